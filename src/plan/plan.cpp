@@ -31,6 +31,14 @@ void Plan::add_step(const Box& work, std::span<const Window> windows) {
   last_part().weight = volume_of(last_part().work);
 }
 
+std::uint64_t Plan::fresh_bytes(std::size_t array) const {
+  std::uint64_t bytes = 0;
+  for (std::size_t step = 0; step < step_count(); ++step) {
+    if (!inherits(step, array)) bytes = saturating_add(bytes, windows(step)[array].device_bytes);
+  }
+  return bytes;
+}
+
 std::uint64_t Plan::kept_bytes() const {
   std::set<std::pair<std::size_t, Region>> seen;
   std::uint64_t bytes = 0;

@@ -107,6 +107,8 @@ class Plan {
   [[nodiscard]] bool inherits(std::size_t step, std::size_t array) const {
     return step > 0 && step < step_count() && windows(step)[array] == windows(step - 1)[array];
   }
+  /// The bytes of all of an array's windows but those that a step inherits.
+  [[nodiscard]] std::uint64_t fresh_bytes(std::size_t array) const;
   /// The bytes of all kept windows, each counted once.
   [[nodiscard]] std::uint64_t kept_bytes() const;
   /// The most memory that kept windows and `step_depth` consecutive steps need together.

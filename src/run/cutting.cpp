@@ -11,13 +11,8 @@ namespace {
 std::uint64_t most_pieces_for_merging(const Job& whole) {
   std::uint64_t merged_bytes = 0;
   std::uint64_t other_bytes = 64_MiB;
-  for (std::size_t step = 0; step < whole.plan.step_count(); ++step) {
-    for (std::size_t array = 0; array < whole.bindings.size(); ++array) {
-      if (!whole.plan.inherits(step, array))
-        (whole.bindings[array].fold ? merged_bytes : other_bytes) +=
-            whole.plan.windows(step)[array].device_bytes;
-    }
-  }
+  for (std::size_t array = 0; array < whole.bindings.size(); ++array)
+    (whole.bindings[array].fold ? merged_bytes : other_bytes) += whole.plan.fresh_bytes(array);
   return merged_bytes == 0 ? unlimited : std::max<std::uint64_t>(other_bytes / merged_bytes / 2, 8);
 }
 

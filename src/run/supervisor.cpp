@@ -26,11 +26,8 @@ bool has_standby(const std::vector<Crew::Seat>& seats) {
 
 std::uint64_t output_bytes_of(const plan::Plan& plan) {
   std::uint64_t bytes = 0;
-  for (std::size_t step = 0; step < plan.step_count(); ++step) {
-    for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
-      if (plan::is_downloaded(plan.arrays()[array].access) && !plan.inherits(step, array))
-        bytes = saturating_add(bytes, plan.windows(step)[array].device_bytes);
-    }
+  for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
+    if (plan::is_downloaded(plan.arrays()[array].access)) bytes = saturating_add(bytes, plan.fresh_bytes(array));
   }
   return bytes;
 }

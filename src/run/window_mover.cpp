@@ -27,11 +27,8 @@ std::vector<std::uint64_t> largest_window_bytes(const plan::Plan& plan, std::uin
 bool should_stage(detail::StagingPolicy& policy, const plan::Plan& plan) {
   if (policy.bytes_until_worthwhile == unlimited) return false;
   std::uint64_t bytes = 0;
-  for (std::size_t step = 0; step < plan.step_count(); ++step) {
-    for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
-      if (plan.arrays()[array].access != Access::scratch && !plan.inherits(step, array))
-        bytes += plan.windows(step)[array].device_bytes;
-    }
+  for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
+    if (plan.arrays()[array].access != Access::scratch) bytes += plan.fresh_bytes(array);
   }
   if (bytes < policy.least_step_bytes * plan.step_count()) return false;
   policy.bytes_until_worthwhile -= std::min(bytes, policy.bytes_until_worthwhile);

@@ -134,8 +134,8 @@ class Worker : Feed {
       refuse("does-not-fit",
              cause + ". The journal fixed that order for larger limits, and a resumed job keeps it.",
              "resume with the --memory and --max-alloc of the run that began the journal, once the device "
-             "can spare "
-             "that much; or, to start afresh with less, delete the output's .journal and .unfinished files.");
+             "can spare that much; or, to start afresh with less, delete the output's .journal and "
+             ".unfinished files.");
     warn({"summation-changed", Severity::warning, cause + ", so last bits may differ from another run's.",
           "for repeatable bits, give a --memory that the device can always spare."});
     return job;
