@@ -7,7 +7,7 @@ clfit_room(ops
           sparse_program.cpp
   USES clfit_run)
 clfit_embed(clfit_ops blur_common.cl blur_cpu.cl blur_gpu.cl blur_passes.cl)
-clfit_embed(clfit_ops spmv_block.cl spmv_block_gpu.cl spmv_column_blocks.cl spmv_common.cl spmv_cpu.cl
-            spmv_gpu.cl spmv_sliced_ell.cl)
+clfit_embed(clfit_ops spmv_block.cl spmv_column_blocks.cl spmv_common.cl spmv_cpu.cl
+            spmv_gpu.cl spmv_sliced_ell.cl spmv_team.cl spmv_team_rows.cl spmv_team_tiles.cl)
 clfit_embed(clfit_ops gemm_common.cl gemm_cpu.cl gemm_direct.cl gemm_gpu_common.cl gemm_hopper.cl
             gemm_tensor_f32.cl gemm_tensor_f64.cl gemm_tiled.cl tuning_defaults.txt)

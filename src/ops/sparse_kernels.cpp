@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "core/element_type.hpp"
 #include "ops/sparse_program.hpp"
@@ -15,8 +16,14 @@ namespace {
 using plan::SparseArray;
 using File = SparseKernelShape::File;
 
-constexpr std::string_view block_gpu_source =
-#include "spmv_block_gpu.cl.inc"
+constexpr std::string_view team_source =
+#include "spmv_team.cl.inc"
+    ;
+constexpr std::string_view team_rows_source =
+#include "spmv_team_rows.cl.inc"
+    ;
+constexpr std::string_view team_tiles_source =
+#include "spmv_team_tiles.cl.inc"
     ;
 constexpr std::string_view cpu_source =
 #include "spmv_cpu.cl.inc"
@@ -30,9 +37,19 @@ constexpr std::string_view block_source =
 
 /// The GPU kernel's loads start at a multiple of this many nonzeros.
 constexpr std::uint64_t load_nonzeros = 32;
+/// Teams of this many work-items or more walk through whole tiles, where rows are not all short.
+constexpr std::uint64_t wide_team_items = 8;
+
+/// Whether each work-item can load its vectors of a row at once.
+bool is_packed(const plan::BlockInBuffer& block, std::uint64_t vectors, std::uint64_t item_vectors) {
+  constexpr std::uint64_t most_stride_elements = 1U << 27U;
+  return block.column_stride == 1 && (block.start | block.row_stride | vectors) % item_vectors == 0 &&
+         block.row_stride <= most_stride_elements;
+}
 
 cl::Program csr_program(detail::EngineState& engine, const detail::CsrOperand& matrix,
-                        const SparseKernelShape& shape, bool gathers_x) {
+                        const SparseKernelShape& shape, const SparseKernels::Variant& variant) {
+  const bool gathers_x = variant.gathers_x;
   switch (shape.file) {
     case File::cpu:
       return sparse_program(engine, matrix, cpu_source, gathers_x, "");
@@ -44,13 +61,17 @@ cl::Program csr_program(detail::EngineState& engine, const detail::CsrOperand& m
       return sparse_program(engine, matrix, block_source, gathers_x,
                             fmt::format("-DITEM_VECTORS={}", shape.item_width));
     default: {
-      // The kernel mostly waits for memory, so more work-items at once gain more than registers would.
-      const bool caps_registers =
-          matrix.value_kind == TypeKind::f32 && engine.device.info.vendor.starts_with("NVIDIA");
-      return sparse_program(engine, matrix, block_gpu_source, gathers_x,
-                            fmt::format("-DITEM_VECTORS={} -DSHORT_ROW_NONZEROS={} -DITEM_LOADS=4{}",
-                                        shape.item_width, plan::slack_entries(shape.tile_entries),
-                                        caps_registers ? " -cl-nv-maxrregcount=40" : ""));
+      std::string options =
+          fmt::format("-DITEM_VECTORS={} -DPACKED={:d} -DSHORT_ROW_NONZEROS={}", shape.item_width,
+                      variant.is_packed, plan::slack_entries(shape.tile_entries));
+      // The kernels mostly wait for memory, so more work-items at once gain more than registers would.
+      if (variant.is_packed && matrix.value_kind == TypeKind::f32 &&
+          engine.device.info.vendor.starts_with("NVIDIA"))
+        options += fmt::format(" -cl-nv-maxrregcount={}", variant.walks_tiles ? 48 : 40);
+      return sparse_program(
+          engine, matrix,
+          std::string(team_source).append(variant.walks_tiles ? team_tiles_source : team_rows_source),
+          gathers_x, options);
     }
   }
 }
@@ -107,19 +128,41 @@ SparseKernels::SparseKernels(const detail::CsrOperand& matrix, const SparseKerne
                              plan::slack_entries(shape.tile_entries));
 }
 
+std::pair<plan::BlockInBuffer, plan::BlockInBuffer> SparseKernels::x_and_y_of(std::size_t step) const {
+  const plan::Strip& strip = plan_.strip(step);
+  const Interval& vectors = plan_.plan.work(step)[2];
+  return {
+      plan::block_in_buffer(strip.gathers_x ? plan::DensePlacement{} : operands_.x, strip.x_rows, vectors),
+      plan::block_in_buffer(operands_.y, strip.rows, vectors)};
+}
+
+SparseKernels::Variant SparseKernels::variant_of(std::size_t step) const {
+  Variant variant{.gathers_x = plan_.strip(step).gathers_x};
+  if (shape_.file != File::block_gpu) return variant;
+  const std::uint64_t vectors = plan_.plan.work(step)[2].size();
+  const auto [x, y] = x_and_y_of(step);
+  variant.is_packed = operands_.are_aligned && is_packed(x, vectors, shape_.item_width) &&
+                      is_packed(y, vectors, shape_.item_width);
+  variant.walks_tiles = has_long_rows(step) && divide_up(vectors, shape_.item_width) >= wide_team_items;
+  return variant;
+}
+
 void SparseKernels::build(detail::EngineState& engine) {
-  for (const plan::Strip& strip : plan_.strips) {
-    if (by_gathering_.contains(strip.gathers_x)) continue;
-    const cl::Program program = csr_program(engine, matrix_, shape_, strip.gathers_x);
-    by_gathering_[strip.gathers_x] = {device::make_kernel(program, "multiply"),
-                                      device::make_kernel(program, "add_carries")};
+  for (; built_steps_ < plan_.plan.step_count(); ++built_steps_) {
+    const Variant variant = variant_of(built_steps_);
+    if (built_.contains(variant)) continue;
+    const cl::Program program = csr_program(engine, matrix_, shape_, variant);
+    Built kernels{device::make_kernel(program, "multiply"), device::make_kernel(program, "add_carries")};
+    if (shape_.file == File::block_gpu && !variant.walks_tiles)
+      kernels.multiply_short_rows = device::make_kernel(program, "multiply_short_rows");
+    built_[variant] = std::move(kernels);
   }
 }
 
 void SparseKernels::launch(std::size_t step, std::span<const cl_mem> buffers,
                            const Scaling<std::complex<double>>& scaling, run::Launcher& launcher) const {
   const plan::Strip& strip = plan_.strip(step);
-  const Built& kernels = by_gathering_.at(strip.gathers_x);
+  const Built& kernels = built_.at(variant_of(step));
   const auto windows = plan_.plan.windows(step);
   const Interval& vectors = plan_.plan.work(step)[2];
   const auto vector_count = static_cast<cl_uint>(vectors.size());
@@ -133,24 +176,24 @@ void SparseKernels::launch(std::size_t step, std::span<const cl_mem> buffers,
       step > 0 && plan_.plan.work(step - 1)[0] == strip.rows && plan_.plan.work(step - 1)[2] == vectors;
   const ValueArgument alpha(scaling.alpha, matrix_.value_kind);
   const ValueArgument beta(continues_row ? 1.0 : scaling.beta, matrix_.value_kind);
-  const plan::BlockInBuffer x =
-      plan::block_in_buffer(strip.gathers_x ? plan::DensePlacement{} : operands_.x, strip.x_rows, vectors);
-  const plan::BlockInBuffer y = plan::block_in_buffer(operands_.y, strip.rows, vectors);
+  plan::BlockInBuffer x{};
+  plan::BlockInBuffer y{};
+  std::tie(x, y) = x_and_y_of(step);
 
-  run::set_arguments(
-      kernels.multiply, buffers[SparseArray::row_offsets], cl_ulong{strip.nonzeros.begin},
-      buffers[SparseArray::column_indices], cl_ulong{strip.x_rows.begin}, buffers[SparseArray::values],
-      buffers[SparseArray::tiles], tile_count, buffers[SparseArray::carries], vector_count, alpha, beta,
-      buffers[strip.gathers_x ? SparseArray::gathered_x : SparseArray::x], x.start, x.row_stride,
-      x.column_stride, buffers[SparseArray::y], y.start, y.row_stride, y.column_stride);
-  const std::uint64_t team_items =
-      shape_.takes_blocks() ? divide_up(vector_count, shape_.item_width) : shape_.group_items;
-  Interval teams{0, tile_count};
-  if (shape_.file == File::block_gpu)
-    teams = {has_long_rows_[step % plan_.strips.size()] ? 0 : tile_count, tile_count + strip.rows.size()};
-  run::Grid grid = run::line_of(teams.size() * team_items, shape_.group_items);
-  grid.offset[0] = teams.begin * team_items;
-  launcher.launch(kernels.multiply, "multiply", grid);
+  const auto multiply = [&](const cl::Kernel& kernel, std::uint64_t team_count) {
+    run::set_arguments(
+        kernel, buffers[SparseArray::row_offsets], cl_ulong{strip.nonzeros.begin},
+        buffers[SparseArray::column_indices], cl_ulong{strip.x_rows.begin}, buffers[SparseArray::values],
+        buffers[SparseArray::tiles], tile_count, buffers[SparseArray::carries], vector_count, alpha, beta,
+        buffers[strip.gathers_x ? SparseArray::gathered_x : SparseArray::x], x.start, x.row_stride,
+        x.column_stride, buffers[SparseArray::y], y.start, y.row_stride, y.column_stride);
+    const std::uint64_t team_items =
+        shape_.takes_blocks() ? divide_up(vector_count, shape_.item_width) : shape_.group_items;
+    launcher.launch(kernel, "multiply", run::line_of(team_count * team_items, shape_.group_items));
+  };
+  const bool takes_rows = kernels.multiply_short_rows() != nullptr;
+  if (!takes_rows || has_long_rows(step)) multiply(kernels.multiply, tile_count);
+  if (takes_rows) multiply(kernels.multiply_short_rows, strip.rows.size());
   if (split_count == 0) return;
 
   run::set_arguments(kernels.add_carries, buffers[SparseArray::split_rows], split_count,

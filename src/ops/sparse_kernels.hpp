@@ -28,6 +28,8 @@ struct SparseKernelShape {
 
   /// How many values or column indices the kernel loads at once, from an address aligned for that many.
   [[nodiscard]] std::uint64_t load_elements() const { return file == File::gpu ? 4 : 1; }
+  /// Likewise for the entries of x and y.
+  [[nodiscard]] std::uint64_t load_vectors() const { return file == File::block_gpu ? item_width : 1; }
   [[nodiscard]] bool takes_blocks() const { return file == File::block || file == File::block_gpu; }
   /// As Report::kernel has it.
   [[nodiscard]] const char* name() const {
@@ -44,6 +46,15 @@ SparseKernelShape choose_sparse_shape(Tuning& tuning, std::uint64_t value_bytes,
 
 class SparseKernels {
  public:
+  /// What the steps of one plan may need different programs for. The last two are for blocks on a GPU.
+  struct Variant {
+    bool gathers_x = false;
+    bool is_packed = false;
+    bool walks_tiles = false;
+
+    auto operator<=>(const Variant&) const = default;
+  };
+
   /// `plan` must outlive this.
   SparseKernels(const detail::CsrOperand& matrix, const SparseKernelShape& shape,
                 const plan::SparseOperands& operands, const plan::SparsePlan& plan);
@@ -59,13 +70,21 @@ class SparseKernels {
   struct Built {
     cl::Kernel multiply;
     cl::Kernel add_carries;
+    cl::Kernel multiply_short_rows;  ///< Null if `multiply` does those too.
   };
+
+  [[nodiscard]] bool has_long_rows(std::size_t step) const {
+    return has_long_rows_[step % has_long_rows_.size()];
+  }
+  [[nodiscard]] std::pair<plan::BlockInBuffer, plan::BlockInBuffer> x_and_y_of(std::size_t step) const;
+  [[nodiscard]] Variant variant_of(std::size_t step) const;
 
   detail::CsrOperand matrix_;
   SparseKernelShape shape_;
   plan::SparseOperands operands_;
   const plan::SparsePlan& plan_;
-  std::map<bool, Built> by_gathering_;
+  std::map<Variant, Built> built_;
+  std::size_t built_steps_ = 0;
   /// For each strip; only for blocks of vectors on a GPU.
   std::vector<bool> has_long_rows_;
 };

@@ -1,4 +1,5 @@
-clfit_test(ops SOURCES sparse_api_test.cpp sparse_formats_test.cpp sparse_property_test.cpp USES clfit_ops)
+clfit_test(ops SOURCES sparse_api_test.cpp sparse_block_test.cpp sparse_formats_test.cpp sparse_property_test.cpp
+           USES clfit_ops)
 target_sources(ops_test PRIVATE blur_api_test.cpp blur_property_test.cpp)
 target_sources(ops_test PRIVATE gemm_api_test.cpp gemm_property_test.cpp tuning_test.cpp)
-clfit_test_under_oclgrind(ops "*SparseProducts*:Filters.*:DenseProducts*F32*")
+clfit_test_under_oclgrind(ops "*SparseProducts*:WideBlock.Matches*:Filters.*:DenseProducts*F32*")
