@@ -25,16 +25,21 @@ void Results::identify(const std::string& name, std::string value) {
 }
 
 void Results::identify_data(const std::string& name, std::span<const std::byte> data) {
+  identify_content(name, data, identity_.size());
+}
+
+void Results::identify_content(const std::string& name, std::span<const std::byte> data,
+                               std::size_t first_entry) {
   if (!resumes_ || !ranks()->is_first()) return;
-  inputs_.push_back({identity_.size(), identity_.size(), data.size(), io::hash_of(data)});
+  inputs_.push_back({first_entry, identity_.size(), data.size(), io::hash_of(data)});
   identify("the content of " + name, describe_hash(inputs_.back().hash));
 }
 
 void Results::identify_array(const std::string& name, const io::Array& array) {
+  const std::size_t first_entry = identity_.size();
   identify(name, fmt::format("{} of shape {}{}", opencl_name(array.type), io::format_shape(array.shape),
                              array.fortran_order ? " in Fortran order" : ""));
-  identify_data(name, {array.data, array.size_bytes()});
-  if (!inputs_.empty()) --inputs_.back().first_entry;
+  identify_content(name, {array.data, array.size_bytes()}, first_entry);
 }
 
 io::OutputFile Results::open_unfinished(const std::string& path) {

@@ -59,6 +59,8 @@ class Results : public cluster::Archive {
     bool is_draft = false;
   };
 
+  /// The input's other entries in the identity start at `first_entry`.
+  void identify_content(const std::string& name, std::span<const std::byte> data, std::size_t first_entry);
   /// Under its unfinished name, and locked. The first of these also locks and reads the journal.
   io::OutputFile open_unfinished(const std::string& path);
   std::span<std::byte> add_own(io::OutputFile file, const std::string& path, const io::NpyLayout& layout);

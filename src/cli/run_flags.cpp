@@ -62,6 +62,11 @@ void assign(std::vector<ParameterFlags>& sorted, const KernelFacts& kernel, cons
   }
 }
 
+bool takes_array(const Parameter& parameter) {
+  return parameter.kind != ParameterKind::other && parameter.kind != ParameterKind::value &&
+         parameter.space != AddressSpace::local;
+}
+
 std::string suggested_option(const Parameter& parameter) {
   if (parameter.kind == ParameterKind::other)
     return fmt::format("--in, --out, --set or --scratch for {}", parameter.name);
@@ -96,7 +101,7 @@ std::vector<ParameterFlags> sort_by_parameter(const RunFlags& flags, const Kerne
     if (role_count == 0) {
       missing.push_back('"' + kernel.parameters[index].name + '"');
       options.push_back(suggested_option(kernel.parameters[index]));
-      lacks_array = lacks_array || options.back().find("[x]") != std::string::npos;
+      lacks_array = lacks_array || takes_array(kernel.parameters[index]);
     } else if (role_count > 1) {
       refuse("usage", what + " is given more than one of an array, a value and local memory.",
              fmt::format("use {} alone.", suggested_option(kernel.parameters[index])));

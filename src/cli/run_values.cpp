@@ -29,7 +29,7 @@ std::optional<detail::ArgumentData> parse_step_value(std::string text) {
   std::erase(text, ' ');
   for (std::size_t d = 0; d < 3; ++d) {
     for (const Id id : {Id{d, false}, Id{d, true}}) {
-      const std::string name = fmt::format("{}{}", id.of_group ? "g" : "", dimension_names.at(d));
+      const std::string name = name_of(id);
       if (text == fmt::format("count({})", name)) return count(id).data();
       if (text == fmt::format("start({})", name)) return start(id).data();
       const std::string head = fmt::format("count({},", name);

@@ -50,7 +50,7 @@ std::string describe_index(const Index& index) {
     if (term.factor != 1 && term.factor != -1)
       text += std::to_string(term.factor).substr(term.factor < 0 ? 1 : 0) + "*";
     if (term.kind == Term::Kind::id) {
-      text += fmt::format("{}{}", term.id.of_group ? "g" : "", dimension_names.at(term.id.dimension));
+      text += name_of(term.id);
     } else if (term.kind == Term::Kind::quotient) {
       std::string dividend = describe_index(*term.inner);
       if (dividend.find_first_of("+-*/") != std::string::npos) dividend = fmt::format("({})", dividend);
@@ -117,6 +117,10 @@ Index detail::table_entry(const Table& table, const Index& position) {
   if (!is_integer(table.kind) || table.size == 0)
     refuse_index("an offset table must hold integers, at least one.");
   return {0, {{.kind = Term::Kind::entry, .table = table, .inner = std::make_shared<Index>(position)}}};
+}
+
+std::string name_of(Id id) {
+  return fmt::format("{}{}", id.of_group ? "g" : "", dimension_names.at(id.dimension));
 }
 
 bool same_terms(const Index& a, const Index& b) {

@@ -13,6 +13,9 @@ namespace clfit {
 
 inline constexpr std::array<char, 3> dimension_names{'x', 'y', 'z'};
 
+/// Such as "x", or "gx" for a group's.
+std::string name_of(Id id);
+
 /// Whether the two differ by a constant at most.
 bool same_terms(const Index& a, const Index& b);
 

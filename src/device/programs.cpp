@@ -54,6 +54,8 @@ cl::Program Programs::compile(const std::string& source, const std::string& opti
         return clGetProgramBuildInfo(program(), device_.id, name, capacity_bytes, value, size_bytes);
       },
       CL_PROGRAM_BUILD_LOG);
+  if (log.empty() && status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS)
+    fail_call(status, "build a program for " + device_.info.name);
   refuse("build-error",
          fmt::format("the program does not build on {}: {}.\n{}", device_.info.name, describe_status(status),
                      log),

@@ -48,9 +48,15 @@ std::string chosen_name(const std::vector<std::string>& names, const std::string
          fmt::format("choose one (--kernel) from: {}.", fmt::join(names, ", ")));
 }
 
-std::vector<std::string> kernel_names(const cl::Program& program) {
-  const std::string list =
-      query_text(device::info_query(clGetProgramInfo, program()), CL_PROGRAM_KERNEL_NAMES);
+/// Without `must_answer`, none if the runtime will not tell.
+std::vector<std::string> kernel_names(const cl::Program& program, bool must_answer) {
+  const std::string list = query_text(
+      [&](std::uint32_t name, std::size_t capacity_bytes, void* value, std::size_t* size_bytes) {
+        const cl_int status = clGetProgramInfo(program(), name, capacity_bytes, value, size_bytes);
+        if (must_answer) device::check(status, "list the program's kernels");
+        return status;
+      },
+      CL_PROGRAM_KERNEL_NAMES);
   std::vector<std::string> names;
   for (std::size_t begin = 0; begin < list.size();) {
     const std::size_t end = std::min(list.find(';', begin), list.size());
@@ -97,7 +103,7 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
   state->program = shared.programs.from_source(parsed.text(), state->compiler_flags);
   state->rebased = options.rebase;
 
-  const std::string chosen = chosen_name(kernel_names(state->program), name, file_name);
+  const std::string chosen = chosen_name(kernel_names(state->program, true), name, file_name);
   if (const KernelFacts* facts = parsed.find_kernel(chosen)) {
     state->facts = *facts;
   } else if (options.rebase) {
@@ -117,7 +123,7 @@ std::shared_ptr<KernelState> built_from_binary(const Engine& engine, std::string
   auto state = std::make_shared<KernelState>(engine);
   state->program = engine.state().programs.from_binary(binary);
   // Not every FPGA runtime lists a binary's kernels.
-  const std::vector<std::string> names = kernel_names(state->program);
+  const std::vector<std::string> names = kernel_names(state->program, false);
   inspect(*state, names.empty() && !name.empty() ? name : chosen_name(names, name, "the binary"));
   return state;
 }
