@@ -6,3 +6,5 @@ kernel void cosines(global const float* from, global float* to, int rounds) {
   for (int round = 0; round < rounds; ++round) sum += cos(start + round * step);
   to[get_global_id(0)] = sum;
 }
+
+kernel void reflect(global float* numbers) { numbers[get_global_id(0)] = 1 - numbers[get_global_id(0)]; }

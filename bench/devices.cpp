@@ -26,12 +26,11 @@ class DevicesSuite {
         is_gpu_(all_.device().type == DeviceType::gpu) {}
 
   void measure_kernel(int rounds, std::size_t items) {
-    items =
-        std::max<std::size_t>(static_cast<std::size_t>(static_cast<double>(items) * scale_) / 256, 1) * 256;
+    items = scaled_items(items);
     const std::vector<float> from = random_values(items, 1);
     std::vector<float> to(items);
     compare(
-        fmt::format("f32 {} items of {} rounds", items, rounds), to,
+        fmt::format("f32 {} items of {} rounds", items, rounds), to, {},
         [&](const Engine& engine) {
           return [launch = Kernel(engine, devices_kernels, "cosines")
                                .bind({.global = {items}, .local = {256}}, in(from, ids::x),
@@ -45,13 +44,27 @@ class DevicesSuite {
         });
   }
 
+  void measure_update(std::size_t items) {
+    const std::vector<float> start = random_values(scaled_items(items), 1);
+    std::vector<float> numbers = start;
+    compare(
+        fmt::format("f32 {} items, in place", numbers.size()), numbers, start,
+        [&](const Engine& engine) {
+          return [launch = Kernel(engine, devices_kernels, "reflect")
+                               .bind({.global = {numbers.size()}, .local = {256}}, inout(numbers, ids::x))] {
+            return launch.run();
+          };
+        },
+        [&](std::size_t at) { return 1.0 - start[at]; });
+  }
+
   void measure_gemm(std::size_t side) {
     side = static_cast<std::size_t>(static_cast<double>(side) * std::cbrt(scale_));
     const std::vector<float> a = random_values(side * side, 2);
     const std::vector<float> b = random_values(side * side, 3);
     std::vector<float> c(side * side);
     compare(
-        fmt::format("f32 {}, dense multiply", side), c,
+        fmt::format("f32 {}, dense multiply", side), c, {},
         [&](const Engine& engine) {
           return [&, engine] {
             return gemm(engine, DenseView<const float>(a, {side, side}),
@@ -71,13 +84,19 @@ class DevicesSuite {
  private:
   using Job = std::function<Report()>;
 
+  [[nodiscard]] std::size_t scaled_items(std::size_t items) const {
+    return std::max<std::size_t>(static_cast<std::size_t>(static_cast<double>(items) * scale_) / 256, 1) *
+           256;
+  }
+
   static std::string index_of(const DeviceInfo& device) {
     const std::vector<DeviceInfo> known = devices();
     const auto has_name = [&](const DeviceInfo& other) { return other.name == device.name; };
     return std::to_string(std::find_if(known.begin(), known.end(), has_name) - known.begin());
   }
 
-  void compare(const std::string& name, std::vector<float>& output,
+  /// `start` is what a job that updates `output` needs in it; empty for any other.
+  void compare(const std::string& name, std::vector<float>& output, std::span<const float> start,
                const std::function<Job(const Engine&)>& prepare,
                const std::function<double(std::size_t)>& exact_at) {
     const Job shared = prepare(all_);
@@ -87,6 +106,7 @@ class DevicesSuite {
     const std::vector<double> seconds = median_seconds(contestants, 1);
 
     std::fill(output.begin(), output.end(), std::numeric_limits<float>::quiet_NaN());
+    std::copy(start.begin(), start.end(), output.begin());
     const Report report = shared();
     double difference = 0;
     double size = 0;
@@ -116,6 +136,7 @@ void run_devices_suite(const Settings& settings, Results& results) {
   DevicesSuite suite(settings, results);
   suite.measure_kernel(suite.is_gpu() ? 16384 : 256, suite.is_gpu() ? 1U << 24U : 1U << 18U);
   suite.measure_kernel(1, suite.is_gpu() ? 1U << 28U : 1U << 24U);
+  suite.measure_update(suite.is_gpu() ? 1U << 29U : 1U << 24U);
   suite.measure_gemm(suite.is_gpu() ? 16384 : 3072);
 }
 

@@ -1,9 +1,5 @@
 #include "device/stager.hpp"
 
-#if defined(__SSE2__)
-#include <emmintrin.h>
-#endif
-
 #include <algorithm>
 #include <cstring>
 #include <deque>
@@ -13,33 +9,21 @@
 
 #include "core/arithmetic.hpp"
 #include "core/bytes.hpp"
+#include "core/host_copy.hpp"
 #include "core/parallel.hpp"
+#include "device/pinned.hpp"
 
 namespace clfit::device {
 namespace {
 
-/// The driver takes each command under a lock, so chunks of 1 MiB halve the rate. Larger ones than these gain
-/// nothing.
-constexpr std::uint64_t slot_bytes = 4_MiB;
-constexpr std::uint64_t least_chunk_bytes = 2_MiB;
-constexpr std::size_t most_lane_threads = 8;
+/// The driver takes each command under a lock, which smaller chunks contend for. Larger ones push each other
+/// out of the host's cache.
+constexpr std::uint64_t chunk_bytes = 2_MiB;
 
-/// memcpy that does not read the target into the cache first, which would double the traffic to memory.
-void copy_past_cache(std::byte* to, const std::byte* from, std::size_t size_bytes) {
-  std::size_t done_bytes = 0;
-#if defined(__SSE2__)
-  constexpr std::size_t line_bytes = 64;
-  done_bytes = std::min(size_bytes, -reinterpret_cast<std::uintptr_t>(to) % line_bytes);
-  std::memcpy(to, from, done_bytes);
-  for (; done_bytes + line_bytes <= size_bytes; done_bytes += line_bytes) {
-    for (std::size_t part = 0; part < line_bytes / sizeof(__m128i); ++part) {
-      _mm_stream_si128(reinterpret_cast<__m128i*>(to + done_bytes) + part,
-                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done_bytes) + part));
-    }
-  }
-  _mm_sfence();
-#endif
-  std::memcpy(to + done_bytes, from + done_bytes, size_bytes - done_bytes);
+/// Each direction has half of the cores. An upload that has the bus to itself takes half of the others too.
+std::size_t copying_thread_count(bool is_alone) {
+  const std::size_t count = std::clamp<std::size_t>(host_thread_count() / 2, 1, 8);
+  return is_alone ? count + count / 2 : count;
 }
 
 /// Calls visit(host bytes, offset in the chunk, size) for each row's part of a chunk of the packed region.
@@ -77,23 +61,20 @@ void StagedCopy::finish_chunk(cl_int status, const CommandTimes& times) {
 class StagingLane {
  public:
   StagingLane(const Device& device, bool profiling, bool is_upload)
-      : profiling_(profiling),
-        is_upload_(is_upload),
-        workers_(std::clamp<std::size_t>(host_thread_count() / 2, 1, most_lane_threads)) {
+      : profiling_(profiling), is_upload_(is_upload), workers_(copying_thread_count(is_upload)) {
     const cl::CommandQueue queue = device.make_queue(profiling);
     parallel_for(workers_.size(), [&](std::size_t index) { workers_[index].open(device, queue); });
+    for (Worker& worker : std::span(workers_).subspan(copying_thread_count(false))) worker.is_extra = true;
     for (Worker& worker : workers_)
       worker.thread = std::jthread([this, &worker](const std::stop_token& stop) { work(worker, stop); });
   }
 
-  std::shared_ptr<StagedCopy> start(const Copy& copy, cl::Event after) {
+  std::shared_ptr<StagedCopy> start(const Copy& copy, cl::Event after, bool is_alone) {
     const std::uint64_t size_bytes = copy.region.size_bytes();
-    const std::uint64_t chunk_bytes =
-        std::clamp(round_up(size_bytes / workers_.size(), 4_KiB), least_chunk_bytes, slot_bytes);
     auto staged = std::make_shared<StagedCopy>(copy, std::move(after), divide_up(size_bytes, chunk_bytes));
     const std::lock_guard lock(mutex_);
     for (std::uint64_t at = 0; at < size_bytes; at += chunk_bytes)
-      waiting_.push_back({staged, {at, std::min(at + chunk_bytes, size_bytes)}});
+      waiting_.push_back({staged, {at, std::min(at + chunk_bytes, size_bytes)}, is_alone});
     has_work_.notify_all();
     return staged;
   }
@@ -102,6 +83,7 @@ class StagingLane {
   struct Chunk {
     std::shared_ptr<StagedCopy> staged;
     Interval bytes;
+    bool is_alone = false;
   };
 
   struct Slot {
@@ -112,40 +94,29 @@ class StagingLane {
   };
 
   struct Worker {
-    Worker() = default;
-    Worker(const Worker&) = delete;
-    Worker& operator=(const Worker&) = delete;
-    ~Worker() {
-      thread = {};
-      if (slots[0].pinned == nullptr) return;
-      clEnqueueUnmapMemObject(queue(), buffer(), slots[0].pinned, 0, nullptr, nullptr);
-      clFinish(queue());
-    }
-
     void open(const Device& device, const cl::CommandQueue& shared_queue) {
       queue = shared_queue;
-      cl_int status = CL_SUCCESS;
-      buffer = cl::Buffer(
-          clCreateBuffer(device.context(), CL_MEM_ALLOC_HOST_PTR, 2 * slot_bytes, nullptr, &status));
-      check(status, "allocate pinned host memory");
-      void* mapped = clEnqueueMapBuffer(queue(), buffer(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                        2 * slot_bytes, 0, nullptr, nullptr, &status);
-      check(status, "map pinned host memory");
-      slots[0].pinned = static_cast<std::byte*>(mapped);
-      slots[1].pinned = slots[0].pinned + slot_bytes;
+      pinned.emplace(device, queue, 2 * chunk_bytes);
+      slots[0].pinned = pinned->bytes().data();
+      slots[1].pinned = slots[0].pinned + chunk_bytes;
     }
 
     cl::CommandQueue queue;
-    cl::Buffer buffer;
+    std::optional<PinnedBytes> pinned;
     std::array<Slot, 2> slots;
+    /// It takes only the chunks of copies that have the bus to themselves.
+    bool is_extra = false;
     std::jthread thread;
   };
 
   /// Without `may_sleep`, empty if no chunk is waiting; with it, only when the thread is to stop.
-  std::optional<Chunk> take(bool may_sleep, const std::stop_token& stop) {
+  std::optional<Chunk> take(const Worker& worker, bool may_sleep, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    if (may_sleep) has_work_.wait(lock, stop, [&] { return !waiting_.empty(); });
-    if (waiting_.empty()) return std::nullopt;
+    const auto has_chunk = [&] {
+      return !waiting_.empty() && (!worker.is_extra || waiting_.front().is_alone);
+    };
+    if (may_sleep) has_work_.wait(lock, stop, has_chunk);
+    if (!has_chunk()) return std::nullopt;
     Chunk chunk = std::move(waiting_.front());
     waiting_.pop_front();
     return chunk;
@@ -155,7 +126,7 @@ class StagingLane {
     for (std::size_t turn = 0; !stop.stop_requested(); ++turn) {
       Slot& free = worker.slots.at(turn % 2);
       Slot& crossing = worker.slots.at(1 - turn % 2);
-      free.chunk = take(!crossing.chunk, stop);
+      free.chunk = take(worker, !crossing.chunk, stop);
       if (free.chunk && !is_upload_) {
         StagedCopy& staged = *free.chunk->staged;
         // The kernel may take long, and an earlier copy must not wait for it.
@@ -193,7 +164,7 @@ class StagingLane {
     if (has_crossed && !is_upload_) {
       for_each_run(staged.copy_, slot.chunk->bytes,
                    [&](std::byte* host, std::size_t at, std::size_t size_bytes) {
-                     copy_past_cache(host, slot.pinned + at, size_bytes);
+                     copy_past_cache(host, {slot.pinned + at, size_bytes});
                    });
     }
     staged.finish_chunk(slot.status, has_crossed && profiling_ ? times_of(slot.event) : CommandTimes{});
@@ -214,14 +185,14 @@ Stager::Stager(const Device& device, bool profiling) : device_(device), profilin
 
 Stager::~Stager() = default;
 
-std::shared_ptr<StagedCopy> Stager::upload(const Copy& copy) {
+std::shared_ptr<StagedCopy> Stager::upload(const Copy& copy, bool is_alone) {
   if (!uploads_) uploads_ = std::make_unique<StagingLane>(device_, profiling_, true);
-  return uploads_->start(copy, {});
+  return uploads_->start(copy, {}, is_alone);
 }
 
 std::shared_ptr<StagedCopy> Stager::download(const Copy& copy, cl::Event after) {
   if (!downloads_) downloads_ = std::make_unique<StagingLane>(device_, profiling_, false);
-  return downloads_->start(copy, std::move(after));
+  return downloads_->start(copy, std::move(after), false);
 }
 
 }  // namespace clfit::device

@@ -44,7 +44,7 @@ class StagedCopy {
 
 class StagingLane;
 
-/// A direction's threads and pinned memory, 64 MiB at most, are made on its first use. Copies in one
+/// A direction's threads and pinned memory, 48 MiB at most, are made on its first use. Copies in one
 /// direction start in the order that they are asked for.
 class Stager {
  public:
@@ -55,8 +55,9 @@ class Stager {
   /// Whether the copy's bytes lie back to back in the buffer, as they must here.
   static bool can_stage(const Copy& copy) { return copy.packed || copy.region.contiguous(); }
 
-  /// The host's bytes and the buffer must stay alive until wait() has returned.
-  std::shared_ptr<StagedCopy> upload(const Copy& copy);
+  /// The host's bytes and the buffer must stay alive until wait() has returned. `is_alone` says that little
+  /// is downloaded meanwhile, which leaves more cores for this.
+  std::shared_ptr<StagedCopy> upload(const Copy& copy, bool is_alone);
   std::shared_ptr<StagedCopy> download(const Copy& copy, cl::Event after);
 
  private:

@@ -42,6 +42,14 @@ bool is_one_vector(const plan::SparseOperands& operands) {
   return operands.vectors == 1 && !has_gaps(operands.x) && !has_gaps(operands.y);
 }
 
+/// Only a caller's buffer over host memory can start at an odd address.
+bool is_aligned(const Storage& storage, std::uint64_t load_bytes) {
+  if (storage.device == nullptr) return true;
+  const void* host =
+      device::info_of<void*>(clGetMemObjectInfo, storage.device, CL_MEM_HOST_PTR, "query a device array");
+  return reinterpret_cast<std::uintptr_t>(host) % load_bytes == 0;
+}
+
 /// The array can be used in place if it is aligned for the kernel's loads.
 run::Binding host_binding(const void* array, std::uint64_t load_bytes, device::ContentId content = 0) {
   return {.host = static_cast<std::byte*>(const_cast<void*>(array)),
@@ -107,7 +115,7 @@ class SparseProduct::Call : public run::Work {
     job.bindings.resize(SparseArray::count);
     for (const auto& [array, storage] :
          {std::pair{SparseArray::x, x_.storage}, {SparseArray::y, y_.storage}}) {
-      job.bindings[array] = host_binding(storage.host, value_bytes);
+      job.bindings[array] = host_binding(storage.host, value_bytes * prepared.kernels.shape().load_vectors());
       job.bindings[array].resident = storage.device;
     }
     job.bindings[SparseArray::gathered_x].produce = [this, &prepared](std::size_t step,
@@ -153,6 +161,9 @@ std::pair<plan::SparseJob, ops::SparseKernelShape> SparseProduct::describe(const
   const ops::SparseKernelShape shape =
       ops::choose_sparse_shape(ops::Tuning::of(device.state()), value_bytes, !is_one_vector(operands));
   operands.tile_entries = shape.tile_entries;
+  const std::uint64_t load_bytes = value_bytes * shape.load_vectors();
+  operands.are_aligned =
+      shape.load_vectors() == 1 || (is_aligned(x.storage, load_bytes) && is_aligned(y.storage, load_bytes));
   const bool is_read_in_place =
       device.device().limits.shares_host_memory && device.state().options.transfer == Transfer::automatic;
   return {{matrix_.rows, matrix_.columns, matrix_.row_offsets, matrix_.column_indices, value_bytes, repeated_,

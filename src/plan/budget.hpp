@@ -9,6 +9,9 @@
 
 namespace clfit::plan {
 
+/// Across a bus, this many steps in flight keep it busy while the host waits for one of them.
+inline constexpr std::uint64_t most_streaming_steps = 6;
+
 /// The device memory of some buffers.
 struct Footprint {
   std::uint64_t total_bytes = 0;
@@ -36,6 +39,10 @@ struct Budget {
   [[nodiscard]] std::uint64_t free_bytes() const { return memory_bytes - reserved_bytes; }
   [[nodiscard]] std::uint64_t padded(std::uint64_t bytes) const {
     return saturating_multiply(divide_up(bytes, alignment_bytes), alignment_bytes);
+  }
+  /// What to leave free for steps of this size to stream: room for two, or for more small ones across a bus.
+  [[nodiscard]] std::uint64_t streaming_room_bytes(std::uint64_t step_bytes) const {
+    return std::max(2 * step_bytes, most_streaming_steps * std::min(step_bytes, streaming_step_bytes));
   }
   [[nodiscard]] bool admits(const Footprint& footprint) const {
     return footprint.total_bytes <= free_bytes() && footprint.largest_bytes <= max_alloc_bytes;

@@ -69,8 +69,10 @@ std::optional<Plan> plan_converted(const BlockLayout& layout, std::uint64_t colu
                       })});
     const std::uint64_t y_bytes = cutter.windows_of(strips.back())[ConvertedArray::y].device_bytes;
     streaming_bytes =
-        std::max(streaming_bytes, stays_whole ? x_bytes + y_bytes
-                                              : 2 * cutter.footprint_of(strips.back()).total_bytes - x_bytes);
+        std::max(streaming_bytes,
+                 stays_whole ? x_bytes + y_bytes
+                             : x_bytes + budget.streaming_room_bytes(
+                                             cutter.footprint_of(strips.back()).total_bytes - x_bytes));
   }
   const auto matrix_bytes = [&](const Interval& blocks) {
     const BlockStrips::Windows windows = cutter.windows_of(blocks);

@@ -17,6 +17,8 @@ struct SparseOperands {
   bool reads_y = false;
   /// The most rows plus nonzeros that the kernel takes as one tile; at least 8.
   std::uint64_t tile_entries = 1024;
+  /// Whether the buffers of x and y start where the kernel's widest loads may.
+  bool are_aligned = true;
 
   bool operator==(const SparseOperands&) const = default;
 };

@@ -26,8 +26,10 @@ struct Crew {
     Engine engine;
     /// A device whose peak is far below another's runs its first piece in small slices.
     bool is_on_trial = false;
-    /// Or it has no worker, and gets one only when every other device has left.
+    /// It has no worker, and gets one when every other device has left.
     bool stands_by = false;
+    /// Or as soon as the others prove to be bound by their kernels, and so leave it the host's cores.
+    bool joins_late = false;
     Activity activity = Activity::waiting;
     double active_since_seconds = 0;
     std::optional<std::size_t> launching_piece;

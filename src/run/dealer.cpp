@@ -164,8 +164,10 @@ bool Dealer::finish(std::size_t device, double now, std::uint64_t moved_bytes) {
   player.hand.pop_front();
   const double seconds = std::max(now - std::exchange(player.since_seconds, now), 1e-7);
   if (player.finished_pieces == 0) player.first_finish_seconds = now;
-  if (++player.finished_pieces == 2) player.measured_weight = player.measured_seconds = 0;
+  if (++player.finished_pieces == 2)
+    player.measured_weight = player.measured_bytes = player.measured_seconds = 0;
   player.measured_weight += weight_of(piece);
+  player.measured_bytes += static_cast<double>(moved_bytes);
   player.measured_seconds += seconds;
   // A device that is busy computing stays isolated, which costs it little.
   player.gains_by_direct |= static_cast<double>(moved_bytes) / copied_bytes_per_second > 0.02 * seconds;
@@ -188,6 +190,17 @@ void Dealer::give_back(std::size_t device) {
 void Dealer::dismiss(std::size_t device) {
   give_back(device);
   players_[device].is_dismissed = true;
+}
+
+bool Dealer::is_bound_by_kernels() const {
+  constexpr double least_seconds = 0.05;
+  double bytes_per_second = 0;
+  for (const Player& player : players_) {
+    if (player.is_dismissed) continue;
+    if (player.finished_pieces < 2 || player.measured_seconds < least_seconds) return false;
+    bytes_per_second += player.measured_bytes / player.measured_seconds;
+  }
+  return bytes_per_second < copied_bytes_per_second;
 }
 
 std::optional<std::size_t> Dealer::oldest_piece(std::size_t device) const {

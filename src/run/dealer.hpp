@@ -43,6 +43,9 @@ class Dealer {
   void admit(std::size_t device) { players_[device].is_dismissed = false; }
 
   [[nodiscard]] bool has_undealt() const { return !undealt_.empty(); }
+  /// Whether the devices have worked for a while, at a rate of transfers that keeps few of the host's cores
+  /// busy.
+  [[nodiscard]] bool is_bound_by_kernels() const;
   [[nodiscard]] std::optional<std::size_t> oldest_piece(std::size_t device) const;
 
  private:
@@ -54,6 +57,7 @@ class Dealer {
     double first_finish_seconds = 0;
     /// Without its first piece, once it has finished another: that one paid for compiling.
     double measured_weight = 0;
+    double measured_bytes = 0;
     double measured_seconds = 0;
     bool gains_by_direct = false;
     bool is_dismissed = false;

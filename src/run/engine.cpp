@@ -52,7 +52,8 @@ detail::EngineState::EngineState(device::Device opened, EngineOptions engine_opt
       budget(budget_for(device, options)),
       programs(device, device::BinaryCache(device::BinaryCache::default_folder())),
       memory(device.context, budget.memory_bytes),
-      stager(device, options.trace) {
+      stager(device, options.trace),
+      pinned_pool(device) {
   check_durations(options);
   if (device.info.type != DeviceType::gpu || device.info.limits.shares_host_memory) return;
   staging = {.bytes_until_worthwhile = 256_MiB, .least_step_bytes = 1_MiB};

@@ -10,6 +10,7 @@
 #include "clfit/engine.hpp"
 #include "device/device.hpp"
 #include "device/memory.hpp"
+#include "device/pinned.hpp"
 #include "device/programs.hpp"
 #include "device/stager.hpp"
 #include "plan/budget.hpp"
@@ -57,6 +58,7 @@ struct EngineState {
   device::Memory memory;
   StagingPolicy staging;
   device::Stager stager;
+  device::PinnedPool pinned_pool;
 
   /// What a higher floor keeps for this engine: one of each type, made from the engine on first use.
   template <class Attachment>

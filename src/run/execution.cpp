@@ -14,9 +14,15 @@ namespace clfit::run {
 namespace {
 
 /// One step uploads while one computes and one downloads, as far as the budget allows.
-constexpr std::size_t most_steps_in_flight = 3;
+constexpr std::size_t most_plain_steps = 3;
 /// Idle buffers spare the next run its allocations; more than this is not worth holding between runs.
 constexpr std::uint64_t most_idle_bytes = 256_MiB;
+
+std::size_t staged_steps_that_fit(const plan::Plan& plan, const plan::Budget& budget) {
+  std::size_t steps = plan::most_streaming_steps;
+  while (steps > most_plain_steps && plan.needed_bytes(steps) > budget.free_bytes()) --steps;
+  return steps;
+}
 
 /// PoCL compiles a kernel once more for each local size, while its launch is submitted and not yet running.
 bool compiles_at_launch(const DeviceInfo& device) {
@@ -33,7 +39,12 @@ cl_int status_of(const Command& command) {
 }  // namespace
 
 Execution::Execution(detail::EngineState& engine, const Job& job, Feed& feed)
-    : engine_(engine), job_(job), feed_(feed), mover_(engine, job, feed), last_buffers_(job.bindings.size()) {
+    : engine_(engine),
+      job_(job),
+      feed_(feed),
+      mover_(engine, job, feed),
+      most_steps_(mover_.stages() ? staged_steps_that_fit(job.plan, engine.budget) : most_plain_steps),
+      last_buffers_(job.bindings.size()) {
   make_room();
 }
 
@@ -83,6 +94,7 @@ void Execution::run() {
     const std::optional<Order> order = feed_.next(in_flight_.empty());
     if (!order && in_flight_.empty()) break;
     if (!order) {
+      if (mover_.stages()) advance(0);
       retire_oldest();
       continue;
     }
@@ -109,11 +121,6 @@ Report Execution::salvage(std::vector<Output>& outputs) {
   return std::move(figures_);
 }
 
-bool Execution::is_full() const {
-  // Staged steps are launched one step late, so there is one more of them.
-  return in_flight_.size() == most_steps_in_flight + (mover_.stages() ? 1 : 0);
-}
-
 std::vector<device::SharedBuffer> Execution::inherit(std::size_t step_index, bool starts_order) {
   std::vector<device::SharedBuffer> buffers(last_buffers_.size());
   for (std::size_t array = 0; array < buffers.size() && last_step_; ++array) {
@@ -135,6 +142,7 @@ void Execution::enqueue(const Order& order, std::size_t slice, std::size_t step_
   StepInFlight& step = in_flight_.emplace_back(StepInFlight{order, slice, step_index, std::move(inherited)});
   step.ends_order = step_index + 1 == slices[order.slices.end - 1].steps.end;
   step.images.resize(step.buffers.size());
+  step.pinned.resize(step.buffers.size());
   const auto previous = [&] { return in_flight_.size() > 1 ? &in_flight_[in_flight_.size() - 2] : nullptr; };
 
   for (std::size_t array = 0; array < step.buffers.size(); ++array) {
@@ -145,12 +153,17 @@ void Execution::enqueue(const Order& order, std::size_t slice, std::size_t step_
   last_buffers_ = step.buffers;
   if (!step.commands.empty()) device::check(clFlush(engine_.device.upload_queue()), "start the uploads");
 
-  // Launching waits for staged uploads, so the next step's are put behind them first, to keep the bus busy.
   if (!mover_.stages()) launch(step);
-  if (previous() == nullptr) return;
-  launch(*previous());
   // Some runtimes block in a download to pageable memory, so it waits until the device has more to do.
-  start_downloads(*previous());
+  // Launching waits for staged uploads, so half of the steps stay behind it, to keep the bus busy.
+  advance(most_steps_ / 2);
+}
+
+void Execution::advance(std::size_t waiting_steps) {
+  for (std::size_t index = 0; index + waiting_steps < in_flight_.size(); ++index) {
+    launch(in_flight_[index]);
+    start_downloads(in_flight_[index]);
+  }
 }
 
 void Execution::spoil(const StepInFlight& step) {

@@ -34,10 +34,12 @@ class Execution {
 
  private:
   void make_room();
-  [[nodiscard]] bool is_full() const;
+  [[nodiscard]] bool is_full() const { return in_flight_.size() == most_steps_; }
   void enqueue(const Order& order, std::size_t slice, std::size_t step_index);
   /// The last step's buffers that this one takes over.
   std::vector<device::SharedBuffer> inherit(std::size_t step_index, bool starts_order);
+  /// Launches all steps in flight but the newest `waiting_steps`, and starts their downloads.
+  void advance(std::size_t waiting_steps);
   void launch(StepInFlight& step);
   /// The first step with a kernel that has not ended, or else `next`.
   [[nodiscard]] const StepInFlight& oldest_computing(const StepInFlight& next) const;
@@ -59,6 +61,7 @@ class Execution {
   const Job& job_;
   Feed& feed_;
   WindowMover mover_;
+  std::size_t most_steps_;  ///< In flight.
   std::deque<StepInFlight> in_flight_;
   std::optional<std::size_t> last_step_;
   std::vector<device::SharedBuffer> last_buffers_;

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "run/cutting.hpp"
 #include "run/execution.hpp"
+#include "run/seating.hpp"
 #include "run/supervisor.hpp"
 #include "run/time_spent.hpp"
 
@@ -170,8 +171,8 @@ Report execute(const Engine& engine, const std::shared_ptr<Work>& work) {
            "pass host arrays, or use an engine without a communicator.");
   }
 
-  Supervisor supervisor(engine, whole, tally);
   const std::vector<Crew::Seat> seats = seats_for(engine, whole);
+  Supervisor supervisor(engine, whole, seats, tally);
   const CutAim aim = aim_for(lead, whole, seats);
   const bool is_supervised = needs_supervisor(lead) || seats.size() > 1;
   if (is_supervised || aim.piece_count > 1)

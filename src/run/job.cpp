@@ -13,14 +13,13 @@ bool Job::has_device_arrays() const {
                      [](const Binding& binding) { return binding.resident != nullptr; });
 }
 
-void Job::deliver(const Output& output, const Store& store) const {
-  if (output.bytes.empty()) return;
+void Job::deliver(const Output& output, std::span<const std::byte> bytes, const Store& store) const {
+  if (bytes.empty()) return;
   const Binding& binding = bindings.at(output.array);
-  if (binding.consume) return binding.consume(output.work, output.region, output.bytes, store);
+  if (binding.consume) return binding.consume(output.work, output.region, bytes, store);
   for_each_row(output.region, plan.arrays()[output.array].packed,
                [&](std::uint64_t array_offset_bytes, std::uint64_t window_offset_bytes) {
-                 const auto row =
-                     std::span(output.bytes).subspan(window_offset_bytes, output.region.row_bytes);
+                 const auto row = bytes.subspan(window_offset_bytes, output.region.row_bytes);
                  if (output.is_partial) {
                    binding.fold(row.data(), {binding.host + array_offset_bytes, row.size()});
                  } else {

@@ -73,7 +73,8 @@ struct Job {
   /// The least limit on a slice's weight: halving one above it leaves none below `busy_weight`.
   [[nodiscard]] std::uint64_t least_weight_limit() const { return 2 * busy_weight - 1; }
   [[nodiscard]] bool has_device_arrays() const;
-  void deliver(const Output& output, const Store& store) const;
+  /// Puts the output's window, which is in `bytes`, in its array.
+  void deliver(const Output& output, std::span<const std::byte> bytes, const Store& store) const;
 };
 
 /// A job that can be planned for any device and budget. A slow device's thread may go on using it after the

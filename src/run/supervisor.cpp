@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/bytes.hpp"
 #include "core/error.hpp"
 #include "device/discovery.hpp"
 #include "run/cutting.hpp"
@@ -15,21 +14,8 @@
 namespace clfit::run {
 namespace {
 
-/// For another device to take over a job that cannot be shared, all its outputs wait in host memory.
-constexpr std::uint64_t most_held_bytes_for_standbys = 1_GiB;
-/// A device whose peak is this many times below another's could add only a few percent.
-constexpr double weak_peak_ratio = 16;
-
 bool has_standby(const std::vector<Crew::Seat>& seats) {
   return std::any_of(seats.begin(), seats.end(), [](const Crew::Seat& seat) { return seat.stands_by; });
-}
-
-std::uint64_t output_bytes_of(const plan::Plan& plan) {
-  std::uint64_t bytes = 0;
-  for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
-    if (plan::is_downloaded(plan.arrays()[array].access)) bytes = saturating_add(bytes, plan.fresh_bytes(array));
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -75,26 +61,12 @@ void check_not_stopped(const EngineOptions& options, Error::Stage stage) {
     throw Error({"stopped", Severity::error, "the job was stopped before its end.", ""}, stage);
 }
 
-std::vector<Crew::Seat> seats_for(const Engine& engine, const Job& whole) {
-  std::vector<Crew::Seat> seats{{engine}};
-  if (engine.state().peers.empty() || whole.has_device_arrays() ||
-      (!whole.why_whole.empty() && output_bytes_of(whole.plan) > most_held_bytes_for_standbys))
-    return seats;
-  for (const Engine& peer : engine.state().peers) seats.push_back({peer});
-  const auto peak_of = [](const Crew::Seat& seat) {
-    return seat.engine.state().device.peak_products_per_second;
-  };
-  double highest_peak = 0;
-  for (const Crew::Seat& seat : seats) highest_peak = std::max(highest_peak, peak_of(seat));
-  for (Crew::Seat& seat : seats) {
-    const bool is_weak = peak_of(seat) > 0 && peak_of(seat) * weak_peak_ratio < highest_peak;
-    (whole.is_bound_by_arithmetic ? seat.stands_by : seat.is_on_trial) = is_weak;
-  }
-  return seats;
-}
-
-Supervisor::Supervisor(const Engine& engine, const Job& whole, Tally& tally)
-    : engine_(engine), whole_(whole), tally_(tally), ledger_(engine.state().ledger) {}
+Supervisor::Supervisor(const Engine& engine, const Job& whole, std::vector<Crew::Seat> seats, Tally& tally)
+    : engine_(engine),
+      whole_(whole),
+      seats_(std::move(seats)),
+      tally_(tally),
+      ledger_(engine.state().ledger) {}
 
 void Supervisor::open(const std::function<Cut()>& propose_cut) {
   if (!ledger_) {
@@ -104,7 +76,7 @@ void Supervisor::open(const std::function<Cut()>& propose_cut) {
   const auto deliver = [this](const Output& output, const Store& store) {
     std::unique_lock<std::mutex> turn;
     if (crew_) turn = std::unique_lock(crew_->host_mutex);
-    whole_.deliver(output, store);
+    whole_.deliver(output, output.bytes, store);
     tally_.note(whole_, output);
   };
   const auto note_progress = [this](std::size_t finished_pieces) {
@@ -116,7 +88,7 @@ void Supervisor::open(const std::function<Cut()>& propose_cut) {
 
 void Supervisor::form_crew(std::shared_ptr<Work> work, std::uint64_t refused_bytes) {
   const detail::EngineState& lead = engine_.state();
-  std::vector<Crew::Seat> seats = seats_for(engine_, whole_);
+  std::vector<Crew::Seat> seats = std::move(seats_);
   // A lone piece goes to the first device, which must leave the host's arrays fit for another to try.
   const bool has_lone_piece = piece_count() <= 1 && seats.size() > 1 && !has_standby(seats);
   for (std::size_t index = 0; has_lone_piece && index < seats.size(); ++index) {
@@ -216,7 +188,7 @@ void Supervisor::deliver(Crew::Result result) {
   if (ledger_) return ledger_->finish(result.piece, std::move(result.outputs));
   for (const Output& output : result.outputs) {
     const std::lock_guard turn(crew_->host_mutex);
-    whole_.deliver(output, store_in_memory);
+    whole_.deliver(output, output.bytes, store_in_memory);
     tally_.note(whole_, output);
   }
   if (const auto& on_progress = engine_.state().options.on_progress)
@@ -259,9 +231,11 @@ void Supervisor::abandon_hung_devices() {
 void Supervisor::call_up_standbys() {
   std::vector<Crew::Seat>& seats = crew_->seats;
   const auto is_at_work = [](const Crew::Seat& seat) { return !seat.stands_by && !seat.has_left; };
-  if (std::any_of(seats.begin(), seats.end(), is_at_work)) return;
+  const bool are_all_needed = std::none_of(seats.begin(), seats.end(), is_at_work);
+  const bool are_cores_free = crew_->dealer.is_bound_by_kernels();
   for (std::size_t index = 0; index < seats.size(); ++index) {
-    if (!std::exchange(seats[index].stands_by, false)) continue;
+    const bool is_called = are_all_needed || (are_cores_free && seats[index].joins_late);
+    if (!is_called || !std::exchange(seats[index].stands_by, false)) continue;
     crew_->dealer.admit(index);
     start_worker(crew_, index);
   }

@@ -34,13 +34,10 @@ void check_not_stopped(const EngineOptions& options, Error::Stage stage);
 /// Any exception as the library would throw it.
 Error error_in(const std::exception_ptr& failure);
 
-/// The engine's devices that may run the job, in its order.
-std::vector<Crew::Seat> seats_for(const Engine& engine, const Job& whole);
-
 class Supervisor {
  public:
   /// `whole` delivers the results. It and `tally` must outlive this.
-  Supervisor(const Engine& engine, const Job& whole, Tally& tally);
+  Supervisor(const Engine& engine, const Job& whole, std::vector<Crew::Seat> seats, Tally& tally);
 
   /// Asks the engine's ledger for the pieces, if it has one. The caller holds the first device's mutex for
   /// this, and not for run().
@@ -66,6 +63,8 @@ class Supervisor {
 
   const Engine& engine_;
   const Job& whole_;
+  /// Until the crew takes them.
+  std::vector<Crew::Seat> seats_;
   Tally& tally_;
   std::shared_ptr<Ledger> ledger_;
   Cut cut_;

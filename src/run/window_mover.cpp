@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/bytes.hpp"
+#include "core/host_copy.hpp"
 
 namespace clfit::run {
 
@@ -35,6 +36,16 @@ bool should_stage(detail::StagingPolicy& policy, const plan::Plan& plan) {
   return policy.bytes_until_worthwhile == 0;
 }
 
+bool mostly_uploads(const plan::Plan& plan) {
+  std::uint64_t upload_bytes = 0;
+  std::uint64_t download_bytes = 0;
+  for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
+    if (plan::is_uploaded(plan.arrays()[array].access)) upload_bytes += plan.fresh_bytes(array);
+    if (plan::is_downloaded(plan.arrays()[array].access)) download_bytes += plan.fresh_bytes(array);
+  }
+  return download_bytes < upload_bytes / 4;
+}
+
 }  // namespace
 
 WindowMover::WindowMover(detail::EngineState& engine, const Job& job, Feed& feed)
@@ -44,6 +55,7 @@ WindowMover::WindowMover(detail::EngineState& engine, const Job& job, Feed& feed
       slack_bytes_((engine.budget.free_bytes() - job.plan.needed_bytes()) /
                    std::max<std::size_t>(job.bindings.size(), 1)),
       stages_(should_stage(engine.staging, job.plan)),
+      mostly_uploads_(stages_ && mostly_uploads(job.plan)),
       idle_images_(job.bindings.size()) {
   if (!engine.device.is_almaif()) return;
   // This driver never splits a freed buffer, so a mix of sizes soon exhausts a board that has room.
@@ -59,6 +71,12 @@ bool WindowMover::is_held(const Order& order, std::size_t array) const {
 
 bool WindowMover::is_partial(const Order& order, std::size_t array) const {
   return order.held != Held::none && job_.bindings[array].fold;
+}
+
+bool WindowMover::can_release(const StepInFlight& step, std::size_t array) const {
+  const Binding& binding = job_.bindings[array];
+  return is_held(step.order, array) && step.ends_order && step.order.held == Held::unrepeatable &&
+         !binding.fold && !binding.consume;
 }
 
 std::span<std::byte> WindowMover::memory_in_place(const StepInFlight& step, std::size_t array) const {
@@ -120,6 +138,17 @@ device::Copy WindowMover::copy_of(StepInFlight& step, std::size_t array, bool th
   image.resize(copy.region.row_bytes);
   copy.host_array = image.data();
   return copy;
+}
+
+std::optional<device::Copy> WindowMover::copy_to_pinned(StepInFlight& step, std::size_t array) {
+  if (!stages_ || !can_release(step, array)) return std::nullopt;
+  const std::uint64_t size_bytes = image_bytes(step.step, array);
+  step.pinned[array] = engine_.pinned_pool.borrow(size_bytes);
+  if (!step.pinned[array]) return std::nullopt;
+  return device::Copy{step.pinned[array]->bytes().data(),
+                      {.row_bytes = size_bytes},
+                      step.buffers[array]->handle(),
+                      job_.plan.windows(step.step)[array].lead_bytes};
 }
 
 device::Copy WindowMover::upload_of(StepInFlight& step, std::size_t array) {
@@ -208,7 +237,7 @@ bool WindowMover::bring(StepInFlight& step, std::size_t array, StepInFlight* pre
     if (copy.region.row_bytes == 0) return true;
     Command command{{}, TraceSpan::Lane::upload, description.name, copy.region.size_bytes()};
     if (stages_ && device::Stager::can_stage(copy)) {
-      command.staged = engine_.stager.upload(copy);
+      command.staged = engine_.stager.upload(copy, mostly_uploads_);
     } else {
       command.event = device::upload(queue, copy);
     }
@@ -236,6 +265,9 @@ void WindowMover::start_downloads(StepInFlight& step) {
     if (step.buffers[array]->is_host_memory()) {
       step.mappings.push_back(device::publish(queue, step.buffers[array]->handle(), {0, bytes}, after));
       step.commands.push_back({step.mappings.back().event, TraceSpan::Lane::download, name});
+    } else if (const auto pinned = copy_to_pinned(step, array)) {
+      step.commands.push_back(
+          {device::download(queue, *pinned, after), TraceSpan::Lane::download, name, bytes});
     } else if (const device::Copy copy = copy_of(step, array, is_held(step.order, array));
                stages_ && device::Stager::can_stage(copy)) {
       step.commands.push_back(
@@ -255,8 +287,10 @@ void WindowMover::deliver(StepInFlight& step, std::vector<Output>& outputs) {
     if (leaves_with(step, array)) {
       Output output{array, job_.plan.work(step.step), job_.plan.windows(step.step)[array].region,
                     is_partial(step.order, array)};
-      const bool held = is_held(step.order, array);
-      if (held) {
+      const bool held = is_held(step.order, array) && !can_release(step, array);
+      if (can_release(step, array)) {
+        job_.deliver(output, step.pinned[array] ? step.pinned[array]->bytes() : image, copy_on_several_cores);
+      } else if (held) {
         output.bytes = std::exchange(image, {});
       } else if (const auto& consume = job_.bindings[array].consume) {
         consume(output.work, output.region, image, store_in_memory);

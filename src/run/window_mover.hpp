@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "device/transfer.hpp"
@@ -31,6 +32,8 @@ struct StepInFlight {
   std::size_t step = 0;
   std::vector<device::SharedBuffer> buffers;  ///< For each array; null if it needs none.
   std::vector<HostImage> images;              ///< For each array.
+  /// For each array: where a held window is downloaded to in place of an image, or null.
+  std::vector<std::shared_ptr<device::PinnedBytes>> pinned;
   std::vector<Command> commands;
   std::vector<device::Mapping> mappings;
   std::vector<Halo> halos;  ///< Not yet handed on.
@@ -65,10 +68,15 @@ class WindowMover {
  private:
   [[nodiscard]] bool is_held(const Order& order, std::size_t array) const;
   [[nodiscard]] bool is_partial(const Order& order, std::size_t array) const;
+  /// Whether a window is held only until its step has ended: the order is then complete, and no other device
+  /// runs it.
+  [[nodiscard]] bool can_release(const StepInFlight& step, std::size_t array) const;
   [[nodiscard]] std::span<std::byte> memory_in_place(const StepInFlight& step, std::size_t array) const;
   device::SharedBuffer buffer_for(const StepInFlight& step, std::size_t array);
   [[nodiscard]] std::uint64_t image_bytes(std::size_t step, std::size_t array) const;
   device::Copy copy_of(StepInFlight& step, std::size_t array, bool through_image);
+  /// For a window that is held briefly, so that holding it costs no more copies than staging it does.
+  std::optional<device::Copy> copy_to_pinned(StepInFlight& step, std::size_t array);
   /// Fills the step's image of the array first, if it goes through one.
   device::Copy upload_of(StepInFlight& step, std::size_t array);
   void take_halo(device::Copy& copy, const StepInFlight& step, std::size_t array,
@@ -80,6 +88,7 @@ class WindowMover {
   /// How much larger than its window a reused buffer may be, such that every step still fits.
   std::uint64_t slack_bytes_;
   bool stages_;
+  bool mostly_uploads_;
   /// For each array, those of finished steps: fresh memory costs a page fault for every page.
   std::vector<std::vector<HostImage>> idle_images_;
   /// The size of all of an array's buffers; empty where each has its window's size.

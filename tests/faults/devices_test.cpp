@@ -3,6 +3,7 @@
 
 #include "core/bytes.hpp"
 #include "device/opencl.hpp"
+#include "run/engine_state.hpp"
 #include "support/findings.hpp"
 #include "support/scenarios.hpp"
 #include "two_faulty_devices.hpp"
@@ -40,6 +41,31 @@ TEST_F(Devices, ShareAJobThatFitsAndGiveTheBitsOfOne) {
     ASSERT_EQ(report.devices.size(), 2U);
     EXPECT_GT(report.slices, 1U);
     EXPECT_EQ(report.devices[0].slices + report.devices[1].slices, report.slices);
+  }
+}
+
+TEST_F(Devices, AWeakCpuBesideADeviceThatStagesJoinsOnlyAComputationOfManySlices) {
+  for (Scenario scenario : scenarios()) {
+    if (scenario.name != "update" && scenario.name != "spmv") continue;
+    const std::size_t elements = scenario.output_elements;
+    for (const std::size_t factor : {16, 128}) {
+      SCOPED_TRACE(scenario.name + std::to_string(factor));
+      setenv("FAULTY_SLOW", "1", 1);
+      const Engine engine(
+          {.device = "all", .memory_bytes = scenario.memory_bytes, .transfer = Transfer::copy});
+      unsetenv("FAULTY_SLOW");
+      engine.state().staging = {.bytes_until_worthwhile = 0};
+      scenario.output_elements = elements * factor;
+      const std::vector<float> expected = scenario.plain_output(scenario.memory_bytes);
+      // A sparse product is bound by its transfers, however slow it seems.
+      const bool should_join = scenario.name == "update" && factor == 128;
+      slow_down(0, should_join ? 100 : 3);
+      std::vector<float> output = scenario.first_output();
+      const Report report = scenario.run(engine, output);
+      heal();
+      EXPECT_TRUE(output == expected);
+      EXPECT_EQ(report.devices[1].slices > 0, should_join);
+    }
   }
 }
 

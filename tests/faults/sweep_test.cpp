@@ -4,6 +4,7 @@
 
 #include "core/bytes.hpp"
 #include "device/opencl.hpp"
+#include "run/engine_state.hpp"
 #include "support/scenarios.hpp"
 #include "two_faulty_devices.hpp"
 
@@ -34,6 +35,7 @@ class Sweep : public testing::TestWithParam<Scenario> {
     for (std::int64_t call = 1;; call += stride) {
       SCOPED_TRACE(call);
       if (!engine) engine.emplace(options);
+      if (stages) engine->state().staging = {.bytes_until_worthwhile = 0};
       heal();
       arm();
       faults().call = call;
@@ -56,6 +58,9 @@ class Sweep : public testing::TestWithParam<Scenario> {
     }
   }
 
+  /// Whether the first device's transfers go through pinned memory, as a GPU's do.
+  bool stages = false;
+
  private:
   /// Another test of this process may have left an engine to a device that hung.
   std::int64_t earlier_references_ = faults().references;
@@ -66,7 +71,8 @@ TEST_P(Sweep, AFailedCallOnTheOnlyDeviceGivesAnErrorOrNoHarm) {
       {.device = "0"}, [] { faults().status = CL_INVALID_OPERATION; },
       [](const Report*, const Error* error) {
         if (error != nullptr) {
-          EXPECT_NE(error->finding().id, "internal-error") << error->what();
+          // No call's failure is the caller's mistake.
+          EXPECT_EQ(error->finding().id, "device-failure") << error->what();
         }
       });
   EXPECT_GT(counts.failed, 10);
@@ -97,6 +103,19 @@ TEST_P(Sweep, TheOtherDeviceFinishesForOneThatDies) {
         [](const Report*, const Error* error) { EXPECT_EQ(error, nullptr) << error->what(); });
     EXPECT_GT(counts.right, 3);
   }
+}
+
+TEST_P(Sweep, TheOtherDeviceFinishesForOneThatDiesWhileItStages) {
+  stages = true;
+  const Counts counts = sweep(
+      {.device = "0,1", .transfer = Transfer::copy},
+      [] {
+        faults().device = 0;
+        faults().lasts = 1;
+        faults().status = CL_OUT_OF_RESOURCES;
+      },
+      [](const Report*, const Error* error) { EXPECT_EQ(error, nullptr) << error->what(); });
+  EXPECT_GT(counts.right, 3);
 }
 
 TEST_P(Sweep, TheOtherDeviceFinishesForOneThatHangs) {

@@ -156,6 +156,15 @@ TEST(SparsePlan, ARowAboveTheLimitIsOneSliceOfSeveralSteps) {
   EXPECT_THAT(describe(plan), testing::HasSubstr("slice 0, step 4: rows 0:1"));
 }
 
+TEST(SparsePlan, ARepeatedMatrixLeavesRoomToKeepABusBusy) {
+  const auto pattern = band_of(2000, 50);
+  plan::SparseJob job = job_of(pattern);
+  job.keeps_matrix = true;
+  const auto plan = plan_sparse(job, {512_KiB, 512_KiB, 128, 0, 128_MiB}).plan;
+  EXPECT_GT(plan.kept_bytes(), 0U);
+  EXPECT_LE(plan.needed_bytes(plan::most_streaming_steps), 512_KiB);
+}
+
 TEST(SparsePlan, ARepeatedMatrixKeepsMostOfTheBudgetFilled) {
   const auto pattern = band_of(2000, 50);
   plan::SparseJob job = job_of(pattern);

@@ -88,6 +88,21 @@ TEST(Dealer, AnotherRunsThePiecesOfADeviceThatHangs) {
     EXPECT_LT(play({{1, hangs_at}, {1}}, weights), 1.05 * total_of(weights)) << hangs_at;
 }
 
+TEST(Dealer, TellsAJobBoundByKernelsFromOneBoundByTransfers) {
+  for (const std::uint64_t piece_bytes : {10'000'000, 1'000'000'000}) {
+    run::Dealer dealer({{"card"}, {"host", 0, true}}, {1, 1, 1}, false);
+    std::vector<bool> verdicts;
+    // The first piece includes compiling, and the second ends too soon to tell.
+    for (const double now : {5.0, 5.02, 5.1}) {
+      dealer.offer(verdicts.size());
+      dealer.deal(0, verdicts.size() < 2 ? 5.0 * static_cast<double>(verdicts.size()) : 5.02);
+      dealer.finish(0, now, piece_bytes);
+      verdicts.push_back(dealer.is_bound_by_kernels());
+    }
+    EXPECT_EQ(verdicts, (std::vector{false, false, piece_bytes == 10'000'000}));
+  }
+}
+
 TEST(Dealer, ADismissedDevicesPiecesGoBackAndItsLateResultsDoNotCount) {
   run::Dealer dealer({{"a"}, {"b"}}, {1}, true);
   dealer.offer(0);
