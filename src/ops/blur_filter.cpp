@@ -120,6 +120,7 @@ struct PlannedBlur {
     job.fusion = shape.fusion;
     job.lanes = shape.pass_lanes;
     job.preferred_step_bytes = preferred_step_bytes(job, device.device.info.limits);
+    job.is_in_place = device.works_in_host_memory() && job.source.place != ImagePlace::stream;
     blur = plan::plan_blur(job, device.budget, request);
   }
 

@@ -164,10 +164,8 @@ std::pair<plan::SparseJob, ops::SparseKernelShape> SparseProduct::describe(const
   const std::uint64_t load_bytes = value_bytes * shape.load_vectors();
   operands.are_aligned =
       shape.load_vectors() == 1 || (is_aligned(x.storage, load_bytes) && is_aligned(y.storage, load_bytes));
-  const bool is_read_in_place =
-      device.device().limits.shares_host_memory && device.state().options.transfer == Transfer::automatic;
   return {{matrix_.rows, matrix_.columns, matrix_.row_offsets, matrix_.column_indices, value_bytes, repeated_,
-           operands, is_read_in_place},
+           operands, device.state().works_in_host_memory()},
           shape};
 }
 

@@ -63,6 +63,8 @@ struct BlurJob {
   std::uint64_t lanes = 1;  ///< Rows of scratch hold a multiple of this many samples.
   /// A step above this size is cut although it would fit, as far as the halos leave that worthwhile.
   std::uint64_t preferred_step_bytes = unlimited;
+  /// The device works in the host's memory, so no transfer overlaps a kernel.
+  bool is_in_place = false;
 
   [[nodiscard]] constexpr std::uint64_t pixel_bytes() const { return channels * sample_bytes; }
   /// The lengths of a scratch row, before and after the pass along it, for `columns` results.

@@ -128,7 +128,8 @@ BlurCut cut_into_tiles(const BlurJob& job, const Budget& budget) {
   if (search.fits(whole, most_bytes)) return {whole};
 
   // With room for three strips, one uploads while one computes and one downloads.
-  std::optional<BlurTile> tile = search.strips(std::min(most_bytes, budget.free_bytes() / 3));
+  std::optional<BlurTile> tile;
+  if (!job.is_in_place) tile = search.strips(std::min(most_bytes, budget.free_bytes() / 3));
   if (!tile) tile = search.strips(most_bytes);
   if (!tile) tile = search.cheapest_tiles();
   if (!tile) search.refuse_budget();

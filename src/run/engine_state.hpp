@@ -36,6 +36,11 @@ struct EngineState {
   /// Between jobs, and if it has peers: leaves them to themselves, and returns their engine.
   Engine withdraw(const Finding& cause);
 
+  /// Whether windows of host arrays are used where they are, as far as that is safe.
+  [[nodiscard]] bool works_in_host_memory() const {
+    return device.info.limits.shares_host_memory && options.transfer == Transfer::automatic;
+  }
+
   /// Lets the device's kept windows of that content go: now, or when it is next free. Takes no lock for long.
   void forget_soon(device::ContentId content);
   /// The caller holds the mutex.

@@ -34,6 +34,13 @@ TEST(BlurPlan, EachStripCarriesItsHaloRows) {
   EXPECT_THAT(blur.plan.cut_reason(), testing::HasSubstr("allocation limit"));
 }
 
+TEST(BlurPlan, StripsThatAreNotCopiedTakeTheWholeBudget) {
+  plan::BlurJob job = square_blur(1000, 2);
+  EXPECT_LE(plan_blur(job, {900'000, 900'000}).plan.needed_bytes(), 300'000U);
+  job.is_in_place = true;
+  EXPECT_EQ(plan_blur(job, {900'000, 900'000}).plan.step_count(), 10U);
+}
+
 TEST(BlurPlan, AStripAtTheEdgeOfAWrappedImageTakesRowsFromTheOtherEdge) {
   plan::BlurJob job = square_blur(1000, 2);
   job.x.wraps = job.y.wraps = true;
