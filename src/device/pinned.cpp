@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "core/arithmetic.hpp"
 #include "core/bytes.hpp"
 
 namespace clfit::device {
@@ -36,11 +37,16 @@ std::shared_ptr<PinnedBytes> PinnedPool::borrow(std::size_t size_bytes) {
     }
   }
   // Windows of nearly the same size share blocks.
-  const std::size_t block_bytes = std::bit_ceil(size_bytes);
+  const std::size_t grain_bytes = divide_up(std::bit_ceil(size_bytes), 8);
+  const std::size_t block_bytes = divide_up(size_bytes, grain_bytes) * grain_bytes;
   if (block_bytes > most_pool_bytes - lent_bytes || block_bytes > device_.info.limits.max_alloc_bytes)
     return nullptr;
   std::erase_if(blocks_, is_free);
-  return blocks_.emplace_back(std::make_shared<PinnedBytes>(device_, device_.download_queue, block_bytes));
+  try {
+    return blocks_.emplace_back(std::make_shared<PinnedBytes>(device_, device_.download_queue, block_bytes));
+  } catch (const Error&) {
+    return nullptr;
+  }
 }
 
 }  // namespace clfit::device

@@ -34,7 +34,7 @@ class PinnedPool {
   explicit PinnedPool(const Device& device) : device_(device) {}
 
   /// At least that much, which is free again once the caller drops it. Null if the pool would grow past 512
-  /// MiB.
+  /// MiB, or the host cannot pin any more.
   std::shared_ptr<PinnedBytes> borrow(std::size_t size_bytes);
 
  private:

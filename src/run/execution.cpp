@@ -161,8 +161,10 @@ void Execution::enqueue(const Order& order, std::size_t slice, std::size_t step_
 
 void Execution::advance(std::size_t waiting_steps) {
   for (std::size_t index = 0; index + waiting_steps < in_flight_.size(); ++index) {
-    launch(in_flight_[index]);
-    start_downloads(in_flight_[index]);
+    StepInFlight& step = in_flight_[index];
+    launch(step);
+    // Held windows need host memory of their own, and a job's last steps are not worth more of it.
+    if (step.order.held == Held::none || index < most_steps_ - most_steps_ / 2) start_downloads(step);
   }
 }
 
@@ -266,6 +268,8 @@ void Execution::retire_oldest() {
     check_board(command, step.slice);
     longest_launch_seconds = std::max(longest_launch_seconds, seconds);
   }
+  for (const device::Mapping& mapping : step.mappings) device::unmap(engine_.device.download_queue, mapping);
+  is_releasing_ = step.ends_order && step.order.held == Held::unrepeatable;
   mover_.deliver(step, outputs_);
   for (device::SharedBuffer& buffer : step.buffers) engine_.memory.recycle(std::move(buffer));
   const Order order = step.order;
@@ -281,6 +285,7 @@ void Execution::retire_oldest() {
   figures_.slices = order.slices.size();
   figures_.peak_device_bytes = engine_.memory.peak_bytes();
   feed_.finish(order, std::exchange(outputs_, {}), std::exchange(figures_, {}));
+  is_releasing_ = false;
 }
 
 void Execution::check_board(const Command& launch, std::size_t slice) const {

@@ -30,7 +30,7 @@ class Execution {
   /// Whether a step from this one on may have changed what it needs in order to run again.
   [[nodiscard]] bool has_spoiled(std::size_t first_step) const { return spoiled_end_step_ > first_step; }
   /// Likewise for any step of an unfinished order.
-  [[nodiscard]] bool has_spoiled_an_order() const { return has_spoiling_order_; }
+  [[nodiscard]] bool has_spoiled_an_order() const { return has_spoiling_order_ || is_releasing_; }
 
  private:
   void make_room();
@@ -68,6 +68,8 @@ class Execution {
   std::size_t open_slice_ = 0;
   std::size_t spoiled_end_step_ = 0;
   bool has_spoiling_order_ = false;
+  /// Held updates may be in the caller's memory, and the feed has not yet been told.
+  bool is_releasing_ = false;
   bool has_failed_ = true;
   std::optional<cl_ulong> first_nanoseconds_;
   std::vector<Output> outputs_;

@@ -66,9 +66,7 @@ std::optional<Remainder> run_on_this_thread(detail::EngineState& device, const J
     std::vector<Output> written;
     Report figures = execution.salvage(written);
     // Nothing of a merged or whole output has come back yet.
-    const bool starts_over =
-        !job.why_whole.empty() || std::any_of(job.bindings.begin(), job.bindings.end(),
-                                              [](const Binding& binding) { return !!binding.fold; });
+    const bool starts_over = !job.why_whole.empty() || job.has_merged_arrays();
     figures.slices = starts_over ? 0 : execution.open_slice();
     if (figures.slices == job.plan.slices().size() ||
         execution.has_spoiled(job.plan.slices()[figures.slices].steps.begin))
@@ -112,13 +110,15 @@ CutAim aim_for(const detail::EngineState& lead, const Job& whole, const std::vec
   const bool wants_fine = (lead.ledger && lead.ledger->is_resumable()) ||
                           lead.options.max_launch_seconds > 0 ||
                           (lead.options.stop.stop_possible() && !whole.is_brief);
-  return {std::max(wants_fine ? fine_piece_count : 1,
-                   device_count > 1 ? pieces_for_each_device * device_count : 1),
+  // Uncut, a job that merges would be one piece, whose updates all wait in host memory in case it fails.
+  const bool wants_some = device_count > 1 || (seats.size() > 1 && whole.has_merged_arrays());
+  return {std::max(wants_fine ? fine_piece_count : 1, wants_some ? pieces_for_each_device * device_count : 1),
           device_count > 1};
 }
 
 /// Says why a job gets less from the engine than was asked for.
-void explain_limits(const detail::EngineState& lead, const Job& whole, const Cut& cut, Report& report) {
+void explain_limits(const detail::EngineState& lead, const Job& whole, const CutAim& aim, const Cut& cut,
+                    Report& report) {
   std::string cause = whole.why_whole;
   std::string fix = "give each output a window, or say how its copies combine with --merge.";
   if (whole.has_device_arrays()) {
@@ -126,7 +126,7 @@ void explain_limits(const detail::EngineState& lead, const Job& whole, const Cut
     fix = "pass host arrays.";
   } else if (cause.empty()) {
     // A small job is not worth a word, and a weak device is left out on purpose.
-    if (cut.pieces.size() != 1 || whole.is_bound_by_arithmetic ||
+    if (cut.pieces.size() != 1 || aim.piece_count == 1 || whole.is_bound_by_arithmetic ||
         cut.pieces.front().weight / 4 <= whole.least_weight_limit())
       return;
     cause = "its windows allow no cut";
@@ -177,7 +177,7 @@ Report execute(const Engine& engine, const std::shared_ptr<Work>& work) {
   const bool is_supervised = needs_supervisor(lead) || seats.size() > 1;
   if (is_supervised || aim.piece_count > 1)
     supervisor.open([&] { return cut_job(engine, *work, whole, 0, aim); });
-  explain_limits(lead, whole, supervisor.cut(), tally.report);
+  explain_limits(lead, whole, aim, supervisor.cut(), tally.report);
   if (is_supervised || supervisor.piece_count() > 1) {
     lock.unlock();
     tally.start = std::chrono::steady_clock::now();

@@ -13,6 +13,10 @@ bool Job::has_device_arrays() const {
                      [](const Binding& binding) { return binding.resident != nullptr; });
 }
 
+bool Job::has_merged_arrays() const {
+  return std::any_of(bindings.begin(), bindings.end(), [](const Binding& binding) { return !!binding.fold; });
+}
+
 void Job::deliver(const Output& output, std::span<const std::byte> bytes, const Store& store) const {
   if (bytes.empty()) return;
   const Binding& binding = bindings.at(output.array);

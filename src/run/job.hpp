@@ -73,6 +73,7 @@ struct Job {
   /// The least limit on a slice's weight: halving one above it leaves none below `busy_weight`.
   [[nodiscard]] std::uint64_t least_weight_limit() const { return 2 * busy_weight - 1; }
   [[nodiscard]] bool has_device_arrays() const;
+  [[nodiscard]] bool has_merged_arrays() const;
   /// Puts the output's window, which is in `bytes`, in its array.
   void deliver(const Output& output, std::span<const std::byte> bytes, const Store& store) const;
 };

@@ -12,13 +12,6 @@
 #include "run/worker.hpp"
 
 namespace clfit::run {
-namespace {
-
-bool has_standby(const std::vector<Crew::Seat>& seats) {
-  return std::any_of(seats.begin(), seats.end(), [](const Crew::Seat& seat) { return seat.stands_by; });
-}
-
-}  // namespace
 
 Error error_in(const std::exception_ptr& failure) {
   try {
@@ -89,11 +82,13 @@ void Supervisor::open(const std::function<Cut()>& propose_cut) {
 void Supervisor::form_crew(std::shared_ptr<Work> work, std::uint64_t refused_bytes) {
   const detail::EngineState& lead = engine_.state();
   std::vector<Crew::Seat> seats = std::move(seats_);
-  // A lone piece goes to the first device, which must leave the host's arrays fit for another to try.
-  const bool has_lone_piece = piece_count() <= 1 && seats.size() > 1 && !has_standby(seats);
-  for (std::size_t index = 0; has_lone_piece && index < seats.size(); ++index) {
-    seats[index].stands_by = index > 0;
-    seats[index].is_on_trial = false;
+  // A lone piece goes to the first strong device, which must leave the host's arrays fit for another to try.
+  const auto is_at_work = [](const Crew::Seat& seat) { return !seat.stands_by; };
+  const bool has_lone_piece = piece_count() <= 1 && std::ranges::count_if(seats, is_at_work) > 1;
+  if (has_lone_piece) {
+    const auto is_strong = [](const Crew::Seat& seat) { return !seat.stands_by && !seat.is_on_trial; };
+    const Crew::Seat& first = *std::ranges::find_if(seats, is_strong);
+    for (Crew::Seat& seat : seats) seat.stands_by = &seat != &first;
   }
   const bool always_isolates = has_lone_piece || lead.options.timeout_seconds > 0;
   std::vector<Dealer::Member> members;
@@ -236,6 +231,7 @@ void Supervisor::call_up_standbys() {
   for (std::size_t index = 0; index < seats.size(); ++index) {
     const bool is_called = are_all_needed || (are_cores_free && seats[index].joins_late);
     if (!is_called || !std::exchange(seats[index].stands_by, false)) continue;
+    if (are_all_needed) seats[index].is_on_trial = false;
     crew_->dealer.admit(index);
     start_worker(crew_, index);
   }

@@ -281,7 +281,6 @@ void WindowMover::start_downloads(StepInFlight& step) {
 }
 
 void WindowMover::deliver(StepInFlight& step, std::vector<Output>& outputs) {
-  for (const device::Mapping& mapping : step.mappings) device::unmap(engine_.device.download_queue, mapping);
   for (std::size_t array = 0; array < step.buffers.size(); ++array) {
     HostImage& image = step.images[array];
     if (leaves_with(step, array)) {

@@ -159,7 +159,7 @@ class Worker : Feed {
     Execution execution(device_, job, *this);
     try {
       execution.run();
-    } catch (const Error&) {
+    } catch (...) {
       has_spoiled_ = execution.has_spoiled_an_order();
       update([&](Crew::Seat& seat) { seat.has_spoiled = has_spoiled_; });
       throw;

@@ -69,6 +69,28 @@ TEST_F(Devices, AWeakCpuBesideADeviceThatStagesJoinsOnlyAComputationOfManySlices
   }
 }
 
+TEST_F(Devices, AWeakCpuThatStandsByLeavesAJobUncutUnlessItMerges) {
+  setenv("FAULTY_SLOW", "1", 1);
+  const Engine engine({.device = "all"});
+  unsetenv("FAULTY_SLOW");
+  engine.state().staging = {.bytes_until_worthwhile = 0};
+  const Kernel raise(engine, "kernel void k(global int* a) { ++a[get_global_id(0)]; }");
+  const Kernel count_eights(engine,
+                            "kernel void k(global int* a, global int* total) {"
+                            "  if (++a[get_global_id(0)] == 8) atomic_inc(total); }");
+  std::vector<int> numbers(1U << 21U, 6);
+  const Range range{.global = {numbers.size()}};
+  const Report uncut = raise.run(range, inout(numbers, ids::x));
+  EXPECT_EQ(uncut.slices, 1U);
+  EXPECT_THAT(warning_ids(uncut), ElementsAre());
+
+  std::vector<int> total(1);
+  const Report cut = count_eights.run(range, inout(numbers, ids::x), out(total).merged(Merge::add));
+  EXPECT_GT(cut.slices, 1U);
+  EXPECT_EQ(cut.devices[1].slices, 0U);
+  EXPECT_EQ(total[0], std::ssize(numbers));
+}
+
 TEST_F(Devices, AWholeOutputNeedsAMergeToBeShared) {
   const Engine engine({.device = "all"});
   const Kernel kernel(engine,
