@@ -119,14 +119,14 @@ def blur(folder):
     image = floats(400, 160)
     np.save(folder / "a.npy", image)
     expected = scipy.ndimage.gaussian_filter(image.astype(float), 1.5)
-    return Job(folder, ["blur", "a.npy", "-o", "o.npy", "--sigma", "1.5"], "96KiB", expected)
+    return Job(folder, ["blur", "a.npy", "-o", "o.npy", "--sigma", "1.5"], "32KiB", expected)
 
 
 def picture(folder):
     image = np.random.default_rng(4).integers(0, 256, (900, 200), np.uint8)
     (folder / "a.pgm").write_bytes(b"P5 200 900 255\n" + image.tobytes())
     expected = scipy.ndimage.gaussian_filter(image.astype(float), 1.5)
-    return Job(folder, ["blur", "a.pgm", "-o", "o.pgm", "--sigma", "1.5"], "96KiB", expected, 0.501, "o.pgm")
+    return Job(folder, ["blur", "a.pgm", "-o", "o.pgm", "--sigma", "1.5"], "24KiB", expected, 0.501, "o.pgm")
 
 
 KINDS = [update, merge, spmv, gemm, blur, picture]
