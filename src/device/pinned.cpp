@@ -26,7 +26,7 @@ PinnedBytes::~PinnedBytes() {
 }
 
 std::shared_ptr<PinnedBytes> PinnedPool::borrow(std::size_t size_bytes) {
-  constexpr std::size_t most_pool_bytes = 512_MiB;
+  constexpr std::size_t most_pool_bytes = 768_MiB;
   const auto is_free = [](const std::shared_ptr<PinnedBytes>& block) { return block.use_count() == 1; };
   std::size_t lent_bytes = 0;
   for (const std::shared_ptr<PinnedBytes>& block : blocks_) {

@@ -27,13 +27,13 @@ class PinnedBytes {
   std::span<std::byte> bytes_;
 };
 
-/// Lends pinned memory for whole windows to be downloaded into, and keeps it for later jobs.
+/// Lends pinned memory for backups of whole windows, and keeps it for later jobs.
 class PinnedPool {
  public:
   /// `device` must outlive this.
   explicit PinnedPool(const Device& device) : device_(device) {}
 
-  /// At least that much, which is free again once the caller drops it. Null if the pool would grow past 512
+  /// At least that much, which is free again once the caller drops it. Null if the pool would grow past 768
   /// MiB, or the host cannot pin any more.
   std::shared_ptr<PinnedBytes> borrow(std::size_t size_bytes);
 

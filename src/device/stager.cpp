@@ -42,6 +42,12 @@ void for_each_run(const Copy& copy, const Interval& chunk, Visitor visit) {
 
 }  // namespace
 
+StagedCopy::StagedCopy(const Copy& copy, cl::Event after, std::byte* backup)
+    : copy_(copy),
+      after_(std::move(after)),
+      backup_(backup),
+      unfinished_chunks_(divide_up(copy.region.size_bytes(), chunk_bytes)) {}
+
 cl_int StagedCopy::wait() {
   std::unique_lock lock(mutex_);
   finished_.wait(lock, [&] { return unfinished_chunks_ == 0; });
@@ -69,9 +75,8 @@ class StagingLane {
       worker.thread = std::jthread([this, &worker](const std::stop_token& stop) { work(worker, stop); });
   }
 
-  std::shared_ptr<StagedCopy> start(const Copy& copy, cl::Event after, bool is_alone) {
-    const std::uint64_t size_bytes = copy.region.size_bytes();
-    auto staged = std::make_shared<StagedCopy>(copy, std::move(after), divide_up(size_bytes, chunk_bytes));
+  std::shared_ptr<StagedCopy> start(std::shared_ptr<StagedCopy> staged, bool is_alone) {
+    const std::uint64_t size_bytes = staged->copy_.region.size_bytes();
     const std::lock_guard lock(mutex_);
     for (std::uint64_t at = 0; at < size_bytes; at += chunk_bytes)
       waiting_.push_back({staged, {at, std::min(at + chunk_bytes, size_bytes)}, is_alone});
@@ -145,11 +150,18 @@ class StagingLane {
     const Interval& bytes = slot.chunk->bytes;
     const std::size_t offset_bytes = copy.buffer_offset_bytes + bytes.begin;
     if (is_upload_) {
+      std::byte* const backup = slot.chunk->staged->backup_;
+      std::byte* const pinned = backup == nullptr ? slot.pinned : backup + bytes.begin;
       for_each_run(copy, bytes, [&](const std::byte* host, std::size_t at, std::size_t size_bytes) {
-        std::memcpy(slot.pinned + at, host, size_bytes);
+        // A slot is in the cache from its last use, and a backup is not.
+        if (backup == nullptr) {
+          std::memcpy(pinned + at, host, size_bytes);
+        } else {
+          copy_past_cache(pinned + at, {host, size_bytes});
+        }
       });
       slot.status = clEnqueueWriteBuffer(worker.queue(), copy.buffer, CL_FALSE, offset_bytes, bytes.size(),
-                                         slot.pinned, 0, nullptr, &slot.event());
+                                         pinned, 0, nullptr, &slot.event());
     } else {
       slot.status = clEnqueueReadBuffer(worker.queue(), copy.buffer, CL_FALSE, offset_bytes, bytes.size(),
                                         slot.pinned, 0, nullptr, &slot.event());
@@ -185,14 +197,14 @@ Stager::Stager(const Device& device, bool profiling) : device_(device), profilin
 
 Stager::~Stager() = default;
 
-std::shared_ptr<StagedCopy> Stager::upload(const Copy& copy, bool is_alone) {
+std::shared_ptr<StagedCopy> Stager::upload(const Copy& copy, bool is_alone, std::byte* backup) {
   if (!uploads_) uploads_ = std::make_unique<StagingLane>(device_, profiling_, true);
-  return uploads_->start(copy, {}, is_alone);
+  return uploads_->start(std::make_shared<StagedCopy>(copy, cl::Event(), backup), is_alone);
 }
 
 std::shared_ptr<StagedCopy> Stager::download(const Copy& copy, cl::Event after) {
   if (!downloads_) downloads_ = std::make_unique<StagingLane>(device_, profiling_, false);
-  return downloads_->start(copy, std::move(after), false);
+  return downloads_->start(std::make_shared<StagedCopy>(copy, std::move(after), nullptr), false);
 }
 
 }  // namespace clfit::device

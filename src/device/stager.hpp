@@ -18,8 +18,7 @@ namespace clfit::device {
 /// A copy that the stager's threads are making in chunks.
 class StagedCopy {
  public:
-  StagedCopy(const Copy& copy, cl::Event after, std::uint64_t chunk_count)
-      : copy_(copy), after_(std::move(after)), unfinished_chunks_(chunk_count) {}
+  StagedCopy(const Copy& copy, cl::Event after, std::byte* backup);
 
   /// Returns when no thread touches the host's bytes or the buffer any more, with the first failure if there
   /// was one.
@@ -33,6 +32,7 @@ class StagedCopy {
 
   const Copy copy_;
   const cl::Event after_;
+  std::byte* const backup_;
   std::once_flag waited_for_kernel_;
 
   std::mutex mutex_;
@@ -56,8 +56,9 @@ class Stager {
   static bool can_stage(const Copy& copy) { return copy.packed || copy.region.contiguous(); }
 
   /// The host's bytes and the buffer must stay alive until wait() has returned. `is_alone` says that little
-  /// is downloaded meanwhile, which leaves more cores for this.
-  std::shared_ptr<StagedCopy> upload(const Copy& copy, bool is_alone);
+  /// is downloaded meanwhile, which leaves more cores for this. `backup`, if not null, is pinned memory for
+  /// all the bytes, through which they go in place of the slots.
+  std::shared_ptr<StagedCopy> upload(const Copy& copy, bool is_alone, std::byte* backup);
   std::shared_ptr<StagedCopy> download(const Copy& copy, cl::Event after);
 
  private:

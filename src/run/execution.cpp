@@ -55,6 +55,7 @@ Execution::~Execution() {
     for (StepInFlight& step : in_flight_)
       keep_for_good(std::make_shared<std::vector<HostImage>>(std::move(step.images)));
   }
+  for (const StepInFlight& step : in_flight_) mover_.undo(step);
   for (const Binding& binding : job_.bindings) engine_.memory.forget(binding.content);
 }
 
@@ -142,7 +143,7 @@ void Execution::enqueue(const Order& order, std::size_t slice, std::size_t step_
   StepInFlight& step = in_flight_.emplace_back(StepInFlight{order, slice, step_index, std::move(inherited)});
   step.ends_order = step_index + 1 == slices[order.slices.end - 1].steps.end;
   step.images.resize(step.buffers.size());
-  step.pinned.resize(step.buffers.size());
+  step.backups.resize(step.buffers.size());
   const auto previous = [&] { return in_flight_.size() > 1 ? &in_flight_[in_flight_.size() - 2] : nullptr; };
 
   for (std::size_t array = 0; array < step.buffers.size(); ++array) {

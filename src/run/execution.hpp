@@ -16,7 +16,7 @@ class Execution {
   Execution(detail::EngineState& engine, const Job& job, Feed& feed);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
-  /// Leaves no command running.
+  /// Leaves no command running, and takes back the updates of unfinished steps that have backups.
   ~Execution();
 
   /// Until the feed has no more.

@@ -63,9 +63,10 @@ WindowMover::WindowMover(detail::EngineState& engine, const Job& job, Feed& feed
   uniform_bytes_ = largest_window_bytes(job.plan, engine.budget.free_bytes());
 }
 
-bool WindowMover::is_held(const Order& order, std::size_t array) const {
+bool WindowMover::is_held(const StepInFlight& step, std::size_t array) const {
+  const Order& order = step.order;
   const Access access = job_.plan.arrays()[array].access;
-  if (order.held == Held::none || !plan::is_downloaded(access)) return false;
+  if (order.held == Held::none || !plan::is_downloaded(access) || step.backups[array]) return false;
   return order.held == Held::all || access == Access::update || job_.bindings[array].consume;
 }
 
@@ -75,12 +76,12 @@ bool WindowMover::is_partial(const Order& order, std::size_t array) const {
 
 bool WindowMover::can_release(const StepInFlight& step, std::size_t array) const {
   const Binding& binding = job_.bindings[array];
-  return is_held(step.order, array) && step.ends_order && step.order.held == Held::unrepeatable &&
-         !binding.fold && !binding.consume;
+  return is_held(step, array) && step.ends_order && step.order.held == Held::unrepeatable && !binding.fold &&
+         !binding.consume;
 }
 
 std::span<std::byte> WindowMover::memory_in_place(const StepInFlight& step, std::size_t array) const {
-  if (step.order.is_isolated || is_held(step.order, array)) return {};
+  if (step.order.is_isolated || is_held(step, array)) return {};
   const plan::Window& window = job_.plan.windows(step.step)[array];
   const Binding& binding = job_.bindings[array];
   const Access access = job_.plan.arrays()[array].access;
@@ -140,15 +141,18 @@ device::Copy WindowMover::copy_of(StepInFlight& step, std::size_t array, bool th
   return copy;
 }
 
-std::optional<device::Copy> WindowMover::copy_to_pinned(StepInFlight& step, std::size_t array) {
-  if (!stages_ || !can_release(step, array)) return std::nullopt;
-  const std::uint64_t size_bytes = image_bytes(step.step, array);
-  step.pinned[array] = engine_.pinned_pool.borrow(size_bytes);
-  if (!step.pinned[array]) return std::nullopt;
-  return device::Copy{step.pinned[array]->bytes().data(),
-                      {.row_bytes = size_bytes},
-                      step.buffers[array]->handle(),
-                      job_.plan.windows(step.step)[array].lead_bytes};
+std::byte* WindowMover::begin_backup(StepInFlight& step, std::size_t array) {
+  if (!can_release(step, array)) return nullptr;
+  step.backups[array] = engine_.pinned_pool.borrow(image_bytes(step.step, array));
+  return step.backups[array] ? step.backups[array]->bytes().data() : nullptr;
+}
+
+void WindowMover::undo(const StepInFlight& step) const {
+  for (std::size_t array = 0; array < step.backups.size() && step.downloading; ++array) {
+    if (!step.backups[array]) continue;
+    const Output window{array, job_.plan.work(step.step), job_.plan.windows(step.step)[array].region};
+    job_.deliver(window, step.backups[array]->bytes(), store_in_memory);
+  }
 }
 
 device::Copy WindowMover::upload_of(StepInFlight& step, std::size_t array) {
@@ -237,7 +241,7 @@ bool WindowMover::bring(StepInFlight& step, std::size_t array, StepInFlight* pre
     if (copy.region.row_bytes == 0) return true;
     Command command{{}, TraceSpan::Lane::upload, description.name, copy.region.size_bytes()};
     if (stages_ && device::Stager::can_stage(copy)) {
-      command.staged = engine_.stager.upload(copy, mostly_uploads_);
+      command.staged = engine_.stager.upload(copy, mostly_uploads_, begin_backup(step, array));
     } else {
       command.event = device::upload(queue, copy);
     }
@@ -265,10 +269,7 @@ void WindowMover::start_downloads(StepInFlight& step) {
     if (step.buffers[array]->is_host_memory()) {
       step.mappings.push_back(device::publish(queue, step.buffers[array]->handle(), {0, bytes}, after));
       step.commands.push_back({step.mappings.back().event, TraceSpan::Lane::download, name});
-    } else if (const auto pinned = copy_to_pinned(step, array)) {
-      step.commands.push_back(
-          {device::download(queue, *pinned, after), TraceSpan::Lane::download, name, bytes});
-    } else if (const device::Copy copy = copy_of(step, array, is_held(step.order, array));
+    } else if (const device::Copy copy = copy_of(step, array, is_held(step, array));
                stages_ && device::Stager::can_stage(copy)) {
       step.commands.push_back(
           {{}, TraceSpan::Lane::download, name, bytes, engine_.stager.download(copy, last_kernel)});
@@ -286,9 +287,9 @@ void WindowMover::deliver(StepInFlight& step, std::vector<Output>& outputs) {
     if (leaves_with(step, array)) {
       Output output{array, job_.plan.work(step.step), job_.plan.windows(step.step)[array].region,
                     is_partial(step.order, array)};
-      const bool held = is_held(step.order, array) && !can_release(step, array);
+      const bool held = is_held(step, array) && !can_release(step, array);
       if (can_release(step, array)) {
-        job_.deliver(output, step.pinned[array] ? step.pinned[array]->bytes() : image, copy_on_several_cores);
+        job_.deliver(output, image, copy_on_several_cores);
       } else if (held) {
         output.bytes = std::exchange(image, {});
       } else if (const auto& consume = job_.bindings[array].consume) {

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "device/transfer.hpp"
@@ -32,8 +31,8 @@ struct StepInFlight {
   std::size_t step = 0;
   std::vector<device::SharedBuffer> buffers;  ///< For each array; null if it needs none.
   std::vector<HostImage> images;              ///< For each array.
-  /// For each array: where a held window is downloaded to in place of an image, or null.
-  std::vector<std::shared_ptr<device::PinnedBytes>> pinned;
+  /// For each array: its window as it was uploaded, or null. A window with a backup need not be held.
+  std::vector<std::shared_ptr<device::PinnedBytes>> backups;
   std::vector<Command> commands;
   std::vector<device::Mapping> mappings;
   std::vector<Halo> halos;  ///< Not yet handed on.
@@ -58,6 +57,8 @@ class WindowMover {
   /// Once the step's commands have ended: delivers downloaded windows, or adds them to `outputs` if they are
   /// held. Those of arrays that start as zeros are added in any case.
   void deliver(StepInFlight& step, std::vector<Output>& outputs);
+  /// Once the commands of a step that is given up have ended: puts its backups in the caller's memory.
+  void undo(const StepInFlight& step) const;
 
   /// Whether the step's window of this array is downloaded with it.
   [[nodiscard]] bool leaves_with(const StepInFlight& step, std::size_t array) const;
@@ -66,7 +67,7 @@ class WindowMover {
   [[nodiscard]] bool stages() const { return stages_; }
 
  private:
-  [[nodiscard]] bool is_held(const Order& order, std::size_t array) const;
+  [[nodiscard]] bool is_held(const StepInFlight& step, std::size_t array) const;
   [[nodiscard]] bool is_partial(const Order& order, std::size_t array) const;
   /// Whether a window is held only until its step has ended: the order is then complete, and no other device
   /// runs it.
@@ -75,8 +76,9 @@ class WindowMover {
   device::SharedBuffer buffer_for(const StepInFlight& step, std::size_t array);
   [[nodiscard]] std::uint64_t image_bytes(std::size_t step, std::size_t array) const;
   device::Copy copy_of(StepInFlight& step, std::size_t array, bool through_image);
-  /// For a window that is held briefly, so that holding it costs no more copies than staging it does.
-  std::optional<device::Copy> copy_to_pinned(StepInFlight& step, std::size_t array);
+  /// Memory for a backup of a window that is about to be staged, or null. Staging copies it anyway, whereas
+  /// holding it would keep its download from streaming.
+  std::byte* begin_backup(StepInFlight& step, std::size_t array);
   /// Fills the step's image of the array first, if it goes through one.
   device::Copy upload_of(StepInFlight& step, std::size_t array);
   void take_halo(device::Copy& copy, const StepInFlight& step, std::size_t array,

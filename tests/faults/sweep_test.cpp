@@ -1,5 +1,6 @@
 // Each fault at each OpenCL call of each kind of job: the result is right or there is an error, and nothing
 // leaks.
+#include <cstdlib>
 #include <optional>
 
 #include "core/bytes.hpp"
@@ -107,15 +108,21 @@ TEST_P(Sweep, TheOtherDeviceFinishesForOneThatDies) {
 
 TEST_P(Sweep, TheOtherDeviceFinishesForOneThatDiesWhileItStages) {
   stages = true;
-  const Counts counts = sweep(
-      {.device = "0,1", .transfer = Transfer::copy},
-      [] {
-        faults().device = 0;
-        faults().lasts = 1;
-        faults().status = CL_OUT_OF_RESOURCES;
-      },
-      [](const Report*, const Error* error) { EXPECT_EQ(error, nullptr) << error->what(); });
-  EXPECT_GT(counts.right, 3);
+  // Beside a weak device that stands by, the first updates the caller's memory as it goes.
+  for (const bool is_other_weak : {false, true}) {
+    SCOPED_TRACE(is_other_weak);
+    if (is_other_weak) setenv("FAULTY_SLOW", "1", 1);
+    const Counts counts = sweep(
+        {.device = "0,1", .transfer = Transfer::copy},
+        [] {
+          faults().device = 0;
+          faults().lasts = 1;
+          faults().status = CL_OUT_OF_RESOURCES;
+        },
+        [](const Report*, const Error* error) { EXPECT_EQ(error, nullptr) << error->what(); });
+    unsetenv("FAULTY_SLOW");
+    EXPECT_GT(counts.right, 3);
+  }
 }
 
 TEST_P(Sweep, TheOtherDeviceFinishesForOneThatHangs) {
