@@ -18,6 +18,14 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+/// From before any OpenCL call: CUDA's loader cuts OCL_ICD_FILENAMES short in place, which would hide all
+/// platforms but the first from a child.
+const Words first_variables = [] {
+  Words variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
+  return variables;
+}();
+
 struct WorkloadRun {
   double process_seconds = 0;
   double launches_seconds = 0;
@@ -31,11 +39,9 @@ std::string beside_this_program(const char* name) {
 WorkloadRun run_workload(Words command, const Words& device, const Words& work) {
   command.push_back(beside_this_program("clfit-bench-workload"));
   for (const Words* words : {&device, &work}) command.insert(command.end(), words->begin(), words->end());
-  Words variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
   WorkloadRun run;
   std::stringstream output;
-  run.process_seconds = seconds_of([&] { output << layer::output_of(command, variables); });
+  run.process_seconds = seconds_of([&] { output << layer::output_of(command, first_variables); });
   output >> run.launches_seconds >> run.error;
   // A run in which the layer did not load would be fast for nothing.
   const bool is_checked = command[0].ends_with("/clfit");
