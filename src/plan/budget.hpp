@@ -40,9 +40,13 @@ struct Budget {
   [[nodiscard]] std::uint64_t padded(std::uint64_t bytes) const {
     return saturating_multiply(divide_up(bytes, alignment_bytes), alignment_bytes);
   }
-  /// What to leave free for steps of this size to stream: room for two, or for more small ones across a bus.
-  [[nodiscard]] std::uint64_t streaming_room_bytes(std::uint64_t step_bytes) const {
-    return std::max(2 * step_bytes, most_streaming_steps * std::min(step_bytes, streaming_step_bytes));
+  /// What data that could stay on the device leaves free for steps of this size to stream: room for two, or
+  /// for more small ones across a bus. More room means sending more, so it is a quarter at most of the
+  /// bytes that must be sent anyway.
+  [[nodiscard]] std::uint64_t streaming_room_bytes(std::uint64_t step_bytes, std::uint64_t data_bytes) const {
+    const std::uint64_t excess_bytes = data_bytes - std::min(data_bytes, free_bytes());
+    return std::clamp(most_streaming_steps * std::min(step_bytes, streaming_step_bytes), 2 * step_bytes,
+                      2 * step_bytes + excess_bytes / 4);
   }
   [[nodiscard]] bool admits(const Footprint& footprint) const {
     return footprint.total_bytes <= free_bytes() && footprint.largest_bytes <= max_alloc_bytes;

@@ -68,11 +68,11 @@ std::optional<Plan> plan_converted(const BlockLayout& layout, std::uint64_t colu
                         return cutter.fits({first, end}, room_bytes);
                       })});
     const std::uint64_t y_bytes = cutter.windows_of(strips.back())[ConvertedArray::y].device_bytes;
-    streaming_bytes =
-        std::max(streaming_bytes,
-                 stays_whole ? x_bytes + y_bytes
-                             : x_bytes + budget.streaming_room_bytes(
-                                             cutter.footprint_of(strips.back()).total_bytes - x_bytes));
+    streaming_bytes = std::max(
+        streaming_bytes, stays_whole ? x_bytes + y_bytes
+                                     : x_bytes + budget.streaming_room_bytes(
+                                                     cutter.footprint_of(strips.back()).total_bytes - x_bytes,
+                                                     whole.total_bytes));
   }
   const auto matrix_bytes = [&](const Interval& blocks) {
     const BlockStrips::Windows windows = cutter.windows_of(blocks);

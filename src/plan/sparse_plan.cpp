@@ -86,6 +86,7 @@ std::uint64_t total_bytes(const StripWindows& windows) {
 /// Keeps the whole matrix if it fits, and else as many of its first strips as leave room to stream the rest.
 void keep_what_fits(const SparseWindows& maker, const StripCut& cut, std::vector<StripWindows>& matrix) {
   std::uint64_t matrix_bytes = 0;
+  for (const StripWindows& windows : matrix) matrix_bytes += total_bytes(windows);
   std::uint64_t vector_bytes = 0;
   std::uint64_t streaming_bytes = 0;
   for (std::size_t index = 0; index < matrix.size(); ++index) {
@@ -93,10 +94,10 @@ void keep_what_fits(const SparseWindows& maker, const StripCut& cut, std::vector
     const StripWindows step = maker.with_vectors(matrix[index], strip, {0, cut.panel_vectors});
     const std::uint64_t shared_bytes =
         strip.x_rows.size() == maker.job.columns ? step[SparseArray::x].device_bytes : 0;
-    matrix_bytes += total_bytes(matrix[index]);
     vector_bytes = std::max(vector_bytes, total_bytes(step) - total_bytes(matrix[index]));
     streaming_bytes = std::max(
-        streaming_bytes, shared_bytes + maker.budget.streaming_room_bytes(total_bytes(step) - shared_bytes));
+        streaming_bytes,
+        shared_bytes + maker.budget.streaming_room_bytes(total_bytes(step) - shared_bytes, matrix_bytes));
   }
   std::uint64_t used_bytes =
       matrix_bytes + vector_bytes <= maker.budget.free_bytes() ? vector_bytes : streaming_bytes;

@@ -156,8 +156,8 @@ TEST(SparsePlan, ARowAboveTheLimitIsOneSliceOfSeveralSteps) {
   EXPECT_THAT(describe(plan), testing::HasSubstr("slice 0, step 4: rows 0:1"));
 }
 
-TEST(SparsePlan, ARepeatedMatrixLeavesRoomToKeepABusBusy) {
-  const auto pattern = band_of(2000, 50);
+TEST(SparsePlan, ARepeatedMatrixFarAboveTheBudgetLeavesRoomToKeepABusBusy) {
+  const auto pattern = band_of(6000, 50);
   plan::SparseJob job = job_of(pattern);
   job.keeps_matrix = true;
   const auto plan = plan_sparse(job, {512_KiB, 512_KiB, 128, 0, 128_MiB}).plan;
@@ -170,6 +170,7 @@ TEST(SparsePlan, ARepeatedMatrixKeepsMostOfTheBudgetFilled) {
   plan::SparseJob job = job_of(pattern);
   job.keeps_matrix = true;
   EXPECT_GT(plan_sparse(job, {512_KiB, 512_KiB}).plan.kept_bytes(), 300_KiB);
+  EXPECT_GT(plan_sparse(job, {1100_KiB, 1100_KiB, 128, 0, 128_MiB}).plan.kept_bytes(), 650_KiB);
   EXPECT_GE(plan_sparse(job, {1300_KiB, 64_KiB}).plan.kept_bytes(), 2000U * 50 * 12);
 }
 
