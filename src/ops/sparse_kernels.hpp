@@ -52,7 +52,7 @@ class SparseKernels {
     bool is_packed = false;
     bool walks_tiles = false;
 
-    auto operator<=>(const Variant&) const = default;
+    auto operator<=>(const Variant&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0.
   };
 
   /// `plan` must outlive this.
