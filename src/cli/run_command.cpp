@@ -80,7 +80,10 @@ void run_kernel_file(const RunFlags& flags) {
       dry_run = prepare();
     });
     for (const Finding& warning : dry_run->warnings()) std::cerr << to_string(warning) << '\n';
-    if (flags.job.plan_only) return runner.print_plan(dry_run->whole_plan());
+    if (flags.job.plan_only) {
+      return runner.print_plan(flags.verify ? kernel::plan_verified(dry_run->on_first_device()).plan
+                                            : dry_run->whole_plan());
+    }
   }
   identify_launch(flags, *built, text, range, runner.results());
   arguments.open_outputs(runner.results());

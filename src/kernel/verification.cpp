@@ -145,17 +145,20 @@ std::uint64_t generous_margin_bytes(const plan::KernelJob& job, const plan::Budg
 
 }  // namespace
 
+VerifiedPlan plan_verified(const DeviceLaunch& launch) {
+  const plan::Budget& budget = launch.kernel().engine.state().budget;
+  try {
+    const std::uint64_t margin_bytes = generous_margin_bytes(launch.bound().job, budget);
+    return {launch.make_plan(margin_bytes), margin_bytes};
+  } catch (const Error&) {
+    return {launch.make_plan(budget.alignment_bytes), budget.alignment_bytes};
+  }
+}
+
 Report run_verified(DeviceLaunch& launch) {
   detail::EngineState& engine = launch.kernel().engine.state();
   const std::lock_guard lock(engine.mutex);
-  std::uint64_t margin_bytes = generous_margin_bytes(launch.bound().job, engine.budget);
-  plan::Plan plan;
-  try {
-    plan = launch.make_plan(margin_bytes);
-  } catch (const Error&) {
-    margin_bytes = engine.budget.alignment_bytes;
-    plan = launch.make_plan(margin_bytes);
-  }
+  const auto [plan, margin_bytes] = plan_verified(launch);
 
   const auto start = std::chrono::steady_clock::now();
   launch.start_outputs();

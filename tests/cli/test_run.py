@@ -252,3 +252,11 @@ def test_the_plan_is_printed_and_nothing_is_written(run, tmp_path):
     )
     assert "the allocation limit" in result.stdout and "slice 3: x " in result.stdout
     assert sorted(path.name for path in tmp_path.iterdir()) == ["k.cl", "x.npy"]
+
+
+@pytest.mark.parametrize("limits", ["", TINY])
+def test_the_plan_of_a_verified_run_has_the_slices_that_it_takes(run, limits):
+    line = f"--global 9000 --in x[x]=x.npy --out y[x]=o.npy --set a=1 --verify {limits}"
+    printed = run(SAXPY, f"{line} --plan", x=floats(9000)).stdout
+    run(None, line)
+    assert run.slices > 1 and f"\n{run.slices} slices" in printed
