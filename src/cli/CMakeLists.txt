@@ -42,6 +42,7 @@ target_link_libraries(clfit_tool PRIVATE
   clfit_accel
   $<TARGET_NAME_IF_EXISTS:clfit_board>
   clfit_cluster
+  clfit_image
   clfit_io
   clfit_layer
   clfit_kernel

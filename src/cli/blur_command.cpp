@@ -11,7 +11,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/file_error.hpp"
-#include "io/image.hpp"
+#include "io/image/image.hpp"
 #include "ops/blur_filter.hpp"
 
 namespace clfit::cli {

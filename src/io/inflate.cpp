@@ -3,20 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <new>
 #include <utility>
 
 #include "core/bytes.hpp"
 
-#if CLFIT_HAS_ZLIB
 #define ZLIB_CONST
 #include <zlib.h>
-#endif
 
 namespace clfit::io {
-
-#if CLFIT_HAS_ZLIB
 
 struct Inflater::State {
   Place place;
@@ -86,37 +81,5 @@ std::size_t Inflater::read(std::span<char> target) {
 std::uint32_t checksum_of(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
-
-#else
-
-struct Inflater::State {};
-
-Inflater::Inflater(Place place, Wrapper wrapper, Supplier /*supplier*/) {
-  refuse_at(
-      place, "unsupported-format", "the file is compressed, and this clfit was built without zlib",
-      fmt::format("{}, or install zlib1g-dev and build clfit again.",
-                  wrapper == Wrapper::gzip ? "unpack it with gunzip" : "save it with compressed=False"));
-}
-
-Inflater::~Inflater() = default;
-
-std::size_t Inflater::read(std::span<char> /*target*/) { return 0; }
-
-std::uint32_t checksum_of(std::string_view bytes) {
-  static constexpr auto table = [] {
-    std::array<std::uint32_t, 256> remainders{};
-    for (std::uint32_t byte = 0; byte < remainders.size(); ++byte) {
-      std::uint32_t value = byte;
-      for (int bit = 0; bit < 8; ++bit) value = (value >> 1U) ^ ((value & 1U) != 0 ? 0xedb88320U : 0);
-      remainders[byte] = value;
-    }
-    return remainders;
-  }();
-  std::uint32_t sum = ~0U;
-  for (const char byte : bytes) sum = table[(sum ^ static_cast<unsigned char>(byte)) & 0xffU] ^ (sum >> 8U);
-  return ~sum;
-}
-
-#endif
 
 }  // namespace clfit::io

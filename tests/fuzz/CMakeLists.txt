@@ -3,7 +3,7 @@ if(NOT TARGET clfit_accel)
 endif()
 
 set(sources accel_targets.cpp array_targets.cpp entry.cpp kernel_targets.cpp stored_targets.cpp target.cpp)
-set(rooms clfit_accel clfit_core clfit_io clfit_layer clfit_source)
+set(rooms clfit_accel clfit_core clfit_image clfit_io clfit_layer clfit_source)
 
 if(NOT CLFIT_BUILD_FUZZERS)
   set(target fuzz_test)

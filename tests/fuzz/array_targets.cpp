@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "io/convert.hpp"
-#include "io/image.hpp"
+#include "io/image/image.hpp"
 #include "io/inflate.hpp"
 #include "io/npy.hpp"
 #include "io/npy_header.hpp"

@@ -9,9 +9,9 @@
 #include <string_view>
 
 #include "io/file_error.hpp"
-#include "io/image.hpp"
+#include "io/image/image.hpp"
+#include "io/image/stored_bytes.hpp"
 #include "io/output_file.hpp"
-#include "io/stored_bytes.hpp"
 
 namespace clfit::io {
 

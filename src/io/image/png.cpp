@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "core/bytes.hpp"
-#include "io/error_trap.hpp"
-#include "io/image_formats.hpp"
+#include "io/image/error_trap.hpp"
+#include "io/image/formats.hpp"
 
 namespace clfit::io {
 namespace {

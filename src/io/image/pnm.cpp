@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "core/text.hpp"
-#include "io/image_formats.hpp"
+#include "io/image/formats.hpp"
 
 namespace clfit::io {
 namespace {

@@ -10,8 +10,8 @@
 #include <jpeglib.h>
 
 #include "core/bytes.hpp"
-#include "io/error_trap.hpp"
-#include "io/image_formats.hpp"
+#include "io/image/error_trap.hpp"
+#include "io/image/formats.hpp"
 #include "io/memory.hpp"
 
 namespace clfit::io {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "core/bytes.hpp"
-#include "io/image_formats.hpp"
-#include "io/tiff_handle.hpp"
+#include "io/image/formats.hpp"
+#include "io/image/tiff_handle.hpp"
 
 namespace clfit::io {
 namespace {

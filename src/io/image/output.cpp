@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/image_formats.hpp"
+#include "io/image/formats.hpp"
 
 namespace clfit::io {
 namespace {
@@ -13,9 +13,7 @@ namespace {
 struct OutputFormat {
   std::string_view name;
   std::array<std::string_view, 3> extensions;
-  /// Null in a build without the library.
   std::unique_ptr<ImageEncoder> (*encoder)(const ImageTarget&);
-  std::string_view library;
   /// The widest samples, which are then unsigned integers; zero for any.
   std::size_t sample_bytes = 0;
   std::size_t longest_side = SIZE_MAX;
@@ -40,41 +38,34 @@ constexpr OutputFormat pnm_format(std::string_view name, std::array<std::string_
           .needs_full_range = false};
 }
 
-constexpr std::array output_formats{OutputFormat{.name = "PNG",
-                                                 .extensions = {".png"},
-                                                 .encoder = CLFIT_HAS_PNG ? write_png : nullptr,
-                                                 .library = "libpng",
-                                                 .sample_bytes = 2,
-                                                 .has_cmyk = false,
-                                                 .has_premultiplied_alpha = false},
-                                    OutputFormat{.name = "TIFF",
-                                                 .extensions = {".tif", ".tiff"},
-                                                 .encoder = CLFIT_HAS_TIFF ? write_tiff : nullptr,
-                                                 .library = "libtiff 4.5 or later"},
-                                    OutputFormat{.name = "JPEG",
-                                                 .extensions = {".jpg", ".jpeg", ".jfif"},
-                                                 .encoder = CLFIT_HAS_JPEG ? write_jpeg : nullptr,
-                                                 .library = "libjpeg-turbo",
-                                                 .sample_bytes = 1,
-                                                 .longest_side = 65500,
-                                                 .has_alpha = false},
-                                    pnm_format("PGM", {".pgm"}, false),
-                                    pnm_format("PPM", {".ppm", ".pnm"}, true),
-                                    OutputFormat{.name = ".npy",
-                                                 .extensions = {".npy"},
-                                                 .encoder = write_npy_image,
-                                                 .has_metadata = false,
-                                                 .needs_full_range = false}};
+constexpr std::array output_formats{
+    OutputFormat{.name = "PNG",
+                 .extensions = {".png"},
+                 .encoder = write_png,
+                 .sample_bytes = 2,
+                 .has_cmyk = false,
+                 .has_premultiplied_alpha = false},
+    OutputFormat{.name = "TIFF", .extensions = {".tif", ".tiff"}, .encoder = write_tiff},
+    OutputFormat{.name = "JPEG",
+                 .extensions = {".jpg", ".jpeg", ".jfif"},
+                 .encoder = write_jpeg,
+                 .sample_bytes = 1,
+                 .longest_side = 65500,
+                 .has_alpha = false},
+    pnm_format("PGM", {".pgm"}, false),
+    pnm_format("PPM", {".ppm", ".pnm"}, true),
+    OutputFormat{.name = ".npy",
+                 .extensions = {".npy"},
+                 .encoder = write_npy_image,
+                 .has_metadata = false,
+                 .needs_full_range = false}};
 
 const OutputFormat& format_named_by(const std::filesystem::path& path) {
   const std::string extension = lower_case(path.extension().string());
   for (const OutputFormat& format : output_formats) {
     if (extension.empty() || std::count(format.extensions.begin(), format.extensions.end(), extension) == 0)
       continue;
-    if (format.encoder != nullptr) return format;
-    refuse_at(
-        {path.string()}, "left-out", fmt::format("this build of clfit cannot write {}", format.name),
-        fmt::format("install the development files of {} and build again, or write .npy.", format.library));
+    return format;
   }
   refuse_at({path.string()}, "unsupported-format",
             extension.empty() ? "the name has no extension to choose a format by"

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <limits>
 
-#include "io/image_formats.hpp"
+#include "io/image/formats.hpp"
 #include "io/npy_header.hpp"
 
 namespace clfit::io {
@@ -20,12 +20,6 @@ void stretch_samples(std::byte* samples, std::size_t size_bytes, unsigned white_
     sample = (std::uint32_t{sample} * std::numeric_limits<Sample>::max() + white_level / 2) / white_level;
     std::memcpy(at, &sample, sizeof sample);
   }
-}
-
-[[noreturn, maybe_unused]] void refuse_missing_reader(const Place& place, std::string_view format,
-                                                      std::string_view library) {
-  refuse_at(place, "left-out", fmt::format("this build of clfit cannot read {}", format),
-            fmt::format("install the development files of {} and build again.", library));
 }
 
 [[noreturn]] void refuse_other_format(const Place& place, std::string_view start) {
@@ -153,18 +147,9 @@ std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path) {
   };
   if (start.starts_with(npy_magic)) return read_npy_image(file());
   if (starts_with_any({"P2", "P3", "P5", "P6", "\xef\xbb\xbfP2", "\xef\xbb\xbfP3"})) return read_pnm(file());
-  if (start.starts_with("\x89PNG")) {
-    if constexpr (CLFIT_HAS_PNG) return read_png(file());
-    refuse_missing_reader(place, "PNG", "libpng");
-  }
-  if (starts_with_any({"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})) {
-    if constexpr (CLFIT_HAS_TIFF) return read_tiff(file());
-    refuse_missing_reader(place, "TIFF", "libtiff 4.5 or later");
-  }
-  if (start.starts_with("\xff\xd8\xff")) {
-    if constexpr (CLFIT_HAS_JPEG) return read_jpeg(file());
-    refuse_missing_reader(place, "JPEG", "libjpeg-turbo");
-  }
+  if (start.starts_with("\x89PNG")) return read_png(file());
+  if (starts_with_any({"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})) return read_tiff(file());
+  if (start.starts_with("\xff\xd8\xff")) return read_jpeg(file());
   refuse_other_format(place, start);
 }
 

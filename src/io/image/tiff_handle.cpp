@@ -1,4 +1,4 @@
-#include "io/tiff_handle.hpp"
+#include "io/image/tiff_handle.hpp"
 
 #include <algorithm>
 #include <array>

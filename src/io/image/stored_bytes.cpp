@@ -1,4 +1,4 @@
-#include "io/stored_bytes.hpp"
+#include "io/image/stored_bytes.hpp"
 
 #include <fmt/format.h>
 

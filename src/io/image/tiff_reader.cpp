@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/bytes.hpp"
-#include "io/image_formats.hpp"
-#include "io/tiff_handle.hpp"
+#include "io/image/formats.hpp"
+#include "io/image/tiff_handle.hpp"
 
 namespace clfit::io {
 namespace {
@@ -153,7 +153,7 @@ class TiffReader : public ImageReader {
       refuse_variant(fmt::format("the compression {}", compression));
     info_.is_compressed = compression != COMPRESSION_NONE;
     const bool has_usual_bit_order = field<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
-    has_checksums_ = CLFIT_HAS_ZLIB && has_usual_bit_order &&
+    has_checksums_ = has_usual_bit_order &&
                      (compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE);
     // No codec packs more than a few ten thousand bytes into one, but for a fax's blank lines.
     const std::uint64_t most_bytes =

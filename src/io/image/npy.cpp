@@ -5,7 +5,7 @@
 #include "clfit/element_type.hpp"
 #include "core/text.hpp"
 #include "io/convert.hpp"
-#include "io/image_formats.hpp"
+#include "io/image/formats.hpp"
 #include "io/npy.hpp"
 #include "io/npy_header.hpp"
 

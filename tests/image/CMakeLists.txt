@@ -1,0 +1,7 @@
+clfit_pytest(image.blur test_blur.py LABEL image)
+execute_process(COMMAND ${CLFIT_PYTHON} -c "import PIL, tifffile" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+if(status EQUAL 0)
+  clfit_pytest(image.files test_blur_files.py LABEL image)
+else()
+  clfit_missing_test(image.files "it needs Pillow and tifffile" image)
+endif()

@@ -1,0 +1,1 @@
+# Tests of the habits in which real OpenCL runtimes differ from PoCL.
