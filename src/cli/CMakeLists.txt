@@ -29,6 +29,7 @@ add_executable(clfit_tool
   run_flags.cpp
   run_values.cpp
   spmv_command.cpp
+  standard_streams.cpp
   tune_command.cpp
   usage.cpp
   watchdog.cpp

@@ -10,9 +10,11 @@
 #include "accel/program_binary.hpp"
 #include "accel/queue_dump.hpp"
 #include "accel/table_file.hpp"
+#include "cli/file_names.hpp"
 #include "cli/print_result.hpp"
 #include "core/bytes.hpp"
 #include "core/error.hpp"
+#include "io/file_claims.hpp"
 #include "io/file_error.hpp"
 #include "io/input.hpp"
 #include "io/output_file.hpp"
@@ -22,9 +24,7 @@
 namespace clfit::cli {
 namespace {
 
-void write_accel_output(const std::string& path, std::string_view content,
-                        const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) refuse_output_over_input(path, input);
+void write_accel_output(const std::string& path, std::string_view content) {
   io::OutputFile file(path);
   file.write(content);
   file.commit();
@@ -65,6 +65,7 @@ accel::TableKernel kernel_from_files(const AccelTableOptions& options, std::vect
   source::Options source_options = options.source_options;
   source_options.file_name = options.source;
   const source::Program program(io::read_file(options.source), source_options);
+  protect_source_files(program);
   return accel::describe_kernel(header, &accel::pick_kernel(program.kernels(), header.kernel_name), warnings,
                                 choices);
 }
@@ -81,11 +82,13 @@ void run_accel_table(const AccelTableOptions& options) {
     kernel.unit_addresses.push_back(*address);
   }
 
+  io::protect_input(options.header);
+  io::claim_output(options.output, options.add ? io::InPlace::any_file : io::InPlace::never);
   accel::Table table =
       options.add ? read_unit_table(options.output) : accel::Table{.source_name = options.output};
   for (const std::string& setting : options.board_settings) accel::set_board_setting(table.board, setting);
   accel::add_kernel(table, std::move(kernel), options.unit_count);
-  write_accel_output(options.output, accel::table_json(table), {options.header, options.source});
+  write_accel_output(options.output, accel::table_json(table));
   for (const Finding& warning : warnings) std::cerr << to_string(warning) << '\n';
 }
 
@@ -160,13 +163,13 @@ void add_accel_pack_and_embed(CLI::App& accel) {
       ->capture_default_str();
   pack->callback([options] {
     const accel::Table table = read_unit_table(options->table);
-    write_accel_output(options->output, accel::pack_program_binary(table, options->hash), {options->table});
+    write_accel_output(options->output, accel::pack_program_binary(table, options->hash));
     std::cerr << "for the driver: POCL_DEVICES=almaif POCL_ALMAIF0_PARAMETERS="
               << accel::driver_parameters(table) << '\n';
   });
 
   add("embed", "Write a unit table as C++ for the firmware", "The header")->callback([options] {
-    write_accel_output(options->output, accel::table_cpp(read_unit_table(options->table)), {options->table});
+    write_accel_output(options->output, accel::table_cpp(read_unit_table(options->table)));
   });
 }
 

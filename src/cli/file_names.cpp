@@ -1,12 +1,9 @@
 #include "cli/file_names.hpp"
 
-#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
-#include <filesystem>
-#include <set>
-
-#include "core/error.hpp"
+#include "io/file_claims.hpp"
+#include "source/syntax.hpp"
 
 namespace clfit::cli {
 
@@ -19,15 +16,11 @@ void refuse_empty_file_names(CLI::App& app) {
 }
 
 void check_distinct_outputs(const std::vector<std::string>& paths) {
-  namespace fs = std::filesystem;
-  std::set<fs::path> seen;
-  for (const std::string& path : paths) {
-    std::error_code ignored;
-    if (path.empty() || fs::is_other(path, ignored) ||
-        seen.insert(fs::weakly_canonical(fs::absolute(path), ignored)).second)
-      continue;
-    refuse("usage", fmt::format("two outputs would both be written to {}.", path), "give each its own file.");
-  }
+  for (const std::string& path : paths) io::claim_output(path);
+}
+
+void protect_source_files(const source::Program& program) {
+  for (const std::string& name : program.unit().stream.file_names) io::protect_input(name);
 }
 
 }  // namespace clfit::cli

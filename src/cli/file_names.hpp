@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "source/program.hpp"
+
 namespace CLI {
 class App;
 }
@@ -14,7 +16,11 @@ namespace clfit::cli {
 /// gives.
 void refuse_empty_file_names(CLI::App& app);
 
-/// Refuses a file that is named twice. An empty path is an output that was not asked for.
+/// Claims these outputs, which refuses a file that is named twice or is an input. An empty path is an output
+/// that was not asked for.
 void check_distinct_outputs(const std::vector<std::string>& paths);
+
+/// Keeps outputs off a program's source and the headers that it includes.
+void protect_source_files(const source::Program& program);
 
 }  // namespace clfit::cli

@@ -13,11 +13,13 @@
 #include "cli/file_names.hpp"
 #include "cli/print_result.hpp"
 #include "cli/ranks.hpp"
+#include "cli/standard_streams.hpp"
 #include "cluster/rank_engine.hpp"
 #include "cluster/shared_ledger.hpp"
 #include "core/bytes.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "io/file_watch.hpp"
 #include "io/report_json.hpp"
 #include "ops/tuning.hpp"
 #include "run/engine_state.hpp"
@@ -141,10 +143,12 @@ void add_job_flags(CLI::App& command, JobFlags& flags) {
   command.add_flag("--quiet", flags.quiet, "No progress bar and no closing line")->group(reports);
 }
 
-void check_outputs(const JobFlags& flags, std::vector<std::string> paths) {
+void check_outputs(const JobFlags& flags, const std::vector<std::string>& paths, io::InPlace in_place) {
   if (!flags.resume && !paths.empty()) warn_of_journal(paths.front());
-  paths.insert(paths.end(), {flags.report_path, flags.trace_path});
-  check_distinct_outputs(paths);
+  for (const std::string& path : paths) {
+    io::claim_output(path, in_place);
+    if (!flags.plan_only) refuse_result_among_messages(path);
+  }
 }
 
 JobRunner::JobRunner(const JobFlags& flags)
@@ -152,7 +156,10 @@ JobRunner::JobRunner(const JobFlags& flags)
       timeout_seconds_(flags.timeout_seconds),
       results_(std::make_shared<Results>(flags.resume)),
       engine_(open_engine(flags)) {
+  check_distinct_outputs({flags.report_path, flags.trace_path});
+  io::protect_input(ops::default_tuning_path());
   if (flags.plan_only) return;
+  io::start_watching_inputs();
   if (results_->is_shared()) engine_.state().ledger = cluster::make_shared_ledger(ranks(), results_);
   if (!ranks()->is_first()) return;
   set_interrupt_advice(flags.resume ? "Interrupted. The same command goes on from the finished slices."
@@ -202,6 +209,8 @@ void JobRunner::print_plan(const plan::Plan& plan) const {
 void JobRunner::run(const std::function<Report()>& compute, const std::string& what, double work,
                     const std::string& unit, const std::function<void()>& complete_outputs) {
   progress_.restart();
+  results_->compare_ranks();
+  divert_text_from_outputs();
   const Report report = compute();
   progress_.erase();
   if (ranks()->is_first()) {
@@ -210,8 +219,7 @@ void JobRunner::run(const std::function<Report()>& compute, const std::string& w
     if (report_file_) report_file_->write(io::report_json(report));
     if (trace_file_) trace_file_->write(io::trace_json(report));
     set_interrupt_advice("Interrupted while the outputs were put in place. Each is whole, old or new.");
-    if (complete_outputs) complete_outputs();
-    results_->commit();
+    results_->commit(complete_outputs);
     if (report_file_) report_file_->commit();
     if (trace_file_) trace_file_->commit();
     set_interrupt_advice({});

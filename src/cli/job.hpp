@@ -11,6 +11,7 @@
 #include "cli/progress_bar.hpp"
 #include "cli/results.hpp"
 #include "cli/watchdog.hpp"
+#include "io/file_claims.hpp"
 #include "io/output_file.hpp"
 #include "plan/plan.hpp"
 
@@ -37,9 +38,10 @@ struct JobFlags {
 /// `flags` must live as long as `command`.
 void add_job_flags(CLI::App& command, JobFlags& flags);
 
-/// Refuses a file that would get two of the outputs in `paths`, the report and the trace. Warns of a journal
-/// that the run would not use.
-void check_outputs(const JobFlags& flags, std::vector<std::string> paths);
+/// Claims the files of a job's results, which may update inputs of the kind that `in_place` says. Warns of a
+/// journal that the run would not use.
+void check_outputs(const JobFlags& flags, const std::vector<std::string>& paths,
+                   io::InPlace in_place = io::InPlace::npy_file);
 
 class JobRunner {
  public:

@@ -10,8 +10,11 @@
 #include "cli/file_names.hpp"
 #include "cli/help_format.hpp"
 #include "cli/ranks.hpp"
+#include "cli/standard_streams.hpp"
 #include "cli/usage.hpp"
 #include "core/error.hpp"
+#include "io/file_claims.hpp"
+#include "io/file_watch.hpp"
 #include "io/output_file.hpp"
 #include "run/supervisor.hpp"
 #include "run/worker.hpp"
@@ -52,6 +55,8 @@ int parse_and_run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace clfit;
+  cli::reserve_closed_streams();
+  io::enforce_file_claims();
   // A file size limit then shows as a failed write, which is reported and cleaned up.
   std::signal(SIGXFSZ, SIG_IGN);
   int status = cli::done;
@@ -59,7 +64,8 @@ int main(int argc, char** argv) {
   try {
     status = cli::parse_and_run(argc, argv);
   } catch (...) {
-    failure = run::error_in(std::current_exception());
+    // An input that changes may first show as a damaged file or a failed transfer.
+    failure = io::find_changed_input().value_or(run::error_in(std::current_exception()));
   }
   failure = cli::part_from_ranks(failure);
   if (failure) {

@@ -10,9 +10,11 @@
 #include <utility>
 
 #include "cli/ranks.hpp"
+#include "cluster/same_job.hpp"
 #include "core/element_type.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "io/file_watch.hpp"
 
 namespace clfit::cli {
 
@@ -21,25 +23,47 @@ Results::Results(bool resumes) : resumes_(resumes) {}
 bool Results::is_shared() const { return resumes_ || ranks()->rank_count() > 1; }
 
 void Results::identify(const std::string& name, std::string value) {
+  if (ranks()->rank_count() > 1) compared_among_ranks_.emplace_back(name, value);
   identity_.emplace_back(name, std::move(value));
 }
 
 void Results::identify_data(const std::string& name, std::span<const std::byte> data) {
-  identify_content(name, data, identity_.size());
+  identify_content(name, data, identity_.size(), ranks()->rank_count() > 1);
 }
 
 void Results::identify_content(const std::string& name, std::span<const std::byte> data,
-                               std::size_t first_entry) {
-  if (!resumes_ || !ranks()->is_first()) return;
-  inputs_.push_back({first_entry, identity_.size(), data.size(), io::hash_of(data)});
-  identify("the content of " + name, describe_hash(inputs_.back().hash));
+                               std::size_t first_entry, bool is_compared) {
+  const bool is_journaled = resumes_ && ranks()->is_first();
+  if (!is_journaled && !is_compared) return;
+  const std::uint64_t hash = io::hash_of(data);
+  const std::pair entry{"the content of " + name, describe_hash(hash)};
+  if (is_compared) compared_among_ranks_.push_back(entry);
+  if (!is_journaled) return;
+  inputs_.push_back({first_entry, identity_.size(), data.size(), hash});
+  identity_.push_back(entry);
+}
+
+bool Results::ranks_read_other_files() {
+  if (ranks()->rank_count() == 1) return false;
+  if (!ranks_read_other_files_) {
+    const std::vector<std::string> files = ranks()->gather(io::describe_watched_files().value_or(""));
+    const auto is_as_first = [&](const std::string& own) { return !own.empty() && own == files.front(); };
+    ranks_read_other_files_ =
+        ranks()->from_first(std::ranges::all_of(files, is_as_first) ? "same" : "other") != "same";
+  }
+  return *ranks_read_other_files_;
+}
+
+void Results::compare_ranks() {
+  if (!compared_among_ranks_.empty())
+    cluster::require_same_job(*ranks(), std::exchange(compared_among_ranks_, {}));
 }
 
 void Results::identify_array(const std::string& name, const io::Array& array) {
   const std::size_t first_entry = identity_.size();
   identify(name, fmt::format("{} of shape {}{}", opencl_name(array.type), io::format_shape(array.shape),
                              array.fortran_order ? " in Fortran order" : ""));
-  identify_content(name, {array.data, array.size_bytes()}, first_entry);
+  identify_content(name, {array.data, array.size_bytes()}, first_entry, ranks_read_other_files());
 }
 
 io::OutputFile Results::open_unfinished(const std::string& path) {
@@ -66,6 +90,7 @@ std::span<std::byte> Results::add_own(io::OutputFile file, const std::string& pa
 
 std::span<std::byte> Results::add_shared(const std::string& path, io::NpyLayout layout,
                                          const std::byte* initial, bool is_draft) {
+  compare_ranks();
   const bool is_first = ranks()->is_first();
   // The other ranks open the file once the first has told them its name. No name means no work.
   const std::string suffix = !is_first  ? ranks()->from_first({})
@@ -129,6 +154,7 @@ std::span<std::byte> Results::add(const std::string& path, io::NpyLayout layout,
 }
 
 std::span<std::byte> Results::add_merged(const std::string& path, const io::NpyLayout& layout) {
+  compare_ranks();
   if (!ranks()->is_first()) return open_scratch(path, layout.data_bytes);
   // The journal holds the slices' shares, so any output but the one that it lies beside may be a pipe.
   if (!resumes_ || (journal_ && !only_commits_ && !io::plain_target(path)))
@@ -146,7 +172,7 @@ std::span<std::byte> Results::add_draft(const std::string& path, std::size_t siz
 }
 
 void Results::reset_outside(File& file, std::vector<Interval> finished) const {
-  file.file.write_at(0, file.header);
+  std::ranges::copy(std::as_bytes(std::span(file.header)), file.data.data() - file.header.size());
   if (file.initial == nullptr && !past_) return;
   finished.push_back({file.data.size(), file.data.size()});
   std::sort(finished.begin(), finished.end(),
@@ -193,7 +219,9 @@ std::optional<cluster::Archive::Past> Results::restore() {
   }
   for (std::size_t index = 0; index < shared_files_.size(); ++index)
     reset_outside(shared_files_[index], std::move(finished[index]));
-  if (ranks()->rank_count() > 1) flush();
+  if (ranks()->rank_count() > 1) {
+    for (File& file : shared_files_) file.file.flush();
+  }
   return past;
 }
 
@@ -222,14 +250,28 @@ void Results::store(std::byte* to, std::span<const std::byte> from) {
   if (file == shared_files_.end()) fail("internal-error", "a result belongs to none of the outputs.", "");
   // Through a mapping, two machines would overwrite each other's part of a page.
   const std::uint64_t offset_bytes = to - file->data.data();
-  file->file.write_at(file->header.size() + offset_bytes, as_text(from));
+  if (ranks()->rank_count() == 1) {
+    file->file.write_at(file->header.size() + offset_bytes, as_text(from));
+  } else {
+    // A rank holds locks in one file at a time, so that no two wait for each other.
+    for (File& other : shared_files_) {
+      if (&other != &*file) other.file.release_shared();
+    }
+    file->file.write_shared_at(file->header.size() + offset_bytes, as_text(from));
+  }
   if (resumes_) receipt_.add(file - shared_files_.begin(), offset_bytes, from);
 }
 
-std::string Results::take_receipt() { return std::exchange(receipt_, {}).encoded(); }
+std::string Results::take_receipt() {
+  for (File& file : shared_files_) file.file.release_shared();
+  // A later run would trust a slice that was computed from the changed input, once the old one is put back.
+  if (const std::optional<Error> change = io::find_changed_input()) throw Error(*change);
+  return std::exchange(receipt_, {}).encoded();
+}
 
-void Results::flush() {
-  for (File& file : shared_files_) file.file.flush();
+void Results::end_share() {
+  for (File& file : shared_files_) file.file.release_shared();
+  if (const std::optional<Error> change = io::stop_watching_inputs()) throw Error(*change);
 }
 
 std::vector<Results::File*> Results::outputs() {
@@ -259,9 +301,23 @@ void Results::close_journal() {
   if (!closing.empty() && closing.size() == outputs().size()) journal_->append_closing(closing);
 }
 
-void Results::commit() {
-  // No old file is replaced while a new one may still fail.
+void Results::complete(const std::function<void()>& complete_outputs) {
+  if (ranks()->rank_count() > 1) {
+    for (File& file : shared_files_) file.file.see_shared_writes();
+  }
+  if (complete_outputs) complete_outputs();
   for (File* file : outputs()) file->file.complete();
+}
+
+void Results::commit(const std::function<void()>& complete_outputs) {
+  // No old file is replaced while a new one may still fail.
+  try {
+    complete(complete_outputs);
+  } catch (const Error& error) {
+    // A change that shows only now may have reached any of the recorded slices.
+    if (journal_ && error.finding().id == io::input_changed_id) journal_->remove();
+    throw;
+  }
   if (is_recording_) close_journal();
   for (File* file : outputs()) file->file.commit();
   if (journal_) journal_->remove();

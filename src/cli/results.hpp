@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -28,6 +29,8 @@ class Results : public cluster::Archive {
   void identify(const std::string& name, std::string value);
   void identify_data(const std::string& name, std::span<const std::byte> data);
   void identify_array(const std::string& name, const io::Array& array);
+  /// Refuses ranks that differ in something named so far. Adding a file does this too.
+  void compare_ranks();
 
   // Each returns the elements, which last as long as this object does.
 
@@ -38,8 +41,9 @@ class Results : public cluster::Archive {
   /// For bytes from which the first rank then makes `path` itself.
   std::span<std::byte> add_draft(const std::string& path, std::size_t size_bytes);
 
-  /// On the first rank: gives the files their names, and removes the journal.
-  void commit();
+  /// On the first rank: calls `complete_outputs`, which may be empty, then gives the files their names, and
+  /// removes the journal.
+  void commit(const std::function<void()>& complete_outputs);
 
   [[nodiscard]] bool is_resumable() const override { return resumes_; }
   std::optional<Past> restore() override;
@@ -47,7 +51,7 @@ class Results : public cluster::Archive {
   void record(std::size_t piece, std::string_view receipt, std::span<const Output> partials) override;
   void store(std::byte* to, std::span<const std::byte> from) override;
   std::string take_receipt() override;
-  void flush() override;
+  void end_share() override;
 
  private:
   struct File {
@@ -60,7 +64,11 @@ class Results : public cluster::Archive {
   };
 
   /// The input's other entries in the identity start at `first_entry`.
-  void identify_content(const std::string& name, std::span<const std::byte> data, std::size_t first_entry);
+  void identify_content(const std::string& name, std::span<const std::byte> data, std::size_t first_entry,
+                        bool is_compared);
+  /// False if all ranks have the very same input files, so that none needs to read more than its windows.
+  bool ranks_read_other_files();
+  void complete(const std::function<void()>& complete_outputs);
   /// Under its unfinished name, and locked. The first of these also locks and reads the journal.
   io::OutputFile open_unfinished(const std::string& path);
   std::span<std::byte> add_own(io::OutputFile file, const std::string& path, const io::NpyLayout& layout);
@@ -81,6 +89,8 @@ class Results : public cluster::Archive {
 
   bool resumes_;
   io::JobIdentity identity_;
+  io::JobIdentity compared_among_ranks_;
+  std::optional<bool> ranks_read_other_files_;
   std::vector<InputContent> inputs_;
   std::deque<File> shared_files_;
   std::deque<File> own_files_;

@@ -59,7 +59,7 @@ RunArguments::RunArguments(const RunFlags& flags, detail::KernelState& kernel, c
     if (given.output) output_paths.push_back(given.output->value);
     slots_.push_back({std::move(given)});
   }
-  check_outputs(flags.job, std::move(output_paths));
+  check_outputs(flags.job, output_paths);
   // Windows may name values and inputs, so those come first.
   for (std::size_t index = 0; index < slots_.size(); ++index) {
     Slot& slot = slots_[index];

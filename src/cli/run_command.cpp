@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/file_names.hpp"
 #include "cli/run_arguments.hpp"
 #include "core/error.hpp"
 #include "io/whole_file.hpp"
@@ -53,10 +54,12 @@ void run_kernel_file(const RunFlags& flags) {
                     parse_sizes(flags.offset, "--offset")};
   JobRunner runner(flags.job);
   const std::string text = io::read_file(flags.path);
+  io::protect_input(flags.path);
   std::shared_ptr<detail::KernelState> built;
   const auto build = [&] {
     if (built && &built->engine.state() == &runner.engine().state()) return;
     built = build_kernel(flags, text, runner);
+    if (built->source) protect_source_files(*built->source);
     // A wrong range is the deeper mistake, so it is reported before the windows and shapes that follow.
     std::vector<Finding> repeated_later;
     kernel::job_for_range(*built, range, false, repeated_later);

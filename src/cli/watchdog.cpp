@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -9,6 +10,8 @@
 #include <thread>
 #include <utility>
 
+#include "cli/commands.hpp"
+#include "io/file_watch.hpp"
 #include "io/output_file.hpp"
 
 namespace clfit::cli {
@@ -51,18 +54,50 @@ struct Watch {
   _exit(128 + signal_number);
 }
 
+[[noreturn]] void exit_with(const std::string& message, int status) {
+  io::remove_temporary_files();
+  if (!message.empty()) std::fprintf(stderr, "%s\n", message.c_str());
+  _exit(status);
+}
+
+/// The signal of a thread that has touched memory that is not there, or zero.
+std::atomic<int> memory_fault_signal = 0;
+struct sigaction earlier_segv_action;
+
+/// An input that shrinks or changes under a kernel can cause either signal. The handler can do next to
+/// nothing safely, so it holds its thread while the watching thread looks for the cause and ends the process.
+void hold_faulting_thread(int signal_number) {
+  memory_fault_signal = signal_number;
+  constexpr timespec pause{0, 10'000'000};
+  for (int pauses = 0; pauses < 6000 && memory_fault_signal != 0; ++pauses) nanosleep(&pause, nullptr);
+  // No file is to blame, so the process crashes on return as it would have without this handler.
+  sigaction(signal_number, &earlier_segv_action, nullptr);
+  std::raise(signal_number);
+}
+
+void explain_memory_fault(int signal_number) {
+  if (const std::optional<Error> change = io::stop_watching_inputs()) exit_with(change->what(), job_failed);
+  if (signal_number == SIGBUS) {
+    exit_with(
+        to_string({"unreadable-file", Severity::error,
+                   "a file that the job has mapped could not be read or written, so the job has ended.",
+                   "check the disks of the inputs and outputs, and that nothing else changes the files."}),
+        job_failed);
+  }
+  memory_fault_signal = 0;
+}
+
 [[noreturn]] void watch_for(const sigset_t& signals) {
   Watch& watch = Watch::of_process();
   constexpr timespec pause{0, 50'000'000};
   for (;;) {
     const int signal_number = sigtimedwait(&signals, nullptr, &pause);
+    if (const std::optional<Error> change = io::find_changed_input()) exit_with(change->what(), job_failed);
+    if (const int fault = memory_fault_signal) explain_memory_fault(fault);
     const std::lock_guard lock(watch.mutex);
     if (signal_number > 0) die_of(signal_number, watch.interrupt_advice);
     const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - watch.since;
-    if (watch.seconds == 0 || waited.count() < watch.seconds) continue;
-    io::remove_temporary_files();
-    if (!watch.message.empty()) std::fprintf(stderr, "%s\n", watch.message.c_str());
-    _exit(watch.status);
+    if (watch.seconds > 0 && waited.count() >= watch.seconds) exit_with(watch.message, watch.status);
   }
 }
 
@@ -78,6 +113,11 @@ void start_watchdog() {
     if (present.sa_handler != SIG_IGN) sigaddset(&signals, signal_number);
   }
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  struct sigaction hold {};
+  hold.sa_handler = hold_faulting_thread;
+  hold.sa_flags = SA_ONSTACK;
+  sigaction(SIGSEGV, &hold, &earlier_segv_action);
+  sigaction(SIGBUS, &hold, nullptr);
   std::thread([signals] { watch_for(signals); }).detach();
 }
 

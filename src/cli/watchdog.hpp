@@ -1,4 +1,4 @@
-// Ends the process on Ctrl-C, or when the OpenCL runtime hangs outside a job's slices.
+// Ends the process on Ctrl-C, when an input changes, or when the OpenCL runtime hangs outside a job's slices.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-clfit_room(cluster SOURCES link.cpp rank_engine.cpp report_wire.cpp shared_ledger.cpp USES clfit_run)
+clfit_room(cluster SOURCES link.cpp rank_engine.cpp report_wire.cpp same_job.cpp shared_ledger.cpp USES clfit_run)
 
 option(CLFIT_WITH_MPI "Build the MPI component, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 if(CLFIT_WITH_MPI)

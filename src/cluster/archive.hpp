@@ -38,10 +38,12 @@ class Archive {
 
   /// `to` lies in one of the job's outputs.
   virtual void store(std::byte* to, std::span<const std::byte> from) = 0;
-  /// What a later run needs in order to trust the bytes stored since the last call.
+  /// Makes the bytes stored since the last call visible to other machines, and returns what a later run needs
+  /// in order to trust them.
   virtual std::string take_receipt() = 0;
-  /// Makes them visible to other machines.
-  virtual void flush() = 0;
+
+  /// On each rank but the first, after its last piece. Throws if its results cannot be trusted.
+  virtual void end_share() = 0;
 };
 
 }  // namespace clfit::cluster

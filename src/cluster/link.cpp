@@ -86,6 +86,20 @@ std::string Link::from_first(std::string value) {
   return value;
 }
 
+std::vector<std::string> Link::gather(std::string value) {
+  if (!is_first()) {
+    send(0, Kind::value, std::move(value));
+    return {};
+  }
+  std::vector<std::string> values(rank_count());
+  values.front() = std::move(value);
+  for (std::size_t count = 1; count < rank_count(); ++count) {
+    Letter letter = wait();
+    values.at(letter.sender) = std::move(letter.body);
+  }
+  return values;
+}
+
 void Link::broadcast(std::size_t sender, std::string& bytes) {
   if (rank_count() > 1) communicator_->broadcast(sender, bytes);
 }

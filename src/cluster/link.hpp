@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "clfit/communicator.hpp"
 #include "clfit/error.hpp"
@@ -38,7 +39,9 @@ class Link {
 
   /// Every rank gets the first's `value`.
   std::string from_first(std::string value);
-  /// As that, from any rank and for any size. Every rank must be known to come.
+  /// The first rank gets the `value` of each rank, in their order; the others get nothing.
+  std::vector<std::string> gather(std::string value);
+  /// As from_first(), from any rank and for any size. Every rank must be known to come.
   void broadcast(std::size_t sender, std::string& bytes);
 
   /// Every rank's last call, whatever it was doing. Returns the first failure of any.

@@ -70,10 +70,10 @@ class RankLedger : public run::Ledger {
     own_outputs_.clear();
   }
 
-  /// The failure so far, or else one of flushing.
-  std::optional<Error> flushed(const std::optional<Error>& failure) {
+  /// The failure so far, or else one of ending this rank's share.
+  std::optional<Error> end_share(const std::optional<Error>& failure) {
     try {
-      if (archive_ && process_count() > 1) archive_->flush();
+      if (archive_) archive_->end_share();
     } catch (const Error& error) {
       return error;
     }
@@ -126,7 +126,7 @@ class OtherRankLedger : public RankLedger {
   void close(Report& report, const std::optional<Error>& failure) override {
     if (link_->is_broken() && failure) throw Error(*failure);
     WireWriter done;
-    write_failure(done, flushed(failure));
+    write_failure(done, end_share(failure));
     write_report(done, report);
     link_->send(0, Kind::done, done.take());
     const std::string bytes = link_->from_first({});

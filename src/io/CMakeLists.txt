@@ -8,6 +8,7 @@ clfit_room(io
           npy_header.cpp npz.cpp output_file.cpp profile.cpp python_literal.cpp report_json.cpp read.cpp sparse.cpp text_fields.cpp
           strict_json.cpp whole_file.cpp zip.cpp
   USES clfit_core)
+target_sources(clfit_io PRIVATE file_claims.cpp file_path.cpp file_permissions.cpp file_watch.cpp)
 target_link_libraries(clfit_io PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(clfit_io SYSTEM PRIVATE ${CLFIT_FAST_FLOAT_INCLUDE_DIR} ${CLFIT_XXHASH_INCLUDE_DIR})
 

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "core/bytes.hpp"
+#include "io/file_claims.hpp"
+#include "io/file_watch.hpp"
 
 namespace clfit::io {
 namespace {
@@ -27,12 +29,14 @@ namespace {
 
 }  // namespace
 
-Input::Input(const std::filesystem::path& path)
+Input::Input(const std::filesystem::path& path, bool is_watched)
     : name_(path.string()), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   struct stat status {};
   if (!file_.is_open() || ::fstat(file_.number(), &status) != 0) refuse_reading(name_, errno);
   if (S_ISDIR(status.st_mode)) refuse_reading(name_, EISDIR);
   if (S_ISREG(status.st_mode)) mappable_bytes_ = status.st_size;
+  claim_input(path);
+  if (is_watched) watch_input(name_, file_);
 }
 
 void Input::unpack_if_gzipped() {

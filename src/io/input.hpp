@@ -19,7 +19,8 @@ namespace clfit::io {
 /// Reads forwards only, so that pipes need no code of their own.
 class Input {
  public:
-  explicit Input(const std::filesystem::path& path);
+  /// Claims the file as an input. Unless `is_watched` is false, a change to it also ends a job.
+  explicit Input(const std::filesystem::path& path, bool is_watched = true);
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
 

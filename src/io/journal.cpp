@@ -12,8 +12,10 @@
 #include "core/arithmetic.hpp"
 #include "core/error.hpp"
 #include "core/wire.hpp"
+#include "io/file_claims.hpp"
 #include "io/file_lock.hpp"
-#include "io/input.hpp"
+#include "io/file_permissions.hpp"
+#include "io/memory.hpp"
 #include "io/output_file.hpp"
 
 namespace clfit::io {
@@ -137,22 +139,32 @@ JournalContents parse_journal(const Place& place, std::string_view bytes) {
   return contents;
 }
 
-JournalFile::JournalFile(std::filesystem::path path)
-    : path_(std::move(path)), file_(open_locked(path_, O_RDWR)) {
+JournalFile::JournalFile(std::filesystem::path path) : path_(std::move(path)) {
+  claim_output_once(path_);
+  file_ = open_locked(path_, O_RDWR);
   if (const int error_number = errno; !file_.is_open() && error_number != ENOENT)
     refuse(write_finding(path_.string(), error_number));
 }
 
 std::optional<JournalContents> JournalFile::read() const {
   if (!file_.is_open()) return std::nullopt;
-  return parse_journal({path_.string()}, Input(path_.string()).contents().view);
+  struct stat status {};
+  ::fstat(file_.number(), &status);
+  const std::size_t size_bytes = status.st_size;
+  const std::shared_ptr<void> mapping = map_file(file_.number(), size_bytes, false);
+  if (!mapping && size_bytes > 0) refuse(write_finding(path_.string(), errno));
+  JournalContents contents =
+      parse_journal({path_.string()}, {static_cast<const char*>(mapping.get()), size_bytes});
+  // It holds results, and the release that began it may have let others read it.
+  ::fchmod(file_.number(), owner_only_mode);
+  return contents;
 }
 
 void JournalFile::begin(const JobIdentity& identity, const Cut& cut) {
   WireWriter record;
   record.number(identity.size());
   for (const auto& [name, value] : identity) record.text(name).text(value);
-  OutputFile beginning(path_);
+  OutputFile beginning(path_, OutputFile::Kind::record);
   beginning.write(magic_and_version() + framed(record.cut(cut).take()));
   beginning.commit();
   file_ = open_locked(path_, O_RDWR | O_APPEND);

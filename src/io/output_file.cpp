@@ -2,12 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
@@ -22,16 +20,17 @@
 #include "core/bytes.hpp"
 #include "core/error.hpp"
 #include "io/descriptor.hpp"
+#include "io/file_claims.hpp"
 #include "io/file_error.hpp"
 #include "io/file_lock.hpp"
+#include "io/file_permissions.hpp"
+#include "io/file_watch.hpp"
 #include "io/memory.hpp"
 
 namespace clfit::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-const char* const descriptor_folder = "/proc/self/fd";
 
 /// The named temporary files that are to go. It is never destroyed, since a signal may come at any time.
 struct Temporaries {
@@ -68,29 +67,6 @@ fs::path temporary_name_in(const fs::path& folder) {
 fs::path passing_name_for(const fs::path& target) {
   return target.parent_path() /
          fmt::format(".clfit-{:016x}.tmp", std::hash<std::string>()(target.filename().string()));
-}
-
-/// The N of a path that means /proc/self/fd/N, as /dev/stdout and a shell's >(...) do.
-std::optional<int> descriptor_named_by(const fs::path& path) {
-  std::error_code ignored;
-  const std::string name = path.filename().string();
-  int number = 0;
-  const auto [rest, status] = std::from_chars(name.data(), name.data() + name.size(), number);
-  if (status != std::errc{} || *rest != '\0') return std::nullopt;
-  if (!fs::equivalent(path.parent_path(), descriptor_folder, ignored)) return std::nullopt;
-  return number;
-}
-
-/// Follows links to a file that need not exist. A loop is left for stat() to report.
-fs::path link_target(fs::path path) {
-  constexpr int most_links = 40;
-  for (int links = 0; links < most_links && !descriptor_named_by(path); ++links) {
-    std::error_code not_a_link;
-    const fs::path next = fs::read_symlink(path, not_a_link);
-    if (not_a_link) break;
-    path = path.parent_path() / next;
-  }
-  return path;
 }
 
 void reserve_space(const std::string& name, int descriptor, std::size_t size_bytes) {
@@ -142,13 +118,6 @@ Finding write_finding(const std::string& name, int error_number, const std::stri
                      : "check the permissions of the file and its folder, or write elsewhere."};
 }
 
-std::optional<fs::path> plain_target(const fs::path& path) {
-  std::error_code ignored;
-  fs::path target = link_target(fs::absolute(path, ignored));
-  if (descriptor_named_by(target) || fs::is_other(target, ignored)) return std::nullopt;
-  return target;
-}
-
 std::shared_ptr<void> map_scratch(const std::string& name, std::size_t size_bytes) {
   if (size_bytes == 0) return nullptr;
   const Descriptor scratch = open_scratch(name);
@@ -164,6 +133,7 @@ void remove_temporary_files() {
 
 struct OutputFile::State {
   std::string name;
+  Kind kind = Kind::output;
   fs::path target;     ///< Empty when writing straight through.
   fs::path temporary;  ///< Empty while the temporary file has no name.
   Descriptor file;     ///< It stays open after a failure, to hold its lock until it is removed.
@@ -172,6 +142,7 @@ struct OutputFile::State {
   std::size_t mapped_bytes = 0;
   bool is_kept = false;
   bool is_creator = true;
+  std::optional<Interval> locked_bytes;
 
   ~State() {
     if (!temporary.empty() && !is_kept && is_creator) Temporaries::remove(file, temporary);
@@ -202,8 +173,25 @@ struct OutputFile::State {
       throw std::logic_error(name + " was used after it was committed or had failed");
   }
 
+  void lock_shared(const Interval& bytes) {
+    if (const int error_number = lock_bytes(file, bytes, true)) {
+      has_failed = true;
+      fail("unwritable-file",
+           fmt::format("{}: ranks must lock the parts of the file that they write, and cannot: {}.", name,
+                       system_message(error_number)),
+           "mount the file system with locks, or write to another.");
+    }
+    locked_bytes = bytes;
+  }
+
+  void unlock_shared() {
+    if (locked_bytes) unlock_bytes(file, *locked_bytes);
+    locked_bytes.reset();
+  }
+
   [[noreturn]] void abandon(int error_number) {
     has_failed = true;
+    unlock_shared();
     if (target.empty()) file = {};
     throw Error(write_finding(name, error_number), Error::Stage::running);
   }
@@ -213,19 +201,25 @@ struct OutputFile::State {
     return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
   }
 
+  void copy_old_permissions() {
+    if (kind == Kind::record) return;
+    if (const int error_number = copy_permissions(target, file)) abandon(error_number);
+  }
+
+  /// A file's name lasts through a power cut only once its folder is on the disk. A folder that may be
+  /// written but not read cannot be opened for that.
+  void sync_folder() {
+    const Descriptor folder(::open(target.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (folder.is_open() && ::fsync(folder.number()) != 0 && errno != EINVAL) abandon(errno);
+  }
+
   void publish() {
-    if (struct stat old{}; ::stat(target.c_str(), &old) == 0) {
-      // Only root may keep another's ownership, and some file systems have no modes: neither is a failure.
-      [[maybe_unused]] const bool kept_group = ::fchown(file.number(), old.st_uid, old.st_gid) == 0 ||
-                                               ::fchown(file.number(), -1, old.st_gid) == 0;
-      ::fchmod(file.number(), old.st_mode & ACCESSPERMS);
-    }
     if (temporary.empty()) {
       fs::path path = passing_name_for(target);
       remove_if_unlocked(path);
       if (link_as(target)) return;
       // A link cannot replace a file; a rename can.
-      ::flock(file.number(), LOCK_EX | LOCK_NB);
+      try_to_lock(file);
       if (!link_as(path)) {
         path = temporary_name_in(target.parent_path());
         if (!link_as(path)) abandon(errno);
@@ -240,10 +234,12 @@ struct OutputFile::State {
   }
 };
 
-OutputFile::OutputFile(const fs::path& path) : state_(std::make_unique<State>()) {
+OutputFile::OutputFile(const fs::path& path, Kind kind) : state_(std::make_unique<State>()) {
   State& state = *state_;
   if (path.empty()) refuse("unwritable-file", "the output file's name is empty.", "give a file name.");
   state.name = path.string();
+  state.kind = kind;
+  claim_output_once(path);
   std::error_code failure;
   const fs::path target = link_target(fs::absolute(path, failure));
   if (failure) refuse(write_finding(state.name, failure.value()));
@@ -251,7 +247,9 @@ OutputFile::OutputFile(const fs::path& path) : state_(std::make_unique<State>())
   if (const auto number = descriptor_named_by(target)) {
     // Opening it anew would lose the position in a redirected file.
     state.file = Descriptor(::fcntl(*number, F_DUPFD_CLOEXEC, 0));
-    if (!state.file.is_open() || (::fcntl(*number, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+    // A descriptor that closes on exec was not inherited: it is one of this process's own files.
+    if (!state.file.is_open() || (::fcntl(*number, F_GETFL) & O_ACCMODE) == O_RDONLY ||
+        (::fcntl(*number, F_GETFD) & FD_CLOEXEC) != 0) {
       refuse(write_finding(state.name, EBADF));
     }
     return;
@@ -276,7 +274,7 @@ OutputFile::OutputFile(const fs::path& path) : state_(std::make_unique<State>())
     refuse(write_finding(state.name, errno));
   }
   state.target = target;
-  state.open_temporary(exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE);
+  state.open_temporary(exists || kind == Kind::record ? owner_only_mode : DEFFILEMODE);
 }
 
 OutputFile::OutputFile(const fs::path& path, const std::string& suffix, bool creates) : OutputFile(path) {
@@ -289,16 +287,18 @@ OutputFile::OutputFile(const fs::path& path, const std::string& suffix, bool cre
   if (!state.temporary.empty()) ::unlink(state.temporary.c_str());
   state.name_temporary({});
   const fs::path part = state.target.string() + suffix;
-  struct stat old {};
-  const mode_t mode =
-      ::stat(state.target.c_str(), &old) == 0 ? (old.st_mode & ACCESSPERMS) | S_IRUSR : DEFFILEMODE;
-  state.file = creates ? open_locked(part, O_RDWR | O_NOFOLLOW | O_CREAT, mode)
-                       : Descriptor(::open(part.c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC));
+  claim_output_once(part);
+  const bool replaces = ::access(state.target.c_str(), F_OK) == 0;
+  state.file =
+      creates ? open_locked(part, O_RDWR | O_NOFOLLOW | O_CREAT, replaces ? owner_only_mode : DEFFILEMODE)
+              : Descriptor(::open(part.c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC));
   if (const int error_number = errno; !state.file.is_open()) {
     refuse(write_finding(part.string(), error_number,
                          creates ? "" : " (every rank must see the output's folder)"));
   }
   state.is_creator = creates;
+  // An earlier run may have made it before there was a file to replace.
+  if (creates && replaces) ::fchmod(state.file.number(), owner_only_mode);
   // Until the caller knows better: it may hold an earlier run's work.
   struct stat held {};
   state.is_kept = !creates || ::fstat(state.file.number(), &held) != 0 || held.st_size > 0;
@@ -328,6 +328,38 @@ void OutputFile::write_at(std::uint64_t offset_bytes, std::string_view bytes) {
     bytes.remove_prefix(count);
     offset_bytes += count;
   }
+}
+
+void OutputFile::write_shared_at(std::uint64_t offset_bytes, std::string_view bytes) {
+  State& state = *state_;
+  // A client may cache and write back this much of a file as one piece.
+  constexpr std::uint64_t unit_bytes = 2_MiB;
+  Interval wanted{round_down(offset_bytes, unit_bytes), round_up(offset_bytes + bytes.size(), unit_bytes)};
+  if (const auto held = state.locked_bytes) {
+    const Interval hull{std::min(held->begin, wanted.begin), std::max(held->end, wanted.end)};
+    const bool is_held = hull.begin == held->begin && hull.end == held->end;
+    if (is_held || lock_bytes(state.file, hull, false) == 0) {
+      state.locked_bytes = hull;
+    } else {
+      // To wait while holding a lock could be a deadlock.
+      release_shared();
+    }
+  }
+  if (!state.locked_bytes) state.lock_shared(wanted);
+  write_at(offset_bytes, bytes);
+}
+
+void OutputFile::release_shared() {
+  if (!state_->locked_bytes) return;
+  const int error_number = ::fsync(state_->file.number()) == 0 || errno == EINVAL ? 0 : errno;
+  state_->unlock_shared();
+  if (error_number != 0) state_->abandon(error_number);
+}
+
+void OutputFile::see_shared_writes() {
+  // Taking a lock makes a network file system drop what it has cached.
+  state_->lock_shared({0, state_->mapped_bytes + 1});
+  state_->unlock_shared();
 }
 
 void OutputFile::clear() {
@@ -366,13 +398,23 @@ std::span<std::byte> OutputFile::map(std::size_t size_bytes) {
 
 void OutputFile::complete() {
   State& state = *state_;
-  if (!state.target.empty()) return flush();
-  write({static_cast<const char*>(state.mapping.get()), std::exchange(state.mapped_bytes, 0)});
+  if (state.kind == Kind::output) {
+    if (const std::optional<Error> change = stop_watching_inputs()) throw Error(*change);
+  }
+  if (state.target.empty())
+    return write({static_cast<const char*>(state.mapping.get()), std::exchange(state.mapped_bytes, 0)});
+  state.require_open();
+  state.copy_old_permissions();
+  flush();
+  if (state.is_kept) state.sync_folder();
 }
 
 void OutputFile::commit() {
   complete();
-  if (!state_->target.empty()) state_->publish();
+  if (!state_->target.empty()) {
+    state_->publish();
+    state_->sync_folder();
+  }
   state_->file = {};
 }
 

@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "clfit/error.hpp"
+#include "io/file_path.hpp"
 
 namespace clfit::io {
 
@@ -19,8 +19,13 @@ namespace clfit::io {
 /// Symbolic links are followed. Devices, pipes and /dev/stdout are written to, never replaced.
 class OutputFile {
  public:
-  /// Refuses a directory, a missing folder and a place that cannot be written.
-  explicit OutputFile(const std::filesystem::path& path);
+  /// An output is completed only if no watched input has changed, and keeps the permissions of the file that
+  /// it replaces. A record is clfit's own, may appear while a job runs, and is for its owner alone.
+  enum class Kind { output, record };
+
+  /// Refuses a directory, a missing folder, a place that cannot be written and a file that is claimed
+  /// already.
+  explicit OutputFile(const std::filesystem::path& path, Kind kind = Kind::output);
   /// A file whose temporary has a name that other processes and later runs know: the final one with `suffix`.
   /// With `creates` it is made if need be, and locked; otherwise another process has done that. It starts as
   /// kept, unless it is this process's and empty. Refuses a place that is not a plain file.
@@ -35,6 +40,14 @@ class OutputFile {
   /// Instead of write(), for a format that goes back to earlier bytes. A pipe cannot.
   void write_at(std::uint64_t offset_bytes, std::string_view bytes);
 
+  /// As write_at(), for a file that other machines write too. NFS writes back whole pages, which would undo
+  /// another machine's bytes in the same page, so the pages stay locked until release_shared() has stored
+  /// them.
+  void write_shared_at(std::uint64_t offset_bytes, std::string_view bytes);
+  void release_shared();
+  /// Makes the memory from map() show all that other machines have written and released.
+  void see_shared_writes();
+
   /// Once, instead of write(): the whole file as page-aligned memory that lasts as long as this object. It is
   /// zeros, unless an earlier run left more. The disk space is reserved now, so that writing to the memory
   /// cannot fail.
@@ -48,16 +61,13 @@ class OutputFile {
 
   /// The slow part of commit(), which leaves an old file alone: all bytes reach the disk or the pipe.
   void complete();
-  /// Completes the file and gives it its name, with the mode of the file that it replaces.
+  /// Completes the file and gives it its name. Both are on the disk when it returns.
   void commit();
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// The file that an output with this path replaces or makes. None for a device, a pipe or /dev/stdout.
-std::optional<std::filesystem::path> plain_target(const std::filesystem::path& path);
 
 /// Zeroed memory that a nameless file in the temporary folder backs. `name` says in an error what it was for.
 std::shared_ptr<void> map_scratch(const std::string& name, std::size_t size_bytes);

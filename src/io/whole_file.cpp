@@ -6,7 +6,7 @@
 namespace clfit::io {
 
 std::string read_file(const std::filesystem::path& path) {
-  return std::string(Input(path).contents(512_MiB).view);
+  return std::string(Input(path, /*is_watched=*/false).contents(512_MiB).view);
 }
 
 }  // namespace clfit::io

@@ -1,0 +1,40 @@
+#include "cluster/same_job.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+#include "core/wire.hpp"
+
+namespace clfit::cluster {
+namespace {
+
+/// Empty if there is none.
+std::string first_difference(const std::vector<std::string>& descriptions) {
+  for (std::size_t rank = 1; rank < descriptions.size(); ++rank) {
+    if (descriptions[rank] == descriptions.front()) continue;
+    WireReader first(descriptions.front());
+    WireReader other(descriptions[rank]);
+    while (!first.at_end() && !other.at_end()) {
+      const std::string_view name = first.text();
+      if (other.text() != name) break;
+      const std::string_view value = first.text();
+      if (const std::string_view other_value = other.text(); other_value != value)
+        return fmt::format("{} is {} on rank 0, and {} on rank {}", name, value, other_value, rank);
+    }
+    return fmt::format("rank {} has other arguments than rank 0", rank);
+  }
+  return {};
+}
+
+}  // namespace
+
+void require_same_job(Link& link, const std::vector<std::pair<std::string, std::string>>& description) {
+  WireWriter own;
+  for (const auto& [name, value] : description) own.text(name).text(value);
+  const std::string difference = link.from_first(first_difference(link.gather(own.take())));
+  if (difference.empty()) return;
+  refuse("ranks-differ", fmt::format("the ranks share one job, but {}.", difference),
+         "give every rank the same kernel, options and inputs.");
+}
+
+}  // namespace clfit::cluster
