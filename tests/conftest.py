@@ -48,6 +48,13 @@ def faulty(build_dir):
     return environment
 
 
+@pytest.fixture
+def network_files(build_dir):
+    """The environment for a run on tests/faults/network_files.cpp, such as network_files("nfs")."""
+    library = str(build_dir / "tests" / "lib" / "libnetwork_files.so")
+    return lambda habit: {"LD_PRELOAD": library, "NETWORK_FILES": habit}
+
+
 @pytest.fixture(params=jobs.KINDS)
 def job(request, tmp_path):
     """Each kind of job in turn, with its inputs in the test's own folder."""

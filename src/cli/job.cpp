@@ -211,6 +211,7 @@ void JobRunner::run(const std::function<Report()>& compute, const std::string& w
   progress_.restart();
   results_->compare_ranks();
   divert_text_from_outputs();
+  catch_memory_faults();
   const Report report = compute();
   progress_.erase();
   if (ranks()->is_first()) {

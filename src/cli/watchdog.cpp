@@ -62,6 +62,7 @@ struct Watch {
 
 /// The signal of a thread that has touched memory that is not there, or zero.
 std::atomic<int> memory_fault_signal = 0;
+std::atomic<bool> is_crashing = false;
 struct sigaction earlier_segv_action;
 
 /// An input that shrinks or changes under a kernel can cause either signal. The handler can do next to
@@ -69,7 +70,7 @@ struct sigaction earlier_segv_action;
 void hold_faulting_thread(int signal_number) {
   memory_fault_signal = signal_number;
   constexpr timespec pause{0, 10'000'000};
-  for (int pauses = 0; pauses < 6000 && memory_fault_signal != 0; ++pauses) nanosleep(&pause, nullptr);
+  for (int pauses = 0; pauses < 6000 && !is_crashing; ++pauses) nanosleep(&pause, nullptr);
   // No file is to blame, so the process crashes on return as it would have without this handler.
   sigaction(signal_number, &earlier_segv_action, nullptr);
   std::raise(signal_number);
@@ -84,7 +85,7 @@ void explain_memory_fault(int signal_number) {
                    "check the disks of the inputs and outputs, and that nothing else changes the files."}),
         job_failed);
   }
-  memory_fault_signal = 0;
+  is_crashing = true;
 }
 
 [[noreturn]] void watch_for(const sigset_t& signals) {
@@ -94,6 +95,7 @@ void explain_memory_fault(int signal_number) {
     const int signal_number = sigtimedwait(&signals, nullptr, &pause);
     if (const std::optional<Error> change = io::find_changed_input()) exit_with(change->what(), job_failed);
     if (const int fault = memory_fault_signal) explain_memory_fault(fault);
+    catch_memory_faults();
     const std::lock_guard lock(watch.mutex);
     if (signal_number > 0) die_of(signal_number, watch.interrupt_advice);
     const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - watch.since;
@@ -113,12 +115,18 @@ void start_watchdog() {
     if (present.sa_handler != SIG_IGN) sigaddset(&signals, signal_number);
   }
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  sigaction(SIGSEGV, nullptr, &earlier_segv_action);
+  catch_memory_faults();
+  std::thread([signals] { watch_for(signals); }).detach();
+}
+
+void catch_memory_faults() {
+  if (is_crashing) return;
   struct sigaction hold {};
   hold.sa_handler = hold_faulting_thread;
   hold.sa_flags = SA_ONSTACK;
-  sigaction(SIGSEGV, &hold, &earlier_segv_action);
+  sigaction(SIGSEGV, &hold, nullptr);
   sigaction(SIGBUS, &hold, nullptr);
-  std::thread([signals] { watch_for(signals); }).detach();
 }
 
 void set_interrupt_advice(std::string advice) {

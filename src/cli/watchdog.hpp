@@ -8,6 +8,10 @@ namespace clfit::cli {
 /// Call it before any other thread exists, since they must inherit its signal mask.
 void start_watchdog();
 
+/// Installs the handlers that turn a fault in a changed input into a message. A runtime's compiler replaces
+/// them with its own, so the watchdog does this again at every look, and a job does as it starts.
+void catch_memory_faults();
+
 /// The line that an interrupt prints.
 void set_interrupt_advice(std::string advice);
 

@@ -140,7 +140,7 @@ JournalContents parse_journal(const Place& place, std::string_view bytes) {
 }
 
 JournalFile::JournalFile(std::filesystem::path path) : path_(std::move(path)) {
-  claim_output_once(path_);
+  claim_output(path_);
   file_ = open_locked(path_, O_RDWR);
   if (const int error_number = errno; !file_.is_open() && error_number != ENOENT)
     refuse(write_finding(path_.string(), error_number));

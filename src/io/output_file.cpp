@@ -287,7 +287,7 @@ OutputFile::OutputFile(const fs::path& path, const std::string& suffix, bool cre
   if (!state.temporary.empty()) ::unlink(state.temporary.c_str());
   state.name_temporary({});
   const fs::path part = state.target.string() + suffix;
-  claim_output_once(part);
+  claim_output(part);
   const bool replaces = ::access(state.target.c_str(), F_OK) == 0;
   state.file =
       creates ? open_locked(part, O_RDWR | O_NOFOLLOW | O_CREAT, replaces ? owner_only_mode : DEFFILEMODE)

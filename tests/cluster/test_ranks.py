@@ -1,6 +1,7 @@
 """The command and the library under mpirun, on shared memory."""
 
 import os
+import shutil
 import signal
 import subprocess
 
@@ -101,6 +102,58 @@ def test_different_commands_are_refused(mpirun, tmp_path):
     job = gemm(tmp_path)
     result = mpirun([(job.line(), {}), (job.line("--precision", "f64"), {})], status=2)
     assert "CLFIT_MPI=0" in result.stderr
+
+
+def copy_of(folder):
+    """A copy of the folder, as on a machine with its own disk."""
+    other = folder / "other"
+    shutil.copytree(folder, other)
+    return other
+
+
+def run_in_two_folders(mpirun, build_dir, job, other, status):
+    line = [argument.replace("o.npy", str(job.folder / "o.npy")) for argument in job.line()]
+    ranks = [(["-C", folder, build_dir / "bin" / "clfit", *line], {}) for folder in (job.folder, other)]
+    return mpirun(ranks, status=status, program="env")
+
+
+@pytest.mark.parametrize("name", ["a.npy", "k.cl", "step.h"])
+def test_ranks_whose_copies_differ_are_refused(mpirun, build_dir, tmp_path, name):
+    job = update(tmp_path)
+    (tmp_path / "k.cl").write_text(
+        '#include "step.h"\n' + (tmp_path / "k.cl").read_text().replace("+ 1", "+ STEP")
+    )
+    (tmp_path / "step.h").write_text("#define STEP 1\n")
+    other = copy_of(tmp_path)
+    old, new = {"a.npy": (b"\x3f", b"\x3e"), "k.cl": (b"+=", b"-="), "step.h": (b"1", b"0")}[name]
+    (other / name).write_bytes(new.join((other / name).read_bytes().rsplit(old, 1)))
+    assert run_in_two_folders(mpirun, build_dir, job, other, 2).stderr.count("error[ranks-differ]") == 1
+    assert not any(name.startswith("o.npy") for name in job.files())
+
+
+def test_ranks_may_have_equal_copies(mpirun, build_dir, tmp_path):
+    job = update(tmp_path)
+    run_in_two_folders(mpirun, build_dir, job, copy_of(tmp_path), 0)
+    job.inputs.add("other")
+    job.take_output()
+
+
+def test_ranks_update_an_array_in_place(mpirun, tmp_path, faulty):
+    job = update(tmp_path)
+    job.arguments[-1], job.output = "b[x]=b.npy", "b.npy"
+    job.inputs.remove("b.npy")
+    mpirun([(job.line(), faulty(pace=5))] * 2)
+    job.take_output()
+
+
+@pytest.mark.parametrize("kind", [update, gemm])
+def test_ranks_keep_each_others_bytes_where_whole_pages_are_written_back(
+    mpirun, tmp_path, faulty, network_files, kind
+):
+    job = kind(tmp_path)
+    mpirun([(job.line(), faulty(pace=5) | network_files("nfs"))] * 3)
+    job.take_output()
+    assert sum(device["slices"] > 0 for device in job.report["devices"]) > 1
 
 
 def test_a_plan_is_printed_once(mpirun, tmp_path):

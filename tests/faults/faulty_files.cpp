@@ -2,6 +2,7 @@
 //   FAULTY_FILE_CALL     "rename NAME" (to that name), "remove NAME" or "lock NAME", without the folder
 //   FAULTY_FILE_SIGNAL   the signal's number
 #include <dlfcn.h>
+#include <fcntl.h>
 
 #include <atomic>
 #include <csignal>
@@ -30,7 +31,7 @@ int call_next(const char* name, Parameters... parameters) {
 int faulty_rename(const char* from, const char* to) __asm__("rename");
 int faulty_unlink(const char* path) __asm__("unlink");
 int faulty_remove(const char* path) __asm__("remove");
-int faulty_flock(int descriptor, int operation) __asm__("flock");
+int faulty_fcntl(int descriptor, int operation, void* argument) __asm__("fcntl");
 
 int faulty_rename(const char* from, const char* to) {
   meet_file_fault("rename", to);
@@ -47,9 +48,10 @@ int faulty_remove(const char* path) {
   return call_next("remove", path);
 }
 
-int faulty_flock(int descriptor, int operation) {
-  std::error_code ignored;
-  meet_file_fault("lock",
-                  std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), ignored));
-  return call_next("flock", descriptor, operation);
+int faulty_fcntl(int descriptor, int operation, void* argument) {
+  if (std::error_code ignored; operation == F_OFD_SETLK) {
+    meet_file_fault("lock",
+                    std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), ignored));
+  }
+  return call_next("fcntl", descriptor, operation, argument);
 }

@@ -210,7 +210,7 @@ def test_two_runs_cannot_share_a_journal(clfit, tmp_path, kill):
     job = update(tmp_path)
     kill(job)
     with (tmp_path / "o.npy.unfinished").open("r+b") as running:
-        fcntl.flock(running, fcntl.LOCK_EX)
+        fcntl.lockf(running, fcntl.LOCK_EX)
         assert "another" in clfit(*job.line("--resume"), status=2).stderr
     clfit(*job.line("--resume"))
     job.take_output()

@@ -173,3 +173,22 @@ def test_a_kill_while_a_file_is_replaced_leaves_nothing_after_the_next_run(clfit
     clfit(*job.line("--resume"), status=-signal.SIGKILL, env=before(f"rename {name}"))
     clfit(*job.line("--resume"))
     job.take_output()
+
+
+@pytest.mark.parametrize("call", ["rename o.npy", None])
+def test_a_run_is_resumed_where_locks_are_mandatory(clfit, tmp_path, before, dying, network_files, call):
+    job = update(tmp_path)
+    clfit(*job.line("--resume"), status=-signal.SIGKILL, env=before(call) if call else dying)
+    clfit(*job.line("--resume"), env=network_files("smb"))
+    job.take_output()
+    assert job.report["resumed_slices"] > 0
+
+
+def test_the_outputs_name_is_on_the_disk_before_the_journal_goes(clfit, tmp_path, network_files):
+    (tmp_path / "work").mkdir()
+    job = update(tmp_path)
+    job.arguments[-1] = "b[x]=work/o.npy"
+    clfit(*job.line("--resume"), env=network_files("log") | {"NETWORK_FILES_LOG": str(tmp_path / "log")})
+    calls = (tmp_path / "log").read_text().splitlines()
+    start = calls.index("rename o.npy")
+    assert calls[start : start + 3] == ["rename o.npy", "sync work", "remove o.npy.journal"]
