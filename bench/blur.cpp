@@ -107,15 +107,20 @@ std::vector<BlurPeer> filter_peers([[maybe_unused]] const DeviceInfo& device,
 }
 
 template <class Sample>
-void measure_blurs(const Engine& traced, const ImageShape& shape, std::initializer_list<double> sigmas,
-                   Results& results) {
+void measure_blurs(const Engine& engine, const Engine& traced, const ImageShape& shape,
+                   std::initializer_list<double> sigmas, Results& results) {
   const std::vector<Sample> samples = noise_image<Sample>(shape);
   // The copy kernel's last group may run past the image.
   const std::size_t capacity = samples.size() + 4096;
-  const DeviceArray<Sample> source(traced, capacity);
-  const DeviceArray<Sample> target(traced, capacity);
+  const DeviceArray<Sample> source(engine, capacity);
+  const DeviceArray<Sample> target(engine, capacity);
+  const DeviceArray<Sample> traced_source(traced, capacity);
+  const DeviceArray<Sample> traced_target(traced, capacity);
   source.write(samples);
-  const BlurPeer copy = copy_peer(traced, source.handle(), target.handle(), samples.size() * sizeof(Sample));
+  traced_source.write(samples);
+  const BlurPeer copy =
+      copy_peer(traced, traced_source.handle(), traced_target.handle(), samples.size() * sizeof(Sample));
+  const double error_limit = std::is_integral_v<Sample> ? 5e-3 : 1e-5;
   std::vector<Sample> result(samples.size());
 
   for (const double sigma : sigmas) {
@@ -123,21 +128,23 @@ void measure_blurs(const Engine& traced, const ImageShape& shape, std::initializ
     const BlurCase image{detail::kind_of<Sample>(), shape, sigma, detail::separable_form(gaussian).taps_x,
                          samples.data()};
     const auto ours = [&] {
-      return blur(traced, ImageView(source, shape), ImageView(target, shape), gaussian);
+      return blur(engine, ImageView(source, shape), ImageView(target, shape), gaussian);
     };
-    std::vector<Timed> contestants{[&] { return seconds_of(ours); },
-                                   [&] {
-                                     const Report report = ours();
-                                     return report.trace.back().end_seconds -
-                                            report.trace.front().start_seconds;
-                                   }};
+    std::vector<Timed> contestants{
+        [&] { return seconds_of(ours); },
+        [&] {
+          const Report report =
+              blur(traced, ImageView(traced_source, shape), ImageView(traced_target, shape), gaussian);
+          return report.trace.back().end_seconds - report.trace.front().start_seconds;
+        }};
     std::vector<BlurPeer> peers = filter_peers(traced.device(), image);
     peers.push_back(copy);
     for (const BlurPeer& peer : peers) contestants.push_back(peer.run);
     const std::vector<double> seconds =
         median_seconds(contestants, traced.device().type == DeviceType::cpu ? 2 : 5);
 
-    // The copy ran last, so nothing of an earlier result is left in the target.
+    // Noise is as far from a blurred image as a poison would be.
+    target.write(samples);
     ours();
     target.read(result);
     const double error = blur_error(image, result);
@@ -151,7 +158,7 @@ void measure_blurs(const Engine& traced, const ImageShape& shape, std::initializ
           throw std::runtime_error(peer.name + " gave a wrong image");
       }
       results.add({name, traced.device().name, peer.name, seconds[peer.is_timed_by_events ? 1 : 0],
-                   seconds[2 + index], error, peer.note});
+                   seconds[2 + index], error, peer.note, error_limit});
     }
   }
 }
@@ -159,16 +166,18 @@ void measure_blurs(const Engine& traced, const ImageShape& shape, std::initializ
 }  // namespace
 
 void run_blur_suite(const Settings& settings, Results& results) {
+  const Engine engine({.device = settings.device});
+  // Beside the copy, both sides are timed by OpenCL's events, which takes an engine that traces.
   const Engine traced({.device = settings.device, .trace = true});
   const auto scaled = [&](double pixels) {
     return static_cast<std::size_t>(std::sqrt(settings.scale) * pixels);
   };
   const std::size_t side = scaled(traced.device().type == DeviceType::cpu ? 4096 : 16384);
-  measure_blurs<float>(traced, {side, side}, {1, 2, 5}, results);
-  measure_blurs<float>(traced, {side, side - 1}, {2}, results);
-  measure_blurs<std::uint8_t>(traced, {scaled(2160), scaled(3840), 3}, {2}, results);
+  measure_blurs<float>(engine, traced, {side, side}, {1, 2, 5}, results);
+  measure_blurs<float>(engine, traced, {side, side - 1}, {2}, results);
+  measure_blurs<std::uint8_t>(engine, traced, {scaled(2160), scaled(3840), 3}, {2}, results);
   // Too wide a filter to fuse on a GPU.
-  measure_blurs<float>(traced, {side / 4, side / 4}, {40}, results);
+  measure_blurs<float>(engine, traced, {side / 4, side / 4}, {40}, results);
 }
 
 }  // namespace clfit::bench

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <optional>
 #include <random>
 #include <stdexcept>
 
@@ -146,32 +145,24 @@ class GemmSuite {
     if (!is_wanted(name)) return;
     const DenseInputs<Real> inputs = inputs_of<Real>(size);
     const SampledProduct<Real> exact(inputs);
-    for (const GemmPeer<Real>& peer : peers_of(inputs)) {
-      if (peer.name == "cublas") compare(name, size, inputs, exact, peer, true);
-      compare(name + (peer.name == "cublas" ? ", whole call" : ""), size, inputs, exact, peer, false);
-    }
+    for (const GemmPeer<Real>& peer : peers_of(inputs)) compare(name, size, inputs, exact, peer);
   }
 
   template <class Real>
   void compare(const std::string& name, const GemmCase& size, const DenseInputs<Real>& inputs,
-               const SampledProduct<Real>& exact, const GemmPeer<Real>& peer, bool by_events) {
-    if (by_events && !traced_) traced_.emplace(EngineOptions{.device = settings_.device, .trace = true});
-    const Engine& engine = by_events ? *traced_ : engine_;
-    const DeviceArray a(engine, inputs.a);
-    const DeviceArray b(engine, inputs.b);
-    const DeviceArray c(engine,
+               const SampledProduct<Real>& exact, const GemmPeer<Real>& peer) {
+    const DeviceArray a(engine_, inputs.a);
+    const DeviceArray b(engine_, inputs.b);
+    const DeviceArray c(engine_,
                         std::vector(size.rows * size.columns, std::numeric_limits<Real>::quiet_NaN()));
     Report report;
     const auto multiply = [&] {
       report =
-          gemm(engine, DenseView<const Real>(a, {size.rows, size.depth}), {b, {size.depth, size.columns}},
+          gemm(engine_, DenseView<const Real>(a, {size.rows, size.depth}), {b, {size.depth, size.columns}},
                {c, {size.rows, size.columns}}, {.plain_fma = size.plain_fma});
     };
-    const Timed ours = [&] {
-      const double seconds = seconds_of(multiply);
-      return by_events ? report.trace.back().end_seconds - report.trace.front().start_seconds : seconds;
-    };
-    const Timed theirs = [&] { return by_events ? peer.multiply() : seconds_of(peer.multiply); };
+    const Timed ours = [&] { return seconds_of(multiply); };
+    const Timed& theirs = peer.multiply;
     // As many runs as take the slower of the two about a tenth of a second, once kernels are built.
     ours();
     theirs();
@@ -224,8 +215,6 @@ class GemmSuite {
   const Settings& settings_;
   Results& results_;
   Engine engine_;
-  /// On the same device, for timings by its events.
-  std::optional<Engine> traced_;
 };
 
 }  // namespace

@@ -6,11 +6,17 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <stdexcept>
 #include <thread>
 
 namespace clfit::bench {
 
 void Results::add(Row row) {
+  if (!(row.error <= row.error_limit)) {
+    throw std::runtime_error(
+        fmt::format("clfit gave a wrong result for {}: its error is {:.1e}, and the limit {:.1e}.", row.name,
+                    row.error, row.error_limit));
+  }
   if (rows_.empty() || rows_.back().device != row.device) {
     fmt::print("{}\n{:<44} {:<13} {:>12} {:>12} {:>8} {:>9}\n", row.device, "case", "peer", "clfit ms",
                "peer ms", "speedup", "error");

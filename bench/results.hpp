@@ -17,11 +17,13 @@ struct Row {
   double peer_seconds = 0;
   double error = 0;  ///< Of clfit's result: relative L2, against a reference in higher precision.
   std::string note;
+  double error_limit = 1e-4;  ///< A larger error means that clfit's result is wrong.
 };
 
 /// Prints each row as it comes.
 class Results {
  public:
+  /// Throws if the row's error is above its limit, or is NaN.
   void add(Row row);
   [[nodiscard]] std::string json() const;
 

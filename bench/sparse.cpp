@@ -18,9 +18,7 @@ namespace {
 class SparseSuite {
  public:
   SparseSuite(const Settings& settings, Results& results)
-      : engine_({.device = settings.device}),
-        traced_({.device = settings.device, .trace = true}),
-        results_(results) {}
+      : engine_({.device = settings.device}), results_(results) {}
 
   [[nodiscard]] bool is_cpu() const { return engine_.device().type == DeviceType::cpu; }
 
@@ -30,21 +28,17 @@ class SparseSuite {
     const CsrView<Value> view{pattern.rows(), pattern.columns, pattern.row_offsets, pattern.column_indices,
                               values};
     const SparseCase<Value> product(pattern, values, 1);
-    // cuSPARSE is timed by its device's events, so beside it clfit is too.
-    const Engine& engine = has_cusparse() ? traced_ : engine_;
-    SparseMatrix matrix(engine, view);
+    SparseMatrix matrix(engine_, view);
     const std::optional<SparsePeer<Value>> best = best_peer(product);
-    if (best) compare(name, engine, matrix, product, *best);
+    if (best) compare(name, matrix, product, *best);
     if constexpr (std::is_same_v<Value, float>) {
-      const SparseMatrix untraced(engine_, view);
-      if (best && has_cusparse()) compare(name + ", whole call", engine_, untraced, product, *best);
 #ifdef CLFIT_HAS_VIENNACL
-      compare(name, engine_, untraced, product, viennacl_peer(product, engine_.queue()));
+      compare(name, matrix, product, viennacl_peer(product, engine_.queue()));
 #endif
       for (const std::size_t vectors : {8, 32}) {
         if (!has_cusparse()) break;
         const SparseCase<Value> block(pattern, values, vectors);
-        compare(fmt::format("{}, {} vectors", name, vectors), engine, matrix, block, *best_peer(block));
+        compare(fmt::format("{}, {} vectors", name, vectors), matrix, block, *best_peer(block));
       }
     }
     if (!best) return;
@@ -57,11 +51,11 @@ class SparseSuite {
                                                *optimized.products_to_pay_off)
                              : optimized.format == SparseFormat::csr ? "stays CSR"
                                                                      : "no gain";
-    compare(prepared, engine, matrix, product, *best, cost);
+    compare(prepared, matrix, product, *best, cost);
 #ifdef CLFIT_HAS_CUSPARSE
     const auto sliced =
         has_cusparse() && sizeof(Value) == 4 ? cusparse_sliced_ell_peer(product) : std::nullopt;
-    if (sliced) compare(prepared, engine, matrix, product, *sliced);
+    if (sliced) compare(prepared, matrix, product, *sliced);
 #endif
   }
 
@@ -87,34 +81,29 @@ class SparseSuite {
   }
 
   template <class Value>
-  void compare(const std::string& name, const Engine& engine, const SparseMatrix<Value>& matrix,
-               const SparseCase<Value>& product, const SparsePeer<Value>& peer,
-               const std::string& remark = {}) {
-    const bool by_events = &engine == &traced_;
+  void compare(const std::string& name, const SparseMatrix<Value>& matrix, const SparseCase<Value>& product,
+               const SparsePeer<Value>& peer, const std::string& remark = {}) {
     const std::size_t rows = product.pattern.rows();
-    const DeviceArray x(engine, product.x);
-    const DeviceArray y(engine,
+    const DeviceArray x(engine_, product.x);
+    const DeviceArray y(engine_,
                         std::vector<Value>(rows * product.vectors, std::numeric_limits<Value>::quiet_NaN()));
     Report report;
     const auto multiply = [&] {
       report = matrix.multiply({x, {product.pattern.columns, product.vectors}}, {y, {rows, product.vectors}});
     };
-    const Timed ours = [&] {
-      const double call_seconds = seconds_of(multiply);
-      return by_events ? report.trace.back().end_seconds - report.trace.front().start_seconds : call_seconds;
-    };
-    const Timed theirs = [&] { return by_events ? peer.multiply() : seconds_of(peer.multiply); };
+    const Timed ours = [&] { return seconds_of(multiply); };
     const std::vector<double> seconds =
-        median_seconds(std::array{ours, theirs}, is_cpu() || product.vectors > 1 ? 5 : 20);
-    if (!(product.error_of(peer.result()) < 1e-4))
+        median_seconds(std::array{ours, peer.multiply}, is_cpu() || product.vectors > 1 ? 5 : 20);
+    const double error_limit = sizeof(Value) == 4 ? 1e-4 : 1e-12;
+    if (!(product.error_of(peer.result()) < error_limit))
       throw std::runtime_error(peer.name + " gave a wrong product");
-    results_.add({name, engine.device().name, peer.name, seconds[0], seconds[1], product.error_of(y.read()),
+    results_.add({name, engine_.device().name, peer.name, seconds[0], seconds[1], product.error_of(y.read()),
                   fmt::format("{} kernel{}{}{}{}", report.kernel, remark.empty() ? "" : ": ", remark,
-                              peer.note.empty() ? "" : "; peer: ", peer.note)});
+                              peer.note.empty() ? "" : "; peer: ", peer.note),
+                  error_limit});
   }
 
   Engine engine_;
-  Engine traced_;
   Results& results_;
 };
 

@@ -1,5 +1,6 @@
 // Jobs in ordinary host memory that are eight times the budget or more. Across a bus the peer is the pinned
-// transfer of the same bytes; on a device that shares the host's memory it is the same job with no limit.
+// transfer of the fewest bytes that the job needs; on a device that shares the host's memory it is the same
+// job with no limit.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -117,7 +118,8 @@ class StreamSuite {
     const Range range{.global = {from.span().size()}};
     const std::string name = fmt::format("f32 {}, element-wise", format_bytes(from.span().size_bytes()));
     const Timed ours = compare(
-        name, scaled(budget_bytes), [&] { to.poison(); }, [&] { return to.error_of_scaling(); },
+        name, scaled(budget_bytes), {from.span().size_bytes(), to.span().size_bytes()}, [&] { to.poison(); },
+        [&] { return to.error_of_scaling(); },
         [&](const Engine& engine) {
           return [launch = Kernel(engine, stream_kernels, "scale")
                                .bind(range, in(from.span(), ids::x), overwrite(to.span(), ids::x))] {
@@ -158,6 +160,8 @@ class StreamSuite {
     const std::uint64_t matrix_bytes = 8 * values.size() + 4 * matrix.rows();
     compare(
         fmt::format("f32 stencil of {}", format_bytes(matrix_bytes)), matrix_bytes / 8,
+        // As much of the matrix as the budget holds may stay on the device from one product to the next.
+        {matrix_bytes - matrix_bytes / 8 + 4 * matrix.columns, 4 * y.size()},
         [&] { std::fill(y.begin(), y.end(), std::numeric_limits<float>::quiet_NaN()); },
         [&] { return product.error_of(y); },
         [&](const Engine& engine) {
@@ -173,7 +177,8 @@ class StreamSuite {
     constexpr Gaussian gaussian{2, 2};
     compare(
         fmt::format("f32 {} x {}, blur", shape.columns, shape.rows), from.span().size_bytes() / 8,
-        [&] { to.poison(); }, [&] { return blur_error(to.span(), shape, gaussian); },
+        {from.span().size_bytes(), to.span().size_bytes()}, [&] { to.poison(); },
+        [&] { return blur_error(to.span(), shape, gaussian); },
         [&](const Engine& engine) {
           return [&, engine] {
             return blur<float>(engine, {from.span(), shape}, {to.span(), shape}, gaussian);
@@ -200,13 +205,19 @@ class StreamSuite {
  private:
   using Job = std::function<Report()>;
 
+  struct LeastTransfers {
+    std::uint64_t upload_bytes = 0;
+    std::uint64_t download_bytes = 0;
+  };
+
   [[nodiscard]] std::uint64_t scaled(std::uint64_t size) const {
     return static_cast<std::uint64_t>(static_cast<double>(size) * settings_.scale);
   }
 
   /// Adds the row for one job, and returns its sliced run.
-  Timed compare(const std::string& name, std::uint64_t budget_bytes, const std::function<void()>& poison,
-                const std::function<double()>& error, const std::function<Job(const Engine&)>& prepare) {
+  Timed compare(const std::string& name, std::uint64_t budget_bytes, LeastTransfers least,
+                const std::function<void()>& poison, const std::function<double()>& error,
+                const std::function<Job(const Engine&)>& prepare) {
     const Job sliced = prepare(Engine({.device = settings_.device, .memory_bytes = budget_bytes}));
     const Job whole = bus_ ? Job() : prepare(unlimited_);
     sliced();
@@ -215,7 +226,7 @@ class StreamSuite {
     const double sliced_error = error();
     Timed ours = [sliced] { return seconds_of(sliced); };
     const Timed theirs = [&] {
-      return bus_ ? bus_->seconds_to_move(report.uploaded_bytes, report.downloaded_bytes) : seconds_of(whole);
+      return bus_ ? bus_->seconds_to_move(least.upload_bytes, least.download_bytes) : seconds_of(whole);
     };
     const std::vector<double> seconds = median_seconds(std::array{ours, theirs}, 1);
     results_.add({name, unlimited_.device().name, bus_ ? "pinned" : "unsliced", seconds[0], seconds[1],

@@ -41,8 +41,8 @@ template <class Real>
 GemmPeer<Real> cublas_peer(const DenseInputs<Real>& inputs) {
   const auto c = device_bytes(inputs.rows * inputs.columns * sizeof(Real));
   const auto multiply = [&inputs, a = device_copy(inputs.a), b = device_copy(inputs.b), c,
-                         timer = CudaTimer(), handle = owned<cublasContext>(cublasDestroy, cublasCreate)] {
-    return timer.seconds_of([&] {
+                         handle = owned<cublasContext>(cublasDestroy, cublasCreate)] {
+    return seconds_until_finished([&] {
       if constexpr (std::is_same_v<Real, float>) {
         call_gemm(cublasSgemm, handle.get(), inputs, a.get(), b.get(), c.get());
       } else {

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "bench/results.hpp"
+
 namespace clfit::bench {
 
 /// Throws unless a call succeeded. Each peer adds its library's kind of status.
@@ -39,26 +41,12 @@ std::shared_ptr<void> device_copy(const std::vector<Element>& host) {
   return memory;
 }
 
-class CudaTimer {
- public:
-  /// Waits for what `enqueue` starts, and times it by the device's events.
-  double seconds_of(const std::function<void()>& enqueue) const {
-    check(cudaEventRecord(start_.get()));
+/// Times `enqueue` and the wait for its work by the host's clock, as a call of clfit is timed.
+inline double seconds_until_finished(const std::function<void()>& enqueue) {
+  return seconds_of([&] {
     enqueue();
-    check(cudaEventRecord(end_.get()));
-    check(cudaEventSynchronize(end_.get()));
-    float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, start_.get(), end_.get()));
-    return milliseconds * 1e-3;
-  }
-
- private:
-  static std::shared_ptr<CUevent_st> new_event() {
-    return owned<CUevent_st>(cudaEventDestroy, [](cudaEvent_t* event) { return cudaEventCreate(event); });
-  }
-
-  std::shared_ptr<CUevent_st> start_ = new_event();
-  std::shared_ptr<CUevent_st> end_ = new_event();
-};
+    check(cudaStreamSynchronize(nullptr));
+  });
+}
 
 }  // namespace clfit::bench

@@ -89,7 +89,7 @@ class CusparseProduct {
   }
 
   double multiply() {
-    return timer_.seconds_of([&] { call(cusparseSpMV, cusparseSpMM, scratch_.get()); });
+    return seconds_until_finished([&] { call(cusparseSpMV, cusparseSpMM, scratch_.get()); });
   }
 
   [[nodiscard]] std::vector<Value> result() const {
@@ -131,7 +131,6 @@ class CusparseProduct {
   CusparseOperands<Value> on_;
   int algorithm_;
   cusparseOrder_t order_;
-  CudaTimer timer_;
   std::shared_ptr<cusparseSpMatDescr> a_;
   Dense x_;
   Dense y_;

@@ -24,7 +24,7 @@ struct DenseInputs {
 template <class Real>
 struct GemmPeer {
   std::string name;
-  /// Computes C and waits for it. Returns the seconds by the device's events, where it has those.
+  /// Computes C and waits for it. Returns the seconds by the host's clock.
   Timed multiply;
   /// One element of the last C, by its position.
   std::function<Real(std::size_t)> result;

@@ -47,13 +47,13 @@ BlurPeer rows_then_columns(const BlurCase& image, Filter filter_rows, Filter fil
     check(filter(static_cast<const Sample*>(from), pitch, size, {0, 0}, static_cast<Sample*>(to), pitch, size,
                  static_cast<const float*>(taps.get()), count, count / 2, NPP_BORDER_REPLICATE, context));
   };
-  const auto run = [=, timer = CudaTimer()] {
-    return timer.seconds_of([&] {
+  const auto run = [=] {
+    return seconds_until_finished([&] {
       pass(filter_rows, source.get(), between.get());
       pass(filter_columns, between.get(), target.get());
     });
   };
-  return {"npp", run, true,
+  return {"npp", run, false,
           [=](void* to) { check(cudaMemcpy(to, target.get(), bytes, cudaMemcpyDeviceToHost)); },
           "FilterRowBorder, then FilterColumnBorder"};
 }

@@ -17,7 +17,7 @@ namespace clfit::bench {
 template <class Value>
 struct SparsePeer {
   std::string name;
-  /// Computes y = A x and waits for it. Returns the seconds by the device's events, where it has those.
+  /// Computes y = A x and waits for it. Returns the seconds by the host's clock.
   Timed multiply;
   std::function<std::vector<Value>()> result;
   std::string note;

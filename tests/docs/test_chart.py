@@ -26,18 +26,27 @@ def panels(folder, *files):
     return ElementTree.parse(folder / "chart.svg").findall("{*}g")
 
 
-def test_every_plain_case_is_drawn_beside_its_fastest_peer(tmp_path):
-    gemm = [row("f32 64", "cublas", 0.5), row("f32 64", "clblast", 9), row("f32 64, whole call", "cublas", 9)]
-    sparse = [row("f32 stencil", "cusparse", 1.25), row("f64 read 5 MB .mtx, sorted", "eigen", 9, "host")]
-    blur = [row("f32 sigma 2", "opencv-cpu", 4, "CPU"), row("f32 sigma 2", "opencv-bands", 2, "CPU")]
+def test_every_case_is_drawn_beside_its_fastest_peer(tmp_path):
+    gemm = [
+        row("f32 64", "cublas", 2),
+        row("f32 64", "clblast", 0.5),
+        row("f32 8", "cublas", 3) | {"note": "tensor-f64"},
+    ]
+    sparse = [row("f32 stencil, 8 vectors", "cusparse", 1.25), row("f64 read 5 MB .mtx", "eigen", 9, "host")]
+    blur = [
+        row("f32 sigma 2", peer, speed, "CPU")
+        for peer, speed in [("opencv-cpu", 4), ("opencv-bands", 2), ("copy", 1)]
+    ]
+    stream = [row("f32 8 GiB", "pinned", 0.7), row("f32 8 GiB", "unsliced", 6)]
     words = [
         [text.text for text in panel.findall("{*}text") if text.get("text-anchor") != "middle"]
-        for panel in panels(tmp_path, gemm, blur, sparse)
+        for panel in panels(tmp_path, stream, gemm, blur, sparse)
     ]
     assert words == [
-        ["A <GPU> & co", "Sparse multiply, beside cuSPARSE", "f32 stencil", "1.25x"]
-        + ["Dense multiply, beside cuBLAS", "f32 64", "0.50x"],
-        ["CPU", "Blur, beside OpenCV", "f32 sigma 2", "2.00x"],
+        ["A <GPU> & co", "Sparse multiply", "f32 stencil, 8 vectors", "1.25x cuSPARSE"]
+        + ["Dense multiply", "f32 64", "0.50x CLBlast", "f32 8 (tensor cores)", "3.00x cuBLAS"]
+        + ["Streaming", "f32 8 GiB", "0.70x the bus alone"],
+        ["CPU", "Blur", "f32 sigma 2", "2.00x OpenCV"],
     ]
 
 
@@ -51,7 +60,7 @@ def test_bars_run_from_1x_to_their_speed_on_a_logarithmic_axis(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "rows", [[], [row("f32 64", "clblast", 2)], [row("f32 64", "cublas", 0)], [{"case": "f32 64"}], None]
+    "rows", [[], [row("f32 64", "copy", 2)], [row("f32 64", "cublas", 0)], [{"case": "f32 64"}], None]
 )
 def test_a_file_with_nothing_to_draw_is_refused_by_name(tmp_path, rows):
     result = draw(tmp_path, [row("f32 64", "cublas", 2)], rows)
