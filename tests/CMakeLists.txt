@@ -21,6 +21,7 @@ add_subdirectory(layer)
 add_subdirectory(firmware)
 add_subdirectory(accel)
 add_subdirectory(fuzz)
+add_subdirectory(bench)
 
 # These show the sanitizers no code, and a sanitized library does not link into an ordinary program.
 if(NOT CLFIT_SANITIZE)
