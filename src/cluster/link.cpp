@@ -49,6 +49,16 @@ void Link::send(std::size_t receiver, Kind kind, std::string body) {
 std::optional<Link::Letter> Link::poll_any() {
   auto message = rank_count() > 1 ? communicator_->try_receive() : std::nullopt;
   if (!message) return std::nullopt;
+  if (message->bytes.empty()) {
+    WireWriter body;
+    write_failure(body,
+                  Error({"ranks-differ", Severity::error,
+                         "the engine was destroyed, or MPI finalized, before this job, which the other ranks "
+                         "have started.",
+                         "see why that rank did not start the job: it may have met an error of its own."},
+                        Error::Stage::before_launch));
+    return Letter{message->sender, Kind::failure, body.take()};
+  }
   const auto kind = static_cast<Kind>(message->bytes.back());
   message->bytes.pop_back();
   return Letter{message->sender, kind, std::move(message->bytes)};
@@ -66,11 +76,22 @@ std::optional<Error> Link::note_parting(const Letter& letter) {
   return failure ? std::optional(on_rank(*failure, letter.sender)) : std::nullopt;
 }
 
+void Link::announce_failure(const Error& failure) {
+  if (std::exchange(has_announced_failure_, true)) return;
+  WireWriter body;
+  write_failure(body, failure);
+  const std::string bytes = body.take();
+  for (std::size_t other = 1; other < rank_count(); ++other) send(other, Kind::failure, bytes);
+}
+
 std::optional<Link::Letter> Link::poll() {
+  if (failure_) throw Error(*failure_);
   std::optional<Letter> letter = poll_any();
   if (!letter) return std::nullopt;
   if (const auto failure = note_parting(*letter)) {
-    is_broken_ = true;
+    failure_ = failure;
+    // The others wait for this rank, which will not answer now.
+    if (is_first()) announce_failure(*failure);
     throw Error(*failure);
   }
   return letter->kind == Kind::leaving ? std::nullopt : letter;
@@ -118,11 +139,9 @@ std::optional<Error> Link::part(const std::optional<Error>& failure) {
     return read_failure(body);
   }
   std::optional<Error> first = failure;
-  for (bool has_told = false; left_count_ + 1 < rank_count();) {
+  while (left_count_ + 1 < rank_count()) {
     // Others may be waiting for something that will now never come.
-    for (std::size_t other = 1; first && !has_told && other < rank_count(); ++other)
-      send(other, Kind::failure, body_of(first));
-    has_told = first.has_value();
+    if (first) announce_failure(*first);
     if (auto told = note_parting(wait_for_any()); !first) first = std::move(told);
   }
   for (std::size_t other = 1; other < rank_count(); ++other) send(other, Kind::farewell, body_of(first));

@@ -31,11 +31,11 @@ class Link {
   [[nodiscard]] detail::Communicator::Place on_machine() const;
 
   void send(std::size_t receiver, Kind kind, std::string body);
-  /// Both throw the failure of a rank that has called part().
+  /// Both throw the failure of a rank that has called part() or has left, and go on throwing it.
   std::optional<Letter> poll();
   Letter wait();
-  /// Whether they have.
-  [[nodiscard]] bool is_broken() const { return is_broken_; }
+  /// Whether poll() or wait() has thrown.
+  [[nodiscard]] bool is_broken() const { return failure_.has_value(); }
 
   /// Every rank gets the first's `value`.
   std::string from_first(std::string value);
@@ -48,6 +48,8 @@ class Link {
   std::optional<Error> part(const std::optional<Error>& failure);
 
  private:
+  /// On the first rank: tells all others, once.
+  void announce_failure(const Error& failure);
   Letter wait_for_any();
   std::optional<Letter> poll_any();
   /// Returns the failure that the letter announces, if it does.
@@ -56,7 +58,8 @@ class Link {
   std::unique_ptr<detail::Communicator> communicator_;
   detail::Communicator::Place place_;
   std::size_t left_count_ = 0;
-  bool is_broken_ = false;
+  std::optional<Error> failure_;
+  bool has_announced_failure_ = false;
 };
 
 }  // namespace clfit::cluster

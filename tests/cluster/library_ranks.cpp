@@ -1,5 +1,6 @@
 // Run under mpirun by test_ranks.py: every rank must end with the bits of a job done alone.
 #include "clfit/mpi.hpp"
+#include "support/findings.hpp"
 #include "support/scenarios.hpp"
 
 namespace clfit::test {
@@ -40,6 +41,18 @@ TEST(Ranks, AllThrowWhenOneIsStoppedAndTheEngineGoesOn) {
   for (int round = 0; round < 3; ++round) {
     write_every_fourth(engine, output);
     EXPECT_EQ(output[4092], 1023);
+  }
+}
+
+TEST(Ranks, ThrowWhenOneGivesUpItsEngineBeforeAJob) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  for (const int absent_rank : {0, 1}) {
+    const Engine engine = mpi_engine(MPI_COMM_WORLD);
+    if (rank == absent_rank) continue;
+    std::vector<float> output(4096);
+    for (int job = 0; job < 2; ++job)
+      expect_finding("ranks-differ", {"destroyed"}, [&] { write_every_fourth(engine, output); });
   }
 }
 
