@@ -12,8 +12,8 @@
 namespace clfit::device {
 
 /// One file for each key. Files appear by rename, so processes can share the folder without locks, and
-/// carry a checksum, so a damaged one is a miss. Nothing here fails: without a usable folder, every load
-/// misses.
+/// carry a checksum, so a damaged one is a miss. They hold users' kernels, so only their owner can read them,
+/// and only their owner loads them. Nothing here fails: without a usable folder, every load misses.
 class BinaryCache {
  public:
   /// $CLFIT_CACHE_DIR, else $XDG_CACHE_HOME/clfit, else ~/.cache/clfit. Empty means no cache.

@@ -61,8 +61,6 @@ double Device::guess_peak() const {
   return 1e6 * megahertz * static_cast<double>(info.limits.compute_units) * (is_card ? 64 : 8);
 }
 
-bool Device::is_almaif() const { return info.name == "memory mapped custom device"; }
-
 std::uint32_t Device::board_fault(const cl::Event& launch) const {
   constexpr cl_ulong failed_time_mark = 0xFA11ED00;  // As in firmware/error_log.hpp.
   cl_ulong finish = 0;

@@ -3,6 +3,7 @@
 
 #include "clfit/limits.hpp"
 #include "device/opencl.hpp"
+#include "device/quirks.hpp"
 
 namespace clfit::device {
 
@@ -20,12 +21,13 @@ struct Device {
   void keep_order() const;
 
   /// Whether it is an FPGA board behind PoCL's almaif driver, which reports every launch as a success.
-  [[nodiscard]] bool is_almaif() const;
+  [[nodiscard]] bool is_almaif() const { return quirks.is_almaif_board; }
   /// The fault that clfit's scheduler left in the timestamps of a finished launch on such a board, or 0.
   [[nodiscard]] std::uint32_t board_fault(const cl::Event& launch) const;
 
   cl_device_id id;
   DeviceInfo info;
+  Quirks quirks = quirks_of(info, query_text(info_query(clGetDeviceInfo, id), CL_DEVICE_EXTENSIONS));
   cl::Context context;
   cl::CommandQueue kernel_queue;
   cl::CommandQueue upload_queue;

@@ -8,15 +8,20 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "device/quirks.hpp"
 
 namespace clfit::device {
 namespace {
 
 std::vector<cl_device_id> devices_of(cl_platform_id platform) {
-  // "All" leaves out custom devices, and OpenCL 1.1 rejects their bit.
+  // "All" leaves out custom devices. Platforms before OpenCL 1.2 reject their bit, and XRT also prints an
+  // error.
+  const std::string version = query_text(info_query(clGetPlatformInfo, platform), CL_PLATFORM_VERSION);
+  const bool is_old = version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1");
   for (const cl_device_type type : {cl_device_type{CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
                                                    CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM},
                                     cl_device_type{CL_DEVICE_TYPE_ALL}}) {
+    if (is_old && type != CL_DEVICE_TYPE_ALL) continue;
     cl_uint count = 0;
     if (clGetDeviceIDs(platform, type, 0, nullptr, &count) != CL_SUCCESS || count == 0) continue;
     std::vector<cl_device_id> ids(count);
@@ -70,6 +75,7 @@ DeviceInfo describe_device(cl_device_id id) {
   DeviceInfo info = query_device(info_query(clGetDeviceInfo, id));
   auto* const platform = info_of<cl_platform_id>(clGetDeviceInfo, id, CL_DEVICE_PLATFORM, "query a device");
   info.platform = query_text(info_query(clGetPlatformInfo, platform), CL_PLATFORM_NAME);
+  if (quirks_of(info, "").claims_host_memory) info.limits.shares_host_memory = false;
   return info;
 }
 

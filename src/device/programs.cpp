@@ -8,32 +8,52 @@
 
 #include "core/error.hpp"
 #include "core/status_name.hpp"
+#include "device/build_setting.hpp"
 
 namespace clfit::device {
+namespace {
+
+[[noreturn]] void refuse_without_compiler(const Device& device) {
+  refuse("build-error", fmt::format("{} has no compiler for OpenCL C.", device.info.name),
+         "build the kernel with the vendor's tools and run the binary, or choose another device.");
+}
+
+}  // namespace
 
 Programs::Programs(const Device& device, BinaryCache disk)
-    : device_(device), disk_(std::move(disk)), alias_(device.info.platform) {}
+    : device_(device), disk_(std::move(disk)), alias_(device.quirks.shares_kernels_by_hash) {}
 
 cl::Program Programs::from_source(const std::string& source, const std::string& options) {
-  const DeviceInfo& info = device_.info;
-  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", info.platform, info.name, info.version,
-                                      info.driver_version, options, source);
-  if (const auto known = built_.find(key); known != built_.end()) return known->second;
-  cl::Program program;
-  if (const auto binary = disk_.load(key)) {
-    cl_int status = CL_SUCCESS;
-    program = load(*binary, options, status);
+  const std::optional<std::string> setting = describe_options(options);
+  if (!setting) return build(source, options, std::nullopt);
+  std::string key = *setting + source;
+  const auto known = std::ranges::find(recent_, key, &BuiltProgram::key);
+  if (known != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, known);
+    return known->program;
   }
-  if (program() == nullptr) {
-    program = compile(source, options);
-    const std::string binary = binary_of(program, device_.id);
-    disk_.store(key, binary);
-    if (cl_int status = CL_SUCCESS; alias_.changes_binaries()) {
-      program = load(binary, options, status);
-      check(status, "load the program that was just built");
-    }
+  if (runtime_.empty()) runtime_ = describe_runtime(device_);
+  cl::Program program = build(source, options, runtime_ + key);
+  recent_.push_front({std::move(key), program});
+  if (recent_.size() > most_programs_in_memory) recent_.pop_back();
+  return program;
+}
+
+cl::Program Programs::build(const std::string& source, const std::string& options,
+                            const std::optional<std::string>& disk_key) {
+  cl_int status = CL_SUCCESS;
+  if (const auto binary = disk_key ? disk_.load(*disk_key) : std::nullopt) {
+    if (cl::Program program = load(*binary, options, status); status == CL_SUCCESS) return program;
   }
-  return built_[key] = program;
+  cl::Program program = compile(source, options);
+  const std::string binary = binary_of(program, device_.id);
+  // Its hash is unique already, and no other program may use its folder.
+  if (is_temporary_pocl_binary(binary)) return program;
+  if (disk_key) disk_.store(*disk_key, binary);
+  if (!alias_.changes_binaries()) return program;
+  program = load(binary, options, status);
+  check(status, "load the program that was just built");
+  return program;
 }
 
 cl::Program Programs::compile(const std::string& source, const std::string& options) {
@@ -41,14 +61,13 @@ cl::Program Programs::compile(const std::string& source, const std::string& opti
   const std::size_t text_bytes = source.size();
   cl_int status = CL_SUCCESS;
   cl::Program program(clCreateProgramWithSource(device_.context(), 1, &text, &text_bytes, &status));
+  // A platform of the embedded profile that has no compiler gives this status.
+  if (status == CL_INVALID_OPERATION) refuse_without_compiler(device_);
   check(status, "create a program");
   ++compilations_;
   status = clBuildProgram(program(), 1, &device_.id, options.c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return program;
-  if (status == CL_COMPILER_NOT_AVAILABLE) {
-    refuse("build-error", fmt::format("{} has no compiler for OpenCL C.", device_.info.name),
-           "build the kernel with the vendor's tools and run the binary, or choose another device.");
-  }
+  if (status == CL_COMPILER_NOT_AVAILABLE) refuse_without_compiler(device_);
   const std::string log = query_text(
       [&](std::uint32_t name, std::size_t capacity_bytes, void* value, std::size_t* size_bytes) {
         return clGetProgramBuildInfo(program(), device_.id, name, capacity_bytes, value, size_bytes);
@@ -75,7 +94,9 @@ cl::Program Programs::load(std::string_view binary, const std::string& options, 
   return status == CL_SUCCESS ? program : cl::Program();
 }
 
-cl::Program Programs::from_binary(std::string_view binary) const {
+cl::Program Programs::from_binary(std::string_view binary) {
+  if (last_binary_.program() != nullptr && last_binary_.key == binary) return last_binary_.program;
+  last_binary_ = {};
   if (is_cut_pocl_binary(binary)) {
     refuse("invalid-binary",
            fmt::format(
@@ -84,12 +105,14 @@ cl::Program Programs::from_binary(std::string_view binary) const {
            "copy it again in binary mode, or build it anew.");
   }
   cl_int status = CL_SUCCESS;
-  cl::Program program = load(binary, "", status);
-  if (status == CL_SUCCESS) return program;
+  last_binary_ = {std::string(binary), load(binary, "", status)};
+  if (status == CL_SUCCESS) return last_binary_.program;
   refuse("invalid-binary",
          fmt::format("{} does not accept the program binary of {} bytes: {}.", device_.info.name,
                      binary.size(), describe_status(status)),
-         "use a binary that was built for this device and driver.");
+         "use a binary that was built for this device and driver. An FPGA holds one binary at a time, so "
+         "destroy "
+         "the kernels of any other first.");
 }
 
 cl::Program Programs::from_built_in(const std::string& kernel_name) const {

@@ -54,9 +54,14 @@ cl::Event download(const cl::CommandQueue& queue, const Copy& copy, WaitList aft
 }
 
 cl::Event fill(const cl::CommandQueue& queue, cl_mem buffer, const Interval& bytes, std::uint8_t value) {
+  // XRT does not copy the pattern, and reads it after the call has returned. So every pattern lives for good.
+  static constexpr auto patterns = [] {
+    std::array<std::array<std::uint8_t, 16>, 256> all{};
+    for (std::size_t byte = 0; byte < all.size(); ++byte) all.at(byte).fill(static_cast<std::uint8_t>(byte));
+    return all;
+  }();
+  const auto& pattern = patterns.at(value);
   // Runtimes fill one pattern at a time, so the widest that the bounds allow is the fastest.
-  std::array<std::uint8_t, 16> pattern{};
-  pattern.fill(value);
   std::size_t pattern_bytes = pattern.size();
   while ((bytes.begin | bytes.end) % pattern_bytes != 0) pattern_bytes /= 2;
   cl::Event event;
@@ -84,6 +89,14 @@ std::vector<cl::Event> repeat(const cl::CommandQueue& queue, cl_mem buffer, cons
     events.push_back(copy_on_device(queue, buffer, start, buffer, bytes.begin + filled_bytes));
   }
   return events;
+}
+
+cl::Buffer sub_buffer(cl_mem parent, const Interval& bytes) {
+  const cl_buffer_region region{bytes.begin, bytes.size()};
+  cl_int status = CL_SUCCESS;
+  cl::Buffer buffer(clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+  check(status, "make a sub-buffer");
+  return buffer;
 }
 
 Mapping publish(const cl::CommandQueue& queue, cl_mem buffer, const Interval& bytes, WaitList after) {

@@ -37,6 +37,9 @@ cl::Event copy_on_device(const cl::CommandQueue& queue, cl_mem from, const Inter
 std::vector<cl::Event> repeat(const cl::CommandQueue& queue, cl_mem buffer, const Interval& bytes,
                               std::span<const std::byte> element);
 
+/// Some bytes of a buffer as a buffer of their own. They start at a multiple of the device's alignment.
+cl::Buffer sub_buffer(cl_mem parent, const Interval& bytes);
+
 struct Mapping {
   cl::Event event;
   cl_mem buffer = nullptr;
