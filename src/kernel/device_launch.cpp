@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "core/error.hpp"
 #include "core/index.hpp"
 #include "core/status_name.hpp"
+#include "device/banks.hpp"
 #include "device/transfer.hpp"
 #include "kernel/array_checks.hpp"
 #include "kernel/numbers.hpp"
@@ -16,6 +18,7 @@
 #include "plan/kernel_plan.hpp"
 #include "rules/arguments.hpp"
 #include "rules/launch.hpp"
+#include "rules/slicing.hpp"
 #include "run/engine_state.hpp"
 
 namespace clfit::kernel {
@@ -31,19 +34,65 @@ void subtract_from_entries(TypeKind kind, std::int64_t base, std::span<std::byte
   });
 }
 
+/// A task can learn how long its slice is only from an argument.
+void keep_uncounted_dimensions_whole(BoundLaunch& launch) {
+  plan::KernelJob& job = launch.job;
+  for (std::size_t d = 0; d < job.dimensions && launch.lockstep.empty(); ++d) {
+    if (job.is_told_extent.at(d) || job.global.at(d) < 2) continue;
+    job.uncuttable.at(d) =
+        fmt::format("the kernel is a task, and none of its arguments is count({}), the length of its slice",
+                    dimension_names.at(d));
+  }
+}
+
 }  // namespace
 
 DeviceLaunch::DeviceLaunch(std::shared_ptr<detail::KernelState> kernel, BoundLaunch launch)
     : kernel_(std::move(kernel)), engine_(kernel_->engine.state()), bound_(std::move(launch)) {
+  if (bound_.job.is_task) keep_uncounted_dimensions_whole(bound_);
   for (std::size_t array = 0; array < bound_.sources.size(); ++array) {
-    const ArraySource& source = bound_.sources[array];
-    if (source.resident() == nullptr && !bound_.job.rebased && !source.is_per_step)
-      biased_arrays_.push_back(array);
+    ArraySource& source = bound_.sources[array];
+    source.flags = device::usable_flags(engine_.device, source.flags);
+    if (source.resident() == nullptr && !bound_.job.rebased && !source.is_per_step) add_bias(array);
     if (source.rebased_table && !windows_) windows_.emplace(bound_.job, engine_.budget);
   }
   heed(rules::check_parameter_space(kernel_->facts, engine_.device.info.limits,
                                     biased_arrays_.size() * sizeof(cl_long)),
        bound_.warnings);
+}
+
+std::uint64_t DeviceLaunch::pointee_bytes(std::size_t array) const {
+  const ArraySource& source = bound_.sources[array];
+  const ElementType& declared = kernel_->facts.parameters[source.parameter].type;
+  if (declared.kind == TypeKind::opaque) return 1;
+  return std::max<std::uint64_t>((declared.kind == TypeKind::record ? source.type : declared).size_bytes, 1);
+}
+
+void DeviceLaunch::add_bias(std::size_t array) {
+  const std::size_t parameter = bound_.sources[array].parameter;
+  plan::KernelArray& described = bound_.job.arrays[array];
+  const Limits& limits = engine_.device.info.limits;
+  heed(rules::check_address_width(kernel_->facts, parameter, described.size_bytes(), limits),
+       bound_.warnings);
+  biased_arrays_.push_back(array);
+  const std::uint64_t element_bytes = pointee_bytes(array);
+  if (limits.alignment_bytes % element_bytes == 0) return;
+  // The device's alignment matters only to a kernel that reads the elements as another type.
+  described.start_multiple_bytes = kernel_->facts.parameters[parameter].reinterpreted == Seen::no
+                                       ? element_bytes
+                                       : std::lcm(element_bytes, limits.alignment_bytes);
+}
+
+bool DeviceLaunch::can_skip_margin(std::size_t array, std::uint64_t margin_bytes) const {
+  return std::ranges::count(biased_arrays_, array) > 0 && margin_bytes % pointee_bytes(array) == 0;
+}
+
+std::function<void(cl_mem)> DeviceLaunch::placer_of(std::size_t array) {
+  if (!engine_.device.quirks.banks_follow_arguments) return {};
+  return [this, array](cl_mem buffer) {
+    set_argument(kernel_for({}), bound_.sources[array].parameter, sizeof(cl_mem), &buffer);
+    device::make_resident(engine_.device, buffer);
+  };
 }
 
 void DeviceLaunch::check(const plan::Plan& plan, std::vector<Finding>& warnings) const {
@@ -63,7 +112,7 @@ std::vector<std::pair<const cl::Kernel*, run::Grid>> DeviceLaunch::build(const p
   for (const auto& [grid, id_base] : grids_of(plan, 0)) {
     const cl::Kernel& built = kernel_for(id_base);
     if (!is_direct) break;
-    set_step_arguments(built, plan, 0, device_arrays);
+    set_step_arguments(built, plan, 0, device_arrays, {});
     launches.emplace_back(&built, grid);
   }
   return launches;
@@ -125,7 +174,8 @@ void DeviceLaunch::set_argument(const cl::Kernel& kernel, std::size_t parameter,
 }
 
 void DeviceLaunch::set_step_arguments(const cl::Kernel& kernel, const plan::Plan& plan, std::size_t step,
-                                      std::span<const cl_mem> buffers) const {
+                                      std::span<const cl_mem> buffers,
+                                      std::span<const std::uint64_t> margin_bytes) const {
   for (std::size_t array = 0; array < buffers.size(); ++array) {
     set_argument(kernel, bound_.sources[array].parameter, sizeof(cl_mem), &buffers[array]);
   }
@@ -136,16 +186,17 @@ void DeviceLaunch::set_step_arguments(const cl::Kernel& kernel, const plan::Plan
   std::size_t parameter = kernel_->facts.parameters.size();
   for (const std::size_t array : biased_arrays_) {
     const plan::Window& window = plan.windows(step)[array];
-    const auto bias_bytes = static_cast<cl_long>(window.region.offset_bytes - window.lead_bytes);
+    const auto bias_bytes = static_cast<cl_long>(window.region.offset_bytes - window.lead_bytes -
+                                                 (margin_bytes.empty() ? 0 : margin_bytes[array]));
     set_argument(kernel, parameter++, sizeof bias_bytes, &bias_bytes);
   }
 }
 
 void DeviceLaunch::launch_step(const plan::Plan& plan, std::size_t step, std::span<const cl_mem> buffers,
-                               run::Launcher& launcher) {
+                               run::Launcher& launcher, std::span<const std::uint64_t> margin_bytes) {
   for (const auto& [grid, id_base] : grids_of(plan, step)) {
     const cl::Kernel& built = kernel_for(id_base);
-    set_step_arguments(built, plan, step, buffers);
+    set_step_arguments(built, plan, step, buffers, margin_bytes);
     launcher.launch(built, kernel_->facts.name, grid);
   }
 }
@@ -220,10 +271,12 @@ std::string DeviceLaunch::why_whole(const plan::Plan& plan) const {
 
 run::Job DeviceLaunch::job_for(const std::shared_ptr<const plan::Plan>& plan) {
   const plan::Plan& steps = *plan;
-  run::Job job{.plan = steps,
-               .launch_step = std::bind_front(&DeviceLaunch::launch_step, this, std::cref(steps)),
-               .owner = plan,
-               .why_whole = why_whole(steps)};
+  run::Job job{
+      .plan = steps,
+      .launch_step = [this, &steps](std::size_t step, std::span<const cl_mem> buffers,
+                                    run::Launcher& launcher) { launch_step(steps, step, buffers, launcher); },
+      .owner = plan,
+      .why_whole = why_whole(steps)};
   const DeviceInfo& info = engine_.device.info;
   const std::uint64_t units = info.limits.compute_units;
   const std::uint64_t group_items = bound_.job.local[0] * bound_.job.local[1] * bound_.job.local[2];
@@ -237,7 +290,8 @@ run::Job DeviceLaunch::job_for(const std::shared_ptr<const plan::Plan>& plan) {
                                                .repeated_element = source.repeated_element,
                                                .in_place_alignment_bytes = source.in_place_alignment_bytes,
                                                .skips_upload = source.skips_upload,
-                                               .flags = source.flags});
+                                               .flags = source.flags,
+                                               .place = placer_of(array)});
     if (source.merger) {
       binding.fill_with_identity = std::bind_front(&Merger::fill_with_identity, *source.merger);
       binding.fold = std::bind_front(&Merger::fold, *source.merger);

@@ -1,6 +1,7 @@
 // A checked launch on one device: its plans, and its kernels for each step.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -41,21 +42,30 @@ class DeviceLaunch {
                    std::span<std::byte> window) const;
   void write_window(std::size_t array, const Box& work, const Region& region,
                     std::span<const std::byte> window, const run::Store& store) const;
+  /// `margin_bytes` is empty, or has for each array the bytes that its buffer has before the window's own
+  /// buffer would start. Each is zero, or passes can_skip_margin().
   void launch_step(const plan::Plan& plan, std::size_t step, std::span<const cl_mem> buffers,
-                   run::Launcher& launcher);
+                   run::Launcher& launcher, std::span<const std::uint64_t> margin_bytes = {});
+  /// Whether the kernel is patched so that it can move the array's pointer past a margin of that size.
+  [[nodiscard]] bool can_skip_margin(std::size_t array, std::uint64_t margin_bytes) const;
+  /// The function for run::Binding::place; empty on a device that needs none. It keeps this object's address.
+  std::function<void(cl_mem)> placer_of(std::size_t array);
   /// Outputs start as zeros or identities: device arrays and merged ones are set before a run, and what no
   /// window reached is cleared after it, which takes no mutex.
   void start_outputs() const;
   void clear_unreached_outputs(std::span<const Output> written) const;
 
  private:
+  /// The array's bias must be a multiple of this.
+  [[nodiscard]] std::uint64_t pointee_bytes(std::size_t array) const;
+  void add_bias(std::size_t array);
   [[nodiscard]] std::string why_whole(const plan::Plan& plan) const;
   const cl::Kernel& kernel_for(const plan::Extents& id_base);
   [[nodiscard]] std::vector<PlacedGrid> grids_of(const plan::Plan& plan, std::size_t step) const;
   void set_argument(const cl::Kernel& kernel, std::size_t parameter, std::size_t size_bytes,
                     const void* value) const;
   void set_step_arguments(const cl::Kernel& kernel, const plan::Plan& plan, std::size_t step,
-                          std::span<const cl_mem> buffers) const;
+                          std::span<const cl_mem> buffers, std::span<const std::uint64_t> margin_bytes) const;
 
   std::shared_ptr<detail::KernelState> kernel_;
   detail::EngineState& engine_;

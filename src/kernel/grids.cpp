@@ -52,6 +52,7 @@ std::vector<Stretch> stretches_of(const plan::KernelJob& job, std::size_t d, con
 }  // namespace
 
 std::vector<PlacedGrid> grids_for(const plan::KernelJob& job, const Box& ids, bool needs_one_grid) {
+  if (job.is_task) return {{{.local = {1, 1, 1}}}};
   std::vector<PlacedGrid> grids{{{.dimensions = static_cast<cl_uint>(job.dimensions)}}};
   for (std::size_t d = 0; d < job.dimensions; ++d) {
     std::vector<PlacedGrid> longer;

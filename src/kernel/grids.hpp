@@ -17,6 +17,8 @@ struct PlacedGrid {
 /// A partial work-group is a launch of its own, as OpenCL 1.2 has none. The exception is a rebased kernel
 /// that `needs_one_grid` because it may ask for its global size: it gets a local size that divides the step.
 ///
+/// A task gets one work-item, whatever the step.
+///
 /// Runtimes compile a kernel again for each local size, so few different ones are used, however many steps
 /// there are.
 std::vector<PlacedGrid> grids_for(const plan::KernelJob& job, const Box& ids, bool needs_one_grid);

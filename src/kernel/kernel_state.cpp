@@ -82,10 +82,13 @@ void inspect(KernelState& state, const std::string& name) {
   std::size_t kernel_items = 0;
   clGetKernelWorkGroupInfo(built(), opened.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof kernel_items, &kernel_items,
                            nullptr);
-  // NVIDIA's driver answers 256 for every kernel, and launches larger groups all the same.
-  const bool is_credible = kernel_items > 0 && opened.info.vendor.find("NVIDIA") == std::string::npos;
+  const bool is_credible = kernel_items > 0 && !opened.quirks.understates_group_size;
   state.max_group_items =
       std::min(opened.info.limits.max_work_group_items, is_credible ? kernel_items : unlimited);
+  const bool has_groups_of_one =
+      state.max_group_items == 1 || state.facts.required_local_size == std::array<std::size_t, 3>{1, 1, 1};
+  if (!state.source && opened.info.type == DeviceType::accelerator && has_groups_of_one)
+    state.is_task = Seen::maybe;
 }
 
 std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string_view text,
@@ -125,6 +128,7 @@ std::shared_ptr<KernelState> built_from_binary(const Engine& engine, std::string
   // Not every FPGA runtime lists a binary's kernels.
   const std::vector<std::string> names = kernel_names(state->program, false);
   inspect(*state, names.empty() && !name.empty() ? name : chosen_name(names, name, "the binary"));
+  if (kernel::is_xclbin_task(binary, state->facts.name)) state->is_task = Seen::yes;
   return state;
 }
 

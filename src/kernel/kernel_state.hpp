@@ -43,6 +43,9 @@ struct KernelState {
   KernelFacts facts;
   bool rebased = true;
   std::uint64_t max_group_items = 1;
+  /// Whether the kernel is a task, which has no work-item ids and loops over its data itself. It is `maybe`
+  /// for an accelerator's binary with groups of one work-item: no query tells a task from such a kernel.
+  Seen is_task = Seen::no;
 
  private:
   /// Builds the kernel for a device whose mutex the caller holds.

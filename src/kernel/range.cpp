@@ -39,6 +39,33 @@ void check_form(const Range& range) {
   }
 }
 
+/// Refuses where nothing tells, since either guess gives wrong results for the other kind of kernel.
+bool runs_as_task(const detail::KernelState& kernel, const Range& range) {
+  const std::string& name = kernel.facts.name;
+  const bool has_several_ids = std::ranges::any_of(range.global, [](std::size_t items) { return items > 1; });
+  if (!range.is_task && kernel.is_task == Seen::maybe && has_several_ids) {
+    refuse("usage",
+           fmt::format(
+               "kernel \"{}\" has work-groups of one work-item, and its binary does not say whether it is a "
+               "task, which loops over its data itself, or must be started for each id of the range {{{}}}.",
+               name, fmt::join(range.global, ", ")),
+           "add --task (Range::is_task) to start it once for each slice, and pass the slice's length as "
+           "count(x); "
+           "or add --no-task if it calls get_global_id.");
+  }
+  const bool is_task = range.is_task.value_or(kernel.is_task == Seen::yes);
+  if (is_task && std::ranges::any_of(kernel.facts.id_calls, [](const auto& call) { return !call.empty(); })) {
+    refuse("usage", fmt::format("kernel \"{}\" asks for its ids, so it cannot run as a task.", name),
+           "leave out --task (Range::is_task).");
+  }
+  if (is_task && !kernel.rebased) {
+    refuse("usage",
+           fmt::format("kernel \"{}\" is to run as a task, which has no ids to find its slice by.", name),
+           "add --rebase (KernelOptions::rebase), so that each slice's arrays start at index 0.");
+  }
+  return is_task;
+}
+
 /// Prefers a side that divides the range, which then needs no launch for its last, partial groups.
 std::uint64_t group_side(std::uint64_t global_items, std::uint64_t most_items, std::uint64_t multiple) {
   if (global_items <= most_items) return std::max<std::uint64_t>(global_items, 1);
@@ -80,9 +107,18 @@ void heed(std::optional<Finding> finding, std::vector<Finding>& warnings) {
 plan::KernelJob job_for_range(const detail::KernelState& kernel, const Range& range,
                               bool windows_use_group_ids, std::vector<Finding>& warnings) {
   check_form(range);
-  const KernelFacts& facts = kernel.facts;
+  KernelFacts facts = kernel.facts;
   Limits limits = kernel.engine.device().limits;
   limits.max_work_group_items = kernel.max_group_items;
+  const bool is_task = runs_as_task(kernel, range);
+  if (is_task) {
+    // The device never sees this range, so a local size only makes slices a multiple of it.
+    facts.required_local_size.reset();
+    facts.group_dependence.clear();
+    limits.max_work_group_items = range.local.empty() ? 1 : unlimited;
+    limits.max_work_item_sizes = {};
+  }
+  if (!kernel.rebased) heed(rules::check_id_width(facts, range, limits), warnings);
   const bool has_local = !range.local.empty() || facts.required_local_size;
   const std::optional<Finding> dependence = rules::check_free_of_groups(facts, windows_use_group_ids);
   // Nothing tells what a binary makes of its groups, so a local size that is given is taken at its word.
@@ -106,8 +142,10 @@ plan::KernelJob job_for_range(const detail::KernelState& kernel, const Range& ra
   }
   if (!has_local) heed(dependence, warnings);
 
-  plan::KernelJob job{
-      .dimensions = range.global.size(), .may_split_groups = !keeps_groups, .rebased = kernel.rebased};
+  plan::KernelJob job{.dimensions = range.global.size(),
+                      .may_split_groups = !keeps_groups,
+                      .rebased = kernel.rebased,
+                      .is_task = is_task};
   std::copy(range.global.begin(), range.global.end(), job.global.begin());
   std::copy(range.offset.begin(), range.offset.end(), job.offset.begin());
   if (facts.required_local_size) {

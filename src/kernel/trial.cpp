@@ -121,7 +121,8 @@ void Trial::execute() {
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     run::Binding& binding = bindings.emplace_back(run::Binding{.resident = sources_[array].resident(),
                                                                .content = arrays_[array].content,
-                                                               .flags = sources_[array].flags});
+                                                               .flags = sources_[array].flags,
+                                                               .place = launch_.placer_of(array)});
     if (has_margins(array)) {
       described[array].access = plan::Access::update;
       windows[array] = {{.row_bytes = windows[array].device_bytes}, windows[array].device_bytes};
@@ -137,19 +138,21 @@ void Trial::execute() {
   plan::Plan one_step(described, plan_.axes(), plan_.budget(), "");
   one_step.add_slice(plan_.work(step_), windows);
 
-  // The kernel gets the same buffer as in a plain run, but as the middle of a larger one.
+  // The kernel's pointer leads to the middle of a larger buffer. A patched kernel moves it there itself,
+  // which works on every runtime; any other gets a sub-buffer.
   std::vector<cl::Buffer> middles;
   const auto launch_step = [&](std::size_t, std::span<const cl_mem> buffers, run::Launcher& launcher) {
     std::vector<cl_mem> handles(buffers.begin(), buffers.end());
+    std::vector<std::uint64_t> skipped_bytes(handles.size());
     for (std::size_t array = 0; array < handles.size(); ++array) {
-      if (!has_margins(array)) continue;
-      const cl_buffer_region middle{margin_bytes_, windows[array].device_bytes - 2 * margin_bytes_};
-      cl_int status = CL_SUCCESS;
-      handles[array] = middles.emplace_back(
-          clCreateSubBuffer(buffers[array], 0, CL_BUFFER_CREATE_TYPE_REGION, &middle, &status))();
-      device::check(status, "make a sub-buffer between margins");
+      if (needs_sub_buffer(array)) {
+        const Interval middle{margin_bytes_, windows[array].device_bytes - margin_bytes_};
+        handles[array] = middles.emplace_back(device::sub_buffer(buffers[array], middle))();
+      } else if (has_margins(array)) {
+        skipped_bytes[array] = margin_bytes_;
+      }
     }
-    launch_.launch_step(plan_, step_, handles, launcher);
+    launch_.launch_step(plan_, step_, handles, launcher, skipped_bytes);
   };
   const Report report = run::execute_here(engine_, {one_step, std::move(bindings), launch_step, false});
   for (TraceSpan span : report.trace) {

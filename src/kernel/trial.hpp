@@ -41,6 +41,10 @@ class Trial {
 
   /// Whether anything is laid around the array: not for device arrays, or inputs that are passed whole.
   [[nodiscard]] bool has_margins(std::size_t array) const { return arrays_[array].shadow != nullptr; }
+  /// Whether the kernel gets the array's window as a sub-buffer, with the margins outside it.
+  [[nodiscard]] bool needs_sub_buffer(std::size_t array) const {
+    return has_margins(array) && !launch_.can_skip_margin(array, margin_bytes_);
+  }
 
   /// Steps are taken in order, and each ends with finish_step.
   void start_step(std::size_t step);

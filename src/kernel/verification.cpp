@@ -4,11 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstring>
 
 #include "core/bytes.hpp"
 #include "core/error.hpp"
+#include "device/transfer.hpp"
 #include "kernel/reach.hpp"
 #include "kernel/trial.hpp"
 #include "rules/arguments.hpp"
@@ -19,6 +21,36 @@
 namespace clfit::kernel {
 namespace {
 
+/// Whether a kernel that reads and writes past the end of a sub-buffer reaches the parent. Intel's GPUs check
+/// each access against the sub-buffer, where they read zeros and drop writes. Accelerators address their
+/// memory directly, and have no compiler to ask.
+bool strays_reach_parent(detail::EngineState& engine) {
+  const device::Device& opened = engine.device;
+  if (opened.info.type != DeviceType::cpu && opened.info.type != DeviceType::gpu) return true;
+  const cl::Kernel kernel = device::make_kernel(
+      engine.programs.from_source("kernel void add_one(global uint* words) { words[get_global_id(0)] += 1; }",
+                                  ""),
+      "add_one");
+  constexpr std::size_t parent_bytes = 1024;
+  constexpr cl_uint start_value = 7;
+  std::array<cl_uint, parent_bytes / sizeof(cl_uint)> words{};
+  words.fill(start_value);
+  constexpr std::string_view action = "test whether a kernel can reach past a sub-buffer";
+  cl_int status = CL_SUCCESS;
+  const cl::Buffer parent(
+      clCreateBuffer(opened.context(), CL_MEM_COPY_HOST_PTR, parent_bytes, words.data(), &status));
+  device::check(status, action);
+  const cl::Buffer first_half = device::sub_buffer(parent(), {0, parent_bytes / 2});
+  run::set_arguments(kernel, first_half());
+  device::check(
+      device::outcome_of(run::enqueue_kernel(opened, kernel, "add_one", run::line_of(words.size(), 1))),
+      action);
+  device::check(clEnqueueReadBuffer(opened.kernel_queue(), parent(), CL_TRUE, 0, parent_bytes, words.data(),
+                                    0, nullptr, nullptr),
+                action);
+  return std::ranges::all_of(words, [](cl_uint word) { return word == start_value + 1; });
+}
+
 class Verifier {
  public:
   Verifier(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t margin_bytes)
@@ -26,7 +58,9 @@ class Verifier {
         plan_(plan),
         trial_(launch, plan, margin_bytes),
         reach_(launch.kernel(), launch.bound()),
-        array_count_(plan.arrays().size()) {}
+        array_count_(plan.arrays().size()) {
+    refuse_if_blind();
+  }
 
   void verify_step(std::size_t step) {
     step_ = step;
@@ -56,6 +90,21 @@ class Verifier {
 
  private:
   using Layout = std::vector<Surroundings>;
+
+  void refuse_if_blind() const {
+    std::size_t array = 0;
+    while (array < array_count_ && !trial_.needs_sub_buffer(array)) ++array;
+    detail::EngineState& engine = launch_.kernel().engine.state();
+    if (array == array_count_ || strays_reach_parent(engine)) return;
+    refuse("usage",
+           fmt::format(
+               "{} hides accesses outside a sub-buffer, so it cannot verify the window of {}.",
+               engine.device.info.name,
+               rules::describe_parameter(launch_.kernel().facts, launch_.bound().sources[array].parameter)),
+           launch_.bound().job.rebased
+               ? "verify the kernel from source without --rebase, or on another device, such as a CPU."
+               : "verify the kernel on another device, such as a CPU.");
+  }
 
   [[nodiscard]] Layout everywhere(Poison poison) const { return Layout(array_count_, {poison}); }
 
@@ -161,8 +210,8 @@ Report run_verified(DeviceLaunch& launch) {
   const auto [plan, margin_bytes] = plan_verified(launch);
 
   const auto start = std::chrono::steady_clock::now();
-  launch.start_outputs();
   Verifier verifier(launch, plan, margin_bytes);
+  launch.start_outputs();
   for (std::size_t slice = 0; slice < plan.slices().size(); ++slice) {
     const Interval steps = plan.slices()[slice].steps;
     for (std::size_t step = steps.begin; step < steps.end; ++step) verifier.verify_step(step);

@@ -14,6 +14,11 @@ namespace {
 
 using Sizes = std::vector<std::size_t>;
 
+/// The least that OpenCL 1.0 lets a device report. FPGA runtimes report these figures or less, and enforce
+/// neither: each kernel's memories and registers are built into its binary.
+constexpr std::uint64_t nominal_local_bytes = 16384;
+constexpr std::uint64_t nominal_parameter_bytes = 256;
+
 std::uint64_t item_count(const Sizes& sizes) {
   return std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{1}, saturating_multiply);
 }
@@ -200,6 +205,7 @@ std::optional<Finding> check_unused_dimensions(const KernelFacts& kernel, const 
 std::optional<Finding> check_local_memory(const KernelFacts& kernel,
                                           std::span<const std::uint64_t> argument_bytes,
                                           const Limits& limits) {
+  if (!kernel.from_source && limits.local_memory_bytes <= nominal_local_bytes) return std::nullopt;
   const auto is_local = [&](std::size_t index) {
     return kernel.parameters[index].space == AddressSpace::local;
   };
@@ -233,6 +239,7 @@ std::optional<Finding> check_local_memory(const KernelFacts& kernel,
 
 std::optional<Finding> check_parameter_space(const KernelFacts& kernel, const Limits& limits,
                                              std::uint64_t added_bytes) {
+  if (!kernel.from_source && limits.max_parameter_bytes <= nominal_parameter_bytes) return std::nullopt;
   std::uint64_t total_bytes = added_bytes;
   std::uint64_t constant_count = 0;
   for (const Parameter& parameter : kernel.parameters) {

@@ -39,13 +39,15 @@ std::optional<Finding> check_unused_dimensions(const KernelFacts& kernel, const 
 std::vector<std::size_t> fitting_local_size(const Range& range, const Limits& limits);
 
 /// local-memory-overflow. `argument_bytes` has an entry per parameter; those of `local` pointers count, and
-/// so do the kernel's own `local` variables.
+/// so do the kernel's own `local` variables. A binary is left to its runtime where that reports no more
+/// than 16 KiB, as FPGA runtimes do whatever the binary has.
 std::optional<Finding> check_local_memory(const KernelFacts& kernel,
                                           std::span<const std::uint64_t> argument_bytes,
                                           const Limits& limits);
 
 /// too-many-args: the parameters, with `added_bytes` more (8 per bias of a sliced kernel), exceed the
-/// device's limit on argument bytes, or there are more `constant` pointers than it allows.
+/// device's limit on argument bytes, or there are more `constant` pointers than it allows. A binary is left
+/// to its runtime where that reports no more than 256 bytes.
 std::optional<Finding> check_parameter_space(const KernelFacts& kernel, const Limits& limits,
                                              std::uint64_t added_bytes = 0);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/arithmetic.hpp"
 #include "core/index.hpp"
 #include "rules/arguments.hpp"
 
@@ -14,6 +15,11 @@ constexpr std::uint64_t int_reach = std::uint64_t{1} << 31U;
 constexpr const char* wider_indices =
     "compute indices in size_t or long; or give the array a window and use --rebase, so that each slice's "
     "indices start at zero.";
+
+/// The largest value of the device's size_t.
+std::uint64_t largest_size(const Limits& limits) {
+  return limits.address_bits >= 64 ? unlimited : (std::uint64_t{1} << limits.address_bits) - 1;
+}
 
 }  // namespace
 
@@ -78,6 +84,29 @@ std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t 
       fmt::format("{} has {} elements, and an index that the kernel computes in int wraps around to {}.",
                   describe_parameter(kernel, index), element_count, position),
       wider_indices};
+}
+
+std::optional<Finding> check_id_width(const KernelFacts& kernel, const Range& range, const Limits& limits) {
+  for (std::size_t d = 0; d < range.global.size(); ++d) {
+    const std::uint64_t end = saturating_add(range.global[d], range.offset.empty() ? 0 : range.offset[d]);
+    if (end <= largest_size(limits)) continue;
+    return Finding{
+        "index-overflow", Severity::error,
+        fmt::format("the range of kernel \"{}\" ends at {} = {}, past this device's {}-bit size_t.",
+                    kernel.name, dimension_names.at(d), end, limits.address_bits),
+        "use --rebase, so that each slice's ids start at zero, and pass start(x) as a long if the "
+        "kernel needs the true id; or choose a 64-bit device."};
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> check_address_width(const KernelFacts& kernel, std::size_t index,
+                                           std::uint64_t size_bytes, const Limits& limits) {
+  if (size_bytes == 0 || size_bytes - 1 <= largest_size(limits)) return std::nullopt;
+  return Finding{"index-overflow", Severity::error,
+                 fmt::format("{} has {} bytes, more than this device's {}-bit pointers can reach.",
+                             describe_parameter(kernel, index), size_bytes, limits.address_bits),
+                 "use --rebase, so that each slice's indices start at zero; or choose a 64-bit device."};
 }
 
 std::optional<Finding> check_direction(const KernelFacts& kernel, std::size_t index, bool is_output) {

@@ -7,6 +7,8 @@
 #include <span>
 
 #include "clfit/error.hpp"
+#include "clfit/limits.hpp"
+#include "clfit/range.hpp"
 #include "clfit/window.hpp"
 #include "core/kernel_facts.hpp"
 
@@ -35,5 +37,13 @@ std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t 
 
 /// output-not-written: an error for a const parameter, else a warning. input-is-written: a warning.
 std::optional<Finding> check_direction(const KernelFacts& kernel, std::size_t index, bool is_output);
+
+/// index-overflow: the range's true ids do not fit the device's size_t.
+std::optional<Finding> check_id_width(const KernelFacts& kernel, const Range& range, const Limits& limits);
+
+/// index-overflow: an array that the kernel sees whole, as it does with true ids, exceeds the device's
+/// address space.
+std::optional<Finding> check_address_width(const KernelFacts& kernel, std::size_t index,
+                                           std::uint64_t size_bytes, const Limits& limits);
 
 }  // namespace clfit::rules

@@ -51,7 +51,8 @@ class Program {
   /// get_local_size and get_local_id, which answer for the slice's own local size.
   ///
   /// For each index in `biased_parameters` (global or constant pointers), in that order, a `long` parameter
-  /// is appended: the byte offset in the whole array at which the buffer that is passed starts.
+  /// is appended: the byte offset in the whole array at which the buffer that is passed starts. For a
+  /// pointer to numbers, vectors or structs, that must be a whole number of them.
   ///
   /// A number of `launch` appears in the text only if the kernel can ask for it, so equal texts can share a
   /// compilation. This takes time in proportion to the program: call it once per id_base, not per slice.

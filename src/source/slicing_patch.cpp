@@ -107,6 +107,17 @@ void extend_calls(const Unit& unit, const Function& caller, std::string_view ker
   }
 }
 
+/// The expression for `pointer` less its bias. The pointer keeps its type wherever the size of what it points
+/// to is certain: compilers for Vulkan turn a detour through char* into invalid code if the kernel has
+/// atomics.
+std::string moved_back(const Type& pointee, std::string_view pointer, std::size_t index) {
+  const TypeKind kind = element_type_of(pointee).kind;
+  if (pointee.form == Type::Form::number || (pointee.form == Type::Form::record && kind == TypeKind::record))
+    return fmt::format("{0} - clfit_bias_{1} / (long)sizeof *{0}", pointer, index);
+  return fmt::format("({0} void*)(({0} char*){1} - clfit_bias_{2})",
+                     pointee.space == AddressSpace::constant ? "__constant" : "__global", pointer, index);
+}
+
 void add_biases(const Unit& unit, const Function& kernel, std::span<const std::size_t> parameters,
                 Replacements& replacements) {
   std::string declarations;
@@ -117,14 +128,12 @@ void add_biases(const Unit& unit, const Function& kernel, std::span<const std::s
     declarations += fmt::format(", long clfit_bias_{}", index);
     zeros += ", 0";
     if (pointer.name.empty() || pointer.type->element == nullptr) continue;
-    const char* space = pointer.type->element->space == AddressSpace::constant ? "__constant" : "__global";
     std::string given(pointer.name);
     if (pointer.type->is_const) {
       given = replacements[pointer.name_token] = fmt::format("clfit_window_{}", index);
       moves += fmt::format(" __typeof__({})", given);
     }
-    moves += fmt::format(" {0} = ({1} void*)(({1} char*){2} - clfit_bias_{3});", pointer.name, space, given,
-                         index);
+    moves += fmt::format(" {} = {};", pointer.name, moved_back(*pointer.type->element, given, index));
   }
   replacements[kernel.body_token] = "{" + moves;
   for (const Function& function : unit.functions) {
