@@ -107,12 +107,14 @@ cl::Program Programs::from_binary(std::string_view binary) {
   cl_int status = CL_SUCCESS;
   last_binary_ = {std::string(binary), load(binary, "", status)};
   if (status == CL_SUCCESS) return last_binary_.program;
+  const char* const fix =
+      status == CL_OUT_OF_RESOURCES
+          ? "an FPGA holds one binary at a time, so destroy the kernels of any other first."
+          : "use a binary that was built for this device and driver.";
   refuse("invalid-binary",
          fmt::format("{} does not accept the program binary of {} bytes: {}.", device_.info.name,
                      binary.size(), describe_status(status)),
-         "use a binary that was built for this device and driver. An FPGA holds one binary at a time, so "
-         "destroy "
-         "the kernels of any other first.");
+         fix);
 }
 
 cl::Program Programs::from_built_in(const std::string& kernel_name) const {
