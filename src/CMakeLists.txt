@@ -17,7 +17,7 @@ add_library(clfit::clfit ALIAS clfit)
 set_target_properties(clfit PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(clfit PUBLIC cxx_std_20)
 target_include_directories(clfit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(clfit PUBLIC OpenCL::OpenCL PRIVATE fmt::fmt Threads::Threads)
+target_link_libraries(clfit PUBLIC OpenCL::OpenCL PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 if(NOT clfit_library_only)
   add_subdirectory(io)

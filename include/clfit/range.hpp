@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 namespace clfit {
@@ -12,6 +13,9 @@ struct Range {
   std::vector<std::size_t> global;
   std::vector<std::size_t> local;
   std::vector<std::size_t> offset;
+  /// Whether the kernel is a task, as HLS tools build them: it is started once for each slice, and loops over
+  /// count(x) ids itself. If this is empty the binary decides, and one that leaves it open is refused.
+  std::optional<bool> is_task = std::nullopt;
 };
 
 }  // namespace clfit

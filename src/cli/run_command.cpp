@@ -43,6 +43,7 @@ void identify_launch(const RunFlags& flags, const detail::KernelState& built, co
   results.identify_data("the program", std::as_bytes(std::span(program)));
   results.identify("--compiler-flags", fmt::format("[{}]", flags.compiler_flags));
   results.identify("--rebase", fmt::to_string(built.rebased));
+  if (range.is_task) results.identify("--task", fmt::to_string(*range.is_task));
   for (const auto& [name, sizes] :
        {std::pair{"--global", &range.global}, {"--local", &range.local}, {"--offset", &range.offset}})
     results.identify(name, fmt::format("[{}]", fmt::join(*sizes, ",")));
@@ -50,7 +51,7 @@ void identify_launch(const RunFlags& flags, const detail::KernelState& built, co
 
 void run_kernel_file(const RunFlags& flags) {
   const Range range{parse_sizes(flags.global, "--global"), parse_sizes(flags.local, "--local"),
-                    parse_sizes(flags.offset, "--offset")};
+                    parse_sizes(flags.offset, "--offset"), flags.is_task};
   JobRunner runner(flags.job);
   const std::string text = io::read_file(flags.path);
   std::shared_ptr<detail::KernelState> built;
@@ -135,6 +136,13 @@ void add_run_command(CLI::App& app) {
       ->type_name("TEXT")
       ->excludes(binary);
   command->add_flag("--rebase", flags->rebase, "Run each slice as a problem of its own, with ids from zero");
+  CLI::Option* task = command->add_flag_callback(
+      "--task", [flags] { flags->is_task = true; },
+      "The kernel is an HLS task: start it once for each slice");
+  command
+      ->add_flag_callback(
+          "--no-task", [flags] { flags->is_task = false; }, "Start a binary's kernel for each id")
+      ->excludes(task);
   command->add_flag("--verify", flags->verify, "Look for windows that are too narrow; several times slower");
   const std::string group = "Arguments, by a parameter's name or as POSITION[:TYPE]";
   add_repeated("--in", flags->inputs, "WINDOW=FILE", "An array to read, as in 'src[y-2:y+3]=src.npy'")

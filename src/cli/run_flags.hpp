@@ -26,6 +26,7 @@ struct RunFlags {
   std::vector<std::string> values;
   std::vector<std::string> scratches;
   std::vector<std::string> merges;
+  std::optional<bool> is_task;
   bool rebase = false;
   bool binary = false;
   bool verify = false;

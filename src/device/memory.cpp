@@ -41,11 +41,13 @@ SharedBuffer Memory::allocate(std::uint64_t size_bytes, cl_mem_flags flags, std:
   return counted;
 }
 
-SharedBuffer Memory::take_idle(std::uint64_t min_bytes, std::uint64_t max_bytes, cl_mem_flags flags) {
+SharedBuffer Memory::take_idle(std::uint64_t min_bytes, std::uint64_t max_bytes, cl_mem_flags flags,
+                               std::size_t bank) {
   auto best = idle_.end();
   for (auto idle = idle_.begin(); idle != idle_.end(); ++idle) {
     const std::uint64_t bytes = (*idle)->size_bytes();
-    if ((*idle)->flags() != flags || bytes < min_bytes || bytes > max_bytes) continue;
+    if ((*idle)->flags() != flags || (*idle)->bank != bank || bytes < min_bytes || bytes > max_bytes)
+      continue;
     if (best == idle_.end() || bytes < (*best)->size_bytes()) best = idle;
   }
   if (best == idle_.end()) return nullptr;

@@ -28,6 +28,9 @@ class Buffer {
   [[nodiscard]] cl_mem_flags flags() const { return flags_; }
   [[nodiscard]] bool is_host_memory() const { return (flags_ & CL_MEM_USE_HOST_PTR) != 0; }
 
+  /// Buffers are reused only within one bank. Zero on a device where every buffer suits every argument.
+  std::size_t bank = 0;
+
  private:
   cl::Buffer buffer_;
   std::uint64_t size_bytes_;
@@ -52,7 +55,8 @@ class Memory {
   SharedBuffer allocate(std::uint64_t size_bytes, cl_mem_flags flags, std::span<std::byte> host = {});
 
   /// An idle buffer of `min_bytes` to `max_bytes`, or null.
-  SharedBuffer take_idle(std::uint64_t min_bytes, std::uint64_t max_bytes, cl_mem_flags flags);
+  SharedBuffer take_idle(std::uint64_t min_bytes, std::uint64_t max_bytes, cl_mem_flags flags,
+                         std::size_t bank = 0);
   /// Gives up a buffer; it becomes idle if this was the last use.
   void recycle(SharedBuffer buffer);
   void trim_idle(std::uint64_t most_bytes);

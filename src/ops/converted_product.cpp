@@ -39,7 +39,7 @@ ConvertedProduct::ConvertedProduct(detail::EngineState& engine, const detail::Cs
       is_ell ? fmt::format("-DITEM_LOADS={}", quads_in_flight(matrix_.layout))
              : fmt::format("-DGROUP_ITEMS={} -DITEM_LOADS=12 -DSLOTS={} -DHAS_PTX={:d}", group_items_,
                            round_up(std::max<std::uint64_t>(matrix_.slot_count, 1), 1024),
-                           engine.device.info.vendor.starts_with("NVIDIA"));
+                           engine.device.quirks.has_nvidia_compiler);
   kernel_ = device::make_kernel(
       sparse_program(engine, original, is_ell ? sliced_ell_source : column_blocks_source, false, options),
       "multiply");

@@ -65,8 +65,7 @@ cl::Program csr_program(detail::EngineState& engine, const detail::CsrOperand& m
           fmt::format("-DITEM_VECTORS={} -DPACKED={:d} -DSHORT_ROW_NONZEROS={}", shape.item_width,
                       variant.is_packed, plan::slack_entries(shape.tile_entries));
       // The kernels mostly wait for memory, so more work-items at once gain more than registers would.
-      if (variant.is_packed && matrix.value_kind == TypeKind::f32 &&
-          engine.device.info.vendor.starts_with("NVIDIA"))
+      if (variant.is_packed && matrix.value_kind == TypeKind::f32 && engine.device.quirks.has_nvidia_compiler)
         options += fmt::format(" -cl-nv-maxrregcount={}", variant.walks_tiles ? 48 : 40);
       return sparse_program(
           engine, matrix,

@@ -27,9 +27,7 @@ std::string architecture_of(const device::Device& device, std::uint64_t vector_b
     return device::info_of<cl_uint>(clGetDeviceInfo, device.id, name, "query a device");
   };
   if (device.info.type == DeviceType::cpu) return fmt::format("{}-bit", 8 * vector_bytes);
-  const std::string extensions =
-      query_text(device::info_query(clGetDeviceInfo, device.id), CL_DEVICE_EXTENSIONS);
-  if (extensions.find("cl_nv_device_attribute_query") == std::string::npos) return {};
+  if (!device.quirks.has_nvidia_compiler) return {};
   return fmt::format("sm_{}{}", number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
                      number(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
 }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,9 @@ struct KernelArray {
   /// A limit on this array's buffers alone, and what to call it.
   std::uint64_t max_bytes = unlimited;
   std::string max_bytes_reason;
+  /// With true ids, a window's buffer starts at a multiple of this in the array, or else of the device's
+  /// alignment.
+  std::optional<std::uint64_t> start_multiple_bytes;
 
   [[nodiscard]] std::uint64_t size_bytes() const {
     std::uint64_t bytes = element_bytes;
@@ -46,6 +50,8 @@ struct KernelJob {
   /// The kernel does not depend on its groups, so a slice may be smaller than one where nothing else fits.
   bool may_split_groups = false;
   bool rebased = false;
+  /// The kernel is started once for each step, and loops over the step's ids itself.
+  bool is_task = false;
   /// For each dimension of a rebased job: whether the kernel gets the slice's extent as an argument.
   std::array<bool, 3> is_told_extent{};
   /// For each dimension, why it cannot be cut; empty if it can.

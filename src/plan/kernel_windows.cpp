@@ -140,7 +140,8 @@ std::optional<Window> KernelWindows::window_of(std::size_t array, const IdBounds
   if (!is_rectangular && is_downloaded(described.access)) return std::nullopt;
   if (!is_rectangular || (!is_downloaded(described.access) && job_.margin_bytes == 0))
     region = {region.offset_bytes, span_bytes};
-  const std::uint64_t lead_bytes = region.offset_bytes % budget_.alignment_bytes;
+  const std::uint64_t lead_bytes =
+      region.offset_bytes % described.start_multiple_bytes.value_or(budget_.alignment_bytes);
   return Window{region, buffer_bytes(array, lead_bytes + span_bytes), lead_bytes};
 }
 
@@ -180,7 +181,8 @@ std::uint64_t KernelWindows::most_bytes(std::size_t array, const Extents& tile, 
     packed_bytes *= extent;
     span_bytes += (std::max<std::uint64_t>(extent, 1) - 1) * layouts_[array].stride_bytes[axis];
   }
-  return buffer_bytes(array, job_.rebased ? packed_bytes : budget_.alignment_bytes - 1 + span_bytes);
+  const std::uint64_t multiple_bytes = described.start_multiple_bytes.value_or(budget_.alignment_bytes);
+  return buffer_bytes(array, job_.rebased ? packed_bytes : multiple_bytes - 1 + span_bytes);
 }
 
 }  // namespace clfit::plan

@@ -2,6 +2,7 @@
 
 #include "clfit/engine.hpp"
 #include "core/error.hpp"
+#include "device/banks.hpp"
 #include "device/transfer.hpp"
 #include "run/engine_state.hpp"
 
@@ -69,6 +70,7 @@ DeviceBytes::DeviceBytes(const Engine& engine, std::size_t size_bytes, const voi
   }
   state_->buffer = cl::Buffer(state_->counted->handle(), true);
   state_->size_bytes = size_bytes;
+  device::prepare_device_array(shared.device, handle());
   if (initial != nullptr) {
     write({static_cast<const std::byte*>(initial), size_bytes}, 0);
   } else {

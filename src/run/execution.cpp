@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/bytes.hpp"
-#include "core/device_query.hpp"
 #include "core/error.hpp"
 
 namespace clfit::run {
@@ -24,9 +23,8 @@ std::size_t staged_steps_that_fit(const plan::Plan& plan, const plan::Budget& bu
   return steps;
 }
 
-/// PoCL compiles a kernel once more for each local size, while its launch is submitted and not yet running.
-bool compiles_at_launch(const DeviceInfo& device) {
-  return device.type == DeviceType::cpu && device.platform == pocl_platform;
+bool compiles_at_launch(const device::Device& device) {
+  return device.info.type == DeviceType::cpu && device.quirks.compiles_at_launch;
 }
 
 /// One that cannot be asked counts as complete: waiting for it tells the cause.
@@ -234,8 +232,7 @@ void Execution::check_outcome(const Command& command, const StepInFlight& step) 
 
 void Execution::wait_out_compiling(const Command& awaited) {
   using namespace std::chrono_literals;
-  if (engine_.options.timeout_seconds == 0 || awaited.staged || !compiles_at_launch(engine_.device.info))
-    return;
+  if (engine_.options.timeout_seconds == 0 || awaited.staged || !compiles_at_launch(engine_.device)) return;
   bool was_compiling = false;
   for (auto pause = 20us; status_of(awaited) > CL_COMPLETE; pause = std::min(2 * pause, 2000us)) {
     bool is_compiling = false;

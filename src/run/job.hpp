@@ -39,6 +39,8 @@ struct Binding {
   bool skips_upload = false;
   /// Added to the flags of the array's buffers.
   cl_mem_flags flags = 0;
+  /// If set, it puts each new buffer in the array's memory bank before anything is sent to it.
+  std::function<void(cl_mem)> place;
   /// `host` is a page-aligned copy that the job may spoil, so it is used in place wherever the device can.
   bool is_disposable = false;
   /// For an updated array in `host` that pieces may add to apart: each starts from the identity, and what it

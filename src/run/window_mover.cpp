@@ -57,6 +57,8 @@ WindowMover::WindowMover(detail::EngineState& engine, const Job& job, Feed& feed
       stages_(should_stage(engine.staging, job.plan)),
       mostly_uploads_(stages_ && mostly_uploads(job.plan)),
       idle_images_(job.bindings.size()) {
+  // The banks of an earlier job's buffers are those of another kernel's arguments.
+  if (engine.device.quirks.banks_follow_arguments) engine.memory.trim_idle(0);
   if (!engine.device.is_almaif()) return;
   // This driver never splits a freed buffer, so a mix of sizes soon exhausts a board that has room.
   engine.memory.trim_idle(0);
@@ -111,8 +113,15 @@ device::SharedBuffer WindowMover::buffer_for(const StepInFlight& step, std::size
   const bool is_uniform = !uniform_bytes_.empty();
   const std::uint64_t bytes = is_uniform ? uniform_bytes_[array] : window.device_bytes;
   const std::uint64_t slack_bytes = window.kept || is_uniform ? 0 : std::min(slack_bytes_, bytes / 8);
-  device::SharedBuffer idle = engine_.memory.take_idle(bytes, bytes + slack_bytes, flags);
-  return idle ? idle : engine_.memory.allocate(bytes, flags);
+  const auto& place = job_.bindings[array].place;
+  const std::size_t bank = place ? array + 1 : 0;
+  if (auto idle = engine_.memory.take_idle(bytes, bytes + slack_bytes, flags, bank)) return idle;
+  device::SharedBuffer buffer = engine_.memory.allocate(bytes, flags);
+  if (buffer && place) {
+    buffer->bank = bank;
+    place(buffer->handle());
+  }
+  return buffer;
 }
 
 std::uint64_t WindowMover::image_bytes(std::size_t step, std::size_t array) const {
@@ -158,7 +167,9 @@ void WindowMover::undo(const StepInFlight& step) const {
 device::Copy WindowMover::upload_of(StepInFlight& step, std::size_t array) {
   const Binding& binding = job_.bindings[array];
   const bool partial = is_partial(step.order, array);
-  const device::Copy copy = copy_of(step, array, step.order.is_isolated || partial);
+  const bool must_pack = engine_.device.quirks.loses_rectangular_writes &&
+                         !job_.plan.windows(step.step)[array].region.contiguous();
+  const device::Copy copy = copy_of(step, array, step.order.is_isolated || partial || must_pack);
   const std::span image(step.images[array]);
   if (partial) {
     binding.fill_with_identity(image);
