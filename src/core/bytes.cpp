@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "core/error.hpp"
@@ -21,7 +22,7 @@ std::string format_bytes(std::uint64_t bytes) {
 }
 
 std::uint64_t parse_bytes(std::string_view text, std::string_view what) {
-  constexpr std::array<std::pair<std::string_view, double>, 10> units{{
+  constexpr std::array<std::pair<std::string_view, long double>, 10> units{{
       {"", 1},
       {"b", 1},
       {"kb", 1e3},
@@ -34,11 +35,15 @@ std::uint64_t parse_bytes(std::string_view text, std::string_view what) {
       {"tib", 0x1p40},
   }};
   const std::string_view size = trimmed(text);
-  double count = 0;
+  // Unlike a double, this type holds every whole number of bytes.
+  static_assert(std::numeric_limits<long double>::digits >= std::numeric_limits<std::size_t>::digits);
+  long double count = 0;
   const auto [rest, status] = std::from_chars(size.data(), size.data() + size.size(), count);
   const std::string unit = lower_case(trimmed(size.substr(rest - size.data())));
   for (const auto& [name, unit_bytes] : units) {
-    const double bytes = std::round(count * unit_bytes);
+    const long double bytes = std::round(count * unit_bytes);
+    // A fraction of a larger unit is rounded to bytes, but a fraction of a byte is a mistake.
+    if (unit_bytes == 1 && bytes != count) continue;
     if (status == std::errc{} && unit == name && bytes >= 1 && bytes < 0x1p63) {
       return static_cast<std::uint64_t>(bytes);
     }
@@ -48,7 +53,7 @@ std::uint64_t parse_bytes(std::string_view text, std::string_view what) {
     refuse("usage", fmt::format("{} is \"{}\", which could count in 1024s or in 1000s.", what, size),
            fmt::format("write {0}iB or {0}B.", size));
   }
-  refuse("usage", fmt::format("{} takes a size of at least one byte, not \"{}\".", what, text),
+  refuse("usage", fmt::format("{} takes a size in whole bytes, from one up, not \"{}\".", what, text),
          "write a number and a unit, such as 4096, 64KiB or 1.5GB (KiB is 1024 bytes, KB is 1000).");
 }
 
