@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
 #include <memory>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/job.hpp"
 #include "cli/precision.hpp"
+#include "cli/run_values.hpp"
 #include "core/error.hpp"
 #include "io/convert.hpp"
+#include "io/file_error.hpp"
 #include "io/npy.hpp"
 #include "io/read.hpp"
 #include "ops/gemm_product.hpp"
@@ -25,14 +25,17 @@ struct GemmFlags {
   std::string addend_path;
   std::string output_path;
   std::string precision;
-  GemmOptions<double> options{.beta = 1};
+  std::string alpha = "1";
+  std::string beta = "1";
+  GemmOptions<double> options;  ///< Without the factors, whose type is not known until the files are read.
   JobFlags job;
 };
 
 /// A file's matrix or vector, as it enters the product.
 struct Factor {
   /// As in NumPy, a vector is a row on the left and a column on the right.
-  Factor(const std::string& file, bool transposed, bool is_left) : path(file), array(io::read_dense(file)) {
+  Factor(std::string file, io::Array values, bool transposed, bool is_left)
+      : path(std::move(file)), array(std::move(values)) {
     const std::vector<std::size_t>& stored = array.shape;
     if (stored.size() != 1 && stored.size() != 2) {
       refuse("shape-mismatch",
@@ -61,6 +64,23 @@ struct Factor {
   std::string description;
 };
 
+/// A row or a column of text counts as a vector, unless the product exists with it as a matrix and is then
+/// another one, as a column times a row is.
+std::pair<Factor, Factor> read_factors(const GemmFlags& flags, const io::ReadOptions& options) {
+  const auto left = [&](io::Array array) {
+    return Factor(flags.a_path, std::move(array), flags.options.transpose_a, true);
+  };
+  const auto right = [&](io::Array array) {
+    return Factor(flags.b_path, std::move(array), flags.options.transpose_b, false);
+  };
+  Factor a = left(io::read_dense(flags.a_path, options));
+  Factor b = right(io::read_dense(flags.b_path, options));
+  const bool do_meet = a.shape.columns == b.shape.rows;
+  if (!do_meet || a.shape.rows == 1) a = left(io::as_vector_if_possible(a.array));
+  if (!do_meet || b.shape.columns == 1) b = right(io::as_vector_if_possible(b.array));
+  return {std::move(a), std::move(b)};
+}
+
 std::vector<std::size_t> product_shape(const Factor& a, const Factor& b) {
   if (a.shape.columns != b.shape.rows) {
     const char* hint = a.shape.columns == b.shape.columns ? "; transposing B would do (--transpose-b)"
@@ -87,16 +107,21 @@ TypeKind real_kind_of(const io::Array& array, const std::string& path) {
   return array.type.kind;
 }
 
-void check_factors_fit(const GemmOptions<double>& options, TypeKind kind) {
-  for (const auto& [flag, value] : {std::pair{"--alpha", options.alpha}, {"--beta", options.beta}}) {
-    if (kind == TypeKind::f32 && std::isfinite(value) && std::abs(value) > std::numeric_limits<float>::max())
-      refuse("value-out-of-range", fmt::format("{} is {}, which f32 cannot hold.", flag, value),
-             "add --precision f64.");
+double scalar_factor(const std::string& flag, const std::string& text, TypeKind kind) {
+  double value = 0;
+  const auto fault = io::parse_number(plain_number(text), {kind}, value);
+  if (!fault) return value;
+  if (fault == io::NumberFault::not_a_number) {
+    refuse("usage", fmt::format("{} is {}, which is not a number.", flag, io::excerpt(text)),
+           "write it like 2, -0.5 or 1e-3.");
   }
+  refuse("value-out-of-range", fmt::format("{} is {}, which {} cannot hold.", flag, text, kind_name(kind)),
+         fault == io::NumberFault::whole_changes ? "end it in .0 to have it rounded."
+         : kind == TypeKind::f32                 ? "add --precision f64."
+                                                 : "scale the matrices instead.");
 }
 
-void identify_product(const GemmFlags& flags, Results& results) {
-  const GemmOptions<double>& options = flags.options;
+void identify_product(const GemmOptions<double>& options, Results& results) {
   results.identify("the command", "gemm");
   results.identify("--alpha", fmt::to_string(options.alpha));
   results.identify("--beta", fmt::to_string(options.beta));
@@ -108,13 +133,16 @@ void identify_product(const GemmFlags& flags, Results& results) {
 void multiply_dense_files(const GemmFlags& flags) {
   check_outputs(flags.job, {flags.output_path});
   JobRunner runner(flags.job);
-  Factor a(flags.a_path, flags.options.transpose_a, true);
-  Factor b(flags.b_path, flags.options.transpose_b, false);
+  const io::NumberType text{.rounding = rounding_for(flags.precision)};
+  std::pair<Factor, Factor> factors = read_factors(flags, {text});
+  Factor& a = factors.first;
+  Factor& b = factors.second;
   const std::vector<std::size_t> shape = product_shape(a, b);
   std::vector<TypeKind> kinds{real_kind_of(a.array, a.path), real_kind_of(b.array, b.path)};
   std::optional<io::Array> addend;
   if (!flags.addend_path.empty()) {
-    addend = io::read_dense(flags.addend_path);
+    addend = io::read_dense(flags.addend_path, {text});
+    if (shape.size() == 1) addend = io::as_vector_if_possible(*addend);
     kinds.push_back(real_kind_of(*addend, flags.addend_path));
     if (addend->shape != shape && addend->shape != std::vector{a.shape.rows, b.shape.columns}) {
       refuse("shape-mismatch",
@@ -125,9 +153,12 @@ void multiply_dense_files(const GemmFlags& flags) {
   }
   const TypeKind kind = working_kind(kinds, flags.precision);
   runner.find_able_device([&] { ops::check_precision(kind, runner.engine().device()); });
-  check_factors_fit(flags.options, kind);
-  for (Factor* factor : {&a, &b}) factor->array = io::converted(factor->array, kind, factor->path);
-  if (addend) addend = io::converted(*addend, kind, flags.addend_path);
+  GemmOptions<double> options = flags.options;
+  options.alpha = scalar_factor("--alpha", flags.alpha, kind);
+  options.beta = scalar_factor("--beta", flags.beta, kind);
+  for (Factor* factor : {&a, &b})
+    factor->array = io::converted(factor->array, kind, factor->path, text.rounding);
+  if (addend) addend = io::converted(*addend, kind, flags.addend_path, text.rounding);
 
   // The result keeps the addend's order, so that it can start as a plain copy.
   const bool fortran_order = addend && addend->fortran_order;
@@ -143,14 +174,12 @@ void multiply_dense_files(const GemmFlags& flags) {
       b.operand(),
       {{.size_bytes = size_bytes},
        {a.shape.rows, b.shape.columns, fortran_order ? Layout::column_major : Layout::row_major}},
-      {.alpha = flags.options.alpha,
-       .beta = addend ? flags.options.beta : 0,
-       .plain_fma = flags.options.plain_fma}};
+      {.alpha = options.alpha, .beta = addend ? options.beta : 0, .plain_fma = options.plain_fma}};
   if (runner.is_spread()) runner.find_able_device([&] { ops::plan_dense(runner.engine(), request); });
   if (flags.job.plan_only) return runner.print_plan(ops::plan_dense(runner.engine(), request));
 
   Results& results = runner.results();
-  identify_product(flags, results);
+  identify_product(options, results);
   results.identify_array("A", a.array);
   results.identify_array("B", b.array);
   if (addend) results.identify_array("C", *addend);
@@ -167,17 +196,22 @@ void multiply_dense_files(const GemmFlags& flags) {
 void add_gemm_command(CLI::App& app) {
   CLI::App* command = app.add_subcommand("gemm", "Multiply dense matrices of any size");
   const auto flags = std::make_shared<GemmFlags>();
-  command->add_option("A", flags->a_path, "A matrix or a vector (.npy, .mtx)")->type_name("FILE")->required();
+  command->add_option("A", flags->a_path, "A matrix or a vector (.npy, .mtx, text, CSV)")
+      ->type_name("FILE")
+      ->required();
   command->add_option("B", flags->b_path, "The same, with as many rows as A has columns")
       ->type_name("FILE")
       ->required();
   command->add_option("-o,--output", flags->output_path, "alpha A B + beta C, as .npy")->type_name("FILE");
   command->add_flag("--transpose-a", flags->options.transpose_a, "Use the transpose of A");
   command->add_flag("--transpose-b", flags->options.transpose_b, "Use the transpose of B");
-  command->add_option("--alpha", flags->options.alpha, "The factor of the product; 1 if left out");
+  command->add_option("--alpha", flags->alpha, "The factor of the product; 1 if left out")
+      ->type_name("FLOAT");
   CLI::Option* addend =
       command->add_option("--add", flags->addend_path, "C, a matrix to add")->type_name("FILE");
-  command->add_option("--beta", flags->options.beta, "The factor of C; 1 if left out")->needs(addend);
+  command->add_option("--beta", flags->beta, "The factor of C; 1 if left out")
+      ->type_name("FLOAT")
+      ->needs(addend);
   add_precision_flag(*command, flags->precision);
   command->add_flag("--plain-fma", flags->options.plain_fma, "Keep off tensor cores");
   add_job_flags(*command, flags->job);

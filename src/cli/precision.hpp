@@ -7,12 +7,17 @@
 #include <vector>
 
 #include "core/element_type.hpp"
+#include "io/convert.hpp"
 
 namespace clfit::cli {
 
 inline void add_precision_flag(CLI::App& command, std::string& precision) {
   command.add_option("--precision", precision, "The default is the widest among the inputs")
       ->transform(CLI::IsMember({"f32", "f64"}, CLI::ignore_case));
+}
+
+inline io::Rounding rounding_for(const std::string& precision) {
+  return precision.empty() ? io::Rounding::strict : io::Rounding::requested;
 }
 
 /// The widest precision among the inputs, unless the user chose one; complex if any input is.

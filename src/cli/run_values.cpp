@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
+#include <limits>
+#include <vector>
 
 #include "cli/run_flags.hpp"
 #include "core/element_type.hpp"
 #include "core/error.hpp"
 #include "core/index.hpp"
 #include "core/text.hpp"
+#include "io/entry.hpp"
+#include "io/read_options.hpp"
 
 namespace clfit::cli {
 namespace {
@@ -41,21 +44,59 @@ std::optional<detail::ArgumentData> parse_step_value(std::string text) {
   return std::nullopt;
 }
 
+[[noreturn]] void refuse_number(io::NumberFault fault, const std::string& word, const ElementType& type,
+                                const std::string& what) {
+  if (fault == io::NumberFault::not_a_number) {
+    refuse("arg-type-mismatch",
+           fmt::format("{} has type {}, but is given \"{}\", which is not a number.", what, opencl_name(type),
+                       word),
+           "give a number, or in rebased mode count(x) or start(x).");
+  }
+  std::string fix = fault == io::NumberFault::too_small       ? "pass 0 if that is meant"
+                    : fault == io::NumberFault::whole_changes ? "end it in .0 to have it rounded"
+                                                              : "pass a smaller number";
+  kernel::with_scalar_type(type.kind, [&]<class Scalar>(Scalar) {
+    using Limits = std::numeric_limits<Scalar>;
+    if (Limits::is_integer || fault == io::NumberFault::too_large)
+      fix = fmt::format("pass a {} from {} to {}", Limits::is_integer ? "whole number" : "number",
+                        +Limits::lowest(), +Limits::max());
+  });
+  refuse("arg-out-of-range",
+         fmt::format("{} has type {}, which cannot hold {}.", what, opencl_name(type), word),
+         fix + ", or change the parameter's type.");
+}
+
+/// The bytes of one lane of `type`.
+std::vector<std::byte> lane_bytes(const std::string& word, const ElementType& type, const std::string& what) {
+  if (!is_integer(type.kind) && !is_real(type.kind)) {
+    refuse("arg-type-mismatch",
+           fmt::format("{} has type {}, which a number cannot be converted to.", what, opencl_name(type)),
+           "declare the parameter as an integer, a float or a double.");
+  }
+  return io::with_parsed_type(type.kind, [&]<class Value>(Value value) {
+    if (const auto fault = io::parse_number(plain_number(word), {type.kind}, value))
+      refuse_number(*fault, word, type, what);
+    const io::Array parsed{
+        numeric_type(io::value_kind<Value>), {}, false, reinterpret_cast<const std::byte*>(&value)};
+    const io::Array lane = io::converted(parsed, type.kind, what);
+    return std::vector(lane.data, lane.data + lane.size_bytes());
+  });
+}
+
 }  // namespace
 
-std::optional<kernel::Number> parse_number(std::string_view text) {
-  const std::string lower = lower_case(trimmed(text));
-  std::string_view digits = lower;
-  if (digits == "true" || digits == "false") return std::uint64_t{digits == "true" ? 1U : 0U};
-  if (digits.starts_with('+')) digits.remove_prefix(1);
-  if (digits.starts_with("0x")) return read_all<std::uint64_t>(digits.substr(2), "ul", 16);
-  if (digits.starts_with("-0x")) {
-    const auto size = read_all<std::int64_t>(digits.substr(3), "l", 16);
-    return size && *size >= 0 ? std::optional<kernel::Number>(-*size) : std::nullopt;
+std::string plain_number(std::string_view text) {
+  std::string lower = lower_case(trimmed(text));
+  if (lower == "true" || lower == "false") return lower == "true" ? "1" : "0";
+  const std::string sign = lower.substr(0, lower.find_first_of("+-") == 0 ? 1 : 0);
+  if (const std::string_view digits = std::string_view(lower).substr(sign.size()); digits.starts_with("0x")) {
+    const auto magnitude = read_all<std::uint64_t>(digits.substr(2), "ul", 16);
+    return magnitude ? sign + std::to_string(*magnitude) : lower;
   }
-  if (const auto whole = read_all<std::uint64_t>(digits, "ul")) return *whole;
-  if (const auto negative = read_all<std::int64_t>(digits, "l"); negative && *negative != 0) return *negative;
-  return read_all<double>(digits, "f");
+  const std::size_t last = lower.find_last_of("0123456789.");
+  if (last == std::string::npos || lower.find_first_not_of("fhlu", last + 1) != std::string::npos)
+    return lower;
+  return lower.substr(0, last + 1);
 }
 
 std::optional<kernel::Number> parse_macro_number(std::string_view text) {
@@ -66,7 +107,8 @@ std::optional<kernel::Number> parse_macro_number(std::string_view text) {
             read_all<std::int64_t>(std::string_view(lower).substr(lower[0] == '+' ? 1 : 0), "ul", 8))
       return *octal;
   }
-  return parse_number(text);
+  const std::string plain = plain_number(text);
+  return read_all<std::int64_t>(std::string_view(plain).substr(plain.starts_with('+') ? 1 : 0), "");
 }
 
 detail::ArgumentData parse_value(const std::string& text, const ElementType& type, const std::string& what) {
@@ -88,15 +130,7 @@ detail::ArgumentData parse_value(const std::string& text, const ElementType& typ
   }
   detail::ArgumentData value{.type = numeric_type(type.kind, type.lanes)};
   for (std::size_t lane = 0; lane < type.lanes; ++lane) {
-    const std::string& word = lanes[std::min(lane, lanes.size() - 1)];
-    const std::optional<kernel::Number> number = parse_number(word);
-    if (!number) {
-      refuse("arg-type-mismatch",
-             fmt::format("{} has type {}, but is given \"{}\", which is not a number.", what,
-                         opencl_name(type), word),
-             "give a number, or in rebased mode count(x) or start(x).");
-    }
-    const std::vector<std::byte> bytes = kernel::number_as(type.kind, *number, what);
+    const std::vector<std::byte> bytes = lane_bytes(lanes[std::min(lane, lanes.size() - 1)], type, what);
     value.bytes.insert(value.bytes.end(), bytes.begin(), bytes.end());
   }
   value.bytes.resize(value.type.size_bytes);

@@ -1,4 +1,4 @@
-// The values of clfit run's --set.
+// Numbers on the command line, such as the values of clfit run's --set.
 #pragma once
 
 #include <optional>
@@ -10,9 +10,11 @@
 
 namespace clfit::cli {
 
-/// Reads a number as C writes it, suffix and all, or true or false.
-std::optional<kernel::Number> parse_number(std::string_view text);
-/// As the compiler reads the value of a -D, for which 010 is eight.
+/// A number as C writes it, or true or false, in decimal and without its suffix: "0x10u" gives "16".
+/// Other text stays no number.
+std::string plain_number(std::string_view text);
+
+/// As the compiler reads the value of a -D, for which 010 is eight. Nothing unless it is a whole number.
 std::optional<kernel::Number> parse_macro_number(std::string_view text);
 
 /// A number, the lanes of a vector, count(x) or start(x), for a parameter of `type` that `what` describes.

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 #include <tuple>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/job.hpp"
@@ -15,6 +16,7 @@
 #include "io/npy.hpp"
 #include "io/output_file.hpp"
 #include "io/read.hpp"
+#include "io/scratch.hpp"
 #include "ops/sparse_product.hpp"
 
 namespace clfit::cli {
@@ -29,8 +31,9 @@ struct SpmvFlags {
 };
 
 io::Array ones(std::size_t count) {
-  const auto bytes = std::make_shared<std::vector<std::byte>>(count, std::byte{1});
-  return {numeric_type(TypeKind::u8), {count}, false, bytes->data(), bytes};
+  io::Scratch bytes({"x"}, "the vector of ones", count);
+  std::memset(bytes.as<void>(), 1, count);
+  return std::move(bytes).into_array(numeric_type(TypeKind::u8), {count});
 }
 
 void check_x(const SpmvFlags& flags, const io::CsrMatrix& matrix, const io::Array& x) {
@@ -56,17 +59,21 @@ void multiply_files(const SpmvFlags& flags) {
   std::optional<io::OutputFile> tried_output;
   if (!flags.job.plan_only) tried_output.emplace(flags.output_path);
   std::optional<io::Array> given_x;
-  if (!flags.x_path.empty()) given_x = io::read_dense(flags.x_path);
-  io::CsrMatrix matrix = io::read_sparse(flags.matrix_path);
+  const io::NumberType text{.rounding = rounding_for(flags.precision)};
+  if (!flags.x_path.empty()) given_x = io::read_dense(flags.x_path, {.text = text, .may_be_vector = true});
+  io::CsrMatrix matrix = io::read_sparse(flags.matrix_path, {text});
   std::vector<TypeKind> kinds{matrix.values.type.kind};
   if (given_x) {
+    // A row of text holds one entry of several vectors only if the matrix has one column.
+    if (matrix.columns != 1 || given_x->element_count() == 1) given_x = io::as_vector_if_possible(*given_x);
     check_x(flags, matrix, *given_x);
     kinds.push_back(given_x->type.kind);
   }
   const TypeKind kind = working_kind(kinds, flags.precision);
-  matrix.values = io::converted(matrix.values, kind, flags.matrix_path);
+  matrix.values = io::converted(matrix.values, kind, flags.matrix_path, text.rounding);
   const std::size_t nonzeros = matrix.values.element_count();
-  const io::Array x = io::converted(given_x ? *given_x : ones(matrix.columns), kind, flags.x_path);
+  const io::Array x = io::converted(given_x ? *given_x : ones(matrix.columns), kind,
+                                    given_x ? flags.x_path : "x", text.rounding);
   const std::size_t vectors = x.shape.size() == 2 ? x.shape[1] : 1;
   const detail::DenseOperand x_operand{
       {const_cast<std::byte*>(x.data), nullptr, x.size_bytes()},
@@ -108,10 +115,13 @@ void add_spmv_command(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("spmv", "Multiply a sparse matrix of any size by a vector or a dense block");
   const auto flags = std::make_shared<SpmvFlags>();
-  command->add_option("MATRIX", flags->matrix_path, "Matrix Market (.mtx, .mtx.gz) or SciPy's .npz")
+  command
+      ->add_option("MATRIX", flags->matrix_path, "Matrix Market (.mtx, .tar.gz), SciPy's .npz, .npy or CSV")
       ->type_name("FILE")
       ->required();
-  command->add_option("-x", flags->x_path, "A vector or a dense matrix (.npy, .mtx); all ones if left out")
+  command
+      ->add_option("-x", flags->x_path,
+                   "A vector or a dense matrix (.npy, .mtx, text, CSV); all ones if left out")
       ->type_name("FILE");
   command->add_option("-o,--output", flags->output_path, "The product, as .npy")->type_name("FILE");
   add_precision_flag(*command, flags->precision);

@@ -18,6 +18,8 @@ struct Array {
   bool fortran_order = false;
   const std::byte* data = nullptr;
   std::shared_ptr<const void> owner;  ///< Keeps `data` alive: a mapping or an allocation.
+  /// It is a table of one row or one column, which is also how text holds a vector.
+  bool may_be_vector = false;
 
   [[nodiscard]] std::size_t element_count() const;
   [[nodiscard]] std::size_t size_bytes() const { return element_count() * type.size_bytes; }
@@ -28,6 +30,9 @@ struct Array {
     return {reinterpret_cast<const Element*>(data), element_count()};
   }
 };
+
+/// The array with one axis if it may be a vector, and else as it is.
+Array as_vector_if_possible(Array array);
 
 /// The product of the extents; it stops at `unlimited`.
 std::size_t element_count_of(const std::vector<std::size_t>& shape);

@@ -7,6 +7,7 @@
 #include <array>
 #include <complex>
 #include <cstring>
+#include <mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -14,7 +15,7 @@
 #include "core/element_type.hpp"
 #include "core/parallel.hpp"
 #include "io/half.hpp"
-#include "io/memory.hpp"
+#include "io/scratch.hpp"
 
 namespace clfit::io {
 namespace {
@@ -48,7 +49,19 @@ auto with_part_type(TypeKind kind, Action action) {
   // clang-format on
 }
 
-/// Stores `value`; false if the target cannot hold it.
+/// Whether `rounded`, the nearest floating-point value to `value`, is as good as it under Rounding::strict.
+template <class Wide>
+bool is_faithful(Wide value, double rounded) {
+  if constexpr (std::is_floating_point_v<Wide>) {
+    return (rounded != 0 && !std::isinf(rounded)) || rounded == value;
+  } else {
+    // The largest integer rounds up to a power of two that its own type cannot hold.
+    return std::abs(rounded) <= 0x1p64 && rounded < static_cast<double>(std::numeric_limits<Wide>::max()) &&
+           static_cast<Wide>(rounded) == value;
+  }
+}
+
+/// Stores `value`, or the nearest floating-point value; false if the target cannot hold it.
 template <class Wide, class Target>
 bool narrow(Wide value, Target& target) {
   if constexpr (std::is_same_v<Target, Truth>) {
@@ -56,10 +69,10 @@ bool narrow(Wide value, Target& target) {
     return true;
   } else if constexpr (std::is_same_v<Target, Half>) {
     target = Half(static_cast<double>(value));
-    return !std::isinf(static_cast<double>(target)) || std::isinf(value);
+    return is_faithful(value, static_cast<double>(target));
   } else if constexpr (std::is_floating_point_v<Target>) {
     target = static_cast<Target>(value);
-    return !std::isinf(target) || std::isinf(value);
+    return is_faithful(value, target);
   } else if constexpr (std::is_floating_point_v<Wide>) {
     using Limits = std::numeric_limits<Target>;
     if (!(value >= static_cast<double>(Limits::min()) && value < std::ldexp(1.0, Limits::digits)))
@@ -92,23 +105,27 @@ struct Conversion {
   const Array& source;
   TypeKind kind;
   std::string_view name;
+  Rounding rounding;
   void* target;
+  mutable std::once_flag has_largest{};
+  mutable double largest = 0;  ///< The largest finite magnitude in the source, once a value has underflowed.
 
   static std::size_t parts_of(TypeKind number) { return is_complex(number) ? 2 : 1; }
 
+  [[nodiscard]] std::size_t part_count() const {
+    return source.size_bytes() / scalar_bytes(source.type.kind) * parts_of(source.type.kind);
+  }
+
   void run() const {
-    const std::size_t part_count =
-        source.size_bytes() / scalar_bytes(source.type.kind) * parts_of(source.type.kind);
-    parallel_for(divide_up(part_count, task_parts), [&](std::size_t task) {
-      const std::size_t end = std::min(part_count, (task + 1) * task_parts);
-      for (std::size_t first = task * task_parts; first < end; first += block_parts) {
-        convert_block(first, std::min(block_parts, end - first));
-      }
+    parallel_for(divide_up(part_count(), task_parts), [&](std::size_t task) {
+      const std::size_t end = std::min(part_count(), (task + 1) * task_parts);
+      for (std::size_t first = task * task_parts; first < end; first += block_parts) convert_block(first);
     });
   }
 
-  void convert_block(std::size_t first, std::size_t count) const {
-    std::array<Wide, block_parts> block;
+  /// Returns how many parts the block has, which is fewer than `block_parts` only at the array's end.
+  std::size_t load_block(std::size_t first, std::array<Wide, block_parts>& block) const {
+    const std::size_t count = std::min(block_parts, part_count() - first);
     with_part_type(source.type.kind, [&]<class Part>(Part*) {
       if constexpr (std::is_constructible_v<Wide, Part>) {
         const Part* parts = reinterpret_cast<const Part*>(source.data) + first;
@@ -116,21 +133,57 @@ struct Conversion {
                        [](Part part) { return static_cast<Wide>(part); });
       }
     });
+    return count;
+  }
+
+  void convert_block(std::size_t first) const {
+    std::array<Wide, block_parts> block;
+    const std::size_t count = load_block(first, block);
     // From real to complex, the imaginary parts stay zero.
     const std::size_t stride = parts_of(kind) / parts_of(source.type.kind);
-    const std::size_t stored = with_part_type(kind, [&]<class Part>(Part*) {
+    with_part_type(kind, [&]<class Part>(Part*) {
       Part* parts = static_cast<Part*>(target) + first * stride;
-      std::size_t index = 0;
-      while (index < count && narrow(block[index], parts[index * stride])) ++index;
-      return index;
+      for (std::size_t index = 0; index < count; ++index) {
+        if (narrow(block[index], parts[index * stride])) continue;
+        if constexpr (std::is_floating_point_v<Part> || std::is_same_v<Part, Half>) {
+          check_rounding(block[index], static_cast<double>(parts[index * stride]), first + index);
+        } else {
+          refuse_part(block[index], first + index);
+        }
+      }
     });
-    if (stored == count) return;
-    const std::size_t element = (first + stored) / parts_of(source.type.kind) *
-                                scalar_bytes(source.type.kind) / source.type.size_bytes;
+  }
+
+  /// For a value that overflowed, underflowed or is another whole number now.
+  void check_rounding(Wide value, double rounded, std::size_t part) const {
+    if (std::isinf(rounded)) refuse_part(value, part);
+    if (rounding == Rounding::requested && (rounded != 0 || is_negligible(static_cast<double>(value))))
+      return;
+    if (rounded != 0) refuse_part(value, part, ": it would become another whole number", accept_rounding_fix);
+    refuse_part(value, part, ": it would become zero");
+  }
+
+  [[nodiscard]] bool is_negligible(double value) const {
+    std::call_once(has_largest, [&] {
+      std::array<Wide, block_parts> block;
+      for (std::size_t first = 0; first < part_count(); first += block_parts) {
+        for (const Wide part : std::span(block).first(load_block(first, block))) {
+          if (std::isfinite(part)) largest = std::max(largest, std::abs(static_cast<double>(part)));
+        }
+      }
+    });
+    return std::abs(value) * exact_whole_limit(part_kind(kind)) <= largest;
+  }
+
+  [[noreturn]] void refuse_part(
+      Wide value, std::size_t part, std::string_view reason = "",
+      std::string_view fix = "use a type that holds it, or scale or round the data.") const {
+    const std::size_t element =
+        part / parts_of(source.type.kind) * scalar_bytes(source.type.kind) / source.type.size_bytes;
     refuse_at({std::string(name)}, "value-out-of-range",
-              fmt::format("the value {} at index {} does not fit {}", block[stored],
-                          format_index(source, element), kind_name(kind)),
-              "use a type that holds it, or scale or round the data.");
+              fmt::format("the value {} at index {} does not fit {}{}", value, format_index(source, element),
+                          kind_name(kind), reason),
+              std::string(fix));
   }
 };
 
@@ -196,7 +249,7 @@ class Transposition {
 
 }  // namespace
 
-Array converted(const Array& array, TypeKind kind, std::string_view name) {
+Array converted(const Array& array, TypeKind kind, std::string_view name, Rounding rounding) {
   const TypeKind from = array.type.kind;
   if (from == kind) return array;
   const Place place{std::string(name)};
@@ -213,16 +266,17 @@ Array converted(const Array& array, TypeKind kind, std::string_view name) {
   }
   const ElementType type = numeric_type(kind, array.type.lanes);
   const std::size_t size_bytes = saturating_multiply(array.element_count(), type.size_bytes);
-  require_memory(place, "its copy as " + kind_name(kind), size_bytes);
-  Pages pages = Pages::to_fill(size_bytes);
+  Scratch copy(place, "its copy as " + kind_name(kind), size_bytes);
   if (is_real(from) || is_complex(from)) {
-    Conversion<double>{array, kind, name, pages.as<void>()}.run();
+    Conversion<double>{array, kind, name, rounding, copy.as<void>()}.run();
   } else if (from == TypeKind::u64) {
-    Conversion<std::uint64_t>{array, kind, name, pages.as<void>()}.run();
+    Conversion<std::uint64_t>{array, kind, name, rounding, copy.as<void>()}.run();
   } else {
-    Conversion<std::int64_t>{array, kind, name, pages.as<void>()}.run();
+    Conversion<std::int64_t>{array, kind, name, rounding, copy.as<void>()}.run();
   }
-  return std::move(pages).into_array(type, array.shape, array.fortran_order);
+  Array result = array;
+  result.type = type;
+  return stored_in(std::move(copy).into_bytes(size_bytes), result);
 }
 
 Array in_c_order(const Array& array) {
@@ -233,11 +287,10 @@ Array in_c_order(const Array& array) {
     same.fortran_order = false;
     return same;
   }
-  require_memory({"the array of shape " + format_shape(array.shape)}, "its copy in C order",
-                 array.size_bytes());
-  Pages pages = Pages::to_fill(array.size_bytes());
-  Transposition(array, std::move(extents), pages.as<std::byte>()).run();
-  return std::move(pages).into_array(array.type, array.shape);
+  Scratch copy({"the array of shape " + format_shape(array.shape)}, "its copy in C order",
+               array.size_bytes());
+  Transposition(array, std::move(extents), copy.as<std::byte>()).run();
+  return std::move(copy).into_array(array.type, array.shape);
 }
 
 }  // namespace clfit::io

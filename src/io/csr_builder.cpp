@@ -27,10 +27,18 @@ class BandedBuilder final : public CsrBuilder<Value> {
  public:
   BandedBuilder(Place place, const MatrixFacts& facts, std::uint64_t most_entries)
       : place_(std::move(place)), facts_(facts) {
+    // All entries but those on the diagonal are mirrored.
+    const std::uint64_t least_entries =
+        std::max(facts.entries, most_entries - std::min(most_entries, facts.rows));
+    require_memory(place_, describe_size(facts.rows, facts.columns, facts.entries),
+                   saturating_add(saturating_multiply(facts.rows, sizeof(Index)),
+                                  saturating_multiply(least_entries, sizeof(Item))));
     constexpr std::uint64_t band_entries = 65536;
     constexpr std::uint64_t most_bands = 1024;
     const std::uint64_t wanted = std::clamp<std::uint64_t>(most_entries / band_entries, 1, most_bands);
     while ((facts.rows >> band_shift_) > wanted) ++band_shift_;
+    // What is wrong with the entries as a whole is on no line of a file.
+    place_.line = 0;
     bands_.resize(divide_up(facts.rows, std::uint64_t{1} << band_shift_));
   }
 
@@ -139,7 +147,11 @@ class BandedBuilder final : public CsrBuilder<Value> {
         Value sum = values[from++];
         for (; from < end && keys[from] / 2 == key / 2; ++from) {
           if (keys[from] != key) refuse_both_triangles(row, key / 2);
-          sum += values[from];
+          if constexpr (std::is_integral_v<Value>) {
+            if (__builtin_add_overflow(sum, values[from], &sum)) refuse_sum(row, key / 2);
+          } else {
+            sum += values[from];
+          }
         }
         keys[to] = key / 2;
         values[to++] = sum;
@@ -209,6 +221,13 @@ class BandedBuilder final : public CsrBuilder<Value> {
         "triangle.");
   }
 
+  [[noreturn]] void refuse_sum(std::uint64_t row, std::uint64_t column) const {
+    refuse_at(place_, "value-out-of-range",
+              fmt::format("the entries at ({}, {}), counted from 1, add up to more than {} holds", row + 1,
+                          column + 1, kind_name(value_kind<Value>)),
+              "save the values as floating-point numbers.");
+  }
+
   Place place_;
   MatrixFacts facts_;
   unsigned band_shift_ = 0;
@@ -232,6 +251,7 @@ std::unique_ptr<CsrBuilder<Value>> CsrBuilder<Value>::create(const Place& place,
 
 template class CsrBuilder<double>;
 template class CsrBuilder<Complex>;
+template class CsrBuilder<std::int64_t>;
 template class CsrBuilder<std::uint64_t>;
 
 }  // namespace clfit::io

@@ -29,7 +29,7 @@ class CsrBuilder {
   virtual void add(std::span<const Entry<Value>> entries) = 0;
 
   /// Once: the matrix with its symmetry expanded, columns sorted, and duplicates summed in the order added.
-  /// Refuses a symmetric matrix that was given both (i, j) and (j, i).
+  /// Refuses a symmetric matrix that was given both (i, j) and (j, i), and a sum of integers that overflows.
   virtual CsrMatrix finish() = 0;
 };
 

@@ -9,7 +9,7 @@
 
 namespace clfit::io {
 
-/// `Value` is double, Complex, or std::uint64_t for integers of either sign. Indices count from zero.
+/// `Value` is double, Complex, std::int64_t or std::uint64_t. Indices count from zero.
 template <class Value>
 struct Entry {
   std::uint64_t row;
@@ -22,6 +22,7 @@ using Complex = std::complex<double>;
 template <class Value>
 inline constexpr TypeKind value_kind = std::is_same_v<Value, Complex>  ? TypeKind::c128
                                        : std::is_same_v<Value, double> ? TypeKind::f64
+                                       : std::is_signed_v<Value>       ? TypeKind::i64
                                                                        : TypeKind::u64;
 
 enum class Symmetry { general, symmetric, skew_symmetric, hermitian };

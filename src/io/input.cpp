@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <new>
 #include <utility>
 
 #include "core/bytes.hpp"
+#include "io/scratch.hpp"
 
 namespace clfit::io {
 namespace {
@@ -34,6 +33,17 @@ Input::Input(const std::filesystem::path& path)
   if (S_ISDIR(status.st_mode)) refuse_reading(name_, EISDIR);
   if (S_ISREG(status.st_mode)) mappable_bytes_ = status.st_size;
 }
+
+Input::Input(std::string name, Source source) : name_(std::move(name)), source_(std::move(source)) {}
+
+Input::Input(std::string name, Bytes bytes)
+    : name_(std::move(name)),
+      source_([rest = bytes.view](std::span<char> target) mutable {
+        const std::size_t count = rest.copy(target.data(), target.size());
+        rest.remove_prefix(count);
+        return count;
+      }),
+      given_(std::move(bytes)) {}
 
 void Input::unpack_if_gzipped() {
   if (!peek(2).starts_with("\x1f\x8b")) return;
@@ -72,24 +82,16 @@ Bytes Input::contents(std::uint64_t limit_bytes) {
     if (const auto mapping = map_file(file_.number(), mappable_bytes_, false)) {
       return {{static_cast<const char*>(mapping.get()), mappable_bytes_}, mapping};
     }
-    require_memory({name_}, "the file", mappable_bytes_);
   }
-  Pages pages;
+  if (given_.owner) return given_;
+  Scratch whole({name_}, "the whole of it");
   std::size_t filled = 0;
-  while (filled == pages.size_bytes()) {
-    const std::size_t step_bytes = std::clamp<std::size_t>(filled, 64_KiB, 64_MiB);
-    require_memory({name_}, "the stream", filled + step_bytes);
-    try {
-      pages.resize(filled + step_bytes);
-    } catch (const std::bad_alloc&) {
-      refuse_at({name_}, "size-too-large",
-                "the stream is too large: memory ran out after " + format_bytes(filled),
-                "unpack it into a file, which need not be held in memory.");
-    }
-    filled += read({pages.as<char>() + filled, step_bytes});
+  while (filled == whole.size_bytes()) {
+    whole.reserve(filled + 1);
+    filled += read({whole.as<char>() + filled, whole.size_bytes() - filled});
     require_within_limit(filled);
   }
-  return std::move(pages).into_bytes(filled);
+  return std::move(whole).into_bytes(filled);
 }
 
 std::size_t Input::read_at(std::uint64_t offset_bytes, std::span<char> target) const {
@@ -105,7 +107,7 @@ std::size_t Input::read_at(std::uint64_t offset_bytes, std::span<char> target) c
 }
 
 void Input::check_for_damage() {
-  if (!inflater_) return;
+  if (!inflater_ && !source_) return;
   std::string discarded(1_MiB, '\0');
   for (std::size_t read_bytes = 0; read_bytes < 64_MiB; read_bytes += discarded.size()) {
     if (read(discarded) < discarded.size()) return;
@@ -115,7 +117,8 @@ void Input::check_for_damage() {
 std::size_t Input::read_stored(std::span<char> target) {
   std::size_t filled = 0;
   while (filled < target.size() && !ended_) {
-    const ssize_t count = ::read(file_.number(), target.data() + filled, target.size() - filled);
+    const ssize_t count = source_ ? static_cast<ssize_t>(source_(target.subspan(filled)))
+                                  : ::read(file_.number(), target.data() + filled, target.size() - filled);
     if (count < 0 && errno != EINTR) refuse_reading(name_, errno);
     if (count > 0) filled += count;
     ended_ = count == 0;

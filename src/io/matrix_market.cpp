@@ -4,94 +4,108 @@
 
 #include <utility>
 
-#include "clfit/error.hpp"
 #include "core/arithmetic.hpp"
 #include "core/element_type.hpp"
 #include "io/csr_builder.hpp"
 #include "io/matrix_market_entries.hpp"
+#include "io/read_options.hpp"
+#include "io/scratch.hpp"
 #include "io/sparse.hpp"
 
 namespace clfit::io {
 namespace {
 
-template <class Value>
-CsrMatrix read_coordinates(LineReader& lines, const MarketHeader& header) {
-  const auto builder = CsrBuilder<Value>::create({header.size_line.name}, header.facts);
-  read_market_entries<Value>(lines, header, [&](auto entries) { builder->add(entries); });
-  return builder->finish();
-}
-
-/// From the lower triangle, column after column, to the whole square.
-template <class Value>
-Pages unfolded(const Value* triangle, std::size_t side, Symmetry symmetry) {
-  Pages pages = Pages::to_fill(side * side * sizeof(Value));
-  auto* const square = pages.as<Value>();
-  for (std::size_t column = 0; column < side; ++column) {
-    if (symmetry != Symmetry::skew_symmetric) square[column * side + column] = *triangle++;
-    for (std::size_t row = column + 1; row < side; ++row, ++triangle) {
-      square[column * side + row] = *triangle;
-      square[row * side + column] = mirrored(*triangle, symmetry);
-    }
-  }
-  return pages;
-}
-
-template <class Value>
-Array read_values(LineReader& lines, const MarketHeader& header) {
-  const MatrixFacts& facts = header.facts;
-  Pages pages;
-  std::size_t count = 0;
-  read_market_entries<Value>(lines, header, [&](auto entries) {
-    pages.resize((count + entries.size()) * sizeof(Value));
-    for (const Entry<Value>& entry : entries) pages.as<Value>()[count++] = entry.value;
-  });
-  if (facts.symmetry != Symmetry::general) pages = unfolded(pages.as<Value>(), facts.rows, facts.symmetry);
-  return std::move(pages).into_array(numeric_type(value_kind<Value>), {facts.rows, facts.columns},
-                                     facts.rows > 1 && facts.columns > 1);
-}
-
 class MarketFile {
  public:
-  explicit MarketFile(Input& input) : lines_(input), header_(read_market_header(lines_)) {}
+  MarketFile(Input& input, const NumberType& type)
+      : lines_(input), header_(read_market_header(lines_)), type_(type) {
+    if (is_complex() && is_integer(type.kind)) {
+      refuse_at({input.name()}, "wrong-element-type",
+                fmt::format("its values are complex, but {} is needed", kind_name(type.kind)),
+                "save the real part or the magnitude, if that is what you mean.");
+    }
+  }
 
   CsrMatrix sparse() {
-    if (!header_.is_coordinate) return sparse_from_dense(header_.size_line, dense(), Zeros::keep);
-    const MatrixFacts& facts = header_.facts;
-    require_sparse_size(header_.size_line, facts.rows, facts.columns, facts.entries, value_bytes());
-    return (is_complex() ? read_coordinates<Complex> : read_coordinates<double>)(lines_, header_);
+    if (!header_.is_coordinate) return sparse_from_dense(header_.size_line, dense_matrix(), Zeros::keep);
+    require_sparse_size(header_.size_line, facts().rows, facts().columns, facts().entries);
+    return with_parsed_type(type_.kind, is_complex(), [&]<class Value>(Value) {
+      const auto builder = CsrBuilder<Value>::create(header_.size_line, facts());
+      read_market_entries<Value>(lines_, header_, type_, [&](auto entries) { builder->add(entries); });
+      return builder->finish();
+    });
   }
 
   Array dense() {
-    const MatrixFacts& facts = header_.facts;
-    require_memory(header_.size_line,
-                   fmt::format("the declared size of {} x {}, as a dense array,", facts.rows, facts.columns),
-                   saturating_multiply(saturating_multiply(facts.rows, facts.columns), value_bytes()));
-    if (header_.is_coordinate) return dense_from_sparse(sparse());
-    return (is_complex() ? read_values<Complex> : read_values<double>)(lines_, header_);
+    Array array = dense_matrix();
+    if (header_.is_vector) array.shape.pop_back();
+    return array;
   }
 
  private:
+  [[nodiscard]] const MatrixFacts& facts() const { return header_.facts; }
   [[nodiscard]] bool is_complex() const { return header_.field == MarketHeader::Field::complex; }
-  [[nodiscard]] std::size_t value_bytes() const { return is_complex() ? sizeof(Complex) : sizeof(double); }
+
+  Array dense_matrix() {
+    return with_parsed_type(type_.kind, is_complex(), [&]<class Value>(Value) {
+      if (!header_.is_coordinate) return read_values<Value>();
+      require_dense_size(header_.size_line, facts().rows, facts().columns, sizeof(Value));
+      return dense_from_sparse(header_.size_line, sparse());
+    });
+  }
+
+  template <class Value>
+  Array read_values() {
+    const std::size_t rows = facts().rows;
+    const std::size_t columns = facts().columns;
+    Scratch values(header_.size_line, fmt::format("the declared size of {} x {}", rows, columns),
+                   saturating_multiply(saturating_multiply(rows, columns), sizeof(Value)));
+    std::size_t count = 0;
+    read_market_entries<Value>(lines_, header_, type_, [&](auto entries) {
+      for (const Entry<Value>& entry : entries) values.as<Value>()[count++] = entry.value;
+    });
+    if (facts().symmetry != Symmetry::general) unfold(values.as<Value>(), count);
+    return std::move(values).into_array(numeric_type(value_kind<Value>), {rows, columns},
+                                        rows > 1 && columns > 1);
+  }
+
+  /// Spreads the `count` values of the lower triangle, column after column, over the square that they start.
+  /// It works from the last to the first, so that none is overwritten before it has moved.
+  template <class Value>
+  void unfold(Value* square, std::size_t count) const {
+    const std::size_t side = facts().rows;
+    const bool is_skew = facts().symmetry == Symmetry::skew_symmetric;
+    const bool has_diagonal = count == header_.entries_with_diagonal;
+    for (std::size_t column = side; column-- > 0;) {
+      for (std::size_t row = side - 1; row > column; --row) {
+        const Value value = square[--count];
+        square[column * side + row] = value;
+        square[row * side + column] = mirrored(value, facts().symmetry);
+      }
+      const Value diagonal = has_diagonal ? square[--count] : Value{};
+      if (is_skew && diagonal != Value{}) {
+        refuse_at(
+            {header_.size_line.name}, "broken-symmetry",
+            fmt::format("the number of values shows that the diagonal is among them, but entry ({0}, {0}) is "
+                        "not zero, as it must be in a skew-symmetric matrix",
+                        column + 1),
+            "correct the size line or the banner's symmetry, or write the whole matrix as general.");
+      }
+      square[column * side + column] = diagonal;
+    }
+  }
 
   LineReader lines_;
   MarketHeader header_;
+  NumberType type_;
 };
-
-template <class Result>
-Result read_market(Input& input, Result (MarketFile::*read)()) {
-  try {
-    return (MarketFile(input).*read)();
-  } catch (const Error&) {
-    input.check_for_damage();
-    throw;
-  }
-}
 
 }  // namespace
 
-CsrMatrix read_sparse_market(Input& input) { return read_market(input, &MarketFile::sparse); }
+CsrMatrix read_sparse_market(Input& input, const NumberType& type) {
+  return MarketFile(input, type).sparse();
+}
 
-Array read_dense_market(Input& input) { return read_market(input, &MarketFile::dense); }
+Array read_dense_market(Input& input, const NumberType& type) { return MarketFile(input, type).dense(); }
 
 }  // namespace clfit::io

@@ -1,14 +1,17 @@
-// Matrix Market files, as f64 or c128.
+// Matrix Market files.
 #pragma once
 
 #include "io/array.hpp"
 #include "io/input.hpp"
+#include "io/number_text.hpp"
 
 namespace clfit::io {
 
-CsrMatrix read_sparse_market(Input& input);
+/// The values have 64 bits, or are c128. Each fits `type`, before duplicates are summed. A vector is one
+/// column.
+CsrMatrix read_sparse_market(Input& input, const NumberType& type);
 
-/// An array file stays in its Fortran order; a coordinate file comes in C order.
-Array read_dense_market(Input& input);
+/// An array file stays in its Fortran order; a coordinate file comes in C order. A vector has one axis.
+Array read_dense_market(Input& input, const NumberType& type);
 
 }  // namespace clfit::io

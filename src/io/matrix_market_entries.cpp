@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -19,42 +20,46 @@
 namespace clfit::io {
 namespace {
 
-/// What is wrong with a line, whose number is not known yet.
-struct LineFault {
-  std::string id;
-  std::string cause;
-  std::string fix;
-};
-
 /// Reads lines in two ways: a quick one for plain entries, and a careful one that decides about all others.
 template <class Value>
 class LineParser {
  public:
-  explicit LineParser(const MarketHeader& header)
+  /// The type of a real number, or of half a complex one.
+  using Part = std::conditional_t<std::is_integral_v<Value>, Value, double>;
+
+  LineParser(const MarketHeader& header, const NumberType& type)
       : facts_(header.facts),
-        is_coordinate_(header.is_coordinate),
+        index_count_(!header.is_coordinate ? 0
+                     : header.is_vector    ? 1
+                                           : 2),
         is_integer_(header.field == MarketHeader::Field::integer),
+        // The banner says whether the numbers are whole, however they are written.
+        type_{type.kind, is_integer_ ? type.rounding : Rounding::requested},
+        largest_plain_(is_integer_                  ? exact_whole_limit(type.kind) - 1
+                       : type.kind == TypeKind::f64 ? std::numeric_limits<double>::max()
+                                                    : std::numeric_limits<float>::max()),
         part_count_(header.field == MarketHeader::Field::pattern ? 0
                     : std::is_same_v<Value, Complex>             ? 2
                                                                  : 1) {}
 
   /// Returns the start of the next line, or null. The text must end with a line end, which stops every scan.
   [[gnu::flatten]] const char* parse_quickly(const char* at, const char* end, Entry<Value>& entry) const {
-    if (is_coordinate_) {
-      if (!scan_index(at, facts_.rows, entry.row) || !is_blank(*at)) return nullptr;
-      if (!scan_index(at, facts_.columns, entry.column)) return nullptr;
+    if (index_count_ > 0 && !scan_index(at, facts_.rows, entry.row)) return nullptr;
+    if (index_count_ > 1) {
+      if (!is_blank(*at) || !scan_index(at, facts_.columns, entry.column)) return nullptr;
       if (facts_.symmetry == Symmetry::skew_symmetric && entry.row == entry.column) return nullptr;
     }
     std::array<double, 2> parts{1, 0};
     for (std::size_t part = 0; part < part_count_; ++part) {
-      if ((is_coordinate_ || part > 0) && !is_blank(*at)) return nullptr;
+      if ((index_count_ > 0 || part > 0) && !is_blank(*at)) return nullptr;
       while (is_blank(*at)) ++at;
       // Signs are as good as random, so they are taken without a branch.
       const auto is_negative = static_cast<int>(*at == '-');
       at += is_negative | static_cast<int>(*at == '+');
       if (*at == '-') return nullptr;
       const auto [rest, status] = fast_float::from_chars(at, end, parts[part]);
-      if (status != std::errc{} || !std::isfinite(parts[part])) return nullptr;
+      if (status != std::errc{} || !(parts[part] <= largest_plain_)) return nullptr;
+      if (parts[part] < smallest_plain_ && !is_written_zero({at, rest})) return nullptr;
       parts[part] *= 1 - 2 * is_negative;
       at = rest;
     }
@@ -69,19 +74,20 @@ class LineParser {
   /// For a line that has fields.
   std::optional<LineFault> parse_carefully(std::string_view line, const Fields& fields,
                                            Entry<Value>& entry) const {
-    const std::size_t index_count = is_coordinate_ ? 2 : 0;
-    if (fields.count != index_count + part_count_) return field_count_fault(line, fields.count, index_count);
-    if (is_coordinate_) {
+    if (fields.count != index_count_ + part_count_) return field_count_fault(line, fields.count);
+    if (index_count_ > 0) {
       if (auto fault = parse_index(fields.words[0], "row", facts_.rows, entry.row)) return fault;
+    }
+    if (index_count_ > 1) {
       if (auto fault = parse_index(fields.words[1], "column", facts_.columns, entry.column)) return fault;
     }
-    std::array<double, 2> parts{1, 0};
+    std::array<Part, 2> parts{1, 0};
     for (std::size_t part = 0; part < part_count_; ++part) {
-      if (auto fault = parse_part(fields.words.at(index_count + part), parts.at(part))) return fault;
+      if (auto fault = parse_part(fields.words.at(index_count_ + part), parts.at(part))) return fault;
     }
     entry.value = value_of(parts);
-    if (is_coordinate_ && facts_.symmetry == Symmetry::skew_symmetric && entry.row == entry.column &&
-        entry.value != 0.0) {
+    if (index_count_ > 0 && facts_.symmetry == Symmetry::skew_symmetric && entry.row == entry.column &&
+        entry.value != Value{}) {
       return LineFault{
           "broken-symmetry",
           fmt::format("entry ({0}, {0}) is not zero, as the diagonal of a skew-symmetric matrix must be",
@@ -92,7 +98,7 @@ class LineParser {
   }
 
  private:
-  static Value value_of(const std::array<double, 2>& parts) {
+  static Value value_of(const std::array<Part, 2>& parts) {
     if constexpr (std::is_same_v<Value, Complex>) {
       return {parts[0], parts[1]};
     } else {
@@ -128,46 +134,44 @@ class LineParser {
                                   : "correct the index or the size line."};
   }
 
-  std::optional<LineFault> parse_part(std::string_view word, double& part) const {
-    if (const std::optional<double> number = parse_real(word)) {
-      part = *number;
-      if (!is_integer_ || (std::isfinite(part) && part == std::trunc(part))) return std::nullopt;
+  std::optional<LineFault> parse_part(std::string_view word, Part& part) const {
+    if (is_integer_ && is_number_text(word) && !parse_whole(word)) {
       return LineFault{
           "bad-entry",
           fmt::format("the banner declares integers, but the value {} is not one", excerpt(word)),
           "change integer to real in the banner."};
     }
-    if (overflows_double(word)) {
-      return LineFault{"value-out-of-range", fmt::format("the value {} does not fit f64", excerpt(word)),
-                       "scale the data, or write inf if that is meant."};
+    if (const auto fault = parse_number(word, type_, part)) return describe_fault(*fault, word, type_.kind);
+    if constexpr (std::is_integral_v<Part>) {
+      if (Part negative = 0;
+          facts_.symmetry == Symmetry::skew_symmetric && __builtin_sub_overflow(0, part, &negative))
+        return describe_fault(NumberFault::too_large, fmt::format("-({})", word), type_.kind);
     }
-    if (word.find(',') != std::string_view::npos) {
-      return LineFault{
-          "bad-entry",
-          fmt::format("the value {} has a comma, which may be a decimal comma or a separator", excerpt(word)),
-          "write numbers with a decimal point and no separators, as programs do under LC_ALL=C."};
-    }
-    return LineFault{"bad-entry", fmt::format("the value {} is not a number", excerpt(word)),
-                     "write numbers like 3, -0.5, 1.5e-3 or 1.5D-03."};
+    return std::nullopt;
   }
 
-  [[nodiscard]] LineFault field_count_fault(std::string_view line, std::size_t count,
-                                            std::size_t index_count) const {
+  [[nodiscard]] LineFault field_count_fault(std::string_view line, std::size_t count) const {
+    constexpr std::array index_names{"", "row", "row, column"};
     constexpr std::array value_names{"", "value", "real part, imaginary part"};
     const bool has_separators = line.find_first_of(",;") != std::string_view::npos;
     return {
         "bad-entry",
         fmt::format("{} has {}, but the banner calls for {} ({}{}{})", excerpt(trimmed(line)),
-                    counted(count, "field"), index_count + part_count_, is_coordinate_ ? "row, column" : "",
-                    is_coordinate_ && part_count_ > 0 ? ", " : "", value_names.at(part_count_)),
+                    counted(count, "field"), index_count_ + part_count_, index_names.at(index_count_),
+                    index_count_ > 0 && part_count_ > 0 ? ", " : "", value_names.at(part_count_)),
         has_separators
             ? "separate the fields with spaces, not commas or semicolons."
             : "put one entry on each line, start comments with %, and check the banner's format and field."};
   }
 
   MatrixFacts facts_;
-  bool is_coordinate_;
+  std::size_t index_count_;
   bool is_integer_;
+  NumberType type_;
+  /// Magnitudes outside this range may not fit the type, so the careful way decides about them.
+  double smallest_plain_ =
+      type_.kind == TypeKind::f64 ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
+  double largest_plain_;
   std::size_t part_count_;
 };
 
@@ -187,9 +191,12 @@ struct alignas(64) Chunk {
     for (const char* at = text.data(); at != end && entries.size() < most_entries;) {
       ++line_count;
       Entry<Value>& entry = entries.emplace_back();
-      if (const char* next = has_end ? parser.parse_quickly(at, end, entry) : nullptr) {
-        at = next;
-        continue;
+      // The quick way reads doubles, which would change large integers.
+      if constexpr (!std::is_integral_v<Value>) {
+        if (const char* next = has_end ? parser.parse_quickly(at, end, entry) : nullptr) {
+          at = next;
+          continue;
+        }
       }
       std::string_view rest(at, end);
       const std::string_view line = take_line(rest);
@@ -201,13 +208,6 @@ struct alignas(64) Chunk {
     }
   }
 };
-
-/// A number from its point on, without its digits' values: "-1.25e-07" gives ".00e+00".
-std::string printed_form(std::string_view number) {
-  std::string form(number.substr(std::min(number.find('.'), number.size())));
-  for (char& letter : form) letter = letter == '-' ? '+' : letter >= '0' && letter <= '9' ? '0' : letter;
-  return form;
-}
 
 /// The last value of `lines`, if its latest values were all printed with one fixed format, as by %e or %f.
 std::string value_in_fixed_format(std::string_view lines) {
@@ -234,8 +234,8 @@ std::string value_in_fixed_format(std::string_view lines) {
 template <class Value>
 class EntryReader {
  public:
-  EntryReader(LineReader& lines, const MarketHeader& header)
-      : lines_(lines), header_(header), parser_(header) {}
+  EntryReader(LineReader& lines, const MarketHeader& header, const NumberType& type)
+      : lines_(lines), header_(header), parser_(header, type) {}
 
   void run(const EntrySink<Value>& sink) {
     std::vector<Chunk<Value>> parsing;
@@ -254,7 +254,7 @@ class EntryReader {
       for (Chunk<Value>& chunk : parsing) account_for(chunk);
       refuse_cut_number(parsing.back().text);
     }
-    if (entry_count_ < header_.facts.entries) {
+    if (entry_count_ != header_.facts.entries && entry_count_ != header_.entries_with_diagonal) {
       refuse_at(last_, "truncated-file",
                 fmt::format("the file ends after {}, but {}: it is truncated, or the size line is wrong",
                             counted_entries(entry_count_), declaration()),
@@ -278,18 +278,21 @@ class EntryReader {
   }
 
   [[nodiscard]] std::string declaration() const {
-    return fmt::format("the size line (line {}) calls for {}", header_.size_line.line,
-                       counted_entries(header_.facts.entries));
+    return fmt::format("the size line (line {}) calls for {}{}", header_.size_line.line,
+                       counted_entries(header_.facts.entries),
+                       header_.entries_with_diagonal == header_.facts.entries
+                           ? ""
+                           : fmt::format(", or {} with the diagonal", header_.entries_with_diagonal));
   }
 
   /// Chunks come here in file order, which gives their lines numbers.
   void account_for(Chunk<Value>& chunk) {
-    const std::uint64_t entries_left = header_.facts.entries - entry_count_;
+    const std::uint64_t entries_left = header_.entries_with_diagonal - entry_count_;
     if (chunk.entries.size() > entries_left) {
       chunk.fault.reset();
       chunk.parse(parser_, entries_left + 1);
       refuse_at({last_.name, last_.line + chunk.line_count}, "too-many-entries",
-                fmt::format("this is entry {}, but {}", header_.facts.entries + 1, declaration()),
+                fmt::format("this is entry {}, but {}", header_.entries_with_diagonal + 1, declaration()),
                 "correct the size line or the banner's symmetry, or remove the extra lines.");
     }
     last_.line += chunk.line_count;
@@ -345,11 +348,18 @@ class EntryReader {
 }  // namespace
 
 template <class Value>
-void read_market_entries(LineReader& lines, const MarketHeader& header, const EntrySink<Value>& sink) {
-  EntryReader<Value>(lines, header).run(sink);
+void read_market_entries(LineReader& lines, const MarketHeader& header, const NumberType& type,
+                         const EntrySink<Value>& sink) {
+  EntryReader<Value>(lines, header, type).run(sink);
 }
 
-template void read_market_entries(LineReader&, const MarketHeader&, const EntrySink<double>&);
-template void read_market_entries(LineReader&, const MarketHeader&, const EntrySink<Complex>&);
+template void read_market_entries(LineReader&, const MarketHeader&, const NumberType&,
+                                  const EntrySink<double>&);
+template void read_market_entries(LineReader&, const MarketHeader&, const NumberType&,
+                                  const EntrySink<Complex>&);
+template void read_market_entries(LineReader&, const MarketHeader&, const NumberType&,
+                                  const EntrySink<std::int64_t>&);
+template void read_market_entries(LineReader&, const MarketHeader&, const NumberType&,
+                                  const EntrySink<std::uint64_t>&);
 
 }  // namespace clfit::io

@@ -9,6 +9,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/text.hpp"
+#include "io/number_text.hpp"
 #include "io/text_fields.hpp"
 
 namespace clfit::io {
@@ -37,10 +38,8 @@ Fields find_banner(LineReader& lines) {
     if (!text.starts_with('%')) {
       refuse_at(
           lines.place(), "unsupported-format",
-          fmt::format(
-              "this is not a Matrix Market, .npy or .npz file: it has {} and no %%MatrixMarket banner",
-              excerpt(text)),
-          fmt::format("save it with np.save or scipy.io.mmwrite; if it is Matrix Market, {}", banner_fix));
+          fmt::format("the file starts with {}, and has no %%MatrixMarket banner before that", excerpt(text)),
+          fmt::format("if it is a plain table of numbers, end its name in .txt; otherwise {}", banner_fix));
     }
     const Fields fields(text.substr(std::min(text.find_first_not_of('%'), text.size())));
     if (!lower_case(fields.words[0]).starts_with("matrixmarket")) continue;
@@ -58,8 +57,8 @@ MarketHeader read_banner(LineReader& lines) {
   using Field = MarketHeader::Field;
   const auto words = find_banner(lines).words;
   const Place& place = lines.place();
-  banner_word<bool>(place, words[1], {{"matrix", true}});
   MarketHeader header;
+  header.is_vector = banner_word<bool>(place, words[1], {{"matrix", false}, {"vector", true}});
   header.is_coordinate = banner_word<bool>(place, words[2], {{"coordinate", true}, {"array", false}});
   header.field = banner_word<Field>(place, words[3],
                                     {{"real", Field::real},
@@ -89,11 +88,13 @@ std::uint64_t values_in_array(const MatrixFacts& facts) {
 void parse_size_line(std::string_view line, MarketHeader& header) {
   const Fields fields(line);
   const std::string shown = excerpt(trimmed(line));
-  const char* const fix =
-      header.is_coordinate
-          ? "after the banner and comments, a coordinate file has the line \"ROWS COLUMNS ENTRIES\"."
-          : "after the banner and comments, an array file has the line \"ROWS COLUMNS\".";
-  const std::size_t needed = header.is_coordinate ? 3 : 2;
+  const std::size_t needed_by_matrix = header.is_coordinate ? 3 : 2;
+  // Some writers give a vector the size line of a matrix.
+  header.is_vector = header.is_vector && fields.count != needed_by_matrix;
+  const std::size_t needed = needed_by_matrix - (header.is_vector ? 1 : 0);
+  const std::string fix =
+      fmt::format("after the banner and comments, this kind of file has the line \"{}{}\".",
+                  header.is_vector ? "LENGTH" : "ROWS COLUMNS", header.is_coordinate ? " ENTRIES" : "");
   if (fields.count != needed) {
     refuse_at(header.size_line, "bad-size-line",
               fmt::format("the size line {} has {}, not {}", shown, counted(fields.count, "field"), needed),
@@ -115,14 +116,16 @@ void parse_size_line(std::string_view line, MarketHeader& header) {
   };
   MatrixFacts& facts = header.facts;
   facts.rows = size_at(0);
-  facts.columns = size_at(1);
+  facts.columns = header.is_vector ? 1 : size_at(1);
   if (facts.symmetry != Symmetry::general && facts.rows != facts.columns) {
     refuse_at(header.size_line, "broken-symmetry",
               fmt::format("the banner declares a symmetry, but a matrix of {} x {} is not square", facts.rows,
                           facts.columns),
               "correct the size line, or change the banner's last word to general.");
   }
-  facts.entries = header.is_coordinate ? size_at(2) : values_in_array(facts);
+  facts.entries = header.is_coordinate ? size_at(needed - 1) : values_in_array(facts);
+  const bool lacks_diagonal = !header.is_coordinate && facts.symmetry == Symmetry::skew_symmetric;
+  header.entries_with_diagonal = saturating_add(facts.entries, lacks_diagonal ? facts.rows : 0);
 }
 
 }  // namespace

@@ -7,13 +7,43 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <new>
+#include <string>
 #include <utility>
 
 #include "core/arithmetic.hpp"
 #include "core/bytes.hpp"
 
 namespace clfit::io {
+namespace {
+
+/// The lowest memory limit of this process's control groups, as containers and batch systems set it. The
+/// system ends a process that exceeds it, without failing an allocation first.
+std::uint64_t control_group_limit_bytes() {
+  std::uint64_t lowest_bytes = unlimited;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool is_version_2 = line.starts_with("0::");
+    if (!is_version_2 && line.find(":memory:") == std::string::npos) continue;
+    std::filesystem::path folder = is_version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    for (const auto& part : std::filesystem::path(line.substr(line.find(':', line.find(':') + 1) + 1))) {
+      folder /= part.relative_path();
+      std::ifstream limit(folder / (is_version_2 ? "memory.max" : "memory.limit_in_bytes"));
+      if (std::uint64_t bytes = 0; limit >> bytes) lowest_bytes = std::min(lowest_bytes, bytes);
+    }
+  }
+  return lowest_bytes;
+}
+
+}  // namespace
+
+Array stored_in(Bytes bytes, Array array) {
+  array.data = reinterpret_cast<const std::byte*>(bytes.view.data());
+  array.owner = std::move(bytes.owner);
+  return array;
+}
 
 Pages::Pages(Pages&& other) noexcept
     : start_(std::exchange(other.start_, nullptr)), size_bytes_(std::exchange(other.size_bytes_, 0)) {}
@@ -63,10 +93,7 @@ Bytes Pages::into_bytes(std::size_t size_bytes) && {
 
 Array Pages::into_array(ElementType type, std::vector<std::size_t> shape, bool fortran_order) && {
   Array array{std::move(type), std::move(shape), fortran_order};
-  Bytes bytes = std::move(*this).into_bytes(array.size_bytes());
-  array.data = reinterpret_cast<const std::byte*>(bytes.view.data());
-  array.owner = std::move(bytes.owner);
-  return array;
+  return stored_in(std::move(*this).into_bytes(array.size_bytes()), array);
 }
 
 std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writable) {
@@ -79,7 +106,9 @@ std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writ
 std::uint64_t host_memory_bytes() {
   std::uint64_t bytes = unlimited / 2;
   if (struct sysinfo system{}; ::sysinfo(&system) == 0) {
-    bytes = (std::uint64_t{system.totalram} + system.totalswap) * system.mem_unit;
+    static const std::uint64_t group_bytes = control_group_limit_bytes();
+    bytes = std::min(std::uint64_t{system.totalram} * system.mem_unit, group_bytes) +
+            std::uint64_t{system.totalswap} * system.mem_unit;
   }
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     if (rlimit limit{}; ::getrlimit(resource, &limit) == 0)
@@ -94,8 +123,7 @@ void require_memory(const Place& place, std::string_view what, std::uint64_t siz
   refuse_at(place, "size-too-large",
             fmt::format("{} is too large: it needs at least {} of memory, and this process can have {}", what,
                         format_bytes(size_bytes), format_bytes(available_bytes)),
-            "check the size. Dense data that large must be a .npy file in the type, order and byte order "
-            "that the job uses, which is mapped instead of loaded.");
+            std::string(not_in_memory_fix));
 }
 
 }  // namespace clfit::io

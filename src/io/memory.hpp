@@ -18,6 +18,9 @@ struct Bytes {
   std::shared_ptr<const void> owner;
 };
 
+/// `array`, with `bytes` as its elements.
+Array stored_in(Bytes bytes, Array array);
+
 /// Zeroed memory straight from the system. Unlike the heap's, it costs nothing until touched, grows without
 /// a copy, and is given back at once. Throws std::bad_alloc.
 class Pages {
@@ -55,8 +58,14 @@ class Pages {
 /// Maps the start of an open file, shared with it. Null, with errno set, if the system refuses.
 std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writable);
 
-/// The most that this process could hold: memory and swap, or its limit on address space or data if lower.
+/// The most that this process could hold: memory and swap, or the limit of its control group, its address
+/// space or its data if that is lower.
 std::uint64_t host_memory_bytes();
+
+/// The fix for a matrix or an array that has to be in memory and does not fit.
+inline constexpr std::string_view not_in_memory_fix =
+    "check the size. A dense .npy file and a sparse .npz file in CSR format need not fit in memory: save the "
+    "data with np.save, or with scipy.sparse.save_npz(name, matrix.tocsr()), on a machine that can hold it.";
 
 /// Refuses `what` if it needs more than host_memory_bytes().
 void require_memory(const Place& place, std::string_view what, std::uint64_t size_bytes);

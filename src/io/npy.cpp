@@ -11,6 +11,7 @@
 #include "core/element_type.hpp"
 #include "core/text.hpp"
 #include "io/npy_header.hpp"
+#include "io/scratch.hpp"
 
 namespace clfit::io {
 namespace {
@@ -86,26 +87,25 @@ Array parse_npy(const Place& place, const Bytes& file) {
   if (!stored.is_foreign && reinterpret_cast<std::uintptr_t>(array.data) % stored.alignment_bytes == 0)
     return array;
 
-  require_memory(place, stored.is_foreign ? "its copy in this machine's byte order" : "its aligned copy",
-                 size_bytes);
-  Pages pages = Pages::to_fill(size_bytes);
-  std::memcpy(pages.as<std::byte>(), array.data, size_bytes);
-  swap_byte_order(stored, pages.as<std::byte>(), array.element_count());
-  return std::move(pages).into_array(array.type, array.shape, array.fortran_order);
+  Scratch copy(place, stored.is_foreign ? "its copy in this machine's byte order" : "its aligned copy",
+               size_bytes);
+  std::memcpy(copy.as<std::byte>(), array.data, size_bytes);
+  swap_byte_order(stored, copy.as<std::byte>(), array.element_count());
+  return std::move(copy).into_array(array.type, array.shape, array.fortran_order);
 }
 
 Array read_npy(Input& input) {
   const Place place{input.name()};
-  if (input.seekable_bytes() > 0) return parse_npy(place, input.contents());
+  if (input.is_mappable()) return parse_npy(place, input.contents());
   const NpyHeader header = parse_npy_header(place, input.peek(longest_npy_header_bytes + 12));
   const std::uint64_t data_bytes = saturating_multiply(element_count_of(header.shape),
                                                        stored_type_of(place, header.descr).type.size_bytes);
-  require_memory(place, "shape " + format_shape(header.shape), data_bytes);
   // A few bytes more show what follows the data.
-  Pages pages(header.size_bytes + data_bytes + npy_magic.size());
-  const std::size_t filled = input.read({pages.as<char>(), pages.size_bytes()});
-  if (filled == pages.size_bytes()) input.check_for_damage();
-  return parse_npy(place, std::move(pages).into_bytes(filled));
+  Scratch file(place, "shape " + format_shape(header.shape),
+               saturating_add(data_bytes, header.size_bytes + npy_magic.size()));
+  const std::size_t filled = input.read({file.as<char>(), file.size_bytes()});
+  if (filled == file.size_bytes()) input.check_for_damage();
+  return parse_npy(place, std::move(file).into_bytes(filled));
 }
 
 NpyLayout npy_layout(const std::filesystem::path& path, const ElementType& type,

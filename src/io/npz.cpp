@@ -13,6 +13,7 @@
 #include "io/csr_builder.hpp"
 #include "io/npy.hpp"
 #include "io/npy_header.hpp"
+#include "io/read_options.hpp"
 #include "io/sparse.hpp"
 
 namespace clfit::io {
@@ -25,36 +26,68 @@ const char* const save_as_csr = "save the matrix with scipy.sparse.save_npz(name
             "call check_format() on the matrix in SciPy, mend it and save it again.");
 }
 
-bool holds_sparse_matrix(const ZipArchive& archive) {
-  return archive.contains("format.npy") && archive.contains("data.npy");
-}
-
-/// "csr", "coo" and so on, which SciPy has stored both as bytes and as UTF-32.
-std::string sparse_format_of(const ZipArchive& archive) {
-  const Bytes bytes = archive.extract("format.npy");
-  std::string format(
-      bytes.view.substr(parse_npy_header(archive.place_of("format.npy"), bytes.view).size_bytes, 64));
-  std::erase(format, '\0');
-  return format;
-}
-
-Array vector_member(const ZipArchive& archive, const std::string& name) {
+Array member_with_axes(const ZipArchive& archive, const std::string& name, std::size_t axis_count) {
   if (!archive.contains(name))
     refuse_at(archive.place(), "inconsistent-matrix", "the archive has no " + name, save_as_csr);
   const Place place = archive.place_of(name);
   Array array = parse_npy(place, archive.extract(name));
-  if (array.shape.size() != 1)
-    refuse_matrix(place, fmt::format("it has shape {}, not one axis", format_shape(array.shape)));
+  if (array.shape.size() != axis_count) {
+    refuse_matrix(place, fmt::format("it has shape {}, not {} {}", format_shape(array.shape), axis_count,
+                                     axis_count == 1 ? "axis" : "axes"));
+  }
   return array;
 }
 
-/// As i32 or i64.
-Array index_member(const ZipArchive& archive, const std::string& name) {
-  const Array array = vector_member(archive, name);
+/// As i32 or i64, in C order.
+Array index_member(const ZipArchive& archive, const std::string& name, std::size_t axis_count = 1) {
+  const Array array = in_c_order(member_with_axes(archive, name, axis_count));
   const TypeKind kind = array.type.kind;
   if (!is_integer(kind))
     refuse_matrix(archive.place_of(name), fmt::format("it holds {}, not integers", kind_name(kind)));
   return converted(array, kind <= TypeKind::i32 ? TypeKind::i32 : TypeKind::i64, archive.place_of(name).name);
+}
+
+Array value_member(const ZipArchive& archive, std::size_t axis_count) {
+  Array values = member_with_axes(archive, "data.npy", axis_count);
+  if (!is_number(values.type.kind) && values.type.kind != TypeKind::boolean)
+    refuse_matrix(archive.place_of("data.npy"), "it does not hold numbers");
+  return values;
+}
+
+struct SparseShape {
+  std::size_t rows;
+  std::size_t columns;
+  bool is_vector;  ///< It has one axis, which is stored as a row.
+};
+
+SparseShape shape_of(const ZipArchive& archive) {
+  const Array shape = index_member(archive, "shape.npy");
+  const std::size_t axis_count = shape.element_count();
+  if ((axis_count != 1 && axis_count != 2) || index_at(shape, 0) < 0 || index_at(shape, axis_count - 1) < 0) {
+    refuse_at(archive.place(), "not-a-matrix", "its shape is not one or two numbers from zero up",
+              "save a two-dimensional matrix.");
+  }
+  return {axis_count == 1 ? 1 : static_cast<std::size_t>(index_at(shape, 0)),
+          static_cast<std::size_t>(index_at(shape, axis_count - 1)), axis_count == 1};
+}
+
+/// "csr", "coo" and so on. Where the parts were saved with np.savez, they have to show the format.
+std::string sparse_format_of(const ZipArchive& archive, const SparseShape& shape) {
+  if (archive.contains("format.npy")) {
+    // SciPy has stored the name both as bytes and as UTF-32.
+    const Bytes bytes = archive.extract("format.npy");
+    std::string format(
+        bytes.view.substr(parse_npy_header(archive.place_of("format.npy"), bytes.view).size_bytes, 64));
+    std::erase(format, '\0');
+    return format;
+  }
+  if (archive.contains("row.npy")) return "coo";
+  if (shape.rows == shape.columns) {
+    refuse_at(archive.place(), "unsupported-format",
+              "the archive has no format.npy, and a square matrix with these parts may be CSR or CSC",
+              "add format=\"csr\" or format=\"csc\" to the call of np.savez, or use scipy.sparse.save_npz.");
+  }
+  return index_member(archive, "indptr.npy").element_count() == shape.columns + 1 ? "csc" : "csr";
 }
 
 void check_indices(const Place& place, const Array& indices, std::size_t entries, std::size_t extent,
@@ -120,81 +153,123 @@ CsrMatrix gathered_as(const Place& place, const ScatteredMatrix& matrix, const A
 /// Duplicates are summed in the widest type of the values' family.
 CsrMatrix gathered(const Place& place, const ScatteredMatrix& matrix, const Array& values) {
   const TypeKind kind = values.type.kind;
-  const TypeKind wide_kind = is_complex(kind)          ? TypeKind::c128
-                             : is_real(kind)           ? TypeKind::f64
-                             : is_signed_integer(kind) ? TypeKind::i64
-                                                       : TypeKind::u64;
-  const auto gather = is_complex(kind) ? gathered_as<Complex>
-                      : is_real(kind)  ? gathered_as<double>
-                                       : gathered_as<std::uint64_t>;
-  CsrMatrix result = gather(place, matrix, converted(values, wide_kind, place.name));
-  result.values.type = numeric_type(wide_kind);
+  CsrMatrix result = with_parsed_type(
+      kind == TypeKind::boolean ? TypeKind::u8 : kind, is_complex(kind), [&]<class Value>(Value) {
+        return gathered_as<Value>(place, matrix, converted(values, value_kind<Value>, place.name));
+      });
   result.values = converted(result.values, kind, place.name + ", with duplicates summed");
   return result;
 }
 
+/// The values, and the two arrays of indices that `names` give, unpacked side by side.
+std::array<Array, 3> three_members(const ZipArchive& archive, const std::array<std::string, 2>& names,
+                                   std::size_t value_axis_count = 1) {
+  std::array<Array, 3> members;
+  parallel_for(members.size(), [&](std::size_t task) {
+    members.at(task) =
+        task == 0 ? value_member(archive, value_axis_count) : index_member(archive, names.at(task - 1));
+  });
+  return members;
+}
+
+/// Reads CSR, BSR in units of blocks, or CSC as the CSR of its transpose. `nouns` name the two axes.
+CsrMatrix read_compressed(const ZipArchive& archive, std::size_t rows, std::size_t columns,
+                          const std::array<std::string_view, 2>& nouns, bool has_blocks = false) {
+  const auto [values, indices, offsets] =
+      three_members(archive, {"indices.npy", "indptr.npy"}, has_blocks ? 3 : 1);
+  require_sparse_size(archive.place(), rows, columns, values.element_count());
+  if (has_blocks) {
+    const std::size_t height = values.shape[1];
+    const std::size_t width = values.shape[2];
+    if (height == 0 || width == 0 || rows % height != 0 || columns % width != 0) {
+      refuse_matrix(
+          archive.place_of("data.npy"),
+          fmt::format("blocks of {} x {} do not tile a matrix of {} x {}", height, width, rows, columns));
+    }
+    rows /= height;
+    columns /= width;
+  }
+  check_offsets(archive.place_of("indptr.npy"), offsets, values.shape[0], rows, nouns[0]);
+  check_indices(archive.place_of("indices.npy"), indices, values.shape[0], columns, nouns[1]);
+  return {rows, columns, offsets, indices, values};
+}
+
+/// The transpose, with its rows sorted and duplicates summed.
+CsrMatrix transposed(const Place& place, const CsrMatrix& matrix) {
+  const MatrixFacts facts{matrix.columns, matrix.rows, matrix.values.element_count()};
+  return gathered(place, {facts, matrix.column_indices, matrix.row_offsets, true}, matrix.values);
+}
+
+/// SciPy saves the indices as row.npy and col.npy, or as the rows of coords.npy, one for each axis.
+CsrMatrix read_coo(const ZipArchive& archive, const SparseShape& shape) {
+  const bool has_coords = archive.contains("coords.npy");
+  const std::array<std::string, 2> names{has_coords ? "coords.npy" : "row.npy",
+                                         has_coords ? "coords.npy" : "col.npy"};
+  std::array<Array, 3> members =
+      has_coords ? std::array<Array, 3>{value_member(archive, 1)} : three_members(archive, names);
+  auto& [values, rows, columns] = members;
+  if (has_coords) {
+    const Array coords = index_member(archive, names[0], 2);
+    if (coords.shape[0] != (shape.is_vector ? 1 : 2))
+      refuse_matrix(archive.place_of(names[0]), "it does not have a row of indices for each axis");
+    const std::size_t count = coords.shape[1];
+    const Array first{coords.type, {count}, false, coords.data, coords.owner};
+    rows = shape.is_vector ? Pages(first.size_bytes()).into_array(first.type, {count}) : first;
+    columns = first;
+    if (!shape.is_vector) columns.data += first.size_bytes();
+  }
+  const std::size_t entries = values.element_count();
+  require_sparse_size(archive.place(), shape.rows, shape.columns, entries);
+  check_indices(archive.place_of(names[0]), rows, entries, shape.rows, "row");
+  check_indices(archive.place_of(names[1]), columns, entries, shape.columns, "column");
+  return gathered(archive.place(), {{shape.rows, shape.columns, entries}, rows, columns, false}, values);
+}
+
+CsrMatrix read_diagonals(const ZipArchive& archive, const SparseShape& shape) {
+  const Array offsets = index_member(archive, "offsets.npy");
+  const Array diagonals = value_member(archive, 2);
+  if (diagonals.shape[0] != offsets.element_count()) {
+    refuse_matrix(archive.place_of("offsets.npy"),
+                  fmt::format("it has {}, but data.npy has {}", counted(offsets.element_count(), "offset"),
+                              counted(diagonals.shape[0], "diagonal")));
+  }
+  return sparse_from_diagonals(archive.place(), shape.rows, shape.columns, offsets, diagonals);
+}
+
 }  // namespace
+
+bool holds_sparse_matrix(const ZipArchive& archive) {
+  return archive.contains("data.npy") &&
+         (archive.contains("format.npy") ||
+          (archive.contains("shape.npy") && (archive.contains("indptr.npy") || archive.contains("row.npy"))));
+}
 
 CsrMatrix read_sparse_npz(const ZipArchive& archive) {
   const Place& place = archive.place();
-  if (!holds_sparse_matrix(archive)) return sparse_from_dense(place, read_dense_npz(archive), Zeros::drop);
-  const std::string format = sparse_format_of(archive);
-  if (format != "csr" && format != "csc" && format != "coo") {
-    refuse_at(
-        place, "unsupported-format",
-        fmt::format("the matrix is in SciPy's {} format; clfit reads csr, csc and coo", excerpt(format)),
-        save_as_csr);
+  const SparseShape shape = shape_of(archive);
+  const std::string format = sparse_format_of(archive, shape);
+  if (format == "csr") return read_compressed(archive, shape.rows, shape.columns, {"row", "column"});
+  if (format == "csc")
+    return transposed(place, read_compressed(archive, shape.columns, shape.rows, {"column", "row"}));
+  if (format == "coo") return read_coo(archive, shape);
+  if (format == "dia") return read_diagonals(archive, shape);
+  if (format == "bsr") {
+    return sparse_from_blocks(
+        place, read_compressed(archive, shape.rows, shape.columns, {"block row", "block column"}, true));
   }
-  const Array shape = index_member(archive, "shape.npy");
-  if (shape.element_count() != 2 || index_at(shape, 0) < 0 || index_at(shape, 1) < 0) {
-    refuse_at(place, "not-a-matrix", "its shape is not two numbers from zero up",
-              "save a two-dimensional matrix.");
-  }
-  const std::size_t rows = index_at(shape, 0);
-  const std::size_t columns = index_at(shape, 1);
-
-  const std::array<std::string, 2> names{format == "coo" ? "row.npy" : "indices.npy",
-                                         format == "coo" ? "col.npy" : "indptr.npy"};
-  std::array<Array, 2> indices;
-  Array values;
-  parallel_for(3, [&](std::size_t task) {
-    if (task == 0) values = vector_member(archive, "data.npy");
-    if (task > 0) indices.at(task - 1) = index_member(archive, names.at(task - 1));
-  });
-  if (!is_number(values.type.kind) && values.type.kind != TypeKind::boolean) {
-    refuse_matrix(archive.place_of("data.npy"), "it does not hold numbers");
-  }
-  const std::size_t entries = values.element_count();
-  require_sparse_size(place, rows, columns, entries, values.type.size_bytes);
-  if (format == "csr") {
-    check_offsets(archive.place_of(names[1]), indices[1], entries, rows, "row");
-    check_indices(archive.place_of(names[0]), indices[0], entries, columns, "column");
-    return {rows, columns, indices[1], indices[0], values};
-  }
-  check_indices(archive.place_of(names[0]), indices[0], entries, rows, "row");
-  const bool by_column = format == "csc";
-  (by_column ? check_offsets : check_indices)(archive.place_of(names[1]), indices[1], entries, columns,
-                                              "column");
-  return gathered(place, {{rows, columns, entries}, indices[0], indices[1], by_column}, values);
+  refuse_at(
+      place, "unsupported-format",
+      fmt::format("the matrix is in the format {}; clfit reads csr, csc, coo, dia and bsr", excerpt(format)),
+      save_as_csr);
 }
 
 Array read_dense_npz(const ZipArchive& archive) {
-  if (holds_sparse_matrix(archive)) {
-    refuse_at(archive.place(), "unsupported-format",
-              "it holds a sparse matrix, where a dense array is needed",
-              "check the order of the arguments, or save it with np.save(name, matrix.toarray()).");
-  }
-  const std::vector<std::string> names = archive.names();
-  if (names.size() == 1 && names[0].ends_with(".npy"))
-    return parse_npy(archive.place_of(names[0]), archive.extract(names[0]));
-  constexpr std::size_t most_listed = 8;
-  std::string listed = names.empty() ? "nothing" : excerpt(names[0]);
-  for (std::size_t index = 1; index < std::min(names.size(), most_listed); ++index)
-    listed += ", " + excerpt(names[index]);
-  refuse_at(archive.place(), "unsupported-format",
-            fmt::format("the zip archive holds {}{}, which is neither one array nor a SciPy sparse matrix",
-                        listed, names.size() > most_listed ? " and more" : ""),
-            "unzip it and name the file that you mean, or save that with np.save or scipy.sparse.save_npz.");
+  const SparseShape shape = shape_of(archive);
+  // Transposing sums any duplicates, and the transpose in C order is the matrix in Fortran order.
+  Array dense = dense_from_sparse(archive.place(), transposed(archive.place(), read_sparse_npz(archive)));
+  dense.shape = shape.is_vector ? std::vector{shape.columns} : std::vector{shape.rows, shape.columns};
+  dense.fortran_order = !shape.is_vector;
+  return dense;
 }
 
 }  // namespace clfit::io

@@ -1,4 +1,4 @@
-// The .npz archives of scipy.sparse.save_npz and np.savez.
+// Sparse matrices in .npz archives, as scipy.sparse.save_npz writes them.
 #pragma once
 
 #include "io/array.hpp"
@@ -6,11 +6,13 @@
 
 namespace clfit::io {
 
-/// A CSR matrix as it is, validated; a CSC or COO matrix converted; or the archive's only array without its
-/// zeros.
+/// Whether the archive holds the parts of a sparse matrix. Otherwise each member is an array of its own.
+bool holds_sparse_matrix(const ZipArchive& archive);
+
+/// A CSR matrix as it is, validated, or one of another format converted. A sparse vector is one row.
 CsrMatrix read_sparse_npz(const ZipArchive& archive);
 
-/// The archive's only array.
+/// A sparse matrix or vector with its zeros filled in.
 Array read_dense_npz(const ZipArchive& archive);
 
 }  // namespace clfit::io

@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "core/arithmetic.hpp"
 #include "core/element_type.hpp"
 #include "io/convert.hpp"
 #include "io/memory.hpp"
+#include "io/scratch.hpp"
 
 namespace clfit::io {
 namespace {
@@ -23,30 +27,72 @@ void set_index(void* indices, TypeKind kind, std::size_t position, std::uint64_t
   }
 }
 
+bool is_all_zero_bytes(const std::byte* value, std::size_t size_bytes) {
+  return std::all_of(value, value + size_bytes, [](std::byte part) { return part == std::byte{}; });
+}
+
+/// Makes a matrix in scratch memory from entries that can be listed twice: once to count those of each row,
+/// and once to put them in place. `list` calls its argument with the row, column and address of each value.
+template <class List>
+CsrMatrix listed_by_rows(const Place& place, std::size_t rows, std::size_t columns, const Array& source,
+                         List list) {
+  require_sparse_size(place, rows, columns, source.element_count());
+  const std::string what = "its copy in CSR format";
+  // Element `row + 1` is where the row's next entry goes, and so ends as the offset of the next row.
+  Scratch offsets(place, what, (rows + 1) * sizeof(std::int64_t));
+  std::int64_t* const cursors = offsets.as<std::int64_t>() + 1;
+  list([&](std::size_t row, std::size_t /*column*/, const std::byte* /*value*/) { ++cursors[row]; });
+  const std::size_t entries = std::reduce(cursors, cursors + rows);
+  std::int64_t start = 0;
+  for (std::int64_t& cursor : std::span(cursors, rows)) cursor = std::exchange(start, start + cursor);
+
+  const ElementType column_type = numeric_type(index_kind(columns));
+  const std::size_t value_bytes = source.type.size_bytes;
+  Scratch indices(place, what, entries * column_type.size_bytes);
+  Scratch values(place, what, entries * value_bytes);
+  list([&](std::size_t row, std::size_t column, const std::byte* value) {
+    const std::size_t entry = cursors[row]++;
+    set_index(indices.as<void>(), column_type.kind, entry, column);
+    std::memcpy(values.as<std::byte>() + entry * value_bytes, value, value_bytes);
+  });
+  return {rows, columns,
+          converted(std::move(offsets).into_array(numeric_type(TypeKind::i64), {rows + 1}),
+                    index_kind(entries), place.name),
+          std::move(indices).into_array(column_type, {entries}),
+          std::move(values).into_array(source.type, {entries})};
+}
+
 }  // namespace
 
 std::string counted_entries(std::uint64_t count) {
   return fmt::format("{} {}", count, count == 1 ? "entry" : "entries");
 }
 
-void require_sparse_size(const Place& place, std::uint64_t rows, std::uint64_t columns, std::uint64_t entries,
-                         std::size_t value_bytes) {
+std::string describe_size(std::uint64_t rows, std::uint64_t columns, std::uint64_t entries) {
+  return fmt::format("the declared size of {} x {} with {}", rows, columns, counted_entries(entries));
+}
+
+void require_sparse_size(const Place& place, std::uint64_t rows, std::uint64_t columns,
+                         std::uint64_t entries) {
   // Even an empty row or column costs memory, in the offsets or in a vector.
   constexpr std::uint64_t free_extent = std::uint64_t{1} << 28U;
   constexpr std::uint64_t extent_per_entry = 64;
-  const std::string what =
-      fmt::format("the declared size of {} x {} with {}", rows, columns, counted_entries(entries));
-  if (std::max(rows, columns) > std::max(free_extent, saturating_multiply(entries, extent_per_entry))) {
+  if (std::max(rows, columns) <= saturating_multiply(entries, extent_per_entry)) return;
+  const std::string what = describe_size(rows, columns, entries);
+  if (std::max(rows, columns) > free_extent) {
     refuse_at(place, "size-too-large",
               fmt::format("{} is too large to be believed: past {} rows or columns, a matrix needs an entry "
                           "for every {} of them",
                           what, free_extent, extent_per_entry),
               "correct the size, or renumber the matrix without its empty rows and columns.");
   }
-  require_memory(
-      place, what,
-      saturating_add(saturating_multiply(rows, scalar_bytes(index_kind(entries))),
-                     saturating_multiply(entries, scalar_bytes(index_kind(columns)) + value_bytes)));
+  require_memory(place, what, rows * sizeof(std::int32_t));
+}
+
+void require_dense_size(const Place& place, std::uint64_t rows, std::uint64_t columns,
+                        std::size_t value_bytes) {
+  require_memory(place, fmt::format("the declared size of {} x {}, as a dense array,", rows, columns),
+                 saturating_multiply(saturating_multiply(rows, columns), value_bytes));
 }
 
 CsrMatrix sparse_from_dense(const Place& place, const Array& array, Zeros zeros) {
@@ -64,36 +110,58 @@ CsrMatrix sparse_from_dense(const Place& place, const Array& array, Zeros zeros)
   const std::size_t columns = array.shape[1];
   const std::size_t value_bytes = array.type.size_bytes;
   const Array dense = in_c_order(array);
-  const auto is_entry = [&](std::size_t position) {
-    const std::byte* value = dense.data + position * value_bytes;
-    return zeros == Zeros::keep ||
-           std::any_of(value, value + value_bytes, [](std::byte part) { return part != std::byte{}; });
-  };
-  std::size_t entries = 0;
-  for (std::size_t position = 0; position < rows * columns; ++position) entries += is_entry(position) ? 1 : 0;
-  require_sparse_size(place, rows, columns, entries, value_bytes);
-
-  const ElementType offset_type = numeric_type(index_kind(entries));
-  const ElementType column_type = numeric_type(index_kind(columns));
-  Pages offsets = Pages::to_fill((rows + 1) * offset_type.size_bytes);
-  Pages indices = Pages::to_fill(entries * column_type.size_bytes);
-  Pages values = Pages::to_fill(entries * value_bytes);
-  for (std::size_t row = 0, entry = 0; row < rows && entries > 0; ++row) {
-    for (std::size_t column = 0, position = row * columns; column < columns; ++column, ++position) {
-      if (!is_entry(position)) continue;
-      set_index(indices.as<void>(), column_type.kind, entry, column);
-      std::memcpy(values.as<std::byte>() + entry++ * value_bytes, dense.data + position * value_bytes,
-                  value_bytes);
+  return listed_by_rows(place, rows, columns, dense, [&](auto add) {
+    const std::byte* value = dense.data;
+    for (std::size_t row = 0; row < rows && columns > 0; ++row) {
+      for (std::size_t column = 0; column < columns; ++column, value += value_bytes) {
+        if (zeros == Zeros::keep || !is_all_zero_bytes(value, value_bytes)) add(row, column, value);
+      }
     }
-    set_index(offsets.as<void>(), offset_type.kind, row + 1, entry);
-  }
-  return {rows, columns, std::move(offsets).into_array(offset_type, {rows + 1}),
-          std::move(indices).into_array(column_type, {entries}),
-          std::move(values).into_array(array.type, {entries})};
+  });
 }
 
-Array dense_from_sparse(const CsrMatrix& matrix) {
+CsrMatrix sparse_from_diagonals(const Place& place, std::size_t rows, std::size_t columns,
+                                const Array& offsets, const Array& diagonals) {
+  const Array stored = in_c_order(diagonals);
+  const std::size_t value_bytes = stored.type.size_bytes;
+  const auto width = static_cast<std::int64_t>(std::min(columns, stored.shape[1]));
+  // Taking the diagonals from left to right leaves each row sorted.
+  std::vector<std::size_t> order(offsets.element_count());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t diagonal) { return index_at(offsets, diagonal); });
+  return listed_by_rows(place, rows, columns, stored, [&](auto add) {
+    for (const std::size_t diagonal : order) {
+      const std::int64_t offset = index_at(offsets, diagonal);
+      for (std::int64_t column = std::max<std::int64_t>(offset, 0); column < width; ++column) {
+        const std::size_t row = static_cast<std::size_t>(column) - static_cast<std::size_t>(offset);
+        const std::byte* value = stored.data + (diagonal * stored.shape[1] + column) * value_bytes;
+        if (row < rows && !is_all_zero_bytes(value, value_bytes)) add(row, column, value);
+      }
+    }
+  });
+}
+
+CsrMatrix sparse_from_blocks(const Place& place, const CsrMatrix& blocks) {
+  const Array stored = in_c_order(blocks.values);
+  const std::size_t height = stored.shape[1];
+  const std::size_t width = stored.shape[2];
+  return listed_by_rows(place, blocks.rows * height, blocks.columns * width, stored, [&](auto add) {
+    const std::byte* value = stored.data;
+    for (std::size_t block_row = 0, block = 0; block_row < blocks.rows; ++block_row) {
+      for (const std::size_t end = index_at(blocks.row_offsets, block_row + 1); block < end; ++block) {
+        const std::size_t first_column = index_at(blocks.column_indices, block) * width;
+        for (std::size_t row = block_row * height; row < (block_row + 1) * height; ++row) {
+          for (std::size_t column = 0; column < width; ++column, value += stored.type.size_bytes)
+            add(row, first_column + column, value);
+        }
+      }
+    }
+  });
+}
+
+Array dense_from_sparse(const Place& place, const CsrMatrix& matrix) {
   const std::size_t value_bytes = matrix.values.type.size_bytes;
+  require_dense_size(place, matrix.rows, matrix.columns, value_bytes);
   Pages pages(matrix.rows * matrix.columns * value_bytes);
   for (std::size_t row = 0, entry = 0; row < matrix.rows; ++row) {
     for (const std::size_t end = index_at(matrix.row_offsets, row + 1); entry < end; ++entry) {

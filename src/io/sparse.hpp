@@ -18,17 +18,32 @@ constexpr TypeKind index_kind(std::uint64_t largest) {
 /// "1 entry", "2 entries".
 std::string counted_entries(std::uint64_t count);
 
-/// Refuses a declared size that memory cannot hold, or that is out of all proportion to the entries.
-void require_sparse_size(const Place& place, std::uint64_t rows, std::uint64_t columns, std::uint64_t entries,
-                         std::size_t value_bytes);
+/// "the declared size of 2 x 3 with 4 entries".
+std::string describe_size(std::uint64_t rows, std::uint64_t columns, std::uint64_t entries);
+
+/// Refuses a declared size that is out of all proportion to the entries.
+void require_sparse_size(const Place& place, std::uint64_t rows, std::uint64_t columns,
+                         std::uint64_t entries);
+
+/// Refuses a matrix that memory cannot hold as a dense array.
+void require_dense_size(const Place& place, std::uint64_t rows, std::uint64_t columns,
+                        std::size_t value_bytes);
 
 enum class Zeros { drop, keep };
 
 /// Refuses an array that is not a matrix of numbers or bools.
 CsrMatrix sparse_from_dense(const Place& place, const Array& array, Zeros zeros);
 
+/// From SciPy's DIA format, without zeros: row k of `diagonals` holds the entries (j - offsets[k], j).
+CsrMatrix sparse_from_diagonals(const Place& place, std::size_t rows, std::size_t columns,
+                                const Array& offsets, const Array& diagonals);
+
+/// From SciPy's BSR format. `blocks` is valid, counts rows and columns in blocks, and has values of shape
+/// {entries, block rows, block columns}.
+CsrMatrix sparse_from_blocks(const Place& place, const CsrMatrix& blocks);
+
 /// In C order. The matrix must have no duplicates.
-Array dense_from_sparse(const CsrMatrix& matrix);
+Array dense_from_sparse(const Place& place, const CsrMatrix& matrix);
 
 /// An element of an i32 or i64 array.
 inline std::int64_t index_at(const Array& indices, std::size_t position) {

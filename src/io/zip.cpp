@@ -9,6 +9,7 @@
 #include "core/bytes.hpp"
 #include "core/little_endian.hpp"
 #include "io/inflate.hpp"
+#include "io/scratch.hpp"
 
 namespace clfit::io {
 namespace {
@@ -36,17 +37,20 @@ Bytes inflated(const Place& place, std::string_view stored, std::uint64_t size_b
     refuse_damaged(place, fmt::format("{} cannot unpack to the {} declared", format_bytes(stored.size()),
                                       format_bytes(size_bytes)));
   }
-  require_memory(place, "its unpacked form", size_bytes);
   Inflater inflater(place, Inflater::Wrapper::none, [&] { return std::exchange(stored, {}); });
   // One byte more shows a member that is longer than declared.
-  Pages pages = Pages::to_fill(size_bytes + 1);
-  if (inflater.read({pages.as<char>(), size_bytes + 1}) != size_bytes) {
+  Scratch unpacked(place, "its unpacked form", size_bytes + 1);
+  if (inflater.read({unpacked.as<char>(), size_bytes + 1}) != size_bytes) {
     refuse_damaged(place, fmt::format("it does not unpack to the {} bytes declared", size_bytes));
   }
-  return std::move(pages).into_bytes(size_bytes);
+  return std::move(unpacked).into_bytes(size_bytes);
 }
 
 }  // namespace
+
+Place member_place(const Place& archive, std::string_view name) {
+  return {fmt::format("{}, member {}", archive.name, excerpt(name))};
+}
 
 ZipArchive::ZipArchive(Place place, Bytes file) : place_(std::move(place)), file_(std::move(file)) {
   // Only a comment of up to 64 KiB may follow the end record.
@@ -70,10 +74,6 @@ ZipArchive::ZipArchive(Place place, Bytes file) : place_(std::move(place)), file
     offset = zip_field(end64, 48, 8);
   }
   for (; count > 0; --count) offset = read_entry(offset);
-}
-
-Place ZipArchive::place_of(const std::string& name) const {
-  return {fmt::format("{}, member {}", place_.name, excerpt(name))};
 }
 
 std::vector<std::string> ZipArchive::names() const {

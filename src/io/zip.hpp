@@ -11,13 +11,16 @@
 
 namespace clfit::io {
 
+/// The place of the file `name` inside an archive of any kind.
+Place member_place(const Place& archive, std::string_view name);
+
 class ZipArchive {
  public:
   /// Reads the table of contents.
   ZipArchive(Place place, Bytes file);
 
   [[nodiscard]] const Place& place() const { return place_; }
-  [[nodiscard]] Place place_of(const std::string& name) const;
+  [[nodiscard]] Place place_of(const std::string& name) const { return member_place(place_, name); }
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] bool contains(const std::string& name) const { return members_.contains(name); }
 

@@ -75,6 +75,18 @@ def test_matrix_market_arrays_and_coordinates(clfit, tmp_path, flags, dtype):
     assert_close(tmp_path / "c.npy", a @ b, abs(a) @ abs(b), dtype)
 
 
+@pytest.mark.parametrize(
+    ("a_shape", "b_shape"), [((3, 5), (5,)), ((5,), (5, 3)), ((5,), (5,)), ((3, 1), (1, 4)), ((3, 5), (5, 2))]
+)
+def test_text_has_the_shapes_that_numpy_saved(clfit, tmp_path, a_shape, b_shape):
+    a, b = rng.standard_normal(a_shape), rng.standard_normal(b_shape)
+    c = np.atleast_1d(a @ b)
+    for name, array in {"a": a, "b": b, "c": c}.items():
+        np.savetxt(tmp_path / f"{name}.csv", array, delimiter=",")
+    clfit("gemm", "a.csv", "b.csv", "--add", "c.csv", "-o", "c.npy")
+    assert_close(tmp_path / "c.npy", 2 * (a @ b), 2 * abs(a) @ abs(b), np.float64)
+
+
 def test_a_file_larger_than_the_memory_that_may_be_used(clfit, tmp_path):
     a = np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.float32, (1 << 15, 1 << 13))
     a[-1, -1] = 3
@@ -103,7 +115,10 @@ def test_a_file_larger_than_the_memory_that_may_be_used(clfit, tmp_path):
         (np.full((4, 2), "word"), [], ["b.npy"]),
         (np.zeros((4, 2), [("x", "f4")]), [], ["wrong-element-type", "b.npy"]),
         (np.ones((4, 2)), ["--beta", "2"], ["--beta requires --add"]),
-        (np.ones((4, 2)), ["--precision", "f32", "--alpha", "1e60"], ["--alpha is 1e+60"]),
+        (np.ones((4, 2)), ["--precision", "f32", "--alpha", "1e60"], ["--alpha is 1e60"]),
+        (np.ones((4, 2), "f4"), ["--alpha", "1e-50"], ["--alpha is 1e-50", "--precision f64"]),
+        (np.ones((4, 2)), ["--alpha", "9007199254740993"], ["value-out-of-range"]),
+        (np.ones((4, 2)), ["--alpha", "1,5"], ["not a number"]),
         (np.ones((4, 2)), ["--memory", "100"], ["does-not-fit", "--memory"]),
     ],
 )

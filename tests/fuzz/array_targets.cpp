@@ -1,9 +1,10 @@
-// Matrix Market, .npy, .npz and PNM.
+// Matrix Market, tables, .npy, .npz and PNM.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "clfit/error.hpp"
 #include "io/convert.hpp"
 #include "io/image/image.hpp"
 #include "io/inflate.hpp"
@@ -12,6 +13,7 @@
 #include "io/npz.hpp"
 #include "io/read.hpp"
 #include "io/sparse.hpp"
+#include "io/table.hpp"
 #include "target.hpp"
 
 namespace clfit::fuzz {
@@ -50,9 +52,9 @@ void read_market(std::string_view bytes) {
   const std::filesystem::path path = as_file(bytes);
   const io::CsrMatrix matrix = io::read_sparse(path);
   check_matrix(matrix);
-  if (!bytes.starts_with('%') || matrix.rows > 100 || matrix.columns > 100) return;
+  if (!bytes.starts_with("%%MatrixMarket") || matrix.rows > 100 || matrix.columns > 100) return;
   const io::Array dense = without_refusal([&] { return io::in_c_order(io::read_dense(path)); });
-  require(contents_of(dense) == contents_of(io::dense_from_sparse(matrix)),
+  require(contents_of(dense) == contents_of(io::dense_from_sparse({"a.mtx"}, matrix)),
           "it reads the same as a dense array");
 }
 
@@ -62,8 +64,30 @@ Inputs market_seeds() {
           start + "coordinate integer skew-symmetric\r\n3 3 2\r\n2 1 4\r\n3\t1\t-5 % last\r\n",
           start + "coordinate complex hermitian\n2 2 2\n1 1 1 0\n2 1 1.5-100 nan\n",
           "\xef\xbb\xbf" + start + "coordinate pattern symmetric\r3 3 2\r1.0e0 1\r3\xc2\xa0 2\r",
+          "%%MatrixMarket vector coordinate real general\n4 2\n1 1.5\n4 -2\n",
+          start + "array real skew-symmetric\n2 2\n0\n1\n0\n",
           start + "array real general\n2 2\n1\n2\n3\n4\n",
           start + "array complex skew-symmetric\n3 3\n1 2\n3 4\n5 6\n"};
+}
+
+void read_table(std::string_view bytes) {
+  const io::Bytes text = on_heap(bytes);
+  const io::Array reals = io::parse_table("a.csv", text.view, {.may_be_vector = true});
+  require(reals.shape.size() == 2 && reals.element_count() > 0 && reals.element_count() <= bytes.size(),
+          "the values are in the file");
+  try {
+    const io::Array wholes = io::parse_table("a.csv", text.view, {{TypeKind::i32}});
+    require(wholes.shape == reals.shape &&
+                std::ranges::equal(wholes.elements<std::int64_t>(), reals.elements<double>()),
+            "whole numbers are the same when read as floats");
+  } catch (const Error&) {
+    // Most tables are not of whole numbers.
+  }
+}
+
+Inputs table_seeds() {
+  return {"# note\n1.5 -2e3\n.5D-01 inf\n", "\xef\xbb\xbf,0,1\r\n0,1.0,20e-1\r\n1,3,TRUE\r\n",
+          "\"\";\"a;b\"\n\"1\";1,5\n;\n", "sep=|\n(1+2j)|3 - 4im\n", "V1\tV2\n1\t7\t8\n2\t9\t10"};
 }
 
 void read_npy(std::string_view bytes) {
@@ -78,7 +102,7 @@ void read_npy(std::string_view bytes) {
   const io::Array ordered = io::in_c_order(array);
   if (array.type.kind == TypeKind::record || array.type.kind == TypeKind::opaque) return;
   if (array.shape.size() == 2) check_matrix(io::sparse_from_dense(place, array, io::Zeros::drop));
-  require(io::converted(ordered, TypeKind::c64, place.name).shape == array.shape,
+  require(io::converted(ordered, TypeKind::c64, place.name, io::Rounding::requested).shape == array.shape,
           "a conversion keeps the shape");
 }
 
@@ -138,7 +162,10 @@ std::string zipped(std::string_view members, bool is_zip64 = false, bool is_defl
 
 void read_npz(std::string_view bytes) {
   const io::Bytes file = bytes.starts_with(member_mark) ? on_heap(zipped(bytes)) : on_heap(bytes);
-  check_matrix(io::read_sparse_npz({{"a.npz"}, file}));
+  const io::ZipArchive archive({"a.npz"}, file);
+  if (io::holds_sparse_matrix(archive)) return check_matrix(io::read_sparse_npz(archive));
+  for (const std::string& name : archive.names())
+    io::parse_npy(archive.place_of(name), archive.extract(name));
 }
 
 Inputs npz_seeds() {
@@ -157,6 +184,10 @@ Inputs npz_seeds() {
           matrix("csc") + compressed,
           matrix("coo") + member("row", "'|i1'", "(3,)", "\1\0\1"s) +
               member("col", "'>u2'", "(3,)", "\0\1\0\0\0\1"s),
+          matrix("coo") + member("coords", "'|i1'", "(2, 3)", "\1\0\1\0\0\1"s),
+          matrix("dia") + member("data", "'|i1'", "(2, 2)", "abcd") +
+              member("offsets", "'|i1'", "(2,)", "\1\xff"),
+          matrix("bsr") + compressed + member("data", "'|i1'", "(3, 1, 1)", "abc"),
           dense,
           zipped(dense, true),
           zipped(dense, false, true),
@@ -186,6 +217,7 @@ Inputs pnm_seeds() {
 
 std::vector<Target> array_targets() {
   return {{"matrix_market", read_market, market_seeds},
+          {"table", read_table, table_seeds},
           {"npy", read_npy, npy_seeds},
           {"npz", read_npz, npz_seeds},
           {"pnm", read_pnm, pnm_seeds}};

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "files.hpp"
+#include "io/convert.hpp"
 #include "io/line_reader.hpp"
 #include "io/read.hpp"
 #include "support/findings.hpp"
@@ -110,7 +111,19 @@ TEST_F(Npz, EveryLayoutAndKindOfArchiveGivesTheSameMatrix) {
                                     {"data.npy", npy_of("'<f4'", "(4,)", bytes_of<float>({2, 4, 1, -1}))}},
                                    "coo");
   const Members dense{{"arr_0.npy", npy_of("'<f4'", "(2, 3)", bytes_of<float>({0, 1, 2, 3, 0, 0}))}};
-  for (const Members& members : {scipy_matrix(), csc, coo, dense}) {
+  const Members coords =
+      scipy_matrix({{"coords.npy", npy_of("'<i4'", "(2, 3)", bytes_of<int>({0, 0, 1, 1, 2, 0}))}}, "coo");
+  const Members dia =
+      scipy_matrix({{"offsets.npy", indices({2, -1, 1})},
+                    {"data.npy", npy_of("'<f4'", "(3, 3)", bytes_of<float>({9, 9, 2, 3, 9, 9, 9, 1, 0}))}},
+                   "dia");
+  const Members bsr =
+      scipy_matrix({{"data.npy", npy_of("'<f4'", "(3, 1, 1)", bytes_of<float>({1, 2, 3}))}}, "bsr");
+  Members unnamed = csc;
+  unnamed.erase("format.npy");
+  for (const Members& members : {scipy_matrix(), csc, coo, coords, dia, bsr, unnamed, dense}) {
+    EXPECT_THAT(values_of<float>(in_c_order(read_dense(file(zipped(members))))),
+                ElementsAre(0, 1, 2, 3, 0, 0));
     for (int kind = 0; kind < 4; ++kind) {
       const CsrMatrix matrix = read_sparse(file(zipped(members, kind % 2 == 1, kind >= 2)));
       EXPECT_EQ(matrix.columns, 3);
@@ -118,6 +131,19 @@ TEST_F(Npz, EveryLayoutAndKindOfArchiveGivesTheSameMatrix) {
       EXPECT_THAT(values_of<int>(matrix.column_indices), ElementsAre(1, 2, 0));
       EXPECT_THAT(values_of<float>(matrix.values), ElementsAre(1, 2, 3));
     }
+  }
+}
+
+TEST_F(Npz, ASparseVectorHasOneAxisAndItsDuplicatesAreSummed) {
+  const Members csr = scipy_matrix(
+      {{"shape.npy", indices({3})}, {"indptr.npy", indices({0, 3})}, {"indices.npy", indices({2, 0, 2})}});
+  const Members coo = scipy_matrix(
+      {{"shape.npy", indices({3})}, {"coords.npy", npy_of("'<i4'", "(1, 3)", bytes_of<int>({2, 0, 2}))}},
+      "coo");
+  for (const Members& members : {csr, coo}) {
+    const Array vector = read_dense(file(zipped(members)));
+    EXPECT_THAT(vector.shape, ElementsAre(3));
+    EXPECT_THAT(values_of<float>(vector), ElementsAre(2, 0, 4));
   }
 }
 
@@ -136,11 +162,15 @@ TEST_F(Npz, AnInconsistentMatrixIsRefused) {
   expect_refusal(scipy_matrix({{"indices.npy", indices({1, 2, -1})}}), "index-out-of-range", "index -1");
   expect_refusal(scipy_matrix({{"shape.npy", indices({2000000000, 3})}}, "csc"), "size-too-large",
                  "2000000000");
-  expect_refusal(scipy_matrix({{"shape.npy", indices({3})}}), "not-a-matrix", "shape");
+  expect_refusal(scipy_matrix({{"shape.npy", indices({1, 2, 3})}}), "not-a-matrix", "shape");
   expect_refusal(scipy_matrix({}, "coo"), "inconsistent-matrix", "no row.npy");
-  expect_refusal(scipy_matrix({}, "dia"), "unsupported-format", "\"dia\"");
+  expect_refusal(scipy_matrix({}, "lil"), "unsupported-format", "\"lil\"");
+  const std::string block = npy_of("'|u1'", "(1, 2, 2)", "abcd");
+  expect_refusal(scipy_matrix({{"data.npy", block}}, "bsr"), "inconsistent-matrix", "do not tile");
+  Members square = scipy_matrix({{"shape.npy", indices({2, 2})}});
+  square.erase("format.npy");
+  expect_refusal(square, "unsupported-format", "CSR or CSC");
   expect_refusal({{"a.npy", ""}, {"b.npy", ""}}, "unsupported-format", "\"a.npy\", \"b.npy\"");
-  expect_finding("unsupported-format", {"toarray"}, [&] { read_dense(file(zipped(scipy_matrix()))); });
 }
 
 TEST_F(Npz, NoCutOrChangedByteGivesAWrongMatrix) {

@@ -50,19 +50,34 @@ TEST(Convert, BoolsAndComplexNumbersConvert) {
 TEST(Convert, HalvesRoundToEvenAndComeBackExactly) {
   const Array reals =
       array_of<double>(TypeKind::f64, {1 + 0x1p-11, 1 + 0x3p-11, -65519, 0x1p-24, 0x1p-25, 0x7ffp-25});
-  const Array halves = converted(reals, TypeKind::f16);
+  const Array halves = converted(reals, TypeKind::f16, "reals", Rounding::requested);
   EXPECT_THAT(values_of<std::uint16_t>(halves), ElementsAre(0x3c00, 0x3c02, 0xfbff, 1, 0, 0x400));
   EXPECT_THAT(values_of<double>(converted(halves, TypeKind::f64)),
               ElementsAre(1, 1 + 0x1p-9, -65504, 0x1p-24, 0, 0x1p-14));
 }
 
-TEST(Convert, UnderflowInfinityAndNanPass) {
+TEST(Convert, InfinityAndNanPass) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  const Array reals = array_of<double>(TypeKind::f64, {1e-300, -infinity, std::nan("")});
+  const Array reals = array_of<double>(TypeKind::f64, {0, -infinity, std::nan("")});
   for (const TypeKind kind : {TypeKind::f16, TypeKind::f32}) {
     EXPECT_THAT(values_of<double>(converted(converted(reals, kind), TypeKind::f64)),
                 ElementsAre(0, -infinity, testing::IsNan()));
   }
+}
+
+TEST(Convert, ARequestedPrecisionRoundsWholeNumbersAndDropsOnlyNegligibleValues) {
+  const auto as_floats = [](const Array& array) {
+    return values_of<float>(converted(array, TypeKind::f32, "x.npy", Rounding::requested));
+  };
+  EXPECT_THAT(as_floats(array_of<int>(TypeKind::i32, {16777217})), ElementsAre(16777216));
+  std::vector<double> values(5000, 1e-50);
+  values[1] = std::numeric_limits<double>::infinity();
+  expect_finding("value-out-of-range", {"1e-50", "zero"},
+                 [&] { as_floats(array_of(TypeKind::f64, values)); });
+  values.back() = -1e-30;
+  EXPECT_EQ(as_floats(array_of(TypeKind::f64, values)).front(), 0);
+  expect_finding("value-out-of-range", {"1e+39"},
+                 [&] { as_floats(array_of<double>(TypeKind::f64, {1e39})); });
 }
 
 TEST(Convert, TheFirstValueThatDoesNotFitIsNamed) {
@@ -76,6 +91,12 @@ TEST(Convert, TheFirstValueThatDoesNotFitIsNamed) {
                  "1e+300 at index [3, 1000] does not fit f32");
   expect_refusal(array_of<std::complex<double>>(TypeKind::c128, {{}, {0, 1e39}}), TypeKind::c64, "index [1]");
   expect_refusal(array_of<int>(TypeKind::i32, {65520}), TypeKind::f16, "65520");
+  expect_refusal(array_of<double>(TypeKind::f64, {1, 1e-50}), TypeKind::f32, "would become zero");
+  expect_refusal(array_of<int>(TypeKind::i32, {16777218, 16777217}), TypeKind::f32, "16777217 at index [1]");
+  using Limits = std::numeric_limits<std::int64_t>;
+  expect_refusal(array_of<std::int64_t>(TypeKind::i64, {Limits::min(), Limits::max()}), TypeKind::f64,
+                 "index [1]");
+  expect_refusal(array_of<std::uint64_t>(TypeKind::u64, {1ULL << 63U, ~0ULL}), TypeKind::f64, "index [1]");
   expect_refusal(array_of<int>(TypeKind::i32, {-1}), TypeKind::u64, "-1");
   expect_refusal(array_of<std::uint64_t>(TypeKind::u64, {~0ULL}), TypeKind::i64, "18446744073709551615");
   expect_refusal(array_of<double>(TypeKind::f64, {0x1p63}), TypeKind::i64, "i64");

@@ -73,6 +73,44 @@ TEST_F(MatrixMarket, AnArrayRunsDownItsColumnsAndKeepsItsZeros) {
   EXPECT_THAT(values_of<double>(read_sparse(file(text)).values), ElementsAre(1, 0, 5, 2, 4, 6));
 }
 
+TEST_F(MatrixMarket, AVectorHasOneAxis) {
+  for (const char* text :
+       {"array real general\n3\n1.5\n0\n-2\n", "coordinate real general\n3 3\n3 -1\n1 1.5\n3 -1"}) {
+    const auto path = file(std::string("%%MatrixMarket vector ") + text);
+    EXPECT_THAT(read_dense(path).shape, ElementsAre(3));
+    EXPECT_THAT(values_of<double>(read_dense(path)), ElementsAre(1.5, 0, -2));
+    EXPECT_EQ(read_sparse(path).rows, 3);
+  }
+  EXPECT_THAT(by_rows("%%MatrixMarket vector coordinate pattern general\n3 1\n2\n"), ElementsAre(0, 1, 0));
+  EXPECT_THAT(by_rows("%%MatrixMarket vector coordinate real general\n2 1 1\n2 1 7\n"), ElementsAre(0, 7));
+  expect_refusal("%%MatrixMarket vector coordinate real general\n3 1\n4 1\n", "index-out-of-range", 3,
+                 "index 4");
+}
+
+TEST_F(MatrixMarket, ASkewSymmetricArrayMayListItsDiagonal) {
+  const auto skew = [](const std::string& values) {
+    return market("array real skew-symmetric", "3 3\n" + values);
+  };
+  EXPECT_THAT(by_rows(skew("0\n1\n2\n0\n3\n0\n")), ElementsAre(0, -1, -2, 1, 0, -3, 2, 3, 0));
+  expect_refusal(skew("0\n1\n2\n5\n3\n0\n"), "broken-symmetry", 0, "(2, 2)");
+  expect_refusal(skew("0\n1\n2\n0\n"), "truncated-file", 6, "3 entries, or 6 with the diagonal");
+}
+
+TEST_F(MatrixMarket, IntegersDoNotPassThroughADouble) {
+  const auto read = [&](const std::string& symmetry, const std::string& body, TypeKind kind) {
+    return read_dense(file(market("coordinate integer " + symmetry, body)), {{kind}});
+  };
+  EXPECT_THAT(
+      values_of<std::int64_t>(read("skew-symmetric", "2 2 2\n2 1 9007199254740993\n2 1 2\n", TypeKind::i64)),
+      ElementsAre(0, -9007199254740995, 9007199254740995, 0));
+  expect_finding("value-out-of-range", {"add up"},
+                 [&] { read("general", "1 1 2\n1 1 9223372036854775807\n1 1 1\n", TypeKind::i64); });
+  expect_finding("value-out-of-range", {"line 3"},
+                 [&] { read("skew-symmetric", "2 2 1\n2 1 1\n", TypeKind::u32); });
+  expect_finding("value-out-of-range", {"line 3"},
+                 [&] { read("general", "1 1 1\n1 1 16777217\n", TypeKind::f32); });
+}
+
 TEST_F(MatrixMarket, EmptyMatricesAreRead) {
   EXPECT_THAT(values_of<int>(read_sparse(file(general("2 2 0"))).row_offsets), ElementsAre(0, 0, 0));
   EXPECT_THAT(values_of<int>(read_sparse(file(general("0 0 0\n"))).row_offsets), ElementsAre(0));
@@ -98,7 +136,7 @@ TEST_F(MatrixMarket, UntidyFilesReadLikeCleanOnes) {
 TEST_F(MatrixMarket, ValuesAtTheEndsOfTheRangeAreExact) {
   using Limits = std::numeric_limits<double>;
   const auto values = by_rows(
-      market("array real general", "6 1\n-Infinity\n1e-999\n5e-324\n1.7976931348623157e308\nNaN\n-0\n"));
+      market("array real general", "6 1\n-Infinity\n0.0e-999\n5e-324\n1.7976931348623157e308\nNaN\n-0\n"));
   EXPECT_THAT(values,
               ElementsAre(-Limits::infinity(), 0, Limits::denorm_min(), Limits::max(), testing::IsNan(), 0));
   EXPECT_TRUE(std::signbit(values.back()));
@@ -180,6 +218,9 @@ TEST_F(MatrixMarket, BadEntriesAreNamedWithTheirLine) {
   expect_refusal(with("1 1 1 1"), "bad-entry", 4, "has 4 fields");
   expect_refusal(with("1;1;1"), "bad-entry", 4, "semicolons");
   expect_refusal(with("1 1 1,5"), "bad-entry", 4, "decimal comma");
+  expect_refusal(with("1 1 0.01e-999"), "value-out-of-range", 4, "would become zero");
+  expect_refusal(market("coordinate integer general", "1 1 1\n1 1 9007199254740993\n"), "value-out-of-range",
+                 3, "9007199254740993");
   expect_refusal(with("1 1 -1e999"), "value-out-of-range", 4, "-1e999");
   for (const std::string value :
        {"--1", "+-1", "-+1", "-", "1e", "1.5x", "0x10", "1-100", "1.2.3", "1D", "NA"}) {
@@ -234,8 +275,7 @@ TEST_F(MatrixMarket, ABadHeaderIsExplained) {
   expect_refusal(market("coordinate rational general", "1 1 0\n"), "bad-banner", 1, "\"rational\"");
   expect_refusal(market("array pattern general", "1 1\n"), "bad-banner", 1, "pattern");
   expect_refusal("1 1 1\n1 1 1\n", "unsupported-format", 1, "no %%MatrixMarket banner");
-  expect_refusal(std::string("\xff\xfe%\0%\0M\0", 8), "unsupported-format", 0, "UTF-16");
-  expect_refusal(std::string(257, 'a') + std::string("ustar\0", 6), "unsupported-format", 0, "tar -xf");
+  expect_refusal(std::string("%\0%\0M\0", 6), "unsupported-format", 0, "UTF-16");
 }
 
 TEST_F(MatrixMarket, ASymmetryThatTheEntriesContradictIsRefused) {

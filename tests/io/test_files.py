@@ -1,9 +1,12 @@
 """clfit spmv on files that NumPy and SciPy wrote, and on bad ones."""
 
+import bz2
 import gzip
 import io
+import lzma
 import resource
 import subprocess
+import tarfile
 import zipfile
 
 import numpy as np
@@ -83,12 +86,79 @@ def test_the_content_decides_the_format_not_the_name(expect_product, tmp_path):
         ("csr", False, np.float64, np.float64),
         ("csc", True, np.int16, np.float64),
         ("coo", False, np.bool_, np.float64),
+        ("dia", True, np.float32, np.float32),
+        ("dia", False, np.complex128, np.complex128),
     ],
 )
 def test_npz_from_scipy(expect_product, tmp_path, layout, compressed, dtype, result):
     matrix = random_matrix("integer")[:, :17].astype(dtype)
     sp.save_npz(tmp_path / "a.npz", sp.coo_matrix(matrix).asformat(layout), compressed=compressed)
     expect_product("a.npz", matrix, dtype=result)
+
+
+def test_blocks_from_scipy(expect_product, tmp_path):
+    matrix = random_matrix()[:22, :21]
+    sp.save_npz(tmp_path / "a.npz", sp.bsr_matrix(matrix, blocksize=(2, 3)))
+    expect_product("a.npz", matrix)
+
+
+def tar_of(members):
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w") as archive:
+        for name, contents in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(contents)
+            archive.addfile(member, io.BytesIO(contents))
+    return file.getvalue()
+
+
+def zip_of(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, contents in members.items():
+            archive.writestr(name, contents)
+    return file.getvalue()
+
+
+def collection(text):
+    """The files of a download from the SuiteSparse collection, with the matrix among the others."""
+    other = market("1 1 1\n1 1 1\n")
+    return {"m_1/m_1_b.mtx": other, "m_1/m_1.txt": b"Notes", "m_1/m_1.mtx": text, "m_1/m_1_coord.mtx": other}
+
+
+def zstd_of(text):
+    """A frame of one block that is stored as it is."""
+    return b"\x28\xb5\x2f\xfd\0\x38" + (len(text) << 3 | 1).to_bytes(3, "little") + text
+
+
+PACKINGS = {
+    "collection": lambda text: gzip.compress(tar_of(collection(text))),
+    "collection in xz": lambda text: lzma.compress(tar_of(collection(text))),
+    "only matrix": lambda text: tar_of(
+        {"README": b"Notes", "._é.mtx": b"\0", "é.mtx.gz": gzip.compress(text)}
+    ),
+    "only file": lambda text: tar_of({"data": text}),
+    "zip": lambda text: zip_of({"readme.html": b"Notes", "graph.mtx": text}),
+    "bzip2": lambda text: bz2.compress(text[:99]) + bz2.compress(text[99:]),
+    "zstd": zstd_of,
+    "utf-16": lambda text: text.decode().encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_a_packed_matrix(expect_product, tmp_path, packing):
+    matrix = random_matrix()
+    text = saved(lambda file, value: scipy.io.mmwrite(file, value, precision=17), sp.coo_matrix(matrix))
+    (tmp_path / "packed").write_bytes(PACKINGS[packing](text))
+    expect_product("packed", matrix)
+
+
+@pytest.mark.parametrize(("field", "delimiter"), [("real", ","), ("complex", " "), ("integer", "\t")])
+def test_text_from_numpy(expect_product, tmp_path, field, delimiter):
+    matrix = random_matrix(field)
+    np.savetxt(tmp_path / "a.csv", matrix, delimiter=delimiter, header="made by a test")
+    np.savetxt(tmp_path / "x.txt", matrix[:1] if field == "real" else matrix[0])
+    expect_product("a.csv", matrix, matrix[0], "x.txt")
 
 
 def test_zip64_from_scipy(expect_product, tmp_path, monkeypatch):
@@ -142,6 +212,7 @@ def market(body, encoding="ascii"):
     return (BANNER + body).encode(encoding)
 
 
+SMALL_TAR = tar_of(collection(market("1 1 1\n1 1 1\n")))
 BAD_FILES = {
     "cut": (market("2 2 2\n1 1 1\n2 2"), "truncated-file", "line 4"),
     "too few": (market("2 2 2\n1 1 1\n"), "truncated-file", "calls for 2 entries"),
@@ -150,13 +221,31 @@ BAD_FILES = {
     "absurd size": (market("2000000000 2000000000 1\n1 1 1\n"), "size-too-large", "line 2"),
     "absurd count": (market(f"2 2 {10**18}\n1 1 1\n"), "size-too-large", "line 2"),
     "decimal comma": (market("2 2 1\n1 1 1,5\n"), "bad-entry", "decimal comma"),
-    "utf-16": (market("1 1 1\n1 1 1\n", "utf-16"), "unsupported-format", "UTF-16"),
+    "utf-16": (market("1 1 1\n1 1 1\n", "utf-16-le"), "unsupported-format", "UTF-16"),
     "cut gzip": (gzip.compress(market("1 1 1\n1 1 1\n"))[:-5], "truncated-file", "compressed"),
     "cut npy": (saved(np.save, np.eye(3))[:-1], "truncated-file", "72 bytes"),
     "cut npz": (saved(sp.save_npz, sp.eye(3).tocsr())[:-30], "truncated-file", "archive"),
     "objects": (saved(np.save, np.array([[None]])), "unsupported-type", "Python objects"),
     "strings": (saved(np.save, np.array([["1"]])), "unsupported-type", "strings"),
-    "bsr": (saved(sp.save_npz, sp.eye(4).tobsr()), "unsupported-format", "tocsr()"),
+    "two matrices": (
+        tar_of({"a.mtx": b"", "notes": b"", "b.mtx": b""}),
+        "unsupported-format",
+        '"a.mtx", "b.mtx"',
+    ),
+    "bad member": (
+        tar_of(collection(market("1 1 1\n2 1 1\n"))),
+        "index-out-of-range",
+        '"m_1/m_1.mtx", line 3',
+    ),
+    "cut tar": (
+        tar_of({"a/a.mtx": market("1 1 1\n1 1 1\n" + "%\n" * 900)})[:1024],
+        "truncated-file",
+        "unpacked",
+    ),
+    "tar's checksum": (gzip.compress(SMALL_TAR)[:-8] + bytes(8), "damaged-file", "checksum"),
+    "cut xz": (lzma.compress(SMALL_TAR)[:-5], "truncated-file", "unpacked"),
+    "cut bzip2": (bz2.compress(market("1 1 1\n1 1 1\n"))[:-5], "truncated-file", "unpacked"),
+    "workbook": (zip_of({"[Content_Types].xml": b""}), "unsupported-format", "CSV"),
 }
 
 

@@ -1,5 +1,6 @@
 """Input past each limit in docs/files.md is refused quickly, by a process that may have 1 GiB."""
 
+import functools
 import gzip
 import io
 import os
@@ -58,9 +59,15 @@ CASES = {
     "npy header": (MATRIX, lambda: npy(" " * MIB + "()"), "the limit is 1 MiB"),
     "npy axes": (MATRIX, lambda: npy(str((1,) * 65)), "up to 64 numbers"),
     "npy nesting": (MATRIX, lambda: npy(descr="[" * 500_000), "64 deep"),
-    "gzipped npy": (MATRIX, lambda: then_zeros(npy(f"({GIB}, 1)"), 8 * GIB), "can have 1 GiB"),
+    "gzipped npy": (MATRIX, lambda: then_zeros(npy(f"({GIB}, {MIB})"), 8 * GIB), "set TMPDIR"),
     "gzipped npy's tail": (MATRIX, lambda: then_zeros(npy(), 8 * GIB), "followed by more"),
-    "npz member": (MATRIX, lambda: npz_that_declares(2 * GIB), "can have 1 GiB"),
+    "npz member": (MATRIX, lambda: npz_that_declares(2 * GIB), "does not unpack"),
+    "layers": (
+        MATRIX,
+        lambda: functools.reduce(lambda inner, _: gzip.compress(inner), range(9), b"1"),
+        "8 layers",
+    ),
+    "gzipped zeros": (MATRIX, lambda: then_zeros(b"", 8 * GIB), "not .npy, .npz or text"),
     "image side": (IMAGE, lambda: "P5 1000000001 1 255\n", "limit for a side"),
     "image pixels": (IMAGE, lambda: "P2 1000000000 1000000000 255\n0", "has room for 1"),
     "gzipped junk": (IMAGE, lambda: then_zeros(b"", 8 * GIB), "no image"),
