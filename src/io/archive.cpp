@@ -129,8 +129,7 @@ class MainFileChoice {
     refuse_at(place, "unsupported-format",
               fmt::format("the archive holds {} files that could be meant: {}{}", count_,
                           fmt::join(listed_, ", "), count_ > listed_.size() ? " and more" : ""),
-              fmt::format("unpack it and name the file that you mean, or pass <({} ARCHIVE {}).", extract,
-                          listed_.front()));
+              fmt::format("unpack it and name the file that you mean, or pass <({} ARCHIVE FILE).", extract));
   }
 
  private:

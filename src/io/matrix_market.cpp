@@ -58,12 +58,16 @@ class MarketFile {
   Array read_values() {
     const std::size_t rows = facts().rows;
     const std::size_t columns = facts().columns;
-    Scratch values(header_.size_line, fmt::format("the declared size of {} x {}", rows, columns),
-                   saturating_multiply(saturating_multiply(rows, columns), sizeof(Value)));
+    const std::uint64_t size_bytes = saturating_multiply(saturating_multiply(rows, columns), sizeof(Value));
+    if (size_bytes == unlimited) require_dense_size(header_.size_line, rows, columns, sizeof(Value));
+    // Room grows with the values that arrive, so a wrong size line costs nothing.
+    Scratch values(header_.size_line, "the array");
     std::size_t count = 0;
     read_market_entries<Value>(lines_, header_, type_, [&](auto entries) {
+      values.reserve((count + entries.size()) * sizeof(Value));
       for (const Entry<Value>& entry : entries) values.as<Value>()[count++] = entry.value;
     });
+    values.reserve(size_bytes);
     if (facts().symmetry != Symmetry::general) unfold(values.as<Value>(), count);
     return std::move(values).into_array(numeric_type(value_kind<Value>), {rows, columns},
                                         rows > 1 && columns > 1);

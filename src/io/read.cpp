@@ -171,11 +171,11 @@ class FileReader {
     return converted(values, type.kind == TypeKind::f64 ? TypeKind::c128 : TypeKind::c64, place.name);
   }
 
-  void take_dense(const Place& place, Array array) {
+  void take_dense(const Place& place, const Array& array) {
     if constexpr (is_sparse) {
       result_ = sparse_from_dense(place, array, Zeros::drop);
     } else {
-      result_ = std::move(array);
+      result_ = array;
     }
   }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 MIB = 1 << 20
-# PoCL alone takes about 150 MiB of this, so none of the arrays below would fit beside it.
+# PoCL takes over half of this, so the arrays below would not fit beside it.
 DATA_LIMIT_BYTES = 224 * MIB
 ROWS, ROW_ENTRIES = 1 << 14, 1 << 10
 
