@@ -114,7 +114,10 @@ void RunArguments::read_value(std::size_t index) {
 
 void RunArguments::read_input(std::size_t index) {
   Slot& slot = slots_[index];
-  const io::Array& input = slot.input.emplace(io::in_c_order(io::read_dense(slot.flags.input->value)));
+  // Text has no element type of its own, so it is read as the parameter's.
+  const TypeKind kind = (slot.flags.type ? *slot.flags.type : kernel_.facts.parameters[index].type).kind;
+  const io::Array stored = io::read_dense(slot.flags.input->value, {.text = {kind}, .may_be_vector = true});
+  const io::Array& input = slot.input.emplace(io::in_c_order(io::as_vector_if_possible(stored)));
   KernelFacts typed = kernel_.facts;
   if (slot.flags.type)
     typed.parameters[index] = {typed.parameters[index].name, ParameterKind::pointer, AddressSpace::global,

@@ -20,7 +20,7 @@ Error error_in(const std::exception_ptr& failure) {
     return error;
   } catch (const std::bad_alloc&) {
     return {{"out-of-host-memory", Severity::error, "the host ran out of memory.",
-             "free some memory, or give the inputs as .npy files, which are mapped."},
+             "free some memory, or lower --memory if the device is a CPU, whose buffers are host memory."},
             Error::Stage::running};
   } catch (const std::exception& error) {
     return {{"internal-error", Severity::error, error.what()}, Error::Stage::running};

@@ -14,6 +14,7 @@ namespace {
 
 TEST(Bytes, SizesAreReadInBinaryAndDecimalUnits) {
   EXPECT_EQ(parse_bytes("4096", "--memory"), 4096U);
+  EXPECT_EQ(parse_bytes("9007199254740993", "--memory"), 9007199254740993U);
   EXPECT_EQ(parse_bytes("64KiB", "--memory"), 65536U);
   EXPECT_EQ(parse_bytes("1.5GB", "--memory"), 1500000000U);
   EXPECT_EQ(parse_bytes(" 2 mib ", "--memory"), 2097152U);
@@ -24,7 +25,7 @@ TEST(Bytes, AUnitOfOneLetterIsRefusedAsAmbiguous) {
 }
 
 TEST(Bytes, AnythingElseIsRefusedByName) {
-  for (const char* text : {"", "0", "-1", "64K", "lots", "nan", "inf", "1e30GB", "1,5GB"}) {
+  for (const char* text : {"", "0", "-1", "64K", "lots", "nan", "inf", "1e30GB", "1,5GB", "1.5"}) {
     expect_finding("usage", {"--memory"}, [&] { parse_bytes(text, "--memory"); });
   }
 }

@@ -1,5 +1,7 @@
 """The files that the manual's commands read."""
 
+import tarfile
+
 import numpy as np
 import scipy.io
 import scipy.sparse
@@ -22,6 +24,12 @@ def save_image(path, clfit):
     clfit("blur", "image.npy", "-o", path, "--sigma", 0)
 
 
+def save_download(path):
+    scipy.io.mmwrite(path.with_name("A.mtx"), sparse_matrix())
+    with tarfile.open(path, "w:gz") as archive:
+        archive.add(path.with_name("A.mtx"), "A/A.mtx")
+
+
 def arrays_for(page):
     matrix = sparse_matrix()
     arrays = {"ptr": matrix.indptr, "col": matrix.indices, "val": matrix.data, "v": floats(5000)}
@@ -41,6 +49,9 @@ def write_inputs(page, text, folder, clfit):
     (folder / "examples").symlink_to(ROOT / "examples")
     makers = {
         "A.mtx": lambda path: scipy.io.mmwrite(path, sparse_matrix()),
+        "A.tar.gz": save_download,
+        "x.txt": lambda path: np.savetxt(path, floats(5000)),
+        "a.csv": lambda path: np.savetxt(path, floats(9, 9), delimiter=","),
         "b.mtx": lambda path: scipy.io.mmwrite(path, floats(9, 9)),
     } | dict.fromkeys(["in.tif", "scan.tif", "photo.png"], lambda path: save_image(path, clfit))
     for name, make in makers.items():
