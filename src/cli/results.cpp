@@ -15,6 +15,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/file_watch.hpp"
+#include "io/scratch.hpp"
 
 namespace clfit::cli {
 

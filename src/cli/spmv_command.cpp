@@ -53,6 +53,8 @@ IndexView index_view(const io::Array& array) {
 }
 
 void multiply_files(const SpmvFlags& flags) {
+  // A product can update x in place, but is no update of the matrix.
+  io::protect_input(flags.matrix_path);
   check_outputs(flags.job, {flags.output_path});
   JobRunner runner(flags.job);
   // Shows a bad path before the long reading. It stays open, since closing would end a pipe's reader.

@@ -7,7 +7,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <limits>
 #include <map>
 #include <mutex>
@@ -26,6 +25,7 @@
 #include "io/file_permissions.hpp"
 #include "io/file_watch.hpp"
 #include "io/memory.hpp"
+#include "io/scratch.hpp"
 
 namespace clfit::io {
 namespace {
@@ -93,18 +93,6 @@ std::shared_ptr<void> map_or_refuse(const std::string& name, int descriptor, std
   return mapping;
 }
 
-/// A file without a name in the temporary folder.
-Descriptor open_scratch(const std::string& output_name) {
-  const char* folder = std::getenv("TMPDIR");
-  const fs::path path = temporary_name_in(folder != nullptr && *folder != '\0' ? folder : "/tmp");
-  Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (const int error_number = errno; !file.is_open()) {
-    refuse(write_finding(output_name, error_number, fmt::format(" (in {})", path.parent_path().string())));
-  }
-  ::unlink(path.c_str());
-  return file;
-}
-
 }  // namespace
 
 Finding write_finding(const std::string& name, int error_number, const std::string& detail) {
@@ -116,13 +104,6 @@ Finding write_finding(const std::string& name, int error_number, const std::stri
                  : error_number == EPIPE
                      ? "check the program that reads from the pipe."
                      : "check the permissions of the file and its folder, or write elsewhere."};
-}
-
-std::shared_ptr<void> map_scratch(const std::string& name, std::size_t size_bytes) {
-  if (size_bytes == 0) return nullptr;
-  const Descriptor scratch = open_scratch(name);
-  reserve_space(name + " (held in the temporary folder)", scratch.number(), size_bytes);
-  return map_or_refuse(name, scratch.number(), size_bytes);
 }
 
 void remove_temporary_files() {

@@ -69,9 +69,6 @@ class OutputFile {
   std::unique_ptr<State> state_;
 };
 
-/// Zeroed memory that a nameless file in the temporary folder backs. `name` says in an error what it was for.
-std::shared_ptr<void> map_scratch(const std::string& name, std::size_t size_bytes);
-
 /// For a process that is about to end without its destructors. Any thread may call it.
 void remove_temporary_files();
 

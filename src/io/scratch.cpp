@@ -123,4 +123,9 @@ Array Scratch::into_array(ElementType type, std::vector<std::size_t> shape, bool
   return stored_in(std::move(*this).into_bytes(array.size_bytes()), array);
 }
 
+std::shared_ptr<void> map_scratch(const std::string& name, std::size_t size_bytes) {
+  const auto scratch = std::make_shared<Scratch>(Place{name}, "its working copy", size_bytes);
+  return {scratch, scratch->as<void>()};
+}
+
 }  // namespace clfit::io

@@ -47,4 +47,7 @@ class Scratch {
   std::shared_ptr<void> mapping_;
 };
 
+/// A Scratch of a fixed size, which lasts as long as the pointer. `name` is the file that it stands in for.
+std::shared_ptr<void> map_scratch(const std::string& name, std::size_t size_bytes);
+
 }  // namespace clfit::io
