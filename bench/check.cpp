@@ -11,7 +11,7 @@
 #include "core/arithmetic.hpp"
 #include "core/error.hpp"
 #include "device/discovery.hpp"
-#include "layer/subprocess.hpp"
+#include "process/exec.hpp"
 
 namespace clfit::bench {
 namespace {
@@ -41,7 +41,7 @@ WorkloadRun run_workload(Words command, const Words& device, const Words& work) 
   for (const Words* words : {&device, &work}) command.insert(command.end(), words->begin(), words->end());
   WorkloadRun run;
   std::stringstream output;
-  run.process_seconds = seconds_of([&] { output << layer::output_of(command, first_variables); });
+  run.process_seconds = seconds_of([&] { output << process::output_of(command, first_variables); });
   output >> run.launches_seconds >> run.error;
   // A run in which the layer did not load would be fast for nothing.
   const bool is_checked = command[0].ends_with("/clfit");
@@ -108,7 +108,7 @@ void run_check_suite(const Settings& settings, Results& results) {
     results.add(row);
   }
 
-  if (layer::output_of({"oclgrind", "--version"}).empty()) {
+  if (process::output_of({"oclgrind", "--version"}).empty()) {
     fmt::print(stderr, "left out the peer oclgrind: its command was not found\n");
     return;
   }

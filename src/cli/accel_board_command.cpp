@@ -14,11 +14,14 @@
 #include "cli/file_names.hpp"
 #include "cli/module_folder.hpp"
 #include "cli/print_result.hpp"
+#include "cli/program_command.hpp"
 #include "core/arithmetic.hpp"
 #include "core/bytes.hpp"
 #include "core/error.hpp"
 #include "io/file_error.hpp"
 #include "io/output_file.hpp"
+#include "process/child.hpp"
+#include "process/signals.hpp"
 
 namespace clfit::cli {
 namespace {
@@ -69,20 +72,17 @@ void run_board_briefly(accel::Board& board) {
   if (!board.advance(/*cycle_limit=*/20'000)) ::usleep(100);
 }
 
-int serve_program(accel::Board& board, const std::vector<std::string>& command,
-                  const accel::Environment& environment) {
-  accel::Client client(command, environment);
-  for (;;) {
-    if (const auto status = client.exit_status()) return *status;
-    if (const int number = board_stop_signal; number != 0) {
-      board_stop_signal = 0;
-      client.send_signal(number);
-    }
-    run_board_briefly(board);
+process::Ending serve_program(accel::Board& board, const std::vector<std::string>& words,
+                              const accel::Environment& environment) {
+  process::Program program{.words = words, .prepare = accel::give_up_raw_memory};
+  for (const auto& [name, value] : environment) program.environment.set(name, value);
+  const process::Child child(program, module_folder());
+  for (;; run_board_briefly(board)) {
+    if (const auto ending = child.wait_for({})) return *ending;
   }
 }
 
-int serve_until_stopped(accel::Board& board, const accel::Environment& environment) {
+process::Ending serve_until_stopped(accel::Board& board, const accel::Environment& environment) {
   for (const auto& [name, value] : environment) {
     std::cout << "export " << name << "='";
     for (const char letter : value) std::cout << (letter == '\'' ? "'\\''" : std::string(1, letter));
@@ -91,17 +91,18 @@ int serve_until_stopped(accel::Board& board, const accel::Environment& environme
   std::cout.flush();
   std::cerr << "The board is ready for programs that have these variables. Ctrl-C stops it.\n";
   while (board_stop_signal == 0) run_board_briefly(board);
-  return done;
+  return {done};
 }
 
-void run_accel_board(BoardOptions options) {
+process::Ending run_accel_board(BoardOptions options) {
+  protect_program_files(options.command);
   accel::Table table = read_unit_table(options.table);
   if (!options.memory_size.empty())
     table.board.data_bytes = round_down(parse_bytes(options.memory_size, "--memory"), 64);
   for (const auto& output : {options.report, options.files.waveform, options.files.timeline}) {
     refuse_output_over_input(output, options.table);
   }
-  catch_board_stop_signals();
+  options.command.empty() ? catch_board_stop_signals() : process::block_all_signals();
   std::optional<TemporaryBoardFile> temporary;
   check_distinct_outputs(
       {options.files.memory, options.files.waveform, options.files.timeline, options.report});
@@ -111,8 +112,9 @@ void run_accel_board(BoardOptions options) {
   const accel::Environment environment = accel::client_environment(
       table, options.files.memory, module_folder() / CLFIT_MEMORY_REDIRECT, options.pocl);
 
+  const OutputWatch outputs({options.report, options.files.waveform, options.files.timeline});
   accel::Board board(std::move(table), options.files);
-  int status = options.command.empty() ? serve_until_stopped(board, environment)
+  process::Ending ending = options.command.empty() ? serve_until_stopped(board, environment)
                                        : serve_program(board, options.command, environment);
   // A program may end on seeing its last signal, a moment before the firmware retires the packet.
   board.advance(/*cycle_limit=*/1000);
@@ -127,25 +129,26 @@ void run_accel_board(BoardOptions options) {
     std::cerr << accel::activity_text(activity);
   }
   for (const Finding& error : activity.errors) std::cerr << to_string(error) << '\n';
+  outputs.require_unchanged();
   board.commit_files();
   if (report) {
     report->write(accel::activity_json(activity));
     report->commit();
   }
-  if (status == done && !activity.errors.empty()) status = job_failed;
-  if (status != done) throw CLI::RuntimeError(status);
+  if (ending.status == done && !activity.errors.empty()) ending.status = job_failed;
+  return ending;
 }
 
 void run_accel_bench() { print_result(accel::bench_table()); }
 
 #else
 
-void run_accel_bench() {
+[[noreturn]] void run_accel_bench() {
   refuse("left-out", "this clfit was built without the simulated board.",
          "install verilator and gcc-riscv64-unknown-elf, then configure and build again.");
 }
 
-void run_accel_board(const BoardOptions& /*options*/) { run_accel_bench(); }
+process::Ending run_accel_board(const BoardOptions& /*options*/) { run_accel_bench(); }
 
 #endif
 
@@ -156,7 +159,7 @@ void add_accel_board_commands(CLI::App& accel) {
   CLI::App& command =
       *accel.add_subcommand("board", "Simulate a board for an OpenCL program, or until Ctrl-C");
   command.add_option("TABLE", options->table, "The unit table")->required();
-  command.add_option("PROGRAM", options->command, "After --, the program and its arguments");
+  const CLI::Option* program = command.add_option("PROGRAM", options->command, "After --, the program and its arguments");
   command.add_option("--pocl", options->pocl, "The library of a PoCL that has the almaif driver")
       ->type_name("FILE")
       ->envname("CLFIT_ALMAIF_OPENCL");
@@ -171,7 +174,9 @@ void add_accel_board_commands(CLI::App& accel) {
       ->type_name("FILE");
   command.add_option("--report", options->report, "Write cycles and utilisation, as JSON")->type_name("FILE");
   command.add_flag("--quiet", options->quiet, "Print errors only");
-  command.callback([options] { run_accel_board(*options); });
+  command.callback([options, &command, program] {
+ options->command = program_words(command, *program);
+ end_as(run_accel_board(*options)); });
 
   accel.add_subcommand("bench", "Measure the scheduler on the simulated board")->callback(run_accel_bench);
 }

@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
-#include <iostream>
 #include <memory>
 #include <optional>
 #include <set>
@@ -11,12 +10,14 @@
 #include "cli/explanations.hpp"
 #include "cli/file_names.hpp"
 #include "cli/module_folder.hpp"
+#include "cli/program_command.hpp"
 #include "core/bytes.hpp"
 #include "core/error.hpp"
 #include "device/discovery.hpp"
 #include "io/output_file.hpp"
 #include "io/profile.hpp"
 #include "layer/checked_run.hpp"
+#include "layer/terminal.hpp"
 
 namespace clfit::cli {
 namespace {
@@ -52,24 +53,29 @@ layer::Settings check_settings(const CheckOptions& options) {
   return settings;
 }
 
-int check_program(const CheckOptions& options) {
+process::Ending check_program(const CheckOptions& options) {
+  protect_program_files(options.command);
   check_distinct_outputs({options.json, options.trace});
   const layer::Settings settings = check_settings(options);
   std::optional<io::OutputFile> json;
   std::optional<io::OutputFile> trace;
   if (!options.json.empty()) json.emplace(options.json);
   if (settings.has_trace) trace.emplace(options.trace);
+  const OutputWatch outputs({options.json, options.trace});
   const layer::Outcome outcome = layer::run_checked(options.command, settings, module_folder(),
                                                     [&](std::string_view text) { trace->write(text); });
-  std::cerr << layer::summary_text(outcome);
+  layer::print_to_stderr(layer::summary_text(outcome));
+  outputs.require_unchanged();
   if (json) {
     json->write(layer::outcome_json(outcome));
     json->commit();
   }
   if (trace) trace->commit();
-  if (!outcome.was_checked) return job_failed;
+  // A script that runs this must see its own Ctrl-C, whatever was found.
+  if (outcome.ending.was_interrupted) return outcome.ending;
+  if (outcome.checked_programs.empty()) return {job_failed};
   const bool fails = outcome.error_count != 0 || (options.is_strict && outcome.warning_count != 0);
-  return fails ? check_found_error : outcome.exit_status;
+  return fails ? process::Ending{check_found_error} : outcome.ending;
 }
 
 }  // namespace
@@ -77,7 +83,7 @@ int check_program(const CheckOptions& options) {
 void add_check_command(CLI::App& app) {
   const auto options = std::make_shared<CheckOptions>();
   CLI::App& command = *app.add_subcommand("check", "Run any OpenCL program, and say what it does wrong");
-  command.add_option("PROGRAM", options->command, "After --, the program and its arguments")->required();
+  const CLI::Option* program = command.add_option("PROGRAM", options->command, "After --, the program and its arguments")->required();
   // What follows the program's name is the program's, with or without --.
   command.positionals_at_end();
   command.add_option("--json", options->json, "Write the findings to this file, even if the program crashes")
@@ -106,8 +112,9 @@ void add_check_command(CLI::App& app) {
                    "Follow more work-items and look at more data, however slowly");
   command.add_option("--trace", options->trace, "Write the calls and the kernel times, for Perfetto")
       ->type_name("FILE");
-  command.callback([options] {
-    if (const int status = check_program(*options); status != done) throw CLI::RuntimeError(status);
+  command.callback([options, &command, program] {
+    options->command = program_words(command, *program);
+    end_as(check_program(*options));
   });
 }
 

@@ -1,7 +1,12 @@
-# The command's side of `clfit check`, and what it shares with the layer.
+# The command's side of `clfit check`.
 clfit_room(layer
-  SOURCES checked_run.cpp environment.cpp journal.cpp json_text.cpp subprocess.cpp terminal.cpp
-  USES clfit_core)
+  SOURCES checked_run.cpp layer_environment.cpp outcome.cpp run_folder.cpp unchecked_processes.cpp
+  USES clfit_layer_shared clfit_process)
+
+# What the command shares with the layer.
+add_library(clfit_layer_shared STATIC journal.cpp json_text.cpp line_log.cpp terminal.cpp)
+target_include_directories(clfit_layer_shared PUBLIC ${PROJECT_BINARY_DIR}/rooms/layer)
+target_link_libraries(clfit_layer_shared PUBLIC clfit_core)
 
 include(CheckIncludeFileCXX)
 set(CMAKE_REQUIRED_INCLUDES ${OpenCL_INCLUDE_DIRS})
@@ -14,10 +19,10 @@ endif()
 
 add_library(clfit_check_layer MODULE
   argument_hooks.cpp call.cpp call_stack.cpp command.cpp contents.cpp data_checks.cpp entry.cpp event_hooks.cpp
-  footprint_checks.cpp host_memory.cpp input_checks.cpp kernel_code.cpp launch_hooks.cpp launch_pattern.cpp mapping_hooks.cpp
-  memory_hooks.cpp object_hooks.cpp objects.cpp ordering.cpp plausibility.cpp program_hooks.cpp reporter.cpp
+  footprint_checks.cpp host_memory.cpp input_checks.cpp kernel_code.cpp launch_hooks.cpp launch_pattern.cpp loaders.cpp
+  mapping_hooks.cpp memory_hooks.cpp object_hooks.cpp objects.cpp ordering.cpp plausibility.cpp program_hooks.cpp reporter.cpp
   short_writes.cpp timeline.cpp transfer.cpp transfer_hooks.cpp)
-target_link_libraries(clfit_check_layer PRIVATE clfit_layer clfit_rules clfit_source)
+target_link_libraries(clfit_check_layer PRIVATE clfit_layer_shared clfit_rules clfit_source ${CMAKE_DL_LIBS})
 # Its time goes on locks and lookups, so the fastest level would only take longer to compile.
 target_compile_options(clfit_check_layer PRIVATE $<$<CONFIG:Release>:-O2> -fno-semantic-interposition)
 # It stays loaded to the end, and exports nothing that could replace a symbol of the program's.

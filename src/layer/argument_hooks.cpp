@@ -87,14 +87,20 @@ class Setting {
                  role());
   }
 
+  [[nodiscard]] bool allows_empty_local() const {
+    return kernel_.context && std::ranges::all_of(kernel_.context->devices, [](const Device& device) {
+             return device.platform_version >= 310;
+           });
+  }
+
   void check_local(bool is_buffer) {
     if (value_ != nullptr) {
       violation("arg-address-space", CL_INVALID_ARG_VALUE, is_buffer ? "a buffer" : "data",
                 "pass the bytes that one work-group needs as the size, and NULL as the value; or declare the "
                 "parameter global.");
-    } else if (size_bytes_ == 0) {
+    } else if (size_bytes_ == 0 && !allows_empty_local()) {
       violation("arg-size-mismatch", CL_INVALID_ARG_SIZE, "a size of 0",
-                "pass the bytes that one work-group needs, and at least 1.");
+                "pass the bytes that one work-group needs, and at least 1 before OpenCL 3.1.");
     } else {
       check_not_negative(call_, size_bytes_, "the size of " + role());
     }

@@ -6,6 +6,7 @@
 
 #include "core/status_name.hpp"
 #include "layer/json_text.hpp"
+#include "layer/loaders.hpp"
 
 namespace clfit::layer {
 namespace {
@@ -32,7 +33,7 @@ Call::Call(const EntryPoint& entry, std::span<const Word> arguments, Word result
     : entry_(entry), arguments_(arguments), result_(result), to_driver_(to_driver), lock_(state().mutex) {}
 
 void Call::run(Closure<Call&> hook) noexcept {
-  const Timeline& timeline = state().timeline;
+  Timeline& timeline = state().timeline;
   try {
     if (timeline.is_on()) {
       start_ns_ = Timeline::now_ns();
@@ -48,13 +49,16 @@ void Call::run(Closure<Call&> hook) noexcept {
     }
   } catch (...) {
     // Running out of memory costs a check, and must not cost the call.
+    state().journal.count(Tally::abandoned_checks);
     forward();
   }
 }
 
 cl_int Call::call_driver() {
+  const bool is_further = state().has_further_loaders && further_target != nullptr;
+  const cl_icd_dispatch* target = is_further ? further_target : &state().driver;
   void* function = nullptr;
-  std::memcpy(&function, reinterpret_cast<const char*>(&state().driver) + entry_.table_offset,
+  std::memcpy(&function, reinterpret_cast<const char*>(target) + entry_.table_offset,
               sizeof function);
   cl_int status = CL_SUCCESS;
   // The layer needs the status also where the program does not ask for it.
@@ -179,7 +183,10 @@ void report_bad_handle(Call& call, const void* handle, Kind kind, const std::str
                           fmt::format("check the status of the call that should have made the {}.", noun),
                           role);
   }
-  if (state().misses_objects) return;
+  if (state().misses_objects) {
+    state().journal.count(Tally::unknown_handles);
+    return;
+  }
   if (object != nullptr ? object->kind == kind : state().objects.was_released(handle)) {
     return call.violation(
         "use-after-release", status, fmt::format("the {} given as {} has already been released.", noun, role),

@@ -84,6 +84,15 @@ std::vector<std::shared_ptr<Event>> checked_events(Call& call, cl_uint count, co
   return known;
 }
 
+void check_flushed(Call& call, const Clock& awaited, const Queue& queue) {
+  if (!awaited.has_unflushed_command(queue.order) || state().misses_commands) return;
+  // It is no error, since another thread may yet flush.
+  call.report({"missing-flush", Severity::warning,
+               fmt::format("{} waits for a command that waits for an event of another queue, which has not been "
+                           "flushed. A driver may hold that queue's commands back for ever.", call.name()),
+               "call clFlush on the other queue after enqueueing the command whose event is waited for."});
+}
+
 Command::Command(Call& call, Fence fence)
     : call_(call), queue_(state().objects.find<Queue>(call.arguments()[0].as())) {
   const std::span<const Word> words = call.arguments();
@@ -145,7 +154,10 @@ void Command::check_conflict(const Access& earlier, const Access& later, const M
     suspicion.later.add(*earlier.gate);
   }
   constexpr std::size_t max_suspicions = 256;
-  if (state().suspicions.size() == max_suspicions) return;
+  if (state().suspicions.size() == max_suspicions) {
+    state().journal.count(Tally::abandoned_checks);
+    return;
+  }
   suspicion.report = {std::move(finding), std::move(subject), capture_call_site(call_.name())};
   state().suspicions.push_back(std::move(suspicion));
 }
@@ -201,6 +213,10 @@ bool Command::submit(bool is_blocking, std::string_view label) {
   cl_event* const wanted = event_result_ != nullptr ? event_result_->as<cl_event*>() : nullptr;
   const bool is_followed =
       timeline.is_on() && queue_ && event_result_ != nullptr && (!uses_.empty() || !label.empty());
+  if (is_blocking && queue_) {
+    queue_->order.flush();
+    check_flushed(call_, clock_, *queue_);
+  }
   cl_event own = nullptr;
   if (is_followed && wanted == nullptr) *static_cast<cl_event**>(event_result_->storage) = &own;
   const bool is_accepted = call_.forward();

@@ -49,6 +49,9 @@ Reach reach_of(const Box& box);
 /// Whether two reaches share bytes.
 Seen overlap_of(const Reach& a, const Reach& b);
 
+/// Reports if the host waits for a command of `queue` that follows an unflushed command of another queue.
+void check_flushed(Call& call, const Clock& awaited, const Queue& queue);
+
 /// Checks the count and the pointer of a wait list, and returns the events that the layer knows.
 std::vector<std::shared_ptr<Event>> checked_events(Call& call, cl_uint count, const cl_event* events);
 

@@ -9,16 +9,33 @@
 namespace clfit::layer {
 namespace {
 
+void on_flush(Call& /*call*/, cl_command_queue handle) {
+  if (const auto queue = state().objects.find<Queue>(handle)) queue->order.flush();
+}
+
+/// Null for a user event.
+Queue* queue_of(const Event& event) { return static_cast<Queue*>(event.parent.get()); }
+
 void on_finish(Call& call, cl_command_queue handle) {
   const auto queue = state().objects.find<Queue>(handle);
   const Clock enqueued = queue ? queue->order.all() : Clock();
+  if (queue) {
+    queue->order.flush();
+    check_flushed(call, enqueued, *queue);
+  }
   if (call.forward()) state().finish(enqueued);
 }
 
 void on_wait_for_events(Call& call, cl_uint count, const cl_event* handles) {
   if (count == 0 || handles == nullptr) return;
   const auto events = checked_events(call, count, handles);
-  for (const auto& event : events) check_same_context(call, *event, *events[0]);
+  for (const auto& event : events) {
+    check_same_context(call, *event, *events[0]);
+    if (Queue* queue = queue_of(*event)) queue->order.flush();
+  }
+  for (const auto& event : events) {
+    if (const Queue* queue = queue_of(*event)) check_flushed(call, event->clock, *queue);
+  }
   if (!call.forward() && call.status() != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return;
   for (const auto& event : events) state().finish(event->clock);
 }
@@ -28,6 +45,7 @@ void on_get_event_info(Call& call, cl_event handle, cl_event_info name, std::siz
   const cl_int status = *static_cast<cl_int*>(value);
   const auto event = state().objects.find<Event>(handle);
   if (!event || status > CL_COMPLETE) return;
+  if (const Queue* queue = queue_of(*event)) check_flushed(call, event->clock, *queue);
   state().finish(event->clock);
   if (status == CL_COMPLETE || event->is_user_event) return;
   call.report(
@@ -38,7 +56,7 @@ void on_get_event_info(Call& call, cl_event handle, cl_event_info name, std::siz
 void on_get_profiling_info(Call& call, cl_event handle, cl_profiling_info name) {
   const auto event = state().objects.find<Event>(handle);
   if (!event) return;
-  if (event->parent && static_cast<Queue&>(*event->parent).hides_profiling)
+  if (const Queue* queue = queue_of(*event); queue != nullptr && queue->hides_profiling)
     return call.answer(CL_PROFILING_INFO_NOT_AVAILABLE);
   if (call.forward() && name >= CL_PROFILING_COMMAND_END) state().finish(event->clock);
 }
@@ -137,6 +155,7 @@ void on_barrier_with_list(Call& call, cl_command_queue /*queue*/, cl_uint count)
 }  // namespace
 
 void install_event_hooks(cl_icd_dispatch& table) {
+  CLFIT_HOOK(clFlush, on_flush);
   CLFIT_HOOK(clFinish, on_finish);
   CLFIT_HOOK(clWaitForEvents, on_wait_for_events);
   CLFIT_HOOK(clGetEventInfo, on_get_event_info);

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <thread>
 
+#include "source/syntax.hpp"
 #include "source/types.hpp"
 
 namespace clfit::layer {
@@ -128,6 +129,13 @@ KernelFacts ask_facts(cl_kernel kernel, std::string name, cl_uint parameter_coun
   return facts;
 }
 
+/// The parser skips a function body that it does not understand.
+bool is_parsed_whole(const source::Program& program, const std::string& kernel) {
+  const source::Unit& unit = program.unit();
+  return std::ranges::all_of(source::reachable_functions(unit, source::kernel_definition(unit, kernel)),
+                             [](const source::Function* function) { return function->body != nullptr; });
+}
+
 }  // namespace
 
 std::optional<source::Program> parse_for_device(const std::string& text, const char* build_options,
@@ -180,7 +188,7 @@ std::shared_ptr<KernelCode> code_of_kernel(Call& call, Program& program, cl_kern
     code->facts = std::make_shared<KernelFacts>(
         ask_facts(kernel, name, parameter_count, devices.empty() ? nullptr : devices[0].handle));
   });
-  if (!code->footprints) state().journal.count(Tally::kernels_without_source);
+  if (!code->footprints || program.has_unread_part || !is_parsed_whole(*parsed, name)) state().journal.count(Tally::kernels_without_source);
   return program.kernels[name] = code;
 }
 

@@ -21,7 +21,7 @@ void check_flags(Call& call, cl_mem_flags flags) {
   };
   // Bits from 16 on are the vendors'.
   constexpr cl_mem_flags known_flags =
-      kernel_access_flags | host_access_flags | host_pointer_flags | CL_MEM_ALLOC_HOST_PTR;
+      kernel_access_flags | host_access_flags | host_pointer_flags | CL_MEM_ALLOC_HOST_PTR | CL_MEM_IMMUTABLE_EXT;
   if (const cl_mem_flags others =
           flags & 0xFFFFU & ~known_flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE};
       others != 0) {
@@ -33,6 +33,12 @@ void check_flags(Call& call, cl_mem_flags flags) {
     conflict("CL_MEM_READ_WRITE, CL_MEM_READ_ONLY and CL_MEM_WRITE_ONLY");
   if (std::popcount(flags & host_access_flags) > 1)
     conflict("CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY and CL_MEM_HOST_NO_ACCESS");
+  if ((flags & CL_MEM_IMMUTABLE_EXT) != 0 &&
+      (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_HOST_WRITE_ONLY)) != 0) {
+    call.violation("invalid-flags", CL_INVALID_VALUE,
+                   fmt::format("the flags {:#x} hold CL_MEM_IMMUTABLE_EXT and a flag that allows writing.", flags),
+                   "drop CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY and CL_MEM_HOST_WRITE_ONLY for immutable memory.");
+  }
   if ((flags & CL_MEM_USE_HOST_PTR) == 0 || (flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR)) == 0)
     return;
   call.violation("host-ptr-flags", CL_INVALID_VALUE,
@@ -209,7 +215,7 @@ void on_create_sub_buffer(Call& call, cl_mem parent_handle, cl_mem_flags flags, 
   if (!parent || region == nullptr) return track_other_memory(call, nullptr);
   const auto memory = state().objects.add<Memory>(call.result().as(), parent->context, parent);
   memory->created_at = capture_call_site(call.name());
-  memory->flags = flags;
+  memory->flags = flags | (parent->flags & CL_MEM_IMMUTABLE_EXT);
   for (const cl_mem_flags mask : {kernel_access_flags, host_access_flags}) {
     if ((flags & mask) == 0) memory->flags |= parent->flags & mask;
   }
@@ -292,13 +298,16 @@ void track_other_memory(Call& call, const std::shared_ptr<Context>& context) {
                      size(asked.type == CL_MEM_OBJECT_IMAGE2D_ARRAY ? CL_IMAGE_ARRAY_SIZE : CL_IMAGE_DEPTH)};
     asked.pixel_bytes = size(CL_IMAGE_ELEMENT_SIZE);
     asked.format = ask<cl_image_format>(driver.clGetImageInfo, handle, CL_IMAGE_FORMAT);
-    asked.bytes.end = asked.extents[0] * asked.extents[1] * asked.extents[2] * asked.pixel_bytes;
+    // There are no more levels than a size has bits.
+    asked.mip_level_count = std::clamp(ask<cl_uint>(driver.clGetImageInfo, handle, CL_IMAGE_NUM_MIP_LEVELS), 1U, 63U);
+    asked.bytes.end = asked.mip_level(asked.mip_level_count).start_bytes;
   });
   const auto parent = state().objects.find<Memory>(parent_handle);
   const auto memory = track_memory(call, context, asked.flags, asked.bytes.end);
   memory->type = asked.type;
   memory->extents = asked.extents;
   memory->pixel_bytes = asked.pixel_bytes;
+  memory->mip_level_count = asked.mip_level_count;
   memory->format = asked.format;
   memory->storage->written.add(memory->bytes);
   if (!parent) return;

@@ -20,9 +20,11 @@ Device describe_device(cl_device_id handle) {
           : ask<cl_bool>(query, handle, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != CL_FALSE;
   device.has_images = ask<cl_bool>(query, handle, CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE;
   device.has_compiler = ask<cl_bool>(query, handle, CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE;
+  device.platform_version = opencl_version_number(ask_text(
+      state().driver.clGetPlatformInfo, ask<cl_platform_id>(query, handle, CL_DEVICE_PLATFORM), CL_PLATFORM_VERSION));
   const Settings& settings = state().settings;
   if (settings.has_profile) device.limits = settings.profile;
-  if (settings.profile_version != 0) device.version = settings.profile_version;
+  if (settings.profile_version != 0) device.version = device.platform_version = settings.profile_version;
   if (device.version < 200) device.has_partial_groups = false;
   if (settings.max_alloc_bytes != 0) device.limits.max_alloc_bytes = settings.max_alloc_bytes;
   if (settings.max_work_group_items != 0) device.limits.max_work_group_items = settings.max_work_group_items;
@@ -157,6 +159,7 @@ void report_short_download(const Memory& memory) {
 void on_release(Call& call, void* handle) {
   Object* object = state().objects.find_any(handle);
   if (object == nullptr || object->kind != static_cast<Kind>(call.arguments()[0].shape)) return;
+  if (object->kind == Kind::queue) static_cast<Queue*>(object)->order.flush();
   if (object->kind == Kind::memory && object->references == 1 && !object->parent) {
     const auto& memory = static_cast<const Memory&>(*object);
     if (memory.context)

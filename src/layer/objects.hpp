@@ -22,6 +22,7 @@ struct Device {
   cl_device_id handle = nullptr;
   Limits limits;    ///< Those to judge by.
   int version = 0;  ///< 120 for OpenCL 1.2.
+  int platform_version = 0;
   bool has_partial_groups = false;
   bool has_images = false;
   bool has_compiler = false;
@@ -149,6 +150,15 @@ struct Memory : Object {
   std::array<std::size_t, 3> extents{1, 1, 1};  ///< Of an image, in pixels.
   std::size_t pixel_bytes = 0;
   cl_image_format format{};
+  std::size_t mip_level_count = 1;
+
+  struct MipLevel {
+    std::array<std::size_t, 3> extents{};
+    std::uint64_t start_bytes = 0;  ///< The levels lie one after another in the storage.
+  };
+  [[nodiscard]] MipLevel mip_level(std::size_t level) const;
+  /// How many of an image's coordinates are used, counting the index in an array.
+  [[nodiscard]] std::size_t dimension_count() const;
 
   [[nodiscard]] bool is_buffer() const { return type == CL_MEM_OBJECT_BUFFER; }
 };

@@ -40,6 +40,21 @@ std::optional<Stamp> Clock::awaited_user_event() const {
   return std::nullopt;
 }
 
+bool Clock::has_unflushed_command(const QueueOrder& own) const {
+  return std::ranges::any_of(stamps_, [&](const Stamp& stamp) {
+    return !stamp.lane->is_user_event && !stamp.is_finished() && stamp.position > stamp.lane->flushed &&
+           !own.has_lane(stamp.lane);
+  });
+}
+
+void QueueOrder::flush() {
+  for (const auto& lane : lanes_) lane->flushed = lane->tip;
+}
+
+bool QueueOrder::has_lane(const std::shared_ptr<Lane>& lane) const {
+  return std::ranges::find(lanes_, lane) != lanes_.end();
+}
+
 Stamp QueueOrder::append(Clock& clock, Fence fence) {
   // Past this many, chains share lanes. That invents an order, which can only hide a finding.
   constexpr std::size_t max_lanes = 32;

@@ -12,6 +12,7 @@ namespace clfit::layer {
 struct Lane {
   std::uint64_t tip = 0;       ///< The position of its last command.
   std::uint64_t finished = 0;  ///< The host has been told that all up to here are complete.
+  std::uint64_t flushed = 0;   ///< All up to here have been sent to the device.
   bool is_user_event = false;
 };
 
@@ -22,6 +23,8 @@ struct Stamp {
 
   [[nodiscard]] bool is_finished() const { return position <= lane->finished; }
 };
+
+class QueueOrder;
 
 /// A command and all that must finish before it, less those known to be finished.
 class Clock {
@@ -36,6 +39,8 @@ class Clock {
   /// One that has not been set.
   [[nodiscard]] std::optional<Stamp> awaited_user_event() const;
   [[nodiscard]] bool waits_for_user_event() const { return awaited_user_event().has_value(); }
+  /// Whether one of these commands is in a queue that has not been flushed since, other than `own`.
+  [[nodiscard]] bool has_unflushed_command(const QueueOrder& own) const;
 
  private:
   std::vector<Stamp> stamps_;  ///< The latest on each lane.
@@ -56,6 +61,9 @@ class QueueOrder {
   /// Adds a command. `clock` comes with its wait list, and leaves with all that it follows, and itself.
   Stamp append(Clock& clock, Fence fence);
   [[nodiscard]] const Clock& all() const { return all_; }
+  /// All its commands so far have been sent to the device.
+  void flush();
+  [[nodiscard]] bool has_lane(const std::shared_ptr<Lane>& lane) const;
 
  private:
   Clock all_;

@@ -1,7 +1,6 @@
 #include "layer/reporter.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "layer/hash.hpp"
 #include "layer/terminal.hpp"
@@ -26,8 +25,12 @@ void Reporter::report(Report report) {
   if (slots_.size() == max_remembered) slots_.clear();
   slots_[key] = slot;
   if (!is_new) return;
-  const std::string text = for_terminal(finding, STDERR_FILENO) + '\n';
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+  if (journal_.has_run_ended()) {
+    // This process has outlived the command, which can no longer print for it.
+    if (journal_.is_stderr_the_commands()) print_to_stderr(for_terminal(finding));
+  } else if (slot == Journal::no_slot && !overflow_.append(to_string(finding))) {
+    journal_.count(Tally::unprinted_findings);
+  }
 }
 
 }  // namespace clfit::layer

@@ -1,10 +1,12 @@
-// Prints each finding once, and counts it in the journal.
+// Adds each finding to the journal once, and counts its repeats. The command prints them from there.
 #pragma once
 
+#include <string>
 #include <unordered_map>
 
 #include "layer/call_stack.hpp"
 #include "layer/journal.hpp"
+#include "layer/line_log.hpp"
 
 namespace clfit::layer {
 
@@ -17,12 +19,15 @@ struct Report {
 
 class Reporter {
  public:
-  explicit Reporter(Journal& journal) : journal_(journal) {}
+  Reporter(Journal& journal, const std::string& folder)
+      : journal_(journal), overflow_(folder + "/" + overflow_name, journal, Tally::overflow_bytes) {}
 
   void report(Report report);
+  void after_fork() { overflow_.leave_part_to_parent(); }
 
  private:
   Journal& journal_;
+  LineLog overflow_;
   SourceLines source_lines_;
   std::unordered_map<std::uint64_t, Journal::Slot> slots_;
 };

@@ -4,30 +4,22 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
-#include "layer/opencl.hpp"
+#include "layer/any_function.hpp"
 
 namespace {
 
-using Slot = std::uintptr_t;
-/// OpenCL's functions take at most 14 arguments, each an integer or a pointer, and on Linux the caller pops
-/// them. So one signature serves for all: a function ignores what it does not take.
-using AnyFunction = Slot (*)(Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot, Slot,
-                             Slot);
-using Table = std::array<AnyFunction, sizeof(cl_icd_dispatch) / sizeof(void*)>;
+using clfit::layer::AnyFunction;
+using clfit::layer::Slot;
+using Table = clfit::layer::FunctionTable;
 
 void* open_library(const char* variable) {
   const char* path = std::getenv(variable);
-  void* library = path != nullptr ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : nullptr;
-  if (library == nullptr)
-    std::fprintf(stderr, "clfit check: %s: %s\n", variable, path != nullptr ? dlerror() : "not set");
-  return library;
+  return path != nullptr ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : nullptr;
 }
 
 Table load() {
@@ -62,7 +54,7 @@ AnyFunction function_at(std::size_t table_offset, const char* name) {
   pthread_once(&once, [] { table = load(); });
   if (const AnyFunction function = table[table_offset / sizeof(void*)]) return function;
   // As the dynamic linker would have ended it.
-  std::fprintf(stderr, "clfit check: the OpenCL loader has no %s\n", name);
+  std::fprintf(stderr, "clfit check: the OpenCL loader in CLFIT_CHECK_LOADER is missing, or has no %s\n", name);
   std::_Exit(127);
 }
 

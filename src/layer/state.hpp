@@ -1,6 +1,9 @@
 // Everything that the layer knows, under one lock.
 #pragma once
 
+#include <unistd.h>
+
+#include <atomic>
 #include <mutex>
 
 #include "layer/host_memory.hpp"
@@ -18,13 +21,15 @@ struct Suspicion {
 
 /// The lock is never held during a call into the driver, which may block, or call back.
 struct State {
-  State(const cl_icd_dispatch& target, const std::string& folder);
+  State(const cl_icd_dispatch& target, Journal run_journal, const std::string& folder);
 
   std::mutex mutex;
   cl_icd_dispatch driver;  ///< The next layer, or the loader's way to the driver.
+  std::atomic<bool> has_further_loaders = false;
+  const pid_t first_process = getpid();  ///< The one that started the layer, of which this may be a fork.
   Journal journal;
   const Settings settings = journal.settings();
-  Reporter reporter{journal};
+  Reporter reporter;
   Timeline timeline;
   Objects objects;
   HostMemory host_memory{reporter, settings.is_deep};

@@ -1,6 +1,5 @@
 #include "layer/timeline.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -23,20 +22,20 @@ struct Timeline::Followed {
   std::uint64_t enqueued_ns = 0;
 };
 
-Timeline::Timeline(const std::string& path) : file_(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)) {}
+Timeline::Timeline(Journal& journal, const std::string& folder)
+    : journal_(journal), is_on_(journal.settings().has_trace), events_(folder + "/" + trace_name, journal, Tally::trace_bytes) {}
 
 std::uint64_t Timeline::now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-void Timeline::append(const std::string& event) const {
-  [[maybe_unused]] const ssize_t written = write(file_, event.data(), event.size());
+void Timeline::append(const std::string& event) {
+  if (!events_.append(event)) journal_.count(Tally::lost_trace_events);
 }
 
-void Timeline::add_call(std::string_view name, std::uint64_t start_ns, std::string_view arguments) const {
+void Timeline::add_call(std::string_view name, std::uint64_t start_ns, std::string_view arguments) {
   append(fmt::format(
-      R"({{"name":"{}","cat":"call","ph":"X","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{{}}}}})"
-      "\n",
+      R"({{"name":"{}","cat":"call","ph":"X","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{{}}}}})",
       name, getpid(), gettid(), microseconds(start_ns), microseconds(now_ns() - start_ns), arguments));
 }
 
@@ -58,12 +57,11 @@ void Timeline::follow(cl_event event, std::string name, std::uint64_t queue_numb
       // Queues get tracks of their own, numbered past any thread's id.
       const std::string track =
           fmt::format(R"("pid":{},"tid":{})", getpid(), (1U << 30U) + command->queue_number);
-      timeline.append(fmt::format(R"({{"name":"thread_name","ph":"M",{0},"args":{{"name":"queue {1}"}}}})"
-                                  "\n"
-                                  R"({{"name":{2},"cat":"device","ph":"X",{0},"ts":{3:.3f},"dur":{4:.3f}}})"
-                                  "\n",
-                                  track, command->queue_number, json_string(command->name),
-                                  microseconds(command->enqueued_ns + delay_ns),
+      const std::lock_guard lock(state().mutex);
+      timeline.append(fmt::format(R"({{"name":"thread_name","ph":"M",{},"args":{{"name":"queue {}"}}}})", track,
+                                  command->queue_number));
+      timeline.append(fmt::format(R"({{"name":{},"cat":"device","ph":"X",{},"ts":{:.3f},"dur":{:.3f}}})",
+                                  json_string(command->name), track, microseconds(command->enqueued_ns + delay_ns),
                                   microseconds(end_ns - start_ns)));
     }
     --timeline.followed_count_;

@@ -106,9 +106,9 @@ Part Transfer::buffer_part(cl_mem buffer, const Rect& rect) {
   return box ? checked_part(buffer, *box) : Part{};
 }
 
-Part Transfer::image_part(cl_mem image, const std::size_t* origin, const std::size_t* region) {
+Part Transfer::image_part(cl_mem image, const std::size_t* given_origin, const std::size_t* region) {
   auto memory = state().objects.find<Memory>(image);
-  if (!checked_box({origin, region}) || !memory) return {};
+  if (!checked_box({given_origin, region}) || !memory) return {};
   check_placement(*memory);
   if (memory->pixel_bytes == 0) {
     call_.violation("invalid-handle", CL_INVALID_MEM_OBJECT,
@@ -120,13 +120,26 @@ Part Transfer::image_part(cl_mem image, const std::size_t* origin, const std::si
     call_.violation("invalid-value", CL_INVALID_OPERATION, "the queue's device does not support images.",
                     "use buffers on this device.");
   }
-  const auto& extents = memory->extents;
+  std::array origin{given_origin[0], given_origin[1], given_origin[2]};
+  std::size_t level = 0;
+  if (memory->mip_level_count > 1) {
+    // The level follows the coordinates that the image uses, so it may be a fourth number.
+    level = given_origin[memory->dimension_count()];
+    if (memory->dimension_count() < 3) origin.at(memory->dimension_count()) = 0;
+  }
+  if (level >= memory->mip_level_count) {
+    call_.violation("invalid-region", CL_INVALID_MIP_LEVEL,
+                    fmt::format("the origin names mip level {} of an image that has {}.", level, memory->mip_level_count),
+                    "count mip levels from 0.");
+    return {};
+  }
+  const auto [extents, level_start_bytes] = memory->mip_level(level);
   for (std::size_t d = 0; d < 3; ++d) {
     if (saturating_add(origin[d], region[d]) <= extents.at(d)) continue;
     call_.violation(
         "buffer-overrun", CL_INVALID_VALUE,
         fmt::format("{} covers {} pixels from {} of an image that has {}.", call_.name(), triple(region),
-                    triple(origin), triple(extents.data())),
+                    triple(origin.data()), triple(extents.data())),
         "give the origin and the region in pixels, with 0 and 1 for a dimension that the image lacks.");
     return {};
   }
@@ -134,7 +147,7 @@ Part Transfer::image_part(cl_mem image, const std::size_t* origin, const std::si
   const Box box = Box::of_rect(std::array{origin[0] * pixel_bytes, origin[1], origin[2]}.data(),
                                std::array{region[0] * pixel_bytes, region[1], region[2]}.data(),
                                extents[0] * pixel_bytes, extents[0] * extents[1] * pixel_bytes);
-  return {std::move(memory), box};
+  return {std::move(memory), box.shifted(level_start_bytes)};
 }
 
 void Transfer::check_host_access(const Part& part, bool host_reads, bool host_writes) {
@@ -142,7 +155,7 @@ void Transfer::check_host_access(const Part& part, bool host_reads, bool host_wr
   const char* forbidding = (flags & CL_MEM_HOST_NO_ACCESS) != 0                  ? "CL_MEM_HOST_NO_ACCESS"
                            : host_reads && (flags & CL_MEM_HOST_WRITE_ONLY) != 0 ? "CL_MEM_HOST_WRITE_ONLY"
                            : host_writes && (flags & CL_MEM_HOST_READ_ONLY) != 0 ? "CL_MEM_HOST_READ_ONLY"
-                                                                                 : nullptr;
+: host_writes && (flags & CL_MEM_IMMUTABLE_EXT) != 0 ? "CL_MEM_IMMUTABLE_EXT" : nullptr;
   if (forbidding == nullptr) return;
   call_.violation("access-flags", CL_INVALID_OPERATION,
                   fmt::format("{} is given memory that was created {}.", call_.name(), forbidding),

@@ -29,7 +29,7 @@ class Transfer : public Command {
 
   Part buffer_part(cl_mem buffer, std::size_t offset, std::size_t size_bytes);
   Part buffer_part(cl_mem buffer, const Rect& rect);
-  Part image_part(cl_mem image, const std::size_t* origin, const std::size_t* region);
+  Part image_part(cl_mem image, const std::size_t* given_origin, const std::size_t* region);
   /// Nothing if it is invalid, which has then been reported.
   std::optional<Box> checked_box(const Rect& rect);
 

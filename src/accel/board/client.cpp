@@ -1,23 +1,16 @@
 #include "accel/board/client.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
-#include <csignal>
 #include <cstdlib>
 
 #include "accel/program_binary.hpp"
 #include "core/error.hpp"
-#include "core/process.hpp"
-#include "io/descriptor.hpp"
-#include "io/file_error.hpp"
 
 namespace clfit::accel {
 namespace {
@@ -39,16 +32,6 @@ std::string preloadable(const std::string& path) {
            "move it to a folder whose path has neither.");
   }
   return path;
-}
-
-bool give_up_raw_memory() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-  if (::syscall(SYS_capget, &header, sets.data()) != 0) return false;
-  auto& [effective, permitted, inheritable] = sets[CAP_TO_INDEX(CAP_SYS_RAWIO)];
-  for (std::uint32_t* set : {&effective, &permitted, &inheritable}) *set &= ~CAP_TO_MASK(CAP_SYS_RAWIO);
-  ::prctl(PR_CAPBSET_DROP, CAP_SYS_RAWIO, 0, 0, 0);  // Only root may, and only root needs to.
-  return ::syscall(SYS_capset, &header, sets.data()) == 0 && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
 }  // namespace
@@ -77,53 +60,14 @@ Environment client_environment(const Table& table, const std::filesystem::path& 
   return environment;
 }
 
-Client::Client(const std::vector<std::string>& command, const Environment& additions) {
-  std::vector<std::string> variables;
-  for (const auto& [name, value] : additions) variables.push_back(fmt::format("{}={}", name, value));
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string variable = *entry;
-    if (!additions.contains(variable.substr(0, variable.find('=')))) variables.push_back(variable);
-  }
-  const std::vector<char*> arguments = exec_list(command);
-  const std::vector<char*> environment = exec_list(variables);
-
-  // The child reports a failure through a pipe that a successful exec closes.
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) refuse_start(command.front(), errno);
-  const io::Descriptor reading(ends[0]);
-  io::Descriptor writing(ends[1]);
-  process_ = ::fork();
-  if (process_ < 0) refuse_start(command.front(), errno);
-  if (process_ == 0) {
-    std::signal(SIGXFSZ, SIG_DFL);
-    // Without its board, the driver would wait for ever.
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    if (give_up_raw_memory()) ::execvpe(arguments[0], arguments.data(), environment.data());
-    const int error = errno;
-    ::_exit(::write(writing.number(), &error, sizeof error) > 0 ? 127 : 126);
-  }
-  writing = io::Descriptor();
-  if (int error = 0; ::read(reading.number(), &error, sizeof error) > 0) {
-    ::waitpid(process_, nullptr, 0);
-    refuse_start(command.front(), error);
-  }
-}
-
-Client::~Client() {
-  if (exit_status_) return;
-  send_signal(SIGKILL);
-  ::waitpid(process_, nullptr, 0);
-}
-
-std::optional<int> Client::exit_status() {
-  if (int status = 0; !exit_status_ && ::waitpid(process_, &status, WNOHANG) != 0) {
-    exit_status_ = exit_status_of(status);
-  }
-  return exit_status_;
-}
-
-void Client::send_signal(int number) const {
-  if (!exit_status_) ::kill(process_, number);
+bool give_up_raw_memory() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (::syscall(SYS_capget, &header, sets.data()) != 0) return false;
+  auto& [effective, permitted, inheritable] = sets[CAP_TO_INDEX(CAP_SYS_RAWIO)];
+  for (std::uint32_t* set : {&effective, &permitted, &inheritable}) *set &= ~CAP_TO_MASK(CAP_SYS_RAWIO);
+  ::prctl(PR_CAPBSET_DROP, CAP_SYS_RAWIO, 0, 0, 0);  // Only root may, and only root needs to.
+  return ::syscall(SYS_capset, &header, sets.data()) == 0 && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
 }  // namespace clfit::accel

@@ -1,13 +1,9 @@
 // An OpenCL program that uses a simulated board through PoCL's almaif driver.
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <map>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "accel/table.hpp"
 
@@ -21,23 +17,8 @@ Environment client_environment(const Table& table, const std::filesystem::path& 
                                const std::filesystem::path& redirect_library,
                                const std::filesystem::path& pocl_library);
 
-/// A child process. It runs without the capability that Linux demands for opening real memory, and cannot
-/// regain it, in case the redirecting library is not loaded. It is killed if it outlives this object or this
-/// thread.
-class Client {
- public:
-  Client(const std::vector<std::string>& command, const Environment& additions);
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
-  ~Client();
-
-  /// Once it has ended: its status, or 128 + n for signal n.
-  std::optional<int> exit_status();
-  void send_signal(int number) const;
-
- private:
-  pid_t process_ = 0;
-  std::optional<int> exit_status_;
-};
+/// Gives up for good the capability that Linux demands for opening real memory. A program runs without it, in
+/// case the redirecting library is not loaded. It is safe after fork; if it returns false, errno says why.
+bool give_up_raw_memory();
 
 }  // namespace clfit::accel

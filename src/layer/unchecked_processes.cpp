@@ -1,0 +1,78 @@
+#include "layer/unchecked_processes.hpp"
+
+#include <fmt/format.h>
+
+#include <ctime>
+#include <fstream>
+#include <sstream>
+
+#include "layer/layer_environment.hpp"
+
+namespace clfit::layer {
+namespace {
+
+/// Empty if the process has ended.
+std::string read_process_file(pid_t id, const char* name) {
+  std::ostringstream text;
+  text << std::ifstream(fmt::format("/proc/{}/{}", id, name)).rdbuf();
+  return text.str();
+}
+
+/// The path of a mapped file whose name starts as a loader's does; empty if there is none.
+std::string mapped_loader(const std::string& maps) {
+  for (const char* start : {"/libOpenCL.so", "/libOpenCL-"}) {
+    const std::size_t name = maps.find(start);
+    if (name == std::string::npos) continue;
+    const std::size_t path = maps.find('/', maps.rfind('\n', name) + 1);
+    return maps.substr(path, maps.find('\n', name) - path);
+  }
+  return {};
+}
+
+/// The value of OPENCL_LAYERS, and the text after it up to the next variable: ocl-icd puts zeros for colons.
+std::string layers_in(const std::string& variables) {
+  const std::string start("\0OPENCL_LAYERS=", sizeof "OPENCL_LAYERS=");
+  const std::size_t name = ('\0' + variables).find(start);
+  if (name == std::string::npos) return {};
+  const std::size_t value = name + start.size() - 1;
+  return variables.substr(value, variables.find('=', value) - value);
+}
+
+}  // namespace
+
+void UncheckedProcesses::sample(const process::Child& child) {
+  const auto start = std::chrono::steady_clock::now();
+  if (start < next_sample_) return;
+  const std::clock_t start_ticks = std::clock();
+  for (const pid_t id : child.running_processes()) examine(id);
+  next_sample_ = start + 50 * std::chrono::microseconds((std::clock() - start_ticks) * 1'000'000 / CLOCKS_PER_SEC);
+}
+
+void UncheckedProcesses::examine(pid_t id) {
+  const std::string maps = read_process_file(id, "maps");
+  if (maps.find(layer_link_.filename()) != std::string::npos) {
+    unchecked_.erase(id);
+    return;
+  }
+  const std::string loader = mapped_loader(maps);
+  if (loader.empty() || maps.find(stand_in_file_name) != std::string::npos) return;
+  const std::string variables = read_process_file(id, "environ");
+  const std::string name = read_process_file(id, "comm");
+  // A process that has ended or replaced itself meanwhile shows no variables either.
+  if (name.empty() || mapped_loader(read_process_file(id, "maps")) != loader) return;
+  const auto [known, is_new] = knows_layers_.try_emplace(loader);
+  if (is_new) known->second = knows_layers(loader);
+  const bool lists_layer = layers_in(variables).find(layer_link_) != std::string::npos;
+  if (known->second && lists_layer) return;
+  unchecked_[id] = fmt::format("{} ({})", name.substr(0, name.size() - 1),
+                               lists_layer ? fmt::format("its loader, {}, ignores layers", loader)
+                                           : "it lost the variable OPENCL_LAYERS");
+}
+
+std::set<std::string> UncheckedProcesses::described() const {
+  std::set<std::string> descriptions;
+  for (const auto& [id, description] : unchecked_) descriptions.insert(description);
+  return descriptions;
+}
+
+}  // namespace clfit::layer

@@ -1,0 +1,36 @@
+// Notices processes of a run that have an OpenCL loader, but cannot load the layer.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+
+#include "process/child.hpp"
+
+namespace clfit::layer {
+
+/// It samples /proc, so it can miss a process that lives only for a moment.
+class UncheckedProcesses {
+ public:
+  /// `layer_link` is the path by which processes load the layer.
+  explicit UncheckedProcesses(std::filesystem::path layer_link) : layer_link_(std::move(layer_link)) {}
+
+  /// Looks at the child's processes, unless that would take more than a fiftieth of the time.
+  void sample(const process::Child& child);
+  /// Each as a name and a cause: "app (its environment lacks OPENCL_LAYERS)".
+  [[nodiscard]] std::set<std::string> described() const;
+
+ private:
+  void examine(pid_t id);
+
+  std::filesystem::path layer_link_;
+  std::chrono::steady_clock::time_point next_sample_;
+  std::map<std::string, bool> knows_layers_;  ///< By the loader's path.
+  std::map<pid_t, std::string> unchecked_;
+};
+
+}  // namespace clfit::layer

@@ -1,0 +1,13 @@
+clfit_room(process
+  SOURCES child.cpp descendants.cpp environment.cpp exec.cpp signal_forwarder.cpp signals.cpp
+  USES clfit_core)
+
+# It starts with every checked program, so it is never sanitized and loads no more than the C library.
+add_executable(clfit_signal_witness signal_witness.cpp)
+target_include_directories(clfit_signal_witness PRIVATE $<TARGET_PROPERTY:clfit_process,INCLUDE_DIRECTORIES>)
+target_compile_options(clfit_signal_witness PRIVATE -fno-exceptions -fno-sanitize=all)
+target_link_options(clfit_signal_witness PRIVATE -fno-sanitize=all LINKER:--as-needed)
+# The command finds it by one relative path, in the build tree and once installed.
+set_target_properties(clfit_signal_witness PROPERTIES
+  OUTPUT_NAME signal-witness RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/clfit)
+add_dependencies(clfit_process clfit_signal_witness)

@@ -1,0 +1,67 @@
+#include "process/exec.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+#include <system_error>
+
+#include "core/error.hpp"
+
+namespace clfit::process {
+
+std::vector<char*> exec_list(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  for (std::size_t at = 0; at < texts.size(); ++at) pointers[at] = const_cast<char*>(texts[at].c_str());
+  return pointers;
+}
+
+std::string find_program(const std::string& name) {
+  const char* search_path = std::getenv("PATH");
+  if (name.find('/') != std::string::npos || search_path == nullptr) return name;
+  std::istringstream folders(search_path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::string path = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
+    std::error_code ignored;
+    if (access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored)) return path;
+  }
+  return name;
+}
+
+void refuse_start(const std::string& program, int error_number) {
+  refuse("cannot-start-client",
+         fmt::format("{} cannot be started: {}.", program, std::generic_category().message(error_number)),
+         "check its path, and that it may be executed; one in this folder needs ./ before its name.");
+}
+
+std::string output_of(const std::vector<std::string>& command, const std::vector<std::string>& variables) {
+  std::array<int, 2> pipe_ends{};
+  if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) return {};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, pipe_ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, command[0].c_str(), &actions, nullptr, exec_list(command).data(),
+                                 exec_list(variables).data());
+  posix_spawn_file_actions_destroy(&actions);
+  close(pipe_ends[1]);
+  std::string text;
+  std::array<char, 4096> chunk{};
+  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(pipe_ends[0], chunk.data(), chunk.size()))) > 0;) {
+    text.append(chunk.data(), size);
+  }
+  close(pipe_ends[0]);
+  if (error == 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  return text;
+}
+
+}  // namespace clfit::process

@@ -1,0 +1,61 @@
+#include "process/signals.hpp"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace clfit::process {
+namespace {
+
+struct SignalState {
+  SignalState() {
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    sigemptyset(&ignored);
+    for (int number = 1; number < NSIG; ++number) {
+      struct sigaction action {};
+      if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) sigaddset(&ignored, number);
+    }
+  }
+
+  sigset_t blocked{};
+  sigset_t ignored{};
+};
+
+/// It is taken before main(), which changes some signals for the command's own use.
+const SignalState inherited_signals;
+
+}  // namespace
+
+void block_all_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, nullptr);
+}
+
+void restore_inherited_signals() {
+  for (int number = 1; number < NSIG; ++number)
+    std::signal(number, sigismember(&inherited_signals.ignored, number) == 1 ? SIG_IGN : SIG_DFL);
+  pthread_sigmask(SIG_SETMASK, &inherited_signals.blocked, nullptr);
+}
+
+void take_default_action(int number) {
+  sigset_t only;
+  sigset_t before;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+  pthread_sigmask(SIG_UNBLOCK, &only, &before);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void end_by_signal(int number) {
+  prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+  take_default_action(number);
+  // The first process of a container is immune to its own signals.
+  _exit(128 + number);
+}
+
+}  // namespace clfit::process

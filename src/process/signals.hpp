@@ -1,0 +1,19 @@
+// The signal state of a process that starts a program and stands in for it.
+#pragma once
+
+namespace clfit::process {
+
+/// Blocks every signal for good, in this thread and in those that it starts later. A Child forwards them, also
+/// those that came before it started. Call it before making anything that a signal must not leave behind.
+void block_all_signals();
+
+/// Ignores and blocks just the signals that were so when this process started. It is safe after fork.
+void restore_inherited_signals();
+
+/// Does what the signal does by default. If that is to stop, it returns once the process is continued.
+void take_default_action(int number);
+
+/// Ends this process by the signal, and writes no core file, which would replace the program's.
+[[noreturn]] void end_by_signal(int number);
+
+}  // namespace clfit::process
