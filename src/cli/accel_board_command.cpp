@@ -115,7 +115,7 @@ process::Ending run_accel_board(BoardOptions options) {
   const OutputWatch outputs({options.report, options.files.waveform, options.files.timeline});
   accel::Board board(std::move(table), options.files);
   process::Ending ending = options.command.empty() ? serve_until_stopped(board, environment)
-                                       : serve_program(board, options.command, environment);
+                                                   : serve_program(board, options.command, environment);
   // A program may end on seeing its last signal, a moment before the firmware retires the packet.
   board.advance(/*cycle_limit=*/1000);
 
@@ -159,7 +159,8 @@ void add_accel_board_commands(CLI::App& accel) {
   CLI::App& command =
       *accel.add_subcommand("board", "Simulate a board for an OpenCL program, or until Ctrl-C");
   command.add_option("TABLE", options->table, "The unit table")->required();
-  const CLI::Option* program = command.add_option("PROGRAM", options->command, "After --, the program and its arguments");
+  const CLI::Option* program =
+      command.add_option("PROGRAM", options->command, "After --, the program and its arguments");
   command.add_option("--pocl", options->pocl, "The library of a PoCL that has the almaif driver")
       ->type_name("FILE")
       ->envname("CLFIT_ALMAIF_OPENCL");
@@ -175,8 +176,9 @@ void add_accel_board_commands(CLI::App& accel) {
   command.add_option("--report", options->report, "Write cycles and utilisation, as JSON")->type_name("FILE");
   command.add_flag("--quiet", options->quiet, "Print errors only");
   command.callback([options, &command, program] {
- options->command = program_words(command, *program);
- end_as(run_accel_board(*options)); });
+    options->command = program_words(command, *program);
+    end_as(run_accel_board(*options));
+  });
 
   accel.add_subcommand("bench", "Measure the scheduler on the simulated board")->callback(run_accel_bench);
 }

@@ -83,7 +83,8 @@ process::Ending check_program(const CheckOptions& options) {
 void add_check_command(CLI::App& app) {
   const auto options = std::make_shared<CheckOptions>();
   CLI::App& command = *app.add_subcommand("check", "Run any OpenCL program, and say what it does wrong");
-  const CLI::Option* program = command.add_option("PROGRAM", options->command, "After --, the program and its arguments")->required();
+  const CLI::Option* program =
+      command.add_option("PROGRAM", options->command, "After --, the program and its arguments")->required();
   // What follows the program's name is the program's, with or without --.
   command.positionals_at_end();
   command.add_option("--json", options->json, "Write the findings to this file, even if the program crashes")

@@ -44,7 +44,8 @@ void protect_program_files(const std::vector<std::string>& words) {
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
     protect(*word);
     // The value in --input=FILE or if=FILE.
-    if (const std::size_t equals = word->find('='); equals != std::string::npos) protect(word->substr(equals + 1));
+    if (const std::size_t equals = word->find('='); equals != std::string::npos)
+      protect(word->substr(equals + 1));
   }
 }
 
@@ -64,8 +65,9 @@ void OutputWatch::require_unchanged() const {
   for (const auto& [path, version] : versions_) {
     if (const Version now = version_of(path); now == version || now == Version{}) continue;
     fail("unwritable-file",
-         fmt::format("{} was written while the program ran, so it is kept, and clfit's outputs are not written.",
-                     path.string()),
+         fmt::format(
+             "{} was written while the program ran, so it is kept, and clfit's outputs are not written.",
+             path.string()),
          "give clfit's output a name that the program does not use.");
   }
 }

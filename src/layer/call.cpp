@@ -58,8 +58,7 @@ cl_int Call::call_driver() {
   const bool is_further = state().has_further_loaders && further_target != nullptr;
   const cl_icd_dispatch* target = is_further ? further_target : &state().driver;
   void* function = nullptr;
-  std::memcpy(&function, reinterpret_cast<const char*>(target) + entry_.table_offset,
-              sizeof function);
+  std::memcpy(&function, reinterpret_cast<const char*>(target) + entry_.table_offset, sizeof function);
   cl_int status = CL_SUCCESS;
   // The layer needs the status also where the program does not ask for it.
   const bool has_place = !arguments_.empty() && arguments_.back().shape == Word::Shape::status_result;

@@ -37,11 +37,12 @@ Outcome run_checked(const std::vector<std::string>& words, const Settings& setti
   process::block_all_signals();
   const RunFolder folder;
   Journal journal = Journal::create(folder.path() / journal_name, settings);
-  const process::Child child({words, environment_with_layer(words[0], module_folder / layer_name, folder.path())},
-                             module_folder);
+  const process::Child child(
+      {words, environment_with_layer(words[0], module_folder / layer_name, folder.path())}, module_folder);
   UncheckedProcesses unchecked(folder.path() / layer_name);
   const auto print_new_findings = [&] {
-    for (const Journal::Entry& entry : journal.take_new_entries()) print_to_stderr(for_terminal(entry.finding));
+    for (const Journal::Entry& entry : journal.take_new_entries())
+      print_to_stderr(for_terminal(entry.finding));
   };
 
   std::optional<process::Ending> ending;
@@ -51,7 +52,8 @@ Outcome run_checked(const std::vector<std::string>& words, const Settings& setti
   }
   const auto deadline = std::chrono::steady_clock::now() + wait_for_children;
   std::size_t running_count = 0;
-  while ((running_count = child.running_processes().size()) != 0 && std::chrono::steady_clock::now() < deadline) {
+  while ((running_count = child.running_processes().size()) != 0 &&
+         std::chrono::steady_clock::now() < deadline) {
     print_new_findings();
     unchecked.sample(child);
     std::this_thread::sleep_for(poll_period);

@@ -87,10 +87,12 @@ std::vector<std::shared_ptr<Event>> checked_events(Call& call, cl_uint count, co
 void check_flushed(Call& call, const Clock& awaited, const Queue& queue) {
   if (!awaited.has_unflushed_command(queue.order) || state().misses_commands) return;
   // It is no error, since another thread may yet flush.
-  call.report({"missing-flush", Severity::warning,
-               fmt::format("{} waits for a command that waits for an event of another queue, which has not been "
-                           "flushed. A driver may hold that queue's commands back for ever.", call.name()),
-               "call clFlush on the other queue after enqueueing the command whose event is waited for."});
+  call.report(
+      {"missing-flush", Severity::warning,
+       fmt::format("{} waits for a command that waits for an event of another queue, which has not been "
+                   "flushed. A driver may hold that queue's commands back for ever.",
+                   call.name()),
+       "call clFlush on the other queue after enqueueing the command whose event is waited for."});
 }
 
 Command::Command(Call& call, Fence fence)

@@ -52,8 +52,8 @@ const cl_icd_dispatch* start_layer(const cl_icd_dispatch& target) {
                    state().host_memory.forget_transfers();
                    state().device_not_found.reset();
                    state().reporter.after_fork();
- state().timeline.after_fork();
- state().mutex.unlock();
+                   state().timeline.after_fork();
+                   state().mutex.unlock();
                  });
 
   static cl_icd_dispatch table = target;
@@ -84,7 +84,7 @@ const cl_icd_dispatch* attach_to_loader(const cl_icd_dispatch& target) {
 
 /// Both exported functions call this, since a call of one from the other could reach a user's layer.
 cl_int init_layer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
-                   const cl_icd_dispatch** layer_dispatch_ret) {
+                  const cl_icd_dispatch** layer_dispatch_ret) {
   if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr)
     return CL_INVALID_VALUE;
   *num_entries_ret = std::min<cl_uint>(num_entries, table_size);
@@ -154,10 +154,11 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, 
   return clfit::layer::init_layer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
 }
 
-/// Newer loaders reject a layer that lacks this. No property is defined yet. The optional clDeinitLayer is left
-/// out, since the layer stays loaded and reports from its destructor.
+/// Newer loaders reject a layer that lacks this. No property is defined yet. The optional clDeinitLayer is
+/// left out, since the layer stays loaded and reports from its destructor.
 extern "C" cl_int clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
-                                            cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret,
+                                            cl_uint* num_entries_ret,
+                                            const cl_icd_dispatch** layer_dispatch_ret,
                                             const cl_properties* /*properties*/) {
   return clfit::layer::init_layer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
 }

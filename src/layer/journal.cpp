@@ -64,7 +64,8 @@ Journal Journal::create(const std::string& path, const Settings& settings) {
   if (file >= 0) close(file);
   std::optional<Journal> journal = error == 0 ? open(path) : std::nullopt;
   if (!journal) {
-    refuse("check-setup", fmt::format("{} cannot be made: {}.", path, std::strerror(error != 0 ? error : errno)),
+    refuse("check-setup",
+           fmt::format("{} cannot be made: {}.", path, std::strerror(error != 0 ? error : errno)),
            "point TMPDIR at a folder with 5 MB to spare.");
   }
   journal->shared_->settings = settings;

@@ -59,7 +59,8 @@ class Journal {
   std::uint64_t count(Tally tally, std::uint64_t amount = 1);
   [[nodiscard]] std::uint64_t total(Tally tally) const;
 
-  /// Counts a finding. Returns its slot, or no_slot if the journal is full, and whether no process has added one with this key before.
+  /// Counts a finding. Returns its slot, or no_slot if the journal is full, and whether no process has added
+  /// one with this key before.
   std::pair<Slot, bool> add(std::uint64_t key, const Finding& finding);
   void repeat(Slot slot);
   /// In the order of their first occurrence.

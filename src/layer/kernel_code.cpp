@@ -188,7 +188,8 @@ std::shared_ptr<KernelCode> code_of_kernel(Call& call, Program& program, cl_kern
     code->facts = std::make_shared<KernelFacts>(
         ask_facts(kernel, name, parameter_count, devices.empty() ? nullptr : devices[0].handle));
   });
-  if (!code->footprints || program.has_unread_part || !is_parsed_whole(*parsed, name)) state().journal.count(Tally::kernels_without_source);
+  if (!code->footprints || program.has_unread_part || !is_parsed_whole(*parsed, name))
+    state().journal.count(Tally::kernels_without_source);
   return program.kernels[name] = code;
 }
 

@@ -18,13 +18,15 @@ bool LineLog::map_part(std::size_t least_bytes) {
   const std::size_t size_bytes = round_up(least_bytes, part_bytes);
   const std::uint64_t offset = journal_.count(size_, size_bytes);
   // Growing a file past this limit would raise SIGXFSZ in the program.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || offset + size_bytes > limit.rlim_cur) return false;
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || offset + size_bytes > limit.rlim_cur)
+    return false;
   const int file = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (file < 0) return false;
   // With the space reserved, a full disk cannot kill the program when it writes to the mapping.
-  void* start = posix_fallocate(file, static_cast<off_t>(offset), static_cast<off_t>(size_bytes)) == 0
-                    ? mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, static_cast<off_t>(offset))
-                    : MAP_FAILED;
+  void* start =
+      posix_fallocate(file, static_cast<off_t>(offset), static_cast<off_t>(size_bytes)) == 0
+          ? mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, static_cast<off_t>(offset))
+          : MAP_FAILED;
   close(file);
   if (start == MAP_FAILED) return false;
   part_.reset(start, [size_bytes](void* part) { munmap(part, size_bytes); });

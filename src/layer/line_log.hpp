@@ -12,8 +12,8 @@
 
 namespace clfit::layer {
 
-/// Each process maps a part of the file for itself. So it keeps no descriptor that the program could close and
-/// reuse, and a crash loses no line. Calls must not overlap.
+/// Each process maps a part of the file for itself. So it keeps no descriptor that the program could close
+/// and reuse, and a crash loses no line. Calls must not overlap.
 class LineLog {
  public:
   /// `size` is the journal's counter of the bytes that processes have reserved in this file.

@@ -51,7 +51,8 @@ void keep_loaded(const cl_icd_dispatch& target) {
   Dl_info last{};
   for (const AnyFunction function : functions) {
     Dl_info library{};
-    if (dladdr(reinterpret_cast<void*>(function), &library) == 0 || library.dli_fbase == last.dli_fbase) continue;
+    if (dladdr(reinterpret_cast<void*>(function), &library) == 0 || library.dli_fbase == last.dli_fbase)
+      continue;
     dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     last = library;
   }

@@ -15,8 +15,8 @@ const cl_icd_dispatch* table_for_further_loader(const cl_icd_dispatch& hooks, co
 /// Keeps the library behind `target` loaded: the layer calls it to the end, even after the program's dlclose.
 void keep_loaded(const cl_icd_dispatch& target);
 
-/// ocl-icd cuts OPENCL_LAYERS off at its first colon, which hides the layer from children and from other loaders
-/// if the user lists layers too. This puts `layer_path` back.
+/// ocl-icd cuts OPENCL_LAYERS off at its first colon, which hides the layer from children and from other
+/// loaders if the user lists layers too. This puts `layer_path` back.
 void restore_layer_variable(const char* layer_path);
 
 }  // namespace clfit::layer

@@ -20,8 +20,8 @@ void check_flags(Call& call, cl_mem_flags flags) {
                    fmt::format("choose one of {}.", names));
   };
   // Bits from 16 on are the vendors'.
-  constexpr cl_mem_flags known_flags =
-      kernel_access_flags | host_access_flags | host_pointer_flags | CL_MEM_ALLOC_HOST_PTR | CL_MEM_IMMUTABLE_EXT;
+  constexpr cl_mem_flags known_flags = kernel_access_flags | host_access_flags | host_pointer_flags |
+                                       CL_MEM_ALLOC_HOST_PTR | CL_MEM_IMMUTABLE_EXT;
   if (const cl_mem_flags others =
           flags & 0xFFFFU & ~known_flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE};
       others != 0) {
@@ -35,9 +35,10 @@ void check_flags(Call& call, cl_mem_flags flags) {
     conflict("CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY and CL_MEM_HOST_NO_ACCESS");
   if ((flags & CL_MEM_IMMUTABLE_EXT) != 0 &&
       (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_HOST_WRITE_ONLY)) != 0) {
-    call.violation("invalid-flags", CL_INVALID_VALUE,
-                   fmt::format("the flags {:#x} hold CL_MEM_IMMUTABLE_EXT and a flag that allows writing.", flags),
-                   "drop CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY and CL_MEM_HOST_WRITE_ONLY for immutable memory.");
+    call.violation(
+        "invalid-flags", CL_INVALID_VALUE,
+        fmt::format("the flags {:#x} hold CL_MEM_IMMUTABLE_EXT and a flag that allows writing.", flags),
+        "drop CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY and CL_MEM_HOST_WRITE_ONLY for immutable memory.");
   }
   if ((flags & CL_MEM_USE_HOST_PTR) == 0 || (flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR)) == 0)
     return;
@@ -299,7 +300,8 @@ void track_other_memory(Call& call, const std::shared_ptr<Context>& context) {
     asked.pixel_bytes = size(CL_IMAGE_ELEMENT_SIZE);
     asked.format = ask<cl_image_format>(driver.clGetImageInfo, handle, CL_IMAGE_FORMAT);
     // There are no more levels than a size has bits.
-    asked.mip_level_count = std::clamp(ask<cl_uint>(driver.clGetImageInfo, handle, CL_IMAGE_NUM_MIP_LEVELS), 1U, 63U);
+    asked.mip_level_count =
+        std::clamp(ask<cl_uint>(driver.clGetImageInfo, handle, CL_IMAGE_NUM_MIP_LEVELS), 1U, 63U);
     asked.bytes.end = asked.mip_level(asked.mip_level_count).start_bytes;
   });
   const auto parent = state().objects.find<Memory>(parent_handle);

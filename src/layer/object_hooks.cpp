@@ -20,8 +20,9 @@ Device describe_device(cl_device_id handle) {
           : ask<cl_bool>(query, handle, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != CL_FALSE;
   device.has_images = ask<cl_bool>(query, handle, CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE;
   device.has_compiler = ask<cl_bool>(query, handle, CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE;
-  device.platform_version = opencl_version_number(ask_text(
-      state().driver.clGetPlatformInfo, ask<cl_platform_id>(query, handle, CL_DEVICE_PLATFORM), CL_PLATFORM_VERSION));
+  device.platform_version = opencl_version_number(
+      ask_text(state().driver.clGetPlatformInfo, ask<cl_platform_id>(query, handle, CL_DEVICE_PLATFORM),
+               CL_PLATFORM_VERSION));
   const Settings& settings = state().settings;
   if (settings.has_profile) device.limits = settings.profile;
   if (settings.profile_version != 0) device.version = device.platform_version = settings.profile_version;

@@ -12,7 +12,9 @@
 namespace clfit::layer {
 namespace {
 
-std::string processes(std::uint64_t count) { return fmt::format("{} process{}", count, count == 1 ? "" : "es"); }
+std::string processes(std::uint64_t count) {
+  return fmt::format("{} process{}", count, count == 1 ? "" : "es");
+}
 
 std::vector<std::string> notes_of(const Journal& journal, const RunFacts& run) {
   std::vector<std::string> notes;
@@ -25,7 +27,8 @@ std::vector<std::string> notes_of(const Journal& journal, const RunFacts& run) {
              "dimensions, bounds, access flags, unwritten input and the data in buffers are off.");
   note_count(Tally::unknown_handles, "handle",
              "could not be checked, since the program has ways to make objects that the layer does not see.");
-  note_count(Tally::unchecked_loaders, "OpenCL loader", "went unchecked: the layer serves four in a process.");
+  note_count(Tally::unchecked_loaders, "OpenCL loader",
+             "went unchecked: the layer serves four in a process.");
   note_count(Tally::abandoned_checks, "check", "had to be given up for lack of memory.");
   note_count(Tally::lost_trace_events, "event", "could not be written to the trace.");
   note_count(Tally::unprinted_findings, "finding", "could not be written to the temporary folder.");
@@ -36,14 +39,17 @@ std::vector<std::string> notes_of(const Journal& journal, const RunFacts& run) {
   }
   if (const std::uint64_t count = journal.total(Tally::lost_errors) + journal.total(Tally::lost_warnings);
       count != 0) {
-    notes.push_back(fmt::format("the list of findings is full: {} more were printed, and are only counted.", count));
+    notes.push_back(
+        fmt::format("the list of findings is full: {} more were printed, and are only counted.", count));
   }
   if (!run.unchecked_processes.empty())
-    notes.push_back(fmt::format("the layer could not load into {}.", fmt::join(run.unchecked_processes, ", ")));
+    notes.push_back(
+        fmt::format("the layer could not load into {}.", fmt::join(run.unchecked_processes, ", ")));
   if (run.has_lost_folder)
     notes.emplace_back("the checker's temporary folder was removed, so later processes were not checked.");
 
-  const std::uint64_t unfinished_count = journal.total(Tally::processes) - journal.total(Tally::ended_processes);
+  const std::uint64_t unfinished_count =
+      journal.total(Tally::processes) - journal.total(Tally::ended_processes);
   if (run.running_process_count != 0) {
     notes.push_back(fmt::format("the program left {} running, whose later calls are not in this result.",
                                 processes(run.running_process_count)));
@@ -114,8 +120,10 @@ std::string outcome_json(const Outcome& outcome) {
                     json_string(finding.message), json_string(finding.fix), json_string(finding.where)));
   }
   return fmt::format(
-      "{{\n  \"version\": 1,\n  \"program_status\": {},\n  \"checked_programs\": [{}],\n  \"notes\": [{}],\n  \"findings\": [{}]\n}}\n",
-      outcome.ending.status, json_list(outcome.checked_programs), json_list(outcome.notes), fmt::join(findings, ","));
+      "{{\n  \"version\": 1,\n  \"program_status\": {},\n  \"checked_programs\": [{}],\n  \"notes\": [{}],\n "
+      " \"findings\": [{}]\n}}\n",
+      outcome.ending.status, json_list(outcome.checked_programs), json_list(outcome.notes),
+      fmt::join(findings, ","));
 }
 
 }  // namespace clfit::layer

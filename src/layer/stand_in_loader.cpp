@@ -54,7 +54,8 @@ AnyFunction function_at(std::size_t table_offset, const char* name) {
   pthread_once(&once, [] { table = load(); });
   if (const AnyFunction function = table[table_offset / sizeof(void*)]) return function;
   // As the dynamic linker would have ended it.
-  std::fprintf(stderr, "clfit check: the OpenCL loader in CLFIT_CHECK_LOADER is missing, or has no %s\n", name);
+  std::fprintf(stderr, "clfit check: the OpenCL loader in CLFIT_CHECK_LOADER is missing, or has no %s\n",
+               name);
   std::_Exit(127);
 }
 

@@ -12,8 +12,8 @@ namespace clfit::layer {
 /// not set.
 std::string for_terminal(const Finding& finding);
 
-/// Writes all of `text`, even if the program has made the stream non-blocking. It gives up on a stream that has
-/// no reader.
+/// Writes all of `text`, even if the program has made the stream non-blocking. It gives up on a stream that
+/// has no reader.
 void print_to_stderr(std::string_view text);
 
 }  // namespace clfit::layer

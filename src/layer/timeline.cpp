@@ -23,7 +23,9 @@ struct Timeline::Followed {
 };
 
 Timeline::Timeline(Journal& journal, const std::string& folder)
-    : journal_(journal), is_on_(journal.settings().has_trace), events_(folder + "/" + trace_name, journal, Tally::trace_bytes) {}
+    : journal_(journal),
+      is_on_(journal.settings().has_trace),
+      events_(folder + "/" + trace_name, journal, Tally::trace_bytes) {}
 
 std::uint64_t Timeline::now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -58,11 +60,11 @@ void Timeline::follow(cl_event event, std::string name, std::uint64_t queue_numb
       const std::string track =
           fmt::format(R"("pid":{},"tid":{})", getpid(), (1U << 30U) + command->queue_number);
       const std::lock_guard lock(state().mutex);
-      timeline.append(fmt::format(R"({{"name":"thread_name","ph":"M",{},"args":{{"name":"queue {}"}}}})", track,
-                                  command->queue_number));
-      timeline.append(fmt::format(R"({{"name":{},"cat":"device","ph":"X",{},"ts":{:.3f},"dur":{:.3f}}})",
-                                  json_string(command->name), track, microseconds(command->enqueued_ns + delay_ns),
-                                  microseconds(end_ns - start_ns)));
+      timeline.append(fmt::format(R"({{"name":"thread_name","ph":"M",{},"args":{{"name":"queue {}"}}}})",
+                                  track, command->queue_number));
+      timeline.append(fmt::format(
+          R"({{"name":{},"cat":"device","ph":"X",{},"ts":{:.3f},"dur":{:.3f}}})", json_string(command->name),
+          track, microseconds(command->enqueued_ns + delay_ns), microseconds(end_ns - start_ns)));
     }
     --timeline.followed_count_;
   };

@@ -22,7 +22,8 @@ class Timeline {
 
   /// `arguments` are the members of a JSON object. The layer's lock must be held.
   void add_call(std::string_view name, std::uint64_t start_ns, std::string_view arguments);
-  /// Adds the command's time on the device once it completes. This calls the driver, so the lock must not be held.
+  /// Adds the command's time on the device once it completes. This calls the driver, so the lock must not be
+  /// held.
   void follow(cl_event event, std::string name, std::uint64_t queue_number, std::uint64_t enqueued_ns);
 
  private:

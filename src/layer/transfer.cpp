@@ -128,9 +128,10 @@ Part Transfer::image_part(cl_mem image, const std::size_t* given_origin, const s
     if (memory->dimension_count() < 3) origin.at(memory->dimension_count()) = 0;
   }
   if (level >= memory->mip_level_count) {
-    call_.violation("invalid-region", CL_INVALID_MIP_LEVEL,
-                    fmt::format("the origin names mip level {} of an image that has {}.", level, memory->mip_level_count),
-                    "count mip levels from 0.");
+    call_.violation(
+        "invalid-region", CL_INVALID_MIP_LEVEL,
+        fmt::format("the origin names mip level {} of an image that has {}.", level, memory->mip_level_count),
+        "count mip levels from 0.");
     return {};
   }
   const auto [extents, level_start_bytes] = memory->mip_level(level);
@@ -155,7 +156,8 @@ void Transfer::check_host_access(const Part& part, bool host_reads, bool host_wr
   const char* forbidding = (flags & CL_MEM_HOST_NO_ACCESS) != 0                  ? "CL_MEM_HOST_NO_ACCESS"
                            : host_reads && (flags & CL_MEM_HOST_WRITE_ONLY) != 0 ? "CL_MEM_HOST_WRITE_ONLY"
                            : host_writes && (flags & CL_MEM_HOST_READ_ONLY) != 0 ? "CL_MEM_HOST_READ_ONLY"
-: host_writes && (flags & CL_MEM_IMMUTABLE_EXT) != 0 ? "CL_MEM_IMMUTABLE_EXT" : nullptr;
+                           : host_writes && (flags & CL_MEM_IMMUTABLE_EXT) != 0  ? "CL_MEM_IMMUTABLE_EXT"
+                                                                                 : nullptr;
   if (forbidding == nullptr) return;
   call_.violation("access-flags", CL_INVALID_OPERATION,
                   fmt::format("{} is given memory that was created {}.", call_.name(), forbidding),

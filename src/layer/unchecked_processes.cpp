@@ -45,7 +45,8 @@ void UncheckedProcesses::sample(const process::Child& child) {
   if (start < next_sample_) return;
   const std::clock_t start_ticks = std::clock();
   for (const pid_t id : child.running_processes()) examine(id);
-  next_sample_ = start + 50 * std::chrono::microseconds((std::clock() - start_ticks) * 1'000'000 / CLOCKS_PER_SEC);
+  next_sample_ =
+      start + 50 * std::chrono::microseconds((std::clock() - start_ticks) * 1'000'000 / CLOCKS_PER_SEC);
 }
 
 void UncheckedProcesses::examine(pid_t id) {

@@ -9,5 +9,5 @@ target_compile_options(clfit_signal_witness PRIVATE -fno-exceptions -fno-sanitiz
 target_link_options(clfit_signal_witness PRIVATE -fno-sanitize=all LINKER:--as-needed)
 # The command finds it by one relative path, in the build tree and once installed.
 set_target_properties(clfit_signal_witness PROPERTIES
-  OUTPUT_NAME signal-witness RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/clfit)
+  OUTPUT_NAME signal_witness RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/clfit)
 add_dependencies(clfit_process clfit_signal_witness)

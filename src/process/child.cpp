@@ -31,8 +31,8 @@ void close_inherited_descriptors() {
   close(placeholder);
 }
 
-/// Forks a process that execs the program once a byte arrives on `launcher_socket`. If exec fails, errno comes
-/// back; if it succeeds, the socket closes.
+/// Forks a process that execs the program once a byte arrives on `launcher_socket`. If exec fails, errno
+/// comes back; if it succeeds, the socket closes.
 pid_t fork_waiting_program(const Program& program, int& launcher_socket) {
   const std::vector<char*> arguments = exec_list(program.words);
   const std::vector<char*> variables = exec_list(program.environment.entries());
@@ -49,7 +49,8 @@ pid_t fork_waiting_program(const Program& program, int& launcher_socket) {
   prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
   if (char start = 0; read(ends[1], &start, 1) != 1) _exit(127);
   restore_inherited_signals();
-  if (program.prepare == nullptr || program.prepare()) execvpe(arguments[0], arguments.data(), variables.data());
+  if (program.prepare == nullptr || program.prepare())
+    execvpe(arguments[0], arguments.data(), variables.data());
   const int error = errno;
   send(ends[1], &error, sizeof error, MSG_NOSIGNAL);
   _exit(127);
@@ -69,9 +70,10 @@ Child::Child(const Program& program, const std::filesystem::path& module_folder)
   id_ = fork_waiting_program(program, socket);
   try {
     close_inherited_descriptors();
-    unrelated_.insert(forwarder_.emplace(module_folder / "signal-witness", program.words, id_).witness());
+    unrelated_.insert(forwarder_.emplace(module_folder / "signal_witness", program.words, id_).witness());
     send(socket, "", 1, MSG_NOSIGNAL);
-    if (int error = 0; recv(socket, &error, sizeof error, MSG_WAITALL) > 0) refuse_start(program.words[0], error);
+    if (int error = 0; recv(socket, &error, sizeof error, MSG_WAITALL) > 0)
+      refuse_start(program.words[0], error);
     // On a thread of its own, forwarding goes on while the caller computes or waits for a full pipe.
     ending_ = std::async(std::launch::async, [this] { return supervise(); });
   } catch (...) {

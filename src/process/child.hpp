@@ -34,8 +34,9 @@ struct Ending {
 /// process was started with, and gets each signal that is sent to either of them once. The two stop and
 /// continue together. It is killed if it outlives this object or this thread.
 ///
-/// A process can have one Child. From then on its signals are blocked, and of the descriptors that it inherited
-/// it keeps only standard error, so that the other end of a pipe notices when the program closes it.
+/// A process can have one Child. From then on its signals are blocked, and of the descriptors that it
+/// inherited it keeps only standard error, so that the other end of a pipe notices when the program closes
+/// it.
 class Child {
  public:
   /// `module_folder` holds the signal witness. Refuses a program that cannot be started.

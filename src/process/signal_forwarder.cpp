@@ -21,7 +21,8 @@ bool is_pending(int number) {
   return sigpending(&pending) == 0 && sigismember(&pending, number) == 1;
 }
 
-/// Whether a later signal has undone this one. Linux then drops it wherever it is pending, at the witness too.
+/// Whether a later signal has undone this one. Linux then drops it wherever it is pending, at the witness
+/// too.
 bool is_superseded(int number) {
   if (number == SIGCONT) return is_pending(SIGTSTP) || is_pending(SIGTTIN) || is_pending(SIGTTOU);
   return (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) && is_pending(SIGCONT);
@@ -76,8 +77,8 @@ bool SignalForwarder::was_sent_to_group(const siginfo_t& info) const {
   // Service managers and pkill signal one process after another.
   constexpr int wait_ms = 10;
   if (!ask_witness({info.si_signo, info.si_pid, wait_ms})) return false;
-  // Linux queues real-time signals, and merges others while they are pending. A burst of those may have merged
-  // differently here and at the witness, so both are emptied.
+  // Linux queues real-time signals, and merges others while they are pending. A burst of those may have
+  // merged differently here and at the witness, so both are emptied.
   if (info.si_signo >= SIGRTMIN) return true;
   do {
     take_signal(info.si_signo);
@@ -92,7 +93,8 @@ void SignalForwarder::forward(const siginfo_t& info) {
   if (is_from_process ? info.si_pid == getpid() : number == SIGCHLD) return;
   sigaddset(&received_, number);
   if (was_sent_to_group(info)) {
-    // The program has made a group of its own, as timeout does. Alone, it would have been this group's leader.
+    // The program has made a group of its own, as timeout does. Alone, it would have been this group's
+    // leader.
     if (getpgrp() == getpid() && getpgid(program_) == program_) kill(-program_, number);
   } else if (info.si_code == SI_QUEUE) {
     sigqueue(program_, number, info.si_value);

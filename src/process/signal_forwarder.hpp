@@ -22,7 +22,8 @@ class SignalForwarder {
   SignalForwarder& operator=(const SignalForwarder&) = delete;
   ~SignalForwarder();
 
-  /// Passes on a signal that this process has taken, unless the program got it too or it is this process's own.
+  /// Passes on a signal that this process has taken, unless the program got it too or it is this process's
+  /// own.
   void forward(const siginfo_t& info);
   /// Stops this process as the program was stopped, so that a shell sees the job stop.
   void stop_like_program(int signal_number);

@@ -1,5 +1,6 @@
 // The signal witness, a program of its own so that killall clfit does not reach it. Besides answering the
-// launcher, it does what a stopped launcher cannot: it keeps that and the program stopped or running together.
+// launcher, it does what a stopped launcher cannot: it keeps that and the program stopped or running
+// together.
 #include "process/signal_witness.hpp"
 
 #include <poll.h>

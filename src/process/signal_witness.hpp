@@ -2,7 +2,8 @@
 // input. The launcher first sends the program's pid_t, and then requests.
 //
 // Linux does not tell a process whether a signal was sent to it alone or to its whole group. The witness is a
-// third process in the group, which blocks all signals: one that is pending there has reached the program too.
+// third process in the group, which blocks all signals: one that is pending there has reached the program
+// too.
 #pragma once
 
 #include <fcntl.h>

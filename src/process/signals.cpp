@@ -15,7 +15,8 @@ struct SignalState {
     sigemptyset(&ignored);
     for (int number = 1; number < NSIG; ++number) {
       struct sigaction action {};
-      if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) sigaddset(&ignored, number);
+      if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN)
+        sigaddset(&ignored, number);
     }
   }
 

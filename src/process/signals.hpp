@@ -3,8 +3,9 @@
 
 namespace clfit::process {
 
-/// Blocks every signal for good, in this thread and in those that it starts later. A Child forwards them, also
-/// those that came before it started. Call it before making anything that a signal must not leave behind.
+/// Blocks every signal for good, in this thread and in those that it starts later. A Child forwards them,
+/// also those that came before it started. Call it before making anything that a signal must not leave
+/// behind.
 void block_all_signals();
 
 /// Ignores and blocks just the signals that were so when this process started. It is safe after fork.

@@ -71,7 +71,7 @@ def test_an_error_record_fails_the_run_and_stays_in_the_file(clfit, units):
 
 def test_the_program_s_exit_status_is_passed_on(clfit, units):
     assert "accel-no-driver" in clfit("accel", "board", units, "--", "sh", "-c", "exit 7", status=7).stderr
-    clfit("accel", "board", units, "--", "sh", "-c", "kill -TERM $$", status=128 + signal.SIGTERM)
+    clfit("accel", "board", units, "--", "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
     assert "cannot-start-client" in clfit("accel", "board", units, "--", "./absent", status=2).stderr
 
 

@@ -7,13 +7,25 @@ endif()
 
 # Wrong on purpose, so the linter does not read them.
 add_executable(mistakes
-  argument_cases.c call_cases.c case.c kernel_memory_cases.c launch_cases.c order_cases.c programs.c)
+  argument_cases.c call_cases.c case.c extension_programs.c flush_cases.c kernel_memory_cases.c launch_cases.c
+  launcher_programs.c order_cases.c programs.c)
 target_link_libraries(mistakes PRIVATE OpenCL::OpenCL Threads::Threads)
+add_executable(loader_steps loader_steps.c)
+add_library(newer_driver MODULE newer_driver.c)
+target_include_directories(loader_steps SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_include_directories(newer_driver SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_link_libraries(loader_steps PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(mistakes PRIVATE -O0 -g)
-set_target_properties(mistakes PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
+set_target_properties(mistakes loader_steps newer_driver PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
 
 set(environment CLFIT_OCLGRIND_ICD=${CLFIT_OCLGRIND_ICD})
 clfit_pytest(layer.mistakes test_mistakes.py LABEL layer ENVIRONMENT ${environment})
 clfit_pytest(layer.command test_check.py LABEL layer ENVIRONMENT ${environment})
+clfit_pytest(layer.reporting test_reporting.py LABEL layer ENVIRONMENT ${environment})
+clfit_pytest(layer.specification test_specification.py LABEL layer ENVIRONMENT ${environment})
+clfit_pytest(layer.launcher test_launcher.py LABEL layer ENVIRONMENT ${environment})
+if(TARGET clfit_board)
+  clfit_pytest(layer.board_launcher test_launcher.py LABEL layer ENVIRONMENT ${environment} CLFIT_TEST_LAUNCHER=board)
+endif()
 clfit_pytest(layer.explain test_explain.py LABEL layer)

@@ -3,7 +3,9 @@
 import itertools
 import json
 import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,7 @@ class Checker:
     def __init__(self, build_dir, folder):
         self.clfit = build_dir / "bin" / "clfit"
         self.mistakes = build_dir / "tests" / "bin" / "mistakes"
+        self.newer_driver = build_dir / "tests" / "lib" / "libnewer_driver.so"
         self.folder = folder
         self.numbers = itertools.count()
         # Some programs leak on purpose, and some hand the driver what it then crashes on.
@@ -49,3 +52,14 @@ class Checker:
 @pytest.fixture(scope="module")
 def check(build_dir, tmp_path_factory):
     return Checker(build_dir, tmp_path_factory.mktemp("check"))
+
+
+@pytest.fixture(scope="module")
+def old_loader_folder(check, tmp_path_factory):
+    """Holds a copy of the system's loader that ignores layers."""
+    libraries = subprocess.check_output(["ldd", check.mistakes], text=True)
+    loader = Path(re.search(r"libOpenCL\S* => (\S+)", libraries)[1]).read_bytes()
+    old_loader = loader.replace(b"OPENCL_LAYERS", b"OPENCL_LAYERZ").replace(b"clInitLayer", b"clInitLayez")
+    folder = tmp_path_factory.mktemp("old_loader")
+    (folder / "libOpenCL.so.1").write_bytes(old_loader)
+    return folder

@@ -73,6 +73,7 @@ CASE(both_behind_one_gate, "error missing-sync", "add_one") {
   clEnqueueNDRangeKernel(queue, first, 1, NULL, SIZES(64), NULL, 1, gate, done);
   clEnqueueNDRangeKernel(another_queue(0), second, 1, NULL, SIZES(64), NULL, 1, fixed ? done : gate, NULL);
   open_gate(gate);
+  clFlush(queue);
 }
 
 SILENT(ordered_in_every_way) {
@@ -82,6 +83,7 @@ SILENT(ordered_in_every_way) {
   // Through a third queue.
   cl_event* passed = event_slot();
   clEnqueueMarkerWithWaitList(third, 1, run_on(second, k, 64, NULL), passed);
+  clFlush(third);
   clEnqueueBarrierWithWaitList(queue, 1, passed, NULL);
   download(data, 0, 256);
   // By a blocking call on the same queue.
@@ -369,7 +371,9 @@ CASE(wrong_table_from_another_queue, "error buffer-overrun", "scatter;byte -4") 
   static const int places[] = {-1, 0};
   cl_mem table = empty(4);
   cl_event* uploaded = event_slot();
-  clEnqueueWriteBuffer(another_queue(0), table, CL_FALSE, 0, 4, places + fixed, 0, NULL, uploaded);
+  cl_command_queue copier = another_queue(0);
+  clEnqueueWriteBuffer(copier, table, CL_FALSE, 0, 4, places + fixed, 0, NULL, uploaded);
+  clFlush(copier);
   run_on(queue, scatter(table), 1, uploaded);
 }
 

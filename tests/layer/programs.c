@@ -76,6 +76,7 @@ static void* work_alone(void* program) {
     cl_event done;
     cl_mem out = clCreateBuffer(context, 0, sizeof result, NULL, NULL);
     clEnqueueNDRangeKernel(own, WITH(k, out), 1, NULL, SIZES(64), NULL, 0, NULL, &done);
+    clFlush(own);
     clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof result, result, 1, &done, NULL);
     if (result[63] != 63) exit(1);
     clReleaseEvent(done);

@@ -24,7 +24,14 @@ def test_a_repeat_is_counted_and_placed_at_its_line(check):
 
 
 @pytest.mark.parametrize(
-    ("options", "end", "status"), [([], 0, 0), ([], 7, 7), ([], "abort", 137), (["--strict"], 7, 3)]
+    ("options", "end", "status"),
+    [
+        ([], 0, 0),
+        ([], 7, 7),
+        ([], "abort", -signal.SIGKILL),
+        (["--strict"], 7, 3),
+        (["--strict"], "abort", 3),
+    ],
 )
 def test_the_status_is_the_programs_unless_a_finding_fails_the_run(check, options, end, status):
     result = check("warn_and_end", end, options=options)
@@ -38,13 +45,22 @@ def test_a_muted_id_is_neither_printed_nor_counted(check, clfit):
 
 
 def test_findings_print_as_they_occur_and_a_signal_reaches_the_program(check, tmp_path):
-    words = [check.clfit, "check", "--json", tmp_path / "f.json", check.mistakes, "warn_and_end", "wait"]
+    words = [
+        check.clfit,
+        "check",
+        "--strict",
+        "--json",
+        tmp_path / "f.json",
+        check.mistakes,
+        "warn_and_end",
+        "wait",
+    ]
     with subprocess.Popen(
         words, env=check.simulated | {"TMPDIR": str(tmp_path)}, stderr=subprocess.PIPE, text=True
     ) as process:
         assert process.stderr.readline().startswith("warning[work-dim-mismatch]")
         process.terminate()
-        assert process.wait(30) == 128 + signal.SIGTERM
+        assert process.wait(30) == -signal.SIGTERM
     assert len(json.loads((tmp_path / "f.json").read_text())["findings"]) == 1
     assert os.listdir(tmp_path) == ["f.json"]
 
@@ -105,12 +121,8 @@ def test_an_install_that_lacks_the_layer_says_so(check, tmp_path):
     assert (result.returncode, "left-out" in result.stderr) == (2, True)
 
 
-def test_a_loader_that_ignores_layers_gets_a_stand_in(check, tmp_path):
-    libraries = subprocess.check_output(["ldd", check.mistakes], text=True)
-    loader = Path(re.search(r"libOpenCL\S* => (\S+)", libraries)[1]).read_bytes()
-    old_loader = loader.replace(b"OPENCL_LAYERS", b"OPENCL_LAYERZ").replace(b"clInitLayer", b"clInitLayez")
-    (tmp_path / "libOpenCL.so.1").write_bytes(old_loader)
-    env = check.simulated | {"LD_LIBRARY_PATH": str(tmp_path)}
+def test_a_loader_that_ignores_layers_gets_a_stand_in(check, old_loader_folder):
+    env = check.simulated | {"LD_LIBRARY_PATH": str(old_loader_folder)}
     assert check("staging_changed_before_wait", env=env).ids == {"async-host-memory"}
     (finding,) = check.command(["sh", "-c", '"$0" warn_and_end 0', check.mistakes], env=env).findings
     assert (finding["count"], finding["where"].split(":")[0]) == (5, "programs.c")
