@@ -43,6 +43,16 @@ void on_find_devices(Call& call) {
   state().device_not_found = Report{call.failure(), {}, capture_call_site(call.name())};
 }
 
+/// Programs such as PyOpenCL find out whether a device has a vendor's property by asking for it.
+void on_get_device_info(Call& call, cl_device_id device, cl_device_info name) {
+  constexpr cl_device_info first_vendor_name = 0x4000;
+  if (call.forward() || call.status() != CL_INVALID_VALUE || name < first_vendor_name) return;
+  std::size_t size_bytes = 0;
+  const cl_int status =
+      call.unlocked([&] { return state().driver.clGetDeviceInfo(device, name, 0, nullptr, &size_bytes); });
+  if (status == CL_INVALID_VALUE) call.explain_failure();
+}
+
 void on_create_sub_devices(Call& /*call*/) { state().has_sub_devices = true; }
 
 void on_create_context(Call& call) {
@@ -225,6 +235,7 @@ void report_at_exit() {
 
 void install_object_hooks(cl_icd_dispatch& table) {
   CLFIT_HOOK(clGetDeviceIDs, on_find_devices);
+  CLFIT_HOOK(clGetDeviceInfo, on_get_device_info);
   CLFIT_HOOK(clCreateSubDevices, on_create_sub_devices);
   CLFIT_HOOK(clCreateSubDevicesEXT, on_create_sub_devices);
   CLFIT_HOOK(clCreateContext, on_create_context);

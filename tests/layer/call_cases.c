@@ -195,3 +195,6 @@ CASE(image_above_limit, "error alloc-above-limit", "an image") {
       clCreateImage(context, 0, &(cl_image_format){CL_RGBA, CL_FLOAT}, fixed ? &small : &large, NULL, NULL);
   if (memory != NULL) clReleaseMemObject(memory);
 }
+
+/* NVIDIA's compute capability, which other devices do not know. */
+SILENT(vendor_property_probed) { device_limit(0x4000); }
