@@ -41,12 +41,11 @@ std::string layers_in(const std::string& variables) {
 }  // namespace
 
 void UncheckedProcesses::sample(const process::Child& child) {
-  const auto start = std::chrono::steady_clock::now();
-  if (start < next_sample_) return;
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+  if (spent_seconds_ > 0.1 + elapsed.count() / 100) return;
   const std::clock_t start_ticks = std::clock();
   for (const pid_t id : child.running_processes()) examine(id);
-  next_sample_ =
-      start + 50 * std::chrono::microseconds((std::clock() - start_ticks) * 1'000'000 / CLOCKS_PER_SEC);
+  spent_seconds_ += static_cast<double>(std::clock() - start_ticks) / CLOCKS_PER_SEC;
 }
 
 void UncheckedProcesses::examine(pid_t id) {

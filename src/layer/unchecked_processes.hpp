@@ -19,7 +19,7 @@ class UncheckedProcesses {
   /// `layer_link` is the path by which processes load the layer.
   explicit UncheckedProcesses(std::filesystem::path layer_link) : layer_link_(std::move(layer_link)) {}
 
-  /// Looks at the child's processes, unless that would take more than a fiftieth of the time.
+  /// Looks at the child's processes, unless this has taken a tenth of a second and a hundredth of the run.
   void sample(const process::Child& child);
   /// Each as a name and a cause: "app (its environment lacks OPENCL_LAYERS)".
   [[nodiscard]] std::set<std::string> described() const;
@@ -28,7 +28,8 @@ class UncheckedProcesses {
   void examine(pid_t id);
 
   std::filesystem::path layer_link_;
-  std::chrono::steady_clock::time_point next_sample_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double spent_seconds_ = 0;                  ///< Of processor time.
   std::map<std::string, bool> knows_layers_;  ///< By the loader's path.
   std::map<pid_t, std::string> unchecked_;
 };

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "process/signal_witness.hpp"
+#include "process/process_state.hpp"
 
 namespace clfit::process {
 

@@ -11,6 +11,7 @@
 #include <cerrno>
 
 #include "process/exec.hpp"
+#include "process/process_state.hpp"
 #include "process/signals.hpp"
 
 namespace clfit::process {

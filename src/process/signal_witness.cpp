@@ -4,6 +4,10 @@
 #include "process/signal_witness.hpp"
 
 #include <poll.h>
+#include <unistd.h>
+
+#include "process/process_state.hpp"
+#include "process/signals.hpp"
 
 namespace {
 

@@ -1,7 +1,19 @@
 // The signal state of a process that starts a program and stands in for it.
 #pragma once
 
+#include <csignal>
+#include <ctime>
+
 namespace clfit::process {
+
+/// Takes a blocked signal that is pending or comes within `wait_ms`. Returns whether there was one.
+inline bool take_signal(int number, siginfo_t* info = nullptr, int wait_ms = 0) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  const timespec wait{0, wait_ms * 1'000'000L};
+  return sigtimedwait(&only, info, &wait) == number;
+}
 
 /// Blocks every signal for good, in this thread and in those that it starts later. A Child forwards them,
 /// also those that came before it started. Call it before making anything that a signal must not leave

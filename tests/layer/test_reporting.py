@@ -90,10 +90,10 @@ def test_no_findings_names_the_programs_that_were_checked(check):
         ('"$0" end_without_exit', "leaks were not looked for in 1 process"),
         ('"$0" buffer_is_null fixed; rm -r "${OPENCL_LAYERS%/*}"', "folder was removed"),
         (
-            '"$0" buffer_is_null fixed; sleep 1 | env -u OPENCL_LAYERS -u LD_PRELOAD "$0" print_signals',
+            '"$0" buffer_is_null fixed; sleep 2 | env -u OPENCL_LAYERS -u LD_PRELOAD "$0" print_signals',
             "mistakes (it lost the variable OPENCL_LAYERS)",
         ),
-        ('"$0" buffer_is_null fixed; sleep 1 | LD_LIBRARY_PATH=$1 "$0" print_signals', "ignores layers"),
+        ('"$0" buffer_is_null fixed; sleep 2 | LD_LIBRARY_PATH=$1 "$0" print_signals', "ignores layers"),
     ],
 )
 def test_no_findings_is_not_said_of_an_incomplete_check(check, old_loader_folder, script, note):
