@@ -21,6 +21,7 @@ target_link_libraries(clfit PUBLIC OpenCL::OpenCL PRIVATE fmt::fmt Threads::Thre
 
 if(NOT clfit_library_only)
   add_subdirectory(io)
+  add_subdirectory(process)
   add_subdirectory(layer)
 endif()
 if(CLFIT_BUILD_TOOL)

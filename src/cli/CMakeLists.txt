@@ -21,6 +21,7 @@ add_executable(clfit_tool
   outline.cpp
   past_run.cpp
   print_result.cpp
+  program_command.cpp
   progress_bar.cpp
   ranks.cpp
   results.cpp
@@ -48,6 +49,7 @@ target_link_libraries(clfit_tool PRIVATE
   clfit_layer
   clfit_kernel
   clfit_ops
+  clfit_process
   clfit_source
   CLI11::CLI11
   ${CMAKE_DL_LIBS})
