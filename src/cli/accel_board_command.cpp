@@ -99,9 +99,6 @@ process::Ending run_accel_board(BoardOptions options) {
   accel::Table table = read_unit_table(options.table);
   if (!options.memory_size.empty())
     table.board.data_bytes = round_down(parse_bytes(options.memory_size, "--memory"), 64);
-  for (const auto& output : {options.report, options.files.waveform, options.files.timeline}) {
-    refuse_output_over_input(output, options.table);
-  }
   options.command.empty() ? catch_board_stop_signals() : process::block_all_signals();
   std::optional<TemporaryBoardFile> temporary;
   check_distinct_outputs(

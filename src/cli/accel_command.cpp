@@ -202,13 +202,6 @@ void add_accel_decode(CLI::App& accel) {
 
 }  // namespace
 
-void refuse_output_over_input(const std::filesystem::path& output, const std::filesystem::path& input) {
-  if (std::error_code absent; std::filesystem::equivalent(output, input, absent)) {
-    refuse("usage", "the output " + output.string() + " is also an input, and would be lost.",
-           "name another file for it.");
-  }
-}
-
 accel::Table read_unit_table(const std::string& path) {
   return accel::parse_table(io::read_file(path), path);
 }

@@ -1,15 +1,12 @@
 // What the two halves of `clfit accel` share.
 #pragma once
 
-#include <filesystem>
 #include <string>
 
 #include "accel/table.hpp"
 #include "cli/commands.hpp"
 
 namespace clfit::cli {
-
-void refuse_output_over_input(const std::filesystem::path& output, const std::filesystem::path& input);
 
 accel::Table read_unit_table(const std::string& path);
 
