@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <type_traits>
 #include <vector>
 
@@ -25,6 +26,12 @@ struct Gaussian {
   double sigma_x = 0;  ///< Along a row.
   double sigma_y = 0;
   Border border = Border::reflect;
+  /// The channel that holds straight (not premultiplied) alpha, such as 3 for RGBA. The other channels are
+  /// weighted by it, so that transparent pixels lend no colour. It takes images in host memory.
+  std::optional<std::size_t> alpha_channel = std::nullopt;
+  /// Samples with this value, and NaNs, are left out of the average and stay as they are. It takes images in
+  /// host memory.
+  std::optional<double> no_data = std::nullopt;
 };
 
 /// Along each axis, out[i] is the sum of taps[k] * in[i + k - taps.size() / 2], as in
@@ -38,7 +45,7 @@ struct SeparableFilter {
 struct ImageShape {
   std::size_t rows = 0;
   std::size_t columns = 0;
-  std::size_t channels = 1;  ///< 1 to 4, interleaved.
+  std::size_t channels = 1;  ///< They are interleaved.
   /// From one row to the next. Zero means no gap.
   std::size_t row_stride_samples = 0;
 };
@@ -54,6 +61,8 @@ struct ImageOperand {
 SeparableFilter separable_form(const Gaussian& gaussian);
 Report filter_image(const Engine& engine, const ImageOperand& source, const ImageOperand& target,
                     const SeparableFilter& filter);
+Report blur_image(const Engine& engine, const ImageOperand& source, const ImageOperand& target,
+                  const Gaussian& gaussian);
 
 }  // namespace detail
 
@@ -95,7 +104,8 @@ Report filter(const Engine& engine, std::type_identity_t<ImageView<const Sample>
 template <class Sample>
 Report blur(const Engine& engine, std::type_identity_t<ImageView<const Sample>> source,
             ImageView<Sample> target, const Gaussian& gaussian) {
-  return clfit::filter(engine, source, target, detail::separable_form(gaussian));
+  static_assert(!std::is_const_v<Sample>, "the target must be writable");
+  return detail::blur_image(engine, source.operand(), target.operand(), gaussian);
 }
 
 }  // namespace clfit

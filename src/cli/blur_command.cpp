@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
+#include <map>
 #include <memory>
 #include <tuple>
 
@@ -24,6 +26,7 @@ struct BlurFlags {
   std::optional<std::string> sigma_x;
   std::optional<std::string> sigma_y;
   std::string border = "reflect";
+  std::string last_axis;
   JobFlags job;
 };
 
@@ -42,60 +45,130 @@ double sigma_of(const std::optional<std::string>& own, const std::optional<std::
          "write it like 2 or 1.5; for one on each axis, give --sigma-x and --sigma-y.");
 }
 
-/// An image's rows in one piece, for slices that come in any order.
+ops::PixelFormat pixels_of(const io::PageInfo& page) {
+  const bool is_weighted = page.alpha == io::Alpha::straight;
+  return {page.kind, page.channels, is_weighted ? std::optional(page.alpha_channel) : std::nullopt,
+          page.no_data, page.has_mask};
+}
+
+/// Empty if all samples count alike.
+std::string describe_weights(const ops::PixelFormat& pixels) {
+  return (pixels.alpha_channel ? fmt::format(", alpha {}", *pixels.alpha_channel) : "") +
+         (pixels.no_data ? fmt::format(", no-data {:a}", *pixels.no_data) : "") +
+         (pixels.has_mask ? ", mask" : "");
+}
+
+/// An overview or a thumbnail gets the sigma that makes it look as its page will.
+ops::ImageStack stack_of(const std::vector<io::PageInfo>& pages, const Gaussian& gaussian) {
+  ops::ImageStack stack;
+  using Sigmas = std::array<double, 2>;
+  std::map<std::pair<std::string, Sigmas>, std::size_t> known_formats;
+  for (const io::PageInfo& page : pages) {
+    const auto [across, down] = page.reduction.value_or(Sigmas{1, 1});
+    const Sigmas sigmas{gaussian.sigma_x * across, gaussian.sigma_y * down};
+    const ops::PixelFormat pixels = pixels_of(page);
+    const auto [format, is_new] = known_formats.try_emplace(
+        {io::describe(page) + describe_weights(pixels), sigmas}, stack.formats.size());
+    if (is_new) {
+      stack.formats.push_back(
+          {page.rows, page.columns, pixels, detail::separable_form({sigmas[0], sigmas[1], gaussian.border})});
+    }
+    stack.pages.push_back(format->second);
+  }
+  return stack;
+}
+
+/// All rows of all pages in one piece, for slices that come in any order.
 class WholeImage {
  public:
   WholeImage(io::ImageReader& input, const std::string& path) : rows_(input.mapped_rows()) {
-    const io::ImageInfo& info = input.info();
-    size_bytes_ = info.rows * info.row_bytes();
+    for (const io::PageInfo& page : input.pages())
+      size_bytes_ = saturating_add(size_bytes_, page.size_bytes());
     if (rows_ != nullptr) return;
     scratch_ = io::map_scratch(path, size_bytes_);
-    rows_ = static_cast<std::byte*>(scratch_.get());
-    input.read({0, info.rows}, static_cast<std::byte*>(scratch_.get()));
+    auto* to = static_cast<std::byte*>(scratch_.get());
+    rows_ = to;
+    for (std::size_t page = 0; page < input.pages().size(); to += input.pages()[page++].size_bytes())
+      input.read(page, {0, input.pages()[page].rows}, to);
   }
 
   [[nodiscard]] std::span<const std::byte> bytes() const { return {rows_, size_bytes_}; }
 
  private:
   const std::byte* rows_;
-  std::size_t size_bytes_;
+  std::size_t size_bytes_ = 0;
   std::shared_ptr<void> scratch_;
 };
+
+/// Names what decides the results besides the pixels. A single page whose samples all count needs no entry.
+void identify_pages(const ops::ImageStack& stack, Results& results) {
+  std::string formats;
+  for (const ops::PageFormat& format : stack.formats) {
+    if (stack.pages.size() > 1) {
+      formats += fmt::format("{} x {} x {} {}, taps {} and {}", format.rows, format.columns,
+                             format.pixels.channels, kind_name(format.pixels.kind),
+                             fmt::join(format.filter.taps_x, " "), fmt::join(format.filter.taps_y, " "));
+    }
+    formats += describe_weights(format.pixels);
+  }
+  if (formats.empty()) return;
+  formats += fmt::format("; pages {}", fmt::join(stack.pages, " "));
+  results.identify("the layout of the input's pages",
+                   describe_hash(io::hash_of(std::as_bytes(std::span(formats)))));
+}
+
+/// What a warning would say is left behind must not be the only copy.
+void refuse_loss_in_place(const BlurFlags& flags, const std::vector<Finding>& losses) {
+  if (std::error_code ignored;
+      losses.empty() || !std::filesystem::equivalent(flags.input_path, flags.output_path, ignored))
+    return;
+  refuse("format-cannot-hold",
+         losses.front().message + " The output would replace the input, and so lose that.",
+         "give the output another name.");
+}
 
 void blur_file(const BlurFlags& flags) {
   const auto border =
       std::find(border_names.begin(), border_names.end(), flags.border) - border_names.begin();
   const Gaussian gaussian{sigma_of(flags.sigma_x, flags.sigma), sigma_of(flags.sigma_y, flags.sigma),
                           static_cast<Border>(border)};
-  const SeparableFilter taps = detail::separable_form(gaussian);
+  // A bad sigma is refused before any file is read.
+  std::ignore = detail::separable_form(gaussian);
   check_outputs(flags.job, {flags.output_path});
   JobRunner runner(flags.job);
-  const std::unique_ptr<io::ImageReader> input = io::open_image(flags.input_path);
-  const io::ImageInfo& info = input->info();
-  const ImageShape shape{info.rows, info.columns, info.channels};
-  if (runner.is_spread()) {
+  const io::LastAxis last_axis = flags.last_axis.empty()         ? io::LastAxis::by_shape
+                                 : flags.last_axis == "channels" ? io::LastAxis::channels
+                                                                 : io::LastAxis::columns;
+  const std::unique_ptr<io::ImageReader> input = io::open_image(flags.input_path, last_axis);
+  if (!flags.output_path.empty()) io::prepare_for_output(flags.output_path, *input);
+  const std::vector<io::PageInfo>& pages = input->pages();
+  const ops::ImageStack stack = stack_of(pages, gaussian);
+  if (runner.is_spread())
     runner.find_able_device(
-        [&] { std::ignore = ops::ImageFilter(runner.engine(), info.kind, taps).plan_for_stream(shape); });
-  }
-  const ops::ImageFilter filter(runner.engine(), info.kind, taps);
-  if (flags.job.plan_only) return runner.print_plan(filter.plan_for_stream(shape));
+        [&] { std::ignore = ops::ImageFilter(runner.engine(), stack).plan_for_stream(); });
+  const ops::ImageFilter filter(runner.engine(), stack);
+  if (flags.job.plan_only) return runner.print_plan(filter.plan_for_stream());
 
   io::ImageOutput output(flags.output_path, *input);
-  const std::string what = fmt::format("{} x {} image with {} of {}", info.columns, info.rows,
-                                       counted(info.channels, "channel"), kind_name(info.kind));
+  std::vector<Finding> losses = input->warnings();
+  losses.insert(losses.end(), output.warnings().begin(), output.warnings().end());
+  refuse_loss_in_place(flags, losses);
+  const std::string what = io::describe(pages.front()) +
+                           (pages.size() > 1 ? " and " + counted(pages.size() - 1, "further page") : "");
+  double pixel_count = 0;
+  for (const io::PageInfo& page : pages) pixel_count += static_cast<double>(page.rows * page.columns);
   const auto run = [&](const std::function<Report()>& apply, const std::function<void()>& complete) {
     const auto compute = [&] {
       Report report = apply();
-      for (const auto& warnings : {input->warnings(), output.warnings()})
-        report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
+      report.warnings.insert(report.warnings.end(), losses.begin(), losses.end());
       return report;
     };
-    runner.run(compute, what, static_cast<double>(info.rows * info.columns), "pixel", complete);
+    runner.run(compute, what, pixel_count, "pixel", complete);
   };
   if (!runner.is_spread()) {
     const ops::RowStream stream{std::bind_front(&io::ImageReader::read, input.get()),
                                 std::bind_front(&io::ImageOutput::write, &output)};
-    return run([&] { return filter.apply(shape, stream); }, [&] { output.commit(); });
+    return run([&] { return filter.apply(stream); }, [&] { output.commit(); });
   }
 
   const WholeImage source(*input, flags.input_path);
@@ -105,20 +178,22 @@ void blur_file(const BlurFlags& flags) {
   results.identify("--border", flags.border);
   results.identify("the input", "a " + what);
   results.identify_data("the input", source.bytes());
+  identify_pages(stack, results);
   const bool is_array = lower_case(flags.output_path).ends_with(".npy");
   const std::span<std::byte> target =
       is_array ? results.add(flags.output_path,
-                             io::npy_layout(flags.output_path, numeric_type(info.kind), info.array_shape()))
+                             io::npy_layout(flags.output_path, input->array_type(), input->array_shape()))
                : results.add_draft(flags.output_path, source.bytes().size());
-  const auto operand = [&](const std::byte* rows) {
-    return detail::ImageOperand{{const_cast<std::byte*>(rows), nullptr, target.size()}, shape, info.kind};
+  const auto in_host_memory = [&](const std::byte* rows) {
+    return ops::StackArray{{const_cast<std::byte*>(rows), nullptr, target.size()}};
   };
   const auto encode = [&] {
     if (is_array) return;
     output.write(target);
     output.commit();
   };
-  run([&] { return filter.apply(operand(source.bytes().data()), operand(target.data())); }, encode);
+  run([&] { return filter.apply(in_host_memory(source.bytes().data()), in_host_memory(target.data())); },
+      encode);
 }
 
 }  // namespace
@@ -140,6 +215,10 @@ void add_blur_command(CLI::App& app) {
       ->add_option("--border", flags->border, "What lies beyond the edges, as in SciPy; reflect if left out")
       ->transform(CLI::IsMember(std::vector<std::string>(border_names.begin(), border_names.end()),
                                 CLI::ignore_case));
+  command
+      ->add_option("--last-axis", flags->last_axis,
+                   "What the last axis of a .npy with three or more is, if its shape does not show it")
+      ->transform(CLI::IsMember({"channels", "columns"}, CLI::ignore_case));
   add_job_flags(*command, flags->job);
   command->callback([flags] {
     if (!flags->sigma && !flags->sigma_x && !flags->sigma_y) throw CLI::RequiredError("--sigma");

@@ -1,34 +1,28 @@
-// A separable filter bound to an engine: checks, plans and runs it.
+// Separable filters bound to an engine and a stack of images: checks, plans and runs them.
 #pragma once
 
-#include "clfit/blur.hpp"
-#include "ops/blur_kernels.hpp"
-#include "ops/blur_rows.hpp"
-#include "run/job.hpp"
+#include "clfit/engine.hpp"
+#include "clfit/report.hpp"
+#include "ops/blur_stack.hpp"
+#include "plan/plan.hpp"
 
 namespace clfit::ops {
 
 class ImageFilter {
  public:
-  ImageFilter(const Engine& engine, TypeKind sample_kind, SeparableFilter filter);
+  /// Refuses sizes and taps past the limits, and samples that the engine's first device cannot sum.
+  ImageFilter(const Engine& engine, ImageStack stack);
 
-  [[nodiscard]] Report apply(const detail::ImageOperand& source, const detail::ImageOperand& target) const;
+  /// The caller has checked that the arrays hold the stack and do not overlap.
+  [[nodiscard]] Report apply(const StackArray& source, const StackArray& target) const;
 
-  /// For an image that is nowhere in one piece. The shape's stride is ignored.
-  [[nodiscard]] plan::Plan plan_for_stream(const ImageShape& shape) const;
-  [[nodiscard]] Report apply(const ImageShape& shape, const RowStream& stream) const;
+  /// For a stack that is nowhere in one piece.
+  [[nodiscard]] plan::Plan plan_for_stream() const;
+  [[nodiscard]] Report apply(const RowStream& stream) const;
 
  private:
-  class Call;
-
-  /// Without the device's part.
-  [[nodiscard]] plan::BlurJob job_for(const ImageShape& shape, const plan::ImagePlacement& source,
-                                      const plan::ImagePlacement& target) const;
-  [[nodiscard]] plan::BlurJob streamed_job(const ImageShape& shape) const;
-
   Engine engine_;
-  TypeKind sample_kind_;
-  SeparableFilter filter_;
+  ImageStack stack_;
 };
 
 }  // namespace clfit::ops

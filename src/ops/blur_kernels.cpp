@@ -151,48 +151,48 @@ struct BlurKernels::Arguments {
   bool is_aligned;
 };
 
-BlurKernels::BlurKernels(detail::EngineState& engine, TypeKind sample_kind, const SeparableFilter& filter,
-                         const BlurKernelShape& shape, const plan::BlurJob& job, const plan::BlurPlan& plan)
-    : border_(filter.border), shape_(shape), job_(job), plan_(plan) {
-  const auto build = [&](const std::string& macros, std::string_view source, const std::string& options) {
-    const std::uint64_t lanes = plan.is_fused ? shape.fused_lanes : shape.pass_lanes;
+BlurKernels::BlurKernels(TypeKind sample_kind, const SeparableFilter& filter, const BlurKernelShape& shape,
+                         const plan::BlurJob& job)
+    : sample_kind_(sample_kind), filter_(filter), shape_(shape), job_(job) {}
+
+void BlurKernels::build(detail::EngineState& engine, const Box& work, const plan::BlurStep& step) {
+  const auto compile = [&](const std::string& macros, std::string_view source, const std::string& options) {
+    const std::uint64_t lanes = step.is_fused ? shape_.fused_lanes : shape_.pass_lanes;
     return engine.programs.from_source(fmt::format("{}{}{}", macros, blur_common_source, source),
-                                       fmt::format("{} {}", type_options(sample_kind, lanes), options));
+                                       fmt::format("{} {}", type_options(sample_kind_, lanes), options));
   };
-  const auto build_fused = [&](bool is_aligned) {
-    if (shape.fusion == Fusion::with_taps_array) {
-      return build("", blur_cpu_source,
-                   fmt::format("-DBATCH={} -DLINE_SAMPLES={} -DRING_VECTORS={}", batch_sums, line_samples,
-                               ring_bytes / job.real_bytes / shape.fused_lanes));
+  const auto compile_fused = [&](bool is_aligned) {
+    if (shape_.fusion == Fusion::with_taps_array) {
+      return compile("", blur_cpu_source,
+                     fmt::format("-DBATCH={} -DLINE_SAMPLES={} -DRING_VECTORS={}", batch_sums, line_samples,
+                                 ring_bytes / job_.real_bytes / shape_.fused_lanes));
     }
-    return build(
-        tap_macros('X', filter.taps_x, job.real_bytes) + tap_macros('Y', filter.taps_y, job.real_bytes),
+    return compile(
+        tap_macros('X', filter_.taps_x, job_.real_bytes) + tap_macros('Y', filter_.taps_y, job_.real_bytes),
         blur_gpu_source,
-        fmt::format("-DCHANNELS={} -DGROUP_ITEMS={} -DBATCH_ROWS={} -DALIGNED={:d}", job.channels,
-                    shape.group_items, shape.batch_rows, is_aligned));
+        fmt::format("-DCHANNELS={} -DGROUP_ITEMS={} -DBATCH_ROWS={} -DALIGNED={:d}", job_.channels,
+                    shape_.group_items, shape_.batch_rows, is_aligned));
   };
-  if (!plan.is_fused) {
-    const cl::Program program = build("", blur_passes_source, fmt::format("-DBATCH={}", batch_sums));
+  if (step.is_fused) {
+    const bool is_aligned = arguments_of(work, step).is_aligned;
+    if (!fused_by_alignment_.contains(is_aligned))
+      fused_by_alignment_[is_aligned] = device::make_kernel(compile_fused(is_aligned), "filter_fused");
+  } else if (pad_rows_() == nullptr) {
+    const cl::Program program = compile("", blur_passes_source, fmt::format("-DBATCH={}", batch_sums));
     pad_rows_ = device::make_kernel(program, "pad_rows");
     filter_rows_ = device::make_kernel(program, "filter_rows");
     filter_columns_ = device::make_kernel(program, "filter_columns");
-    return;
-  }
-  for (std::size_t step = 0; step < plan.steps.size(); ++step) {
-    const bool is_aligned = arguments_of(step).is_aligned;
-    if (!fused_by_alignment_.contains(is_aligned))
-      fused_by_alignment_[is_aligned] = device::make_kernel(build_fused(is_aligned), "filter_fused");
   }
 }
 
-BlurKernels::Arguments BlurKernels::arguments_of(std::size_t step) const {
-  const Interval rows = plan_.plan.work(step)[0];
-  const Interval columns = plan_.plan.work(step)[1];
+BlurKernels::Arguments BlurKernels::arguments_of(const Box& work, const plan::BlurStep& step) const {
+  const Interval rows = work[0];
+  const Interval columns = work[1];
   // A device array is one window, with the gaps that it has. Other windows arrive packed.
   const bool has_source = job_.source.place == plan::ImagePlacement::Place::device;
   const bool has_target = job_.target.place == plan::ImagePlacement::Place::device;
-  const Interval window_rows = has_source ? Interval{0, job_.y.pixels} : plan_.steps[step].source_rows;
-  const Interval window_columns = has_source ? Interval{0, job_.x.pixels} : plan_.steps[step].source_columns;
+  const Interval window_rows = has_source ? Interval{0, job_.y.pixels} : step.source_rows;
+  const Interval window_columns = has_source ? Interval{0, job_.x.pixels} : step.source_columns;
   const RowsArgument source{0,
                             has_source ? job_.source.stride_samples : window_columns.size() * job_.channels};
   const RowsArgument target =
@@ -203,16 +203,17 @@ BlurKernels::Arguments BlurKernels::arguments_of(std::size_t step) const {
       (columns.begin + job_.x.pixels - window_columns.begin) % job_.x.pixels * job_.channels;
   const std::uint64_t all_counts =
       source.pitch | halo_samples | target.start | target.pitch | columns.size() * job_.channels;
-  return {source, target, axis_argument(job_.x, border_, columns, window_columns),
-          axis_argument(job_.y, border_, rows, window_rows),
+  return {source, target, axis_argument(job_.x, filter_.border, columns, window_columns),
+          axis_argument(job_.y, filter_.border, rows, window_rows),
           shape_.fusion == Fusion::with_built_in_taps && all_counts % shape_.fused_lanes == 0};
 }
 
-void BlurKernels::launch(std::size_t step, std::span<const cl_mem> buffers, run::Launcher& launcher) const {
-  if (plan_.is_fused) {
-    launch_fused(arguments_of(step), buffers, launcher);
+void BlurKernels::launch(const Box& work, const plan::BlurStep& step, std::span<const cl_mem> buffers,
+                         run::Launcher& launcher) const {
+  if (step.is_fused) {
+    launch_fused(arguments_of(work, step), buffers, launcher);
   } else {
-    launch_passes(step, buffers, launcher);
+    launch_passes(work, step, buffers, launcher);
   }
 }
 
@@ -244,7 +245,7 @@ void BlurKernels::launch_fused(const Arguments& arguments, std::span<const cl_me
                    .local = {shape_.group_items, 1, 1}});
 }
 
-void BlurKernels::launch_passes(std::size_t step, std::span<const cl_mem> buffers,
+void BlurKernels::launch_passes(const Box& work, const plan::BlurStep& step, std::span<const cl_mem> buffers,
                                 run::Launcher& launcher) const {
   const auto grid = [&](std::uint64_t row_samples, std::uint64_t rows) {
     return run::Grid{.dimensions = 2,
@@ -252,14 +253,13 @@ void BlurKernels::launch_passes(std::size_t step, std::span<const cl_mem> buffer
                                 divide_up(rows, batch_sums), 1},
                      .local = {shape_.group_items, 1, 1}};
   };
-  const plan::BlurStep& part = plan_.steps[step];
-  const Arguments arguments = arguments_of(step);
+  const Arguments arguments = arguments_of(work, step);
   const std::uint64_t padded_pitch = job_.padded_samples(arguments.x.count);
   const std::uint64_t filtered_pitch = job_.filtered_samples(arguments.x.count);
-  const std::uint64_t step_rows = part.source_rows.size();
+  const std::uint64_t step_rows = step.source_rows.size();
 
   AxisArgument source_rows = arguments.y;
-  source_rows.first = as_int(part.source_rows.begin);
+  source_rows.first = as_int(step.source_rows.begin);
   source_rows.count = as_int(step_rows);
   run::set_arguments(pad_rows_, buffers[BlurArray::source], arguments.source, buffers[BlurArray::padded],
                      as_int(padded_pitch), arguments.x, source_rows, as_int(job_.channels));
@@ -267,16 +267,16 @@ void BlurKernels::launch_passes(std::size_t step, std::span<const cl_mem> buffer
 
   run::set_arguments(filter_rows_, buffers[BlurArray::padded], as_int(padded_pitch),
                      buffers[BlurArray::filtered],
-                     RowsArgument{part.earlier_rows * filtered_pitch, filtered_pitch}, as_int(step_rows),
+                     RowsArgument{step.earlier_rows * filtered_pitch, filtered_pitch}, as_int(step_rows),
                      buffers[BlurArray::taps], as_int(job_.x.taps), as_int(job_.channels));
   launcher.launch(filter_rows_, "filter_rows", grid(filtered_pitch, step_rows));
-  if (!part.is_last) return;
+  if (!step.is_last) return;
 
-  const Interval rows = plan_.plan.work(step)[0];
+  const Interval rows = work[0];
   run::set_arguments(filter_columns_, buffers[BlurArray::filtered], as_int(filtered_pitch),
                      buffers[BlurArray::target], arguments.target, as_int(arguments.x.count * job_.channels),
-                     axis_argument(job_.y, border_, rows, job_.y.halo_of(rows)), buffers[BlurArray::taps],
-                     as_int(job_.x.taps));
+                     axis_argument(job_.y, filter_.border, rows, job_.y.halo_of(rows)),
+                     buffers[BlurArray::taps], as_int(job_.x.taps));
   launcher.launch(filter_columns_, "filter_columns", grid(filtered_pitch, rows.size()));
 }
 

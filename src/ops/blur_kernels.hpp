@@ -37,24 +37,28 @@ BlurKernelShape choose_blur_shape(Tuning& tuning, const plan::BlurJob& job);
 
 class BlurKernels {
  public:
-  /// Builds what the steps of `plan` need. `job` and `plan` must outlive this.
-  BlurKernels(detail::EngineState& engine, TypeKind sample_kind, const SeparableFilter& filter,
-              const BlurKernelShape& shape, const plan::BlurJob& job, const plan::BlurPlan& plan);
+  /// `filter` and `job` must outlive this.
+  BlurKernels(TypeKind sample_kind, const SeparableFilter& filter, const BlurKernelShape& shape,
+              const plan::BlurJob& job);
 
-  void launch(std::size_t step, std::span<const cl_mem> buffers, run::Launcher& launcher) const;
+  /// Builds what the step needs, unless an earlier step needed it too.
+  void build(detail::EngineState& engine, const Box& work, const plan::BlurStep& step);
+  void launch(const Box& work, const plan::BlurStep& step, std::span<const cl_mem> buffers,
+              run::Launcher& launcher) const;
 
  private:
   struct Arguments;
 
-  [[nodiscard]] Arguments arguments_of(std::size_t step) const;
+  [[nodiscard]] Arguments arguments_of(const Box& work, const plan::BlurStep& step) const;
   void launch_fused(const Arguments& arguments, std::span<const cl_mem> buffers,
                     run::Launcher& launcher) const;
-  void launch_passes(std::size_t step, std::span<const cl_mem> buffers, run::Launcher& launcher) const;
+  void launch_passes(const Box& work, const plan::BlurStep& step, std::span<const cl_mem> buffers,
+                     run::Launcher& launcher) const;
 
-  Border border_;
+  TypeKind sample_kind_;
+  const SeparableFilter& filter_;
   BlurKernelShape shape_;
   const plan::BlurJob& job_;
-  const plan::BlurPlan& plan_;
   std::map<bool, cl::Kernel> fused_by_alignment_;
   cl::Kernel pad_rows_;
   cl::Kernel filter_rows_;

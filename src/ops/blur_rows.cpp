@@ -2,83 +2,166 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/bytes.hpp"
+#include "core/error.hpp"
 #include "core/parallel.hpp"
 
 namespace clfit::ops {
+namespace {
 
-void gather_window(const plan::BlurJob& job, const HeldRows& held, const plan::BlurStep& step,
-                   std::byte* to) {
-  const Interval columns = step.source_columns;
-  const std::uint64_t row_bytes = columns.size() * job.pixel_bytes();
-  const std::uint64_t before_edge_bytes =
-      (std::min(columns.end, job.x.pixels) - columns.begin) * job.pixel_bytes();
+template <class Task>
+void for_rows_in_parallel(std::uint64_t rows, std::uint64_t row_bytes, const Task& task) {
   const std::uint64_t task_rows = divide_up(4_MiB, row_bytes);
-  parallel_for(divide_up(step.source_rows.size(), task_rows), [&](std::size_t task) {
-    for (std::uint64_t row = task * task_rows;
-         row < std::min((task + 1) * task_rows, step.source_rows.size()); ++row) {
-      const std::uint64_t held_row =
-          (step.source_rows.begin + row + job.y.pixels - held.first_row) % job.y.pixels;
-      const std::byte* from = held.start + held_row * held.pitch_bytes;
-      std::memcpy(to + row * row_bytes, from + columns.begin * job.pixel_bytes(), before_edge_bytes);
-      std::memcpy(to + row * row_bytes + before_edge_bytes, from, row_bytes - before_edge_bytes);
-    }
+  parallel_for(divide_up(rows, task_rows), [&](std::size_t index) {
+    for (std::uint64_t row = index * task_rows; row < std::min((index + 1) * task_rows, rows); ++row)
+      task(row);
   });
 }
 
-RowBands::RowBands(const plan::BlurJob& job, RowStream stream)
-    : job_(job), stream_(std::move(stream)), row_bytes_(job.x.pixels * job.pixel_bytes()) {}
+}  // namespace
 
-void RowBands::advance_to(const Interval& rows) {
-  if (rows == source_rows_) return;
-  const std::uint64_t height = job_.y.pixels;
+void gather_window(const PageLayout& page, const HeldRows& held, const plan::BlurStep& step, std::byte* to) {
+  const plan::BlurJob& job = page.job;
+  const Interval columns = step.source_columns;
+  const std::uint64_t row_bytes = columns.size() * job.pixel_bytes();
+  const std::uint64_t before_edge = std::min(columns.end, job.x.pixels) - columns.begin;
+  const std::uint64_t first_column_bytes = columns.begin * page.converter.stored_pixel_bytes();
+  const auto copy = [&](const std::byte* from, std::uint64_t pixel_count, std::byte* into) {
+    if (page.converter.is_needed()) return page.converter.to_device(from, pixel_count, into);
+    std::memcpy(into, from, pixel_count * job.pixel_bytes());
+  };
+  for_rows_in_parallel(step.source_rows.size(), row_bytes, [&](std::uint64_t row) {
+    const std::uint64_t held_row =
+        (step.source_rows.begin + row + job.y.pixels - held.first_row) % job.y.pixels;
+    const std::byte* from = held.start + held_row * held.pitch_bytes;
+    copy(from + first_column_bytes, before_edge, to + row * row_bytes);
+    copy(from, columns.size() - before_edge, to + row * row_bytes + before_edge * job.pixel_bytes());
+  });
+}
+
+std::span<const std::byte> stored_results(const PageLayout& page, const HeldRows& source, const Box& work,
+                                          std::span<const std::byte> window, std::vector<std::byte>& buffer) {
+  const PixelConverter& converter = page.converter;
+  if (!converter.is_needed()) return window;
+  const Interval rows = work[0];
+  const Interval columns = work[1];
+  const std::uint64_t window_row_bytes = columns.size() * converter.device_pixel_bytes();
+  const std::uint64_t stored_row_bytes = columns.size() * converter.stored_pixel_bytes();
+  buffer.resize(rows.size() * stored_row_bytes);
+  for_rows_in_parallel(rows.size(), window_row_bytes, [&](std::uint64_t row) {
+    const std::uint64_t source_offset_bytes = (rows.begin + row - source.first_row) * source.pitch_bytes +
+                                              columns.begin * converter.stored_pixel_bytes();
+    converter.from_device(window.data() + row * window_row_bytes,
+                          converter.needs_source() ? source.start + source_offset_bytes : nullptr,
+                          columns.size(), buffer.data() + row * stored_row_bytes);
+  });
+  return buffer;
+}
+
+bool RowBands::Band::holds(const Box& work) const {
+  return page == plan::page_of(work) && rows.begin <= work[0].begin && work[0].end <= rows.end;
+}
+
+RowBands::RowBands(RowStream stream) : stream_(std::move(stream)) {}
+
+void RowBands::advance_to(const PageLayout& page, std::size_t page_index, const Interval& rows) {
+  if (std::exchange(source_.page, page_index) != page_index) source_.rows = {};
+  if (rows == source_.rows) return;
+  const std::uint64_t height = page.job.y.pixels;
+  const std::uint64_t row_bytes = page.stored_row_bytes();
   const std::uint64_t dropped =
-      std::min((rows.begin + height - source_rows_.begin) % height, source_rows_.size());
-  const std::uint64_t kept = std::min(source_rows_.size() - dropped, rows.size());
-  source_.erase(source_.begin(), source_.begin() + static_cast<std::ptrdiff_t>(dropped * row_bytes_));
-  source_.resize(rows.size() * row_bytes_);
-  source_rows_ = rows;
+      std::min((rows.begin + height - source_.rows.begin) % height, source_.rows.size());
+  const std::uint64_t kept = std::min(source_.rows.size() - dropped, rows.size());
+  std::vector<std::byte>& bytes = source_.bytes;
+  bytes.erase(bytes.begin(), bytes.begin() + static_cast<std::ptrdiff_t>(dropped * row_bytes));
+  bytes.resize(rows.size() * row_bytes);
+  source_.rows = rows;
   for (std::uint64_t done = kept; done < rows.size();) {
     const std::uint64_t first = (rows.begin + done) % height;
     const std::uint64_t count = std::min(rows.size() - done, height - first);
-    stream_.read({first, first + count}, source_.data() + done * row_bytes_);
+    stream_.read(page_index, {first, first + count}, bytes.data() + done * row_bytes);
     done += count;
   }
 }
 
-void RowBands::produce(const plan::BlurPlan& plan, std::size_t step, std::span<std::byte> window) {
-  const Interval rows = plan.plan.work(step)[0];
+void RowBands::produce(const PageLayout& page, const Box& work, const plan::BlurStep& step,
+                       std::span<std::byte> window) {
+  const Interval rows = work[0];
+  const plan::BlurAxis& y = page.job.y;
+  const std::uint64_t row_bytes = page.stored_row_bytes();
   // The first band lacks its upper halo.
-  source_.reserve(job_.y.reach_of(rows.size()) * row_bytes_);
-  advance_to(job_.y.halo_of(rows));
-  gather_window(job_, {source_.data(), source_rows_.begin, row_bytes_}, plan.steps[step], window.data());
+  source_.bytes.reserve(y.reach_of(rows.size()) * row_bytes);
+  advance_to(page, plan::page_of(work), y.halo_of(rows));
+  gather_window(page, {source_.bytes.data(), source_.rows.begin, row_bytes}, step, window.data());
+
+  const auto holds_work = [&](const Band& band) { return band.holds(work); };
+  if (!page.converter.needs_source() || std::ranges::any_of(kept_sources_, holds_work)) return;
+  const std::byte* first =
+      source_.bytes.data() + (rows.begin + y.pixels - source_.rows.begin) % y.pixels * row_bytes;
+  kept_sources_.push_back({source_.page, rows, {first, first + rows.size() * row_bytes}});
 }
 
-void RowBands::consume(const Box& work, std::span<const std::byte> window) {
+void RowBands::write(const PageLayout& page, std::span<const std::byte> rows) {
+  stream_.write(rows);
+  written_rows_ += rows.size() / page.stored_row_bytes();
+  if (written_rows_ == page.job.y.pixels) {
+    ++written_pages_;
+    written_rows_ = 0;
+  }
+  std::erase_if(kept_sources_, [&](const Band& band) {
+    return band.page < written_pages_ || (band.page == written_pages_ && band.rows.end <= written_rows_);
+  });
+}
+
+void RowBands::write_complete_rows() {
+  while (waiting_by_page_.contains(written_pages_)) {
+    const std::size_t page_index = written_pages_;
+    auto& [page, bytes, pixels] = waiting_by_page_[page_index];
+    const auto incomplete = std::ranges::find_if(
+        pixels, [columns = page->job.x.pixels](std::uint64_t count) { return count < columns; });
+    const auto complete_bytes =
+        (incomplete - pixels.begin()) * static_cast<std::ptrdiff_t>(page->stored_row_bytes());
+    if (complete_bytes == 0) return;
+    write(*page, std::span(bytes).first(complete_bytes));
+    bytes.erase(bytes.begin(), bytes.begin() + complete_bytes);
+    pixels.erase(pixels.begin(), incomplete);
+    if (written_pages_ != page_index) waiting_by_page_.erase(page_index);
+  }
+}
+
+void RowBands::consume(const PageLayout& page, const Box& work, std::span<const std::byte> window) {
   const auto& [rows, columns, unused] = work;
-  if (columns.size() == job_.x.pixels && rows.begin == written_rows_ && target_pixels_.empty()) {
-    written_rows_ = rows.end;
-    return stream_.write(window);
+  const std::size_t page_index = plan::page_of(work);
+  const std::uint64_t row_bytes = page.stored_row_bytes();
+  HeldRows source;
+  if (page.converter.needs_source()) {
+    const auto band = std::ranges::find_if(kept_sources_, [&](const Band& kept) { return kept.holds(work); });
+    if (band == kept_sources_.end()) fail("internal-error", "a blur's result came before its source.", "");
+    source = {band->bytes.data(), band->rows.begin, row_bytes};
   }
-  target_pixels_.resize(std::max(target_pixels_.size(), rows.end - written_rows_));
-  target_.resize(target_pixels_.size() * row_bytes_);
-  const std::uint64_t tile_row_bytes = columns.size() * job_.pixel_bytes();
+  const std::span<const std::byte> results = stored_results(page, source, work, window, converted_);
+
+  if (page_index == written_pages_ && rows.begin == written_rows_ && columns.size() == page.job.x.pixels &&
+      !waiting_by_page_.contains(page_index)) {
+    write(page, results);
+    return write_complete_rows();
+  }
+  const std::uint64_t first_row = page_index == written_pages_ ? written_rows_ : 0;
+  WaitingRows& waiting = waiting_by_page_[page_index];
+  waiting.page = &page;
+  waiting.pixels.resize(std::max(waiting.pixels.size(), rows.end - first_row));
+  waiting.bytes.resize(waiting.pixels.size() * row_bytes);
+  const std::uint64_t pixel_bytes = page.converter.stored_pixel_bytes();
+  const std::uint64_t tile_row_bytes = columns.size() * pixel_bytes;
   for (std::uint64_t row = 0; row < rows.size(); ++row) {
-    const std::uint64_t held_row = rows.begin + row - written_rows_;
-    std::memcpy(target_.data() + held_row * row_bytes_ + columns.begin * job_.pixel_bytes(),
-                window.data() + row * tile_row_bytes, tile_row_bytes);
-    target_pixels_[held_row] += columns.size();
+    const std::uint64_t held_row = rows.begin + row - first_row;
+    std::memcpy(waiting.bytes.data() + held_row * row_bytes + columns.begin * pixel_bytes,
+                results.data() + row * tile_row_bytes, tile_row_bytes);
+    waiting.pixels[held_row] += columns.size();
   }
-  const auto incomplete = std::find_if(target_pixels_.begin(), target_pixels_.end(),
-                                       [&](std::uint64_t pixels) { return pixels < job_.x.pixels; });
-  const std::ptrdiff_t complete_rows = incomplete - target_pixels_.begin();
-  if (complete_rows == 0) return;
-  const std::ptrdiff_t complete_bytes = complete_rows * static_cast<std::ptrdiff_t>(row_bytes_);
-  stream_.write(std::span(target_).first(complete_bytes));
-  target_.erase(target_.begin(), target_.begin() + complete_bytes);
-  target_pixels_.erase(target_pixels_.begin(), incomplete);
-  written_rows_ += complete_rows;
+  write_complete_rows();
 }
 
 }  // namespace clfit::ops

@@ -3,21 +3,25 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <deque>
+#include <map>
 #include <span>
 #include <vector>
 
+#include "ops/blur_pixels.hpp"
+#include "ops/blur_stack.hpp"
 #include "plan/blur_plan.hpp"
 
 namespace clfit::ops {
 
-/// An image that arrives and leaves as whole rows without gaps.
-struct RowStream {
-  /// On one device, asked for each row once and in order, except that an axis that wraps starts with its last
-  /// rows and ends with its first, and that slices which are planned again go back.
-  std::function<void(const Interval& rows, std::byte* to)> read;
-  /// Gets every row once, in order.
-  std::function<void(std::span<const std::byte> rows)> write;
+/// A page format as the host stores it and as the planner sees it. The job's pixels are the device's.
+struct PageLayout {
+  PixelConverter converter;
+  plan::BlurJob job;
+
+  [[nodiscard]] std::uint64_t stored_row_bytes() const {
+    return job.x.pixels * converter.stored_pixel_bytes();
+  }
 };
 
 /// Some whole rows of an image, the first of them at `start`. They may go round the bottom edge.
@@ -27,32 +31,53 @@ struct HeldRows {
   std::uint64_t pitch_bytes = 0;
 };
 
-/// Packs the pixels that a step reads.
-void gather_window(const plan::BlurJob& job, const HeldRows& held, const plan::BlurStep& step, std::byte* to);
+/// Packs the pixels that a step reads, as the device takes them.
+void gather_window(const PageLayout& page, const HeldRows& held, const plan::BlurStep& step, std::byte* to);
+
+/// A step's results as stored pixels: `window` itself, or `buffer` if they had to be converted. `source` is
+/// read only if the page's converter needs it.
+std::span<const std::byte> stored_results(const PageLayout& page, const HeldRows& source, const Box& work,
+                                          std::span<const std::byte> window, std::vector<std::byte>& buffer);
 
 /// Holds the rows of a stream that the present strip, or row of tiles, reads and writes.
 class RowBands {
  public:
-  /// Of the job, only the image and the filter matter.
-  RowBands(const plan::BlurJob& job, RowStream stream);
+  explicit RowBands(RowStream stream);
 
-  void produce(const plan::BlurPlan& plan, std::size_t step, std::span<std::byte> window);
+  void produce(const PageLayout& page, const Box& work, const plan::BlurStep& step,
+               std::span<std::byte> window);
   /// Results wait here until all before them have come.
-  void consume(const Box& work, std::span<const std::byte> window);
+  void consume(const PageLayout& page, const Box& work, std::span<const std::byte> window);
 
  private:
-  /// Keeps the rows that the old band and the new one share, and reads the others.
-  void advance_to(const Interval& rows);
+  struct Band {
+    [[nodiscard]] bool holds(const Box& work) const;
 
-  plan::BlurJob job_;
+    std::size_t page = 0;
+    Interval rows;
+    std::vector<std::byte> bytes;
+  };
+
+  /// The rows of a page that follow its written ones, and how many pixels each has so far.
+  struct WaitingRows {
+    const PageLayout* page = nullptr;
+    std::vector<std::byte> bytes;
+    std::vector<std::uint64_t> pixels;
+  };
+
+  /// Keeps the rows that the old band and the new one share, and reads the others.
+  void advance_to(const PageLayout& page, std::size_t page_index, const Interval& rows);
+  void write(const PageLayout& page, std::span<const std::byte> rows);
+  void write_complete_rows();
+
   RowStream stream_;
-  std::uint64_t row_bytes_;
-  Interval source_rows_;
-  std::vector<std::byte> source_;
-  std::uint64_t written_rows_ = 0;
-  /// The rows after those, and how many pixels each has so far.
-  std::vector<std::byte> target_;
-  std::vector<std::uint64_t> target_pixels_;
+  Band source_;
+  /// The source's rows for results that have not come yet, where the converter will need them.
+  std::deque<Band> kept_sources_;
+  std::vector<std::byte> converted_;
+  std::size_t written_pages_ = 0;
+  std::uint64_t written_rows_ = 0;  ///< Of the page after those.
+  std::map<std::size_t, WaitingRows> waiting_by_page_;
 };
 
 }  // namespace clfit::ops

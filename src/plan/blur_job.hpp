@@ -56,7 +56,8 @@ struct BlurJob {
   BlurAxis y;
   std::uint64_t channels = 1;
   std::uint64_t sample_bytes = 4;
-  std::uint64_t real_bytes = 4;  ///< Of the type that sums are in.
+  std::uint64_t real_bytes = 4;         ///< Of the type that sums are in.
+  std::uint64_t taps_offset_bytes = 0;  ///< Where the taps start in their array, which pages share.
   ImagePlacement source;
   ImagePlacement target;
   Fusion fusion = Fusion::none;

@@ -1,5 +1,10 @@
 #include "plan/blur_plan.hpp"
 
+#include <fmt/format.h>
+
+#include <map>
+
+#include "core/error.hpp"
 #include "plan/blur_tiles.hpp"
 
 namespace clfit::plan {
@@ -16,13 +21,16 @@ std::vector<Array> blur_arrays(const BlurJob& job) {
 struct BlurWindows {
   const BlurJob& job;
   const Budget& budget;
+  Interval page;
+  std::uint64_t page_offset_bytes;
 
   [[nodiscard]] Window pixels(const ImagePlacement& image, const Interval& rows,
                               const Interval& columns) const {
     const std::uint64_t pitch_bytes = image.stride_samples * job.sample_bytes;
-    const Region region = Region{rows.begin * pitch_bytes + columns.begin * job.pixel_bytes(),
-                                 columns.size() * job.pixel_bytes()}
-                              .repeated(rows.size(), pitch_bytes);
+    const Region region =
+        Region{page_offset_bytes + rows.begin * pitch_bytes + columns.begin * job.pixel_bytes(),
+               columns.size() * job.pixel_bytes()}
+            .repeated(rows.size(), pitch_bytes);
     return {region, image.place == ImagePlacement::Place::device ? 0 : budget.padded(region.size_bytes())};
   }
 
@@ -33,8 +41,10 @@ struct BlurWindows {
   /// The windows that all steps share.
   [[nodiscard]] std::array<Window, BlurArray::count> shared(const BlurTile& tile) const {
     std::array<Window, BlurArray::count> windows;
-    if (!tile.is_fused() || job.fusion == Fusion::with_taps_array)
+    if (!tile.is_fused() || job.fusion == Fusion::with_taps_array) {
       windows[BlurArray::taps] = reals(job.x.taps + job.y.taps);
+      windows[BlurArray::taps].region.offset_bytes = job.taps_offset_bytes;
+    }
     if (tile.is_fused()) return windows;
     const std::uint64_t rows = job.y.reach_of(tile.rows);
     windows[BlurArray::padded] = reals(std::min(tile.step_rows, rows) * job.padded_samples(tile.columns));
@@ -55,13 +65,14 @@ void add_tile(const BlurWindows& maker, const BlurTile& tile, const Interval& ro
     const BlurStep step{{first_row, first_row + std::min(step_rows, halo_rows.size() - done)},
                         halo_columns,
                         done,
-                        done + step_rows >= halo_rows.size()};
+                        done + step_rows >= halo_rows.size(),
+                        tile.is_fused()};
     windows[BlurArray::source] = maker.pixels(job.source, step.source_rows, halo_columns);
     if (step.is_last) windows[BlurArray::target] = maker.pixels(job.target, rows, columns);
     if (done == 0) {
-      result.plan.add_slice({rows, columns}, windows);
+      result.plan.add_slice({rows, columns, maker.page}, windows);
     } else {
-      result.plan.add_step({rows, columns}, windows);
+      result.plan.add_step({rows, columns, maker.page}, windows);
     }
     result.steps.push_back(step);
     result.wraps_round |= step.source_rows.end > job.y.pixels || halo_columns.end > job.x.pixels;
@@ -85,20 +96,47 @@ void add_tiles(const BlurWindows& maker, const BlurTile& tile, const Box& work, 
 
 }  // namespace
 
-BlurPlan plan_blur(const BlurJob& job, const Budget& budget, const Request& request) {
-  const bool is_empty = job.x.pixels == 0 || job.y.pixels == 0;
-  BlurCut cut = is_empty ? BlurCut{} : cut_into_tiles(job, budget);
-  BlurPlan result{.plan = Plan(blur_arrays(job), {"rows", "columns", ""}, budget, cut.reason),
-                  .is_fused = cut.tile.is_fused()};
-  if (is_empty) return result;
-  if (request.pieces.empty()) {
-    add_tiles({job, budget}, cut.tile, {Interval{0, job.y.pixels}, {0, job.x.pixels}}, unlimited, result);
-    return result;
+BlurPlan plan_blur(std::size_t page_count, const std::function<BlurPage(std::size_t)>& page_at,
+                   const Budget& budget, const Request& request) {
+  const bool is_whole = request.pieces.empty();
+  const std::size_t part_count = is_whole ? page_count : request.pieces.size();
+  const auto page_of_part = [&](std::size_t part) {
+    return is_whole ? part : page_of(request.pieces[part].work);
+  };
+  std::map<const BlurJob*, BlurTile> tiles;
+  std::string reason;
+  for (std::size_t part = 0; part < part_count; ++part) {
+    const BlurJob* job = page_at(page_of_part(part)).job;
+    if (job->x.pixels == 0 || job->y.pixels == 0 || tiles.contains(job)) continue;
+    const BlurCut cut = cut_into_tiles(*job, budget);
+    tiles[job] = cut.tile;
+    if (reason.empty()) reason = cut.reason;
   }
-  cut.tile.rows = std::min(cut.tile.rows, largest_sides(request.pieces)[0]);
-  for (std::size_t index = 0; index < request.pieces.size(); ++index) {
-    result.plan.begin_piece(index);
-    add_tiles({job, budget}, cut.tile, request.pieces[index].work, request.most_weight, result);
+  const bool is_stack = page_count > 1;
+  if (reason.empty() && is_stack) reason = "the image's pages";
+
+  BlurPlan result{.plan = Plan(blur_arrays(*page_at(0).job), {"rows", "columns", is_stack ? "pages" : ""},
+                               budget, reason)};
+  const std::uint64_t most_rows = is_whole ? unlimited : largest_sides(request.pieces)[0];
+  for (std::size_t part = 0; part < part_count; ++part) {
+    const std::size_t page = page_of_part(part);
+    const auto [job, offset_bytes] = page_at(page);
+    if (!tiles.contains(job)) continue;
+    BlurTile tile = tiles[job];
+    tile.rows = std::min(tile.rows, most_rows);
+    const BlurWindows maker{*job, budget, is_stack ? Interval{page, page + 1} : Interval{}, offset_bytes};
+    if (!is_whole) {
+      result.plan.begin_piece(part);
+      add_tiles(maker, tile, request.pieces[part].work, request.most_weight, result);
+      continue;
+    }
+    add_tiles(maker, tile, {Interval{0, job->y.pixels}, {0, job->x.pixels}}, unlimited, result);
+    if (result.steps.size() > most_blur_steps) {
+      refuse("does-not-fit",
+             fmt::format("the first {} of {} pages take {} steps; the limit is {}.", page + 1, page_count,
+                         result.steps.size(), most_blur_steps),
+             "raise --memory and --max-alloc, or split the stack.");
+    }
   }
   return result;
 }

@@ -1,6 +1,9 @@
 // Plans a separable filter: strips or tiles, each with its halo.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "plan/blur_job.hpp"
@@ -15,17 +18,28 @@ struct BlurStep {
   /// Of the slice's halo rows, how many earlier steps have filtered.
   std::uint64_t earlier_rows = 0;
   bool is_last = true;
+  bool is_fused = true;
 };
 
-/// A step's work is the rows and columns of its slice's results. Slices go from left to right, then down.
+/// A step's work is the rows and columns of its slice's results, and its page if there are several. Slices go
+/// from left to right, then down, then on to the next page.
 struct BlurPlan {
   Plan plan;
   std::vector<BlurStep> steps;
-  bool is_fused = true;
   /// Some window goes round an edge of the source, and so is not one region of it.
   bool wraps_round = false;
 };
 
-BlurPlan plan_blur(const BlurJob& job, const Budget& budget, const Request& request = {});
+constexpr std::size_t page_of(const Box& work) { return work[2].begin; }
+
+/// One image of a stack. Pages that are alike share a job, and so the search for their tiles.
+struct BlurPage {
+  const BlurJob* job = nullptr;
+  std::uint64_t offset_bytes = 0;  ///< Where it starts, in the source and in the target.
+};
+
+/// There is at least one page. `page_at` is asked only about the first and those that the request names.
+BlurPlan plan_blur(std::size_t page_count, const std::function<BlurPage(std::size_t)>& page_at,
+                   const Budget& budget, const Request& request = {});
 
 }  // namespace clfit::plan

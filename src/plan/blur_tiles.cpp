@@ -14,8 +14,6 @@ using Place = ImagePlacement::Place;
 
 /// Starting a step takes about as long as moving this much.
 constexpr double step_cost_bytes = 256_KiB;
-/// A plan takes half a kilobyte for each.
-constexpr std::uint64_t most_blur_steps = 1U << 21U;
 
 class TileSearch {
  public:

@@ -9,6 +9,9 @@
 
 namespace clfit::plan {
 
+/// A plan takes half a kilobyte of host memory for each step.
+inline constexpr std::uint64_t most_blur_steps = 1U << 21U;
+
 /// The most results that one slice computes. A strip is a tile as wide as the image.
 struct BlurTile {
   std::uint64_t rows = 0;

@@ -68,6 +68,9 @@ def readable():
     cmyk = Image.frombytes("CMYK", (45, 37), RGBA.tobytes())
     plain = "P2\r\n# a comment\r\n45 37\r\n255\r\n" + "\r\n".join(" ".join(map(str, row)) for row in GREY)
     tables = {"PLTE": PALETTE[:, :3].tobytes(), "tRNS": PALETTE[:, 3].tobytes()}
+    jpeg, jpeg_pixels = as_pillow_reads(by_pillow(RGB, "JPEG"))
+    tiles = (GREY[:16, :16] if index == 0 else None for index in range(256))
+    corner = np.pad(GREY[:16, :16], (0, 240))
     return {
         "png 2-bit grey": (png(45, 37, 2, 0, packed_lines(GREY % 4, 2)), GREY % 4 * 85),
         "png palette with alpha": (png(45, 37, 4, 3, packed_lines(indices, 4), **tables), PALETTE[indices]),
@@ -91,6 +94,15 @@ def readable():
         ),
         "tiff lzw": (by_pillow(RGBA, "TIFF", compression="tiff_lzw"), RGBA),
         "jpeg progressive": as_pillow_reads(by_pillow(RGB, "JPEG", progressive=True)),
+        "tiff of half floats": (
+            by_tifffile(floats.astype(np.float16), byteorder=">"),
+            floats.astype(np.float16),
+        ),
+        "tiff of 64-bit integers": (by_tifffile(GREY.astype(np.int64) << 55), GREY.astype(np.int64) << 55),
+        "sparse tiff": (by_tifffile(tiles, shape=(256, 256), dtype=np.uint8, tile=(16, 16)), corner),
+        "jpeg padded before its end mark": (jpeg[:-2] + bytes(300) + jpeg[-2:], jpeg_pixels),
+        "jpeg without its end mark": (jpeg[:-2], jpeg_pixels),
+        "jpeg followed by other data": (jpeg + GREY.tobytes(), jpeg_pixels),
         "jpeg cmyk": as_pillow_reads(by_pillow(cmyk, "JPEG")),
         "plain pgm from windows": (plain.encode(), GREY),
         "10-bit ppm": (b"P6 45 37 1023\n" + (DEEP[..., :3] >> 6).astype(">u2").tobytes(), DEEP[..., :3] >> 6),
@@ -145,6 +157,12 @@ def unreadable():
         "absurd tiff": (wide_tiff, "size-too-large"),
         "absurd jpeg": (jpeg[:size_at] + b"\xff\x00\xff\x00" + jpeg[size_at + 4 :], "truncated-file"),
         "absurd ppm": (b"P6 99999999999999999999999 2 255 abc", "size-too-large"),
-        "half-precision tiff": (by_tifffile(GREY.astype(np.float16)), "unsupported-format"),
+        "jpeg with coded data left over": (jpeg[:-2] + jpeg[-400:], "damaged-file"),
+        "cut progressive jpeg": (by_pillow(RGB, "JPEG", progressive=True)[:-2], "truncated-file"),
+        "tiff in cielab": (by_tifffile(RGB, photometric="cielab"), "unsupported-format"),
+        "tiff with a word for no-data": (
+            by_tifffile(GREY, extratags=[(42113, "s", 0, "none")]),
+            "damaged-file",
+        ),
         "gif": (by_pillow(GREY, "GIF"), "unsupported-format"),
     }

@@ -4,22 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
-
-rng = np.random.default_rng(7)
-
-
-def noise(shape, dtype):
-    if np.dtype(dtype).kind == "f":
-        return rng.uniform(-1, 1, shape).astype(dtype)
-    return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+from judging import assert_near, blurred, noise
 
 
 def assert_blurred(result, image, sigma_y, sigma_x, mode="reflect"):
-    exact = gaussian_filter(image.astype(np.float64), (sigma_y, sigma_x, 0)[: image.ndim], mode=mode)
-    assert (result.dtype.name, result.shape) == (image.dtype.name, image.shape)
-    # An integer is rounded once, so it is off by half a level and the sums' own error.
-    assert abs(result - exact).max() <= {"float32": 2e-6, "float64": 1e-14}.get(image.dtype.name, 0.55)
+    assert_near(result, blurred(image, (sigma_y, sigma_x), mode=mode), image.dtype)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +22,9 @@ def assert_blurred(result, image, sigma_y, sigma_x, mode="reflect"):
         (np.float64, (3, 2), 9, "mirror"),
         (np.float32, (1, 1), 0.1, "reflect"),
         (np.float32, (50, 90, 3), 200, "wrap"),
+        (np.int8, (20, 30, 7), 1, "reflect"),
+        (np.uint32, (20, 30), 2, "constant"),
+        (np.float16, (20, 30, 3), 1, "wrap"),
     ],
 )
 def test_matches_scipy_and_keeps_the_type_and_shape(clfit, tmp_path, dtype, shape, sigma, border):
@@ -41,6 +33,36 @@ def test_matches_scipy_and_keeps_the_type_and_shape(clfit, tmp_path, dtype, shap
     small_groups = {"POCL_MAX_WORK_GROUP_SIZE": "16"}
     clfit("blur", "in.npy", "-o", "out.npy", "--sigma", sigma, "--border", border, env=small_groups)
     assert_blurred(np.load(tmp_path / "out.npy"), image, sigma, sigma, border)
+
+
+def test_wide_integers_bools_and_complex_numbers_keep_their_type(clfit, tmp_path):
+    def result_for(image, sigma=1):
+        np.save(tmp_path / "in.npy", image)
+        clfit("blur", "in.npy", "-o", "out.npy", "--sigma", sigma)
+        return np.load(tmp_path / "out.npy")
+
+    wide = noise((20, 30), np.int64)
+    assert np.array_equal(result_for(wide, 0), wide)
+    assert_blurred(result_for(wide >> 20), wide >> 20, 1, 1)
+    assert_blurred(result_for(wide > 0), wide > 0, 1, 1)
+    parts = noise((20, 30, 2), np.float32)
+    assert_blurred(result_for(parts.view(np.complex64)).view(np.float32), parts, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "shape, flags, axes",
+    [
+        ((3, 9, 12), ["--last-axis", "columns"], (1, 2)),
+        ((6, 7, 300), ["--last-axis", "channels"], (0, 1)),
+        ((2, 3, 9, 12, 3), ["--resume"], (2, 3)),
+        ((0, 9, 12, 1), [], (1, 2)),
+    ],
+)
+def test_the_axes_before_the_rows_are_pages(clfit, tmp_path, shape, flags, axes):
+    stack = noise(shape, np.uint8)
+    np.save(tmp_path / "a.npy", stack)
+    clfit("blur", "a.npy", "-o", "a.npy", "--sigma", 1, *flags)
+    assert_near(np.load(tmp_path / "a.npy"), blurred(stack, axes=axes), np.uint8)
 
 
 def test_each_axis_has_its_sigma_and_any_array_layout_may_replace_itself(clfit, tmp_path):
@@ -71,8 +93,9 @@ def test_slices_keep_to_the_limits_and_leave_no_seams(clfit, faulty, tmp_path, s
         (np.ones((4, 4)), ["--sigma", "1e9"], "0 to 1000"),
         (np.ones((4, 4)), ["--sigma", "1,5"], "--sigma-x"),
         (np.ones((4, 4)), [], "--sigma is required"),
-        (np.ones((3, 8, 8)), ["--sigma", "1"], "channels last"),
-        (np.ones((4, 4), np.int64), ["--sigma", "1"], "elements are i64"),
+        (np.ones((3, 8, 8)), ["--sigma", "1"], "--last-axis columns"),
+        (np.ones(4), ["--sigma", "1"], "rows and columns"),
+        (np.full((4, 4), 2**53 + 1), ["--sigma", "1"], "the sample 9007199254740993"),
     ],
 )
 def test_a_mistake_is_refused_and_the_old_output_stays(clfit, tmp_path, image, flags, words):

@@ -96,11 +96,10 @@ def test_a_png_keeps_its_profile_beside_other_marks_or_says_why_not(convert, tmp
     assert "colour profile" in convert(png(1, 1, 8, 0, [b"a"], iCCP=chunk), "grey.png")
 
 
-def test_gamma_is_kept_and_further_pages_are_announced(convert, tmp_path):
+def test_gamma_is_kept_or_its_loss_is_announced(convert, tmp_path):
     convert(png(1, 1, 8, 0, [b"a"], gAMA=(50000).to_bytes(4, "big")), "out.png")
     assert Image.open(tmp_path / "out.png").info["gamma"] == 0.5
-    assert "several pages" in convert(by_tifffile(np.stack([GREY, ~GREY])), "out.npy")
-    assert_same(np.load(tmp_path / "out.npy"), GREY)
+    assert "gamma" in convert((tmp_path / "out.png").read_bytes(), "out.tif")
 
 
 @pytest.mark.parametrize(
@@ -119,6 +118,11 @@ def test_gamma_is_kept_and_further_pages_are_announced(convert, tmp_path):
 def test_refuses_an_output_that_cannot_hold_the_image(convert, tmp_path, pixels, output, words):
     assert words in convert(by_pillow(pixels, "TIFF"), output, status=2)
     assert os.listdir(tmp_path) == ["input"]
+
+
+def test_a_band_that_is_not_alpha_does_not_become_it(convert):
+    data = by_tifffile(RGBA, photometric="rgb", extrasamples=["unspecified"])
+    assert "extra channel that is not alpha" in convert(data, "out.png", status=2)
 
 
 @pytest.mark.parametrize("output", ["out.png", "out.tif", "out.jpg"])

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <span>
 #include <vector>
@@ -51,6 +52,34 @@ TEST(Blur, SpreadsANanNoFurtherThanTheFilterReaches) {
   }
 }
 
+TEST(Blur, LendsNoColourFromTransparentPixelsAndLeavesTheGapsAlone) {
+  // Each row is an opaque pixel of 100, a transparent one of 250, and a gap.
+  const std::vector<std::uint8_t> source{100, 200, 250, 0, 9, /**/ 100, 200, 250, 0, 9};
+  std::vector<std::uint8_t> target(10, 77);
+  const ImageShape shape{.rows = 2, .columns = 2, .channels = 2, .row_stride_samples = 5};
+  blur(Engine(), ImageView(source, shape), ImageView(target, shape), {.sigma_x = 1, .alpha_channel = 1});
+  // scipy.ndimage.gaussian_filter1d([200.0, 0], 1) is 129.1 and 70.9.
+  EXPECT_THAT(target, ElementsAre(100, 129, 100, 71, 77, 100, 129, 100, 71, 77));
+}
+
+TEST(Blur, LeavesNoDataOutOfTheAverageAndInItsPlace) {
+  const Engine engine;
+  const std::vector<float> source{5, -9999, 5, NAN, 5};
+  std::vector<float> target(5);
+  const ImageShape shape{.rows = 1, .columns = 5};
+  const Gaussian gaussian{.sigma_x = 1, .no_data = -9999};
+  blur(engine, ImageView(source, shape), ImageView(target, shape), gaussian);
+  const auto five = FloatNear(5, 1e-5F);
+  EXPECT_THAT(target, ElementsAre(five, -9999, five, testing::IsNan(), five));
+
+  const DeviceArray on_device(engine, source);
+  expect_finding("usage", {"device array"},
+                 [&] { blur(engine, ImageView(on_device, shape), ImageView(target, shape), gaussian); });
+  expect_finding("shape-mismatch", {"alpha_channel is 1", "1 channel"}, [&] {
+    blur(engine, ImageView(source, shape), ImageView(target, shape), {.alpha_channel = 1});
+  });
+}
+
 TEST(Blur, TakesAnEmptyImageAndTwoHalvesOfOneArray) {
   const Engine engine;
   std::vector<float> both{1, 2, 0, 0, /**/ 3, 4, 0, 0};
@@ -68,7 +97,7 @@ TEST(Blur, RefusesWhatItCannotDoAndSaysWhy) {
     return [&, from, to] { blur(engine, ImageView(source, from), ImageView(target, to), {1, 1}); };
   };
   expect_finding("shape-mismatch", {"6 x 10 x 1", "10 x 6 x 1"}, with_shapes({6, 10}, {10, 6}));
-  expect_finding("shape-mismatch", {"5 channels"}, with_shapes({2, 6, 5}, {2, 6, 5}));
+  expect_finding("shape-mismatch", {"0 channels"}, with_shapes({2, 6, 0}, {2, 6, 0}));
   expect_finding("shape-mismatch", {"the target", "65", "60"}, with_shapes({6, 10}, {6, 10, 1, 11}));
   expect_finding("shape-mismatch", {"the source", "is 10"}, with_shapes({2, 10, 3, 10}, {2, 10, 3}));
   expect_finding("size-too-large", {"1000000000"}, with_shapes({1, SIZE_MAX / 2 + 1, 2}, {1, 1, 2}));

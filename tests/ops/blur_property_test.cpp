@@ -6,6 +6,7 @@
 #include <random>
 
 #include "ops/blur_filter.hpp"
+#include "ops/blur_kernels.hpp"
 #include "support/cut_again.hpp"
 #include "support/effort.hpp"
 #include "support/property.hpp"
@@ -111,12 +112,13 @@ void assert_is_filtered(const RandomImage<Sample>& source, const SeparableFilter
 }
 
 template <class Sample>
-std::vector<Sample> filter_as_stream(const ops::ImageFilter& filter, const RandomImage<Sample>& source) {
+std::vector<Sample> filter_as_stream(const Engine& engine, const SeparableFilter& filter,
+                                     const RandomImage<Sample>& source) {
   const std::vector<Sample> packed = source.packed();
   const std::size_t row_samples = source.shape.columns * source.shape.channels;
   std::vector<Sample> result;
   std::size_t rows_read = 0;
-  const ops::RowStream stream{[&](const Interval& rows, std::byte* to) {
+  const ops::RowStream stream{[&](std::size_t /*page*/, const Interval& rows, std::byte* to) {
                                 RC_ASSERT(rows.end <= source.shape.rows);
                                 rows_read += rows.size();
                                 std::memcpy(to, &packed[rows.begin * row_samples],
@@ -126,25 +128,29 @@ std::vector<Sample> filter_as_stream(const ops::ImageFilter& filter, const Rando
                                 const auto* first = reinterpret_cast<const Sample*>(rows.data());
                                 result.insert(result.end(), first, first + rows.size() / sizeof(Sample));
                               }};
-  (void)filter.apply(source.shape, stream);
+  const ops::PageFormat page{
+      source.shape.rows, source.shape.columns, {detail::kind_of<Sample>(), source.shape.channels}, filter};
+  (void)ops::ImageFilter(engine, {{page}, {0}}).apply(stream);
   RC_ASSERT(rows_read <= 2 * source.shape.rows);
   return result;
 }
 
 /// Each of the two images is on the host or on the device, by chance.
 template <class Sample>
-std::vector<Sample> filter_as_arrays(const Engine& engine, const ops::ImageFilter& filter,
+std::vector<Sample> filter_as_arrays(const Engine& engine, const SeparableFilter& filter,
                                      const RandomImage<Sample>& source, RandomImage<Sample> target,
                                      const std::array<bool, 2>& on_device) {
   std::optional<DeviceArray<Sample>> device_source;
   std::optional<DeviceArray<Sample>> device_target;
   if (on_device[0]) device_source.emplace(engine, source.samples);
   if (on_device[1]) device_target.emplace(engine, target.samples);
-  const Report report =
-      filter.apply({device_source ? detail::storage_of(*device_source) : detail::storage_of(source.samples),
-                    source.shape, detail::kind_of<Sample>()},
-                   {device_target ? detail::storage_of(*device_target) : detail::storage_of(target.samples),
-                    target.shape, detail::kind_of<Sample>()});
+  const Report report = detail::filter_image(
+      engine,
+      {device_source ? detail::storage_of(*device_source) : detail::storage_of(source.samples), source.shape,
+       detail::kind_of<Sample>()},
+      {device_target ? detail::storage_of(*device_target) : detail::storage_of(target.samples), target.shape,
+       detail::kind_of<Sample>()},
+      filter);
   RC_ASSERT(report.peak_device_bytes <= engine.state().options.memory_bytes ||
             engine.state().options.memory_bytes == 0U);
   if (device_target) target.samples = device_target->read();
@@ -175,7 +181,7 @@ void check_filters(const std::optional<FixedFilter>& for_gpu) {
     const auto draw_taps = [&] {
       return draw(0, 9) == 0 && !is_simulated() ? draw(1U, 600U) : draw(1U, 6 * size);
     };
-    const FixedFilter fixed = for_gpu ? *for_gpu : FixedFilter{draw_taps(), draw_taps(), draw(1U, 4U)};
+    const FixedFilter fixed = for_gpu ? *for_gpu : FixedFilter{draw_taps(), draw_taps(), draw(1U, 6U)};
     const SeparableFilter separable{random_taps(fixed.taps_x, 1), random_taps(fixed.taps_y, 2),
                                     static_cast<Border>(draw(0, 4))};
     const bool is_long = draw(0, 5) == 0 && fixed.taps_x + fixed.taps_y < 100;
@@ -187,10 +193,8 @@ void check_filters(const std::optional<FixedFilter>& for_gpu) {
     RandomImage<Sample> source(shape, 1U << draw(0U, 3U));
     source.fill(draw(0U, 1000U));
     const RandomImage<Sample> target(shape, 1U << draw(0U, 3U));
-    const TypeKind kind = detail::kind_of<Sample>();
 
-    const std::vector<Sample> whole =
-        filter_as_arrays(roomy, {roomy, kind, separable}, source, target, {false, false});
+    const std::vector<Sample> whole = filter_as_arrays(roomy, separable, source, target, {false, false});
     assert_is_filtered(source, separable, whole);
 
     const bool streams = draw(0, 2) == 0;
@@ -205,16 +209,16 @@ void check_filters(const std::optional<FixedFilter>& for_gpu) {
              std::max(unit_bytes * draw(3U, 30U), on_device[0] || on_device[1] ? held_bytes : 0),
          .transfer = draw(0, 1) == 0 ? Transfer::copy : Transfer::automatic});
     shape_kernels(tight);
-    const ops::ImageFilter filter(tight, kind, separable);
-    const std::vector<Sample> sliced = streams ? filter_as_stream(filter, source)
-                                               : filter_as_arrays(tight, filter, source, target, on_device);
+    const std::vector<Sample> sliced = streams
+                                           ? filter_as_stream(tight, separable, source)
+                                           : filter_as_arrays(tight, separable, source, target, on_device);
     RC_ASSERT(sliced.size() == whole.size());
     const bool has_same_bits = std::memcmp(sliced.data(), whole.data(), whole.size() * sizeof(Sample)) == 0;
     RC_ASSERT(has_same_bits);
     if (is_simulated()) return;
     assert_same_bits_when_cut_again(roomy, tight.state().options, whole, [&](const Engine& other) {
       shape_kernels(other);
-      return filter_as_arrays(other, {other, kind, separable}, source, target, {false, false});
+      return filter_as_arrays(other, separable, source, target, {false, false});
     });
   });
 }

@@ -1,5 +1,8 @@
 #include "plan/blur_plan.hpp"
 
+#include <array>
+#include <set>
+
 #include "core/bytes.hpp"
 #include "support/findings.hpp"
 #include "support/plan_promises.hpp"
@@ -19,10 +22,35 @@ plan::BlurJob square_blur(std::uint64_t side, std::uint64_t radius, ImagePlace p
           .fusion = plan::Fusion::with_built_in_taps};
 }
 
+plan::BlurPlan plan_blur(const plan::BlurJob& job, const plan::Budget& budget) {
+  return plan::plan_blur(
+      1, [&](std::size_t) { return plan::BlurPage{&job}; }, budget);
+}
+
+TEST(BlurPlan, EachPageIsCutAloneAndAPieceIsPlannedWithoutTheOtherPages) {
+  const std::array jobs{square_blur(10, 2), square_blur(1000, 2), square_blur(10, 2)};
+  const std::array<std::uint64_t, 3> offsets_bytes{0, 400, 4'000'400};
+  std::set<std::size_t> asked;
+  const auto page_at = [&](std::size_t page) {
+    asked.insert(page);
+    return plan::BlurPage{&jobs.at(page), offsets_bytes.at(page)};
+  };
+  const plan::Budget budget{1_GiB, 416'000};
+  const plan::BlurPlan whole = plan::plan_blur(3, page_at, budget);
+  ASSERT_EQ(whole.plan.step_count(), 12U);
+  EXPECT_EQ(whole.plan.work(11), (Box{Interval{0, 10}, {0, 10}, {2, 3}}));
+
+  asked.clear();
+  const plan::BlurPlan last = plan::plan_blur(3, page_at, budget, {{&whole.plan.slices().back().part, 1}});
+  ASSERT_EQ(last.plan.step_count(), 1U);
+  EXPECT_EQ(last.plan.windows(0)[BlurArray::target].region, (Region{4'000'400, 400}));
+  EXPECT_FALSE(asked.contains(1));
+}
+
 TEST(BlurPlan, AnImageThatFitsIsOneFusedSlice) {
   const plan::BlurPlan blur = plan_blur(square_blur(1000, 8), {8'000'000, 4'000'000});
   EXPECT_EQ(blur.plan.step_count(), 1U);
-  EXPECT_TRUE(blur.is_fused);
+  EXPECT_TRUE(blur.steps.front().is_fused);
   EXPECT_EQ(blur.plan.cut_reason(), "");
 }
 
@@ -51,14 +79,14 @@ TEST(BlurPlan, AStripAtTheEdgeOfAWrappedImageTakesRowsFromTheOtherEdge) {
 
 TEST(BlurPlan, StripsBecomeTilesWhenTheirHaloRowsDoNotFit) {
   const plan::BlurPlan blur = plan_blur(square_blur(10'000, 20), {2_MiB, 1_MiB});
-  EXPECT_TRUE(blur.is_fused);
+  EXPECT_TRUE(blur.steps.front().is_fused);
   EXPECT_LT(blur.plan.work(0)[1].size(), 10'000U);
   EXPECT_LT(blur.plan.step_count(), 520U);
 }
 
 TEST(BlurPlan, ThePassesPartWhenNotEvenOnePixelsHaloFits) {
   const plan::BlurPlan blur = plan_blur(square_blur(300, 80), {128_KiB, 64_KiB});
-  EXPECT_FALSE(blur.is_fused);
+  EXPECT_FALSE(blur.steps.front().is_fused);
   EXPECT_GT(blur.plan.step_count(), blur.plan.slices().size());
 }
 

@@ -1,12 +1,14 @@
 // The readers and writers of each image format, and what they share.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/file_error.hpp"
 #include "io/image/image.hpp"
@@ -15,28 +17,29 @@
 
 namespace clfit::io {
 
+/// Gets the pages in order: begin_page(), write() until all of the page's rows have come, and end_page().
 class ImageEncoder {
  public:
   virtual ~ImageEncoder() = default;
+  virtual void begin_page(std::size_t /*page*/) {}
   virtual void write(std::span<const std::byte> rows) = 0;
-  /// After the last row.
-  virtual void finish() {}
+  virtual void end_page() {}
 
-  /// Set by an encoder that finds the colour profile unfit for its format.
-  bool drops_profile = false;
+  /// Set on construction: the names of metadata that this format has a place for, but not as it is here.
+  std::vector<std::string> unfit_metadata;
 };
 
-/// An image that the format is known to hold, and the empty file for it, which outlives the encoder.
+/// Pages that the format is known to hold, and the empty file for them. Both outlive the encoder.
 struct ImageTarget {
   OutputFile& file;
   Place place;
-  ImageInfo info;
+  const ImageReader& reader;
 };
 
 using StoredFile = std::unique_ptr<StoredBytes>;
 
 std::unique_ptr<ImageReader> read_jpeg(StoredFile file);
-std::unique_ptr<ImageReader> read_npy_image(StoredFile file);
+std::unique_ptr<ImageReader> read_npy_image(StoredFile file, LastAxis last_axis);
 std::unique_ptr<ImageReader> read_png(StoredFile file);
 std::unique_ptr<ImageReader> read_pnm(StoredFile file);
 std::unique_ptr<ImageReader> read_tiff(StoredFile file);
@@ -48,7 +51,11 @@ std::unique_ptr<ImageEncoder> write_pnm(const ImageTarget& target);
 std::unique_ptr<ImageEncoder> write_tiff(const ImageTarget& target);
 
 /// For a format whose rows can only be decoded one after another.
-class SequentialReader : public ImageReader {
+class SequentialDecoder : public PageDecoder {
+ public:
+  [[nodiscard]] const PageInfo& info() const { return info_; }
+  void decode(const Interval& rows, std::byte* to) final;
+
  protected:
   /// Makes the first row the next.
   virtual void restart() = 0;
@@ -56,29 +63,24 @@ class SequentialReader : public ImageReader {
   /// After the last row: checks what follows it.
   virtual void finish() {}
 
- private:
-  void decode(const Interval& rows, std::byte* to) final;
+  PageInfo info_;
 
+ private:
   std::uint64_t next_row_ = 0;
 };
-
-/// Grey or RGB, with alpha if that leaves a channel over.
-void infer_colour(ImageInfo& info);
 
 /// Refuses a header whose image cannot be in its file, because the format packs no more than `most_pixels`
 /// into that; or one that has no pixels, or a side that is past the limit.
 void check_declared_size(const Place& place, std::uint64_t columns, std::uint64_t rows,
                          std::uint64_t most_pixels);
 
+/// For PageInfo::reduction.
+std::array<double, 2> reduction_of(const PageInfo& reduced, const PageInfo& full);
+
+/// Refuses more pages than a job can have.
+void check_page_count(const Place& place, std::uint64_t page_count);
+
 [[noreturn]] void fail_encoding(const Place& place, std::string_view library, std::string_view message);
-
-/// The warning for a file with more pages or frames than the first.
-Finding more_images_warning(const Place& place, std::string_view what);
-
-/// An Exif block starts at its TIFF header. One that cannot be read gives 1, upright.
-int orientation_in_exif(std::string_view exif);
-/// A block with nothing else.
-std::string exif_with_orientation(int orientation);
 
 inline std::uint32_t big_endian_number(std::string_view bytes) {
   std::uint32_t number = 0;

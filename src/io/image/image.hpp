@@ -3,101 +3,182 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
 
 #include "clfit/error.hpp"
 #include "core/element_type.hpp"
 #include "core/region.hpp"
+#include "io/image/metadata.hpp"
+#include "io/image/stored_bytes.hpp"
 #include "io/output_file.hpp"
 
 namespace clfit::io {
 
-enum class Colour { grey, rgb, cmyk };
-enum class Alpha { none, straight, premultiplied };
+enum class FileFormat : std::uint8_t { jpeg, npy, png, pnm, tiff };
+enum class Colour : std::uint8_t { grey, rgb, cmyk };
+enum class Alpha : std::uint8_t { none, straight, premultiplied };
 
-struct ImageInfo {
+/// How a TIFF lays a page out. Descriptions such as ImageJ's and OME's rely on it, so a TIFF output keeps it.
+struct TiffPlacement {
+  bool is_planar = false;
+  /// Its directory hangs from the SubIFDs tag of the last page before it that is no child.
+  bool is_child = false;
+  /// It has no directory of its own, and its pixels follow those of the page before.
+  bool is_implied = false;
+};
+
+/// One page of a file: a plane of a stack, a frame of an animation, or a smaller copy of another page.
+struct PageInfo {
   std::size_t rows = 0;
   std::size_t columns = 0;
-  /// The colour's channels, then alpha if there is one, then any that have no stated meaning.
+  /// The colour's channels, then any others, then the mask if there is one.
   std::size_t channels = 1;
   TypeKind kind = TypeKind::u8;
   Colour colour = Colour::grey;
   Alpha alpha = Alpha::none;
+  std::size_t alpha_channel = 0;
+  /// False if the file does not say what the channels after the colour's mean.
+  bool states_roles = true;
+  /// The last channel is zero where a pixel is invalid, and otherwise the type's largest integer, or 1.0.
+  bool has_mask = false;
+  std::optional<long double> no_data;
   /// The sample that means white, if that is not the type's largest; else zero.
   unsigned white_level = 0;
-  bool has_channel_axis = false;  ///< As an array, even for one channel.
+  bool is_boolean = false;  ///< The samples are 0 and 1, and an array of them has the type bool.
+  bool is_zero_white = false;
+  /// The samples are measurements, so zero-is-white and a colour map only say how to show them.
+  bool is_measured = false;
   bool is_compressed = false;
+  /// For an overview or a thumbnail: its width and height as parts of those of the page that it shows.
+  std::optional<std::array<double, 2>> reduction;
+  TiffPlacement tiff;
 
-  std::string icc_profile;
-  int orientation = 1;  ///< As in Exif and TIFF. The rows are as stored, whatever this says.
-  std::optional<std::array<double, 2>> pixels_per_inch;
-  /// PNG's other ways to name a colour space: each chunk's type and contents.
-  std::vector<std::pair<std::string, std::string>> png_colour_chunks;
-
-  [[nodiscard]] std::vector<std::size_t> array_shape() const {
-    return channels > 1 || has_channel_axis ? std::vector{rows, columns, channels}
-                                            : std::vector{rows, columns};
+  [[nodiscard]] std::size_t colour_channels() const {
+    return colour == Colour::grey ? 1 : colour == Colour::rgb ? 3 : 4;
   }
   [[nodiscard]] std::size_t row_bytes() const { return columns * channels * scalar_bytes(kind); }
+  [[nodiscard]] std::size_t size_bytes() const { return rows * row_bytes(); }
 };
 
-/// Rows are interleaved samples in this machine's byte order, without gaps.
+/// "640 x 480 image with 3 channels of u8".
+std::string describe(const PageInfo& page);
+
+/// Decodes one page. Rows are interleaved samples in this machine's byte order, without gaps.
+class PageDecoder {
+ public:
+  virtual ~PageDecoder() = default;
+  /// Fastest in order: to go back, some formats must start again. Damage may show only here.
+  virtual void decode(const Interval& rows, std::byte* to) = 0;
+};
+
+/// The pages of a file, of which there is at least one.
 class ImageReader {
  public:
-  virtual ~ImageReader() = default;
+  virtual ~ImageReader();
 
-  [[nodiscard]] const ImageInfo& info() const { return info_; }
-  /// What the file holds besides this image.
+  [[nodiscard]] FileFormat format() const { return format_; }
+  [[nodiscard]] const std::vector<PageInfo>& pages() const { return pages_; }
+  /// It is read from the file anew, so that a long stack's is never all in memory.
+  [[nodiscard]] Metadata metadata(std::size_t page) const { return read_metadata(stored_pages_[page]); }
+  /// What the file holds that no output gets.
   [[nodiscard]] const std::vector<Finding>& warnings() const { return warnings_; }
+  /// The shape of all pages as one array, if they are alike.
+  [[nodiscard]] virtual std::vector<std::size_t> array_shape() const;
+  [[nodiscard]] ElementType array_type() const {
+    return numeric_type(pages_.front().is_boolean ? TypeKind::boolean : pages_.front().kind);
+  }
 
-  /// From now on, samples are scaled so that the type's largest means white.
-  void use_full_range();
-  /// Fastest in order: to go back, some formats must start again. Damage may show only here.
-  void read(const Interval& rows, std::byte* to);
-  /// All rows, if they lie in memory or in a mapped file as they are; else null.
+  // These adapt the pages to an output format, before any is read.
+
+  /// Scales the samples so that the type's largest means white.
+  void use_full_range(std::size_t page);
+  /// Inverts the grey channel of unsigned samples of up to 16 bits, so that zero means black.
+  void use_zero_as_black(std::size_t page);
+  /// Leaves out the overviews and thumbnails.
+  void skip_reduced_pages();
+
+  /// Fastest in the order of pages and rows.
+  void read(std::size_t page, const Interval& rows, std::byte* to);
+  /// All rows of all pages, if they lie in memory or in a mapped file as they are; else null.
   [[nodiscard]] virtual const std::byte* mapped_rows() const { return nullptr; }
 
- protected:
-  virtual void decode(const Interval& rows, std::byte* to) = 0;
+  /// How many bits of a page's samples counted before use_full_range(); zero if all do, or if none can be
+  /// said.
+  [[nodiscard]] unsigned significant_bits(std::size_t page) const;
 
-  ImageInfo info_;
-  std::vector<Finding> warnings_;
+ protected:
+  ImageReader(FileFormat format, std::unique_ptr<StoredBytes> file);
+
+  /// Refuses a file with more pages than a job can have.
+  void add_page(const PageInfo& page);
+  /// Repeats are ignored. `what` completes "... cannot be copied".
+  void warn_of_uncopied(std::string_view what);
+
+  /// These count the pages as the file does, skipped ones included.
+  virtual std::unique_ptr<PageDecoder> open_page(std::size_t stored_page) = 0;
+  [[nodiscard]] virtual Metadata read_metadata(std::size_t /*stored_page*/) const { return {}; }
+
+  std::unique_ptr<StoredBytes> file_;
+  std::vector<PageInfo> pages_;
 
  private:
-  unsigned stretched_level_ = 0;
+  /// What read() does to a stored page's samples.
+  struct Adjustment {
+    unsigned stretched_level = 0;
+    bool inverts = false;
+  };
+
+  FileFormat format_;
+  std::vector<std::size_t> stored_pages_;
+  std::vector<Adjustment> adjustments_;
+  std::vector<Finding> warnings_;
+  std::size_t decoded_page_ = 0;
+  std::unique_ptr<PageDecoder> decoder_;
 };
+
+/// What the last axis of a .npy array with three or more is. `by_shape` takes it as channels if it is at most
+/// 4 or shorter than the two before it, and otherwise refuses the array.
+enum class LastAxis : std::uint8_t { by_shape, channels, columns };
 
 /// Recognises PNG, TIFF, JPEG, PGM, PPM and .npy by their content, and refuses what damage shows quickly.
 /// A pipe or a gzipped file is held in memory.
-std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path);
+std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path,
+                                        LastAxis last_axis = LastAxis::by_shape);
+
+/// Refuses a format, named by the path's extension, that cannot hold the reader's pages, and otherwise adapts
+/// them to it.
+void prepare_for_output(const std::filesystem::path& path, ImageReader& reader);
 
 class ImageEncoder;
 
 /// An image file that appears on commit(), in the format that its extension names.
 class ImageOutput {
  public:
-  /// Refuses a format that cannot hold the reader's image. Scales the reader's samples to their full range
-  /// if the format needs that.
-  ImageOutput(const std::filesystem::path& path, ImageReader& reader);
+  /// The reader has been through prepare_for_output(), and outlives this.
+  ImageOutput(const std::filesystem::path& path, const ImageReader& reader);
   ~ImageOutput();
 
   /// What the format has no place for.
   [[nodiscard]] const std::vector<Finding>& warnings() const { return warnings_; }
 
-  /// Appends whole rows.
+  /// Appends whole rows, which may go on from one page to the next.
   void write(std::span<const std::byte> rows);
   void commit();
 
  private:
   OutputFile file_;
+  const ImageReader& reader_;
   std::vector<Finding> warnings_;
   std::unique_ptr<ImageEncoder> encoder_;
+  std::size_t page_ = 0;
+  std::uint64_t written_page_bytes_ = 0;
 };
 
 }  // namespace clfit::io

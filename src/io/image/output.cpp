@@ -1,6 +1,8 @@
 #include <fmt/format.h>
+#include <tiff.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -12,60 +14,50 @@ namespace {
 /// What a format can hold.
 struct OutputFormat {
   std::string_view name;
-  std::array<std::string_view, 3> extensions;
+  FileFormat id;
+  std::array<std::string_view, 4> extensions;
   std::unique_ptr<ImageEncoder> (*encoder)(const ImageTarget&);
-  /// The widest samples, which are then unsigned integers; zero for any.
+  /// The widest samples, which are then unsigned integers. Zero means any samples, in any channels.
   std::size_t sample_bytes = 0;
   std::size_t longest_side = SIZE_MAX;
   bool has_rgb = true;
-  bool has_cmyk = true;
-  bool has_alpha = true;  ///< Or any other channel beyond the colour's.
-  bool has_premultiplied_alpha = true;
-  bool has_metadata = true;
-  bool needs_full_range = true;
+  bool has_cmyk = false;
+  bool has_alpha = false;
 };
-
-constexpr OutputFormat pnm_format(std::string_view name, std::array<std::string_view, 3> extensions,
-                                  bool has_rgb) {
-  return {.name = name,
-          .extensions = extensions,
-          .encoder = write_pnm,
-          .sample_bytes = 2,
-          .has_rgb = has_rgb,
-          .has_cmyk = false,
-          .has_alpha = false,
-          .has_metadata = false,
-          .needs_full_range = false};
-}
 
 constexpr std::array output_formats{
     OutputFormat{.name = "PNG",
-                 .extensions = {".png"},
+                 .id = FileFormat::png,
+                 .extensions = {".png", ".apng"},
                  .encoder = write_png,
                  .sample_bytes = 2,
-                 .has_cmyk = false,
-                 .has_premultiplied_alpha = false},
-    OutputFormat{.name = "TIFF", .extensions = {".tif", ".tiff"}, .encoder = write_tiff},
+                 .has_alpha = true},
+    OutputFormat{
+        .name = "TIFF", .id = FileFormat::tiff, .extensions = {".tif", ".tiff"}, .encoder = write_tiff},
     OutputFormat{.name = "JPEG",
-                 .extensions = {".jpg", ".jpeg", ".jfif"},
+                 .id = FileFormat::jpeg,
+                 .extensions = {".jpg", ".jpeg", ".jfif", ".mpo"},
                  .encoder = write_jpeg,
                  .sample_bytes = 1,
                  .longest_side = 65500,
-                 .has_alpha = false},
-    pnm_format("PGM", {".pgm"}, false),
-    pnm_format("PPM", {".ppm", ".pnm"}, true),
-    OutputFormat{.name = ".npy",
-                 .extensions = {".npy"},
-                 .encoder = write_npy_image,
-                 .has_metadata = false,
-                 .needs_full_range = false}};
+                 .has_cmyk = true},
+    OutputFormat{.name = "PGM",
+                 .id = FileFormat::pnm,
+                 .extensions = {".pgm"},
+                 .encoder = write_pnm,
+                 .sample_bytes = 2,
+                 .has_rgb = false},
+    OutputFormat{.name = "PPM",
+                 .id = FileFormat::pnm,
+                 .extensions = {".ppm", ".pnm"},
+                 .encoder = write_pnm,
+                 .sample_bytes = 2},
+    OutputFormat{.name = ".npy", .id = FileFormat::npy, .extensions = {".npy"}, .encoder = write_npy_image}};
 
 const OutputFormat& format_named_by(const std::filesystem::path& path) {
   const std::string extension = lower_case(path.extension().string());
   for (const OutputFormat& format : output_formats) {
-    if (extension.empty() || std::count(format.extensions.begin(), format.extensions.end(), extension) == 0)
-      continue;
-    return format;
+    if (!extension.empty() && std::ranges::count(format.extensions, extension) > 0) return format;
   }
   refuse_at({path.string()}, "unsupported-format",
             extension.empty() ? "the name has no extension to choose a format by"
@@ -73,22 +65,80 @@ const OutputFormat& format_named_by(const std::filesystem::path& path) {
             "end the name with .png, .tif, .jpg, .pgm, .ppm or .npy.");
 }
 
-/// What the image has and the format lacks; empty if nothing.
-std::string misfit(const OutputFormat& format, const ImageInfo& info) {
-  const bool is_unsigned = info.kind == TypeKind::u8 || info.kind == TypeKind::u16;
-  if (format.sample_bytes != 0 && (!is_unsigned || scalar_bytes(info.kind) > format.sample_bytes))
-    return kind_name(info.kind) + " samples";
-  if (info.colour == Colour::cmyk && !format.has_cmyk) return "CMYK";
-  if (info.alpha != Alpha::none && !format.has_alpha) return "alpha";
-  if (info.alpha == Alpha::premultiplied && !format.has_premultiplied_alpha) return "premultiplied alpha";
-  if ((info.channels > 1 && !format.has_rgb) ||
-      (info.channels % 2 == 0 && info.colour != Colour::cmyk && !format.has_alpha)) {
-    return counted(info.channels, "channel");
-  }
-  const bool is_empty = info.rows == 0 || info.columns == 0;
-  if (std::max(info.rows, info.columns) > format.longest_side || (is_empty && format.name != ".npy"))
-    return fmt::format("{} x {} pixels", info.columns, info.rows);
+bool keeps_reduced_pages(const OutputFormat& format, const ImageReader& reader) {
+  return format.id == reader.format();
+}
+
+/// What the page has and the format lacks; empty if nothing.
+std::string page_misfit(const OutputFormat& format, const PageInfo& page) {
+  const bool is_empty = page.rows == 0 || page.columns == 0;
+  if (std::max(page.rows, page.columns) > format.longest_side || (is_empty && format.id != FileFormat::npy))
+    return fmt::format("{} x {} pixels", page.columns, page.rows);
+  if (format.id == FileFormat::tiff && page.channels > UINT16_MAX) return counted(page.channels, "channel");
+  if (format.sample_bytes == 0) return {};
+  const bool is_unsigned = page.kind == TypeKind::u8 || page.kind == TypeKind::u16;
+  if (!is_unsigned || scalar_bytes(page.kind) > format.sample_bytes) return kind_name(page.kind) + " samples";
+  if (page.colour == Colour::cmyk && !format.has_cmyk) return "CMYK";
+  if (page.alpha != Alpha::none && !format.has_alpha) return "alpha";
+  if (page.alpha == Alpha::premultiplied) return "premultiplied alpha";
+  if (page.has_mask && !format.has_alpha) return "a mask";
+  const std::size_t extra_channels = page.channels - page.colour_channels();
+  if ((page.channels > 1 && !format.has_rgb) || extra_channels > (format.has_alpha ? 1 : 0))
+    return counted(page.channels, "channel");
+  if (extra_channels == 1 && page.alpha == Alpha::none && !page.has_mask && page.states_roles)
+    return "an extra channel that is not alpha";
   return {};
+}
+
+/// What the file has and the format lacks; empty if nothing.
+std::string misfit(const OutputFormat& format, const ImageReader& reader) {
+  const PageInfo* first = nullptr;
+  std::size_t page_count = 0;
+  bool are_alike = true;
+  for (const PageInfo& page : reader.pages()) {
+    if (page.reduction && !keeps_reduced_pages(format, reader)) continue;
+    if (std::string lacking = page_misfit(format, page); !lacking.empty()) return lacking;
+    if (page_count++ == 0) first = &page;
+    are_alike &= page.rows == first->rows && page.columns == first->columns &&
+                 page.channels == first->channels && page.kind == first->kind;
+  }
+  // Most programs show only the first frame of a PNG, a JPEG or a PGM, so a stack is not turned into one.
+  if (page_count == 1 || format.id == FileFormat::tiff || format.id == reader.format()) return {};
+  if (format.id != FileFormat::npy) return counted(page_count, "page");
+  return are_alike ? "" : counted(page_count, "page") + " of different sizes or types";
+}
+
+/// Adds the names of the page's metadata that the format has no place for.
+void name_dropped_metadata(const OutputFormat& format, const ImageReader& reader, std::size_t page,
+                           std::set<std::string>& names) {
+  if (format.id == reader.format()) return;
+  const PageInfo& info = reader.pages()[page];
+  const Metadata metadata = reader.metadata(page);
+  const TiffTags& tags = metadata.tags;
+  const auto is_colour_chunk = [](const Segment& chunk) {
+    return chunk.name == "gAMA" || chunk.name == "cHRM" || chunk.name == "cICP";
+  };
+  const auto is_srgb_mark = [](const Segment& chunk) { return chunk.name == "sRGB"; };
+  // Other formats are taken as sRGB anyway, and a profile overrides these chunks.
+  if (std::ranges::any_of(metadata.segments, is_colour_chunk) &&
+      std::ranges::none_of(metadata.segments, is_srgb_mark) && !tags.has(TIFFTAG_ICCPROFILE))
+    names.insert("gamma and chromaticities");
+  if (format.id == FileFormat::tiff) return;
+
+  // These are GeoTIFF's scale, tie points, transformation and keys, and the rational polynomial coefficients.
+  for (const std::uint16_t id : {33550, 33922, 34264, 34735, 50844}) {
+    if (tags.has(id)) names.insert("georeferencing");
+  }
+  if (info.no_data) names.insert("no-data value");
+  if (tags.has(tag_id::gdal_metadata)) names.insert("GDAL metadata");
+  const bool has_palette = format.id == FileFormat::png && info.kind == TypeKind::u8 && info.channels == 1;
+  if ((info.is_zero_white || tags.has(TIFFTAG_COLORMAP)) && !has_palette)
+    names.insert("display table, so the samples are written as stored");
+  if (format.id == FileFormat::png || format.id == FileFormat::jpeg) return;
+
+  if (tags.has(TIFFTAG_ICCPROFILE)) names.insert("colour profile");
+  if (tags.number(TIFFTAG_ORIENTATION, 1) != 1)
+    names.insert("orientation, so the pixels are written as stored");
 }
 
 }  // namespace
@@ -99,40 +149,61 @@ void fail_encoding(const Place& place, std::string_view library, std::string_vie
        "write another format.");
 }
 
-ImageOutput::ImageOutput(const std::filesystem::path& path, ImageReader& reader) : file_(path) {
-  const Place place{path.string()};
+void prepare_for_output(const std::filesystem::path& path, ImageReader& reader) {
   const OutputFormat& format = format_named_by(path);
-  const ImageInfo& info = reader.info();
-  if (const std::string lacking = misfit(format, info); !lacking.empty()) {
+  if (const std::string lacking = misfit(format, reader); !lacking.empty()) {
     std::vector<std::string_view> others;
     for (const OutputFormat& other : output_formats) {
-      if (other.encoder != nullptr && misfit(other, info).empty()) others.push_back(other.extensions[0]);
+      if (misfit(other, reader).empty()) others.push_back(other.extensions[0]);
     }
-    refuse_at(place, "format-cannot-hold",
+    refuse_at({path.string()}, "format-cannot-hold",
               fmt::format("the image has {}, which {} cannot hold", lacking, format.name),
               fmt::format("write {}.", fmt::join(others, " or ")));
   }
-  if (format.needs_full_range) reader.use_full_range();
-  encoder_ = format.encoder({file_, place, info});
+  if (!keeps_reduced_pages(format, reader)) reader.skip_reduced_pages();
+  const bool is_picture = format.id != FileFormat::tiff && format.id != FileFormat::npy;
+  const bool keeps_range =
+      format.id == FileFormat::npy || format.id == FileFormat::pnm || format.id == reader.format();
+  for (std::size_t page = 0; page < reader.pages().size(); ++page) {
+    if (!keeps_range) reader.use_full_range(page);
+    if (is_picture && !reader.pages()[page].is_measured) reader.use_zero_as_black(page);
+  }
+}
 
-  const auto warn = [&](std::string_view what) {
+ImageOutput::ImageOutput(const std::filesystem::path& path, const ImageReader& reader)
+    : file_(path), reader_(reader) {
+  const Place place{path.string()};
+  const OutputFormat& format = format_named_by(path);
+  encoder_ = format.encoder({file_, place, reader});
+  std::set<std::string> dropped(encoder_->unfit_metadata.begin(), encoder_->unfit_metadata.end());
+  for (std::size_t page = 0; page < reader.pages().size(); ++page)
+    name_dropped_metadata(format, reader, page, dropped);
+  for (const std::string& what : dropped) {
     warnings_.push_back(
         {.id = "image-part-dropped",
          .severity = Severity::warning,
          .message = fmt::format("{}: {} cannot hold the input's {}.", place.name, format.name, what),
          .fix = "write the input's own format if you need it."});
-  };
-  if (!info.icc_profile.empty() && (!format.has_metadata || encoder_->drops_profile)) warn("colour profile");
-  if (info.orientation != 1 && !format.has_metadata) warn("orientation, so the pixels are written as stored");
+  }
 }
 
 ImageOutput::~ImageOutput() = default;
 
-void ImageOutput::write(std::span<const std::byte> rows) { encoder_->write(rows); }
-
-void ImageOutput::commit() {
-  encoder_->finish();
-  file_.commit();
+void ImageOutput::write(std::span<const std::byte> rows) {
+  while (!rows.empty()) {
+    const std::uint64_t page_bytes = reader_.pages().at(page_).size_bytes();
+    if (written_page_bytes_ == 0) encoder_->begin_page(page_);
+    const auto part = rows.first(std::min(rows.size(), page_bytes - written_page_bytes_));
+    encoder_->write(part);
+    rows = rows.subspan(part.size());
+    written_page_bytes_ += part.size();
+    if (written_page_bytes_ < page_bytes) continue;
+    encoder_->end_page();
+    written_page_bytes_ = 0;
+    ++page_;
+  }
 }
+
+void ImageOutput::commit() { file_.commit(); }
 
 }  // namespace clfit::io

@@ -53,9 +53,14 @@ class PnmScanner {
   StoredBytes& file_;
 };
 
+bool starts_pnm_image(StoredBytes& file, std::uint64_t offset_bytes) {
+  const std::string_view magic = file.view(offset_bytes, 2);
+  return magic == "P2" || magic == "P3" || magic == "P5" || magic == "P6";
+}
+
 struct PnmHeader {
-  explicit PnmHeader(StoredBytes& file) {
-    const std::uint64_t type_offset = file.view(0, 1) == "P" ? 1 : 4;
+  PnmHeader(StoredBytes& file, std::uint64_t offset_bytes) {
+    const std::uint64_t type_offset = offset_bytes + (file.view(offset_bytes, 1) == "P" ? 1 : 4);
     const char type = file.view(type_offset, 1)[0];
     is_plain = type == '2' || type == '3';
     PnmScanner scanner(file, type_offset + 1);
@@ -67,7 +72,7 @@ struct PnmHeader {
     info.channels = type == '3' || type == '6' ? 3 : 1;
     info.kind = largest < 256 ? TypeKind::u8 : TypeKind::u16;
     info.white_level = largest == 255 || largest == 65535 ? 0 : largest;
-    infer_colour(info);
+    info.colour = info.channels == 1 ? Colour::grey : Colour::rgb;
 
     scanner.skip_comment();
     data_offset_bytes = std::min(scanner.offset_bytes + 1, file.size_bytes());
@@ -76,7 +81,9 @@ struct PnmHeader {
         file.place(), info.columns, info.rows,
         (is_plain ? (data_bytes + 1) / 2 : data_bytes / scalar_bytes(info.kind)) / info.channels);
     // One blank ends the header, unless Windows wrote that and the size leaves no doubt.
-    if (file.view(scanner.offset_bytes, 2) == "\r\n" && data_bytes == info.rows * info.row_bytes() + 1)
+    if (file.view(scanner.offset_bytes, 2) != "\r\n") return;
+    const std::uint64_t end = data_offset_bytes + info.size_bytes();
+    if (data_bytes == info.size_bytes() + 1 || (!is_plain && starts_pnm_image(file, end + 1)))
       ++data_offset_bytes;
   }
 
@@ -86,7 +93,7 @@ struct PnmHeader {
                    fmt::format("it has the sample {}, but declares {} as the largest", sample, largest));
   }
 
-  ImageInfo info;
+  PageInfo info;
   bool is_plain = false;
   std::uint64_t largest = 0;
   std::uint64_t data_offset_bytes = 0;
@@ -100,43 +107,32 @@ void store_pnm_sample(std::uint16_t sample, TypeKind kind, std::byte* to) {
   }
 }
 
-class RawPnmReader : public ImageReader {
+class RawPnmDecoder : public PageDecoder {
  public:
-  RawPnmReader(StoredFile file, PnmHeader header) : file_(std::move(file)), header_(std::move(header)) {
-    info_ = header_.info;
-    PnmScanner rest(*file_, header_.data_offset_bytes + info_.rows * info_.row_bytes());
-    rest.skip_blanks();
-    if (rest.offset_bytes == file_->size_bytes()) return;
-    if (file_->view(rest.offset_bytes, 1) != "P") {
-      refuse_damaged(file_->place(),
-                     fmt::format("{} bytes are left over after its {} x {} pixels",
-                                 file_->size_bytes() - rest.offset_bytes, info_.columns, info_.rows));
+  RawPnmDecoder(const StoredBytes& file, const PnmHeader& header) : file_(file), header_(header) {}
+
+  void decode(const Interval& rows, std::byte* to) override {
+    const Region bytes = elements_region(rows, header_.info.row_bytes());
+    file_.read_all(header_.data_offset_bytes + bytes.offset_bytes, to, bytes.row_bytes);
+    if (header_.largest == 255) return;
+    const std::size_t sample_bytes = scalar_bytes(header_.info.kind);
+    for (std::byte* at = to; at != to + bytes.row_bytes; at += sample_bytes) {
+      const std::uint32_t sample = big_endian_number(as_text({at, sample_bytes}));
+      header_.check_sample(file_, sample);
+      store_pnm_sample(sample, header_.info.kind, at);
     }
-    warnings_.push_back(more_images_warning(file_->place(), "images"));
   }
 
  private:
-  void decode(const Interval& rows, std::byte* to) override {
-    const Region bytes = elements_region(rows, info_.row_bytes());
-    file_->read_all(header_.data_offset_bytes + bytes.offset_bytes, to, bytes.row_bytes);
-    if (header_.largest == 255) return;
-    const std::size_t sample_bytes = scalar_bytes(info_.kind);
-    for (std::byte* at = to; at != to + bytes.row_bytes; at += sample_bytes) {
-      const std::uint32_t sample = big_endian_number(as_text({at, sample_bytes}));
-      header_.check_sample(*file_, sample);
-      store_pnm_sample(sample, info_.kind, at);
-    }
-  }
-
-  StoredFile file_;
+  const StoredBytes& file_;
   PnmHeader header_;
 };
 
-class PlainPnmReader : public SequentialReader {
+class PlainPnmDecoder : public SequentialDecoder {
  public:
-  PlainPnmReader(StoredFile file, PnmHeader header)
-      : file_(std::move(file)), header_(std::move(header)), scanner_(*file_, header_.data_offset_bytes) {
-    info_ = header_.info;
+  PlainPnmDecoder(StoredBytes& file, const PnmHeader& header)
+      : file_(file), header_(header), scanner_(file, header.data_offset_bytes) {
+    info_ = header.info;
   }
 
  private:
@@ -145,29 +141,80 @@ class PlainPnmReader : public SequentialReader {
   void decode_next(std::byte* to) override {
     for (const std::byte* end = to + info_.row_bytes(); to != end; to += scalar_bytes(info_.kind)) {
       const std::uint64_t sample = scanner_.number("the next sample");
-      header_.check_sample(*file_, sample);
+      header_.check_sample(file_, sample);
       store_pnm_sample(sample, info_.kind, to);
     }
   }
 
   void finish() override {
     scanner_.skip_blanks();
-    const std::string_view rest = file_->view(scanner_.offset_bytes, 12);
-    if (rest.empty() || rest == "\x1a") return;
-    refuse_damaged(file_->place(), fmt::format("{} follows the last of its {} x {} pixels", excerpt(rest),
-                                               info_.columns, info_.rows));
+    const std::string rest(file_.view(scanner_.offset_bytes, 12));
+    if (rest.empty() || rest == "\x1a" || starts_pnm_image(file_, scanner_.offset_bytes)) return;
+    refuse_damaged(file_.place(), fmt::format("{} follows the last of its {} x {} pixels", excerpt(rest),
+                                              info_.columns, info_.rows));
   }
 
-  StoredFile file_;
+  StoredBytes& file_;
   PnmHeader header_;
   PnmScanner scanner_;
 };
 
+/// A file may hold several images, one after another.
+class PnmReader : public ImageReader {
+ public:
+  explicit PnmReader(StoredFile file) : ImageReader(FileFormat::pnm, std::move(file)) {
+    for (std::uint64_t offset = 0; offset < file_->size_bytes();) {
+      const PnmHeader& header = headers_.emplace_back(*file_, offset);
+      add_page(header.info);
+      offset = header.is_plain ? end_of_plain_image(header) : end_of_raw_image(header);
+    }
+  }
+
+ private:
+  std::uint64_t end_of_raw_image(const PnmHeader& header) {
+    PnmScanner rest(*file_, header.data_offset_bytes + header.info.size_bytes());
+    rest.skip_blanks();
+    if (rest.offset_bytes == file_->size_bytes() || starts_pnm_image(*file_, rest.offset_bytes))
+      return rest.offset_bytes;
+    refuse_damaged(file_->place(), fmt::format("{} bytes are left over after its {} x {} pixels",
+                                               file_->size_bytes() - rest.offset_bytes, header.info.columns,
+                                               header.info.rows));
+  }
+
+  /// Outside a comment, only the next image has a letter. The decoder finds what else is wrong.
+  std::uint64_t end_of_plain_image(const PnmHeader& header) {
+    PnmScanner rest(*file_, header.data_offset_bytes);
+    while (rest.offset_bytes < file_->size_bytes()) {
+      const std::string_view text = file_->view(rest.offset_bytes, 256);
+      const std::size_t mark = text.find_first_of("#P");
+      if (mark == std::string_view::npos) {
+        rest.offset_bytes += std::max<std::size_t>(text.size(), 1);
+        continue;
+      }
+      rest.offset_bytes += mark;
+      if (text[mark] == 'P')
+        return starts_pnm_image(*file_, rest.offset_bytes) ? rest.offset_bytes : file_->size_bytes();
+      rest.skip_comment();
+    }
+    return file_->size_bytes();
+  }
+
+  std::unique_ptr<PageDecoder> open_page(std::size_t stored_page) override {
+    const PnmHeader& header = headers_[stored_page];
+    if (header.is_plain) return std::make_unique<PlainPnmDecoder>(*file_, header);
+    return std::make_unique<RawPnmDecoder>(*file_, header);
+  }
+
+  std::vector<PnmHeader> headers_;
+};
+
 class PnmEncoder : public ImageEncoder {
  public:
-  explicit PnmEncoder(const ImageTarget& target)
-      : file_(target.file), is_wide_(target.info.kind == TypeKind::u16) {
-    const ImageInfo& info = target.info;
+  explicit PnmEncoder(const ImageTarget& target) : file_(target.file), reader_(target.reader) {}
+
+  void begin_page(std::size_t page) override {
+    const PageInfo& info = reader_.pages()[page];
+    is_wide_ = info.kind == TypeKind::u16;
     // Two bytes for a sample are implied by a largest value above 255.
     const unsigned largest = info.white_level != 0 ? info.white_level : is_wide_ ? 65535 : 255;
     file_.write(
@@ -188,15 +235,14 @@ class PnmEncoder : public ImageEncoder {
 
  private:
   OutputFile& file_;
-  bool is_wide_;
+  const ImageReader& reader_;
+  bool is_wide_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<ImageReader> read_pnm(StoredFile file) {
-  PnmHeader header(*file);
-  if (header.is_plain) return std::make_unique<PlainPnmReader>(std::move(file), std::move(header));
-  return std::make_unique<RawPnmReader>(std::move(file), std::move(header));
+  return std::make_unique<PnmReader>(std::move(file));
 }
 
 std::unique_ptr<ImageEncoder> write_pnm(const ImageTarget& target) {

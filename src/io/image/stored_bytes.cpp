@@ -8,18 +8,30 @@
 
 namespace clfit::io {
 
-StoredBytes::StoredBytes(std::unique_ptr<Input> input) : input_(std::move(input)) {
+StoredBytes::StoredBytes(std::unique_ptr<Input> input) : place_{input->name()}, input_(std::move(input)) {
   if (input_->seekable_bytes() == 0) held_ = input_->contents();
   size_bytes_ = held_.owner ? held_.view.size() : input_->seekable_bytes();
 }
 
-std::size_t StoredBytes::read(std::uint64_t offset_bytes, std::span<char> target) {
+StoredBytes::StoredBytes(Place place, std::string bytes)
+    : place_(std::move(place)), size_bytes_(bytes.size()) {
+  const auto owner = std::make_shared<std::string>(std::move(bytes));
+  held_ = {*owner, owner};
+}
+
+std::string StoredBytes::copy(std::uint64_t offset_bytes, std::uint64_t size_bytes) const {
+  std::string bytes(std::min(size_bytes, size_bytes_ - std::min(offset_bytes, size_bytes_)), '\0');
+  bytes.resize(read(offset_bytes, bytes));
+  return bytes;
+}
+
+std::size_t StoredBytes::read(std::uint64_t offset_bytes, std::span<char> target) const {
   if (offset_bytes >= size_bytes_) return 0;
   if (held_.owner) return held_.view.copy(target.data(), target.size(), offset_bytes);
   return input_->read_at(offset_bytes, target);
 }
 
-void StoredBytes::read_all(std::uint64_t offset_bytes, void* to, std::size_t size_bytes) {
+void StoredBytes::read_all(std::uint64_t offset_bytes, void* to, std::size_t size_bytes) const {
   const std::size_t count = read(offset_bytes, {static_cast<char*>(to), size_bytes});
   if (count < size_bytes)
     refuse_truncated(place(), fmt::format("it ends after {} bytes, inside the image", offset_bytes + count));

@@ -17,14 +17,18 @@ class StoredBytes {
  public:
   /// Nothing of `input` must have been read yet.
   explicit StoredBytes(std::unique_ptr<Input> input);
+  /// For a part of a file that has been put together in memory.
+  StoredBytes(Place place, std::string bytes);
 
-  [[nodiscard]] Place place() const { return {input_->name()}; }
+  [[nodiscard]] const Place& place() const { return place_; }
   [[nodiscard]] std::uint64_t size_bytes() const { return size_bytes_; }
 
   /// Returns the bytes written, fewer than asked for only at the end.
-  std::size_t read(std::uint64_t offset_bytes, std::span<char> target);
+  std::size_t read(std::uint64_t offset_bytes, std::span<char> target) const;
+  /// Fewer bytes than asked for only at the end.
+  [[nodiscard]] std::string copy(std::uint64_t offset_bytes, std::uint64_t size_bytes) const;
   /// Refuses a file that ends first.
-  void read_all(std::uint64_t offset_bytes, void* to, std::size_t size_bytes);
+  void read_all(std::uint64_t offset_bytes, void* to, std::size_t size_bytes) const;
   /// Fewer bytes than asked for only at the end. They last until the next call; reading on is cheap.
   std::string_view view(std::uint64_t offset_bytes, std::size_t size_bytes);
 
@@ -32,6 +36,7 @@ class StoredBytes {
   Bytes whole() { return held_.owner ? held_ : input_->contents(); }
 
  private:
+  Place place_;
   std::unique_ptr<Input> input_;
   Bytes held_;
   std::uint64_t size_bytes_;

@@ -9,7 +9,16 @@
 #include <memory>
 #include <string>
 
+#include "core/element_type.hpp"
+
 namespace clfit::io {
+
+constexpr std::uint16_t tiff_sample_format(TypeKind kind) {
+  return is_complex(kind)          ? SAMPLEFORMAT_COMPLEXIEEEFP
+         : is_real(kind)           ? SAMPLEFORMAT_IEEEFP
+         : is_signed_integer(kind) ? SAMPLEFORMAT_INT
+                                   : SAMPLEFORMAT_UINT;
+}
 
 class TiffHandle {
  public:

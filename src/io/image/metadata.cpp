@@ -1,0 +1,184 @@
+#include "io/image/metadata.hpp"
+
+#include <tiffio.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/arithmetic.hpp"
+#include "io/image/formats.hpp"
+
+namespace clfit::io {
+namespace {
+
+/// The writer says these anew. 50674 holds the parameters of the LERC codec.
+constexpr std::array<std::uint16_t, 34> storage_tags{TIFFTAG_IMAGEWIDTH,
+                                                     TIFFTAG_IMAGELENGTH,
+                                                     TIFFTAG_BITSPERSAMPLE,
+                                                     TIFFTAG_COMPRESSION,
+                                                     TIFFTAG_PHOTOMETRIC,
+                                                     TIFFTAG_FILLORDER,
+                                                     TIFFTAG_STRIPOFFSETS,
+                                                     TIFFTAG_SAMPLESPERPIXEL,
+                                                     TIFFTAG_ROWSPERSTRIP,
+                                                     TIFFTAG_STRIPBYTECOUNTS,
+                                                     TIFFTAG_PLANARCONFIG,
+                                                     TIFFTAG_FREEOFFSETS,
+                                                     TIFFTAG_FREEBYTECOUNTS,
+                                                     TIFFTAG_GROUP3OPTIONS,
+                                                     TIFFTAG_GROUP4OPTIONS,
+                                                     TIFFTAG_PREDICTOR,
+                                                     TIFFTAG_TILEWIDTH,
+                                                     TIFFTAG_TILELENGTH,
+                                                     TIFFTAG_TILEOFFSETS,
+                                                     TIFFTAG_TILEBYTECOUNTS,
+                                                     TIFFTAG_SUBIFD,
+                                                     TIFFTAG_EXTRASAMPLES,
+                                                     TIFFTAG_SAMPLEFORMAT,
+                                                     TIFFTAG_JPEGTABLES,
+                                                     TIFFTAG_YCBCRCOEFFICIENTS,
+                                                     TIFFTAG_YCBCRSUBSAMPLING,
+                                                     TIFFTAG_YCBCRPOSITIONING,
+                                                     TIFFTAG_REFERENCEBLACKWHITE,
+                                                     TIFFTAG_MATTEING,
+                                                     TIFFTAG_DATATYPE,
+                                                     TIFFTAG_IMAGEDEPTH,
+                                                     TIFFTAG_TILEDEPTH,
+                                                     TIFFTAG_GRAYRESPONSECURVE,
+                                                     50674};
+
+/// These hold offsets into the file that they came from, or copies of the picture.
+struct UncopiedTags {
+  std::uint16_t first_id;
+  std::uint16_t last_id;
+  std::string_view name;
+};
+constexpr std::array<UncopiedTags, 7> uncopied_tags{{
+    {33471, 33471, "Olympus's SIS tags"},
+    {33560, 33560, "Olympus's SIS tags"},
+    {33628, 33631, "MetaMorph's STK tags"},
+    {tag_id::zeiss_lsm, tag_id::zeiss_lsm, "Zeiss's LSM tag"},
+    {37706, 37706, "the TVIPS tag"},
+    {37724, 37724, "Photoshop's layers"},
+    {TIFFTAG_DNGPRIVATEDATA, TIFFTAG_DNGPRIVATEDATA, "DNG's private data"},
+}};
+
+/// The tags of a first directory that readers of Exif expect. The last range is Windows's title and keywords.
+bool belongs_in_exif(const TiffTag& tag) {
+  constexpr std::array<std::uint16_t, 16> ids{TIFFTAG_DOCUMENTNAME, TIFFTAG_MAKE,
+                                              TIFFTAG_MODEL,        TIFFTAG_ORIENTATION,
+                                              TIFFTAG_PAGENAME,     TIFFTAG_TRANSFERFUNCTION,
+                                              TIFFTAG_SOFTWARE,     TIFFTAG_DATETIME,
+                                              TIFFTAG_ARTIST,       TIFFTAG_HOSTCOMPUTER,
+                                              TIFFTAG_WHITEPOINT,   TIFFTAG_PRIMARYCHROMATICITIES,
+                                              TIFFTAG_COPYRIGHT,    TIFFTAG_EXIFIFD,
+                                              TIFFTAG_GPSIFD,       18246};
+  return std::ranges::count(ids, tag.id) > 0 || (tag.id >= 40091 && tag.id <= 40095);
+}
+
+/// Photoshop's resources are a list of blocks: a signature, an id, a padded name, a size and padded contents.
+std::string without_thumbnails(std::string_view resources) {
+  std::string kept;
+  while (resources.size() >= 12) {
+    const std::size_t size_offset = 6 + round_up(1 + big_endian_number(resources.substr(6, 1)), 2);
+    if (size_offset + 4 > resources.size()) break;
+    const std::string_view block = resources.substr(
+        0, size_offset + 4 + round_up(big_endian_number(resources.substr(size_offset, 4)), 2));
+    const std::uint32_t id = big_endian_number(block.substr(4, 2));
+    if (id != 1033 && id != 1036) kept += block;
+    resources.remove_prefix(block.size());
+  }
+  return kept;
+}
+
+/// GDAL caches each band's mean, extremes and deviation, and would go on reporting the old ones.
+std::string without_statistics(std::string_view xml) {
+  constexpr std::string_view item_end = "</Item>";
+  std::string kept;
+  for (;;) {
+    const std::size_t begin = xml.find("<Item name=\"STATISTICS_");
+    const std::size_t end = xml.find(item_end, begin);
+    if (end == std::string_view::npos) return kept += xml;
+    kept += xml.substr(0, begin);
+    xml.remove_prefix(end + item_end.size());
+  }
+}
+
+}  // namespace
+
+std::string_view Metadata::description() const {
+  const std::string_view text = tags.text(TIFFTAG_IMAGEDESCRIPTION);
+  return text.starts_with("{\"shape\":") ? "" : text.substr(0, text.find('\0'));
+}
+
+std::optional<Resolution> Metadata::resolution() const {
+  const std::uint64_t unit = tags.number(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
+  Resolution result{.is_per_inch = unit == RESUNIT_INCH || unit == RESUNIT_CENTIMETER};
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const std::vector<std::uint64_t> ratio = tags.numbers(TIFFTAG_XRESOLUTION + axis);
+    if (ratio.size() != 2 || ratio[0] == 0 || ratio[1] == 0) return std::nullopt;
+    result.density[axis] = static_cast<double>(ratio[0]) / static_cast<double>(ratio[1]) *
+                           (unit == RESUNIT_CENTIMETER ? 2.54 : 1);
+  }
+  if (!result.is_per_inch && result.density[0] == result.density[1]) return std::nullopt;
+  return result;
+}
+
+void Metadata::set_resolution(const Resolution& resolution) {
+  if (resolution.density[0] <= 0 || resolution.density[1] <= 0) return;
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    const double density = resolution.density[axis];
+    // Four decimals hold a whole number of pixels a metre exactly.
+    const std::uint64_t denominator = density == std::floor(density) || density > 4e5 ? 1 : 10000;
+    const auto numerator =
+        static_cast<std::uint64_t>(std::llround(density * static_cast<double>(denominator)));
+    tags.set_numbers(TIFFTAG_XRESOLUTION + axis, TagType::rational, {numerator, denominator});
+  }
+  tags.set_numbers(TIFFTAG_RESOLUTIONUNIT, TagType::u16, {resolution.is_per_inch ? 2U : 1U});
+}
+
+void Metadata::read_exif(std::string_view exif) {
+  const auto header = TiffHeader::parse(exif);
+  if (!header) return;
+  tags =
+      read_directory(StoredBytes({"Exif"}, std::string(exif)), *header, header->first_directory_offset).tags;
+  // Some programs copy a TIFF's tags into Exif, but these describe no PNG or JPEG.
+  for (const std::uint16_t id : {TIFFTAG_SUBFILETYPE, TIFFTAG_COLORMAP}) tags.erase(id);
+  remove_stale_tags();
+}
+
+std::string Metadata::exif() const {
+  TiffTags kept{.is_big_endian = tags.is_big_endian};
+  std::ranges::copy_if(tags.entries, std::back_inserter(kept.entries), belongs_in_exif);
+  if (kept.number(TIFFTAG_ORIENTATION) == 1 && kept.entries.size() == 1) return {};
+  if (kept.entries.empty()) return {};
+  for (const std::uint16_t id : {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_RESOLUTIONUNIT}) {
+    if (tags.has(id)) kept.entries.push_back(*tags.find(id));
+  }
+  // A longer description has a place of its own in both formats, and would not leave room in a JPEG's block.
+  if (!description().empty() && description().size() <= 4096)
+    kept.set_text(TIFFTAG_IMAGEDESCRIPTION, description());
+  return TiffHeader{tags.is_big_endian, false, 8}.format() + format_directory(kept, false, 8, 0);
+}
+
+std::vector<std::string> Metadata::remove_stale_tags() {
+  std::vector<std::string> missed;
+  std::erase_if(tags.entries, [&](const TiffTag& tag) {
+    const auto uncopied = std::ranges::find_if(uncopied_tags, [&](const UncopiedTags& range) {
+      return tag.id >= range.first_id && tag.id <= range.last_id;
+    });
+    if (uncopied != uncopied_tags.end()) missed.emplace_back(uncopied->name);
+    return uncopied != uncopied_tags.end() || std::ranges::count(storage_tags, tag.id) > 0 ||
+           (tag.id >= TIFFTAG_JPEGPROC && tag.id <= TIFFTAG_JPEGACTABLES);
+  });
+  for (TiffTag& tag : tags.entries) {
+    // A camera maker's note holds offsets and previews.
+    std::erase_if(tag.children, [](const TiffTag& child) { return child.id == EXIFTAG_MAKERNOTE; });
+    if (tag.id == TIFFTAG_PHOTOSHOP) tag = {tag.id, TagType::byte, without_thumbnails(tag.bytes)};
+    if (tag.id == tag_id::gdal_metadata) tag = {tag.id, TagType::text, without_statistics(tag.bytes)};
+  }
+  std::erase_if(tags.entries, [](const TiffTag& tag) { return tag.bytes.empty() && tag.children.empty(); });
+  return missed;
+}
+
+}  // namespace clfit::io

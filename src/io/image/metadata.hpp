@@ -1,0 +1,58 @@
+// What a page says about itself besides its pixels, in a form that every format can read and write.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/image/tiff_tags.hpp"
+
+namespace clfit::io {
+
+/// Tags that libtiff has no name for in every version that clfit builds with.
+namespace tag_id {
+inline constexpr std::uint16_t metamorph_planes = 33629;
+inline constexpr std::uint16_t zeiss_lsm = 34412;
+inline constexpr std::uint16_t gdal_metadata = 42112;
+inline constexpr std::uint16_t gdal_no_data = 42113;
+}  // namespace tag_id
+
+/// A PNG chunk's type or a JPEG segment's marker, and its contents.
+struct Segment {
+  std::string name;
+  std::string contents;
+};
+
+struct Resolution {
+  /// Along a row and down a column: pixels an inch, or only their ratio.
+  std::array<double, 2> density{};
+  bool is_per_inch = true;
+};
+
+struct Metadata {
+  /// Empty if it only says how tifffile has laid an array out, which is not true of another format.
+  [[nodiscard]] std::string_view description() const;
+  [[nodiscard]] std::optional<Resolution> resolution() const;
+  void set_resolution(const Resolution& resolution);
+
+  /// Takes the tags of an Exif block, from its TIFF header on, as far as they can be read. Call it first.
+  void read_exif(std::string_view exif);
+  /// The block for a PNG or a JPEG; empty if it would say nothing that those formats do not say otherwise.
+  [[nodiscard]] std::string exif() const;
+
+  /// Removes the tags that say how pixels are stored, and those that would be false or show the picture once
+  /// it is blurred. Returns the names of those that a user would miss.
+  std::vector<std::string> remove_stale_tags();
+
+  /// Everything that TIFF has a tag for, whichever format it came from: the colour profile, resolution,
+  /// orientation, description, XMP, Exif, georeferencing, and the display table.
+  TiffTags tags;
+  TiffTags mask_tags;  ///< Of the directory that held the page's mask.
+  /// What only the input's own format can hold.
+  std::vector<Segment> segments;
+};
+
+}  // namespace clfit::io

@@ -1,0 +1,243 @@
+#include "ops/blur_pixels.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/half.hpp"
+
+namespace clfit::ops {
+namespace {
+
+/// Pages follow one another without padding, so a sample may lie at any address.
+template <class Value>
+Value sample_at(const std::byte* samples, std::size_t index) {
+  std::array<std::byte, sizeof(Value)> bytes;
+  std::memcpy(bytes.data(), samples + index * sizeof(Value), sizeof(Value));
+  return std::bit_cast<Value>(bytes);
+}
+
+template <class Value>
+void set_sample(std::byte* samples, std::size_t index, Value value) {
+  std::memcpy(samples + index * sizeof(Value), &value, sizeof(Value));
+}
+
+}  // namespace
+
+template <class Sample>
+class PixelConverter::Typed {
+ public:
+  explicit Typed(const PixelConverter& converter)
+      : converter_(converter),
+        channels_(converter.format_.channels),
+        alpha_channel_(converter.format_.alpha_channel.value_or(channels_)),
+        has_mask_(converter.format_.has_mask),
+        skips_nan_(converter.format_.no_data.has_value()) {
+    if (!skips_nan_) return;
+    const long double value = *converter.format_.no_data;
+    if constexpr (is_whole) {
+      if (value >= Range::lowest() && value <= Range::max() && value == std::floor(value))
+        no_data_ = static_cast<Sample>(value);
+    } else {
+      no_data_ = static_cast<Sample>(static_cast<double>(value));
+      is_near_limit_ =
+          std::is_same_v<Sample, float> && std::isfinite(value) && std::abs(value) > near_float_limit;
+    }
+  }
+
+  void to_device(const std::byte* stored, std::size_t pixel_count, std::byte* to) const {
+    const bool has_weights = converter_.has_weight_channels_;
+    for (std::size_t first = 0; first < pixel_count * channels_; first += channels_) {
+      const bool is_masked = is_masked_at(stored, first);
+      const Real opacity =
+          alpha_channel_ == channels_
+              ? 1
+              : std::max(least_opacity, real_of(sample_at<Sample>(stored, first + alpha_channel_)));
+      for (std::size_t channel = 0, index = first; channel < channels_; ++channel, ++index) {
+        const auto sample = sample_at<Sample>(stored, index);
+        const bool is_left_out = is_masked || is_no_data(sample) || is_mask(channel);
+        const Real weight = is_left_out ? 0 : channel == alpha_channel_ ? 1 : opacity;
+        if constexpr (is_whole && sizeof(Sample) == 8) {
+          if (!is_left_out) check_magnitude(sample);
+        }
+        Real weighted = weight == 0 ? 0 : weight * real_of(sample);
+        if (!has_weights && channel == alpha_channel_) weighted = opacity;
+        set_sample(to, has_weights ? 2 * index : index, weighted);
+        if (has_weights) set_sample(to, 2 * index + 1, weight);
+      }
+    }
+  }
+
+  void from_device(const std::byte* sums, const std::byte* source, std::size_t pixel_count,
+                   std::byte* to) const {
+    const bool has_weights = converter_.has_weight_channels_;
+    const bool reads_source = converter_.needs_source();
+    for (std::size_t first = 0; first < pixel_count * channels_; first += channels_) {
+      const bool is_masked = is_masked_at(source, first);
+      for (std::size_t channel = 0, index = first; channel < channels_; ++channel, ++index) {
+        if (reads_source && (is_masked || is_mask(channel) || is_no_data(sample_at<Sample>(source, index)))) {
+          set_sample(to, index, sample_at<Sample>(source, index));
+          continue;
+        }
+        auto average = sample_at<Real>(sums, has_weights ? 2 * index : index);
+        // Alpha fades towards a constant border, as it does in an image that has nothing to leave out.
+        const bool is_plain_sum =
+            channel == alpha_channel_ ? !reads_source : !has_weights && alpha_channel_ == channels_;
+        if (!is_plain_sum) {
+          const auto weight = sample_at<Real>(sums, has_weights ? 2 * index + 1 : first + alpha_channel_);
+          average = weight == 0 ? 0 : average / weight;
+        }
+        const Sample result = rounded(average);
+        set_sample(to, index, no_data_ && equals_no_data(result) ? beside(result, average) : result);
+      }
+    }
+  }
+
+ private:
+  static constexpr bool is_whole = std::is_integral_v<Sample>;
+  using Real = std::conditional_t<sizeof(Sample) <= 2 || std::is_same_v<Sample, float>, float, double>;
+  using Range = std::numeric_limits<Sample>;
+
+  /// A transparent pixel has a weight too small to show beside any other, so that where all are transparent
+  /// the colours get their plain average. A float could be large enough to show, and so has no weight.
+  static constexpr Real least_opacity = !is_whole ? 0 : sizeof(Real) == 4 ? 0x1p-60 : 0x1p-200;
+  /// Files often spell the largest f32, a common no-data value, with too few digits.
+  static constexpr double near_float_limit = 3.4028e38;
+
+  static Real real_of(Sample sample) { return static_cast<Real>(static_cast<double>(sample)); }
+
+  static Sample rounded(Real average) {
+    if constexpr (is_whole) {
+      const Real level = std::rint(average);
+      return level <= static_cast<Real>(Range::lowest()) ? Range::lowest()
+             : level >= static_cast<Real>(Range::max())  ? Range::max()
+                                                         : static_cast<Sample>(level);
+    } else {
+      return static_cast<Sample>(average);
+    }
+  }
+
+  /// The nearest other sample, for an average of real data that would otherwise read as no-data.
+  static Sample beside(Sample sample, Real average) {
+    if constexpr (is_whole) {
+      const bool goes_up =
+          sample == Range::lowest() || (sample != Range::max() && average >= real_of(sample));
+      return static_cast<Sample>(goes_up ? sample + 1 : sample - 1);
+    } else if constexpr (std::is_floating_point_v<Sample>) {
+      return sample == 0 ? Range::min() : std::nextafter(sample, Sample{0});
+    } else {
+      const auto bits = std::bit_cast<std::uint16_t>(sample);
+      return std::bit_cast<Sample>(static_cast<std::uint16_t>(real_of(sample) == 0 ? bits + 1 : bits - 1));
+    }
+  }
+
+  [[nodiscard]] bool equals_no_data(Sample sample) const {
+    if constexpr (is_whole) {
+      return sample == *no_data_;
+    } else {
+      const Real value = real_of(sample);
+      return value == real_of(*no_data_) ||
+             (is_near_limit_ && (real_of(*no_data_) < 0 ? -value : value) > near_float_limit);
+    }
+  }
+
+  [[nodiscard]] bool is_no_data(Sample sample) const {
+    return (no_data_ && equals_no_data(sample)) || (!is_whole && skips_nan_ && std::isnan(real_of(sample)));
+  }
+
+  [[nodiscard]] bool is_mask(std::size_t channel) const { return has_mask_ && channel + 1 == channels_; }
+
+  [[nodiscard]] bool is_masked_at(const std::byte* stored, std::size_t first) const {
+    return has_mask_ && real_of(sample_at<Sample>(stored, first + channels_ - 1)) == 0;
+  }
+
+  void check_magnitude(Sample sample) const {
+    if (std::abs(real_of(sample)) <= converter_.largest_integer_) return;
+    refuse("wrong-element-type",
+           fmt::format(
+               "the image has the sample {}, but with this filter, sums in f64 keep the last digit of an "
+               "integer only up to {:.0f}.",
+               sample, converter_.largest_integer_),
+           "subtract an offset first, or convert the image to f64 if 15 digits are enough.");
+  }
+
+  const PixelConverter& converter_;
+  std::size_t channels_;
+  std::size_t alpha_channel_;  ///< It equals `channels_` if there is no alpha.
+  bool has_mask_;
+  bool skips_nan_;
+  bool is_near_limit_ = false;
+  std::optional<Sample> no_data_;
+};
+
+PixelConverter::PixelConverter(const PixelFormat& format, const SeparableFilter& filter)
+    : format_(format),
+      largest_integer_(
+          std::floor(0x1p51 / static_cast<double>(filter.taps_x.size() + filter.taps_y.size()))) {
+  if (is_complex(format.kind))
+    format_ = {.kind = part_kind(format.kind), .channels = 2 * format.channels, .no_data = format.no_data};
+  const std::vector<double> identity{1};
+  if (filter.taps_x == identity && filter.taps_y == identity) {
+    // A copy keeps every bit, even of a type that the kernels do not have.
+    format_ = detail::is_sample_kind(format_.kind) ? PixelFormat{format_.kind, format_.channels}
+                                                   : PixelFormat{TypeKind::u8, stored_pixel_bytes()};
+  }
+  const TypeKind kind = format_.kind;
+  // A signed alpha may be negative, which a weight may not.
+  has_weight_channels_ =
+      needs_source() || (format_.alpha_channel && (is_real(kind) || is_signed_integer(kind)));
+  is_needed_ = has_weight_channels_ || format_.alpha_channel || !detail::is_sample_kind(kind);
+  device_kind_ = !is_needed_                                        ? kind
+                 : scalar_bytes(kind) <= 2 || kind == TypeKind::f32 ? TypeKind::f32
+                                                                    : TypeKind::f64;
+}
+
+template <class Visitor>
+void PixelConverter::visit(const Visitor& visitor) const {
+  switch (format_.kind) {
+    case TypeKind::i8:
+      return visitor(Typed<std::int8_t>(*this));
+    case TypeKind::u8:
+      return visitor(Typed<std::uint8_t>(*this));
+    case TypeKind::i16:
+      return visitor(Typed<std::int16_t>(*this));
+    case TypeKind::u16:
+      return visitor(Typed<std::uint16_t>(*this));
+    case TypeKind::i32:
+      return visitor(Typed<std::int32_t>(*this));
+    case TypeKind::u32:
+      return visitor(Typed<std::uint32_t>(*this));
+    case TypeKind::i64:
+      return visitor(Typed<std::int64_t>(*this));
+    case TypeKind::u64:
+      return visitor(Typed<std::uint64_t>(*this));
+    case TypeKind::f16:
+      return visitor(Typed<Half>(*this));
+    case TypeKind::f32:
+      return visitor(Typed<float>(*this));
+    case TypeKind::f64:
+      return visitor(Typed<double>(*this));
+    default:
+      fail("internal-error", "an image's samples are not numbers.", "");
+  }
+}
+
+void PixelConverter::to_device(const std::byte* stored, std::size_t pixel_count, std::byte* to) const {
+  visit([&](const auto& typed) { typed.to_device(stored, pixel_count, to); });
+}
+
+void PixelConverter::from_device(const std::byte* sums, const std::byte* source, std::size_t pixel_count,
+                                 std::byte* to) const {
+  visit([&](const auto& typed) { typed.from_device(sums, source, pixel_count, to); });
+}
+
+}  // namespace clfit::ops
