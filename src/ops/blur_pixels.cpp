@@ -64,7 +64,7 @@ class PixelConverter::Typed {
               : std::max(least_opacity, real_of(sample_at<Sample>(stored, first + alpha_channel_)));
       for (std::size_t channel = 0, index = first; channel < channels_; ++channel, ++index) {
         const auto sample = sample_at<Sample>(stored, index);
-        const bool is_left_out = is_masked || is_no_data(sample) || is_mask(channel);
+        const bool is_left_out = is_masked || is_no_data_at(stored, index) || is_mask(channel);
         const Real weight = is_left_out ? 0 : channel == alpha_channel_ ? 1 : opacity;
         if constexpr (is_whole && sizeof(Sample) == 8) {
           if (!is_left_out) check_magnitude(sample);
@@ -81,21 +81,20 @@ class PixelConverter::Typed {
                    std::byte* to) const {
     const bool has_weights = converter_.has_weight_channels_;
     const bool reads_source = converter_.needs_source();
+    const bool leaves_out = converter_.leaves_samples_out();
     for (std::size_t first = 0; first < pixel_count * channels_; first += channels_) {
       const bool is_masked = is_masked_at(source, first);
       for (std::size_t channel = 0, index = first; channel < channels_; ++channel, ++index) {
-        if (reads_source && (is_masked || is_mask(channel) || is_no_data(sample_at<Sample>(source, index)))) {
+        // Alpha fades towards a constant border, unless that counts as no-data.
+        const bool is_plain_sum =
+            channel == alpha_channel_ ? !leaves_out : !has_weights && alpha_channel_ == channels_;
+        const Real weight =
+            is_plain_sum ? 1 : sample_at<Real>(sums, has_weights ? 2 * index + 1 : first + alpha_channel_);
+        if (reads_source && (weight == 0 || is_masked || is_mask(channel) || is_no_data_at(source, index))) {
           set_sample(to, index, sample_at<Sample>(source, index));
           continue;
         }
-        auto average = sample_at<Real>(sums, has_weights ? 2 * index : index);
-        // Alpha fades towards a constant border, as it does in an image that has nothing to leave out.
-        const bool is_plain_sum =
-            channel == alpha_channel_ ? !reads_source : !has_weights && alpha_channel_ == channels_;
-        if (!is_plain_sum) {
-          const auto weight = sample_at<Real>(sums, has_weights ? 2 * index + 1 : first + alpha_channel_);
-          average = weight == 0 ? 0 : average / weight;
-        }
+        const Real average = sample_at<Real>(sums, has_weights ? 2 * index : index) / weight;
         const Sample result = rounded(average);
         set_sample(to, index, no_data_ && equals_no_data(result) ? beside(result, average) : result);
       }
@@ -108,7 +107,8 @@ class PixelConverter::Typed {
   using Range = std::numeric_limits<Sample>;
 
   /// A transparent pixel has a weight too small to show beside any other, so that where all are transparent
-  /// the colours get their plain average. A float could be large enough to show, and so has no weight.
+  /// the colours get their plain average. A float could be large enough to show, and so has no weight: where
+  /// all are transparent, it stays as it is.
   static constexpr Real least_opacity = !is_whole ? 0 : sizeof(Real) == 4 ? 0x1p-60 : 0x1p-200;
   /// Files often spell the largest f32, a common no-data value, with too few digits.
   static constexpr double near_float_limit = 3.4028e38;
@@ -150,7 +150,9 @@ class PixelConverter::Typed {
     }
   }
 
-  [[nodiscard]] bool is_no_data(Sample sample) const {
+  /// The real part of a complex number speaks for both.
+  [[nodiscard]] bool is_no_data_at(const std::byte* stored, std::size_t index) const {
+    const auto sample = sample_at<Sample>(stored, converter_.is_complex_ ? index / 2 * 2 : index);
     return (no_data_ && equals_no_data(sample)) || (!is_whole && skips_nan_ && std::isnan(real_of(sample)));
   }
 
@@ -181,9 +183,10 @@ class PixelConverter::Typed {
 
 PixelConverter::PixelConverter(const PixelFormat& format, const SeparableFilter& filter)
     : format_(format),
+      is_complex_(is_complex(format.kind)),
       largest_integer_(
           std::floor(0x1p51 / static_cast<double>(filter.taps_x.size() + filter.taps_y.size()))) {
-  if (is_complex(format.kind))
+  if (is_complex_)
     format_ = {.kind = part_kind(format.kind), .channels = 2 * format.channels, .no_data = format.no_data};
   const std::vector<double> identity{1};
   if (filter.taps_x == identity && filter.taps_y == identity) {

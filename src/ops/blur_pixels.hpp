@@ -30,7 +30,9 @@ class PixelConverter {
   /// False if the device takes the stored pixels, so that neither conversion may be called.
   [[nodiscard]] bool is_needed() const { return is_needed_; }
   /// Whether from_device() reads the source's pixels, since some samples stay as they are.
-  [[nodiscard]] bool needs_source() const { return format_.no_data || format_.has_mask; }
+  [[nodiscard]] bool needs_source() const {
+    return leaves_samples_out() || (format_.alpha_channel && is_real(format_.kind));
+  }
 
   [[nodiscard]] TypeKind device_kind() const { return device_kind_; }
   [[nodiscard]] std::size_t device_channels() const {
@@ -54,7 +56,11 @@ class PixelConverter {
   template <class Visitor>
   void visit(const Visitor& visitor) const;
 
+  [[nodiscard]] bool leaves_samples_out() const { return format_.no_data || format_.has_mask; }
+
+  /// A complex number is two channels here.
   PixelFormat format_;
+  bool is_complex_;
   TypeKind device_kind_;
   bool is_needed_ = false;
   /// Each channel is followed by its weight. Otherwise alpha, if there is any, is the weight of all.

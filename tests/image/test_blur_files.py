@@ -96,10 +96,15 @@ def test_a_png_keeps_its_profile_beside_other_marks_or_says_why_not(convert, tmp
     assert "colour profile" in convert(png(1, 1, 8, 0, [b"a"], iCCP=chunk), "grey.png")
 
 
-def test_gamma_is_kept_or_its_loss_is_announced(convert, tmp_path):
-    convert(png(1, 1, 8, 0, [b"a"], gAMA=(50000).to_bytes(4, "big")), "out.png")
-    assert Image.open(tmp_path / "out.png").info["gamma"] == 0.5
-    assert "gamma" in convert((tmp_path / "out.png").read_bytes(), "out.tif")
+def test_gamma_and_chromaticities_pass_through_every_format(convert, tmp_path):
+    points = np.array([31270, 32900, 64000, 33000, 21000, 71000, 15000, 6000], ">u4")
+    data = png(1, 1, 8, 2, [b"abc"], gAMA=(55556).to_bytes(4, "big"), cHRM=points.tobytes())
+    for name in ["a.png", "b.tif", "c.jpg", "d.png"]:
+        assert convert(data, name) == ""
+        data = (tmp_path / name).read_bytes()
+    info = Image.open(tmp_path / "d.png").info
+    assert (info["gamma"], info["chromaticity"]) == (0.55556, tuple(points / 100000))
+    assert "gamma" in convert(data, "e.ppm")
 
 
 @pytest.mark.parametrize(

@@ -61,12 +61,23 @@ def test_statistics_of_the_old_pixels_are_removed(blur):
     assert tags_of(result)[42112][1] == '<GDALMetadata><Item name="A">1</Item></GDALMetadata>'
 
 
-def test_what_cannot_be_copied_is_not_lost_from_the_only_copy(clfit, tmp_path):
-    data = by_tifffile(GREY, extratags=[(37724, "B", 6, b"layers")])
-    (tmp_path / "a.tif").write_bytes(data)
-    assert "Photoshop's layers" in clfit("blur", "a.tif", "-o", "a.tif", "--sigma", 1, status=2).stderr
-    assert (tmp_path / "a.tif").read_bytes() == data
-    assert "Photoshop's layers" in clfit("blur", "a.tif", "-o", "b.tif", "--sigma", 1).stderr
+JPEG = by_pillow(RGB, "JPEG")
+
+
+@pytest.mark.parametrize(
+    "name, data, words",
+    [
+        ("a.tif", by_tifffile(GREY, extratags=[(37724, "B", 6, b"layers")]), "Photoshop's layers"),
+        ("a.jpg", JPEG + bytes(100_000), "after its last image"),
+        ("a.jpg", JPEG[:2] + b"\xff\xe3\x80\x02" + bytes(0x8000) + JPEG[2:], "APP3"),
+    ],
+    ids=["layers", "video", "raw image"],
+)
+def test_what_cannot_be_copied_is_not_lost_from_the_only_copy(clfit, tmp_path, name, data, words):
+    (tmp_path / name).write_bytes(data)
+    assert words in clfit("blur", name, "-o", name, "--sigma", 1, status=2).stderr
+    assert (tmp_path / name).read_bytes() == data
+    assert words in clfit("blur", name, "-o", "other.tif", "--sigma", 1).stderr
 
 
 @pytest.mark.parametrize(
@@ -95,6 +106,18 @@ def test_an_average_never_turns_into_no_data(blur):
     stripes = np.tile(np.int16([-1, 1]), (4, 20))
     result = tifffile.imread(blur(by_tifffile(stripes, extratags=[(NO_DATA, "s", 0, "0")]), "o.tif"))
     assert set(result.ravel()) == {-1, 1}
+
+
+def test_the_real_part_of_a_complex_number_says_whether_it_is_no_data(blur):
+    samples = np.full((9, 9), 3 + 4j, np.complex64)
+    samples[4, 4] = -9999
+    result = tifffile.imread(blur(by_tifffile(samples, extratags=[(NO_DATA, "s", 0, "-9999")]), "o.tif"))
+    np.testing.assert_allclose(result, samples, rtol=1e-6)
+
+
+def test_floats_that_nothing_shows_stay_as_they_are(blur):
+    pixels = noise((12, 12, 4), np.float32) * np.float32([1, 1, 1, 0])
+    assert np.array_equal(tifffile.imread(blur(by_tifffile(pixels, photometric="rgb"), "o.tif")), pixels)
 
 
 def test_tiles_that_are_left_out_hold_no_data(blur):

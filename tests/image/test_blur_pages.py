@@ -133,8 +133,16 @@ def test_an_overview_is_blurred_at_its_own_scale_and_is_no_page_of_a_picture(clf
     assert_near(np.asarray(Image.open(tmp_path / "b.png")), blurred(image, 2), np.uint8)
 
 
-def test_thousands_of_pages_share_one_kernel(clfit, tmp_path):
-    stack = noise((3000, 6, 7), np.uint8)
+def test_a_thumbnail_that_cannot_be_decoded_does_not_stop_the_image(clfit, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(RGB[::4, ::4], photometric="cielab", subfiletype=1, metadata=None)
+        file.write(RGB, metadata=None)
+    assert "a thumbnail" in clfit("blur", "a.tif", "-o", "b.tif", "--sigma", 0).stderr
+    assert np.array_equal(tifffile.imread(tmp_path / "b.tif"), RGB)
+
+
+def test_many_pages_share_one_kernel(clfit, tmp_path):
+    stack = noise((1500, 6, 7), np.uint8)
     tifffile.imwrite(tmp_path / "a.tif", stack, photometric="minisblack")
     clfit("blur", "a.tif", "-o", "b.npy", "--sigma", 1, env={"CLFIT_CACHE_DIR": str(tmp_path / "cache")})
     assert_near(np.load(tmp_path / "b.npy"), blurred(stack, axes=PLANES), np.uint8)

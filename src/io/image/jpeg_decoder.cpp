@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "core/bytes.hpp"
 #include "io/image/error_trap.hpp"
@@ -12,13 +13,24 @@
 namespace clfit::io {
 namespace {
 
-/// Segments that say how the pixels are coded, index other parts of the file, or hold previews.
+/// Segments that say how the pixels are coded, that are written anew, or that hold only a preview.
 bool is_rewritten_or_stale(int marker, std::string_view contents) {
-  constexpr std::array<std::string_view, 4> prefixes{"ICC_PROFILE", "MPF", "FPXR",
-                                                     "http://ns.adobe.com/xmp/extension/"};
-  return marker == JPEG_APP0 || marker == JPEG_APP0 + 14 ||
-         contents.find("\xff\xd8\xff") != std::string_view::npos ||
-         std::ranges::any_of(prefixes, [&](std::string_view prefix) { return contents.starts_with(prefix); });
+  return marker == JPEG_APP0 + 14 || contents.starts_with("ICC_PROFILE") ||
+         contents.starts_with(mpo_segment.prefix) || contents.starts_with("FPXR");
+}
+
+/// What makers add in bulk is a raw image, a depth map or a preview, none of which would be blurred.
+void remove_bulky_segments(Metadata& metadata) {
+  std::map<std::string, std::size_t> bytes_by_marker;
+  for (const Segment& segment : metadata.segments) bytes_by_marker[segment.name] += segment.contents.size();
+  for (const auto& [name, size_bytes] : bytes_by_marker) {
+    const int marker = static_cast<unsigned char>(name[0]);
+    if (marker == JPEG_COM || size_bytes <= 16_KiB) continue;
+    metadata.uncopied.push_back(
+        fmt::format("the {} in its APP{} segments", format_bytes(size_bytes), marker - JPEG_APP0));
+    std::erase_if(metadata.segments,
+                  [&bulky = name](const Segment& segment) { return segment.name == bulky; });
+  }
 }
 
 class JpegDecoder : public SequentialDecoder {
@@ -87,6 +99,7 @@ class JpegDecoder : public SequentialDecoder {
       tags.set_bytes(TIFFTAG_ICCPROFILE, TagType::undefined, {profile, profile + profile_bytes});
     std::free(profile);
     metadata.remove_stale_tags();
+    remove_bulky_segments(metadata);
     return metadata;
   }
 

@@ -24,7 +24,7 @@ struct JpegOutline {
 JpegOutline outline_of(StoredBytes& file, std::uint64_t offset) {
   JpegOutline outline{.end = file.size_bytes()};
   while (offset + 1 < file.size_bytes()) {
-    const std::string_view bytes = file.view(offset, 64_KiB);
+    const std::string_view bytes = file.view(offset, 8_KiB);
     // In coded data, 0xff is followed by a zero or by a restart marker, which has no length.
     const auto starts_segment = [](unsigned char first, unsigned char second) {
       return first == 0xff && second >= 0xc0 && second != 0xff && (second < JPEG_RST0 || second >= JPEG_EOI);
@@ -57,8 +57,13 @@ class JpegReader : public ImageReader {
     add_frame({});
     JpegOutline outline = outline_of(*file_, 0);
     if (outline.index) add_indexed_frames(*outline.index);
-    if (frames_.size() > 1) return;
+    if (frames_.size() > 1)
+      outline = outline_of(*file_, std::ranges::max(frames_, {}, &Frame::offset).offset);
     for (; starts_image(outline.end); outline = outline_of(*file_, outline.end)) add_frame({outline.end});
+    // Less than this is padding or a maker's note.
+    if (const std::uint64_t rest_bytes = file_->size_bytes() - outline.end; rest_bytes > 64_KiB)
+      warn_of_uncopied(
+          fmt::format("the {} after its last image, perhaps a video,", format_bytes(rest_bytes)));
   }
 
  private:
@@ -72,7 +77,9 @@ class JpegReader : public ImageReader {
   }
 
   void add_frame(const Frame& frame) {
-    add_page(decode_jpeg(*file_, frame.offset)->info());
+    Metadata metadata;
+    add_page(decode_jpeg(*file_, frame.offset, &metadata)->info());
+    for (const std::string& name : metadata.uncopied) warn_of_uncopied(name);
     frames_.push_back(frame);
   }
 

@@ -94,7 +94,7 @@ class JpegEncoder : public ImageEncoder {
         jpeg_write_icc_profile(&codec_, reinterpret_cast<const JOCTET*>(profile.data()), profile.size());
       });
     }
-    if (page > 0 || mpo_types_.size() < 2) return;
+    if (page > 0 || mpo_types_.size() < std::max<std::size_t>(target_.reader.pages().size(), 2)) return;
     // The index gets its room now, and its numbers after the last page.
     index_offset_bytes_ =
         written_bytes_ + buffer_.size() - destination_.free_in_buffer + 4 + mpo_segment.prefix.size();

@@ -11,41 +11,27 @@
 namespace clfit::io {
 namespace {
 
-/// The writer says these anew. 50674 holds the parameters of the LERC codec.
-constexpr std::array<std::uint16_t, 34> storage_tags{TIFFTAG_IMAGEWIDTH,
-                                                     TIFFTAG_IMAGELENGTH,
-                                                     TIFFTAG_BITSPERSAMPLE,
-                                                     TIFFTAG_COMPRESSION,
-                                                     TIFFTAG_PHOTOMETRIC,
-                                                     TIFFTAG_FILLORDER,
-                                                     TIFFTAG_STRIPOFFSETS,
-                                                     TIFFTAG_SAMPLESPERPIXEL,
-                                                     TIFFTAG_ROWSPERSTRIP,
-                                                     TIFFTAG_STRIPBYTECOUNTS,
-                                                     TIFFTAG_PLANARCONFIG,
-                                                     TIFFTAG_FREEOFFSETS,
-                                                     TIFFTAG_FREEBYTECOUNTS,
-                                                     TIFFTAG_GROUP3OPTIONS,
-                                                     TIFFTAG_GROUP4OPTIONS,
-                                                     TIFFTAG_PREDICTOR,
-                                                     TIFFTAG_TILEWIDTH,
-                                                     TIFFTAG_TILELENGTH,
-                                                     TIFFTAG_TILEOFFSETS,
-                                                     TIFFTAG_TILEBYTECOUNTS,
-                                                     TIFFTAG_SUBIFD,
-                                                     TIFFTAG_EXTRASAMPLES,
-                                                     TIFFTAG_SAMPLEFORMAT,
-                                                     TIFFTAG_JPEGTABLES,
-                                                     TIFFTAG_YCBCRCOEFFICIENTS,
-                                                     TIFFTAG_YCBCRSUBSAMPLING,
-                                                     TIFFTAG_YCBCRPOSITIONING,
-                                                     TIFFTAG_REFERENCEBLACKWHITE,
-                                                     TIFFTAG_MATTEING,
-                                                     TIFFTAG_DATATYPE,
-                                                     TIFFTAG_IMAGEDEPTH,
-                                                     TIFFTAG_TILEDEPTH,
-                                                     TIFFTAG_GRAYRESPONSECURVE,
-                                                     50674};
+/// The writer says these anew.
+bool says_how_pixels_are_stored(std::uint16_t id) {
+  constexpr std::array<std::array<std::uint16_t, 2>, 15> ranges{{
+      {TIFFTAG_IMAGEWIDTH, TIFFTAG_PHOTOMETRIC},
+      {TIFFTAG_FILLORDER, TIFFTAG_FILLORDER},
+      {TIFFTAG_STRIPOFFSETS, TIFFTAG_STRIPOFFSETS},
+      {TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_STRIPBYTECOUNTS},
+      {TIFFTAG_PLANARCONFIG, TIFFTAG_PLANARCONFIG},
+      {TIFFTAG_FREEOFFSETS, TIFFTAG_FREEBYTECOUNTS},
+      {TIFFTAG_GROUP3OPTIONS, TIFFTAG_GROUP4OPTIONS},
+      {TIFFTAG_PREDICTOR, TIFFTAG_PREDICTOR},
+      {TIFFTAG_TILEWIDTH, TIFFTAG_SUBIFD},
+      {TIFFTAG_EXTRASAMPLES, TIFFTAG_SAMPLEFORMAT},
+      {TIFFTAG_JPEGTABLES, TIFFTAG_JPEGTABLES},
+      {TIFFTAG_JPEGPROC, TIFFTAG_JPEGACTABLES},
+      {TIFFTAG_YCBCRCOEFFICIENTS, TIFFTAG_REFERENCEBLACKWHITE},
+      {TIFFTAG_MATTEING, TIFFTAG_TILEDEPTH},
+      {TIFFTAG_LERC_PARAMETERS, TIFFTAG_LERC_PARAMETERS},
+  }};
+  return std::ranges::any_of(ranges, [id](const auto& range) { return id >= range[0] && id <= range[1]; });
+}
 
 /// These hold offsets into the file that they came from, or copies of the picture.
 struct UncopiedTags {
@@ -63,17 +49,23 @@ constexpr std::array<UncopiedTags, 7> uncopied_tags{{
     {TIFFTAG_DNGPRIVATEDATA, TIFFTAG_DNGPRIVATEDATA, "DNG's private data"},
 }};
 
-/// The tags of a first directory that readers of Exif expect. The last range is Windows's title and keywords.
+/// The tags of a first directory that readers of Exif expect, and Windows's rating, title and keywords.
 bool belongs_in_exif(const TiffTag& tag) {
-  constexpr std::array<std::uint16_t, 16> ids{TIFFTAG_DOCUMENTNAME, TIFFTAG_MAKE,
-                                              TIFFTAG_MODEL,        TIFFTAG_ORIENTATION,
-                                              TIFFTAG_PAGENAME,     TIFFTAG_TRANSFERFUNCTION,
-                                              TIFFTAG_SOFTWARE,     TIFFTAG_DATETIME,
-                                              TIFFTAG_ARTIST,       TIFFTAG_HOSTCOMPUTER,
-                                              TIFFTAG_WHITEPOINT,   TIFFTAG_PRIMARYCHROMATICITIES,
-                                              TIFFTAG_COPYRIGHT,    TIFFTAG_EXIFIFD,
-                                              TIFFTAG_GPSIFD,       18246};
-  return std::ranges::count(ids, tag.id) > 0 || (tag.id >= 40091 && tag.id <= 40095);
+  constexpr std::array<std::uint16_t, 14> ids{TIFFTAG_DOCUMENTNAME,
+                                              TIFFTAG_MAKE,
+                                              TIFFTAG_MODEL,
+                                              TIFFTAG_ORIENTATION,
+                                              TIFFTAG_PAGENAME,
+                                              TIFFTAG_SOFTWARE,
+                                              TIFFTAG_DATETIME,
+                                              TIFFTAG_ARTIST,
+                                              TIFFTAG_HOSTCOMPUTER,
+                                              TIFFTAG_WHITEPOINT,
+                                              TIFFTAG_PRIMARYCHROMATICITIES,
+                                              TIFFTAG_COPYRIGHT,
+                                              TIFFTAG_EXIFIFD,
+                                              TIFFTAG_GPSIFD};
+  return std::ranges::count(ids, tag.id) > 0 || tag.id == 18246 || (tag.id >= 40091 && tag.id <= 40095);
 }
 
 /// Photoshop's resources are a list of blocks: a signature, an id, a padded name, a size and padded contents.
@@ -137,6 +129,20 @@ void Metadata::set_resolution(const Resolution& resolution) {
   tags.set_numbers(TIFFTAG_RESOLUTIONUNIT, TagType::u16, {resolution.is_per_inch ? 2U : 1U});
 }
 
+std::vector<std::uint64_t> Metadata::gamma() const {
+  const TiffTag* exif_tags = tags.find(TIFFTAG_EXIFIFD);
+  if (exif_tags == nullptr) return {};
+  return TiffTags{tags.is_big_endian, exif_tags->children}.numbers(EXIFTAG_GAMMA);
+}
+
+void Metadata::set_gamma(std::uint32_t numerator, std::uint32_t denominator) {
+  TiffTags exif_tags{.is_big_endian = tags.is_big_endian};
+  if (const TiffTag* old = tags.find(TIFFTAG_EXIFIFD)) exif_tags.entries = old->children;
+  exif_tags.set_numbers(EXIFTAG_GAMMA, TagType::rational, {numerator, denominator});
+  tags.erase(TIFFTAG_EXIFIFD);
+  tags.entries.push_back({TIFFTAG_EXIFIFD, TagType::u32, {}, std::move(exif_tags.entries)});
+}
+
 void Metadata::read_exif(std::string_view exif) {
   const auto header = TiffHeader::parse(exif);
   if (!header) return;
@@ -161,15 +167,13 @@ std::string Metadata::exif() const {
   return TiffHeader{tags.is_big_endian, false, 8}.format() + format_directory(kept, false, 8, 0);
 }
 
-std::vector<std::string> Metadata::remove_stale_tags() {
-  std::vector<std::string> missed;
+void Metadata::remove_stale_tags() {
   std::erase_if(tags.entries, [&](const TiffTag& tag) {
-    const auto uncopied = std::ranges::find_if(uncopied_tags, [&](const UncopiedTags& range) {
-      return tag.id >= range.first_id && tag.id <= range.last_id;
+    const auto range = std::ranges::find_if(uncopied_tags, [&](const UncopiedTags& known) {
+      return tag.id >= known.first_id && tag.id <= known.last_id;
     });
-    if (uncopied != uncopied_tags.end()) missed.emplace_back(uncopied->name);
-    return uncopied != uncopied_tags.end() || std::ranges::count(storage_tags, tag.id) > 0 ||
-           (tag.id >= TIFFTAG_JPEGPROC && tag.id <= TIFFTAG_JPEGACTABLES);
+    if (range != uncopied_tags.end()) uncopied.emplace_back(range->name);
+    return range != uncopied_tags.end() || says_how_pixels_are_stored(tag.id);
   });
   for (TiffTag& tag : tags.entries) {
     // A camera maker's note holds offsets and previews.
@@ -178,7 +182,6 @@ std::vector<std::string> Metadata::remove_stale_tags() {
     if (tag.id == tag_id::gdal_metadata) tag = {tag.id, TagType::text, without_statistics(tag.bytes)};
   }
   std::erase_if(tags.entries, [](const TiffTag& tag) { return tag.bytes.empty() && tag.children.empty(); });
-  return missed;
 }
 
 }  // namespace clfit::io

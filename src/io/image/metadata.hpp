@@ -37,6 +37,10 @@ struct Metadata {
   [[nodiscard]] std::string_view description() const;
   [[nodiscard]] std::optional<Resolution> resolution() const;
   void set_resolution(const Resolution& resolution);
+  /// The exponent that turns samples into light, such as 2.2, as Exif holds it: a numerator and a
+  /// denominator. It is empty if there is none.
+  [[nodiscard]] std::vector<std::uint64_t> gamma() const;
+  void set_gamma(std::uint32_t numerator, std::uint32_t denominator);
 
   /// Takes the tags of an Exif block, from its TIFF header on, as far as they can be read. Call it first.
   void read_exif(std::string_view exif);
@@ -44,8 +48,8 @@ struct Metadata {
   [[nodiscard]] std::string exif() const;
 
   /// Removes the tags that say how pixels are stored, and those that would be false or show the picture once
-  /// it is blurred. Returns the names of those that a user would miss.
-  std::vector<std::string> remove_stale_tags();
+  /// it is blurred.
+  void remove_stale_tags();
 
   /// Everything that TIFF has a tag for, whichever format it came from: the colour profile, resolution,
   /// orientation, description, XMP, Exif, georeferencing, and the display table.
@@ -53,6 +57,8 @@ struct Metadata {
   TiffTags mask_tags;  ///< Of the directory that held the page's mask.
   /// What only the input's own format can hold.
   std::vector<Segment> segments;
+  /// The names of what has been left out that a user would miss.
+  std::vector<std::string> uncopied;
 };
 
 }  // namespace clfit::io

@@ -117,6 +117,10 @@ class NpyImageReader : public ImageReader {
     if (stored_page == 0 && pages_.size() > 1)
       metadata.tags.set_text(TIFFTAG_IMAGEDESCRIPTION,
                              fmt::format("{{\"shape\": [{}]}}", fmt::join(array_.shape, ", ")));
+    // Bytes in two or four channels are most likely a picture, as they are taken to be for a PNG.
+    const PageInfo& page = pages_.front();
+    if (array_.type.kind == TypeKind::u8 && (page.channels == 2 || page.channels == 4))
+      metadata.tags.set_numbers(TIFFTAG_EXTRASAMPLES, TagType::u16, {EXTRASAMPLE_UNASSALPHA});
     return metadata;
   }
 

@@ -115,14 +115,8 @@ void name_dropped_metadata(const OutputFormat& format, const ImageReader& reader
   const PageInfo& info = reader.pages()[page];
   const Metadata metadata = reader.metadata(page);
   const TiffTags& tags = metadata.tags;
-  const auto is_colour_chunk = [](const Segment& chunk) {
-    return chunk.name == "gAMA" || chunk.name == "cHRM" || chunk.name == "cICP";
-  };
-  const auto is_srgb_mark = [](const Segment& chunk) { return chunk.name == "sRGB"; };
-  // Other formats are taken as sRGB anyway, and a profile overrides these chunks.
-  if (std::ranges::any_of(metadata.segments, is_colour_chunk) &&
-      std::ranges::none_of(metadata.segments, is_srgb_mark) && !tags.has(TIFFTAG_ICCPROFILE))
-    names.insert("gamma and chromaticities");
+  if (std::ranges::count(metadata.segments, "cICP", &Segment::name) > 0 && !tags.has(TIFFTAG_ICCPROFILE))
+    names.insert("cICP colour space");
   if (format.id == FileFormat::tiff) return;
 
   // These are GeoTIFF's scale, tie points, transformation and keys, and the rational polynomial coefficients.
@@ -137,6 +131,10 @@ void name_dropped_metadata(const OutputFormat& format, const ImageReader& reader
   if (format.id == FileFormat::png || format.id == FileFormat::jpeg) return;
 
   if (tags.has(TIFFTAG_ICCPROFILE)) names.insert("colour profile");
+  // Pictures that say nothing are taken to have a gamma of about 2.2.
+  if (const auto gamma = metadata.gamma();
+      gamma.size() == 2 && gamma[1] != 0 && (10 * gamma[0] + gamma[1] / 2) / gamma[1] != 22)
+    names.insert("gamma");
   if (tags.number(TIFFTAG_ORIENTATION, 1) != 1)
     names.insert("orientation, so the pixels are written as stored");
 }

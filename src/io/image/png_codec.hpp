@@ -14,6 +14,8 @@ namespace clfit::io {
 
 inline constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 inline constexpr std::string_view png_xmp_keyword = "XML:com.adobe.xmp";
+/// PNG stores gamma and chromaticities as multiples of one over this.
+inline constexpr std::uint32_t png_fraction_denominator = 100000;
 inline constexpr double inches_per_metre = 1 / 0.0254;
 
 /// What both directions set: any size, any profile that is legal, and no complaints about small things.

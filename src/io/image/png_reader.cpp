@@ -50,7 +50,12 @@ std::string text_in(const Place& place, std::string_view type, std::string_view 
   if (is_packed) {
     Inflater inflater(place, Inflater::Wrapper::zlib, [&] { return std::exchange(rest, {}); });
     text.resize(std::min<std::size_t>(1032 * rest.size(), 16_MiB));
-    text.resize(inflater.read(text));
+    try {
+      text.resize(inflater.read(text));
+    } catch (const Error&) {
+      // Other readers pass over a text that cannot be unpacked, and show the picture.
+      return {};
+    }
   }
   if (type == "iTXt") return text;
   std::string from_latin_1;
@@ -61,7 +66,7 @@ std::string text_in(const Place& place, std::string_view type, std::string_view 
   return from_latin_1;
 }
 
-/// Gives the tags what a chunk says, if TIFF has a tag for that and Exif has not said it.
+/// Gives the tags what a chunk says, if TIFF has a tag for that.
 void add_as_tag(const Place& place, const Segment& chunk, Metadata& metadata) {
   const std::string_view contents = chunk.contents;
   if (chunk.name == "pHYs" && contents.size() == 9) {
@@ -70,6 +75,18 @@ void add_as_tag(const Place& place, const Segment& chunk, Metadata& metadata) {
     metadata.set_resolution({{big_endian_number(contents.substr(0, 4)) / divisor,
                               big_endian_number(contents.substr(4, 4)) / divisor},
                              has_unit});
+  }
+  if (chunk.name == "gAMA" && contents.size() == 4 && big_endian_number(contents) != 0)
+    metadata.set_gamma(png_fraction_denominator, big_endian_number(contents));
+  if (chunk.name == "cHRM" && contents.size() == 32) {
+    std::vector<std::uint64_t> rationals;
+    for (std::size_t offset = 0; offset < contents.size(); offset += 4)
+      rationals.insert(rationals.end(),
+                       {big_endian_number(contents.substr(offset, 4)), png_fraction_denominator});
+    metadata.tags.set_numbers(TIFFTAG_WHITEPOINT, TagType::rational,
+                              {rationals.begin(), rationals.begin() + 4});
+    metadata.tags.set_numbers(TIFFTAG_PRIMARYCHROMATICITIES, TagType::rational,
+                              {rationals.begin() + 4, rationals.end()});
   }
   if (chunk.name != "tEXt" && chunk.name != "zTXt" && chunk.name != "iTXt") return;
   constexpr std::array<std::pair<std::string_view, std::uint16_t>, 7> tags_by_keyword{
@@ -83,6 +100,7 @@ void add_as_tag(const Place& place, const Segment& chunk, Metadata& metadata) {
   for (const auto& [keyword, id] : tags_by_keyword) {
     if (!contents.starts_with(std::string(keyword) + '\0') || metadata.tags.has(id)) continue;
     const std::string text = text_in(place, chunk.name, contents.substr(keyword.size() + 1));
+    if (text.empty()) continue;
     if (id == TIFFTAG_XMLPACKET) {
       metadata.tags.set_bytes(id, TagType::byte, text);
     } else {
@@ -135,6 +153,8 @@ class PngReader : public ImageReader {
       if (is_kept || chunk.type == "acTL")
         metadata_.segments.push_back({chunk.type, read_chunk(*file_, chunk)});
     }
+    if (std::string exif = metadata_.exif(); !exif.empty())
+      metadata_.segments.push_back({"eXIf", std::move(exif)});
     for (const Segment& chunk : metadata_.segments) add_as_tag(file_->place(), chunk, metadata_);
     if (!profile.empty()) metadata_.tags.set_bytes(TIFFTAG_ICCPROFILE, TagType::undefined, profile);
   }

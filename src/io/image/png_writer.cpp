@@ -12,6 +12,16 @@
 namespace clfit::io {
 namespace {
 
+/// `rationals` are numerators and denominators in turn.
+std::string as_png_fractions(const std::vector<std::uint64_t>& rationals) {
+  std::string bytes;
+  for (std::size_t index = 0; index + 1 < rationals.size(); index += 2) {
+    const std::uint64_t denominator = std::max<std::uint64_t>(rationals[index + 1], 1);
+    bytes += number_bytes((rationals[index] * png_fraction_denominator + denominator / 2) / denominator, 4);
+  }
+  return bytes;
+}
+
 /// The chunks that say what another format's tags do.
 std::vector<Segment> chunks_from_tags(const Metadata& metadata, const PageInfo& page,
                                       unsigned significant_bits) {
@@ -27,10 +37,16 @@ std::vector<Segment> chunks_from_tags(const Metadata& metadata, const PageInfo& 
     chunks.push_back(
         {"pHYs", spelled(across) + spelled(down) + number_bytes(resolution->is_per_inch ? 1 : 0, 1)});
   }
+  if (const auto gamma = metadata.gamma(); gamma.size() == 2)
+    chunks.push_back({"gAMA", as_png_fractions({gamma[1], gamma[0]})});
+  const std::string chromaticities = as_png_fractions(metadata.tags.numbers(TIFFTAG_WHITEPOINT)) +
+                                     as_png_fractions(metadata.tags.numbers(TIFFTAG_PRIMARYCHROMATICITIES));
+  if (chromaticities.size() == 32) chunks.push_back({"cHRM", chromaticities});
   const auto add_text = [&](std::string_view keyword, std::string_view text) {
     // The zeros end the keyword, say that the text is not compressed, and name no language.
     if (!text.empty()) chunks.push_back({"iTXt", std::string(keyword).append(5, '\0').append(text)});
   };
+  if (std::string exif = metadata.exif(); !exif.empty()) chunks.push_back({"eXIf", std::move(exif)});
   add_text("Description", metadata.description());
   add_text(png_xmp_keyword, metadata.tags.text(TIFFTAG_XMLPACKET));
   return chunks;
@@ -68,7 +84,6 @@ class PngEncoder : public ImageEncoder {
     for (Segment& chunk : chunks_) {
       if (chunk.name == "acTL") chunk.contents.replace(0, 4, number_bytes(frame_count, 4));
     }
-    if (std::string exif = metadata_.exif(); !exif.empty()) chunks_.push_back({"eXIf", std::move(exif)});
     palette_ = palette_of(metadata_, info_);
     describe_image();
     if (metadata_.tags.has(TIFFTAG_ICCPROFILE) &&
@@ -83,8 +98,6 @@ class PngEncoder : public ImageEncoder {
       png_write_info(handles_->png, handles_->header);
       if (std::endian::native == std::endian::little) png_set_swap(handles_->png);
     });
-    for (const auto& [type, contents] : std::exchange(chunks_, {}))
-      target_.file.write(png_chunk(type, contents));
     for (const auto& [type, delay] : target_.reader.metadata(page).segments) {
       if (type != "fcTL") continue;
       // The frame covers the picture, replaces what was there, and stays.
@@ -134,6 +147,9 @@ class PngEncoder : public ImageEncoder {
       target_.file.write(
           png_chunk("fdAT", number_bytes(sequence_number_++, 4).append(chunk.substr(8, chunk.size() - 12))));
     }
+    if (type == "IHDR" && page_ == 0) {
+      for (const auto& [name, contents] : chunks_) target_.file.write(png_chunk(name, contents));
+    }
     open_chunk_.clear();
   }
 
@@ -163,7 +179,7 @@ class PngEncoder : public ImageEncoder {
   ImageTarget target_;
   PageInfo info_;
   Metadata metadata_;
-  std::vector<Segment> chunks_;  ///< Those that are still to come before the first page's pixels.
+  std::vector<Segment> chunks_;  ///< They follow the first page's header.
   std::vector<png_color> palette_;
   std::size_t page_ = 0;
   std::uint32_t sequence_number_ = 0;

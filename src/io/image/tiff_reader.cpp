@@ -51,7 +51,7 @@ class MaskedTiffDecoder : public PageDecoder {
 /// Finds the page's alpha among the channels after the colour's.
 void read_roles(const TiffTags& tags, PageInfo& page) {
   const std::vector<std::uint64_t> roles = tags.numbers(TIFFTAG_EXTRASAMPLES);
-  page.states_roles = !roles.empty();
+  page.states_roles = !roles.empty() || page.colour == Colour::grey;
   // The roles are those of the last channels.
   for (std::size_t extra = 0; extra < roles.size() && page.alpha == Alpha::none; ++extra) {
     if (page.channels + extra < roles.size() + page.colour_channels()) continue;
@@ -67,8 +67,8 @@ class TiffReader : public ImageReader {
     const auto header = TiffHeader::parse(file_->copy(0, 16));
     if (!header) refuse_cut_off();
     header_ = *header;
-    if (header_.first_directory_offset == 0) refuse_damaged(file_->place(), "it has no pages");
     add_directories(header_.first_directory_offset, false);
+    if (pages_.empty()) refuse_damaged(file_->place(), "it has no pages");
     relate_reduced_pages();
     for (std::size_t page = 0; page < pages_.size(); ++page) {
       if (stored_[page].bits >= 8 || stored_[page].expands_palette) continue;
@@ -130,18 +130,28 @@ class TiffReader : public ImageReader {
                                                           tags.numbers(TIFFTAG_STRIPBYTECOUNTS).size())};
     if (!is_reduced && !is_mask && !inherits) inherited_no_data_ = own_no_data;
 
-    const TiffDecoder decoder(*file_, source);
-    PageInfo page = decoder.info();
+    std::optional<TiffDecoder> decoder;
+    try {
+      decoder.emplace(*file_, source);
+    } catch (const Error& error) {
+      // A thumbnail of a kind that clfit does not read is no reason to refuse the image.
+      const bool is_only_directory = pages_.empty() && directory.next_offset == 0;
+      if (!is_reduced || is_only_directory || error.finding().id != "unsupported-format") throw;
+      return warn_of_uncopied("a thumbnail that clfit cannot decode");
+    }
+    PageInfo page = decoder->info();
     if (is_mask && attach_mask(page, source)) return;
     read_roles(tags, page);
-    page.tiff.is_child = is_child;
+    page.tiff.is_child = is_child && !pages_.empty();
     if (is_reduced) page.reduction = {1, 1};
     unmasked_pages_[{page.rows, page.columns}] = pages_.size();
     add_page(page);
     stored_.push_back(
-        {source, std::nullopt, decoder.stored_bits(), decoder.expands_palette(), page.channels});
-    for (const std::string& name : Metadata{tags}.remove_stale_tags()) warn_of_uncopied(name);
-    add_implied_pages(directory, decoder);
+        {source, std::nullopt, decoder->stored_bits(), decoder->expands_palette(), page.channels});
+    Metadata metadata{tags};
+    metadata.remove_stale_tags();
+    for (const std::string& name : metadata.uncopied) warn_of_uncopied(name);
+    add_implied_pages(directory, *decoder);
   }
 
   /// A mask belongs to the last page of its size. One that has none stays a page.
