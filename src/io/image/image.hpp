@@ -143,8 +143,8 @@ class ImageReader {
   std::unique_ptr<PageDecoder> decoder_;
 };
 
-/// What the last axis of a .npy array with three or more is. `by_shape` takes it as channels if it is at most
-/// 4 or shorter than the two before it, and otherwise refuses the array.
+/// What the last axis of a .npy array with three or more is. `by_shape` takes a short one as channels, and
+/// refuses a long one as ambiguous.
 enum class LastAxis : std::uint8_t { by_shape, channels, columns };
 
 /// Recognises PNG, TIFF, JPEG, PGM, PPM and .npy by their content, and refuses what damage shows quickly.

@@ -31,7 +31,9 @@ bool has_channel_axis(const Place& place, const std::vector<std::size_t>& shape,
   if (shape.size() == 2 || last_axis == LastAxis::columns) return false;
   const std::size_t last = shape.back();
   if (last == 0) return false;
-  if (last_axis == LastAxis::channels || last <= 4 || last < std::min(shape.end()[-2], shape.end()[-3]))
+  constexpr std::size_t narrowest_likely_image = 32;
+  if (last_axis == LastAxis::channels || last <= 4 ||
+      last < std::min({shape.end()[-2], shape.end()[-3], narrowest_likely_image}))
     return true;
   refuse_at(place, "shape-mismatch",
             fmt::format("its shape is {}, which may be images of {} columns or have {} channels",
