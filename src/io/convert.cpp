@@ -12,8 +12,8 @@
 
 #include "core/arithmetic.hpp"
 #include "core/element_type.hpp"
+#include "core/half.hpp"
 #include "core/parallel.hpp"
-#include "io/half.hpp"
 #include "io/memory.hpp"
 
 namespace clfit::io {

@@ -1,6 +1,6 @@
 clfit_room(ops
   SOURCES operand_checks.cpp sparse_kernels.cpp sparse_product.cpp
-          blur_filter.cpp blur_kernels.cpp blur_rows.cpp blur_tuning.cpp
+          blur_filter.cpp blur_kernels.cpp blur_pixels.cpp blur_rows.cpp blur_tuning.cpp blur_work.cpp
           gemm_kernels.cpp gemm_product.cpp gemm_sample.cpp gemm_shape.cpp
           gemm_trial.cpp sparse_trial.cpp tuner.cpp tuning.cpp tuning_table.cpp
           column_blocks.cpp converted_product.cpp sliced_ell.cpp sparse_formats.cpp sparse_optimize.cpp

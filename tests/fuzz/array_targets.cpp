@@ -167,19 +167,21 @@ void read_pnm(std::string_view bytes) {
   // The other formats are libraries' work.
   if (!bytes.starts_with('P') && !bytes.starts_with('\xef')) return;
   const std::unique_ptr<io::ImageReader> reader = io::open_image(as_file(bytes));
-  const io::ImageInfo& info = reader->info();
-  require(info.rows * info.row_bytes() <= 2 * bytes.size(), "the image is in the file");
-  reader->use_full_range();
-  std::vector<std::byte> whole(info.rows * info.row_bytes());
-  reader->read({0, info.rows}, whole.data());
-  std::vector<std::byte> last(info.row_bytes());
-  without_refusal([&] { reader->read({info.rows - 1, info.rows}, last.data()); });
-  require(std::equal(last.rbegin(), last.rend(), whole.rbegin()), "a row is the same when read again");
+  for (std::size_t page = 0; page < reader->pages().size(); ++page) {
+    const io::PageInfo& info = reader->pages()[page];
+    require(info.size_bytes() <= 2 * bytes.size(), "the image is in the file");
+    reader->use_full_range(page);
+    std::vector<std::byte> whole(info.size_bytes());
+    reader->read(page, {0, info.rows}, whole.data());
+    std::vector<std::byte> last(info.row_bytes());
+    without_refusal([&] { reader->read(page, {info.rows - 1, info.rows}, last.data()); });
+    require(std::equal(last.rbegin(), last.rend(), whole.rbegin()), "a row is the same when read again");
+  }
 }
 
 Inputs pnm_seeds() {
   return {"P2\n# note\n2 2\n15\n0 5\n10 15\n", "\xef\xbb\xbfP3 1 2 1000\r\n1 2 3\r\n4 5 1000\r\n\x1a",
-          "P5 3 1 255\r\nabc", "P6\t1 1#\n30000\nabcdef\nP5"};
+          "P5 3 1 255\r\nabc", "P6\t1 1#\n30000\nabcdef\nP2 1 1 9 7"};
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <limits>
 
-namespace clfit::io {
+namespace clfit {
 
 class Half {
  public:
@@ -43,4 +43,4 @@ class Half {
   std::uint16_t bits_;
 };
 
-}  // namespace clfit::io
+}  // namespace clfit
