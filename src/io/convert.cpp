@@ -13,8 +13,8 @@
 
 #include "core/arithmetic.hpp"
 #include "core/element_type.hpp"
+#include "core/half.hpp"
 #include "core/parallel.hpp"
-#include "io/half.hpp"
 #include "io/scratch.hpp"
 
 namespace clfit::io {

@@ -9,8 +9,8 @@
 #include <limits>
 
 #include "core/element_type.hpp"
+#include "core/half.hpp"
 #include "io/file_error.hpp"
-#include "io/half.hpp"
 
 namespace clfit::io {
 namespace {
