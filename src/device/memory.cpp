@@ -6,8 +6,15 @@
 #include <atomic>
 
 #include "core/arithmetic.hpp"
+#include "device/host_memory.hpp"
 
 namespace clfit::device {
+namespace {
+
+/// No region sorts before it.
+constexpr Region first_region{.rows = 0, .planes = 0};
+
+}  // namespace
 
 Buffer::Buffer(cl::Buffer buffer, std::uint64_t size_bytes, cl_mem_flags flags, std::uint64_t& live_bytes)
     : buffer_(std::move(buffer)), size_bytes_(size_bytes), flags_(flags), live_bytes_(live_bytes) {
@@ -19,17 +26,25 @@ ContentId new_content_id() {
   return ++last_id;
 }
 
-Memory::Memory(cl::Context context, std::uint64_t budget_bytes)
-    : context_(std::move(context)), budget_bytes_(budget_bytes) {}
+Memory::Memory(cl::Context context, std::uint64_t budget_bytes, bool is_cpu)
+    : context_(std::move(context)), is_cpu_(is_cpu), budget_bytes_(budget_bytes) {}
 
-SharedBuffer Memory::allocate(std::uint64_t size_bytes, cl_mem_flags flags, std::span<std::byte> host) {
+SharedBuffer Memory::allocate(std::uint64_t size_bytes, cl_mem_flags flags, std::span<std::byte> host,
+                              std::uint64_t untouched_bytes) {
   const auto fits = [&] { return saturating_add(size_bytes, live_bytes_) <= budget_bytes_; };
   while (!fits() && !idle_.empty()) idle_.erase(idle_.begin());
   if (!fits()) return nullptr;
   if (!host.empty()) flags |= CL_MEM_USE_HOST_PTR;
   asked_bytes_ = std::max(asked_bytes_, live_bytes_ + size_bytes);
+  const bool takes_host_memory = is_cpu_ && host.empty();
+  if (takes_host_memory && !has_host_room(size_bytes, untouched_bytes)) {
+    idle_.clear();
+    if (!has_host_room(size_bytes, untouched_bytes)) fail_for_host_room(size_bytes);
+  }
+  // Without this flag PoCL allocates at the buffer's first use, and aborts if it cannot.
+  const cl_mem_flags eager = takes_host_memory ? CL_MEM_ALLOC_HOST_PTR : 0;
   cl_int status = CL_SUCCESS;
-  cl::Buffer buffer(clCreateBuffer(context_(), flags, host.empty() ? size_bytes : host.size(),
+  cl::Buffer buffer(clCreateBuffer(context_(), flags | eager, host.empty() ? size_bytes : host.size(),
                                    host.empty() ? nullptr : host.data(), &status));
   if (status != CL_SUCCESS) {
     // Runtimes that are short of memory give these codes too.
@@ -80,20 +95,36 @@ SharedBuffer Memory::find_kept(ContentId content, const Region& region) const {
 }
 
 void Memory::keep(ContentId content, const Region& region, SharedBuffer buffer) {
-  kept_[{content, region}] = std::move(buffer);
+  SharedBuffer& kept = kept_[{content, region}];
+  kept_bytes_ += buffer->size_bytes() - (kept ? kept->size_bytes() : 0);
+  kept = std::move(buffer);
+}
+
+Memory::KeptWindows::iterator Memory::drop_kept(KeptWindows::iterator window) {
+  kept_bytes_ -= window->second->size_bytes();
+  return kept_.erase(window);
 }
 
 void Memory::forget(ContentId content) {
-  std::erase_if(kept_, [&](const auto& entry) { return entry.first.first == content; });
+  auto window = kept_.lower_bound({content, first_region});
+  while (window != kept_.end() && window->first.first == content) window = drop_kept(window);
 }
 
-bool Memory::trim_kept(std::uint64_t most_bytes, const std::function<bool(ContentId)>& wanted) {
-  std::uint64_t bytes = 0;
-  return std::erase_if(kept_, [&](const auto& entry) {
-           if (entry.second.use_count() > 1 || (wanted && wanted(entry.first.first))) return false;
-           bytes += entry.second->size_bytes();
-           return bytes > most_bytes;
-         }) > 0;
+bool Memory::trim_kept(std::uint64_t most_bytes, const std::set<ContentId>& wanted) {
+  // Every job comes here, so it looks only at its own windows and at those that go.
+  std::uint64_t bytes = kept_bytes_;
+  for (const ContentId content : wanted) {
+    for (auto window = kept_.lower_bound({content, first_region});
+         window != kept_.end() && window->first.first == content; ++window)
+      bytes -= window->second->size_bytes();
+  }
+  const std::size_t count_before = kept_.size();
+  for (auto window = kept_.end(); bytes > most_bytes && window != kept_.begin();) {
+    if (wanted.contains((--window)->first.first)) continue;
+    bytes -= window->second->size_bytes();
+    if (window->second.use_count() == 1) window = drop_kept(window);
+  }
+  return kept_.size() < count_before;
 }
 
 }  // namespace clfit::device

@@ -3,9 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
+#include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -45,11 +46,14 @@ ContentId new_content_id();
 /// (awaiting reuse) or kept (a window that a later run will want).
 class Memory {
  public:
-  Memory(cl::Context context, std::uint64_t budget_bytes);
+  /// `is_cpu` says that the runtime takes its buffers from the process's own memory.
+  Memory(cl::Context context, std::uint64_t budget_bytes, bool is_cpu = false);
 
   /// A new buffer, over `host` if that is given, and counted as `size_bytes`. Idle buffers are
-  /// freed to make room; the result is null if that is not enough.
-  SharedBuffer allocate(std::uint64_t size_bytes, cl_mem_flags flags, std::span<std::byte> host = {});
+  /// freed to make room; the result is null if that is not enough. It throws if the runtime or the host has
+  /// no memory left. `untouched_bytes` are those of other new buffers that no command has written yet.
+  SharedBuffer allocate(std::uint64_t size_bytes, cl_mem_flags flags, std::span<std::byte> host = {},
+                        std::uint64_t untouched_bytes = 0);
 
   /// An idle buffer of `min_bytes` to `max_bytes`, or null.
   SharedBuffer take_idle(std::uint64_t min_bytes, std::uint64_t max_bytes, cl_mem_flags flags);
@@ -60,9 +64,9 @@ class Memory {
   [[nodiscard]] SharedBuffer find_kept(ContentId content, const Region& region) const;
   void keep(ContentId content, const Region& region, SharedBuffer buffer);
   void forget(ContentId content);
-  /// Frees kept windows that are not in use until the rest hold at most `most_bytes`. Those that are
-  /// `wanted` neither count nor go. Returns whether any went.
-  bool trim_kept(std::uint64_t most_bytes, const std::function<bool(ContentId)>& wanted = {});
+  /// Frees kept windows that are not in use until the rest hold at most `most_bytes`, those of the newest
+  /// content first. Those of `wanted` contents neither count nor go. Returns whether any went.
+  bool trim_kept(std::uint64_t most_bytes, const std::set<ContentId>& wanted = {});
 
   /// Buffers that exist stay, even above it.
   void set_budget(std::uint64_t budget_bytes) { budget_bytes_ = budget_bytes; }
@@ -74,13 +78,20 @@ class Memory {
   void reset_peak() { asked_bytes_ = peak_bytes_ = live_bytes_; }
 
  private:
+  using KeptWindows = std::map<std::pair<ContentId, Region>, SharedBuffer>;
+
+  /// Returns the window after it.
+  KeptWindows::iterator drop_kept(KeptWindows::iterator window);
+
   cl::Context context_;
+  bool is_cpu_;
   std::uint64_t budget_bytes_;
   std::uint64_t live_bytes_ = 0;
   std::uint64_t peak_bytes_ = 0;
   std::uint64_t asked_bytes_ = 0;
   std::vector<SharedBuffer> idle_;  ///< Oldest first.
-  std::map<std::pair<ContentId, Region>, SharedBuffer> kept_;
+  KeptWindows kept_;
+  std::uint64_t kept_bytes_ = 0;
 };
 
 }  // namespace clfit::device
