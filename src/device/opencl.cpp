@@ -17,6 +17,7 @@ void fail_call(cl_int status, std::string_view action, bool means_no_memory) {
 }
 
 cl_int outcome_of(const cl::Event& event) {
+  check_may_wait();
   const cl_int waited = clWaitForEvents(1, &event());
   cl_int status = CL_COMPLETE;
   const cl_int queried =

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "core/device_query.hpp"
+#include "device/runtime_use.hpp"
 
 namespace clfit::device {
 
@@ -24,6 +25,7 @@ inline void check(cl_int status, std::string_view action) {
 }
 
 /// Waits for a command and returns its own status: some runtimes report a failed kernel nowhere else.
+/// Throws as check_may_wait() does.
 cl_int outcome_of(const cl::Event& event);
 
 /// By the device's clock. Zeros if it was not asked.
@@ -54,6 +56,7 @@ InfoQuery info_query(Function function, Object object) {
 /// A fixed-size answer of a clGet...Info function.
 template <class Value, class Function, class Object>
 Value info_of(Function function, Object object, cl_uint name, std::string_view action) {
+  check_not_forked();
   Value value{};
   // NOLINTNEXTLINE(bugprone-sizeof-expression): handles are pointers.
   check(function(object, name, sizeof(Value), &value, nullptr), action);

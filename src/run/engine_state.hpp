@@ -56,14 +56,15 @@ struct EngineState {
   /// Set before a job whose pieces are shared with other processes or runs.
   std::shared_ptr<run::Ledger> ledger;
 
-  /// Guards everything below, and the order of commands on the queues.
-  run::DeviceLock mutex;
   plan::Budget budget;
   device::Programs programs;
   device::Memory memory;
   StagingPolicy staging;
   device::Stager stager;
   device::PinnedPool pinned_pool;
+  /// Guards the members from `budget` on, the attachments, and the order of commands on the queues. It comes
+  /// after `memory` because its cleanups hold buffers.
+  run::DeviceLock mutex;
 
   /// What a higher floor keeps for this engine: one of each type, made from the engine on first use.
   template <class Attachment>
