@@ -35,7 +35,14 @@ struct Budget {
   /// Where a bus lies between host and device: steps of about this size keep it full in both directions, so a
   /// larger job is cut even if it fits. Zero if cutting gains nothing.
   std::uint64_t streaming_step_bytes = 0;
+  /// Where the device's memory is the host's: a job that makes large copies of windows runs in steps of about
+  /// this size, even if it fits. Zero for any other device.
+  std::uint64_t copied_step_bytes = 0;
 
+  /// Whether a step that copies this much in the host's memory is worth cutting.
+  [[nodiscard]] bool is_large_copy(std::uint64_t bytes) const {
+    return copied_step_bytes > 0 && bytes > 4 * copied_step_bytes;
+  }
   [[nodiscard]] std::uint64_t free_bytes() const { return memory_bytes - reserved_bytes; }
   [[nodiscard]] std::uint64_t padded(std::uint64_t bytes) const {
     return saturating_multiply(divide_up(bytes, alignment_bytes), alignment_bytes);

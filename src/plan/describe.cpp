@@ -61,6 +61,10 @@ std::string describe(const Plan& plan) {
   const auto out = std::back_inserter(text);
   fmt::format_to(out, "The largest step needs {} bytes of the {} budget. Windows are in elements.\n",
                  plan.needed_bytes(), format_bytes(plan.budget().memory_bytes));
+  if (plan.budget().is_large_copy(plan.needed_bytes()) && !plan.is_cut_only_at_need()) {
+    fmt::format_to(out, "If the run copies large windows in the host's memory, it cuts them to about {}.\n",
+                   format_bytes(plan.budget().copied_step_bytes));
+  }
   for (std::size_t slice = 0; slice < plan.slices().size(); ++slice) {
     const Interval steps = plan.slices()[slice].steps;
     for (std::uint64_t step = steps.begin; step < steps.end; ++step) {

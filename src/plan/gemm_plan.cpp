@@ -72,9 +72,18 @@ GemmTiling lightened(GemmTiling tiling, const Piece& piece, const GemmJob& job, 
   return tiling;
 }
 
+/// The depth of steps whose windows of A and B take about `most_input_bytes`. It is whole passes, which are
+/// added to C one by one anyway, so cutting a tiling's steps to it changes no bit.
+std::uint64_t depth_within(const GemmJob& job, const GemmTiling& tiling, std::uint64_t most_input_bytes) {
+  const std::uint64_t lines = (job.a.on_device ? 0 : tiling.rows) + (job.b.on_device ? 0 : tiling.columns);
+  if (most_input_bytes == unlimited || lines == 0 || tiling.pass_depth == 0) return tiling.depth;
+  return std::max(round_down(most_input_bytes / job.value_bytes / lines, tiling.pass_depth),
+                  tiling.pass_depth);
+}
+
 /// Adds the slices that cover a piece. With `turns_depth`, every other one runs the opposite way.
 void lay_blocks(const GemmJob& job, const Piece& piece, const GemmTiling& tiling, bool turns_depth,
-                GemmPlan& result) {
+                std::uint64_t most_input_bytes, GemmPlan& result) {
   const Budget& budget = result.plan.budget();
   // Every step has the same scratch, so one set of buffers serves the run.
   std::array<Window, GemmArray::count> windows;
@@ -93,6 +102,7 @@ void lay_blocks(const GemmJob& job, const Piece& piece, const GemmTiling& tiling
   std::vector<Interval> depths = intervals_of({0, job.depth}, tiling.depth);
   if (piece.summation[GemmSummation::kernel_and_direction] % 2 != 0)
     std::reverse(depths.begin(), depths.end());
+  const std::uint64_t step_depth = depth_within(job, tiling, most_input_bytes);
   if (!tiling.goes_across) std::swap(outer, inner);
   // The inner loops turn round at their ends, so that a window of A or B serves both sides of each turn.
   for (const Interval& outer_side : outer) {
@@ -100,13 +110,15 @@ void lay_blocks(const GemmJob& job, const Piece& piece, const GemmTiling& tiling
       const Interval& rows = tiling.goes_across ? outer_side : inner_side;
       const Interval& columns = tiling.goes_across ? inner_side : outer_side;
       windows[GemmArray::c] = block_window(job.c, rows, columns, job.value_bytes, budget);
-      for (const Interval& depth : depths) {
-        windows[GemmArray::a] = block_window(job.a, rows, depth, job.value_bytes, budget);
-        windows[GemmArray::b] = block_window(job.b, depth, columns, job.value_bytes, budget);
-        if (depth == depths.front()) {
-          result.plan.add_slice({rows, columns, depth}, windows);
-        } else {
-          result.plan.add_step({rows, columns, depth}, windows);
+      for (const Interval& summed : depths) {
+        for (const Interval& depth : intervals_of(summed, step_depth)) {
+          windows[GemmArray::a] = block_window(job.a, rows, depth, job.value_bytes, budget);
+          windows[GemmArray::b] = block_window(job.b, depth, columns, job.value_bytes, budget);
+          if (depth.begin == depths.front().begin) {
+            result.plan.add_slice({rows, columns, depth}, windows);
+          } else {
+            result.plan.add_step({rows, columns, depth}, windows);
+          }
         }
       }
       result.plan.last_part().summation = {tiling.depth, tiling.pass_depth, tiling.parts,
@@ -136,7 +148,7 @@ GemmPlan plan_gemm(const GemmJob& job, const Budget& budget, const Request& requ
   if (job.rows == 0 || job.columns == 0) return without_slices(job, budget, {});
   if (request.pieces.empty()) {
     GemmPlan result = without_slices(job, budget, choose_tiling(job, budget));
-    lay_blocks(job, {{Interval{0, job.rows}, {0, job.columns}}}, result.tiling, true, result);
+    lay_blocks(job, {{Interval{0, job.rows}, {0, job.columns}}}, result.tiling, true, unlimited, result);
     return result;
   }
   const auto kept = request.keeps_summation ? kept_tiling(job, budget, request.pieces) : std::nullopt;
@@ -146,7 +158,8 @@ GemmPlan plan_gemm(const GemmJob& job, const Budget& budget, const Request& requ
   for (std::size_t index = 0; index < request.pieces.size(); ++index) {
     const Piece& piece = request.pieces[index];
     result.plan.begin_piece(index);
-    lay_blocks(job, piece, lightened(result.tiling, piece, job, request.most_weight), !kept, result);
+    lay_blocks(job, piece, lightened(result.tiling, piece, job, request.most_weight), !kept,
+               request.most_input_bytes, result);
   }
   return result;
 }

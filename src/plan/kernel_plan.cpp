@@ -39,13 +39,14 @@ class KernelPlanner {
   std::optional<Plan> plan() {
     const std::vector<Extents> smallest = chooser_.smallest_tiles();
     const std::uint64_t free_bytes = budget_.free_bytes();
-    std::uint64_t shared_bytes = 0;
+    Footprint shared;
     for (std::size_t array = 0; array < job_.arrays.size(); ++array) {
-      if (windows_.dimensions_of(array) == 0)
-        shared_bytes = saturating_add(shared_bytes, whole_.windows[array].device_bytes);
+      if (windows_.dimensions_of(array) == 0) shared.add(whole_.windows[array].device_bytes);
     }
-    if (shared_bytes > free_bytes) return std::nullopt;
+    if (!budget_.admits(shared)) return std::nullopt;
+    const std::uint64_t shared_bytes = shared.total_bytes;
     if (auto plan = plan_for_streaming(shared_bytes)) return plan;
+    if (auto plan = plan_for_verifying(shared_bytes)) return plan;
     if (slicer_.admits(whole_.windows, free_bytes)) {
       if (auto plan = lay_out(smallest.front(), free_bytes)) return plan;
     }
@@ -103,6 +104,28 @@ class KernelPlanner {
     return slicer_.lay_out(*tile, shared_bytes + step_bytes, empty_plan(true));
   }
 
+  /// Verification holds several copies of a step's windows in the host's memory, so its steps are small. Each
+  /// also lays out surroundings that grow with the arrays, which limits their number.
+  std::optional<Plan> plan_for_verifying(std::uint64_t shared_bytes) {
+    constexpr std::uint64_t most_steps = 128;
+    const std::uint64_t window_bytes = whole_.footprint.total_bytes - shared_bytes;
+    const std::uint64_t step_bytes =
+        std::max(8_MiB, window_bytes / most_steps) + 2 * job_.margin_bytes * job_.arrays.size();
+    const std::uint64_t room_bytes = shared_bytes + step_bytes;
+    if (job_.margin_bytes == 0 || window_bytes <= step_bytes || room_bytes > budget_.free_bytes() / 2)
+      return std::nullopt;
+    if (!slicer_.rules().ragged_dimension) {
+      const std::optional<Extents> tile = chooser_.cheapest(room_bytes);
+      return tile ? lay_out(*tile, room_bytes) : std::nullopt;
+    }
+    for (const Extents& tile : chooser_.smallest_tiles()) {
+      if (tile[*slicer_.rules().ragged_dimension] < job_.global[*slicer_.rules().ragged_dimension] &&
+          slicer_.seems_separable(tile))
+        return lay_out(tile, room_bytes);
+    }
+    return std::nullopt;
+  }
+
   std::optional<Plan> lay_out(const Extents& tile, std::uint64_t room_bytes) {
     if (job_.margin_bytes > 0) {
       if (auto plan = slicer_.lay_out(chooser_.subdivided(tile), room_bytes, empty_plan())) return plan;
@@ -111,7 +134,9 @@ class KernelPlanner {
   }
 
   [[nodiscard]] Plan empty_plan(bool cuts_for_speed = false) const {
-    return {plan_arrays(job_), axes_of(job_), budget_, cut_reason(cuts_for_speed)};
+    Plan plan(plan_arrays(job_), axes_of(job_), budget_, cut_reason(cuts_for_speed));
+    if (job_.rebased) plan.cut_only_at_need();
+    return plan;
   }
 
   [[nodiscard]] std::string cut_reason(bool cuts_for_speed = false) const {
@@ -202,7 +227,7 @@ std::vector<Array> plan_arrays(const KernelJob& job) {
   std::vector<Array> arrays;
   arrays.reserve(job.arrays.size());
   for (const KernelArray& array : job.arrays)
-    arrays.push_back({array.name, array.access, array.element_bytes, job.rebased});
+    arrays.push_back({array.name, array.access, array.element_bytes, job.rebased, true});
   return arrays;
 }
 

@@ -17,7 +17,7 @@ namespace clfit::plan {
 enum class Access : std::uint8_t {
   read,       ///< Uploaded.
   write,      ///< Starts as zeros; downloaded.
-  overwrite,  ///< Every byte is written, so it starts as anything; downloaded.
+  overwrite,  ///< Meant to be written in full, so only its windows are set; downloaded.
   update,     ///< Uploaded and downloaded.
   scratch,    ///< Never moves.
 };
@@ -31,6 +31,9 @@ struct Array {
   std::uint64_t element_bytes = 1;
   /// Whether a window's rows lie back to back on the device, or keep the gaps that they have on the host.
   bool packed = true;
+  /// Its kernels are a user's, which may skip elements. So a written window that is not uploaded starts as
+  /// zeros, and never as what its buffer last held.
+  bool may_be_skipped = false;
 };
 
 /// The part of one array that a step needs on the device.
@@ -66,6 +69,9 @@ struct Request {
   bool only_divides = false;
   /// Whether the pieces' summation is for this kind of device.
   bool keeps_summation = true;
+  /// Inputs that stay large however light a piece is come in parts of about this size, where that keeps the
+  /// summation.
+  std::uint64_t most_input_bytes = unlimited;
 };
 
 /// A window that the following step names again stays on the device: it is uploaded before the first step
@@ -88,6 +94,8 @@ class Plan {
   [[nodiscard]] Piece& last_part() { return slices_.back().part; }
   /// Notes that the pieces' own summation did not fit, so results may differ in their last bits.
   void move_summation() { moves_summation_ = true; }
+  /// Notes that a cut may change what the kernel computes, so none is made just to spare memory.
+  void cut_only_at_need() { is_cut_only_at_need_ = true; }
 
   [[nodiscard]] const std::vector<Array>& arrays() const { return arrays_; }
   [[nodiscard]] const std::vector<Slice>& slices() const { return slices_; }
@@ -102,6 +110,7 @@ class Plan {
   [[nodiscard]] const std::string& cut_reason() const { return cut_reason_; }
 
   [[nodiscard]] bool moves_summation() const { return moves_summation_; }
+  [[nodiscard]] bool is_cut_only_at_need() const { return is_cut_only_at_need_; }
 
   /// Whether `step` finds this window on the device from the step before.
   [[nodiscard]] bool inherits(std::size_t step, std::size_t array) const {
@@ -124,6 +133,7 @@ class Plan {
   std::vector<Window> windows_;
   std::size_t piece_ = 0;
   bool moves_summation_ = false;
+  bool is_cut_only_at_need_ = false;
 };
 
 /// The smallest box that holds both.

@@ -126,6 +126,21 @@ void add_strip(const SparseWindows& maker, const StripWindows& matrix, const Str
   part.weight = saturating_multiply(part.work[0].size() + part.work[1].size(), vectors.size());
 }
 
+/// A piece's strips. They take only their own part of a large x, unless that would move their sums, or would
+/// slow every product with a matrix that stays on the device.
+StripCut strips_of(const SparseJob& job, const Budget& budget, const Piece& piece, const Request& request) {
+  const std::uint64_t x_bytes = saturating_multiply(job.columns, piece.work[2].size() * job.value_bytes);
+  const std::uint64_t room_bytes = saturating_multiply(request.most_input_bytes, 2);
+  if (x_bytes > room_bytes && room_bytes < budget.free_bytes() && !job.operands.x.on_device &&
+      !job.keeps_matrix) {
+    Budget smaller = budget;
+    smaller.memory_bytes = budget.reserved_bytes + room_bytes;
+    StripCut cut = cut_into_strips(job, smaller, piece, request.most_weight);
+    if (!cut.moves_summation) return cut;
+  }
+  return cut_into_strips(job, budget, piece, request.most_weight);
+}
+
 SparsePlan plan_sparse_pieces(const SparseJob& job, const Budget& budget, const Request& request) {
   SparsePlan result{Plan(sparse_arrays(job), sparse_axes(job), budget, "")};
   const SparseWindows maker{job, budget, result.plan.arrays()};
@@ -139,7 +154,7 @@ SparsePlan plan_sparse_pieces(const SparseJob& job, const Budget& budget, const 
   StripCut all;
   for (std::size_t index = 0; index < request.pieces.size(); ++index) {
     const Piece& piece = request.pieces[index];
-    const StripCut cut = cut_into_strips(job, budget, piece, request.most_weight);
+    const StripCut cut = strips_of(job, budget, piece, request);
     if (cut.moves_summation) result.plan.move_summation();
     all.panel_vectors = std::max(all.panel_vectors, cut.panel_vectors);
     for (std::uint64_t first = piece.work[2].begin; first < piece.work[2].end; first += cut.panel_vectors) {

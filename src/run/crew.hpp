@@ -61,8 +61,13 @@ struct Crew {
   /// Whether results go to a ledger, and whether their bits must not depend on the budget.
   const bool holds_all;
   const bool must_keep_summation;
-  /// Where devices start that are to keep their launches short.
+  /// Where devices start that are to keep their launches short, or their copies small.
   const std::uint64_t most_slice_weight;
+  /// As in plan::Request.
+  const std::uint64_t most_input_bytes;
+  /// The job is one large piece that no other device or run would take over. So its results go to the
+  /// caller's memory step by step, as those of a plain job do.
+  const bool holds_nothing;
   /// What the first device had refused to hold before the crew was formed; zero if nothing.
   const std::uint64_t refused_bytes;
   const std::chrono::steady_clock::time_point start;
@@ -75,7 +80,7 @@ struct Crew {
   std::mutex mutex;
   std::condition_variable changed;
 
-  /// Set under `mutex`. After that and a moment's hold of `gate`, no isolated worker reads the caller's
+  /// Set under `mutex`. After that and a moment's hold of `gate`, no isolated worker touches the caller's
   /// memory.
   std::atomic<bool> is_closed = false;
   std::shared_mutex gate;

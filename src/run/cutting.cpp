@@ -61,7 +61,7 @@ Cut cut_job(const Engine& engine, Work& work, const Job& whole, std::size_t firs
   if (!whole.why_whole.empty()) return cut;
 
   const std::uint64_t lightest = std::max(whole.least_weight_limit(), divide_up(total_weight, most_pieces));
-  std::uint64_t most_weight = divide_up(total_weight, aim.piece_count);
+  std::uint64_t most_weight = std::min(divide_up(total_weight, aim.piece_count), aim.most_weight);
   divide_from(engine, work, 0, std::max(most_weight, lightest), pieces);
 
   // The last eighth in quarters, and so on twice more.

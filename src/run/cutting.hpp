@@ -17,6 +17,8 @@ struct CutAim {
   /// Whether the last pieces are ever smaller. They measure devices at the start, and even them out at the
   /// end.
   bool tapers = false;
+  /// Heavier pieces are cut too, where the job allows.
+  std::uint64_t most_weight = unlimited;
 };
 
 /// The slices of `whole` from `first_slice` on, cut further as far as that keeps the device busy. `whole` is

@@ -8,6 +8,7 @@
 #include "core/bytes.hpp"
 #include "core/error.hpp"
 #include "device/discovery.hpp"
+#include "device/runtime_use.hpp"
 #include "run/engine_state.hpp"
 
 namespace clfit {
@@ -40,7 +41,10 @@ plan::Budget budget_for(const device::Device& device, const EngineOptions& optio
       .memory_bytes = options.memory_bytes > 0 ? std::min(options.memory_bytes, free_bytes) : usable_bytes,
       .max_alloc_bytes =
           std::min(options.max_alloc_bytes > 0 ? options.max_alloc_bytes : unlimited, limits.max_alloc_bytes),
-      .alignment_bytes = limits.alignment_bytes};
+      .alignment_bytes = limits.alignment_bytes,
+      // Each compute unit gets enough of a step that launching it costs little.
+      .copied_step_bytes =
+          limits.shares_host_memory ? std::clamp(limits.compute_units * 2_MiB, 8_MiB, 256_MiB) : 0};
 }
 
 }  // namespace
@@ -48,12 +52,12 @@ plan::Budget budget_for(const device::Device& device, const EngineOptions& optio
 detail::EngineState::EngineState(device::Device opened, EngineOptions engine_options)
     : options(std::move(engine_options)),
       device(std::move(opened)),
-      mutex(device.info.name),
       budget(budget_for(device, options)),
       programs(device, device::BinaryCache(device::BinaryCache::default_folder())),
-      memory(device.context, budget.memory_bytes),
+      memory(device.context, budget.memory_bytes, device.info.type == DeviceType::cpu),
       stager(device, options.trace),
-      pinned_pool(device) {
+      pinned_pool(device),
+      mutex(device.info.name) {
   check_durations(options);
   if (device.info.type != DeviceType::gpu || device.info.limits.shares_host_memory) return;
   staging = {.bytes_until_worthwhile = 256_MiB, .least_step_bytes = 1_MiB};
@@ -61,6 +65,7 @@ detail::EngineState::EngineState(device::Device opened, EngineOptions engine_opt
 }
 
 std::shared_ptr<detail::EngineState> detail::EngineState::open(const EngineOptions& options) {
+  device::begin_runtime_use();
   const std::vector<cl_device_id> ids = device::find_devices();
   const std::vector<std::size_t> chosen =
       device::select_devices(describe_all(ids), device::selector_or_default(options.device));
@@ -68,7 +73,8 @@ std::shared_ptr<detail::EngineState> detail::EngineState::open(const EngineOptio
   std::vector<Finding> left_out;
   for (const std::size_t index : chosen) {
     try {
-      auto state = std::make_shared<EngineState>(device::Device(ids[index], needs_times(options)), options);
+      auto state =
+          device::make_runtime_owner<EngineState>(device::Device(ids[index], needs_times(options)), options);
       if (!lead) {
         lead = std::move(state);
         continue;
@@ -112,15 +118,19 @@ void detail::EngineState::forget_stale_contents() {
   for (const device::ContentId content : std::exchange(stale_contents_, {})) memory.forget(content);
 }
 
-std::vector<DeviceInfo> devices() { return describe_all(device::find_devices()); }
+std::vector<DeviceInfo> devices() {
+  device::begin_runtime_use();
+  return describe_all(device::find_devices());
+}
 
 Engine::Engine(const EngineOptions& options) : state_(detail::EngineState::open(options)) {}
 
 Engine::Engine(cl_command_queue queue, EngineOptions options) {
   if (queue == nullptr)
     refuse("usage", "the engine was given a null queue.", "check that creating it succeeded.");
+  device::begin_runtime_use();
   device::Device opened(queue, needs_times(options));
-  state_ = std::make_shared<detail::EngineState>(std::move(opened), std::move(options));
+  state_ = device::make_runtime_owner<detail::EngineState>(std::move(opened), std::move(options));
 }
 
 const DeviceInfo& Engine::device() const { return state_->device.info; }

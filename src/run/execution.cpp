@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <thread>
 #include <utility>
 
 #include "core/bytes.hpp"
 #include "core/device_query.hpp"
 #include "core/error.hpp"
+#include "device/runtime_use.hpp"
 
 namespace clfit::run {
 namespace {
@@ -49,7 +51,7 @@ Execution::Execution(detail::EngineState& engine, const Job& job, Feed& feed)
 }
 
 Execution::~Execution() {
-  if (!has_failed_) return;
+  if (!has_failed_ || device::is_forked_child()) return;
   // Commands may still touch host memory, and kept windows may not have arrived.
   if (!wait_for_commands()) {
     for (StepInFlight& step : in_flight_)
@@ -79,11 +81,11 @@ bool Execution::wait_for_commands() {
 void Execution::make_room() {
   engine_.forget_stale_contents();
   const std::uint64_t free_bytes = engine_.budget.free_bytes();
-  engine_.memory.trim_kept(
-      free_bytes - std::min(free_bytes, job_.plan.needed_bytes(2)), [&](device::ContentId content) {
-        return std::any_of(job_.bindings.begin(), job_.bindings.end(),
-                           [&](const Binding& binding) { return binding.content == content; });
-      });
+  std::set<device::ContentId> wanted;
+  for (const Binding& binding : job_.bindings) {
+    if (binding.content != 0) wanted.insert(binding.content);
+  }
+  engine_.memory.trim_kept(free_bytes - std::min(free_bytes, job_.plan.needed_bytes(2)), wanted);
   engine_.memory.reset_peak();
 }
 

@@ -3,11 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <new>
+#include <optional>
+#include <system_error>
 #include <utility>
 
 #include "core/error.hpp"
+#include "run/callbacks.hpp"
 #include "run/cutting.hpp"
 #include "run/execution.hpp"
+#include "run/host_copies.hpp"
 #include "run/seating.hpp"
 #include "run/supervisor.hpp"
 #include "run/time_spent.hpp"
@@ -20,8 +25,8 @@ constexpr std::uint64_t pieces_for_each_device = 8;
 /// All of a plan as one order.
 class WholeFeed : public Feed {
  public:
-  WholeFeed(const EngineOptions& options, const Job& job, Tally& tally)
-      : options_(options), job_(job), tally_(tally) {}
+  WholeFeed(const detail::EngineState& device, const Job& job, Tally& tally)
+      : device_(device), job_(job), tally_(tally) {}
 
   std::optional<Order> next(bool /*is_idle*/) override {
     if (std::exchange(has_ordered_, true) || job_.plan.slices().empty()) return std::nullopt;
@@ -30,8 +35,8 @@ class WholeFeed : public Feed {
 
   void note_step(std::size_t slice, bool ends_slice, double /*longest_launch_seconds*/) override {
     const std::size_t count = job_.plan.slices().size();
-    if (ends_slice && job_.reports_progress && options_.on_progress) options_.on_progress(slice + 1, count);
-    if (!ends_slice || slice + 1 < count) check_not_stopped(options_, Error::Stage::running);
+    if (ends_slice && job_.reports_progress) report_progress(device_, slice + 1, count);
+    if (!ends_slice || slice + 1 < count) check_not_stopped(device_.options, Error::Stage::running);
   }
 
   void finish(const Order& /*order*/, std::vector<Output> outputs, Report figures) override {
@@ -40,7 +45,7 @@ class WholeFeed : public Feed {
   }
 
  private:
-  const EngineOptions& options_;
+  const detail::EngineState& device_;
   const Job& job_;
   Tally& tally_;
   bool has_ordered_ = false;
@@ -56,7 +61,7 @@ std::optional<Remainder> run_on_this_thread(detail::EngineState& device, const J
                                             bool may_recover) {
   if (job.build) job.build(tally.report);
   tally.start = std::chrono::steady_clock::now();
-  WholeFeed feed(device.options, job, tally);
+  WholeFeed feed(device, job, tally);
   Execution execution(device, job, feed);
   try {
     execution.run();
@@ -83,13 +88,23 @@ std::optional<Remainder> run_on_this_thread(detail::EngineState& device, const J
   }
 }
 
-/// `cut` has one piece at most.
-std::optional<Remainder> run_unsupervised(const Engine& engine, Work& work, const Job& whole, const Cut& cut,
-                                          Tally& tally) {
-  detail::EngineState& device = engine.state();
-  const std::uint64_t most_weight = most_slice_weight_for(device.options, whole, cut);
-  if (most_weight == unlimited) return run_on_this_thread(device, whole, tally, true);
-  return run_on_this_thread(device, work.plan(engine, {cut.pieces, most_weight}), tally, true);
+/// The plan for a job that needs no supervisor, if that is to have smaller steps than `whole` has.
+std::optional<Job> plan_smaller_steps(const Engine& engine, Work& work, const Job& whole, const Cut& cut,
+                                      const CopyLimits& copy_limits) {
+  const std::uint64_t weight_to_stop = most_slice_weight_for(engine.state().options, whole, cut);
+  if (weight_to_stop == unlimited && !copy_limits.apply()) return std::nullopt;
+  try {
+    Job job = work.plan(engine, {cut.pieces, std::min(weight_to_stop, copy_limits.most_weight), false, true,
+                                 copy_limits.most_input_bytes});
+    // Where every large array is whole, cutting spares no memory.
+    if (weight_to_stop == unlimited && job.plan.needed_bytes() >= whole.plan.needed_bytes())
+      return std::nullopt;
+    return job;
+  } catch (const Error& error) {
+    // Halving pieces cannot find every cut that the first plan can.
+    if (error.finding().id != "does-not-fit") throw;
+    return std::nullopt;
+  }
 }
 
 Report closed(Tally& tally) {
@@ -103,7 +118,8 @@ std::size_t process_count(const detail::EngineState& lead) {
   return lead.ledger ? lead.ledger->process_count() : 1;
 }
 
-CutAim aim_for(const detail::EngineState& lead, const Job& whole, const std::vector<Crew::Seat>& seats) {
+CutAim aim_for(const detail::EngineState& lead, const Job& whole, const std::vector<Crew::Seat>& seats,
+               const CopyLimits& copy_limits) {
   const auto is_at_work = [](const Crew::Seat& seat) { return !seat.stands_by; };
   const std::size_t device_count =
       std::count_if(seats.begin(), seats.end(), is_at_work) * process_count(lead);
@@ -113,7 +129,7 @@ CutAim aim_for(const detail::EngineState& lead, const Job& whole, const std::vec
   // Uncut, a job that merges would be one piece, whose updates all wait in host memory in case it fails.
   const bool wants_some = device_count > 1 || (seats.size() > 1 && whole.has_merged_arrays());
   return {std::max(wants_fine ? fine_piece_count : 1, wants_some ? pieces_for_each_device * device_count : 1),
-          device_count > 1};
+          device_count > 1, copy_limits.most_weight};
 }
 
 /// Says why a job gets less from the engine than was asked for.
@@ -146,19 +162,7 @@ bool needs_supervisor(const detail::EngineState& lead) {
   return lead.ledger || lead.options.timeout_seconds > 0 || lead.options.max_launch_seconds > 0;
 }
 
-}  // namespace
-
-bool is_plain(const Engine& engine) {
-  return engine.state().peers.empty() && !needs_supervisor(engine.state());
-}
-
-Report execute_here(detail::EngineState& device, const Job& job) {
-  Tally tally{.report = {.devices = {{device.device.info.name}}}};
-  run_on_this_thread(device, job, tally, false);
-  return closed(tally);
-}
-
-Report execute(const Engine& engine, const std::shared_ptr<Work>& work) {
+Report plan_and_run(const Engine& engine, const std::shared_ptr<Work>& work) {
   detail::EngineState& lead = engine.state();
   std::unique_lock lock(lead.mutex);
   if (!lead.ledger) check_not_stopped(lead.options, Error::Stage::before_launch);
@@ -172,25 +176,56 @@ Report execute(const Engine& engine, const std::shared_ptr<Work>& work) {
   }
 
   const std::vector<Crew::Seat> seats = seats_for(engine, whole);
-  Supervisor supervisor(engine, whole, seats, tally);
-  const CutAim aim = aim_for(lead, whole, seats);
+  const CopyLimits copy_limits = copy_limits_for(lead, whole, seats.size());
+  Supervisor supervisor(engine, whole, seats, copy_limits, tally);
+  const CutAim aim = aim_for(lead, whole, seats, copy_limits);
   const bool is_supervised = needs_supervisor(lead) || seats.size() > 1;
-  if (is_supervised || aim.piece_count > 1)
+  if (is_supervised || aim.piece_count > 1 || copy_limits.apply())
     supervisor.open([&] { return cut_job(engine, *work, whole, 0, aim); });
   explain_limits(lead, whole, aim, supervisor.cut(), tally.report);
-  if (is_supervised || supervisor.piece_count() > 1) {
+  if (is_supervised || (aim.piece_count > 1 && supervisor.piece_count() > 1)) {
     lock.unlock();
     tally.start = std::chrono::steady_clock::now();
     supervisor.run(work, 0);
-  } else if (const auto remainder = run_unsupervised(engine, *work, whole, supervisor.cut(), tally)) {
-    // A piece's updates are held in host memory until it is complete, so no piece should be most of the job.
-    supervisor.open(
-        [&] { return cut_job(engine, *work, whole, remainder->first_slice, {pieces_for_each_device}); });
-    lock.unlock();
-    supervisor.run(work, remainder->refused_bytes);
+  } else {
+    const std::optional<Job> smaller =
+        plan_smaller_steps(engine, *work, whole, supervisor.cut(), copy_limits);
+    const Job& job = smaller ? *smaller : whole;
+    if (const auto remainder = run_on_this_thread(lead, job, tally, true)) {
+      // A piece's updates are held in host memory until it is complete, so no piece should be most of the
+      // job.
+      supervisor.open(
+          [&] { return cut_job(engine, *work, job, remainder->first_slice, {pieces_for_each_device}); });
+      lock.unlock();
+      supervisor.run(work, remainder->refused_bytes);
+    }
   }
   work->conclude(tally.written);
   return closed(tally);
+}
+
+}  // namespace
+
+bool is_plain(const Engine& engine) {
+  return engine.state().peers.empty() && !needs_supervisor(engine.state());
+}
+
+Report execute_here(detail::EngineState& device, const Job& job) {
+  Tally tally{.report = {.devices = {{device.device.info.name}}}};
+  run_on_this_thread(device, job, tally, false);
+  return closed(tally);
+}
+
+Report execute(const Engine& engine, const std::shared_ptr<Work>& work) {
+  try {
+    // The copy keeps the engine alive even if on_progress destroys the caller's.
+    return plan_and_run(Engine(engine), work);
+  } catch (const std::bad_alloc&) {
+    throw error_in(std::current_exception());
+  } catch (const std::system_error& error) {
+    if (!is_failure_to_start_thread(error)) throw;
+    throw error_in(std::current_exception());
+  }
 }
 
 }  // namespace clfit::run

@@ -24,7 +24,7 @@ struct Order {
   Interval slices;
   std::size_t piece = 0;
   Held held = Held::none;
-  /// The device never touches the caller's memory, so nobody needs to wait for it. All is held then.
+  /// The device never touches the caller's memory, so nobody needs to wait for it.
   bool is_isolated = false;
 };
 
@@ -43,9 +43,9 @@ class Feed {
   virtual void note_launching(std::optional<std::size_t> /*piece*/) {}
   /// `figures` has the transfers and the trace since the last call.
   virtual void finish(const Order& order, std::vector<Output> outputs, Report figures) = 0;
-  /// Calls `read`, which reads the caller's memory, or throws if that is no longer allowed. `is_shared` says
-  /// that other threads may read it meanwhile, and none writes it.
-  virtual void read_host(const std::function<void()>& read, bool /*is_shared*/) { read(); }
+  /// Calls `use`, which reads or writes the caller's memory, or throws if that is no longer allowed.
+  /// `is_shared` says that other threads may read it meanwhile, and none writes it.
+  virtual void use_host(const std::function<void()>& use, bool /*is_shared*/) { use(); }
 };
 
 }  // namespace clfit::run

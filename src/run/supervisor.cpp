@@ -3,15 +3,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include "core/error.hpp"
 #include "device/discovery.hpp"
+#include "device/runtime_use.hpp"
+#include "run/callbacks.hpp"
 #include "run/cutting.hpp"
 #include "run/engine_state.hpp"
 #include "run/worker.hpp"
 
 namespace clfit::run {
+
+bool is_failure_to_start_thread(const std::exception& error) {
+  const auto* const from_system = dynamic_cast<const std::system_error*>(&error);
+  return from_system != nullptr && from_system->code() == std::errc::resource_unavailable_try_again;
+}
 
 Error error_in(const std::exception_ptr& failure) {
   try {
@@ -23,6 +31,12 @@ Error error_in(const std::exception_ptr& failure) {
              "free some memory, or give the inputs as .npy files, which are mapped."},
             Error::Stage::running};
   } catch (const std::exception& error) {
+    if (is_failure_to_start_thread(error)) {
+      return {{"out-of-host-memory", Severity::error, "a thread could not be started.",
+               "raise the limit on memory (ulimit -d, ulimit -v) or on processes (ulimit -u, or the "
+               "container's)."},
+              Error::Stage::running};
+    }
     return {{"internal-error", Severity::error, error.what()}, Error::Stage::running};
   } catch (...) {
     return {{"internal-error", Severity::error, "the caller's own code threw."}, Error::Stage::running};
@@ -54,10 +68,12 @@ void check_not_stopped(const EngineOptions& options, Error::Stage stage) {
     throw Error({"stopped", Severity::error, "the job was stopped before its end.", ""}, stage);
 }
 
-Supervisor::Supervisor(const Engine& engine, const Job& whole, std::vector<Crew::Seat> seats, Tally& tally)
+Supervisor::Supervisor(const Engine& engine, const Job& whole, std::vector<Crew::Seat> seats,
+                       const CopyLimits& copy_limits, Tally& tally)
     : engine_(engine),
       whole_(whole),
       seats_(std::move(seats)),
+      copy_limits_(copy_limits),
       tally_(tally),
       ledger_(engine.state().ledger) {}
 
@@ -73,8 +89,7 @@ void Supervisor::open(const std::function<Cut()>& propose_cut) {
     tally_.note(whole_, output);
   };
   const auto note_progress = [this](std::size_t finished_pieces) {
-    if (const auto& on_progress = engine_.state().options.on_progress)
-      on_progress(finished_pieces, piece_count());
+    report_progress(engine_.state(), finished_pieces, piece_count());
   };
   cut_ = ledger_->open({propose_cut, deliver, note_progress});
 }
@@ -98,12 +113,16 @@ void Supervisor::form_crew(std::shared_ptr<Work> work, std::uint64_t refused_byt
   std::vector<std::uint64_t> weights;
   weights.reserve(piece_count());
   for (const Piece& piece : cut_.pieces) weights.push_back(piece.weight);
-  const std::uint64_t most_slice_weight = most_slice_weight_for(lead.options, whole_, cut_);
+  const std::uint64_t most_slice_weight =
+      std::min(most_slice_weight_for(lead.options, whole_, cut_), copy_limits_.most_weight);
+  const bool holds_nothing =
+      copy_limits_.apply() && !whole_.why_whole.empty() && seats.size() == 1 && !ledger_;
 
   // NOLINTNEXTLINE(modernize-make-shared): Clang 15 cannot make an aggregate that way.
-  crew_ = std::shared_ptr<Crew>(new Crew{
-      std::move(work), cut_, ledger_ != nullptr, ledger_ && ledger_->is_resumable(), most_slice_weight,
-      refused_bytes, tally_.start, Dealer(members, std::move(weights), always_isolates), std::move(seats)});
+  crew_ = std::shared_ptr<Crew>(
+      new Crew{std::move(work), cut_, ledger_ != nullptr, ledger_ && ledger_->is_resumable(),
+               most_slice_weight, copy_limits_.most_input_bytes, holds_nothing, refused_bytes, tally_.start,
+               Dealer(members, std::move(weights), always_isolates), std::move(seats)});
   crew_->has_all_pieces = !ledger_ || cut_.pieces.empty();
   for (; !ledger_ && undelivered_pieces_ < piece_count(); ++undelivered_pieces_)
     crew_->dealer.offer(undelivered_pieces_);
@@ -120,6 +139,8 @@ void Supervisor::run(std::shared_ptr<Work> work, std::uint64_t refused_bytes) {
   } catch (...) {
     failure = std::current_exception();
   }
+  // A child that on_progress forked has no workers to wait for.
+  device::check_not_forked();
   if (crew_) disband();
   if (crew_) report_seats();
   if (ledger_)
@@ -186,8 +207,7 @@ void Supervisor::deliver(Crew::Result result) {
     whole_.deliver(output, output.bytes, store_in_memory);
     tally_.note(whole_, output);
   }
-  if (const auto& on_progress = engine_.state().options.on_progress)
-    on_progress(piece_count() - undelivered_pieces_, piece_count());
+  report_progress(engine_.state(), piece_count() - undelivered_pieces_, piece_count());
 }
 
 void Supervisor::abandon_hung_devices() {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "run/crew.hpp"
+#include "run/host_copies.hpp"
 
 namespace clfit::run {
 
@@ -31,13 +32,17 @@ void add_new_warning(Report& report, const Finding& warning);
 /// Throws "stopped" if the caller has asked for that.
 void check_not_stopped(const EngineOptions& options, Error::Stage stage);
 
+/// Whether it is what std::thread throws when the host has no room for another.
+bool is_failure_to_start_thread(const std::exception& error);
+
 /// Any exception as the library would throw it.
 Error error_in(const std::exception_ptr& failure);
 
 class Supervisor {
  public:
   /// `whole` delivers the results. It and `tally` must outlive this.
-  Supervisor(const Engine& engine, const Job& whole, std::vector<Crew::Seat> seats, Tally& tally);
+  Supervisor(const Engine& engine, const Job& whole, std::vector<Crew::Seat> seats,
+             const CopyLimits& copy_limits, Tally& tally);
 
   /// Asks the engine's ledger for the pieces, if it has one. The caller holds the first device's mutex for
   /// this, and not for run().
@@ -65,6 +70,7 @@ class Supervisor {
   const Job& whole_;
   /// Until the crew takes them.
   std::vector<Crew::Seat> seats_;
+  CopyLimits copy_limits_;
   Tally& tally_;
   std::shared_ptr<Ledger> ledger_;
   Cut cut_;

@@ -6,6 +6,7 @@
 
 #include "core/bytes.hpp"
 #include "core/host_copy.hpp"
+#include "device/host_memory.hpp"
 
 namespace clfit::run {
 
@@ -48,6 +49,25 @@ bool mostly_uploads(const plan::Plan& plan) {
 
 }  // namespace
 
+std::span<std::byte> window_in_place(const detail::EngineState& engine, const Job& job, std::size_t step,
+                                     std::size_t array) {
+  const plan::Window& window = job.plan.windows(step)[array];
+  const Binding& binding = job.bindings[array];
+  const Access access = job.plan.arrays()[array].access;
+  const bool shares_memory = engine.device.info.limits.shares_host_memory && binding.flags == 0;
+  if (shares_memory && binding.is_disposable) return {binding.host, window.region.row_bytes};
+  // A failed slice must be able to run again, so it may not damage its own input; and the padding before a
+  // written window belongs to another slice.
+  const bool safe = access == Access::read || (access != Access::update && window.lead_bytes == 0);
+  if (!shares_memory || engine.options.transfer == Transfer::copy || !safe || binding.host == nullptr ||
+      binding.in_place_alignment_bytes == 0 || !window.region.contiguous() || window.region.row_bytes == 0) {
+    return {};
+  }
+  std::byte* start = binding.host + (window.region.offset_bytes - window.lead_bytes);
+  if (reinterpret_cast<std::uintptr_t>(start) % binding.in_place_alignment_bytes != 0) return {};
+  return {start, window.lead_bytes + window.region.row_bytes};
+}
+
 WindowMover::WindowMover(detail::EngineState& engine, const Job& job, Feed& feed)
     : engine_(engine),
       job_(job),
@@ -80,31 +100,15 @@ bool WindowMover::can_release(const StepInFlight& step, std::size_t array) const
          !binding.consume;
 }
 
-std::span<std::byte> WindowMover::memory_in_place(const StepInFlight& step, std::size_t array) const {
-  if (step.order.is_isolated || is_held(step, array)) return {};
+device::SharedBuffer WindowMover::buffer_for(StepInFlight& step, std::size_t array) {
   const plan::Window& window = job_.plan.windows(step.step)[array];
-  const Binding& binding = job_.bindings[array];
-  const Access access = job_.plan.arrays()[array].access;
-  const bool shares_memory = engine_.device.info.limits.shares_host_memory && binding.flags == 0;
-  if (shares_memory && binding.is_disposable) return {binding.host, window.region.row_bytes};
-  // A failed slice must be able to run again, so it may not damage its own input; and the padding before a
-  // written window belongs to another slice.
-  const bool safe = access == Access::read || (access != Access::update && window.lead_bytes == 0);
-  if (!shares_memory || engine_.options.transfer == Transfer::copy || !safe || binding.host == nullptr ||
-      binding.in_place_alignment_bytes == 0 || !window.region.contiguous() || window.region.row_bytes == 0) {
-    return {};
-  }
-  std::byte* start = binding.host + (window.region.offset_bytes - window.lead_bytes);
-  if (reinterpret_cast<std::uintptr_t>(start) % binding.in_place_alignment_bytes != 0) return {};
-  return {start, window.lead_bytes + window.region.row_bytes};
-}
-
-device::SharedBuffer WindowMover::buffer_for(const StepInFlight& step, std::size_t array) {
-  const plan::Window& window = job_.plan.windows(step.step)[array];
-  if (const auto host = memory_in_place(step, array); !host.empty()) {
+  const auto host = window_in_place(engine_, job_, step.step, array);
+  if (!host.empty() && !step.order.is_isolated && !is_held(step, array)) {
+    // An input's pages may be read-only. Intel's GPU driver takes those only if the host will not write
+    // either.
     const bool read_only = job_.plan.arrays()[array].access == Access::read;
-    return engine_.memory.allocate(window.device_bytes, read_only ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE,
-                                   host);
+    return engine_.memory.allocate(
+        window.device_bytes, read_only ? CL_MEM_READ_ONLY | CL_MEM_HOST_NO_ACCESS : CL_MEM_READ_WRITE, host);
   }
   cl_mem_flags flags = job_.bindings[array].flags;
   if ((flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY)) == 0) flags |= CL_MEM_READ_WRITE;
@@ -112,7 +116,10 @@ device::SharedBuffer WindowMover::buffer_for(const StepInFlight& step, std::size
   const std::uint64_t bytes = is_uniform ? uniform_bytes_[array] : window.device_bytes;
   const std::uint64_t slack_bytes = window.kept || is_uniform ? 0 : std::min(slack_bytes_, bytes / 8);
   device::SharedBuffer idle = engine_.memory.take_idle(bytes, bytes + slack_bytes, flags);
-  return idle ? idle : engine_.memory.allocate(bytes, flags);
+  if (idle) return idle;
+  device::SharedBuffer fresh = engine_.memory.allocate(bytes, flags, {}, step.new_buffer_bytes);
+  if (fresh) step.new_buffer_bytes += bytes;
+  return fresh;
 }
 
 std::uint64_t WindowMover::image_bytes(std::size_t step, std::size_t array) const {
@@ -134,7 +141,9 @@ device::Copy WindowMover::copy_of(StepInFlight& step, std::size_t array, bool th
   // Ragged windows differ a little in size.
   if (image.capacity() < copy.region.row_bytes) {
     image = {};
-    image.reserve(copy.region.row_bytes + copy.region.row_bytes / 8);
+    const std::uint64_t capacity_bytes = copy.region.row_bytes + copy.region.row_bytes / 8;
+    if (!device::has_host_room(capacity_bytes)) device::fail_for_host_room(capacity_bytes);
+    image.reserve(capacity_bytes);
   }
   image.resize(copy.region.row_bytes);
   copy.host_array = image.data();
@@ -163,7 +172,7 @@ device::Copy WindowMover::upload_of(StepInFlight& step, std::size_t array) {
   if (partial) {
     binding.fill_with_identity(image);
   } else if (binding.produce) {
-    feed_.read_host([&] { binding.produce(step.step, image); }, false);
+    feed_.use_host([&] { binding.produce(step.step, image); }, false);
   } else if (!image.empty()) {
     // An input may be the same memory as an array that is updated.
     const auto& arrays = job_.plan.arrays();
@@ -176,7 +185,7 @@ device::Copy WindowMover::upload_of(StepInFlight& step, std::size_t array) {
       for (std::uint64_t done_bytes = 0; done_bytes < region.row_bytes; done_bytes += 4_MiB) {
         const std::span chunk(binding.host + from_bytes + done_bytes,
                               std::min(region.row_bytes - done_bytes, 4_MiB));
-        feed_.read_host([&] { store_in_memory(&image[to_bytes + done_bytes], chunk); }, is_shared);
+        feed_.use_host([&] { store_in_memory(&image[to_bytes + done_bytes], chunk); }, is_shared);
       }
     });
   }
@@ -226,7 +235,8 @@ bool WindowMover::bring(StepInFlight& step, std::size_t array, StepInFlight* pre
   if (window.region.row_bytes == 0) return true;
 
   const cl::CommandQueue& queue = engine_.device.upload_queue;
-  if (description.access == Access::write) {
+  const bool is_overwritten = description.access == Access::overwrite || binding.skips_upload;
+  if (description.access == Access::write || (is_overwritten && description.may_be_skipped)) {
     const Interval bytes{0, buffer->is_host_memory() ? window.region.row_bytes : window.device_bytes};
     step.commands.push_back(
         {device::fill(queue, buffer->handle(), bytes, 0), TraceSpan::Lane::upload, description.name});
@@ -269,7 +279,7 @@ void WindowMover::start_downloads(StepInFlight& step) {
     if (step.buffers[array]->is_host_memory()) {
       step.mappings.push_back(device::publish(queue, step.buffers[array]->handle(), {0, bytes}, after));
       step.commands.push_back({step.mappings.back().event, TraceSpan::Lane::download, name});
-    } else if (const device::Copy copy = copy_of(step, array, is_held(step, array));
+    } else if (const device::Copy copy = copy_of(step, array, is_held(step, array) || step.order.is_isolated);
                stages_ && device::Stager::can_stage(copy)) {
       step.commands.push_back(
           {{}, TraceSpan::Lane::download, name, bytes, engine_.stager.download(copy, last_kernel)});
@@ -292,6 +302,8 @@ void WindowMover::deliver(StepInFlight& step, std::vector<Output>& outputs) {
         job_.deliver(output, image, copy_on_several_cores);
       } else if (held) {
         output.bytes = std::exchange(image, {});
+      } else if (step.order.is_isolated) {
+        feed_.use_host([&] { job_.deliver(output, image, store_in_memory); }, false);
       } else if (const auto& consume = job_.bindings[array].consume) {
         consume(output.work, output.region, image, store_in_memory);
       }

@@ -36,11 +36,17 @@ struct StepInFlight {
   std::vector<Command> commands;
   std::vector<device::Mapping> mappings;
   std::vector<Halo> halos;  ///< Not yet handed on.
+  /// Of its buffers, those that were allocated for it.
+  std::uint64_t new_buffer_bytes = 0;
   bool ends_order = false;
   bool launched = false;
   bool downloading = false;
   bool has_all_commands = false;
 };
+
+/// The host memory that can serve as the buffer of a step's window; empty if the window must be copied.
+std::span<std::byte> window_in_place(const detail::EngineState& engine, const Job& job, std::size_t step,
+                                     std::size_t array);
 
 class WindowMover {
  public:
@@ -72,8 +78,7 @@ class WindowMover {
   /// Whether a window is held only until its step has ended: the order is then complete, and no other device
   /// runs it.
   [[nodiscard]] bool can_release(const StepInFlight& step, std::size_t array) const;
-  [[nodiscard]] std::span<std::byte> memory_in_place(const StepInFlight& step, std::size_t array) const;
-  device::SharedBuffer buffer_for(const StepInFlight& step, std::size_t array);
+  device::SharedBuffer buffer_for(StepInFlight& step, std::size_t array);
   [[nodiscard]] std::uint64_t image_bytes(std::size_t step, std::size_t array) const;
   device::Copy copy_of(StepInFlight& step, std::size_t array, bool through_image);
   /// Memory for a backup of a window that is about to be staged, or null. Staging copies it anyway, whereas

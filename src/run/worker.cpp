@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "device/runtime_use.hpp"
 #include "run/budget_search.hpp"
 #include "run/cutting.hpp"
 #include "run/execution.hpp"
@@ -122,8 +123,8 @@ class Worker : Feed {
     const std::shared_lock pass(crew_.gate);
     leave_if_closed();
     const auto plan_for = [&](std::uint64_t most_weight) {
-      return crew_.work->plan(engine_,
-                              {crew_.cut.pieces, std::min(most_weight, most_weight_), false, is_same_kind});
+      return crew_.work->plan(engine_, {crew_.cut.pieces, std::min(most_weight, most_weight_), false,
+                                        is_same_kind, crew_.most_input_bytes});
     };
     Job job = plan_for(is_on_trial_ ? trial_weight(plan_for(unlimited)) : unlimited);
     if (!is_same_kind || !job.plan.moves_summation()) return job;
@@ -176,9 +177,10 @@ class Worker : Feed {
         if (is_idle) seat.active_since_seconds = crew_.now();
         seat.activity = Activity::running;
         seat.has_been_direct |= deal->is_direct;
+        const Held held = deal->is_direct && !crew_.holds_all ? Held::unrepeatable : Held::all;
         return Order{{first_slices_[deal->piece], first_slices_[deal->piece + 1]},
                      deal->piece,
-                     deal->is_direct && !crew_.holds_all ? Held::unrepeatable : Held::all,
+                     crew_.holds_nothing ? Held::none : held,
                      !deal->is_direct};
       }
       if (is_idle) seat.activity = Activity::waiting;
@@ -243,7 +245,7 @@ class Worker : Feed {
     seat.active_since_seconds = crew_.now();
   }
 
-  void read_host(const std::function<void()>& read, bool is_shared) override {
+  void use_host(const std::function<void()>& use, bool is_shared) override {
     {
       std::unique_lock turn(crew_.host_mutex, std::defer_lock);
       if (!is_shared) turn.lock();
@@ -251,7 +253,7 @@ class Worker : Feed {
       leave_if_closed();
       // A slow file is not the device's fault.
       begin(Activity::waiting);
-      read();
+      use();
     }
     begin(Activity::running);
   }
@@ -290,6 +292,8 @@ void start_worker(const std::shared_ptr<Crew>& crew, std::size_t seat) {
 }
 
 bool wait_for_workers(std::chrono::milliseconds patience) {
+  // The workers are the parent's, and one of them may have held the roll's mutex.
+  if (device::is_forked_child()) return false;
   Roll& roll = Roll::of_process();
   std::unique_lock lock(roll.mutex);
   roll.changed.wait_for(lock, patience, [&] {

@@ -7,6 +7,8 @@
 //   FAULTY_NO_ARG_INFO                tell nothing about a kernel's parameters
 //   FAULTY_EVENT                      report that the command with this number, from 1, failed
 //   FAULTY_BOARD                      play an almaif board whose scheduler marks each launch with this fault
+//   FAULTY_WRITABLE_PAGES             refuse a buffer over read-only pages that the host may write, as
+//   Intel's GPUs do
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_layer.h>
@@ -16,6 +18,8 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <string>
 #include <tuple>
 #include <type_traits>
 
@@ -39,7 +43,30 @@ std::int64_t setting(const char* name) {
 
 bool exceeds(std::int64_t bytes, std::int64_t limit_bytes) { return limit_bytes >= 0 && bytes > limit_bytes; }
 
+bool is_writable(const void* address) {
+  const auto at = reinterpret_cast<std::uintptr_t>(address);
+  std::ifstream mappings("/proc/self/maps");
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  std::string rest;
+  for (char dash = 0; mappings >> std::hex >> begin >> dash >> end && std::getline(mappings, rest);) {
+    if (at >= begin && at < end) return rest.starts_with(" rw");
+  }
+  return false;
+}
+
+bool needs_writable_pages(cl_mem_flags flags) {
+  const bool is_never_written =
+      (flags & CL_MEM_READ_ONLY) != 0 && (flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)) != 0;
+  return (flags & CL_MEM_USE_HOST_PTR) != 0 && !is_never_written &&
+         std::getenv("FAULTY_WRITABLE_PAGES") != nullptr;
+}
+
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size_bytes, void* host, cl_int* status) {
+  if (needs_writable_pages(flags) && !is_writable(host)) {
+    *status = CL_OUT_OF_HOST_MEMORY;
+    return nullptr;
+  }
   const auto bytes = static_cast<std::int64_t>(size_bytes);
   if (exceeds(bytes, control.max_alloc_bytes) || exceeds(live_bytes + bytes, control.memory_bytes)) {
     *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;

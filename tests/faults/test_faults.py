@@ -20,6 +20,13 @@ def test_two_devices_give_the_bytes_of_one_even_if_one_dies(clfit, job, faulty):
     assert ("warning[device-lost]" in result.stderr) == ("failure" in job.report["devices"][0])
 
 
+def test_mapped_inputs_are_used_in_place_on_a_device_that_checks_their_pages(clfit, job, faulty):
+    clfit(*job.line(memory="1GiB"))
+    plain, uploaded_bytes = job.take_output(), job.report["uploaded_bytes"]
+    assert "warning" not in clfit(*job.line(memory="1GiB"), env=faulty(writable_pages=1)).stderr
+    assert (job.take_output(), job.report["uploaded_bytes"]) == (plain, uploaded_bytes)
+
+
 def test_with_no_device_left_the_old_output_stays(clfit, job, faulty):
     (job.folder / job.output).write_text("old")
     dying = faulty(launches=1, call=3, lasts=1, status=-9999)

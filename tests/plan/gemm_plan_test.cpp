@@ -36,6 +36,25 @@ std::uint64_t moved_bytes(const plan::Plan& plan, std::size_t array) {
   return bytes;
 }
 
+TEST(GemmPlan, LargeInputsComeInWholePassesIfAskedAndTheSummationStays) {
+  plan::GemmJob job = row_major_gemm(1024, 1024, 100'000);
+  job.kernel = packing_needs;
+  job.kernel.ample_packed_bytes = 8_MiB;
+  const plan::Budget budget{.memory_bytes = 16_GiB, .max_alloc_bytes = 8_GiB};
+  const plan::GemmPlan whole = plan::plan_gemm(job, budget);
+  ASSERT_EQ(whole.plan.step_count(), 1U);
+  const Piece piece = whole.plan.slices()[0].part;
+  const plan::Plan cut =
+      plan::plan_gemm(job, budget, {.pieces = {&piece, 1}, .most_input_bytes = 16_MiB}).plan;
+  ASSERT_EQ(cut.slices().size(), 1U);
+  EXPECT_EQ(cut.slices()[0].part, piece);
+  for (std::size_t step = 0; step < cut.step_count(); ++step) {
+    EXPECT_EQ(cut.work(step)[2].begin % whole.tiling.pass_depth, 0U);
+    EXPECT_LE(cut.windows(step)[GemmArray::a].device_bytes + cut.windows(step)[GemmArray::b].device_bytes,
+              16_MiB);
+  }
+}
+
 plan::GemmJob draw_gemm_job() {
   const auto placement = [](std::uint64_t rows, std::uint64_t columns) {
     const plan::DensePlacement by_rows{columns + draw(1U, 2U), 1, draw(0, 4) == 0};
