@@ -176,7 +176,8 @@ template <class Array, class... Subscripts>
 Argument out(Array&& array, const Subscripts&... window) {
   return detail::array_argument<detail::ArgumentData::Use::out>(array, window...);
 }
-/// An output of which the kernel writes every element, so that it need not be cleared.
+/// An output of which the kernel writes every element. Any that it skips become zeros, but the elements
+/// outside its windows, and those of a device array, are not cleared first.
 template <class Array, class... Subscripts>
 Argument overwrite(Array&& array, const Subscripts&... window) {
   return detail::array_argument<detail::ArgumentData::Use::overwrite>(array, window...);

@@ -38,13 +38,16 @@ struct EngineOptions {
   /// The largest buffer to make. Zero means the device's own limit, which also caps this.
   std::uint64_t max_alloc_bytes = 0;
   Transfer transfer = Transfer::automatic;
-  /// Fills Report::trace and Report::time_spent. A caller's own queue must have profiling enabled.
+  /// Fills Report::trace and Report::time_spent. A caller's own queue is refused unless it has profiling
+  /// enabled.
   bool trace = false;
-  /// Called on the calling thread as slices finish. It must not use the engine.
+  /// Called on the calling thread as slices finish. It may throw, which ends the job; destroy any object; and
+  /// use other engines. A call that would wait for this engine throws "used-in-callback".
   std::function<void(std::size_t finished_slices, std::size_t total_slices)> on_progress;
   /// A device that takes longer than this over a step is abandoned. Zero means no limit.
   double timeout_seconds = 0;
-  /// Cuts jobs so that no launch takes longer. A caller's own queue must have profiling enabled.
+  /// Cuts jobs so that no launch takes longer. A caller's own queue is refused unless it has profiling
+  /// enabled.
   double max_launch_seconds = 0;
   /// Once stop is requested, jobs end early and throw "stopped".
   std::stop_token stop;
@@ -55,7 +58,8 @@ struct EngineState;
 }
 
 /// One or more devices, with their programs and memory. Copies share all of that, and calls from several
-/// threads take turns on each device.
+/// threads take turns on each device. In a child that was forked after OpenCL had been started, every use
+/// throws "used-after-fork".
 class Engine {
  public:
   explicit Engine(const EngineOptions& options = {});

@@ -33,7 +33,9 @@ struct HeldAliases {
   }
 
   std::mutex mutex;
-  std::set<std::size_t> numbers;
+  std::size_t highest = 0;
+  /// Those up to the highest that no engine has now.
+  std::set<std::size_t> free;
 };
 
 }  // namespace
@@ -57,13 +59,13 @@ PoclAlias::PoclAlias(std::string_view platform) {
   if (platform != pocl_platform) return;
   HeldAliases& held = HeldAliases::of_process();
   const std::lock_guard lock(held.mutex);
-  for (number_ = 1; !held.numbers.insert(number_).second;) ++number_;
+  number_ = held.free.empty() ? ++held.highest : held.free.extract(held.free.begin()).value();
 }
 
 PoclAlias::~PoclAlias() {
   HeldAliases& held = HeldAliases::of_process();
   const std::lock_guard lock(held.mutex);
-  held.numbers.erase(number_);
+  if (number_ > 0) held.free.insert(number_);
 }
 
 std::string PoclAlias::applied_to(std::string_view binary) const {

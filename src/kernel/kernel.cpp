@@ -13,17 +13,22 @@
 
 namespace clfit {
 
-Event::Event(cl_event event) : event_(event, clReleaseEvent) {}
+Event::Event(cl_event event)
+    : event_(event, [](cl_event released) {
+        if (!device::is_forked_child()) clReleaseEvent(released);
+      }) {}
 
 void Event::wait() const {
+  device::check_may_wait();
   if (event_) device::check(device::outcome_of(cl::Event(event_.get(), true)), "run an enqueued launch");
 }
 
 Event Launch::enqueue() const { return prepared_->enqueue(); }
 
-Report Launch::run() const { return prepared_->run(); }
+// These hold a reference of their own, since on_progress may destroy the launch.
+Report Launch::run() const { return std::shared_ptr(prepared_)->run(); }
 
-Report Launch::verify() const { return prepared_->verify(); }
+Report Launch::verify() const { return std::shared_ptr(prepared_)->verify(); }
 
 Kernel::Kernel(const Engine& engine, std::string_view source, const std::string& name,
                const KernelOptions& options)
@@ -49,7 +54,7 @@ Kernel Kernel::built_in(const Engine& engine, const std::string& name) {
 }
 
 Launch Kernel::bind(const Range& range, const std::vector<Argument>& arguments) const {
-  return Launch(std::make_shared<detail::PreparedLaunch>(state_, range, arguments));
+  return Launch(device::make_runtime_owner<detail::PreparedLaunch>(state_, range, arguments));
 }
 
 }  // namespace clfit

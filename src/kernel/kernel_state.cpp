@@ -91,7 +91,7 @@ void inspect(KernelState& state, const std::string& name) {
 std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string_view text,
                                                const std::string& file_name, const std::string& name,
                                                const KernelOptions& options) {
-  auto state = std::make_shared<KernelState>(engine);
+  auto state = device::make_runtime_owner<KernelState>(engine);
   EngineState& shared = engine.state();
   source::Options reading{file_name, options.defines, options.include_folders};
   state->compiler_flags = source::take_preprocessor_flags(options.compiler_flags, reading);
@@ -120,7 +120,7 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
 
 std::shared_ptr<KernelState> built_from_binary(const Engine& engine, std::string_view binary,
                                                const std::string& name) {
-  auto state = std::make_shared<KernelState>(engine);
+  auto state = device::make_runtime_owner<KernelState>(engine);
   state->program = engine.state().programs.from_binary(binary);
   // Not every FPGA runtime lists a binary's kernels.
   const std::vector<std::string> names = kernel_names(state->program, false);
@@ -155,7 +155,7 @@ std::shared_ptr<KernelState> KernelState::from_binary(const Engine& engine, std:
 
 std::shared_ptr<KernelState> KernelState::built_in(const Engine& engine, const std::string& name) {
   return make(engine, [=](const Engine& device) {
-    auto state = std::make_shared<KernelState>(device);
+    auto state = device::make_runtime_owner<KernelState>(device);
     state->program = device.state().programs.from_built_in(name);
     inspect(*state, name);
     return state;

@@ -73,7 +73,9 @@ Event PreparedLaunch::enqueue() {
     return {};
   }
   EngineState& device = kernel_->engine.state();
-  const std::lock_guard lock(device.mutex);
+  // Nothing here waits if the device is free, so an event's callback may enqueue the next launch.
+  std::unique_lock lock(device.mutex, std::try_to_lock);
+  if (!lock) lock.lock();
   on_first_device().start_outputs();
   cl::Event event;
   for (const auto& [built, grid] : direct_launches_)

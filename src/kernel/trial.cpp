@@ -59,7 +59,8 @@ void Trial::start_step(std::size_t step) {
     if (state.shadow && !plan_.inherits(step, array)) {
       const Region& region = window_of(array).region;
       state.start.assign(described.packed ? region.size_bytes() : region.span_bytes(), {});
-      if (plan::is_uploaded(described.access) || described.access == plan::Access::scratch)
+      if ((plan::is_uploaded(described.access) && !sources_[array].skips_upload) ||
+          described.access == plan::Access::scratch)
         launch_.read_window(plan_, step, array, state.start);
     } else if (!state.shadow && state.is_written && step == 0) {
       state.start.resize(launch_.bound().job.arrays[array].size_bytes());

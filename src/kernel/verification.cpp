@@ -12,6 +12,7 @@
 #include "kernel/reach.hpp"
 #include "kernel/trial.hpp"
 #include "rules/arguments.hpp"
+#include "run/callbacks.hpp"
 #include "run/engine_state.hpp"
 #include "run/supervisor.hpp"
 #include "run/time_spent.hpp"
@@ -167,7 +168,7 @@ Report run_verified(DeviceLaunch& launch) {
     const Interval steps = plan.slices()[slice].steps;
     for (std::size_t step = steps.begin; step < steps.end; ++step) verifier.verify_step(step);
     run::check_not_stopped(engine.options, Error::Stage::running);
-    if (engine.options.on_progress) engine.options.on_progress(slice + 1, plan.slices().size());
+    run::report_progress(engine, slice + 1, plan.slices().size());
   }
   std::vector<Output> written;
   for (std::size_t step = 0; step < plan.step_count(); ++step) {

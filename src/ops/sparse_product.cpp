@@ -215,12 +215,13 @@ Report SparseProduct::multiply(const DenseOperand& x, const DenseOperand& y,
 
 std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const CsrOperand& matrix,
                                                    bool repeated) {
-  return std::make_shared<SparseProduct>(engine, matrix, repeated);
+  return device::make_runtime_owner<SparseProduct>(engine, matrix, repeated);
 }
 
 Report multiply(SparseProduct& product, const DenseOperand& x, const DenseOperand& y,
                 const Scaling<std::complex<double>>& scaling) {
-  return product.multiply(x, y, scaling);
+  // on_progress may destroy the matrix.
+  return product.shared_from_this()->multiply(x, y, scaling);
 }
 
 }  // namespace clfit::detail

@@ -15,15 +15,11 @@ struct DeviceBytes::State {
   ~State() {
     if (!counted) return;
     EngineState& shared = engine.state();
-    if (!shared.mutex.lock_unless_abandoned()) {
-      // The thread that hung may yet count the device's memory, so this buffer stays in the count.
-      run::keep_for_good(std::move(counted));
-      return;
-    }
-    const std::lock_guard lock(shared.mutex, std::adopt_lock);
-    clFinish(engine.queue());  // The memory is free only once the launches that use it have ended.
-    shared.budget.reserved_bytes -= counted->size_bytes();
-    counted.reset();
+    shared.mutex.run_when_free([&shared, freed = std::move(counted)] {
+      // The memory is free only once the launches that use it have ended.
+      clFinish(shared.device.kernel_queue());
+      shared.budget.reserved_bytes -= freed->size_bytes();
+    });
   }
 
   /// Enqueues a command after earlier launches, and waits for it.
@@ -53,7 +49,7 @@ struct DeviceBytes::State {
 };
 
 DeviceBytes::DeviceBytes(const Engine& engine, std::size_t size_bytes, const void* initial)
-    : state_(std::make_shared<State>(engine)) {
+    : state_(device::make_runtime_owner<State>(engine)) {
   EngineState& shared = engine.state();
   const std::uint64_t padded_bytes = shared.budget.padded(std::max<std::size_t>(size_bytes, 1));
   {
@@ -78,7 +74,8 @@ DeviceBytes::DeviceBytes(const Engine& engine, std::size_t size_bytes, const voi
   }
 }
 
-DeviceBytes::DeviceBytes(const Engine& engine, cl_mem buffer) : state_(std::make_shared<State>(engine)) {
+DeviceBytes::DeviceBytes(const Engine& engine, cl_mem buffer)
+    : state_(device::make_runtime_owner<State>(engine)) {
   constexpr std::string_view action = "query the caller's buffer";
   if (buffer == nullptr || device::info_of<cl_context>(clGetMemObjectInfo, buffer, CL_MEM_CONTEXT, action) !=
                                engine.state().device.context()) {
