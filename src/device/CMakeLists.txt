@@ -6,3 +6,4 @@ clfit_room(device
   USES clfit_core OpenCL::OpenCL)
 target_link_libraries(clfit_device PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(clfit_device SYSTEM PRIVATE ${CLFIT_XXHASH_INCLUDE_DIR})
+target_sources(clfit_device PRIVATE host_memory.cpp runtime_use.cpp)

@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "core/status_name.hpp"
 #include "device/build_setting.hpp"
+#include "device/host_memory.hpp"
 
 namespace clfit::device {
 namespace {
@@ -16,6 +17,14 @@ namespace {
 [[noreturn]] void refuse_without_compiler(const Device& device) {
   refuse("build-error", fmt::format("{} has no compiler for OpenCL C.", device.info.name),
          "build the kernel with the vendor's tools and run the binary, or choose another device.");
+}
+
+/// PoCL walks over all the kernels of a program to release one, so further ones get a copy of the program.
+bool has_many_kernels(const cl::Program& program) {
+  constexpr cl_uint most_references = 512;
+  cl_uint references = 0;
+  clGetProgramInfo(program(), CL_PROGRAM_REFERENCE_COUNT, sizeof references, &references, nullptr);
+  return references > most_references;
 }
 
 }  // namespace
@@ -28,7 +37,9 @@ cl::Program Programs::from_source(const std::string& source, const std::string& 
   if (!setting) return build(source, options, std::nullopt);
   std::string key = *setting + source;
   const auto known = std::ranges::find(recent_, key, &BuiltProgram::key);
-  if (known != recent_.end()) {
+  if (known != recent_.end() && has_many_kernels(known->program)) {
+    recent_.erase(known);
+  } else if (known != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, known);
     return known->program;
   }
@@ -51,6 +62,7 @@ cl::Program Programs::build(const std::string& source, const std::string& option
   if (is_temporary_pocl_binary(binary)) return program;
   if (disk_key) disk_.store(*disk_key, binary);
   if (!alias_.changes_binaries()) return program;
+  if (binary.empty()) check_room_to_export_binary();
   program = load(binary, options, status);
   check(status, "load the program that was just built");
   return program;
@@ -64,6 +76,7 @@ cl::Program Programs::compile(const std::string& source, const std::string& opti
   // A platform of the embedded profile that has no compiler gives this status.
   if (status == CL_INVALID_OPERATION) refuse_without_compiler(device_);
   check(status, "create a program");
+  const CompilerRoom room;
   ++compilations_;
   status = clBuildProgram(program(), 1, &device_.id, options.c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return program;
@@ -136,6 +149,7 @@ cl::Program Programs::from_built_in(const std::string& kernel_name) const {
 }
 
 std::string binary_of(const cl::Program& program, cl_device_id device) {
+  if (!has_room_to_export_binary()) return {};
   // The answers have an entry for each device of the program's context.
   const auto count = info_of<cl_uint>(clGetProgramInfo, program(), CL_PROGRAM_NUM_DEVICES, "query a program");
   const auto query = [&](cl_uint name, auto& entries) {
