@@ -1,27 +1,10 @@
-// The memory that the host can still give this process. Runtimes and their compilers abort when they get
+// Checks of the host's free memory. Runtimes and their compilers abort when they get
 // none, and a control group kills the process, so clfit looks before it lets them allocate.
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-
-#include "core/arithmetic.hpp"
 
 namespace clfit::device {
-
-struct HostRoom {
-  /// What `ulimit -d` and `ulimit -v` leave. Memory counts against these as soon as it is allocated.
-  std::uint64_t data_bytes = unlimited;
-  std::uint64_t address_bytes = unlimited;
-  /// What the machine and the process's control groups leave, with swap and without caches. Memory counts
-  /// against this once it is touched.
-  std::uint64_t physical_bytes = unlimited;
-
-  [[nodiscard]] std::uint64_t least_bytes() const;
-};
-
-/// Reads /proc and /sys below `root`. What cannot be read is no limit.
-HostRoom host_room(const std::filesystem::path& root = "/");
 
 /// Whether the host can give `size_bytes` and still leave a runtime what it needs for launches.
 /// `untouched_bytes` are allocated already, and are about to be written for the first time.

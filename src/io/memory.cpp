@@ -2,42 +2,19 @@
 
 #include <fmt/format.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <new>
 #include <string>
 #include <utility>
 
 #include "core/arithmetic.hpp"
 #include "core/bytes.hpp"
+#include "core/host_room.hpp"
 
 namespace clfit::io {
-namespace {
-
-/// The lowest memory limit of this process's control groups, as containers and batch systems set it. The
-/// system ends a process that exceeds it, without failing an allocation first.
-std::uint64_t control_group_limit_bytes() {
-  std::uint64_t lowest_bytes = unlimited;
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool is_version_2 = line.starts_with("0::");
-    if (!is_version_2 && line.find(":memory:") == std::string::npos) continue;
-    std::filesystem::path folder = is_version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (const auto& part : std::filesystem::path(line.substr(line.find(':', line.find(':') + 1) + 1))) {
-      folder /= part.relative_path();
-      std::ifstream limit(folder / (is_version_2 ? "memory.max" : "memory.limit_in_bytes"));
-      if (std::uint64_t bytes = 0; limit >> bytes) lowest_bytes = std::min(lowest_bytes, bytes);
-    }
-  }
-  return lowest_bytes;
-}
-
-}  // namespace
 
 Array stored_in(Bytes bytes, Array array) {
   array.data = reinterpret_cast<const std::byte*>(bytes.view.data());
@@ -104,16 +81,8 @@ std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writ
 }
 
 std::uint64_t host_memory_bytes() {
-  std::uint64_t bytes = unlimited / 2;
-  if (struct sysinfo system{}; ::sysinfo(&system) == 0) {
-    static const std::uint64_t group_bytes = control_group_limit_bytes();
-    bytes = std::min(std::uint64_t{system.totalram} * system.mem_unit, group_bytes) +
-            std::uint64_t{system.totalswap} * system.mem_unit;
-  }
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    if (rlimit limit{}; ::getrlimit(resource, &limit) == 0)
-      bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur);
-  }
+  // Readers ask for every block that they add, so the system is asked once.
+  static const std::uint64_t bytes = std::min(host_room().least_bytes(), unlimited / 2);
   return bytes;
 }
 

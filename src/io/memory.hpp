@@ -58,8 +58,8 @@ class Pages {
 /// Maps the start of an open file, shared with it. Null, with errno set, if the system refuses.
 std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writable);
 
-/// The most that this process could hold: memory and swap, or the limit of its control group, its address
-/// space or its data if that is lower.
+/// The memory and swap that the machine, the control groups and `ulimit` left this process when it first
+/// asked.
 std::uint64_t host_memory_bytes();
 
 /// The fix for a matrix or an array that has to be in memory and does not fit.

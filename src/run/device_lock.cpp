@@ -1,20 +1,51 @@
 #include "run/device_lock.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <utility>
 
 #include "core/error.hpp"
 #include "device/runtime_use.hpp"
-#include "run/callbacks.hpp"
 
 namespace clfit::run {
 
+DeviceLock::Callback::Callback(DeviceLock& device) : device_(device) {
+  const std::lock_guard lock(device_.mutex_);
+  device_.callback_starts_[std::this_thread::get_id()] = std::chrono::steady_clock::now();
+}
+
+DeviceLock::Callback::~Callback() {
+  if (device::is_forked_child()) return;
+  const std::lock_guard lock(device_.mutex_);
+  device_.callback_starts_.erase(std::this_thread::get_id());
+}
+
+void DeviceLock::check_callbacks_return(std::chrono::steady_clock::time_point waiting_since) const {
+  for (const auto& [thread, start] : callback_starts_) {
+    if (std::chrono::steady_clock::now() - std::max(start, waiting_since) < longest_awaited_callback)
+      continue;
+    refuse("used-in-callback",
+           fmt::format("this thread has waited {} s for one call of on_progress, whose job holds {}. That "
+                       "call may be waiting for this thread.",
+                       longest_awaited_callback.count(), device_name_),
+           "let on_progress return without waiting for a use of its engine, or give this thread an engine of "
+           "its own.");
+  }
+}
+
 void DeviceLock::lock() {
   device::check_may_wait();
-  check_callback_may_wait_for(*this);
   std::unique_lock lock(mutex_);
   // A runtime without threads calls an event's callback on the thread that is waiting for it.
-  if (holder_ == std::this_thread::get_id()) refuse_use_in_callback();
-  changed_.wait(lock, [&] { return !is_held() || is_abandoned_; });
+  if (holder_ == std::this_thread::get_id() || callback_starts_.contains(std::this_thread::get_id()))
+    refuse_use_in_callback();
+  const auto is_settled = [&] { return !is_held() || is_abandoned_; };
+  if (!is_settled()) {
+    const auto waiting_since = std::chrono::steady_clock::now();
+    while (!changed_.wait_for(lock, std::chrono::milliseconds(100), is_settled))
+      check_callbacks_return(waiting_since);
+  }
   if (is_abandoned_) refuse_use();
   holder_ = std::this_thread::get_id();
   run_cleanups(lock);

@@ -25,7 +25,7 @@ constexpr std::uint64_t pieces_for_each_device = 8;
 /// All of a plan as one order.
 class WholeFeed : public Feed {
  public:
-  WholeFeed(const detail::EngineState& device, const Job& job, Tally& tally)
+  WholeFeed(detail::EngineState& device, const Job& job, Tally& tally)
       : device_(device), job_(job), tally_(tally) {}
 
   std::optional<Order> next(bool /*is_idle*/) override {
@@ -45,7 +45,7 @@ class WholeFeed : public Feed {
   }
 
  private:
-  const detail::EngineState& device_;
+  detail::EngineState& device_;
   const Job& job_;
   Tally& tally_;
   bool has_ordered_ = false;

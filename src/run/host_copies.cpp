@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/bytes.hpp"
-#include "device/host_memory.hpp"
+#include "core/host_room.hpp"
 #include "run/window_mover.hpp"
 
 namespace clfit::run {
@@ -48,8 +48,8 @@ CopyLimits copy_limits_for(const detail::EngineState& lead, const Job& whole, st
   if (!lead.budget.is_large_copy(most_copied_bytes(lead, whole, copies_all))) return {};
 
   // A device holds up to eight copies of this size, which should leave half of the memory free.
-  const std::uint64_t step_bytes = std::min(
-      lead.budget.copied_step_bytes, std::max(device::host_room().least_bytes() / 16 / device_count, 1_MiB));
+  const std::uint64_t step_bytes =
+      std::min(lead.budget.copied_step_bytes, std::max(host_room().least_bytes() / 16 / device_count, 1_MiB));
   std::uint64_t weight = 0;
   for (const plan::Slice& slice : whole.plan.slices()) weight = saturating_add(weight, slice.part.weight);
   const std::uint64_t piece_count = std::max<std::uint64_t>(divide_up(bytes_to_divide(whole), step_bytes), 1);

@@ -74,7 +74,7 @@ TEST(OnProgress, MayDestroyTheLaunchThatIsRunningAndItsEngine) {
   run::wait_for_workers(std::chrono::seconds(60));
 }
 
-TEST(OnProgress, OfTwoJobsThatWaitForEachOtherOneIsRefused) {
+TEST(OnProgress, TwoJobsThatWaitForEachOtherBothEnd) {
   std::array<std::function<void()>, 2> actions;
   const std::array engines{Engine(ways_that_call(actions[0]).front()),
                            Engine(ways_that_call(actions[1]).back())};
@@ -93,7 +93,19 @@ TEST(OnProgress, OfTwoJobsThatWaitForEachOtherOneIsRefused) {
     threads.emplace_back([&, own] { EXPECT_TRUE(raises_rightly(engines.at(own))); });
   }
   threads.clear();
-  EXPECT_LE(refusals, 1);
+  EXPECT_LE(refusals, 2);
+}
+
+TEST(OnProgress, ThatWaitsForAnotherThreadsUseOfItsEngineDoesNotHang) {
+  std::function<void()> action;
+  const Engine engine(ways_that_call(action).front());
+  const DeviceArray<int> array(engine, 4);
+  action = [&] {
+    expect_finding("used-in-callback", {"may be waiting for this thread"},
+                   [&] { std::async(std::launch::async, [&] { (void)array.read(); }).get(); });
+  };
+  EXPECT_TRUE(raises_rightly(engine));
+  EXPECT_FALSE(action);
 }
 
 TEST(EventCallback, MayEnqueueAndDestroyButIsRefusedWhatWaits) {

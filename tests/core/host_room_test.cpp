@@ -5,7 +5,7 @@
 #include <map>
 
 #include "core/bytes.hpp"
-#include "device/host_memory.hpp"
+#include "core/host_room.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace clfit::test {
@@ -19,7 +19,7 @@ std::uint64_t physical_room_with(std::map<std::string, std::string> files) {
     std::filesystem::create_directories((root.path() / name).parent_path());
     std::ofstream(root.path() / name) << text;
   }
-  return device::host_room(root.path()).physical_bytes;
+  return host_room(root.path()).physical_bytes;
 }
 
 TEST(HostRoom, IsTheMachinesWithoutAControlGroupAndUnlimitedIfUnknown) {
