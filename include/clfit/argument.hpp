@@ -1,5 +1,6 @@
 // A kernel's arguments: arrays with their windows, values, and local memory.
-// Arrays are viewed, not copied, and must outlive the launches that use them.
+// A named host array is viewed, and must outlive the launches that use it. A temporary and a DeviceArray are
+// kept by the argument.
 #pragma once
 
 #include <cstddef>
@@ -42,7 +43,23 @@ struct ArgumentData {
   bool matches_by_name = false;  ///< A struct is repacked field by field instead of compared.
   bool is_zeroed = false;        ///< An output that holds zeros already.
   std::optional<Merge> merge;
+  /// Where an array's elements are arrays themselves, their extents; `type` is then the innermost element's.
+  std::vector<std::size_t> element_shape;
+
+  [[nodiscard]] bool is_strips() const { return kind == Kind::strips || kind == Kind::lockstep; }
+  /// Strips reach a kernel as their elements and their table.
+  [[nodiscard]] std::size_t parameter_count() const { return is_strips() ? 2 : 1; }
 };
+
+template <class Element>
+ArgumentData array_data(ArgumentData::Kind kind, ArgumentData::Use use, std::vector<Storage> storage) {
+  Field element = field_of<Element>("", 0);
+  return {.kind = kind,
+          .use = use,
+          .type = std::move(element.type),
+          .storage = std::move(storage),
+          .element_shape = std::move(element.shape)};
+}
 
 }  // namespace detail
 
@@ -64,10 +81,9 @@ class Argument {
   /// The whole array, as it is on the device.
   template <detail::ResidentArray Array>
   Argument(const Array& array)
-      : data_{.kind = detail::ArgumentData::Kind::array,
-              .use = detail::ArgumentData::Use::inout,
-              .type = detail::element_type_of<detail::element_of<Array>>(),
-              .storage = {detail::storage_of(array)}} {}
+      : data_(detail::array_data<detail::element_of<Array>>(detail::ArgumentData::Kind::array,
+                                                            detail::ArgumentData::Use::inout,
+                                                            {detail::storage_of(array)})) {}
 
   /// Gives a flat array its axes, outermost first.
   [[nodiscard]] Argument shaped(std::vector<std::size_t> shape) const {
@@ -108,8 +124,15 @@ class Strips {
   explicit Strips(Arrays& arrays) {
     for (auto& array : arrays) add(array);
   }
+  /// The arrays of a temporary would be gone before the launch.
+  template <std::ranges::range Arrays>
+  requires(!std::ranges::borrowed_range<Arrays>) explicit Strips(const Arrays&& arrays) = delete;
 
   void add(std::span<Element> strip) { storage_.push_back(detail::storage_of(strip)); }
+  /// Likewise, and keeps a temporary.
+  template <detail::HostArray Array>
+  requires detail::ArrayOf<Array, Element>
+  void add(Array&& strip) { storage_.push_back(detail::storage_of(std::forward<Array>(strip))); }
   [[nodiscard]] std::size_t size() const { return storage_.size(); }
   [[nodiscard]] const std::vector<detail::Storage>& storage() const { return storage_; }
 
@@ -144,18 +167,26 @@ inline void add_to_window(ArgumentData& data, const Lockstep& lockstep) {
   data.record_elements = lockstep.record_elements;
 }
 
-template <ArgumentData::Use use, class Array, class... Subscripts>
-Argument array_argument(Array& array, const Subscripts&... window) {
-  static_assert(use == ArgumentData::Use::in || !std::is_const_v<element_of<Array>>,
-                "an output cannot be const");
-  ArgumentData data{
-      .kind = ArgumentData::Kind::array, .use = use, .type = element_type_of<element_of<Array>>()};
-  if constexpr (HostArray<Array> || ResidentArray<Array>) {
-    static_assert((!std::is_same_v<Subscripts, Lockstep> && ...), "Lockstep is for Strips");
-    data.storage = {storage_of(array)};
+template <class Type>
+inline constexpr bool is_strips = false;
+template <class Element>
+inline constexpr bool is_strips<Strips<Element>> = true;
+
+template <ArgumentData::Use use, class Given, class... Subscripts>
+Argument array_argument(Given&& array, const Subscripts&... window) {
+  using Array = std::remove_reference_t<Given>;
+  static_assert(
+      HostArray<Array> || ResidentArray<Array> || is_strips<std::remove_cv_t<Array>>,
+      "pass a contiguous host array, a DeviceArray or Strips; std::span makes an array of a pointer "
+      "and a count");
+  using Element = element_of<Array>;
+  static_assert(use == ArgumentData::Use::in || !std::is_const_v<Element>, "an output cannot be const");
+  ArgumentData data;
+  if constexpr (is_strips<std::remove_cv_t<Array>>) {
+    data = array_data<Element>(ArgumentData::Kind::strips, use, array.storage());
   } else {
-    data.kind = ArgumentData::Kind::strips;
-    data.storage = array.storage();
+    static_assert((!std::is_same_v<Subscripts, Lockstep> && ...), "Lockstep is for Strips");
+    data = array_data<Element>(ArgumentData::Kind::array, use, {storage_of(std::forward<Given>(array))});
   }
   (add_to_window(data, window), ...);
   return Argument(std::move(data));
@@ -169,22 +200,22 @@ Argument array_argument(Array& array, const Subscripts&... window) {
 /// An array that the kernel reads.
 template <class Array, class... Subscripts>
 Argument in(Array&& array, const Subscripts&... window) {
-  return detail::array_argument<detail::ArgumentData::Use::in>(array, window...);
+  return detail::array_argument<detail::ArgumentData::Use::in>(std::forward<Array>(array), window...);
 }
 /// An array that starts as zeros and receives what the kernel writes.
 template <class Array, class... Subscripts>
 Argument out(Array&& array, const Subscripts&... window) {
-  return detail::array_argument<detail::ArgumentData::Use::out>(array, window...);
+  return detail::array_argument<detail::ArgumentData::Use::out>(std::forward<Array>(array), window...);
 }
 /// An output of which the kernel writes every element, so that it need not be cleared.
 template <class Array, class... Subscripts>
 Argument overwrite(Array&& array, const Subscripts&... window) {
-  return detail::array_argument<detail::ArgumentData::Use::overwrite>(array, window...);
+  return detail::array_argument<detail::ArgumentData::Use::overwrite>(std::forward<Array>(array), window...);
 }
 /// An array that the kernel updates; it keeps whatever the kernel leaves unwritten.
 template <class Array, class... Subscripts>
 Argument inout(Array&& array, const Subscripts&... window) {
-  return detail::array_argument<detail::ArgumentData::Use::inout>(array, window...);
+  return detail::array_argument<detail::ArgumentData::Use::inout>(std::forward<Array>(array), window...);
 }
 
 /// An array with a writable copy of `value` for each work-item, made on the device and then dropped.

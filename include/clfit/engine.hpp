@@ -106,7 +106,8 @@ constexpr std::size_t bytes_of(std::size_t count, std::size_t element_bytes) {
 /// the allocation limit, and counts against the engine's budget. Copies share the buffer.
 template <class Element>
 class DeviceArray {
-  static_assert(std::is_trivially_copyable_v<Element>);
+  static_assert(std::is_trivially_copyable_v<Element> && detail::SelfContained<Element>,
+                "a DeviceArray's elements are copied as bytes, so they must hold their data themselves");
 
  public:
   using value_type = Element;

@@ -21,8 +21,8 @@ struct GemmOptions {
 };
 
 /// C = alpha op(A) op(B) + beta C, at any size; returns when C is complete. Each matrix is in host memory or
-/// in a DeviceArray, and C overlaps neither of the others. The same operands, device, limits and tuning give
-/// the same bits every time.
+/// in a DeviceArray, and a C that overlaps A or B is refused. The same operands, device, limits and tuning
+/// give the same bits every time.
 Report gemm(const Engine& engine, DenseView<const float> a, DenseView<const float> b, DenseView<float> c,
             const GemmOptions<float>& options = {});
 Report gemm(const Engine& engine, DenseView<const double> a, DenseView<const double> b, DenseView<double> c,

@@ -28,7 +28,7 @@ struct KernelOptions {
 
 namespace detail {
 struct KernelState;
-class PreparedLaunch;
+class LaunchState;
 }  // namespace detail
 
 /// The end of an enqueued launch.
@@ -48,11 +48,12 @@ class Event {
   std::shared_ptr<_cl_event> event_;
 };
 
-/// A launch that has been checked and planned once. Values are fixed; arrays are read anew each time, but an
-/// offset table must not change.
+/// A launch that has been checked and planned once. Values are fixed, and arrays are read anew each time. It
+/// checks and plans again if an offset table has changed, or if a vector has new memory of the same size, as
+/// after a swap. A vector that has changed its size is refused until refresh().
 class Launch {
  public:
-  explicit Launch(std::shared_ptr<detail::PreparedLaunch> prepared) : prepared_(std::move(prepared)) {}
+  explicit Launch(std::shared_ptr<detail::LaunchState> state) : state_(std::move(state)) {}
 
   /// If every array is a DeviceArray, this only puts the kernel on the engine's queue, after what is there.
   /// Otherwise it streams the host arrays, and returns when they are complete.
@@ -62,9 +63,11 @@ class Launch {
   /// As run(), but several times slower, and throws "window-too-narrow" if a work-item reaches outside the
   /// window of its slice.
   Report verify() const;
+  /// Checks and plans again, for the arrays and offset tables as they are now, whatever their sizes.
+  void refresh() const;
 
  private:
-  std::shared_ptr<detail::PreparedLaunch> prepared_;
+  std::shared_ptr<detail::LaunchState> state_;
 };
 
 /// One kernel of a program, built for an engine's device. `name` may be empty if the program has only one.

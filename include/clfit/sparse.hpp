@@ -4,27 +4,56 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "clfit/engine.hpp"
 #include "clfit/report.hpp"
 #include "clfit/views.hpp"
 
 namespace clfit {
+namespace detail {
+
+/// A span that also keeps a temporary from which it was made, and can follow a vector to new memory.
+template <class Value>
+class ValueSpan : public std::span<const Value> {
+ public:
+  ValueSpan() = default;
+  template <std::contiguous_iterator Iterator>
+  ValueSpan(Iterator first, std::size_t count) : ValueSpan(std::span<const Value>(first, count)) {}
+  template <std::contiguous_iterator Iterator>
+  ValueSpan(Iterator first, Iterator end) : ValueSpan(std::span<const Value>(first, end)) {}
+  template <HostArray Array>
+  requires(ArrayOf<Array, const Value> && !std::is_same_v<std::remove_cvref_t<Array>, ValueSpan>)
+      // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint rules out a ValueSpan.
+      ValueSpan(Array&& array)
+      : storage_(storage_of(std::forward<Array>(array))) {
+    std::span<const Value>::operator=
+        ({reinterpret_cast<const Value*>(storage_.host), storage_.size_bytes / sizeof(Value)});
+  }
+
+  [[nodiscard]] const Storage& storage() const { return storage_; }
+
+ private:
+  Storage storage_;
+};
+
+}  // namespace detail
 
 /// The caller's CSR arrays, counted from zero. Row r holds the entries from row_offsets[r] up to
 /// row_offsets[r + 1], in any order of columns; entries that share a column add up.
-/// Value is float, double, or std::complex of either.
+/// Value is float, double, or std::complex of either. A temporary array is kept by the view.
 template <class Value>
 struct CsrView {
   std::size_t rows = 0;
   std::size_t columns = 0;
   IndexView row_offsets;
   IndexView column_indices;
-  std::span<const Value> values;
+  detail::ValueSpan<Value> values;  ///< A std::span<const Value>.
 };
 
 template <class Offsets, class Columns, class Values>
@@ -66,6 +95,8 @@ struct CsrOperand {
   const std::byte* values = nullptr;
   std::size_t value_count = 0;
   TypeKind value_kind = TypeKind::f64;
+  /// The array that `values` views, if it came from a CsrView.
+  Storage value_storage;
 };
 
 class SparseProduct;
@@ -73,7 +104,13 @@ std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const C
                                                    bool repeated);
 Report multiply(SparseProduct& product, const DenseOperand& x, const DenseOperand& y,
                 const Scaling<std::complex<double>>& scaling);
-Optimization optimize(SparseProduct& product, const OptimizeOptions& options);
+
+class SparseMatrixState;
+std::shared_ptr<SparseMatrixState> make_sparse_matrix(const Engine& engine, const CsrOperand& matrix);
+/// The product of the matrix's arrays as they are now.
+std::shared_ptr<SparseProduct> current_product(SparseMatrixState& matrix);
+void refresh(SparseMatrixState& matrix);
+Optimization optimize(SparseMatrixState& matrix, const OptimizeOptions& options);
 
 template <class Value>
 CsrOperand csr_operand(const CsrView<Value>& matrix) {
@@ -85,34 +122,41 @@ CsrOperand csr_operand(const CsrView<Value>& matrix) {
           matrix.column_indices,
           std::as_bytes(matrix.values).data(),
           matrix.values.size(),
-          kind_of<Value>()};
+          kind_of<Value>(),
+          matrix.values.storage()};
 }
 
 }  // namespace detail
 
 /// A matrix for repeated products. It keeps on the device as much as the budget allows, and streams the
-/// rest each time. The viewed arrays must stay alive and unchanged for as long as it does.
+/// rest each time. The viewed arrays must outlive it. Each product compares a sample of them with what it
+/// was, and takes up new values or a new structure if that differs; refresh() does so for certain.
 template <class Value>
 class SparseMatrix {
  public:
   /// Checks every offset and column index.
   SparseMatrix(const Engine& engine, const CsrView<Value>& matrix)
-      : product_(detail::make_sparse_product(engine, detail::csr_operand(matrix), true)) {}
+      : state_(detail::make_sparse_matrix(engine, detail::csr_operand(matrix))) {}
 
-  /// y = alpha A x + beta y; returns when y is complete. x and y must not overlap. The same operands,
-  /// device and limits give the same bits every time.
+  /// y = alpha A x + beta y; returns when y is complete. A y that overlaps x or the matrix is refused.
+  /// The same operands, device and limits give the same bits every time.
   Report multiply(DenseView<const Value> x, DenseView<Value> y, const Scaling<Value>& scaling = {}) const {
-    return detail::multiply(*product_, x.operand(), y.operand(), {scaling.alpha, scaling.beta});
+    return detail::multiply(*detail::current_product(*state_), x.operand(), y.operand(),
+                            {scaling.alpha, scaling.beta});
   }
+
+  /// Says that the arrays have changed, in their contents or their sizes. It checks them again, and converts
+  /// them again if optimize() had.
+  void refresh() const { detail::refresh(*state_); }
 
   /// Converts the matrix to a format that suits its structure and the device, if there is one, and times a
   /// few products before and after. The copy takes about as much host memory as the CSR arrays. It serves
   /// products with one vector that fits the limits whole; others still use the CSR arrays. So does an
   /// engine with several devices or processes, a timeout or a limit on launches.
-  Optimization optimize(const OptimizeOptions& options = {}) { return detail::optimize(*product_, options); }
+  Optimization optimize(const OptimizeOptions& options = {}) { return detail::optimize(*state_, options); }
 
  private:
-  std::shared_ptr<detail::SparseProduct> product_;
+  std::shared_ptr<detail::SparseMatrixState> state_;
 };
 
 /// One product, as SparseMatrix::multiply, that leaves nothing of the matrix on the device.

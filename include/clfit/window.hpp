@@ -7,6 +7,8 @@
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "clfit/views.hpp"
@@ -44,9 +46,14 @@ struct Term {
   std::int64_t divisor = 1;
   Table table;
   std::shared_ptr<const Index> inner;
+  /// The caller's array that `table` views, if it came from entry().
+  std::shared_ptr<const Storage> table_storage;
 };
 
 Index table_entry(const Table& table, const Index& position);
+Index table_entry(const Storage& table, TypeKind kind, const Index& position);
+
+[[noreturn]] void refuse_large_number();
 
 }  // namespace detail
 
@@ -54,7 +61,10 @@ Index table_entry(const Table& table, const Index& position);
 class Index {
  public:
   template <std::integral Integer>
-  Index(Integer constant) : constant_(static_cast<std::int64_t>(constant)) {}
+  Index(Integer constant) : constant_(static_cast<std::int64_t>(constant)) {
+    if (static_cast<Integer>(constant_) != constant || (constant_ < 0 && std::is_unsigned_v<Integer>))
+      detail::refuse_large_number();
+  }
   Index(Id id) : terms_{{.id = id}} {}
   Index(std::int64_t constant, std::vector<detail::Term> terms)
       : constant_(constant), terms_(std::move(terms)) {}
@@ -78,9 +88,15 @@ Index operator/(const Index& a, const Index& b);
 template <detail::HostArray Array>
 requires std::integral<detail::element_of<const Array>> Index entry(const Array& table,
                                                                     const Index& position) {
-  return detail::table_entry({detail::storage_of(table).host, static_cast<std::size_t>(std::size(table)),
-                              detail::kind_of<detail::element_of<const Array>>()},
+  return detail::table_entry(detail::storage_of(table), detail::kind_of<detail::element_of<const Array>>(),
                              position);
+}
+/// Likewise for a temporary, which it keeps.
+template <detail::HostArray Array>
+requires(!std::is_reference_v<Array> && std::integral<detail::element_of<Array>>) Index
+    entry(Array&& table, const Index& position) {
+  return detail::table_entry(detail::storage_of(std::forward<Array>(table)),
+                             detail::kind_of<detail::element_of<Array>>(), position);
 }
 
 /// What a work-item touches along one axis: one position, a run of them, or all. It is clipped to the array.

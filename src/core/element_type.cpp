@@ -1,6 +1,8 @@
 #include "core/element_type.hpp"
 
 #include <array>
+#include <functional>
+#include <numeric>
 #include <string_view>
 
 namespace clfit {
@@ -43,6 +45,12 @@ ElementType numeric_type(TypeKind kind, std::size_t lanes) {
 }
 
 std::size_t scalar_bytes(TypeKind kind) { return facts_of(kind).bytes; }
+
+std::size_t element_count_of(const Field& field) {
+  return std::accumulate(field.shape.begin(), field.shape.end(), std::size_t{1}, std::multiplies<>());
+}
+
+std::size_t size_bytes_of(const Field& field) { return element_count_of(field) * field.type.size_bytes; }
 
 std::string kind_name(TypeKind kind) { return std::string(facts_of(kind).name); }
 

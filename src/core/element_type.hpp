@@ -32,6 +32,10 @@ constexpr TypeKind unsigned_kind(TypeKind kind) {
 /// Bytes of one lane; zero for pointers, records and opaque types.
 std::size_t scalar_bytes(TypeKind kind);
 
+/// The elements of an array field; 1 for any other field.
+std::size_t element_count_of(const Field& field);
+std::size_t size_bytes_of(const Field& field);
+
 /// "f32", "u8", "c128".
 std::string kind_name(TypeKind kind);
 

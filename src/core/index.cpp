@@ -21,12 +21,12 @@ using detail::Term;
 }
 
 std::int64_t index_sum(std::int64_t a, std::int64_t b) {
-  if (__builtin_add_overflow(a, b, &a)) refuse_index("a number in a window does not fit in 64 bits.");
+  if (__builtin_add_overflow(a, b, &a)) detail::refuse_large_number();
   return a;
 }
 
 std::int64_t index_product(std::int64_t a, std::int64_t b) {
-  if (__builtin_mul_overflow(a, b, &a)) refuse_index("a number in a window does not fit in 64 bits.");
+  if (__builtin_mul_overflow(a, b, &a)) detail::refuse_large_number();
   return a;
 }
 
@@ -113,6 +113,17 @@ Index operator/(const Index& a, const Index& b) {
   return {0, {{.kind = Term::Kind::quotient, .divisor = divisor, .inner = std::make_shared<Index>(a)}}};
 }
 
+void detail::refuse_large_number() {
+  refuse_index("a number in a window does not fit in 64 bits with a sign.");
+}
+
+Index detail::table_entry(const Storage& table, TypeKind kind, const Index& position) {
+  const std::size_t size = is_integer(kind) ? table.size_bytes / scalar_bytes(kind) : 0;
+  std::vector<Term> terms = table_entry({table.host, size, kind}, position).terms();
+  terms.front().table_storage = std::make_shared<Storage>(table);
+  return {0, std::move(terms)};
+}
+
 Index detail::table_entry(const Table& table, const Index& position) {
   if (!is_integer(table.kind) || table.size == 0)
     refuse_index("an offset table must hold integers, at least one.");
@@ -127,6 +138,17 @@ bool same_terms(const Index& a, const Index& b) {
   return std::is_permutation(
       a.terms().begin(), a.terms().end(), b.terms().begin(), b.terms().end(),
       [](const Term& one, const Term& other) { return one.factor == other.factor && alike(one, other); });
+}
+
+bool same_window(std::span<const Subscript> a, std::span<const Subscript> b) {
+  const auto same_bound = [](const std::optional<Index>& one, const std::optional<Index>& other) {
+    return one && other ? one->constant() == other->constant() && same_terms(*one, *other) : !one && !other;
+  };
+  if (a.size() < b.size()) std::swap(a, b);
+  return is_whole(a.subspan(b.size())) &&
+         std::ranges::equal(a.first(b.size()), b, [&](const Subscript& one, const Subscript& other) {
+           return same_bound(one.begin, other.begin) && same_bound(one.end, other.end);
+         });
 }
 
 void for_each_term(std::span<const Subscript> window, const std::function<void(const Term&)>& visit) {

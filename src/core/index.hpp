@@ -19,6 +19,9 @@ std::string name_of(Id id);
 /// Whether the two differ by a constant at most.
 bool same_terms(const Index& a, const Index& b);
 
+/// Whether the two have the same bounds on every axis. An axis that one leaves out is whole.
+bool same_window(std::span<const Subscript> a, std::span<const Subscript> b);
+
 /// Calls `visit` for every term of a window, and for the terms inside those.
 void for_each_term(std::span<const Subscript> window, const std::function<void(const detail::Term&)>& visit);
 

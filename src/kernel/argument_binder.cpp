@@ -26,15 +26,22 @@ namespace {
 using detail::ArgumentData;
 using Kind = ArgumentData::Kind;
 
-bool is_strips(const ArgumentData& argument) {
-  return argument.kind == Kind::strips || argument.kind == Kind::lockstep;
-}
-
 plan::Access access_of(const ArgumentData& argument) {
   if (argument.kind == Kind::replicated) return plan::Access::scratch;
   constexpr std::array by_use{plan::Access::read, plan::Access::write, plan::Access::overwrite,
                               plan::Access::update};
   return by_use.at(static_cast<std::size_t>(argument.use));
+}
+
+Field element_in(const ArgumentData& argument) {
+  return {detail::unknown_field_name, 0, argument.type, argument.element_shape};
+}
+
+ArgumentData with_elements_as_structs(ArgumentData argument) {
+  const Field element = element_in(argument);
+  argument.type = {.kind = TypeKind::record, .size_bytes = size_bytes_of(element), .fields = {element}};
+  argument.element_shape.clear();
+  return argument;
 }
 
 class ArgumentBinder {
@@ -65,57 +72,60 @@ class ArgumentBinder {
     heed(rules::check_argument(facts_, index, {kind, type}), launch_.warnings);
   }
 
-  /// The type in which a number is passed: the parameter's, where that is known to be a number too.
-  ElementType passed_type(std::size_t index, const ElementType& given) {
+  /// Checks all that the declaration tells. A struct for numbers is left to checked_layout().
+  void check_declaration(std::size_t index, rules::Argument::Kind kind, const ArgumentData& argument) {
+    const TypeKind declared = facts_.parameters[index].type.kind;
+    ElementType type = argument.type;
+    if (!argument.matches_by_name && type.kind == TypeKind::record && is_number(declared)) {
+      type = {.size_bytes = type.size_bytes};
+    } else if (kind == rules::Argument::Kind::array && is_number(declared) &&
+               rules::holds_numbers_of(type, declared)) {
+      type.kind = declared;
+    }
+    check(index, kind, type);
+  }
+
+  /// Whether a number of that type is converted to the parameter's.
+  [[nodiscard]] bool converts(std::size_t index, const ElementType& given) const {
     const Parameter& parameter = facts_.parameters[index];
-    const bool converts =
-        is_plain_number(given) && parameter.kind == ParameterKind::value && is_plain_number(parameter.type);
-    check(index, rules::Argument::Kind::value, converts ? parameter.type : given);
-    return converts ? parameter.type : given;
+    return is_plain_number(given) && parameter.kind == ParameterKind::value &&
+           is_plain_number(parameter.type);
   }
 
   /// Compares structs as the two compilers lay them out, and returns the device's type.
   ElementType checked_layout(std::size_t index, const ArgumentData& argument) {
-    const ElementType& host = argument.type;
     ElementType device = kernel_.device_type(index);
     heed(rules::check_no_pointers(facts_, index, device), launch_.warnings);
-    heed(rules::check_no_pointers(facts_, index, host), launch_.warnings);
-    const bool is_record = device.kind == TypeKind::record;
-    if (is_record && host.kind == TypeKind::record && !argument.matches_by_name) {
-      heed(rules::check_layout(facts_, index, host, device), launch_.warnings);
-    }
-    const bool can_compare = host.kind == TypeKind::opaque && device.size_bytes > 0;
-    if (can_compare &&
-        (is_record ? host.size_bytes != device.size_bytes : host.size_bytes % device.size_bytes != 0)) {
-      refuse("layout-mismatch",
-             fmt::format(
-                 "{} is declared {}, whose elements take {} bytes on this device, but the host's take {}.",
-                 describe(index), rules::declaration_of(facts_.parameters[index]), device.size_bytes,
-                 host.size_bytes),
-             is_record ? "name the host's fields with CLFIT_STRUCT to see where they differ. This "
-                         "declaration would match:\n" +
-                             rules::matching_declaration(device)
-                       : fmt::format("use cl_{} on the host.", opencl_name(device)));
-    }
+    heed(rules::check_no_pointers(facts_, index, argument.type), launch_.warnings);
+    // A file's structs are repacked, and its raw bytes are meant to be taken as they are.
+    if (argument.matches_by_name && argument.type.kind == TypeKind::record) return device;
+    const ElementType compared =
+        argument.matches_by_name ? ElementType{.size_bytes = device.size_bytes} : device;
+    heed(rules::check_elements(facts_, index, element_in(argument), compared), launch_.warnings);
     return device;
   }
 
   void bind_value(std::size_t index, const ArgumentData& argument) {
-    const ElementType type = passed_type(index, argument.type);
     std::vector<std::byte> bytes = argument.bytes;
-    if (type.kind != argument.type.kind) {
-      bytes = number_as(type.kind, load_number(argument.type.kind, bytes.data()), describe(index));
-    } else if (const ElementType device = checked_layout(index, argument);
-               argument.matches_by_name && device.kind == TypeKind::record) {
-      bytes.resize(device.size_bytes);
-      Repacking(argument.type, device, describe(index)).to_device(argument.bytes.data(), bytes);
+    if (const TypeKind kind = facts_.parameters[index].type.kind;
+        converts(index, argument.type) && kind != argument.type.kind) {
+      bytes = number_as(kind, load_number(argument.type.kind, bytes.data()), describe(index));
+    } else {
+      check_declaration(index, rules::Argument::Kind::value, argument);
+      const ElementType device = checked_layout(index, argument);
+      if (argument.matches_by_name && device.kind == TypeKind::record) {
+        bytes.resize(device.size_bytes);
+        Repacking(argument.type, device, describe(index)).to_device(argument.bytes.data(), bytes);
+      }
     }
     launch_.fixed_values.push_back({index, bytes, bytes.size()});
   }
 
   void bind_step_value(std::size_t index, const ArgumentData& argument) {
-    launch_.step_values.push_back({index, passed_type(index, argument.type).kind, argument.id,
-                                   argument.kind == Kind::start, argument.end_id});
+    const ElementType& type = converts(index, argument.type) ? facts_.parameters[index].type : argument.type;
+    check(index, rules::Argument::Kind::value, type);
+    launch_.step_values.push_back(
+        {index, type.kind, argument.id, argument.kind == Kind::start, argument.end_id});
   }
 
   void bind_local_memory(std::size_t index, const ArgumentData& argument) {
@@ -127,21 +137,30 @@ class ArgumentBinder {
     launch_.fixed_values.push_back({index, {}, argument.local_bytes});
   }
 
+  /// Whether each element is an array that, as a whole, is to be one of the parameter's structs.
+  [[nodiscard]] bool stands_for_struct(std::size_t index, const ArgumentData& argument) const {
+    if (argument.element_shape.empty() || facts_.parameters[index].type.kind != TypeKind::record)
+      return false;
+    return argument.type.kind != TypeKind::record ||
+           argument.type.size_bytes != kernel_.device_type(index).size_bytes;
+  }
+
   void bind_array(std::size_t index, const ArgumentData& argument) {
-    check(index, rules::Argument::Kind::array, argument.type);
+    if (stands_for_struct(index, argument)) return bind_array(index, with_elements_as_structs(argument));
+    check_declaration(index, rules::Argument::Kind::array, argument);
     const ElementType device = checked_layout(index, argument);
-    plan::KernelArray& array =
-        launch_.job.arrays.emplace_back(plan::KernelArray{.name = facts_.parameters[index].name,
-                                                          .access = access_of(argument),
-                                                          .element_bytes = argument.type.size_bytes,
-                                                          .window = argument.window});
+    plan::KernelArray& array = launch_.job.arrays.emplace_back(
+        plan::KernelArray{.name = facts_.parameters[index].name,
+                          .access = access_of(argument),
+                          .element_bytes = size_bytes_of(element_in(argument)),
+                          .window = argument.window});
     ArraySource& source = launch_.sources.emplace_back(
         ArraySource{.parameter = index,
                     .type = device.kind == TypeKind::record ? device : argument.type,
                     .flags = argument.flags,
                     .is_zeroed = argument.is_zeroed});
     if (argument.merge) merge_copies(array, source, argument);
-    if (is_strips(argument)) {
+    if (argument.is_strips()) {
       if (is_number(device.kind)) array.element_bytes = std::max(array.element_bytes, device.size_bytes);
       return bind_strips(launch_, argument, facts_, limits_.alignment_bytes);
     }
@@ -149,7 +168,11 @@ class ArgumentBinder {
 
     set_shape(array, argument, device, launch_.job, describe(index));
     const detail::Storage& storage = argument.storage.front();
-    if (storage.device != nullptr) return use_device_array(array, source, storage.device);
+    if (storage.device != nullptr) {
+      array.on_device = true;
+      source.resident = cl::Buffer(storage.device, true);
+      return;
+    }
     view_host_memory(source, storage.host);
     if (argument.matches_by_name && device.kind == TypeKind::record) repack_elements(source, argument.type);
     const Parameter& parameter = facts_.parameters[index];
@@ -172,17 +195,6 @@ class ArgumentBinder {
     source.merger.emplace(*argument.merge, argument.type, describe(source.parameter));
     source.starts_at_identity = array.access != plan::Access::update;
     array.access = plan::Access::update;
-  }
-
-  void use_device_array(plan::KernelArray& array, ArraySource& source, cl_mem buffer) const {
-    if (device::info_of<cl_context>(clGetMemObjectInfo, buffer, CL_MEM_CONTEXT, "query a device array") !=
-        kernel_.engine.state().device.context()) {
-      refuse("usage",
-             fmt::format("{} is given a device array of another engine.", describe(source.parameter)),
-             "make the array and the kernel from one engine, or from engines that share a context.");
-    }
-    array.on_device = true;
-    source.resident = cl::Buffer(buffer, true);
   }
 
   void repack_elements(ArraySource& source, const ElementType& host_type) const {
@@ -247,7 +259,7 @@ bool check_ids(std::span<const Argument> arguments, const KernelFacts& kernel, s
     for_each_term(argument.window, [&](const detail::Term& term) {
       if (term.kind == detail::Term::Kind::id) check_id(term.id);
     });
-    index += is_strips(argument) ? 2 : 1;
+    index += argument.parameter_count();
   }
   return uses_group_ids;
 }
@@ -258,7 +270,7 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
                            std::span<const Argument> arguments) {
   BoundLaunch launch;
   const auto strips_count = std::count_if(arguments.begin(), arguments.end(),
-                                          [](const Argument& given) { return is_strips(given.data()); });
+                                          [](const Argument& given) { return given.data().is_strips(); });
   if (auto finding = rules::check_argument_count(kernel.facts, arguments.size() + strips_count)) {
     if (strips_count > 0) finding->message += " Strips count as two: their elements and their table.";
     refuse(std::move(*finding));
@@ -275,7 +287,7 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
     binder.bind(index, argument.data());
     by_parameter[index] = &argument.data();
     local_bytes[index] = argument.data().local_bytes;
-    index += is_strips(argument.data()) ? 2 : 1;
+    index += argument.data().parameter_count();
   }
   const Limits& limits = kernel.engine.device().limits;
   KernelFacts with_local_parameters = kernel.facts;
@@ -283,7 +295,7 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
     if (local_bytes[index] > 0) with_local_parameters.parameters[index].space = AddressSpace::local;
   }
   heed(rules::check_local_memory(with_local_parameters, local_bytes, limits), launch.warnings);
-  check_arrays(launch, kernel.facts, by_parameter, limits);
+  check_arrays(launch, kernel, by_parameter);
   return launch;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/index.hpp"
+#include "kernel/aliases.hpp"
 #include "kernel/range.hpp"
 #include "plan/index_hull.hpp"
 #include "plan/kernel_windows.hpp"
@@ -14,8 +15,6 @@
 
 namespace clfit::kernel {
 namespace {
-
-using Arguments = std::span<const detail::ArgumentData* const>;
 
 void limit_bytes(plan::KernelArray& array, std::uint64_t bytes, const char* reason) {
   if (bytes >= array.max_bytes) return;
@@ -45,65 +44,6 @@ void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& k
   } else {
     heed(rules::check_index_width(kernel, source.parameter, array.size_bytes() / indexed_bytes),
          launch.warnings);
-  }
-}
-
-/// Host memory or a buffer that one of the launch's arrays occupies.
-struct Claim {
-  std::uintptr_t begin;
-  std::uintptr_t end;
-  std::size_t array;
-};
-
-void check_pair(BoundLaunch& launch, const KernelFacts& kernel, const Claim& reader, const Claim& writer) {
-  const plan::KernelArray& read = launch.job.arrays[reader.array];
-  plan::KernelArray& written = launch.job.arrays[writer.array];
-  const std::size_t parameter = launch.sources[reader.array].parameter;
-  heed(rules::check_no_halo(kernel, parameter, read.window), launch.warnings);
-  // Clearing it as an output would wipe the input, and a slice that ran twice would read its own results.
-  if (plan::is_uploaded(read.access)) {
-    launch.sources[writer.array].skips_upload |= written.access == plan::Access::overwrite;
-    written.access = plan::Access::update;
-  }
-  if (read.on_device) return;
-  // Each work-item may replace what it alone reads. The two buffers are then separate copies.
-  if (reader.begin == writer.begin && reader.end == writer.end && read.access == plan::Access::read &&
-      read.shape == written.shape &&
-      describe_window("", read.window) == describe_window("", written.window)) {
-    launch.sources[reader.array].in_place_alignment_bytes =
-        launch.sources[writer.array].in_place_alignment_bytes = 0;
-    return;
-  }
-  refuse("aliased-arrays",
-         fmt::format("{} and {} share host memory, and the kernel writes \"{}\".",
-                     rules::describe_parameter(kernel, parameter),
-                     reader.array == writer.array ? "another of its strips" : '"' + written.name + '"',
-                     written.name),
-         "write to a separate array. An input and an output may be one array only if they have the same "
-         "window.");
-}
-
-void check_aliases(BoundLaunch& launch, const KernelFacts& kernel, Arguments arguments) {
-  std::vector<Claim> claims;
-  for (std::size_t array = 0; array < launch.sources.size(); ++array) {
-    const detail::ArgumentData* argument = arguments[launch.sources[array].parameter];
-    if (argument == nullptr) continue;
-    for (const detail::Storage& storage : argument->storage) {
-      const auto host = reinterpret_cast<std::uintptr_t>(storage.host);
-      const auto handle = reinterpret_cast<std::uintptr_t>(storage.device);
-      if (handle != 0) claims.push_back({handle, handle + 1, array});
-      if (host != 0 && storage.size_bytes > 0) claims.push_back({host, host + storage.size_bytes, array});
-    }
-  }
-  std::sort(claims.begin(), claims.end(), [](const Claim& a, const Claim& b) { return a.begin < b.begin; });
-  const auto is_written = [&](const Claim& claim) {
-    return plan::is_downloaded(launch.job.arrays[claim.array].access);
-  };
-  for (auto writer = claims.begin(); writer != claims.end(); ++writer) {
-    for (auto other = writer + 1; other != claims.end() && other->begin < writer->end; ++other) {
-      if (is_written(*writer)) check_pair(launch, kernel, *other, *writer);
-      if (is_written(*other)) check_pair(launch, kernel, *writer, *other);
-    }
   }
 }
 
@@ -240,10 +180,12 @@ std::optional<Finding> check_range_end(const BoundLaunch& launch, const KernelFa
   return std::nullopt;
 }
 
-void check_arrays(BoundLaunch& launch, const KernelFacts& kernel, Arguments arguments, const Limits& limits) {
+void check_arrays(BoundLaunch& launch, const detail::KernelState& state,
+                  std::span<const detail::ArgumentData* const> arguments) {
+  const KernelFacts& kernel = state.facts;
   for (std::size_t array = 0; array < launch.sources.size(); ++array)
-    check_array(launch, array, kernel, limits);
-  check_aliases(launch, kernel, arguments);
+    check_array(launch, array, kernel, state.engine.device().limits);
+  check_aliases(launch, state, arguments);
   check_table_entries(launch.job);
   mark_tables(launch);
   if (launch.job.rebased) {

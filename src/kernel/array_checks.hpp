@@ -4,16 +4,16 @@
 #include <span>
 
 #include "clfit/argument.hpp"
-#include "clfit/limits.hpp"
 #include "core/kernel_facts.hpp"
 #include "kernel/bound_launch.hpp"
+#include "kernel/kernel_state.hpp"
 
 namespace clfit::kernel {
 
 /// Refuses arrays that would give wrong results, and tells the job which cuts and sizes to avoid. `arguments`
 /// has an entry for each parameter; that of a table of strips is null.
-void check_arrays(BoundLaunch& launch, const KernelFacts& kernel,
-                  std::span<const detail::ArgumentData* const> arguments, const Limits& limits);
+void check_arrays(BoundLaunch& launch, const detail::KernelState& state,
+                  std::span<const detail::ArgumentData* const> arguments);
 
 /// Warns if a plan gives a rebased kernel shorter rows than its arrays have, with no count() to tell it so.
 std::optional<Finding> check_row_lengths(const BoundLaunch& launch, const plan::Plan& plan);

@@ -30,14 +30,14 @@ std::optional<std::size_t> plain_dimension(const Subscript& subscript) {
 }
 
 /// For an array that came with no shape.
-Shape inferred_shape(const plan::KernelArray& array, std::uint64_t element_count, const plan::KernelJob& job,
-                     const std::string& what) {
+Shape inferred_shape(const plan::KernelArray& array, std::uint64_t element_count, bool has_inner_axes,
+                     const plan::KernelJob& job, const std::string& what) {
   Shape of_range = shape_from_range(array.window, job);
   if (!of_range.empty() && product_of(of_range) == element_count) return of_range;
   // In a range of rows and columns, a[y] on a much longer array surely means row y; but how long is a row?
   const bool may_have_rows =
       of_range.size() > 1 && element_count / 2 >= of_range.front() && product_of(of_range) > 0;
-  if (array.window.size() <= 1 && !may_have_rows) return {element_count};
+  if (array.window.size() <= 1 ? !may_have_rows : has_inner_axes) return {element_count};
   refuse("shape-mismatch",
          fmt::format(
              "{} has the window {}, but its {} elements are not the range's {}, so its axes are unknown.",
@@ -63,6 +63,19 @@ void check_vector_axis(const plan::KernelArray& array, const Shape& shape, const
       device_type.lanes == 3
           ? "pad each vector to four numbers, or take plain numbers in the kernel and use vload3."
           : fmt::format("reshape it, as with --shape {}=N,{}.", array.name, per_vector));
+}
+
+/// A column-major matrix has its columns as its first axis.
+void check_matrix_axes(const Shape& shape, const detail::Storage& storage, const std::string& what) {
+  if (!storage.matrix) return;
+  const auto [rows, columns, is_column_major] = *storage.matrix;
+  if (!is_column_major || rows == columns || shape != Shape{rows, columns}) return;
+  refuse(
+      "shape-mismatch",
+      fmt::format("{0} is indexed as {1} rows of {2} elements, but is a column-major matrix, which lies in "
+                  "memory as {2} columns of {1}.",
+                  what, rows, columns),
+      fmt::format("use a row-major matrix, or index it by columns with the shape ({}, {}).", columns, rows));
 }
 
 }  // namespace
@@ -91,7 +104,9 @@ Shape shape_from_range(std::span<const Subscript> window, const plan::KernelJob&
 void set_shape(plan::KernelArray& array, const detail::ArgumentData& argument, const ElementType& device_type,
                const plan::KernelJob& job, const std::string& what) {
   const std::uint64_t host_bytes = argument.type.size_bytes;
-  const std::uint64_t element_count = argument.storage.front().size_bytes / host_bytes;
+  const Shape inner_axes(argument.element_shape.begin(), argument.element_shape.end());
+  const std::uint64_t element_count =
+      argument.storage.front().size_bytes / host_bytes / product_of(inner_axes);
   array.element_bytes = argument.type.kind == TypeKind::record && device_type.kind == TypeKind::record
                             ? device_type.size_bytes
                             : host_bytes;
@@ -105,13 +120,19 @@ void set_shape(plan::KernelArray& array, const detail::ArgumentData& argument, c
   }
   const std::uint64_t per_vector =
       is_number(device_type.kind) ? std::max<std::uint64_t>(device_type.size_bytes / host_bytes, 1) : 1;
-  if (per_vector > 1)
-    check_vector_axis(array, is_shape_given ? array.shape : Shape{element_count}, device_type, per_vector,
-                      is_shape_given, what);
-  if (!is_shape_given) {
-    array.element_bytes *= per_vector;
-    array.shape = inferred_shape(array, element_count / per_vector, job, what);
+  if (!inner_axes.empty()) {
+    if (!is_shape_given) array.shape = inferred_shape(array, element_count, true, job, what);
+    array.shape.insert(array.shape.end(), inner_axes.begin(), inner_axes.end());
   }
+  const bool has_shape = !array.shape.empty();
+  if (per_vector > 1)
+    check_vector_axis(array, has_shape ? array.shape : Shape{element_count}, device_type, per_vector,
+                      has_shape, what);
+  if (!has_shape) {
+    array.element_bytes *= per_vector;
+    array.shape = inferred_shape(array, element_count / per_vector, false, job, what);
+  }
+  check_matrix_axes(array.shape, argument.storage.front(), what);
   if (array.window.size() > array.shape.size()) {
     refuse("bad-window",
            fmt::format("the window {} has {} subscripts, but {} has the shape ({}).",

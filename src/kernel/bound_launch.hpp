@@ -39,6 +39,8 @@ struct BoundLaunch {
   std::vector<StepValue> step_values;
   std::vector<plan::LockstepStrips> lockstep;
   std::vector<Finding> warnings;
+  /// The device arrays that the kernel reads from a copy, because it also writes them as another argument.
+  std::vector<std::size_t> copied_inputs;
 
   /// What the parameter gets in the step that does `work`.
   [[nodiscard]] std::uint64_t value_in(const Box& work, const StepValue& value) const {

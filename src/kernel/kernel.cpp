@@ -9,7 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "kernel/prepared_launch.hpp"
+#include "kernel/launch_state.hpp"
 
 namespace clfit {
 
@@ -19,11 +19,13 @@ void Event::wait() const {
   if (event_) device::check(device::outcome_of(cl::Event(event_.get(), true)), "run an enqueued launch");
 }
 
-Event Launch::enqueue() const { return prepared_->enqueue(); }
+Event Launch::enqueue() const { return state_->current()->enqueue(); }
 
-Report Launch::run() const { return prepared_->run(); }
+Report Launch::run() const { return state_->current()->run(); }
 
-Report Launch::verify() const { return prepared_->verify(); }
+Report Launch::verify() const { return state_->current()->verify(); }
+
+void Launch::refresh() const { state_->refresh(); }
 
 Kernel::Kernel(const Engine& engine, std::string_view source, const std::string& name,
                const KernelOptions& options)
@@ -49,7 +51,7 @@ Kernel Kernel::built_in(const Engine& engine, const std::string& name) {
 }
 
 Launch Kernel::bind(const Range& range, const std::vector<Argument>& arguments) const {
-  return Launch(std::make_shared<detail::PreparedLaunch>(state_, range, arguments));
+  return Launch(std::make_shared<detail::LaunchState>(state_, range, arguments));
 }
 
 }  // namespace clfit

@@ -16,14 +16,26 @@ namespace {
 template <class Target, class Value>
 bool can_hold(Value value) {
   using Limit = std::numeric_limits<Target>;
-  if constexpr (!Limit::is_integer) {
-    return !std::isfinite(value) || std::isfinite(static_cast<Target>(value));
+  if constexpr (!Limit::is_integer && std::is_integral_v<Value>) {
+    const auto rounded = static_cast<Target>(value);
+    return can_hold<Value>(double{rounded}) && static_cast<Value>(rounded) == value;
+  } else if constexpr (!Limit::is_integer) {
+    const auto rounded = static_cast<Target>(value);
+    return !std::isfinite(value) || (std::isfinite(rounded) && (rounded != 0 || value == 0));
   } else if constexpr (std::is_integral_v<Value>) {
     return std::in_range<Target>(value);
   } else {
     return value == std::trunc(value) && value >= static_cast<double>(Limit::min()) &&
            value < std::ldexp(1.0, Limit::digits);
   }
+}
+
+template <class Target, class Value>
+std::string what_it_holds() {
+  using Limit = std::numeric_limits<Target>;
+  if (Limit::is_integer) return fmt::format("a whole number from {} to {}", +Limit::lowest(), +Limit::max());
+  if (std::is_integral_v<Value>) return "it as a double to have it rounded";
+  return fmt::format("zero or a magnitude from {} to {}", +Limit::denorm_min(), +Limit::max());
 }
 
 }  // namespace
@@ -47,10 +59,9 @@ std::vector<std::byte> number_as(TypeKind kind, const Number& number, const std:
   const std::string type_name = opencl_name(numeric_type(kind));
   const auto convert = [&]<class Target>(Target target, auto value) {
     if (!can_hold<Target>(value)) {
-      using Limit = std::numeric_limits<Target>;
-      refuse("arg-out-of-range", fmt::format("{} has type {}, which cannot hold {}.", what, type_name, value),
-             fmt::format("pass a {} from {} to {}, or change the parameter's type.",
-                         Limit::is_integer ? "whole number" : "number", +Limit::lowest(), +Limit::max()));
+      refuse(
+          "arg-out-of-range", fmt::format("{} has type {}, which cannot hold {}.", what, type_name, value),
+          fmt::format("pass {}, or change the parameter's type.", what_it_holds<Target, decltype(value)>()));
     }
     target = static_cast<Target>(value);
     std::memcpy(bytes.data(), &target, sizeof target);

@@ -33,8 +33,8 @@ bool is_plain_number(const ElementType& type);
 /// `kind` is that of a plain number.
 Number load_number(TypeKind kind, const std::byte* bytes);
 
-/// The bytes of `number` as `kind`. Reals are rounded; a number that the kind cannot hold is refused as the
-/// value of `what`.
+/// The bytes of `number` as `kind`. A double is rounded, but never to zero or to infinity, and an integer is
+/// not. A number that the kind cannot hold is refused as the value of `what`.
 std::vector<std::byte> number_as(TypeKind kind, const Number& number, const std::string& what);
 
 }  // namespace clfit::kernel

@@ -1,11 +1,15 @@
 #include "kernel/prepared_launch.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "core/error.hpp"
+#include "device/transfer.hpp"
 #include "kernel/argument_binder.hpp"
 #include "kernel/verification.hpp"
 #include "plan/kernel_pieces.hpp"
+#include "rules/arguments.hpp"
 #include "run/executor.hpp"
 
 namespace clfit::detail {
@@ -19,6 +23,7 @@ PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, const
     range_ = range;
     arguments_.assign(arguments.begin(), arguments.end());
   }
+  for (const std::size_t array : bound.copied_inputs) give_copy(bound, array);
   const std::lock_guard lock(device.mutex);
   launches_.front() = std::make_unique<kernel::DeviceLaunch>(kernel, std::move(bound));
   kernel::DeviceLaunch& launch = on_first_device();
@@ -30,6 +35,31 @@ PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, const
   // Only the executor watches the time, or would notice that a launch failed on an almaif board.
   if (!run::is_plain(kernel->engine) || device.options.stop.stop_possible() || device.device.is_almaif())
     direct_launches_.clear();
+}
+
+void PreparedLaunch::give_copy(kernel::BoundLaunch& bound, std::size_t array) {
+  kernel::ArraySource& source = bound.sources[array];
+  try {
+    input_copies_.push_back(
+        {source.resident, {kernel_->engine, bound.job.arrays[array].size_bytes(), nullptr}});
+  } catch (const Error& error) {
+    if (error.finding().id != "does-not-fit") throw;
+    refuse("aliased-arrays",
+           fmt::format(
+               "{} is a device array that the kernel also writes, and there is no room for a copy to read.",
+               rules::describe_parameter(kernel_->facts, source.parameter)),
+           "if each work-item reads only what it replaces, say so with one window for both, as in(a, x) and "
+           "out(a, x); else write to a separate array.");
+  }
+  source.resident = cl::Buffer(input_copies_.back().copy.handle(), true);
+}
+
+void PreparedLaunch::copy_inputs() const {
+  const device::Device& opened = kernel_->engine.state().device;
+  for (const auto& [original, copy] : input_copies_) {
+    opened.keep_order();
+    device::copy_on_device(opened.kernel_queue, original(), {0, copy.size_bytes()}, copy.handle(), 0);
+  }
 }
 
 void PreparedLaunch::open(const Engine& device) {
@@ -74,6 +104,7 @@ Event PreparedLaunch::enqueue() {
   }
   EngineState& device = kernel_->engine.state();
   const std::lock_guard lock(device.mutex);
+  copy_inputs();
   on_first_device().start_outputs();
   cl::Event event;
   for (const auto& [built, grid] : direct_launches_)
@@ -85,6 +116,7 @@ Report PreparedLaunch::run() {
   EngineState& device = kernel_->engine.state();
   {
     const std::lock_guard lock(device.mutex);
+    copy_inputs();
     on_first_device().start_outputs();
   }
   Report report = run::execute(kernel_->engine, shared_from_this());
@@ -96,6 +128,10 @@ Report PreparedLaunch::verify() {
   if (kernel_->engine.state().ledger) {
     refuse("usage", "a verified run can be neither resumed nor shared among processes.",
            "verify a smaller job in one process, without --resume.");
+  }
+  {
+    const std::lock_guard lock(kernel_->engine.state().mutex);
+    copy_inputs();
   }
   Report report = kernel::run_verified(on_first_device());
   report.warnings.insert(report.warnings.begin(), warnings_.begin(), warnings_.end());

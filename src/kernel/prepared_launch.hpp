@@ -8,7 +8,7 @@
 
 namespace clfit::detail {
 
-/// Lives in a shared_ptr.
+/// Lives in a shared_ptr. The arguments must outlive its runs.
 class PreparedLaunch : public run::Work, public std::enable_shared_from_this<PreparedLaunch> {
  public:
   PreparedLaunch(const std::shared_ptr<KernelState>& kernel, const Range& range,
@@ -25,6 +25,16 @@ class PreparedLaunch : public run::Work, public std::enable_shared_from_this<Pre
   Report verify();
 
  private:
+  struct InputCopy {
+    cl::Buffer original;
+    DeviceBytes copy;
+  };
+
+  /// Makes the kernel read that device array from a buffer of its own. The caller holds no mutex.
+  void give_copy(kernel::BoundLaunch& bound, std::size_t array);
+  /// Fills those buffers for one run. The caller holds the device's mutex.
+  void copy_inputs() const;
+
   void open(const Engine& device) override;
   run::Job plan(const Engine& device, const plan::Request& request) override;
   void conclude(std::span<const Output> written) override;
@@ -33,6 +43,7 @@ class PreparedLaunch : public run::Work, public std::enable_shared_from_this<Pre
   /// Kept only for the engine's further devices.
   Range range_;
   std::vector<Argument> arguments_;
+  std::vector<InputCopy> input_copies_;
   /// By seat, each guarded by its device's mutex.
   std::vector<std::unique_ptr<kernel::DeviceLaunch>> launches_;
   std::shared_ptr<const plan::Plan> whole_plan_;

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
-#include <numeric>
 
 #include "core/element_type.hpp"
 #include "core/error.hpp"
@@ -30,10 +28,6 @@ ScalarForm scalar_form(const Field& field) {
   }
   if (field.type.lanes > 1) form.shape.push_back(field.type.lanes);
   return form;
-}
-
-std::size_t elements_in(const Field& field) {
-  return std::accumulate(field.shape.begin(), field.shape.end(), std::size_t{1}, std::multiplies<>());
 }
 
 std::string spelled(const Field& field) {
@@ -71,9 +65,8 @@ void Repacking::match_fields(const ElementType& host, const ElementType& device,
 }
 
 void Repacking::match_field(const Field& host, const Field& device, Move place, const std::string& path) {
-  const std::size_t count = elements_in(device);
-  const std::size_t host_element_bytes =
-      host.type.size_bytes * elements_in(host) / std::max<std::size_t>(count, 1);
+  const std::size_t count = element_count_of(device);
+  const std::size_t host_element_bytes = size_bytes_of(host) / std::max<std::size_t>(count, 1);
   ScalarForm given = scalar_form(host);
   const ScalarForm wanted = scalar_form(device);
   // A float3 may come with or without its fourth lane; a flag may be a bool or a byte; a union is any bytes.

@@ -4,7 +4,7 @@ clfit_room(ops
           gemm_kernels.cpp gemm_product.cpp gemm_sample.cpp gemm_shape.cpp
           gemm_trial.cpp sparse_trial.cpp tuner.cpp tuning.cpp tuning_table.cpp
           column_blocks.cpp converted_product.cpp sliced_ell.cpp sparse_formats.cpp sparse_optimize.cpp
-          sparse_program.cpp
+          sparse_matrix.cpp sparse_program.cpp
   USES clfit_run)
 clfit_embed(clfit_ops blur_common.cl blur_cpu.cl blur_gpu.cl blur_passes.cl)
 clfit_embed(clfit_ops spmv_block.cl spmv_column_blocks.cl spmv_common.cl spmv_cpu.cl

@@ -222,8 +222,8 @@ plan::Plan plan_dense(const Engine& engine, const GemmRequest& request) {
 
 Report multiply_dense(const Engine& engine, const GemmRequest& request) {
   const plan::GemmJob job = checked_gemm_job(request, engine.device());
-  check_apart("A", request.a, "C", request.c, job.value_bytes);
-  check_apart("B", request.b, "C", request.c, job.value_bytes);
+  check_apart(engine, "A", request.a, "C", request.c, job.value_bytes);
+  check_apart(engine, "B", request.b, "C", request.c, job.value_bytes);
   return run::execute(engine, std::make_shared<DenseWork>(request));
 }
 

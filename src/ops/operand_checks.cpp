@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <type_traits>
 
 #include "core/arithmetic.hpp"
@@ -10,6 +11,7 @@
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/region.hpp"
+#include "run/operands.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -57,23 +59,38 @@ void check_offsets(const detail::CsrOperand& matrix) {
   }
 }
 
-/// The operand's elements as rows of bytes, placed by their address.
-Region region_in_memory(const detail::DenseOperand& operand, std::uint64_t element_bytes) {
+Interval nonzeros_of(const detail::CsrOperand& matrix) {
+  return {static_cast<std::uint64_t>(matrix.row_offsets[0]),
+          static_cast<std::uint64_t>(matrix.row_offsets[matrix.rows])};
+}
+
+run::Operand dense_operand(std::string_view name, const detail::DenseOperand& operand,
+                           std::uint64_t element_bytes, bool is_written) {
   const DenseShape& shape = operand.shape;
   const bool by_rows = shape.layout == Layout::row_major;
   const std::uint64_t inner = by_rows ? shape.columns : shape.rows;
-  return Region{reinterpret_cast<std::uintptr_t>(operand.storage.host), inner * element_bytes}.repeated(
-      by_rows ? shape.rows : shape.columns,
-      std::max<std::uint64_t>(inner, shape.leading_dimension) * element_bytes);
+  return {name, operand.storage.host, operand.storage.device,
+          Region{0, inner * element_bytes}.repeated(
+              by_rows ? shape.rows : shape.columns,
+              std::max<std::uint64_t>(inner, shape.leading_dimension) * element_bytes),
+          is_written};
 }
 
-bool share_bytes(Region first, Region second) {
-  if (!first.span().overlaps(second.span())) return false;
-  if (first.offset_bytes > second.offset_bytes) std::swap(first, second);
-  // Different columns of one matrix interleave without touching.
-  if (first.contiguous() || first.row_pitch_bytes != second.row_pitch_bytes) return true;
-  const std::uint64_t shift_bytes = (second.offset_bytes - first.offset_bytes) % first.row_pitch_bytes;
-  return shift_bytes < first.row_bytes || shift_bytes + second.row_bytes > first.row_pitch_bytes;
+/// Refuses a view that takes the columns of a column-major matrix for its rows, or the reverse.
+void check_layout_of_matrix(std::string_view name, const detail::DenseOperand& operand,
+                            std::uint64_t leading) {
+  const DenseShape& shape = operand.shape;
+  if (!operand.storage.matrix || shape.rows <= 1 || shape.columns <= 1) return;
+  const auto [rows, columns, is_column_major] = *operand.storage.matrix;
+  if (is_column_major == (shape.layout == Layout::column_major) ||
+      leading != (is_column_major ? columns : rows))
+    return;
+  const auto word = [](bool by_columns) { return by_columns ? "column" : "row"; };
+  refuse("shape-mismatch",
+         fmt::format("{} is a {}-major matrix of {} x {}, but is viewed as {}-major.", name,
+                     word(is_column_major), rows, columns, word(!is_column_major)),
+         fmt::format("give its view Layout::{}_major, or use a {}-major matrix.", word(is_column_major),
+                     word(!is_column_major)));
 }
 
 }  // namespace
@@ -88,8 +105,7 @@ void check_precision(TypeKind kind, const DeviceInfo& device) {
 
 void check_csr(const detail::CsrOperand& matrix) {
   check_offsets(matrix);
-  const Interval nonzeros{static_cast<std::uint64_t>(matrix.row_offsets[0]),
-                          static_cast<std::uint64_t>(matrix.row_offsets[matrix.rows])};
+  const Interval nonzeros = nonzeros_of(matrix);
   matrix.column_indices.visit([&]<class Column>(const Column* column) {
     // As unsigned, a negative index is above the last column too.
     using Unsigned = std::make_unsigned_t<Column>;
@@ -119,6 +135,7 @@ plan::DensePlacement checked_placement(std::string_view name, const detail::Dens
                        leading),
            fmt::format("give at least {}, or check the layout.", inner));
   }
+  check_layout_of_matrix(name, operand, leading);
   const std::uint64_t needed =
       inner > 0 && outer > 0 ? saturating_add(saturating_multiply(outer - 1, leading), inner) : 0;
   const std::uint64_t held = operand.storage.size_bytes / element_bytes;
@@ -131,8 +148,8 @@ plan::DensePlacement checked_placement(std::string_view name, const detail::Dens
   return {by_rows ? leading : 1, by_rows ? 1 : leading, operand.storage.device != nullptr};
 }
 
-void check_product_operands(const detail::CsrOperand& matrix, const detail::DenseOperand& x,
-                            const detail::DenseOperand& y) {
+void check_product_operands(const Engine& engine, const detail::CsrOperand& matrix,
+                            const detail::DenseOperand& x, const detail::DenseOperand& y) {
   if (x.shape.rows != matrix.columns || y.shape.rows != matrix.rows || x.shape.columns != y.shape.columns) {
     refuse("shape-mismatch",
            fmt::format("the matrix is {} x {}, x is {} x {} and y is {} x {}.", matrix.rows, matrix.columns,
@@ -140,18 +157,26 @@ void check_product_operands(const detail::CsrOperand& matrix, const detail::Dens
            fmt::format("x needs {} rows and y needs {}, and both the same number of columns.", matrix.columns,
                        matrix.rows));
   }
-  check_apart("x", x, "y", y, scalar_bytes(matrix.value_kind));
+  const std::uint64_t value_bytes = scalar_bytes(matrix.value_kind);
+  const auto part = [](std::string_view name, const void* array, const Interval& entries, TypeKind kind) {
+    return run::Operand{name, array, nullptr, elements_region(entries, scalar_bytes(kind))};
+  };
+  const IndexView& offsets = matrix.row_offsets;
+  const Interval nonzeros = nonzeros_of(matrix);
+  run::check_operands(
+      engine,
+      std::array{part("the array of row offsets", offsets.bytes(), {0, offsets.size()}, offsets.kind()),
+                 part("the array of column indices", matrix.column_indices.bytes(), nonzeros,
+                      matrix.column_indices.kind()),
+                 part("the array of values", matrix.values, nonzeros, matrix.value_kind),
+                 dense_operand("x", x, value_bytes, false), dense_operand("y", y, value_bytes, true)});
 }
 
-void check_apart(std::string_view input_name, const detail::DenseOperand& input, std::string_view output_name,
-                 const detail::DenseOperand& output, std::uint64_t element_bytes) {
-  if (input.storage.device == output.storage.device &&
-      share_bytes(region_in_memory(input, element_bytes), region_in_memory(output, element_bytes))) {
-    refuse("aliased-arrays",
-           fmt::format("{} and {} overlap, so the result would overwrite its own input.", input_name,
-                       output_name),
-           fmt::format("give {} an array of its own.", output_name));
-  }
+void check_apart(const Engine& engine, std::string_view input_name, const detail::DenseOperand& input,
+                 std::string_view output_name, const detail::DenseOperand& output,
+                 std::uint64_t element_bytes) {
+  run::check_operands(engine, std::array{dense_operand(input_name, input, element_bytes, false),
+                                         dense_operand(output_name, output, element_bytes, true)});
 }
 
 }  // namespace clfit::ops

@@ -17,16 +17,17 @@ void check_precision(TypeKind kind, const DeviceInfo& device);
 /// The offsets rise and stay within the arrays, and every column index is in range.
 void check_csr(const detail::CsrOperand& matrix);
 
-/// The operand's strides, once its storage is seen to hold its shape.
+/// The operand's strides, once its storage is seen to hold its shape in its layout.
 plan::DensePlacement checked_placement(std::string_view name, const detail::DenseOperand& operand,
                                        std::uint64_t element_bytes);
 
-/// x and y suit the matrix and each other, and share no element.
-void check_product_operands(const detail::CsrOperand& matrix, const detail::DenseOperand& x,
-                            const detail::DenseOperand& y);
+/// x and y suit the matrix and each other, and all pass run::check_operands().
+void check_product_operands(const Engine& engine, const detail::CsrOperand& matrix,
+                            const detail::DenseOperand& x, const detail::DenseOperand& y);
 
-/// The two share no element.
-void check_apart(std::string_view input_name, const detail::DenseOperand& input, std::string_view output_name,
-                 const detail::DenseOperand& output, std::uint64_t element_bytes);
+/// run::check_operands(), for an input and an output.
+void check_apart(const Engine& engine, std::string_view input_name, const detail::DenseOperand& input,
+                 std::string_view output_name, const detail::DenseOperand& output,
+                 std::uint64_t element_bytes);
 
 }  // namespace clfit::ops

@@ -48,6 +48,27 @@ void SparseProduct::adopt(std::optional<ops::ConvertedMatrix> matrix) {
   plans_.front() = {};
 }
 
+ops::Target SparseProduct::target() const {
+  const std::lock_guard lock(engine_.state().mutex);
+  return ops::Tuning::of(engine_.state()).target();
+}
+
+bool SparseProduct::try_to_adopt(ops::ConvertedMatrix matrix) {
+  try {
+    adopt(std::move(matrix));
+    return true;
+  } catch (const Error& error) {
+    // A device that has less local memory than was hoped for stays with CSR.
+    if (error.finding().id != "build-error") throw;
+    return false;
+  }
+}
+
+void SparseProduct::convert(const OptimizeOptions& options) {
+  if (auto converted = ops::convert_if_worthwhile(matrix_, target(), options))
+    try_to_adopt(std::move(*converted));
+}
+
 Optimization SparseProduct::optimize(const OptimizeOptions& options) {
   using Clock = std::chrono::steady_clock;
   const auto seconds_since = [](Clock::time_point start) {
@@ -55,12 +76,9 @@ Optimization SparseProduct::optimize(const OptimizeOptions& options) {
   };
   if (!run::is_plain(engine_)) return {};
   adopt(std::nullopt);
-  const ops::Target target = [&] {
-    const std::lock_guard lock(engine_.state().mutex);
-    return ops::Tuning::of(engine_.state()).target();
-  }();
+  const ops::Target device = target();
   Clock::time_point start = Clock::now();
-  std::optional<ops::ConvertedMatrix> converted = ops::convert_if_worthwhile(matrix_, target, options);
+  std::optional<ops::ConvertedMatrix> converted = ops::convert_if_worthwhile(matrix_, device, options);
   Optimization result{.seconds = seconds_since(start)};
   if (!converted) return result;
 
@@ -78,13 +96,7 @@ Optimization SparseProduct::optimize(const OptimizeOptions& options) {
 
   start = Clock::now();
   const SparseFormat format = converted->format;
-  try {
-    adopt(std::move(converted));
-  } catch (const Error& error) {
-    // A device that has less local memory than was hoped for stays with CSR.
-    if (error.finding().id != "build-error") throw;
-    return result;
-  }
+  if (!try_to_adopt(std::move(*converted))) return result;
   const bool fits = product().kernel == converted_->name();
   result.seconds += seconds_since(start);
   if (!fits) {
@@ -96,10 +108,6 @@ Optimization SparseProduct::optimize(const OptimizeOptions& options) {
   if (gain_seconds > 0)
     result.products_to_pay_off = static_cast<std::uint64_t>(std::ceil(result.seconds / gain_seconds));
   return result;
-}
-
-Optimization optimize(SparseProduct& product, const OptimizeOptions& options) {
-  return product.optimize(options);
 }
 
 }  // namespace clfit::detail

@@ -196,7 +196,7 @@ std::optional<Report> SparseProduct::multiply_converted(const DenseOperand& x, c
                                                         const Scaling<std::complex<double>>& scaling) {
   const std::lock_guard lock(engine_.state().mutex);
   const plan::SparseOperands operands = describe(engine_, x, y, scaling.beta != 0.0).first.operands;
-  ops::check_product_operands(matrix_, x, y);
+  ops::check_product_operands(engine_, matrix_, x, y);
   if (!converted_ || !is_one_vector(operands)) return std::nullopt;
   try {
     return converted_->multiply(operands, x.storage, y.storage, scaling);
@@ -215,7 +215,20 @@ Report SparseProduct::multiply(const DenseOperand& x, const DenseOperand& y,
 
 std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const CsrOperand& matrix,
                                                    bool repeated) {
-  return std::make_shared<SparseProduct>(engine, matrix, repeated);
+  return std::make_shared<SparseProduct>(engine, relocated(matrix, false), repeated);
+}
+
+CsrOperand relocated(CsrOperand matrix, bool may_resize) {
+  const auto relocate = [&](IndexView& indices, std::string_view name) {
+    indices = IndexView(relocated(indices.storage(), name, may_resize), indices.kind());
+  };
+  relocate(matrix.row_offsets, "the matrix's array of row offsets");
+  relocate(matrix.column_indices, "the matrix's array of column indices");
+  if (matrix.value_storage.locate == nullptr) return matrix;
+  matrix.value_storage = relocated(matrix.value_storage, "the matrix's array of values", may_resize);
+  matrix.values = matrix.value_storage.host;
+  matrix.value_count = matrix.value_storage.size_bytes / scalar_bytes(matrix.value_kind);
+  return matrix;
 }
 
 Report multiply(SparseProduct& product, const DenseOperand& x, const DenseOperand& y,

@@ -8,21 +8,29 @@
 #include "clfit/sparse.hpp"
 #include "ops/converted_product.hpp"
 #include "ops/sparse_kernels.hpp"
+#include "ops/tuning.hpp"
 #include "plan/sparse_plan.hpp"
 
 namespace clfit::detail {
 
-/// Lives in a shared_ptr.
+/// The matrix with each of its arrays relocated().
+CsrOperand relocated(CsrOperand matrix, bool may_resize);
+
+/// Lives in a shared_ptr. It takes the matrix's arrays to stay as they are.
 class SparseProduct : public std::enable_shared_from_this<SparseProduct> {
  public:
   /// With `repeated`, as much of the matrix as fits stays on the device between products.
   SparseProduct(const Engine& engine, const CsrOperand& matrix, bool repeated);
+
+  [[nodiscard]] const CsrOperand& matrix() const { return matrix_; }
 
   /// The plan that multiply() would run. Of the operands' memory it needs only the sizes.
   [[nodiscard]] plan::Plan plan_for(const DenseOperand& x, const DenseOperand& y, bool reads_y) const;
   Report multiply(const DenseOperand& x, const DenseOperand& y, const Scaling<std::complex<double>>& scaling);
 
   Optimization optimize(const OptimizeOptions& options);
+  /// Converts as optimize() does, but measures nothing.
+  void convert(const OptimizeOptions& options);
   /// Multiplies single vectors by `matrix`, a conversion of this one, from now on; without one, by the CSR
   /// arrays.
   void adopt(std::optional<ops::ConvertedMatrix> matrix);
@@ -44,6 +52,10 @@ class SparseProduct : public std::enable_shared_from_this<SparseProduct> {
                                                                             bool reads_y) const;
   std::shared_ptr<Prepared> prepare(const Engine& device, const DenseOperand& x, const DenseOperand& y,
                                     bool reads_y, const plan::Request& request);
+  /// These two take the mutex themselves. The second returns false if the device cannot build the format's
+  /// kernel.
+  [[nodiscard]] ops::Target target() const;
+  bool try_to_adopt(ops::ConvertedMatrix matrix);
   /// Checks the operands, for either format. Empty if the CSR arrays must serve.
   std::optional<Report> multiply_converted(const DenseOperand& x, const DenseOperand& y,
                                            const Scaling<std::complex<double>>& scaling);

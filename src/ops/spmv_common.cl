@@ -19,10 +19,13 @@
 typedef VECTOR_OF(REAL, 2) Value;
 static Value times(Value a, Value b) { return (Value)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 static bool is_zero(Value a) { return a.x == 0 && a.y == 0; }
+// A real factor scales each part alone, since its imaginary zero times an infinite part would be NaN.
+static Value scaled(Value factor, Value a) { return factor.y == 0 ? factor.x * a : times(factor, a); }
 #else
 typedef REAL Value;
 static Value times(Value a, Value b) { return a * b; }
 static bool is_zero(Value a) { return a == 0; }
+static Value scaled(Value factor, Value a) { return factor * a; }
 #endif
 
 // Four values, loaded and stored as one vector.
@@ -75,7 +78,7 @@ static uint row_start_in(global const OFFSET* row_offsets, OFFSET first_nonzero,
 
 // With beta zero, y is not read: it may hold NaN.
 static void finish_row(global Value* y, Value sum, Value alpha, Value beta) {
-  *y = is_zero(beta) ? times(alpha, sum) : times(alpha, sum) + times(beta, *y);
+  *y = is_zero(beta) ? scaled(alpha, sum) : scaled(alpha, sum) + scaled(beta, *y);
 }
 
 // One work-item for each vector of each split row.
@@ -90,5 +93,5 @@ kernel void add_carries(global const SplitRow* restrict split_rows, uint split_c
   Value sum = 0;
 #pragma unroll 16
   for (size_t tile = 0; tile < split.tile_count; ++tile) sum += carries[tile * vector_count];
-  y[y_start + split.row * y_row_stride + vector * y_vector_stride] += times(alpha, sum);
+  y[y_start + split.row * y_row_stride + vector * y_vector_stride] += scaled(alpha, sum);
 }

@@ -113,7 +113,7 @@ __attribute__((always_inline)) static void add_turn(Value* sums, const Round* ro
 __attribute__((always_inline)) static void finish_entries(global Value* y, Vectors vectors, uint row,
                                                           const Value* sums, Value alpha, Value beta) {
   y += vectors.start + row * vectors.row_stride;
-#define SCALED_SUM(vector) times(alpha, sums[vector])
+#define SCALED_SUM(vector) scaled(alpha, sums[vector])
   if (PACKED && is_zero(beta)) {
     *(global Entries*)y = ENTRIES(SCALED_SUM);
     return;

@@ -4,18 +4,14 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
+#include "clfit/reflection.hpp"
 #include "core/arithmetic.hpp"
 #include "core/element_type.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::rules {
 namespace {
-
-std::size_t element_count(const Field& field) {
-  return std::accumulate(field.shape.begin(), field.shape.end(), std::size_t{1}, std::multiplies<>());
-}
 
 std::string extents_of(const Field& field) {
   std::string text;
@@ -34,7 +30,7 @@ void flatten(const ElementType& type, const std::string& path, std::size_t start
     }
     // The second element shows the stride.
     const std::size_t count =
-        every_element ? element_count(field) : std::min<std::size_t>(element_count(field), 2);
+        every_element ? element_count_of(field) : std::min<std::size_t>(element_count_of(field), 2);
     for (std::size_t at = 0; at < count; ++at) {
       const std::string index = field.shape.empty() ? "" : fmt::format("[{}]", at);
       flatten(field.type, fmt::format("{}{}{}.", path, field.name, index),
@@ -54,7 +50,7 @@ std::vector<Field> leaves_of(const ElementType& type, bool every_element) {
 struct Run {
   std::size_t begin = 0;
   std::size_t end = 0;
-  TypeKind kind = TypeKind::opaque;
+  const ElementType* type = nullptr;
 };
 
 std::vector<Run> runs_of(const std::vector<Field>& leaves) {
@@ -64,11 +60,12 @@ std::vector<Run> runs_of(const std::vector<Field>& leaves) {
     const std::size_t stride = leaf.type.size_bytes;
     const std::size_t used_bytes = leaf.type.lanes == 3 ? 3 * scalar_bytes(kind) : stride;
     if (used_bytes == stride) {
-      runs.push_back({leaf.offset_bytes, leaf.offset_bytes + element_count(leaf) * stride, kind});
+      runs.push_back({leaf.offset_bytes, leaf.offset_bytes + element_count_of(leaf) * stride, &leaf.type});
       continue;
     }
-    for (std::size_t at = 0; at < element_count(leaf); ++at) {
-      runs.push_back({leaf.offset_bytes + at * stride, leaf.offset_bytes + at * stride + used_bytes, kind});
+    for (std::size_t at = 0; at < element_count_of(leaf); ++at) {
+      runs.push_back(
+          {leaf.offset_bytes + at * stride, leaf.offset_bytes + at * stride + used_bytes, &leaf.type});
     }
   }
   std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.begin < b.begin; });
@@ -79,14 +76,12 @@ std::vector<Run> runs_of(const std::vector<Field>& leaves) {
 std::optional<std::size_t> first_difference(const std::vector<Run>& host, const std::vector<Run>& device) {
   auto given = host.begin();
   for (const Run& wanted : device) {
-    const std::size_t number_bytes = scalar_bytes(wanted.kind);
+    const std::size_t number_bytes = scalar_bytes(wanted.type->kind);
     for (std::size_t at = wanted.begin; number_bytes != 0 && at < wanted.end; at = given->end) {
       while (given != host.end() && given->end <= at) ++given;
       if (given == host.end() || given->begin > at) return at;
-      if (given->kind == TypeKind::opaque) continue;
-      const bool is_flag = given->kind == TypeKind::boolean || wanted.kind == TypeKind::boolean;
-      const bool agrees = is_flag ? scalar_bytes(given->kind) == number_bytes : given->kind == wanted.kind;
-      if (!agrees || (at - given->begin) % number_bytes != 0) return at;
+      if (!holds_numbers_of(*given->type, wanted.type->kind) || (at - given->begin) % number_bytes != 0)
+        return at;
     }
   }
   return std::nullopt;
@@ -157,7 +152,7 @@ class Declarations {
       const Field& field = type.fields[at];
       pad_to(field.offset_bytes, members[at].second);
       body += fmt::format("  {} {}{};\n", members[at].first, field.name, extents_of(field));
-      end_bytes = field.offset_bytes + element_count(field) * field.type.size_bytes;
+      end_bytes = field.offset_bytes + size_bytes_of(field);
     }
     pad_to(type.size_bytes, alignment);
     const std::string record = fmt::format("struct {} {{\n{}}};\n", name, body);
@@ -167,21 +162,45 @@ class Declarations {
   std::map<std::string, std::size_t> alignments_;
 };
 
+std::string how_to_match(const ElementType& device) {
+  if (is_number(device.kind)) return fmt::format("use cl_{} on the host.", opencl_name(device));
+  std::string fix = "declare it on the host as";
+  const std::string declaration = fmt::format("\n{}", matching_declaration(device));
+  for (const char c : std::string_view(declaration).substr(0, declaration.size() - 1)) {
+    fix += c == '\n' ? "\n    " : std::string(1, c);
+  }
+  return fix;
+}
+
+constexpr const char* how_to_describe =
+    "clfit sees into aggregates without bit-fields, of up to 10000 members and elements of C arrays. Name "
+    "the "
+    "fields of any other struct with CLFIT_STRUCT, or ";
+
 }  // namespace
+
+bool holds_numbers_of(const ElementType& host, TypeKind device_kind) {
+  const TypeKind kind = part_kind(host.kind);
+  if (kind == TypeKind::boolean || device_kind == TypeKind::boolean)
+    return scalar_bytes(kind) == scalar_bytes(device_kind);
+  if (host.name == detail::plain_enum_name) return unsigned_kind(kind) == unsigned_kind(device_kind);
+  return kind == part_kind(device_kind) || (kind == TypeKind::u16 && device_kind == TypeKind::f16);
+}
 
 std::optional<Finding> check_no_pointers(const KernelFacts& kernel, std::size_t index,
                                          const ElementType& type) {
   if (type.kind != TypeKind::record) return std::nullopt;
   for (const Field& leaf : leaves_of(type, false)) {
     if (leaf.type.kind != TypeKind::pointer) continue;
+    const std::string field = leaf.name.ends_with(detail::unknown_field_name)
+                                  ? fmt::format("at byte {}", leaf.offset_bytes)
+                                  : fmt::format("\"{}\"", leaf.name);
     return Finding{
         "pointer-in-struct", Severity::error,
-        fmt::format(
-            "{} is a struct {} whose field \"{}\" is a pointer; a host address means nothing on the device.",
-            describe_parameter(kernel, index), opencl_name(type), leaf.name),
-        fmt::format(
-            "pass what \"{}\" points to as an argument of its own, and keep an offset into it in the struct.",
-            leaf.name)};
+        fmt::format("{} is a {} whose field {} is a pointer; a host address means nothing on the device.",
+                    describe_parameter(kernel, index), type.name.empty() ? "struct" : "struct " + type.name,
+                    field),
+        "pass what it points to as an argument of its own, and keep an offset into that in the struct."};
   }
   return std::nullopt;
 }
@@ -190,23 +209,47 @@ std::optional<Finding> check_layout(const KernelFacts& kernel, std::size_t index
                                     const ElementType& device) {
   std::string difference =
       fmt::format("{} bytes on the host and {} on the device", host.size_bytes, device.size_bytes);
-  if (host.size_bytes == device.size_bytes) {
-    const std::vector<Field> host_leaves = leaves_of(host, true);
-    const std::vector<Field> device_leaves = leaves_of(device, true);
+  const std::vector<Field> host_leaves = leaves_of(host, true);
+  std::vector<Field> device_leaves = leaves_of(device, true);
+  if (is_number(device.kind)) device_leaves.front().shape = {divide_up(host.size_bytes, device.size_bytes)};
+  if (host.size_bytes ==
+      (is_number(device.kind) ? size_bytes_of(device_leaves.front()) : device.size_bytes)) {
     std::optional<std::size_t> offset_bytes = first_difference(runs_of(host_leaves), runs_of(device_leaves));
     if (!offset_bytes) offset_bytes = first_moved_name(host_leaves, device_leaves);
     if (!offset_bytes) return std::nullopt;
     difference = fmt::format("other fields on the host than on the device, from byte {}", *offset_bytes);
   }
-  std::string fix = "declare it on the host as";
-  const std::string declaration = fmt::format("\n{}", matching_declaration(device));
-  for (const char c : std::string_view(declaration).substr(0, declaration.size() - 1)) {
-    fix += c == '\n' ? "\n    " : std::string(1, c);
-  }
+  const bool is_hidden =
+      std::ranges::any_of(host_leaves, [](const Field& leaf) { return leaf.type.kind == TypeKind::opaque; });
   return Finding{"layout-mismatch", Severity::error,
-                 fmt::format("{}: struct {} has {}.{}", describe_parameter(kernel, index),
-                             opencl_name(device), difference, side_by_side(host, device)),
-                 fix};
+                 fmt::format("{}: {} {} has {}.{}", describe_parameter(kernel, index),
+                             is_number(device.kind) ? "type" : "struct", opencl_name(device), difference,
+                             side_by_side(host, device)),
+                 (is_hidden ? how_to_describe : "") + how_to_match(device)};
+}
+
+std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t index, const Field& host,
+                                      const ElementType& device) {
+  if (device.size_bytes == 0) return std::nullopt;
+  const bool is_device_known = device.kind == TypeKind::record || is_number(device.kind);
+  if (host.type.kind == TypeKind::record && is_device_known)
+    return check_layout(kernel, index, host.type, device);
+  const auto mismatch = [&](std::string_view cause, std::string fix) {
+    return Finding{
+        "layout-mismatch", Severity::error,
+        fmt::format("{} is declared {}, whose elements take {} bytes on this device, but the host's {}.",
+                    describe_parameter(kernel, index), declaration_of(kernel.parameters[index]),
+                    device.size_bytes, cause),
+        std::move(fix)};
+  };
+  if (host.type.kind == TypeKind::opaque && is_device_known) {
+    return mismatch(fmt::format("are {} bytes whose fields cannot be seen", host.type.size_bytes),
+                    how_to_describe + how_to_match(device));
+  }
+  // Single numbers may make up a vector together, which the array's shape decides.
+  const bool is_one_number = host.shape.empty() && scalar_bytes(host.type.kind) > 0;
+  if (is_one_number || size_bytes_of(host) % device.size_bytes == 0) return std::nullopt;
+  return mismatch(fmt::format("take {}", size_bytes_of(host)), how_to_match(device));
 }
 
 std::string matching_declaration(const ElementType& device) {

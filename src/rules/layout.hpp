@@ -10,6 +10,10 @@
 
 namespace clfit::rules {
 
+/// Whether the host's numbers are the device's. A complex number is its two parts, a bool is any byte,
+/// cl_half is a half, and an enum whose type the compiler chose has either sign.
+bool holds_numbers_of(const ElementType& host, TypeKind device_kind);
+
 /// pointer-in-struct (error): `type`, the host's or the device's for parameter `index`, holds a pointer at
 /// any depth.
 std::optional<Finding> check_no_pointers(const KernelFacts& kernel, std::size_t index,
@@ -20,9 +24,16 @@ std::optional<Finding> check_no_pointers(const KernelFacts& kernel, std::size_t 
 ///
 /// Only bytes count, not how they are grouped: float[4] matches float4, float[3] and four-lane cl_float3
 /// match float3, and host fields that lie wholly in the device's padding or in a union are ignored. Names may
-/// differ, but a name that both sides use must be at the same offset.
+/// differ, but a name that both sides use must be at the same offset. An opaque host field matches no number.
+/// If `device` is a number or a vector, the host's struct must hold nothing but some of those.
 std::optional<Finding> check_layout(const KernelFacts& kernel, std::size_t index, const ElementType& host,
                                     const ElementType& device);
+
+/// layout-mismatch (error), for the host's value or the element of its array: check_layout() for a struct,
+/// and a refusal for a type that cannot be inspected. An element that is an array, and anything for a union,
+/// must hold a whole number of the device's elements. Nothing is found where the device's type is unknown.
+std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t index, const Field& host,
+                                      const ElementType& device);
 
 /// A C++ declaration with the layout of the record `device`, after those of the records in it.
 std::string matching_declaration(const ElementType& device);

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <optional>
+
 #include "clfit/kernel.hpp"
 #include "core/bytes.hpp"
 #include "device/opencl.hpp"
@@ -85,8 +87,88 @@ TEST(Structs, AMismatchShowsBothLayouts) {
                        [&] { run(TightItem{}, Tally{}); });
   test::expect_finding("layout-mismatch", {"\"step\"", "count", "#pragma pack"},
                        [&] { run(Item{}, PaddedTally{}); });
-  test::expect_finding("layout-mismatch", {"48", "40", "CLFIT_STRUCT"}, [&] { run(Unnamed{}, Tally{}); });
+  test::expect_finding("layout-mismatch", {"48", "40", "cl_float3 at"}, [&] { run(Unnamed{}, Tally{}); });
   test::expect_finding("pointer-in-struct", {"next"}, [&] { run(Linked{}, Tally{}); });
+}
+
+constexpr const char* body_source = R"(
+  typedef enum { still, moving } State;
+  typedef struct { char tag; double mass; } Core;
+  typedef struct { State state; Core cores[2]; float grid[2][3]; float4 speed; } Body;
+  kernel void k(global Body* bodies, Core extra) {
+    global Body* body = bodies + get_global_id(0);
+    body->grid[1][2] = body->state + body->cores[1].mass + body->speed.w + extra.mass;
+  })";
+
+enum State { still, moving };
+
+template <class Mass>
+struct Core {
+  char tag;
+  Mass mass;
+};
+
+template <class Part, class Cell = float>
+struct Body {
+  State state;
+  Part cores[2];
+  Cell grid[2][3];
+  cl_float4 speed;
+};
+
+TEST(Structs, AnAggregateIsComparedWithoutItsNames) {
+  const Kernel kernel(Engine(), body_source);
+  std::vector<Body<Core<double>>> bodies(5, {moving, {{}, {'b', 20}}, {}, {{0, 0, 0, 300}}});
+  kernel.run({.global = {5}}, inout(bodies, x), Core<double>{'e', 4000});
+  EXPECT_EQ(bodies.back().grid[1][2], 4321);
+
+  const auto expect_refused = [&](std::initializer_list<std::string> mentions, auto body, auto extra) {
+    std::vector<decltype(body)> others(5, body);
+    test::expect_finding("layout-mismatch", mentions,
+                         [&] { kernel.run({.global = {5}}, inout(others, x), extra); });
+  };
+  struct Reversed {
+    double mass;
+    char tag;
+  };
+  struct Bits {
+    char tag : 4;
+    char more : 4;
+    double mass;
+  };
+  class Hidden {
+    [[maybe_unused]] Core<double> core_{};
+  };
+  expect_refused({"\"bodies\"", "from byte 16", "long"}, Body<Core<std::int64_t>>{}, Core<double>{});
+  expect_refused({"\"bodies\"", "from byte 40", "int ?[6]"}, Body<Core<double>, int>{}, Core<double>{});
+  expect_refused({"\"bodies\"", "from byte 8", "CLFIT_STRUCT"}, Body<Hidden>{}, Core<double>{});
+  expect_refused({"\"extra\"", "from byte 0"}, bodies[0], Reversed{});
+  expect_refused({"\"extra\"", "cannot be seen", "CLFIT_STRUCT"}, bodies[0], Bits{});
+  expect_refused({"\"extra\"", "cannot be seen"}, bodies[0], Hidden{});
+  test::expect_finding("pointer-in-struct", {"at byte 8"},
+                       [&] { kernel.run({.global = {5}}, inout(bodies, x), Core<double*>{}); });
+}
+
+TEST(Structs, OffsetsAreThoseThatTheCompilerChose) {
+  struct [[gnu::packed]] Packed {
+    bool flag;
+    double value;
+  };
+  struct Derived : Core<short> {
+    alignas(16) char late = 1;
+    Packed packed;
+  };
+  const auto offsets_in = [](const ElementType& type) {
+    std::vector<std::size_t> offsets;
+    offsets.reserve(type.fields.size());
+    for (const Field& field : type.fields) offsets.push_back(field.offset_bytes);
+    return offsets;
+  };
+  EXPECT_THAT(offsets_in(detail::element_type_of<Packed>()), testing::ElementsAre(0, 1));
+  EXPECT_THAT(offsets_in(detail::element_type_of<Derived>()), testing::ElementsAre(0, 16, 17));
+  EXPECT_THAT(offsets_in(detail::element_type_of<std::pair<char, int>>()), testing::ElementsAre(0, 4));
+  EXPECT_EQ(detail::element_type_of<Core<float[2047]>>().fields.at(1).shape.at(0), 2047);
+  EXPECT_EQ(detail::element_type_of<Core<std::optional<int>>>().kind, TypeKind::opaque);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <limits>
 #include <numeric>
 #include <thread>
 
@@ -9,6 +10,7 @@
 #include "core/bytes.hpp"
 #include "ops/operand_checks.hpp"
 #include "support/findings.hpp"
+#include "support/pretend.hpp"
 
 namespace clfit::test {
 namespace {
@@ -46,6 +48,33 @@ TEST(Spmv, ScalesAndAdds) {
   std::vector<float> y{1, 2, 3};
   spmv(Engine(), CsrView{3, 3, a.offsets, a.columns, a.values}, x, y, {.alpha = 2, .beta = -1});
   EXPECT_THAT(y, ElementsAre(401, -2, 857));
+}
+
+TEST(Spmv, RealFactorsLeaveInfinitePartsAlone) {
+  using Complex = std::complex<float>;
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  // The last row spans several tiles, whose sums are added to y afterwards.
+  const std::vector<int> offsets{0, 1, 2, 40'002};
+  std::vector<int> columns(offsets.back(), 1);
+  columns[0] = columns[20'000] = 0;
+  const std::vector<Complex> values(columns.size(), {1, 2});
+  for (const DeviceType type : {DeviceType::cpu, DeviceType::gpu}) {
+    const Engine engine;
+    choose_kernels_as_for(engine, type);
+    const SparseMatrix matrix(engine, CsrView{3, 2, offsets, columns, values});
+    for (const std::size_t vectors : {1, 4}) {
+      std::vector<Complex> x(vectors, infinity);
+      x.resize(2 * vectors, 1);
+      std::vector<Complex> y(3 * vectors, {-1, -1});
+      const auto row_of_y = [&](std::size_t row) { return std::span(y).subspan(row * vectors, vectors); };
+      matrix.multiply({x, {2, vectors}}, {y, {3, vectors}});
+      for (const std::size_t row : {0, 2}) EXPECT_THAT(row_of_y(row), Each(Complex(infinity, infinity)));
+      std::ranges::fill(row_of_y(1), Complex(infinity, 5));
+      matrix.multiply({x, {2, vectors}}, {y, {3, vectors}}, {.alpha = 2, .beta = 1});
+      for (const std::size_t row : {0, 2}) EXPECT_THAT(row_of_y(row), Each(Complex(infinity, infinity)));
+      EXPECT_THAT(row_of_y(1), Each(Complex(infinity, 9)));
+    }
+  }
 }
 
 TEST(Spmv, OneColumnOfAMatrixCanBeMadeFromAnother) {
