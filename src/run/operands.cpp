@@ -81,8 +81,8 @@ void check_operands(const Engine& engine, std::span<const Operand> operands, con
   const auto check_pair = [&](std::size_t other, std::size_t written) {
     if (!operands[written].is_written || (may_overlap && may_overlap(other, written))) return;
     refuse("aliased-arrays",
-           fmt::format("{} shares memory with {}, which is written.", operands[other].name,
-                       operands[written].name),
+           fmt::format("{} and {} overlap, so writing the second would change the first.",
+                       operands[other].name, operands[written].name),
            may_overlap
                ? "write to a separate array. An input and an output may be one array only if they have "
                  "the same window."
