@@ -168,6 +168,7 @@ ElementType element_type_of() {
       return record;
     }
   }
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer has returned above.
   return {kind_of<Plain>(), sizeof(Plain)};
 }
 

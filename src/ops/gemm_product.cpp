@@ -233,12 +233,12 @@ namespace clfit {
 
 Report gemm(const Engine& engine, DenseView<const float> a, DenseView<const float> b, DenseView<float> c,
             const GemmOptions<float>& options) {
-  return ops::multiply_views(engine, a, b, c, options);
+  return ops::multiply_views(engine, std::move(a), std::move(b), std::move(c), options);
 }
 
 Report gemm(const Engine& engine, DenseView<const double> a, DenseView<const double> b, DenseView<double> c,
             const GemmOptions<double>& options) {
-  return ops::multiply_views(engine, a, b, c, options);
+  return ops::multiply_views(engine, std::move(a), std::move(b), std::move(c), options);
 }
 
 }  // namespace clfit

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstring>
+#include <optional>
 #include <string>
 
 #include "clfit/kernel.hpp"
@@ -148,7 +149,8 @@ TEST(HostArrays, StripsAndOffsetTablesKeepTheirTemporaries) {
   const Index position = entry(std::vector<int>{5, 7}, ids::x);
   const Floats same_size(100, -1);
   const std::vector<int> same_table_size{0, 0};
-  EXPECT_EQ(std::memcmp(strips.storage().at(0).host, numbers.data(), 400), 0);
+  const auto* strip = reinterpret_cast<const float*>(strips.storage().at(0).host);
+  EXPECT_EQ(Floats(strip, strip + 100), numbers);
   EXPECT_EQ(reinterpret_cast<const int*>(position.terms().at(0).table.data)[1], 7);
 }
 

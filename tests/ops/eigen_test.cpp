@@ -48,8 +48,8 @@ TEST(Eigen, BlocksRowsAndStridedMapsAreRefusedAtEveryEntrance) {
   expect_refused([&] { entry(integers.row(0), ids::x); });
   expect_refused([&] { DenseView(a.topRows(4), {4, 6, Layout::column_major}); });
   expect_refused([&] { ImageView(a.topRows(4), {6, 4}); });
-  expect_refused([&] { CsrView<float>{5, 5, integers.row(0), integers.col(0), a.col(0)}; });
-  expect_refused([&] { CsrView<float>{7, 7, integers.col(0), integers.col(1), a.row(0)}; });
+  expect_refused([&] { return CsrView<float>{5, 5, integers.row(0), integers.col(0), a.col(0)}; });
+  expect_refused([&] { return CsrView<float>{7, 7, integers.col(0), integers.col(1), a.row(0)}; });
 }
 
 TEST(Eigen, AColumnMajorMatrixIsNotTakenForRows) {
