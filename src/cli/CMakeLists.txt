@@ -21,6 +21,7 @@ add_executable(clfit_tool
   outline.cpp
   past_run.cpp
   print_result.cpp
+  program_command.cpp
   progress_bar.cpp
   ranks.cpp
   results.cpp
@@ -29,6 +30,7 @@ add_executable(clfit_tool
   run_flags.cpp
   run_values.cpp
   spmv_command.cpp
+  standard_streams.cpp
   tune_command.cpp
   usage.cpp
   watchdog.cpp
@@ -47,6 +49,7 @@ target_link_libraries(clfit_tool PRIVATE
   clfit_layer
   clfit_kernel
   clfit_ops
+  clfit_process
   clfit_source
   CLI11::CLI11
   ${CMAKE_DL_LIBS})

@@ -59,7 +59,7 @@ RunArguments::RunArguments(const RunFlags& flags, detail::KernelState& kernel, c
     if (given.output) output_paths.push_back(given.output->value);
     slots_.push_back({std::move(given)});
   }
-  check_outputs(flags.job, std::move(output_paths));
+  check_outputs(flags.job, output_paths);
   // Windows may name values and inputs, so those come first.
   for (std::size_t index = 0; index < slots_.size(); ++index) {
     Slot& slot = slots_[index];
@@ -114,7 +114,10 @@ void RunArguments::read_value(std::size_t index) {
 
 void RunArguments::read_input(std::size_t index) {
   Slot& slot = slots_[index];
-  const io::Array& input = slot.input.emplace(io::in_c_order(io::read_dense(slot.flags.input->value)));
+  // Text has no element type of its own, so it is read as the parameter's.
+  const TypeKind kind = (slot.flags.type ? *slot.flags.type : kernel_.facts.parameters[index].type).kind;
+  const io::Array stored = io::read_dense(slot.flags.input->value, {.text = {kind}, .may_be_vector = true});
+  const io::Array& input = slot.input.emplace(io::in_c_order(io::as_vector_if_possible(stored)));
   KernelFacts typed = kernel_.facts;
   if (slot.flags.type)
     typed.parameters[index] = {typed.parameters[index].name, ParameterKind::pointer, AddressSpace::global,

@@ -1,4 +1,4 @@
-// Ends the process on Ctrl-C, or when the OpenCL runtime hangs outside a job's slices.
+// Ends the process on Ctrl-C, when an input changes, or when the OpenCL runtime hangs outside a job's slices.
 #pragma once
 
 #include <string>
@@ -7,6 +7,10 @@ namespace clfit::cli {
 
 /// Call it before any other thread exists, since they must inherit its signal mask.
 void start_watchdog();
+
+/// Installs the handlers that turn a fault in a changed input into a message. A runtime's compiler replaces
+/// them with its own, so the watchdog does this again at every look, and a job does as it starts.
+void catch_memory_faults();
 
 /// The line that an interrupt prints.
 void set_interrupt_advice(std::string advice);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "clfit/communicator.hpp"
 #include "clfit/error.hpp"
@@ -30,21 +31,25 @@ class Link {
   [[nodiscard]] detail::Communicator::Place on_machine() const;
 
   void send(std::size_t receiver, Kind kind, std::string body);
-  /// Both throw the failure of a rank that has called part().
+  /// Both throw the failure of a rank that has called part() or has left, and go on throwing it.
   std::optional<Letter> poll();
   Letter wait();
-  /// Whether they have.
-  [[nodiscard]] bool is_broken() const { return is_broken_; }
+  /// Whether poll() or wait() has thrown.
+  [[nodiscard]] bool is_broken() const { return failure_.has_value(); }
 
   /// Every rank gets the first's `value`.
   std::string from_first(std::string value);
-  /// As that, from any rank and for any size. Every rank must be known to come.
+  /// The first rank gets the `value` of each rank, in their order; the others get nothing.
+  std::vector<std::string> gather(std::string value);
+  /// As from_first(), from any rank and for any size. Every rank must be known to come.
   void broadcast(std::size_t sender, std::string& bytes);
 
   /// Every rank's last call, whatever it was doing. Returns the first failure of any.
   std::optional<Error> part(const std::optional<Error>& failure);
 
  private:
+  /// On the first rank: tells all others, once.
+  void announce_failure(const Error& failure);
   Letter wait_for_any();
   std::optional<Letter> poll_any();
   /// Returns the failure that the letter announces, if it does.
@@ -53,7 +58,8 @@ class Link {
   std::unique_ptr<detail::Communicator> communicator_;
   detail::Communicator::Place place_;
   std::size_t left_count_ = 0;
-  bool is_broken_ = false;
+  std::optional<Error> failure_;
+  bool has_announced_failure_ = false;
 };
 
 }  // namespace clfit::cluster

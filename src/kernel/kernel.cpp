@@ -13,9 +13,13 @@
 
 namespace clfit {
 
-Event::Event(cl_event event) : event_(event, clReleaseEvent) {}
+Event::Event(cl_event event)
+    : event_(event, [](cl_event released) {
+        if (!device::is_forked_child()) clReleaseEvent(released);
+      }) {}
 
 void Event::wait() const {
+  device::check_may_wait();
   if (event_) device::check(device::outcome_of(cl::Event(event_.get(), true)), "run an enqueued launch");
 }
 

@@ -82,16 +82,19 @@ void inspect(KernelState& state, const std::string& name) {
   std::size_t kernel_items = 0;
   clGetKernelWorkGroupInfo(built(), opened.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof kernel_items, &kernel_items,
                            nullptr);
-  // NVIDIA's driver answers 256 for every kernel, and launches larger groups all the same.
-  const bool is_credible = kernel_items > 0 && opened.info.vendor.find("NVIDIA") == std::string::npos;
+  const bool is_credible = kernel_items > 0 && !opened.quirks.understates_group_size;
   state.max_group_items =
       std::min(opened.info.limits.max_work_group_items, is_credible ? kernel_items : unlimited);
+  const bool has_groups_of_one =
+      state.max_group_items == 1 || state.facts.required_local_size == std::array<std::size_t, 3>{1, 1, 1};
+  if (!state.source && opened.info.type == DeviceType::accelerator && has_groups_of_one)
+    state.is_task = Seen::maybe;
 }
 
 std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string_view text,
                                                const std::string& file_name, const std::string& name,
                                                const KernelOptions& options) {
-  auto state = std::make_shared<KernelState>(engine);
+  auto state = device::make_runtime_owner<KernelState>(engine);
   EngineState& shared = engine.state();
   source::Options reading{file_name, options.defines, options.include_folders};
   state->compiler_flags = source::take_preprocessor_flags(options.compiler_flags, reading);
@@ -120,11 +123,12 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
 
 std::shared_ptr<KernelState> built_from_binary(const Engine& engine, std::string_view binary,
                                                const std::string& name) {
-  auto state = std::make_shared<KernelState>(engine);
+  auto state = device::make_runtime_owner<KernelState>(engine);
   state->program = engine.state().programs.from_binary(binary);
   // Not every FPGA runtime lists a binary's kernels.
   const std::vector<std::string> names = kernel_names(state->program, false);
   inspect(*state, names.empty() && !name.empty() ? name : chosen_name(names, name, "the binary"));
+  if (kernel::is_xclbin_task(binary, state->facts.name)) state->is_task = Seen::yes;
   return state;
 }
 
@@ -155,7 +159,7 @@ std::shared_ptr<KernelState> KernelState::from_binary(const Engine& engine, std:
 
 std::shared_ptr<KernelState> KernelState::built_in(const Engine& engine, const std::string& name) {
   return make(engine, [=](const Engine& device) {
-    auto state = std::make_shared<KernelState>(device);
+    auto state = device::make_runtime_owner<KernelState>(device);
     state->program = device.state().programs.from_built_in(name);
     inspect(*state, name);
     return state;

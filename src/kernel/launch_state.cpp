@@ -8,6 +8,7 @@
 
 #include "core/element_type.hpp"
 #include "core/index.hpp"
+#include "device/runtime_use.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::detail {
@@ -92,13 +93,15 @@ std::shared_ptr<PreparedLaunch> LaunchState::current() {
 void LaunchState::refresh() { prepare(relocated_arguments(latest()->arguments, true)); }
 
 std::shared_ptr<const LaunchState::Version> LaunchState::latest() const {
+  // In a forked child, the mutex may be held by a thread that is not there.
+  device::check_not_forked();
   const std::lock_guard lock(mutex_);
   return latest_;
 }
 
 std::shared_ptr<const LaunchState::Version> LaunchState::prepare(std::vector<Argument> arguments) {
   const auto version = std::make_shared<Version>(std::move(arguments));
-  version->prepared = std::make_shared<PreparedLaunch>(kernel_, range_, version->arguments);
+  version->prepared = device::make_runtime_owner<PreparedLaunch>(kernel_, range_, version->arguments);
   // The last version ends after the lock does, since freeing a device array waits for its device.
   std::shared_ptr<const Version> replaced = version;
   const std::lock_guard lock(mutex_);

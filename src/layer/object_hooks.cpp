@@ -20,9 +20,12 @@ Device describe_device(cl_device_id handle) {
           : ask<cl_bool>(query, handle, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != CL_FALSE;
   device.has_images = ask<cl_bool>(query, handle, CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE;
   device.has_compiler = ask<cl_bool>(query, handle, CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE;
+  device.platform_version = opencl_version_number(
+      ask_text(state().driver.clGetPlatformInfo, ask<cl_platform_id>(query, handle, CL_DEVICE_PLATFORM),
+               CL_PLATFORM_VERSION));
   const Settings& settings = state().settings;
   if (settings.has_profile) device.limits = settings.profile;
-  if (settings.profile_version != 0) device.version = settings.profile_version;
+  if (settings.profile_version != 0) device.version = device.platform_version = settings.profile_version;
   if (device.version < 200) device.has_partial_groups = false;
   if (settings.max_alloc_bytes != 0) device.limits.max_alloc_bytes = settings.max_alloc_bytes;
   if (settings.max_work_group_items != 0) device.limits.max_work_group_items = settings.max_work_group_items;
@@ -38,6 +41,16 @@ void on_find_devices(Call& call) {
   if (call.status() != CL_DEVICE_NOT_FOUND && !is_unknown_type) return;
   call.explain_failure();
   state().device_not_found = Report{call.failure(), {}, capture_call_site(call.name())};
+}
+
+/// Programs such as PyOpenCL find out whether a device has a vendor's property by asking for it.
+void on_get_device_info(Call& call, cl_device_id device, cl_device_info name) {
+  constexpr cl_device_info first_vendor_name = 0x4000;
+  if (call.forward() || call.status() != CL_INVALID_VALUE || name < first_vendor_name) return;
+  std::size_t size_bytes = 0;
+  const cl_int status =
+      call.unlocked([&] { return state().driver.clGetDeviceInfo(device, name, 0, nullptr, &size_bytes); });
+  if (status == CL_INVALID_VALUE) call.explain_failure();
 }
 
 void on_create_sub_devices(Call& /*call*/) { state().has_sub_devices = true; }
@@ -157,6 +170,7 @@ void report_short_download(const Memory& memory) {
 void on_release(Call& call, void* handle) {
   Object* object = state().objects.find_any(handle);
   if (object == nullptr || object->kind != static_cast<Kind>(call.arguments()[0].shape)) return;
+  if (object->kind == Kind::queue) static_cast<Queue*>(object)->order.flush();
   if (object->kind == Kind::memory && object->references == 1 && !object->parent) {
     const auto& memory = static_cast<const Memory&>(*object);
     if (memory.context)
@@ -221,6 +235,7 @@ void report_at_exit() {
 
 void install_object_hooks(cl_icd_dispatch& table) {
   CLFIT_HOOK(clGetDeviceIDs, on_find_devices);
+  CLFIT_HOOK(clGetDeviceInfo, on_get_device_info);
   CLFIT_HOOK(clCreateSubDevices, on_create_sub_devices);
   CLFIT_HOOK(clCreateSubDevicesEXT, on_create_sub_devices);
   CLFIT_HOOK(clCreateContext, on_create_context);

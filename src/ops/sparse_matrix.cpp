@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/element_type.hpp"
+#include "device/runtime_use.hpp"
 #include "ops/array_sample.hpp"
 #include "ops/sparse_product.hpp"
 
@@ -70,6 +71,8 @@ class SparseMatrixState {
   };
 
   std::shared_ptr<const Version> latest() {
+  // In a forked child, the mutex may be held by a thread that is not there.
+  device::check_not_forked();
     const std::lock_guard lock(mutex_);
     return latest_;
   }

@@ -215,7 +215,7 @@ Report SparseProduct::multiply(const DenseOperand& x, const DenseOperand& y,
 
 std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const CsrOperand& matrix,
                                                    bool repeated) {
-  return std::make_shared<SparseProduct>(engine, relocated(matrix, false), repeated);
+  return device::make_runtime_owner<SparseProduct>(engine, relocated(matrix, false), repeated);
 }
 
 CsrOperand relocated(CsrOperand matrix, bool may_resize) {
@@ -233,7 +233,8 @@ CsrOperand relocated(CsrOperand matrix, bool may_resize) {
 
 Report multiply(SparseProduct& product, const DenseOperand& x, const DenseOperand& y,
                 const Scaling<std::complex<double>>& scaling) {
-  return product.multiply(x, y, scaling);
+  // on_progress may destroy the matrix.
+  return product.shared_from_this()->multiply(x, y, scaling);
 }
 
 }  // namespace clfit::detail

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <thread>
 #include <utility>
 
 #include "core/bytes.hpp"
-#include "core/device_query.hpp"
 #include "core/error.hpp"
+#include "device/runtime_use.hpp"
 
 namespace clfit::run {
 namespace {
@@ -24,9 +25,8 @@ std::size_t staged_steps_that_fit(const plan::Plan& plan, const plan::Budget& bu
   return steps;
 }
 
-/// PoCL compiles a kernel once more for each local size, while its launch is submitted and not yet running.
-bool compiles_at_launch(const DeviceInfo& device) {
-  return device.type == DeviceType::cpu && device.platform == pocl_platform;
+bool compiles_at_launch(const device::Device& device) {
+  return device.info.type == DeviceType::cpu && device.quirks.compiles_at_launch;
 }
 
 /// One that cannot be asked counts as complete: waiting for it tells the cause.
@@ -49,7 +49,7 @@ Execution::Execution(detail::EngineState& engine, const Job& job, Feed& feed)
 }
 
 Execution::~Execution() {
-  if (!has_failed_) return;
+  if (!has_failed_ || device::is_forked_child()) return;
   // Commands may still touch host memory, and kept windows may not have arrived.
   if (!wait_for_commands()) {
     for (StepInFlight& step : in_flight_)
@@ -79,11 +79,11 @@ bool Execution::wait_for_commands() {
 void Execution::make_room() {
   engine_.forget_stale_contents();
   const std::uint64_t free_bytes = engine_.budget.free_bytes();
-  engine_.memory.trim_kept(
-      free_bytes - std::min(free_bytes, job_.plan.needed_bytes(2)), [&](device::ContentId content) {
-        return std::any_of(job_.bindings.begin(), job_.bindings.end(),
-                           [&](const Binding& binding) { return binding.content == content; });
-      });
+  std::set<device::ContentId> wanted;
+  for (const Binding& binding : job_.bindings) {
+    if (binding.content != 0) wanted.insert(binding.content);
+  }
+  engine_.memory.trim_kept(free_bytes - std::min(free_bytes, job_.plan.needed_bytes(2)), wanted);
   engine_.memory.reset_peak();
 }
 
@@ -234,8 +234,7 @@ void Execution::check_outcome(const Command& command, const StepInFlight& step) 
 
 void Execution::wait_out_compiling(const Command& awaited) {
   using namespace std::chrono_literals;
-  if (engine_.options.timeout_seconds == 0 || awaited.staged || !compiles_at_launch(engine_.device.info))
-    return;
+  if (engine_.options.timeout_seconds == 0 || awaited.staged || !compiles_at_launch(engine_.device)) return;
   bool was_compiling = false;
   for (auto pause = 20us; status_of(awaited) > CL_COMPLETE; pause = std::min(2 * pause, 2000us)) {
     bool is_compiling = false;

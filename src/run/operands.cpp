@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "device/runtime_use.hpp"
 #include "run/engine_state.hpp"
 
 namespace clfit::run {
@@ -62,6 +63,7 @@ bool share_bytes(const Region& first, const Region& second) {
 }  // namespace
 
 void check_operands(const Engine& engine, std::span<const Operand> operands, const MayOverlap& may_overlap) {
+  device::check_not_forked();
   std::vector<PlacedOperand> placed;
   placed.reserve(operands.size());
   for (std::size_t position = 0; position < operands.size(); ++position) {
