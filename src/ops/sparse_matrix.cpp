@@ -71,8 +71,8 @@ class SparseMatrixState {
   };
 
   std::shared_ptr<const Version> latest() {
-  // In a forked child, the mutex may be held by a thread that is not there.
-  device::check_not_forked();
+    // In a forked child, the mutex may be held by a thread that is not there.
+    device::check_not_forked();
     const std::lock_guard lock(mutex_);
     return latest_;
   }
