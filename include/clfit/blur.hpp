@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "clfit/engine.hpp"
@@ -75,13 +76,17 @@ class ImageView {
  public:
   template <detail::ArrayOf<Sample> Array>
   ImageView(Array&& array, const ImageShape& shape)
-      : operand_{detail::storage_of(array), shape, detail::kind_of<Sample>()} {}
+      : operand_{detail::storage_of(std::forward<Array>(array)), shape, detail::kind_of<Sample>()} {}
 
   template <class Writable>
   requires std::is_same_v<const Writable, Sample> ImageView(const ImageView<Writable>& other)
       : operand_(other.operand()) {}
 
-  [[nodiscard]] const detail::ImageOperand& operand() const { return operand_; }
+  [[nodiscard]] detail::ImageOperand operand() const {
+    detail::ImageOperand operand = operand_;
+    operand.storage = detail::relocated(operand.storage, "the array of an ImageView");
+    return operand;
+  }
 
  private:
   detail::ImageOperand operand_;

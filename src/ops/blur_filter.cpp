@@ -80,7 +80,8 @@ plan::ImagePlacement checked_image(std::string_view name, const detail::ImageOpe
   return {matrix.on_device ? ImagePlace::device : ImagePlace::host, matrix.row_stride_elements};
 }
 
-void check_image_pair(const detail::ImageOperand& source, const detail::ImageOperand& target) {
+void check_image_pair(const Engine& engine, const detail::ImageOperand& source,
+                      const detail::ImageOperand& target) {
   const auto size = [](const ImageShape& shape) {
     return fmt::format("{} x {} x {}", shape.rows, shape.columns, shape.channels);
   };
@@ -90,7 +91,8 @@ void check_image_pair(const detail::ImageOperand& source, const detail::ImageOpe
                        size(target.shape)),
            "give both one size; only their row strides may differ.");
   }
-  check_apart("the source", as_matrix(source), "the target", as_matrix(target), scalar_bytes(source.kind));
+  check_apart(engine, "the source", as_matrix(source), "the target", as_matrix(target),
+              scalar_bytes(source.kind));
 }
 
 void check_page(const PageFormat& page) {
@@ -112,7 +114,7 @@ Report filter_operands(const Engine& engine, const detail::ImageOperand& source,
                        const PixelFormat& pixels) {
   const plan::ImagePlacement source_placement = checked_image("the source", source);
   const plan::ImagePlacement target_placement = checked_image("the target", target);
-  check_image_pair(source, target);
+  check_image_pair(engine, source, target);
   const bool is_on_device =
       source_placement.place == ImagePlace::device || target_placement.place == ImagePlace::device;
   if (is_on_device && (pixels.alpha_channel || pixels.no_data)) {

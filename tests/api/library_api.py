@@ -11,7 +11,7 @@ FUNCTIONS = {"FunctionDecl", "CXXMethodDecl", "CXXConstructorDecl", "CXXDestruct
 FUNCTIONS |= {"CXXDeductionGuideDecl"}
 TEMPLATES = {"FunctionTemplateDecl", "ClassTemplateDecl"}
 # Installed only because a public header includes them.
-PRIVATE_HEADERS = {"communicator.hpp"}
+PRIVATE_HEADERS = {"communicator.hpp", "reflection.hpp", "storage.hpp"}
 
 
 def offset(place):
