@@ -222,8 +222,8 @@ plan::Plan plan_dense(const Engine& engine, const GemmRequest& request) {
 
 Report multiply_dense(const Engine& engine, const GemmRequest& request) {
   const plan::GemmJob job = checked_gemm_job(request, engine.device());
-  check_apart("A", request.a, "C", request.c, job.value_bytes);
-  check_apart("B", request.b, "C", request.c, job.value_bytes);
+  check_apart(engine, "A", request.a, "C", request.c, job.value_bytes);
+  check_apart(engine, "B", request.b, "C", request.c, job.value_bytes);
   return run::execute(engine, std::make_shared<DenseWork>(request));
 }
 
@@ -233,12 +233,12 @@ namespace clfit {
 
 Report gemm(const Engine& engine, DenseView<const float> a, DenseView<const float> b, DenseView<float> c,
             const GemmOptions<float>& options) {
-  return ops::multiply_views(engine, a, b, c, options);
+  return ops::multiply_views(engine, std::move(a), std::move(b), std::move(c), options);
 }
 
 Report gemm(const Engine& engine, DenseView<const double> a, DenseView<const double> b, DenseView<double> c,
             const GemmOptions<double>& options) {
-  return ops::multiply_views(engine, a, b, c, options);
+  return ops::multiply_views(engine, std::move(a), std::move(b), std::move(c), options);
 }
 
 }  // namespace clfit
