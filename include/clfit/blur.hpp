@@ -82,11 +82,7 @@ class ImageView {
   requires std::is_same_v<const Writable, Sample> ImageView(const ImageView<Writable>& other)
       : operand_(other.operand()) {}
 
-  [[nodiscard]] detail::ImageOperand operand() const {
-    detail::ImageOperand operand = operand_;
-    operand.storage = detail::relocated(operand.storage, "the array of an ImageView");
-    return operand;
-  }
+  [[nodiscard]] const detail::ImageOperand& operand() const { return operand_; }
 
  private:
   detail::ImageOperand operand_;

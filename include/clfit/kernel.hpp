@@ -49,8 +49,7 @@ class Event {
 };
 
 /// A launch that has been checked and planned once. Values are fixed, and arrays are read anew each time. It
-/// checks and plans again if an offset table has changed, or if a vector has new memory of the same size, as
-/// after a swap. A vector that has changed its size is refused until refresh().
+/// checks and plans again if an offset table has changed.
 class Launch {
  public:
   explicit Launch(std::shared_ptr<detail::LaunchState> state) : state_(std::move(state)) {}
@@ -63,7 +62,7 @@ class Launch {
   /// As run(), but several times slower, and throws "window-too-narrow" if a work-item reaches outside the
   /// window of its slice.
   Report verify() const;
-  /// Checks and plans again, for the arrays and offset tables as they are now, whatever their sizes.
+  /// Checks and plans again, for the offset tables as they are now, so that the next run need not.
   void refresh() const;
 
  private:

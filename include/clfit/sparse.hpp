@@ -18,7 +18,7 @@
 namespace clfit {
 namespace detail {
 
-/// A span that also keeps a temporary from which it was made, and can follow a vector to new memory.
+/// A span that also keeps a temporary from which it was made.
 template <class Value>
 class ValueSpan : public std::span<const Value> {
  public:
@@ -95,8 +95,8 @@ struct CsrOperand {
   const std::byte* values = nullptr;
   std::size_t value_count = 0;
   TypeKind value_kind = TypeKind::f64;
-  /// The array that `values` views, if it came from a CsrView.
-  Storage value_storage;
+  /// Keeps `values` alive, if they were a temporary.
+  std::shared_ptr<const void> values_owner;
 };
 
 class SparseProduct;
@@ -123,7 +123,7 @@ CsrOperand csr_operand(const CsrView<Value>& matrix) {
           std::as_bytes(matrix.values).data(),
           matrix.values.size(),
           kind_of<Value>(),
-          matrix.values.storage()};
+          matrix.values.storage().owner};
 }
 
 }  // namespace detail
@@ -145,7 +145,7 @@ class SparseMatrix {
                             {scaling.alpha, scaling.beta});
   }
 
-  /// Says that the arrays have changed, in their contents or their sizes. It checks them again, and converts
+  /// Says that the arrays have new contents. It checks them again, and converts
   /// them again if optimize() had.
   void refresh() const { detail::refresh(*state_); }
 

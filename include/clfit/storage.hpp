@@ -7,7 +7,6 @@
 #include <memory>
 #include <optional>
 #include <ranges>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -76,13 +75,6 @@ concept HasSubscripts = requires(Array& array) {
 template <class Array>
 concept ShowsItsElements = HasStrides<Array> || HasIterators<Array> || HasSubscripts<Array>;
 
-/// A container that may move its elements while it lives, such as a std::vector or an Eigen::MatrixXf.
-template <class Array>
-concept Resizable = requires(Array& array) {
-  array.capacity();
-}
-|| requires(std::remove_cv_t<Array>& array) { array.conservativeResize(1, 1); };
-
 /// The sides of an array that is a matrix of several rows and several columns.
 struct MatrixSides {
   std::size_t rows = 0;
@@ -100,14 +92,7 @@ struct Storage {
   std::optional<MatrixSides> matrix;
   /// Keeps a device array or a temporary alive.
   std::shared_ptr<const void> owner;
-  /// Set for a resizable container of the caller's: `locate(container)` gives its storage as it is now.
-  const void* container = nullptr;
-  Storage (*locate)(const void*) = nullptr;
 };
-
-/// The storage at the address that its container has now. Refuses, as `name`, a container that has changed
-/// its size, unless `may_resize`.
-Storage relocated(const Storage& storage, std::string_view name, bool may_resize = false);
 
 [[noreturn]] void refuse_gaps(std::size_t element_count);
 
@@ -170,12 +155,6 @@ Storage storage_of(Given&& array) {
     storage.owner = kept;
   } else {
     storage = host_storage_of(array);
-    if constexpr (Resizable<Array>) {
-      storage.container = std::addressof(array);
-      storage.locate = [](const void* container) {
-        return host_storage_of(*static_cast<Array*>(const_cast<void*>(container)));
-      };
-    }
   }
   return storage;
 }

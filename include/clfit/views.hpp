@@ -106,9 +106,7 @@ class DenseView {
   requires std::is_same_v<const Writable, Element> DenseView(const DenseView<Writable>& other)
       : operand_(other.operand()) {}
 
-  [[nodiscard]] detail::DenseOperand operand() const {
-    return {detail::relocated(operand_.storage, "the array of a DenseView"), operand_.shape};
-  }
+  [[nodiscard]] const detail::DenseOperand& operand() const { return operand_; }
 
  private:
   detail::DenseOperand operand_;

@@ -46,8 +46,8 @@ struct Term {
   std::int64_t divisor = 1;
   Table table;
   std::shared_ptr<const Index> inner;
-  /// The caller's array that `table` views, if it came from entry().
-  std::shared_ptr<const Storage> table_storage;
+  /// Keeps the memory of `table` alive, if it was a temporary.
+  std::shared_ptr<const void> table_owner;
 };
 
 Index table_entry(const Table& table, const Index& position);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cluster/report_wire.hpp"
+#include "cluster/same_job.hpp"
 #include "core/error.hpp"
 
 namespace clfit::cluster {
@@ -31,6 +32,14 @@ class RankLedger : public run::Ledger {
 
   [[nodiscard]] std::size_t process_count() const override { return link_->rank_count(); }
   [[nodiscard]] bool is_resumable() const override { return archive_ && archive_->is_resumable(); }
+
+  void require_same_job(const std::function<void(run::JobDescription&)>& describe) override {
+    // Ranks with an archive have compared their files, which spares them reading all of each.
+    if (archive_) return;
+    run::JobDescription description;
+    describe(description);
+    cluster::require_same_job(*link_, description.entries);
+  }
 
  protected:
   /// Returns the body of a letter of the kind `finished`.

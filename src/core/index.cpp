@@ -120,7 +120,7 @@ void detail::refuse_large_number() {
 Index detail::table_entry(const Storage& table, TypeKind kind, const Index& position) {
   const std::size_t size = is_integer(kind) ? table.size_bytes / scalar_bytes(kind) : 0;
   std::vector<Term> terms = table_entry({table.host, size, kind}, position).terms();
-  terms.front().table_storage = std::make_shared<Storage>(table);
+  terms.front().table_owner = table.owner;
   return {0, std::move(terms)};
 }
 

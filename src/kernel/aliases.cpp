@@ -13,7 +13,6 @@
 #include "rules/arguments.hpp"
 #include "rules/slicing.hpp"
 #include "run/operands.hpp"
-#include "source/footprint.hpp"
 
 namespace clfit::kernel {
 namespace {
@@ -27,36 +26,6 @@ bool is_exclusive(std::span<const Subscript> window, const plan::KernelJob& job)
       return term.kind == detail::Term::Kind::id && term.id == Id{d} && same_terms(*axis.begin, *axis.end);
     };
     if (job.global[d] > 1 && std::ranges::none_of(window, follows_id)) return false;
-  }
-  return true;
-}
-
-/// Whether some work-items from all over the range read through `input` only bytes that they themselves write
-/// through `output`. False where the source does not show that.
-bool seems_elementwise(const BoundLaunch& launch, const detail::KernelState& kernel, std::size_t input,
-                       std::size_t output) {
-  constexpr std::uint64_t item_count = 33;
-  constexpr std::uint64_t item_steps = 20'000;
-  if (!kernel.source) return false;
-  std::vector<source::ArgumentValue> values(kernel.facts.parameters.size());
-  for (const FixedValue& value : launch.fixed_values) values[value.parameter].bytes = value.bytes;
-  const plan::KernelJob& job = launch.job;
-  const source::LaunchValues range{job.dimensions, job.global, job.local, job.offset, values};
-  source::FootprintFinder finder(*kernel.source, kernel.facts.name);
-  for (std::uint64_t item = 0; item < item_count; ++item) {
-    source::ItemBox box;
-    // Each dimension takes its positions in another order, since a transpose leaves the diagonal in place.
-    for (std::size_t d = 0; d < job.dimensions; ++d) {
-      box.first.at(d) = saturating_multiply(std::max<std::uint64_t>(job.global[d], 1) - 1,
-                                            item * (3 * d + 1) % item_count) /
-                        (item_count - 1);
-    }
-    const source::Footprint footprint = finder.sample(range, box, item_steps);
-    const source::ArrayUse& read = footprint.arrays.at(input);
-    const ByteSet& written = footprint.arrays.at(output).writes;
-    if (footprint.skipped_code || read.has_other_reads ||
-        !std::ranges::all_of(read.reads.runs(), [&](ByteRun run) { return written.first_gap(run).empty(); }))
-      return false;
   }
   return true;
 }
@@ -152,10 +121,7 @@ class AliasChecker {
     if (!is_on_device) {
       // The two windows are then separate copies.
       launch_.sources[reader].in_place_alignment_bytes = launch_.sources[writer].in_place_alignment_bytes = 0;
-    } else if (!is_exclusive_to_items && !std::ranges::count(launch_.copied_inputs, reader) &&
-               !(read.use == Use::inout &&
-                 seems_elementwise(launch_, kernel_, launch_.sources[reader].parameter,
-                                   launch_.sources[writer].parameter))) {
+    } else if (!is_exclusive_to_items && !std::ranges::count(launch_.copied_inputs, reader)) {
       launch_.copied_inputs.push_back(reader);
     }
     return true;

@@ -1,4 +1,4 @@
-// What the copies of a Launch share: a prepared launch, which is replaced when the caller's arrays change.
+// What the copies of a Launch share: a prepared launch, which is replaced when an offset table changes.
 #pragma once
 
 #include <memory>
@@ -13,11 +13,9 @@ class LaunchState {
  public:
   LaunchState(std::shared_ptr<KernelState> kernel, Range range, std::vector<Argument> arguments);
 
-  /// The launch for the arrays as they are now, which it keeps alive. It is prepared again if a container has
-  /// new memory or an offset table has new entries, so this reads every table whole. Refuses a resized
-  /// container.
+  /// The launch for the offset tables as they are now, which it keeps alive. It is prepared again if a table
+  /// has new entries, so this reads every table whole.
   std::shared_ptr<PreparedLaunch> current();
-  /// Prepares the launch again, also for containers that were resized.
   void refresh();
 
  private:
@@ -25,8 +23,6 @@ class LaunchState {
 
   [[nodiscard]] std::shared_ptr<const Version> latest() const;
   std::shared_ptr<const Version> prepare(std::vector<Argument> arguments);
-  [[nodiscard]] std::vector<Argument> relocated_arguments(std::vector<Argument> arguments,
-                                                          bool may_resize) const;
 
   const std::shared_ptr<KernelState> kernel_;
   const Range range_;

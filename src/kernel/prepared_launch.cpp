@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "device/transfer.hpp"
 #include "kernel/argument_binder.hpp"
+#include "kernel/launch_description.hpp"
 #include "kernel/verification.hpp"
 #include "plan/kernel_pieces.hpp"
 #include "rules/arguments.hpp"
@@ -19,7 +20,7 @@ PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, const
     : kernel_(kernel), launches_(kernel->engine.state().peers.size() + 1) {
   kernel::BoundLaunch bound = kernel::bind_arguments(*kernel, range, arguments);
   EngineState& device = kernel->engine.state();
-  if (!device.peers.empty()) {
+  if (!device.peers.empty() || device.ledger) {
     range_ = range;
     arguments_.assign(arguments.begin(), arguments.end());
   }
@@ -91,6 +92,10 @@ run::Job PreparedLaunch::plan(const Engine& device, const plan::Request& request
   run::Job job = launch->job_for(plan);
   job.build = [&own = *launch, plan](Report&) { own.build(*plan); };
   return job;
+}
+
+void PreparedLaunch::describe(run::JobDescription& description) const {
+  kernel::describe_launch(description, *kernel_, range_, arguments_);
 }
 
 void PreparedLaunch::conclude(std::span<const Output> written) {

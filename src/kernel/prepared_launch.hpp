@@ -37,10 +37,11 @@ class PreparedLaunch : public run::Work, public std::enable_shared_from_this<Pre
 
   void open(const Engine& device) override;
   run::Job plan(const Engine& device, const plan::Request& request) override;
+  void describe(run::JobDescription& description) const override;
   void conclude(std::span<const Output> written) override;
 
   std::shared_ptr<KernelState> kernel_;
-  /// Kept only for the engine's further devices.
+  /// Kept only for the engine's further devices, and for other ranks to compare.
   Range range_;
   std::vector<Argument> arguments_;
   std::vector<InputCopy> input_copies_;

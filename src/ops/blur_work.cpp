@@ -99,6 +99,27 @@ void BlurWork::add_layout(const PageFormat& format) {
   append(filter.taps_y, taps_);
 }
 
+void BlurWork::describe(run::JobDescription& description) const {
+  for (std::size_t page = 0; page < stack_.pages.size(); ++page) {
+    const auto& [rows, columns, pixels, filter] = stack_.formats[stack_.pages[page]];
+    description.add(
+        "the operation",
+        fmt::format(
+            "a filter of {} x {} x {} {} with border {}, alpha channel {}, no-data {} and target stride {}",
+            rows, columns, pixels.channels, kind_name(pixels.kind), static_cast<int>(filter.border),
+            pixels.alpha_channel ? fmt::to_string(*pixels.alpha_channel) : "none",
+            pixels.no_data ? fmt::to_string(*pixels.no_data) : "none", target_.placement.stride_samples));
+    for (const auto& [name, taps] : {std::pair{"taps_x", &filter.taps_x}, {"taps_y", &filter.taps_y}})
+      description.add_elements(name, std::as_bytes(std::span(*taps)), numeric_type(TypeKind::f64));
+    if (source_.storage.host == nullptr) continue;
+    const std::uint64_t row_bytes = layouts_[stack_.pages[page]].stored_row_bytes();
+    const std::uint64_t stride_bytes =
+        std::max<std::uint64_t>(row_bytes, source_.placement.stride_samples * scalar_bytes(pixels.kind));
+    description.add_region("the source", source_.storage.host,
+                           Region{page_starts_[page].stored_bytes, row_bytes}.repeated(rows, stride_bytes));
+  }
+}
+
 void BlurWork::open(const Engine& device) {
   for (const PageFormat& format : stack_.formats) check_device_can_filter(format, device.device());
   Tuning::of(device.state());

@@ -24,6 +24,7 @@ class BlurWork : public run::Work {
 
   void open(const Engine& device) override;
   run::Job plan(const Engine& device, const plan::Request& request) override;
+  void describe(run::JobDescription& description) const override;
 
  private:
   struct Planned;

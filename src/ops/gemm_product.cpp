@@ -196,6 +196,18 @@ class DenseWork : public run::Work {
     return multiplier.job_for(job, request_, shape, wanted);
   }
 
+  void describe(run::JobDescription& description) const override {
+    const GemmOptions<double>& options = request_.options;
+    description.add("the operation", fmt::format("gemm with alpha {} and beta {}{}{}{}", options.alpha,
+                                                 options.beta, options.transpose_a ? ", A transposed" : "",
+                                                 options.transpose_b ? ", B transposed" : "",
+                                                 options.plain_fma ? ", plain FMA" : ""));
+    const std::uint64_t element_bytes = scalar_bytes(request_.kind);
+    describe_operand(description, "A", request_.a, element_bytes, options.alpha != 0);
+    describe_operand(description, "B", request_.b, element_bytes, options.alpha != 0);
+    describe_operand(description, "C", request_.c, element_bytes, options.beta != 0);
+  }
+
  private:
   GemmRequest request_;
 };

@@ -103,6 +103,28 @@ void check_precision(TypeKind kind, const DeviceInfo& device) {
   }
 }
 
+void describe_operand(run::JobDescription& description, const std::string& name,
+                      const detail::DenseOperand& operand, std::uint64_t element_bytes, bool is_read) {
+  const DenseShape& shape = operand.shape;
+  description.add("the shape of " + name,
+                  fmt::format("{} x {} by {}, with leading dimension {} and elements of {} bytes", shape.rows,
+                              shape.columns, shape.layout == Layout::row_major ? "rows" : "columns",
+                              shape.leading_dimension, element_bytes));
+  if (is_read)
+    description.add_region(name, operand.storage.host,
+                           dense_operand(name, operand, element_bytes, false).bytes);
+}
+
+void describe_matrix(run::JobDescription& description, const detail::CsrOperand& matrix) {
+  const auto add_indices = [&](const char* name, const IndexView& indices, const Interval& used) {
+    description.add_region(name, indices.storage().host, elements_region(used, scalar_bytes(indices.kind())));
+  };
+  add_indices("the matrix's array of row offsets", matrix.row_offsets, {0, matrix.rows + 1});
+  add_indices("the matrix's array of column indices", matrix.column_indices, nonzeros_of(matrix));
+  description.add_region("the matrix's array of values", matrix.values,
+                         elements_region(nonzeros_of(matrix), scalar_bytes(matrix.value_kind)));
+}
+
 void check_csr(const detail::CsrOperand& matrix) {
   check_offsets(matrix);
   const Interval nonzeros = nonzeros_of(matrix);

@@ -8,6 +8,7 @@
 #include "clfit/sparse.hpp"
 #include "clfit/views.hpp"
 #include "plan/sparse_job.hpp"
+#include "run/job_description.hpp"
 
 namespace clfit::ops {
 
@@ -29,5 +30,10 @@ void check_product_operands(const Engine& engine, const detail::CsrOperand& matr
 void check_apart(const Engine& engine, std::string_view input_name, const detail::DenseOperand& input,
                  std::string_view output_name, const detail::DenseOperand& output,
                  std::uint64_t element_bytes);
+
+/// Adds a checked operand's shape and, if it `is_read`, its elements.
+void describe_operand(run::JobDescription& description, const std::string& name,
+                      const detail::DenseOperand& operand, std::uint64_t element_bytes, bool is_read);
+void describe_matrix(run::JobDescription& description, const detail::CsrOperand& matrix);
 
 }  // namespace clfit::ops

@@ -30,16 +30,14 @@ MatrixBytes bytes_in(const CsrOperand& matrix) {
 
 class SparseMatrixState {
  public:
-  SparseMatrixState(Engine engine, const CsrOperand& matrix) : engine_(std::move(engine)) {
-    prepare(relocated(matrix, false));
-  }
+  SparseMatrixState(Engine engine, const CsrOperand& matrix) : engine_(std::move(engine)) { prepare(matrix); }
 
   std::shared_ptr<SparseProduct> current() {
     std::shared_ptr<const Version> version = latest();
-    const CsrOperand matrix = relocated(version->product->matrix(), false);
-    if (version->is_current &&
-        std::ranges::equal(version->samples, bytes_in(matrix), &ops::ArraySample::matches))
+    if (version->is_current && std::ranges::equal(version->samples, bytes_in(version->product->matrix()),
+                                                  &ops::ArraySample::matches))
       return version->product;
+    const CsrOperand matrix = version->product->matrix();
     version.reset();
     return prepare(matrix);
   }
@@ -47,7 +45,7 @@ class SparseMatrixState {
   void refresh() {
     // If the new arrays are refused, no later product may go on with the old plans.
     latest()->is_current = false;
-    const CsrOperand matrix = relocated(latest()->product->matrix(), true);
+    const CsrOperand matrix = latest()->product->matrix();
     prepare(matrix);
   }
 

@@ -138,6 +138,17 @@ class SparseProduct::Call : public run::Work {
     return job;
   }
 
+  void describe(run::JobDescription& description) const override {
+    const auto [alpha, beta] = scaling_;
+    const TypeKind kind = product_->matrix_.value_kind;
+    description.add("the operation",
+                    fmt::format("spmv in {} with alpha {}{:+}i and beta {}{:+}i", kind_name(kind),
+                                alpha.real(), alpha.imag(), beta.real(), beta.imag()));
+    ops::describe_matrix(description, product_->matrix_);
+    ops::describe_operand(description, "x", x_, scalar_bytes(kind), true);
+    ops::describe_operand(description, "y", y_, scalar_bytes(kind), beta != 0.0);
+  }
+
  private:
   std::shared_ptr<SparseProduct> product_;
   DenseOperand x_;
@@ -215,20 +226,7 @@ Report SparseProduct::multiply(const DenseOperand& x, const DenseOperand& y,
 
 std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const CsrOperand& matrix,
                                                    bool repeated) {
-  return device::make_runtime_owner<SparseProduct>(engine, relocated(matrix, false), repeated);
-}
-
-CsrOperand relocated(CsrOperand matrix, bool may_resize) {
-  const auto relocate = [&](IndexView& indices, std::string_view name) {
-    indices = IndexView(relocated(indices.storage(), name, may_resize), indices.kind());
-  };
-  relocate(matrix.row_offsets, "the matrix's array of row offsets");
-  relocate(matrix.column_indices, "the matrix's array of column indices");
-  if (matrix.value_storage.locate == nullptr) return matrix;
-  matrix.value_storage = relocated(matrix.value_storage, "the matrix's array of values", may_resize);
-  matrix.values = matrix.value_storage.host;
-  matrix.value_count = matrix.value_storage.size_bytes / scalar_bytes(matrix.value_kind);
-  return matrix;
+  return device::make_runtime_owner<SparseProduct>(engine, matrix, repeated);
 }
 
 Report multiply(SparseProduct& product, const DenseOperand& x, const DenseOperand& y,

@@ -13,9 +13,6 @@
 
 namespace clfit::detail {
 
-/// The matrix with each of its arrays relocated().
-CsrOperand relocated(CsrOperand matrix, bool may_resize);
-
 /// Lives in a shared_ptr. It takes the matrix's arrays to stay as they are.
 class SparseProduct : public std::enable_shared_from_this<SparseProduct> {
  public:

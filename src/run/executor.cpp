@@ -174,6 +174,7 @@ Report plan_and_run(const Engine& engine, const std::shared_ptr<Work>& work) {
     refuse("usage", "a job that is shared among processes was given a device array.",
            "pass host arrays, or use an engine without a communicator.");
   }
+  if (lead.ledger) lead.ledger->require_same_job(std::bind_front(&Work::describe, work));
 
   const std::vector<Crew::Seat> seats = seats_for(engine, whole);
   const CopyLimits copy_limits = copy_limits_for(lead, whole, seats.size());

@@ -12,6 +12,7 @@
 #include "clfit/engine.hpp"
 #include "device/memory.hpp"
 #include "plan/plan.hpp"
+#include "run/job_description.hpp"
 #include "run/launcher.hpp"
 #include "run/ledger.hpp"
 
@@ -92,6 +93,8 @@ class Work {
   virtual void open(const Engine& device) = 0;
   /// For the device's present budget. It may read the caller's arrays, and makes no call to the device.
   virtual Job plan(const Engine& device, const plan::Request& request) = 0;
+  /// Adds the kernel, options and inputs, but nothing that depends on the device. No array is on a device.
+  virtual void describe(JobDescription& description) const = 0;
   /// After the last slice, without a mutex. It gets the windows of arrays that start as zeros, without bytes.
   virtual void conclude(std::span<const Output> /*written*/) {}
 };

@@ -9,6 +9,7 @@
 
 #include "clfit/report.hpp"
 #include "core/piece.hpp"
+#include "run/job_description.hpp"
 
 namespace clfit::run {
 
@@ -39,6 +40,8 @@ class Ledger {
   /// Whether finished pieces outlive the run.
   [[nodiscard]] virtual bool is_resumable() const = 0;
 
+  /// Comes before open(). It throws in every process if they were not all given the same job.
+  virtual void require_same_job(const std::function<void(JobDescription&)>& describe) = 0;
   virtual Cut open(LedgerClient client) = 0;
   /// Pieces for this process alone. A device that is not idle may get none yet.
   virtual Claim claim(bool is_idle) = 0;

@@ -1,4 +1,6 @@
 // Run under mpirun by test_ranks.py: every rank must end with the bits of a job done alone.
+#include <numeric>
+
 #include "clfit/mpi.hpp"
 #include "support/findings.hpp"
 #include "support/scenarios.hpp"
@@ -42,6 +44,35 @@ TEST(Ranks, AllThrowWhenOneIsStoppedAndTheEngineGoesOn) {
     write_every_fourth(engine, output);
     EXPECT_EQ(output[4092], 1023);
   }
+}
+
+TEST(Ranks, AllThrowWhenOneHasAnotherInputOrValueAndTheEngineGoesOn) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  const Engine engine = mpi_engine(MPI_COMM_WORLD);
+  const std::vector<float> ones(64, 1);
+  std::vector<float> own = ones;
+  own.back() = rank == 1 ? 2 : 1;
+  std::vector<float> output(64);
+  std::vector<int> counting(65);
+  std::iota(counting.begin(), counting.end(), 0);
+  const Kernel scale(engine,
+                     "kernel void k(global const float* a, global float* b, float by) { b[get_global_id(0)] "
+                     "= by * a[get_global_id(0)]; }");
+  const auto expect_refused = [](const char* name, const std::function<void()>& job) {
+    expect_finding("ranks-differ", {name, "on rank 1"}, job);
+  };
+  expect_refused("\"a\"", [&] { scale.run({.global = {64}}, in(own, ids::x), out(output, ids::x), 3); });
+  expect_refused("\"by\"",
+                 [&] { scale.run({.global = {64}}, in(ones, ids::x), out(output, ids::x), own.back()); });
+  expect_refused("B is", [&] { gemm(engine, {ones, {8, 8}}, {own, {8, 8}}, {output, {8, 8}}); });
+  expect_refused("values", [&] { spmv(engine, CsrView{64, 64, counting, counting, own}, ones, output); });
+  expect_refused("the source", [&] { blur<float>(engine, {own, {8, 8}}, {output, {8, 8}}, {1, 1}); });
+
+  // Neither an output's old contents nor the gap after an input's last row count.
+  output = own;
+  gemm(engine, {own, {8, 7, Layout::row_major, 8}}, {ones, {7, 8}}, {output, {8, 8}});
+  EXPECT_THAT(output, testing::Each(7));
 }
 
 TEST(Ranks, ThrowWhenOneGivesUpItsEngineBeforeAJob) {

@@ -84,9 +84,11 @@ void read_check_journal(std::string_view writes) {
     writes.remove_prefix(4 + data.size());
   }
   file.close();
-  layer::Journal journal = layer::Journal::open(path);
+  std::optional<layer::Journal> opened = layer::Journal::open(path);
+  if (!opened) return;
+  layer::Journal& journal = *opened;
   journal.repeat(journal.add(3, {"third", Severity::error, "Found later."}).first);
-  const layer::Outcome outcome{.was_checked = true, .findings = journal.entries()};
+  const layer::Outcome outcome{.checked_programs = {"app"}, .findings = journal.entries()};
   require(
       layer::outcome_json(outcome).find('\0') == std::string::npos && !layer::summary_text(outcome).empty(),
       "the findings can be reported");

@@ -74,8 +74,7 @@ TEST(Aliases, AnElementwiseUpdateNeedsNoRoomForACopy) {
   const std::vector<float> numbers = random_whole_floats(alias_count);
   const DeviceArray array(engine, numbers);
   twice.run(alias_range, in(array, ids::x), out(array, ids::x));
-  twice.run(alias_range, array, array);
-  EXPECT_EQ(array.read(), times(numbers, 4));
+  EXPECT_EQ(array.read(), times(numbers, 2));
   expect_finding("aliased-arrays", {"no room for a copy"},
                  [&] { Kernel(engine, alias_source, "reverse").run(alias_range, array, array); });
 }

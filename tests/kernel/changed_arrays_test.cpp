@@ -55,22 +55,12 @@ TEST_P(RaggedSums, FollowEveryChangeOfTheTable) {
   expect_right_sums();
 }
 
-TEST_P(RaggedSums, FollowVectorsToNewMemoryAndNeedARefreshForANewSize) {
-  values = random_whole_floats(2 * rows, 7);
-  std::vector<int> other = offsets;
-  other.front() = 1;
-  offsets.swap(other);
-  sums.reserve(10 * rows);
-  expect_right_sums();
-
-  values = random_whole_floats(3 * rows, 8);
-  for (int& offset : offsets) offset *= 3;
-  expect_finding("shape-mismatch", {"\"values\"", "resized", "refresh()"}, [&] { launch.run(); });
+TEST_P(RaggedSums, AreRightAfterARefresh) {
+  for (int& offset : offsets) offset *= 2;
   launch.refresh();
   expect_right_sums();
-
-  const std::vector<float> taken = std::move(sums);
-  expect_finding("shape-mismatch", {"\"sums\"", "moved from"}, [&] { launch.run(); });
+  offsets.back() = 1'000'000;
+  expect_finding("bad-window", {"1000000"}, [&] { launch.refresh(); });
 }
 
 INSTANTIATE_TEST_SUITE_P(Rebased, RaggedSums, testing::Bool());

@@ -101,7 +101,7 @@ TEST(Operands, YMayLieBesideXAndTheMatrixButNotInThem) {
   EXPECT_THAT(unused, testing::ElementsAreArray(times(x, 2)));
 }
 
-TEST(Operands, ViewsKeepTemporariesAndFollowVectors) {
+TEST(Operands, ViewsKeepTemporaries) {
   const Engine engine;
   const std::vector<float> numbers = random_whole_floats(operand_size);
   const SparseMatrix<float> matrix(
@@ -114,12 +114,10 @@ TEST(Operands, ViewsKeepTemporariesAndFollowVectors) {
   std::vector<float> y(operand_size);
   const DenseView<float> y_view = y;
   for (const DenseView<const float>& x : {on_host, on_device}) {
-    y = std::vector<float>(operand_size, -1);
+    std::ranges::fill(y, -1);
     matrix.multiply(x, y_view);
     EXPECT_EQ(y, times(numbers, 6));
   }
-  y.resize(3 * operand_size);
-  expect_finding("shape-mismatch", {"resized"}, [&] { matrix.multiply(on_host, y_view); });
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ class KeptCut : public run::Ledger {
   [[nodiscard]] std::size_t process_count() const override { return 1; }
   [[nodiscard]] bool is_resumable() const override { return true; }
 
+  void require_same_job(const std::function<void(run::JobDescription&)>& /*describe*/) override {}
   Cut open(run::LedgerClient client) override {
     client_ = std::move(client);
     if (!cut_) cut_ = client_.propose_cut();
