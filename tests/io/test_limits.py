@@ -53,8 +53,8 @@ def doubling_macros(leaf):
 # The command line, the input or its size, and what the refusal says.
 CASES = {
     "sparse rows": (MATRIX, lambda: BANNER + f"{2**28 + 1} 1 1\n1 1 1\n", "too large to be believed"),
-    "sparse entries": (MATRIX, lambda: BANNER + f"9 9 {10**8}\n1 1 1\n", "can have 1 GiB"),
-    "dense size": ("gemm input input -o c.npy", lambda: BANNER + "20000 20000 0\n", "can have 1 GiB"),
+    "sparse entries": (MATRIX, lambda: BANNER + f"9 9 {10**8}\n1 1 1\n", "this process can have"),
+    "dense size": ("gemm input input -o c.npy", lambda: BANNER + "20000 20000 0\n", "this process can have"),
     "line": (MATRIX, lambda: then_zeros(BANNER.encode(), 8 * GIB), "limit of 4 MiB"),
     "npy header": (MATRIX, lambda: npy(" " * MIB + "()"), "the limit is 1 MiB"),
     "npy axes": (MATRIX, lambda: npy(str((1,) * 65)), "up to 64 numbers"),

@@ -77,4 +77,4 @@ def test_a_matrix_that_has_to_be_sorted_in_memory_is_refused_with_a_way_out(spmv
     zeros = np.zeros(12_000_000, np.int32)
     np.savez(tmp_path / "a.npz", format="coo", shape=(9, 9), data=zeros.astype(np.int8), row=zeros, col=zeros)
     message = spmv("a.npz", status=2)
-    assert "error[out-of-host-memory]: a.npz" in message and "tocsr()" in message
+    assert "error[size-too-large]: a.npz" in message and "tocsr()" in message

@@ -14,6 +14,7 @@ OTHER_WORDS = {
     "gemm-cpu",
     "gemm-tensor",
     "gemm-tiled",
+    "hdr-gain-map",
     "libjpeg-turbo",
     "skew-symmetric",
     "speed-up",

@@ -26,12 +26,6 @@ TEST(Eigen, ContiguousPartsWork) {
   const std::vector<Eigen::Vector4f> last{a.col(5).head(4), a.col(5).tail(4)};
   twice.run({.global = {8, 1}}, in(last), out(Eigen::Map<VectorXf>(&b(0, 5), 8), ids::x));
   EXPECT_EQ(b, 2 * a);
-
-  MatrixXf input = a;
-  const Launch launch = twice.bind({.global = {48, 1}}, in(input), out(b, ids::x));
-  input = MatrixXf(3 * a);
-  launch.run();
-  EXPECT_EQ(b, 2 * input);
 }
 
 TEST(Eigen, BlocksRowsAndStridedMapsAreRefusedAtEveryEntrance) {

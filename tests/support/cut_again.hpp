@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "run/engine_state.hpp"
+#include "run/worker.hpp"
 #include "support/property.hpp"
 
 namespace clfit::test {
@@ -41,6 +42,12 @@ class KeptCut : public run::Ledger {
   std::vector<std::size_t> unclaimed_;
 };
 
+/// A worker may hold the last share of an engine, and Oclgrind crashes if it releases a program while another
+/// thread builds one in the same context.
+struct WaitForWorkers {
+  ~WaitForWorkers() { run::wait_for_workers(std::chrono::seconds(60)); }
+};
+
 /// `run` gets an engine, and returns a vector that must have the bits of `expected`: first under `options`,
 /// then with the same pieces under tighter limits. Returns false if those were too tight, which the job may
 /// say.
@@ -51,6 +58,7 @@ bool assert_same_bits_when_cut_again(const Engine& base, EngineOptions options,
   for (const bool is_tighter : {false, true}) {
     const Engine engine(base.queue(), options);
     engine.state().ledger = ledger;
+    const WaitForWorkers before_the_engine_ends;
     try {
       const std::vector<Element> result = run(engine);
       const bool has_same_bits = result.size() == expected.size() &&
