@@ -104,14 +104,17 @@ Shape shape_from_range(std::span<const Subscript> window, const plan::KernelJob&
 void set_shape(plan::KernelArray& array, const detail::ArgumentData& argument, const ElementType& device_type,
                const plan::KernelJob& job, const std::string& what) {
   const std::uint64_t host_bytes = argument.type.size_bytes;
-  const Shape inner_axes(argument.element_shape.begin(), argument.element_shape.end());
-  const std::uint64_t element_count =
-      argument.storage.front().size_bytes / host_bytes / product_of(inner_axes);
+  const std::uint64_t innermost_count = argument.storage.front().size_bytes / host_bytes;
+  array.shape.assign(argument.shape.begin(), argument.shape.end());
+  const bool is_shape_given = !array.shape.empty();
+  // The shape of an array of arrays counts either the inner arrays, or else all their elements.
+  Shape inner_axes(argument.element_shape.begin(), argument.element_shape.end());
+  if (is_shape_given && product_of(array.shape) == innermost_count && product_of(inner_axes) > 1)
+    inner_axes.clear();
+  const std::uint64_t element_count = innermost_count / product_of(inner_axes);
   array.element_bytes = argument.type.kind == TypeKind::record && device_type.kind == TypeKind::record
                             ? device_type.size_bytes
                             : host_bytes;
-  array.shape.assign(argument.shape.begin(), argument.shape.end());
-  const bool is_shape_given = !array.shape.empty();
   if (is_shape_given && product_of(array.shape) != element_count) {
     refuse("shape-mismatch",
            fmt::format("{} has {} elements, but is given the shape ({}), which holds {}.", what,

@@ -88,6 +88,9 @@ TEST(HostArrays, AnArrayOfRowsHasTheirAxis) {
   auto rows = grouped_as<std::array<float, 50>>(numbers);
   EXPECT_GT(kernel.run({.global = {50, 40}}, inout(rows, ids::y, ids::x)).slices, 7);
   EXPECT_EQ(rows, (grouped_as<std::array<float, 50>>(times(numbers, 2))));
+  kernel.run({.global = {50, 40}}, inout(rows, ids::y, ids::x).shaped({40, 50}));
+  kernel.run({.global = {50, 40}}, inout(rows, 50 * ids::y + ids::x).shaped({2000}));
+  EXPECT_EQ(rows, (grouped_as<std::array<float, 50>>(times(numbers, 8))));
 }
 
 TEST(HostArrays, OtherElementsAndGapsAreRefused) {
