@@ -264,6 +264,18 @@ bool check_ids(std::span<const Argument> arguments, const KernelFacts& kernel, s
   return uses_group_ids;
 }
 
+/// The size of the host arrays whose first axis follows the ids, so that a slice needs only a part of each.
+std::uint64_t divided_bytes_of(std::span<const Argument> arguments) {
+  std::uint64_t bytes = 0;
+  for (const Argument& given : arguments) {
+    const ArgumentData& argument = given.data();
+    if (argument.window.empty() || dimensions_used(std::span(argument.window).first(1)) == 0) continue;
+    for (const detail::Storage& storage : argument.storage)
+      bytes += storage.device == nullptr ? storage.size_bytes : 0;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
@@ -276,7 +288,8 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
     refuse(std::move(*finding));
   }
   // A kernel that needs another dimension is the deeper mistake, so it is reported before its windows.
-  launch.job = job_for_range(kernel, range, check_ids(arguments, kernel.facts, 3), launch.warnings);
+  launch.job = job_for_range(kernel, range, check_ids(arguments, kernel.facts, 3), launch.warnings,
+                             divided_bytes_of(arguments));
   check_ids(arguments, kernel.facts, launch.job.dimensions);
 
   ArgumentBinder binder(kernel, launch);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/bytes.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "rules/launch.hpp"
@@ -75,14 +76,20 @@ std::uint64_t group_side(std::uint64_t global_items, std::uint64_t most_items, s
   return std::bit_floor(most_items);
 }
 
-/// For a kernel that may have any. It depends on the device and the range alone.
-plan::Extents default_local_size(const plan::Extents& global, DeviceType type, const Limits& limits) {
+/// For a kernel that may have any. It depends on the device, the range and the arrays, and never on the
+/// budget.
+plan::Extents default_local_size(const plan::Extents& global, std::uint64_t divided_bytes, DeviceType type,
+                                 const Limits& limits) {
   constexpr std::uint64_t warp_items = 32;
   const bool is_cpu = type == DeviceType::cpu;
   std::uint64_t room_items = is_cpu ? 1024 : 256;
   // A small range is shared out among the compute units.
+  std::uint64_t least_groups = 4 * limits.compute_units;
+  // A step has several groups for each compute unit. Where each work-item has a long row, the groups must be
+  // small for that step to be a small part of a large array.
+  if (is_cpu && divided_bytes > 32_MiB) least_groups = std::max(least_groups, divided_bytes / 256_KiB);
   while (room_items > (is_cpu ? 1 : warp_items) &&
-         global[0] * global[1] * global[2] / room_items < 4 * limits.compute_units)
+         global[0] * global[1] * global[2] / room_items < least_groups)
     room_items /= 2;
   room_items = std::clamp<std::uint64_t>(limits.max_work_group_items, 1, room_items);
   plan::Extents local{1, 1, 1};
@@ -105,7 +112,8 @@ void heed(std::optional<Finding> finding, std::vector<Finding>& warnings) {
 }
 
 plan::KernelJob job_for_range(const detail::KernelState& kernel, const Range& range,
-                              bool windows_use_group_ids, std::vector<Finding>& warnings) {
+                              bool windows_use_group_ids, std::vector<Finding>& warnings,
+                              std::uint64_t divided_bytes) {
   check_form(range);
   KernelFacts facts = kernel.facts;
   Limits limits = kernel.engine.device().limits;
@@ -151,7 +159,8 @@ plan::KernelJob job_for_range(const detail::KernelState& kernel, const Range& ra
   if (facts.required_local_size) {
     std::copy(facts.required_local_size->begin(), facts.required_local_size->end(), job.local.begin());
   } else if (range.local.empty() || std::count(range.global.begin(), range.global.end(), 0) > 0) {
-    job.local = default_local_size(job.global, kernel.engine.device().type, limits);
+    job.local = default_local_size(job.global, kernel.rebased ? 0 : divided_bytes,
+                                   kernel.engine.device().type, limits);
   } else {
     std::copy(range.local.begin(), range.local.end(), job.local.begin());
   }

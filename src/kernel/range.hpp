@@ -1,6 +1,7 @@
 // From the range that a user gives to one that can be launched.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "clfit/error.hpp"
@@ -11,9 +12,10 @@
 namespace clfit::kernel {
 
 /// A job with the range and no arrays yet. Refuses a range that is malformed, or wrong for the kernel or the
-/// device.
+/// device. `divided_bytes` is the size of the host arrays that are divided among the work-items.
 plan::KernelJob job_for_range(const detail::KernelState& kernel, const Range& range,
-                              bool windows_use_group_ids, std::vector<Finding>& warnings);
+                              bool windows_use_group_ids, std::vector<Finding>& warnings,
+                              std::uint64_t divided_bytes = 0);
 
 /// Throws an error, and keeps a warning.
 void heed(std::optional<Finding> finding, std::vector<Finding>& warnings);

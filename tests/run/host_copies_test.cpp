@@ -1,5 +1,6 @@
 // Jobs that copy their windows in the host's memory hold a few small steps, and keep their bits.
 #include <numeric>
+#include <random>
 
 #include "core/bytes.hpp"
 #include "run/engine_state.hpp"
@@ -49,6 +50,27 @@ TEST(HostCopies, OfAnUpdateWithAWholeOutputAreSmall) {
     EXPECT_EQ(count[0], 5 + std::ssize(numbers));
     return report;
   });
+}
+
+TEST(HostCopies, OfAnUpdateWithOneWorkItemForEachRowAreSmall) {
+  constexpr std::size_t rows = 2048;
+  constexpr std::size_t columns = 8192;
+  const Engine engine = engine_with_steps({.device = "cpu"}, 1_MiB);
+  const Kernel running_sum(engine,
+                           "kernel void k(global int* a, int n) {"
+                           "  a += get_global_id(0) * n; for (int i = 1; i < n; ++i) a[i] += a[i - 1]; }");
+  std::vector<int> numbers(rows * columns);
+  std::mt19937 random(3);
+  for (int& number : numbers) number = static_cast<int>(random() % 100);
+  std::vector<int> expected(numbers.size());
+  for (std::size_t start = 0; start < numbers.size(); start += columns)
+    std::partial_sum(&numbers[start], &numbers[start] + columns, &expected[start]);
+
+  const Report report =
+      running_sum.run({.global = {rows}}, inout(numbers, ids::x).shaped({rows, columns}), columns);
+  EXPECT_TRUE(numbers == expected);
+  // Up to four steps are in flight, and each has up to 2 MiB for each compute unit.
+  EXPECT_LE(report.peak_device_bytes, 8_MiB * engine.device().limits.compute_units);
 }
 
 TEST(HostCopies, OfASparseProductThatAddsToYAreSmall) {
