@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -145,6 +146,10 @@ Storage storage_of(Given&& array) {
   static_assert(SelfContained<Element>,
                 "an array's elements must hold their data themselves: flatten an array of vectors, strings, "
                 "spans or pointers, or pass it as clfit::Strips");
+  static_assert(
+      std::is_lvalue_reference_v<Given> ||
+          !std::is_same_v<std::remove_cv_t<Array>, std::initializer_list<std::remove_cv_t<Element>>>,
+      "the elements of a temporary initializer_list end with its statement: pass a std::vector");
   Storage storage;
   if constexpr (ResidentArray<Array>) {
     storage = {nullptr, array.handle(), array.size() * sizeof(Element)};

@@ -13,6 +13,7 @@
 #include "rules/arguments.hpp"
 #include "rules/slicing.hpp"
 #include "run/operands.hpp"
+#include "source/footprint.hpp"
 
 namespace clfit::kernel {
 namespace {
@@ -26,6 +27,35 @@ bool is_exclusive(std::span<const Subscript> window, const plan::KernelJob& job)
       return term.kind == detail::Term::Kind::id && term.id == Id{d} && same_terms(*axis.begin, *axis.end);
     };
     if (job.global[d] > 1 && std::ranges::none_of(window, follows_id)) return false;
+  }
+  return true;
+}
+
+/// Whether every work-item reads through `input` only bytes that it writes itself through `output`. It
+/// follows each work-item through the source, so it gives up on a large range, as it does where the source
+/// shows too little.
+bool is_shown_elementwise(const BoundLaunch& launch, const detail::KernelState& kernel, std::size_t input,
+                          std::size_t output) {
+  constexpr std::uint64_t most_items = 16'384;
+  constexpr std::uint64_t item_steps = 2'000;
+  const plan::KernelJob& job = launch.job;
+  const std::uint64_t item_count =
+      saturating_multiply(saturating_multiply(job.global[0], job.global[1]), job.global[2]);
+  if (!kernel.source || item_count > most_items) return false;
+  std::vector<source::ArgumentValue> values(kernel.facts.parameters.size());
+  for (const FixedValue& value : launch.fixed_values) values[value.parameter].bytes = value.bytes;
+  const source::LaunchValues range{job.dimensions, job.global, job.local, job.offset, values};
+  source::FootprintFinder finder(*kernel.source, kernel.facts.name);
+  for (std::uint64_t item = 0; item < item_count; ++item) {
+    source::ItemBox box;
+    box.first = {item % job.global[0], item / job.global[0] % job.global[1],
+                 item / job.global[0] / job.global[1]};
+    const source::Footprint footprint = finder.sample(range, box, item_steps);
+    const source::ArrayUse& read = footprint.arrays.at(input);
+    const ByteSet& written = footprint.arrays.at(output).writes;
+    if (footprint.skipped_code || read.has_other_reads ||
+        !std::ranges::all_of(read.reads.runs(), [&](ByteRun run) { return written.first_gap(run).empty(); }))
+      return false;
   }
   return true;
 }
@@ -121,7 +151,10 @@ class AliasChecker {
     if (!is_on_device) {
       // The two windows are then separate copies.
       launch_.sources[reader].in_place_alignment_bytes = launch_.sources[writer].in_place_alignment_bytes = 0;
-    } else if (!is_exclusive_to_items && !std::ranges::count(launch_.copied_inputs, reader)) {
+    } else if (!is_exclusive_to_items && !std::ranges::count(launch_.copied_inputs, reader) &&
+               !(read.use == Use::inout &&
+                 is_shown_elementwise(launch_, kernel_, launch_.sources[reader].parameter,
+                                      launch_.sources[writer].parameter))) {
       launch_.copied_inputs.push_back(reader);
     }
     return true;

@@ -74,9 +74,21 @@ TEST(Aliases, AnElementwiseUpdateNeedsNoRoomForACopy) {
   const std::vector<float> numbers = random_whole_floats(alias_count);
   const DeviceArray array(engine, numbers);
   twice.run(alias_range, in(array, ids::x), out(array, ids::x));
-  EXPECT_EQ(array.read(), times(numbers, 2));
+  twice.run(alias_range, array, array);
+  EXPECT_EQ(array.read(), times(numbers, 4));
   expect_finding("aliased-arrays", {"no room for a copy"},
                  [&] { Kernel(engine, alias_source, "reverse").run(alias_range, array, array); });
+}
+
+TEST(Aliases, OneWorkItemThatReadsAnothersElementIsEnoughForACopy) {
+  const Engine engine;
+  const std::vector<float> numbers = random_whole_floats(alias_count);
+  const DeviceArray array(engine, numbers);
+  Kernel(engine,
+         "kernel void k(global const float* a, global float* b) { size_t x = get_global_id(0); b[x] = a[x == "
+         "4001 ? 0 : x] + 1; }")
+      .run(alias_range, array, array);
+  EXPECT_EQ(array.read()[4001], numbers[0] + 1);
 }
 
 TEST(Aliases, AreFoundInStripsAndOffsetTables) {

@@ -8,6 +8,9 @@
 using Array = std::vector<bool>;
 #elif defined(NESTED)
 using Array = std::vector<std::vector<float> >;
+#elif defined(LIST)
+using Array = std::initializer_list<float>;
+clfit::Argument pass_temporary() { return clfit::in(Array{1, 2}); }
 #elif defined(UNPROVEN)
 struct Array {
   [[nodiscard]] float* data() const;
