@@ -33,16 +33,36 @@ void set_sample(std::byte* samples, std::size_t index, Value value) {
 
 }  // namespace
 
+/// What the channels of a pixel are for.
+struct ChannelRoles {
+  bool operator==(const ChannelRoles&) const = default;
+
+  std::size_t channels = 1;
+  std::size_t alpha_channel = 1;  ///< It equals `channels` if there is no alpha.
+  bool has_mask = false;
+  bool has_no_data = false;
+  bool is_complex = false;
+  bool has_weights = false;  ///< On the device, each channel is followed by its weight.
+  bool reads_source = false;
+};
+
+constexpr ChannelRoles plain_band;
+constexpr ChannelRoles band_with_no_data{.has_no_data = true, .has_weights = true, .reads_source = true};
+constexpr ChannelRoles unsigned_rgba{.channels = 4, .alpha_channel = 3};
+
 template <class Sample>
 class PixelConverter::Typed {
  public:
   explicit Typed(const PixelConverter& converter)
-      : converter_(converter),
-        channels_(converter.format_.channels),
-        alpha_channel_(converter.format_.alpha_channel.value_or(channels_)),
-        has_mask_(converter.format_.has_mask),
-        skips_nan_(converter.format_.no_data.has_value()) {
-    if (!skips_nan_) return;
+      : roles_{.channels = converter.format_.channels,
+               .alpha_channel = converter.format_.alpha_channel.value_or(converter.format_.channels),
+               .has_mask = converter.format_.has_mask,
+               .has_no_data = converter.format_.no_data.has_value(),
+               .is_complex = converter.is_complex_,
+               .has_weights = converter.has_weight_channels_,
+               .reads_source = converter.needs_source()},
+        largest_integer_(converter.largest_integer_) {
+    if (!roles_.has_no_data) return;
     const long double value = *converter.format_.no_data;
     if constexpr (is_whole) {
       if (value >= Range::lowest() && value <= Range::max() && value == std::floor(value))
@@ -55,50 +75,20 @@ class PixelConverter::Typed {
   }
 
   void to_device(const std::byte* stored, std::size_t pixel_count, std::byte* to) const {
-    const bool has_weights = converter_.has_weight_channels_;
-    for (std::size_t first = 0; first < pixel_count * channels_; first += channels_) {
-      const bool is_masked = is_masked_at(stored, first);
-      const Real opacity =
-          alpha_channel_ == channels_
-              ? 1
-              : std::max(least_opacity, real_of(sample_at<Sample>(stored, first + alpha_channel_)));
-      for (std::size_t channel = 0, index = first; channel < channels_; ++channel, ++index) {
-        const auto sample = sample_at<Sample>(stored, index);
-        const bool is_left_out = is_masked || is_no_data_at(stored, index) || is_mask(channel);
-        const Real weight = is_left_out ? 0 : channel == alpha_channel_ ? 1 : opacity;
-        if constexpr (is_whole && sizeof(Sample) == 8) {
-          if (!is_left_out) check_magnitude(sample);
-        }
-        Real weighted = weight == 0 ? 0 : weight * real_of(sample);
-        if (!has_weights && channel == alpha_channel_) weighted = opacity;
-        set_sample(to, has_weights ? 2 * index : index, weighted);
-        if (has_weights) set_sample(to, 2 * index + 1, weight);
-      }
-    }
+    with_roles([ =, self = *this, sample_count = pixel_count * roles_.channels ](const ChannelRoles roles)
+                   __attribute__((always_inline)) {
+                     for (std::size_t first = 0; first < sample_count; first += roles.channels)
+                       self.weigh_pixel(roles, stored, first, to);
+                   });
   }
 
   void from_device(const std::byte* sums, const std::byte* source, std::size_t pixel_count,
                    std::byte* to) const {
-    const bool has_weights = converter_.has_weight_channels_;
-    const bool reads_source = converter_.needs_source();
-    const bool leaves_out = converter_.leaves_samples_out();
-    for (std::size_t first = 0; first < pixel_count * channels_; first += channels_) {
-      const bool is_masked = is_masked_at(source, first);
-      for (std::size_t channel = 0, index = first; channel < channels_; ++channel, ++index) {
-        // Alpha fades towards a constant border, unless that counts as no-data.
-        const bool is_plain_sum =
-            channel == alpha_channel_ ? !leaves_out : !has_weights && alpha_channel_ == channels_;
-        const Real weight =
-            is_plain_sum ? 1 : sample_at<Real>(sums, has_weights ? 2 * index + 1 : first + alpha_channel_);
-        if (reads_source && (weight == 0 || is_masked || is_mask(channel) || is_no_data_at(source, index))) {
-          set_sample(to, index, sample_at<Sample>(source, index));
-          continue;
-        }
-        const Real average = sample_at<Real>(sums, has_weights ? 2 * index : index) / weight;
-        const Sample result = rounded(average);
-        set_sample(to, index, no_data_ && equals_no_data(result) ? beside(result, average) : result);
-      }
-    }
+    with_roles([ =, self = *this, sample_count = pixel_count * roles_.channels ](const ChannelRoles roles)
+                   __attribute__((always_inline)) {
+                     for (std::size_t first = 0; first < sample_count; first += roles.channels)
+                       self.average_pixel(roles, sums, source, first, to);
+                   });
   }
 
  private:
@@ -113,10 +103,73 @@ class PixelConverter::Typed {
   /// Files often spell the largest f32, a common no-data value, with too few digits.
   static constexpr double near_float_limit = 3.4028e38;
 
+  /// Gives the commonest roles to `convert` as constants, so that its loops lose their branches.
+  template <class Convert>
+  void with_roles(Convert convert) const {
+    if (roles_ == unsigned_rgba) return convert(unsigned_rgba);
+    // Bands that nothing ties together are one long row of samples.
+    const bool are_bands_apart =
+        roles_.alpha_channel == roles_.channels && !roles_.has_mask && !roles_.is_complex;
+    if (are_bands_apart && roles_.has_no_data) return convert(band_with_no_data);
+    if (are_bands_apart) return convert(plain_band);
+    convert(roles_);
+  }
+
+  [[gnu::always_inline]] void weigh_pixel(const ChannelRoles& roles, const std::byte* stored,
+                                          std::size_t first, std::byte* to) const {
+    const bool is_masked = is_masked_at(roles, stored, first);
+    const Real opacity =
+        roles.alpha_channel == roles.channels
+            ? 1
+            : std::max(least_opacity, real_of(sample_at<Sample>(stored, first + roles.alpha_channel)));
+    for (std::size_t channel = 0, index = first; channel < roles.channels; ++channel, ++index) {
+      const auto sample = sample_at<Sample>(stored, index);
+      const bool is_left_out = is_masked || is_no_data_at(roles, stored, index) || is_mask(roles, channel);
+      const Real weight = is_left_out ? 0 : channel == roles.alpha_channel ? 1 : opacity;
+      if constexpr (is_whole && sizeof(Sample) == 8) {
+        if (!is_left_out) check_magnitude(sample);
+      }
+      // A float may be infinite or a NaN, which a weight of zero would not cancel.
+      Real weighted = !is_whole && weight == 0 ? 0 : weight * real_of(sample);
+      if (!roles.has_weights && channel == roles.alpha_channel) weighted = opacity;
+      set_sample(to, roles.has_weights ? 2 * index : index, weighted);
+      if (roles.has_weights) set_sample(to, 2 * index + 1, weight);
+    }
+  }
+
+  [[gnu::always_inline]] void average_pixel(const ChannelRoles& roles, const std::byte* sums,
+                                            const std::byte* source, std::size_t first, std::byte* to) const {
+    const bool is_masked = is_masked_at(roles, source, first);
+    for (std::size_t channel = 0, index = first; channel < roles.channels; ++channel, ++index) {
+      // Alpha fades towards a constant border, unless that counts as no-data.
+      const bool is_plain_sum = channel == roles.alpha_channel
+                                    ? !roles.has_no_data && !roles.has_mask
+                                    : !roles.has_weights && roles.alpha_channel == roles.channels;
+      const Real weight =
+          is_plain_sum
+              ? 1
+              : sample_at<Real>(sums, roles.has_weights ? 2 * index + 1 : first + roles.alpha_channel);
+      if (roles.reads_source &&
+          (weight == 0 || is_masked || is_mask(roles, channel) || is_no_data_at(roles, source, index))) {
+        set_sample(to, index, sample_at<Sample>(source, index));
+        continue;
+      }
+      const Real average = sample_at<Real>(sums, roles.has_weights ? 2 * index : index) / weight;
+      const Sample result = rounded(average);
+      set_sample(to, index, roles.has_no_data && equals_no_data(result) ? beside(result, average) : result);
+    }
+  }
+
   static Real real_of(Sample sample) { return static_cast<Real>(static_cast<double>(sample)); }
 
   static Sample rounded(Real average) {
-    if constexpr (is_whole) {
+    if constexpr (is_whole && sizeof(Sample) <= 2) {
+      // Adding this leaves no bits for a fraction, so the sum is rounded as by rint, which is slower on
+      // x86-64.
+      constexpr Real shift = 0x1.8p23;
+      const int level = std::bit_cast<int>(average + shift) - std::bit_cast<int>(shift);
+      return static_cast<Sample>(std::clamp<int>(level, Range::lowest(), Range::max()));
+    } else if constexpr (is_whole) {
       const Real level = std::rint(average);
       return level <= static_cast<Real>(Range::lowest()) ? Range::lowest()
              : level >= static_cast<Real>(Range::max())  ? Range::max()
@@ -142,7 +195,7 @@ class PixelConverter::Typed {
 
   [[nodiscard]] bool equals_no_data(Sample sample) const {
     if constexpr (is_whole) {
-      return sample == *no_data_;
+      return sample == no_data_;
     } else {
       const Real value = real_of(sample);
       return value == real_of(*no_data_) ||
@@ -151,34 +204,35 @@ class PixelConverter::Typed {
   }
 
   /// The real part of a complex number speaks for both.
-  [[nodiscard]] bool is_no_data_at(const std::byte* stored, std::size_t index) const {
-    const auto sample = sample_at<Sample>(stored, converter_.is_complex_ ? index / 2 * 2 : index);
-    return (no_data_ && equals_no_data(sample)) || (!is_whole && skips_nan_ && std::isnan(real_of(sample)));
+  [[nodiscard]] bool is_no_data_at(const ChannelRoles& roles, const std::byte* stored,
+                                   std::size_t index) const {
+    if (!roles.has_no_data) return false;
+    const auto sample = sample_at<Sample>(stored, roles.is_complex ? index / 2 * 2 : index);
+    return equals_no_data(sample) || (!is_whole && std::isnan(real_of(sample)));
   }
 
-  [[nodiscard]] bool is_mask(std::size_t channel) const { return has_mask_ && channel + 1 == channels_; }
+  static bool is_mask(const ChannelRoles& roles, std::size_t channel) {
+    return roles.has_mask && channel + 1 == roles.channels;
+  }
 
-  [[nodiscard]] bool is_masked_at(const std::byte* stored, std::size_t first) const {
-    return has_mask_ && real_of(sample_at<Sample>(stored, first + channels_ - 1)) == 0;
+  static bool is_masked_at(const ChannelRoles& roles, const std::byte* stored, std::size_t first) {
+    return roles.has_mask && real_of(sample_at<Sample>(stored, first + roles.channels - 1)) == 0;
   }
 
   void check_magnitude(Sample sample) const {
-    if (std::abs(real_of(sample)) <= converter_.largest_integer_) return;
+    if (std::abs(real_of(sample)) <= largest_integer_) return;
     refuse("wrong-element-type",
            fmt::format(
                "the image has the sample {}, but with this filter, sums in f64 keep the last digit of an "
                "integer only up to {:.0f}.",
-               sample, converter_.largest_integer_),
+               sample, largest_integer_),
            "subtract an offset first, or convert the image to f64 if 15 digits are enough.");
   }
 
-  const PixelConverter& converter_;
-  std::size_t channels_;
-  std::size_t alpha_channel_;  ///< It equals `channels_` if there is no alpha.
-  bool has_mask_;
-  bool skips_nan_;
+  ChannelRoles roles_;
+  double largest_integer_;
   bool is_near_limit_ = false;
-  std::optional<Sample> no_data_;
+  std::optional<Sample> no_data_;  ///< It is empty also if no integer of this type has the value.
 };
 
 PixelConverter::PixelConverter(const PixelFormat& format, const SeparableFilter& filter)
