@@ -98,8 +98,12 @@ class LayoutFinder {
     const auto is_quoted_if_first = [](std::span<const Cell> row_cells, std::size_t row) {
       return row_cells.back().is_quoted == (row == 0);
     };
-    if (has_empty_corner(first_) &&
-        (counts_from(cells.subspan(1), 0) || count_if_all(is_quoted_if_first) > 1))
+    // pandas numbers the rows from 0, whatever the names of the columns are.
+    const auto is_labelled = [](std::span<const Cell> row_cells, std::size_t row) {
+      return row == 0 || counts_from(row_cells.first(1), row - 1) || is_name(row_cells[0].text);
+    };
+    if (has_empty_corner(first_) && (counts_from(cells.subspan(1), 0) ||
+                                     count_if_all(is_quoted_if_first) > 1 || count_if_all(is_labelled) > 2))
       return true;
     return !cells.back().text.empty() && std::ranges::all_of(cells, [](const Cell& cell) {
       return cell.text.empty() || is_name(cell.text);
