@@ -11,6 +11,7 @@
 #include "core/bytes.hpp"
 #include "core/half.hpp"
 #include "io/image/formats.hpp"
+#include "io/image/strided_copy.hpp"
 
 namespace clfit::io {
 namespace {
@@ -251,10 +252,12 @@ void TiffDecoder::place_block(std::size_t rows, std::size_t first_column, std::s
       std::memcpy(to, from, samples * sample_bytes_);
       continue;
     }
+    if (bits_ % 8 == 0) {
+      copy_strided(from, sample_bytes_, to, planes_ * sample_bytes_, sample_bytes_, samples);
+      continue;
+    }
     for (std::size_t index = 0; index < samples; ++index, to += planes_ * sample_bytes_) {
-      if (bits_ % 8 == 0) {
-        std::memcpy(to, from + index * sample_bytes_, sample_bytes_);
-      } else if (const std::uint16_t level = packed_sample(from, index, bits_); sample_bytes_ == 2) {
+      if (const std::uint16_t level = packed_sample(from, index, bits_); sample_bytes_ == 2) {
         std::memcpy(to, &level, sizeof level);
       } else {
         *to = static_cast<std::byte>(level);

@@ -1,12 +1,12 @@
 // Writes all directories at the front of the file, and then the pixels of the pages in turn. Uncompressed
 // pages thus follow one another without gaps, which is how ImageJ reads a stack. libtiff encodes the strips.
 #include <algorithm>
-#include <cstring>
 #include <optional>
 #include <utility>
 
 #include "core/bytes.hpp"
 #include "io/image/formats.hpp"
+#include "io/image/strided_copy.hpp"
 #include "io/image/tiff_handle.hpp"
 
 namespace clfit::io {
@@ -285,9 +285,8 @@ class TiffEncoder : public ImageEncoder {
     for (std::size_t plane = 0; plane < layout.planes; ++plane) {
       if (part_bytes < pixel_bytes) {
         plane_.resize(rows * page.columns * part_bytes);
-        for (std::size_t pixel = 0; pixel < rows * page.columns; ++pixel)
-          std::memcpy(&plane_[pixel * part_bytes], &held_[pixel * pixel_bytes + plane * part_bytes],
-                      part_bytes);
+        copy_strided(&held_[plane * part_bytes], pixel_bytes, plane_.data(), part_bytes, part_bytes,
+                     rows * page.columns);
       }
       image_->write(plane, first_held_row_, part_bytes < pixel_bytes ? plane_ : held_);
     }
