@@ -144,6 +144,47 @@ def test_masked_pixels_are_left_out_and_the_mask_stays(blur):
     assert np.array_equal(np.asarray(Image.open(blur(data.getvalue(), "o.png")))[..., 3], is_valid * 255)
 
 
+def gdal_metadata(items):
+    return (42112, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>")
+
+
+@pytest.mark.parametrize("other_tags", [[], [(NO_DATA, "s", 0, "0")]])
+def test_a_no_data_colour_is_left_out_only_where_all_channels_have_it(blur, other_tags):
+    image = RGB.copy()
+    image[GREY < 80] = 0, 0, 9
+    image[GREY > 200] = 0, 50, 9
+    is_valid = (image != (0, 0, 9)).any(axis=2, keepdims=True)
+    tags = [gdal_metadata('<Item name="NODATA_VALUES">0 0 9</Item>'), *other_tags]
+    with tifffile.TiffFile(blur(by_tifffile(image, extratags=tags), "o.tif")) as file:
+        result, mask = (page.asarray() for page in file.pages)
+    assert_near(result, np.where(is_valid, weighted(image, is_valid), image), np.uint8)
+    assert np.array_equal(mask, is_valid[..., 0])
+
+
+def test_a_band_that_gdal_calls_something_else_is_not_alpha(blur):
+    image = np.dstack([RGB, GREY])
+    role = gdal_metadata('<Item name="COLORINTERP" sample="3" role="colorinterp">Undefined</Item>')
+    data = by_tifffile(image, extrasamples=["unassalpha"], extratags=[role])
+    assert_near(tifffile.imread(blur(data, "o.tif")), blurred(image), np.uint8)
+
+
+@pytest.mark.parametrize("role, value", [("scale", "0.004"), ("offset", "-10"), ("unittype", "m")])
+def test_the_colour_table_of_a_calibrated_band_is_not_applied(blur, role, value):
+    table = noise((3, 256), np.uint16)
+    item = gdal_metadata(f'<Item name="{role.upper()}" sample="0" role="{role}">{value}</Item>')
+    with tifffile.TiffFile(blur(by_tifffile(GREY, colormap=table, extratags=[item]), "o.tif")) as file:
+        assert_near(file.asarray(), blurred(GREY), np.uint8)
+        assert np.array_equal(file.pages[0].colormap, table)
+
+
+def test_a_cmyk_jpeg_keeps_its_resolution_and_its_inks(blur):
+    data = io.BytesIO()
+    Image.new("CMYK", (45, 37), (10, 80, 160, 240)).save(data, "JPEG", dpi=(300, 150))
+    with Image.open(blur(data.getvalue(), "o.jpg")) as image:
+        assert image.info["dpi"] == (300, 150)
+        np.testing.assert_allclose(image.getpixel((5, 5)), (10, 80, 160, 240), atol=2)
+
+
 @pytest.mark.parametrize("border", ["reflect", "constant"])
 def test_straight_alpha_weights_the_colours(blur, border):
     alpha = GREY[..., None].copy()

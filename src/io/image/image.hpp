@@ -148,7 +148,7 @@ class ImageReader {
 enum class LastAxis : std::uint8_t { by_shape, channels, columns };
 
 /// Recognises PNG, TIFF, JPEG, PGM, PPM and .npy by their content, and refuses what damage shows quickly.
-/// A pipe or a gzipped file is held in memory.
+/// A pipe or a gzipped file is copied whole, as into a Scratch.
 std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path,
                                         LastAxis last_axis = LastAxis::by_shape);
 

@@ -166,6 +166,8 @@ class JpegEncoder : public ImageEncoder {
     jpeg_set_quality(&codec_, 95, TRUE);
     codec_.comp_info[0].h_samp_factor = codec_.comp_info[0].v_samp_factor = 1;
     if (!resolution) return;
+    // The resolution is in this header, which libjpeg would leave out for CMYK.
+    codec_.write_JFIF_header = TRUE;
     const auto [across, down] = resolution->density;
     const double scale = resolution->is_per_inch ? 1 : 10000 / std::max(across, down);
     codec_.density_unit = resolution->is_per_inch ? per_inch : aspect_only;

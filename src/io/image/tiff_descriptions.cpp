@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 
 #include "core/arithmetic.hpp"
 #include "core/text.hpp"
@@ -28,9 +29,38 @@ nlohmann::ordered_json tifffile_description(const TiffTag& tag) {
   return description;
 }
 
+/// The text of the first item in GDAL's metadata whose attributes end like this; else empty.
+std::string_view gdal_item(const TiffTags& tags, std::string_view last_attributes) {
+  const std::string_view xml = tags.text(tag_id::gdal_metadata);
+  const std::size_t found = xml.find(fmt::format(" {}>", last_attributes));
+  if (found == std::string_view::npos) return {};
+  const std::string_view rest = xml.substr(xml.find('>', found) + 1);
+  return trimmed(rest.substr(0, rest.find('<')));
+}
+
+long double parse_no_data(const Place& place, std::string_view stored) {
+  std::string text = lower_case(stored);
+  // GDAL has written the decimal comma of its locale, and Windows's spelling of a NaN.
+  std::ranges::replace(text, ',', '.');
+  if (text.find("#qnan") != std::string::npos || text.find("#ind") != std::string::npos) text = "nan";
+  if (text.starts_with('+')) text.erase(0, 1);
+  long double value = 0;
+  const auto [rest, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (status == std::errc{} && rest == text.data() + text.size()) return value;
+  refuse_at(place, "damaged-file",
+            fmt::format("its no-data value is {}, which is no number", excerpt(stored)),
+            "set it anew or remove it, as with gdal_edit -a_nodata or -unsetnodata.");
+}
+
 }  // namespace
 
 bool describes_measurements(const TiffTags& tags) {
+  const auto is_calibrated_by = [&](std::string_view role, std::string_view neutral) {
+    const std::string_view value = gdal_item(tags, fmt::format("role=\"{}\"", role));
+    return !value.empty() && value != neutral;
+  };
+  if (is_calibrated_by("scale", "1") || is_calibrated_by("offset", "0") || is_calibrated_by("unittype", ""))
+    return true;
   const std::string_view description = tags.text(TIFFTAG_IMAGEDESCRIPTION);
   // The last two are ImageJ's and Micro-Manager's own tags.
   return description.starts_with("ImageJ=") || description.find("<OME") != std::string_view::npos ||
@@ -44,19 +74,20 @@ bool has_tifffile_description(const TiffTags& tags) {
 }
 
 std::optional<long double> no_data_in(const Place& place, const TiffTags& tags) {
-  std::string text = lower_case(trimmed(tags.text(tag_id::gdal_no_data)));
-  if (text.empty()) return std::nullopt;
-  // GDAL has written the decimal comma of its locale, and Windows's spelling of a NaN.
-  std::ranges::replace(text, ',', '.');
-  if (text.find("#qnan") != std::string::npos || text.find("#ind") != std::string::npos) text = "nan";
-  if (text.starts_with('+')) text.erase(0, 1);
-  long double value = 0;
-  const auto [rest, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (status == std::errc{} && rest == text.data() + text.size()) return value;
-  refuse_at(
-      place, "damaged-file",
-      fmt::format("its no-data value is {}, which is no number", excerpt(tags.text(tag_id::gdal_no_data))),
-      "set it anew or remove it, as with gdal_edit -a_nodata or -unsetnodata.");
+  const std::string_view text = trimmed(tags.text(tag_id::gdal_no_data));
+  return text.empty() ? std::nullopt : std::optional(parse_no_data(place, text));
+}
+
+std::vector<long double> no_data_pixel_in(const Place& place, const TiffTags& tags) {
+  std::istringstream words{std::string(gdal_item(tags, "name=\"NODATA_VALUES\""))};
+  std::vector<long double> pixel;
+  for (std::string word; words >> word;) pixel.push_back(parse_no_data(place, word));
+  return pixel;
+}
+
+bool is_named_other_than_alpha(const TiffTags& tags, std::size_t channel) {
+  const std::string_view role = gdal_item(tags, fmt::format("sample=\"{}\" role=\"colorinterp\"", channel));
+  return !role.empty() && lower_case(role) != "alpha";
 }
 
 std::uint64_t imagej_page_count(const TiffTags& tags) {

@@ -14,14 +14,17 @@
 namespace clfit::io {
 namespace {
 
-/// Gives a page its mask as a last channel.
+/// Gives a page its mask as a last channel. Without a stored mask, a pixel is valid unless its bytes are
+/// `no_data_pixel`.
 class MaskedTiffDecoder : public PageDecoder {
  public:
-  MaskedTiffDecoder(StoredBytes& file, const TiffPageSource& image, const TiffPageSource& mask)
+  MaskedTiffDecoder(StoredBytes& file, const TiffPageSource& image, const std::optional<TiffPageSource>& mask,
+                    std::string no_data_pixel)
       : image_(file, image),
-        mask_(file, mask),
+        no_data_pixel_(std::move(no_data_pixel)),
         image_row_(image_.info().row_bytes()),
-        mask_row_(mask_.info().columns) {
+        mask_row_(image_.info().columns) {
+    if (mask) mask_.emplace(file, *mask);
     const TypeKind kind = image_.info().kind;
     const int value_bits = static_cast<int>(8 * scalar_bytes(kind)) - (is_signed_integer(kind) ? 1 : 0);
     valid_sample_ = sample_bytes_of(is_integer(kind) ? std::ldexp(1.0L, value_bits) - 1 : 1, kind);
@@ -31,18 +34,22 @@ class MaskedTiffDecoder : public PageDecoder {
     const std::size_t pixel_bytes = image_row_.size() / mask_row_.size();
     for (std::uint64_t row = rows.begin; row < rows.end; ++row) {
       image_.decode({row, row + 1}, image_row_.data());
-      mask_.decode({row, row + 1}, mask_row_.data());
+      if (mask_) mask_->decode({row, row + 1}, mask_row_.data());
       for (std::size_t column = 0; column < mask_row_.size(); ++column, to += valid_sample_.size()) {
-        to = std::copy_n(&image_row_[column * pixel_bytes], pixel_bytes, to);
+        const std::byte* pixel = &image_row_[column * pixel_bytes];
+        const bool is_valid = mask_ ? mask_row_[column] != std::byte{}
+                                    : std::memcmp(pixel, no_data_pixel_.data(), pixel_bytes) != 0;
+        to = std::copy_n(pixel, pixel_bytes, to);
         std::memset(to, 0, valid_sample_.size());
-        if (mask_row_[column] != std::byte{}) std::memcpy(to, valid_sample_.data(), valid_sample_.size());
+        if (is_valid) std::memcpy(to, valid_sample_.data(), valid_sample_.size());
       }
     }
   }
 
  private:
   TiffDecoder image_;
-  TiffDecoder mask_;
+  std::optional<TiffDecoder> mask_;
+  std::string no_data_pixel_;
   std::vector<std::byte> image_row_;
   std::vector<std::byte> mask_row_;
   std::string valid_sample_;
@@ -56,9 +63,23 @@ void read_roles(const TiffTags& tags, PageInfo& page) {
   for (std::size_t extra = 0; extra < roles.size() && page.alpha == Alpha::none; ++extra) {
     if (page.channels + extra < roles.size() + page.colour_channels()) continue;
     page.alpha_channel = page.channels + extra - roles.size();
+    if (is_named_other_than_alpha(tags, page.alpha_channel)) continue;
     if (roles[extra] == EXTRASAMPLE_UNASSALPHA) page.alpha = Alpha::straight;
     if (roles[extra] == EXTRASAMPLE_ASSOCALPHA) page.alpha = Alpha::premultiplied;
   }
+}
+
+/// Empty unless there is one value for each channel, as GDAL asks, and the samples can hold them.
+std::string pixel_bytes_of(const std::vector<long double>& values, const PageInfo& page) {
+  if (values.size() != page.channels || is_complex(page.kind)) return {};
+  std::string bytes;
+  for (const long double value : values) {
+    const std::string sample = sample_bytes_of(value, page.kind);
+    // An integer out of range comes back as zero.
+    if (value != 0 && sample == sample_bytes_of(0, page.kind)) return {};
+    bytes += sample;
+  }
+  return bytes;
 }
 
 class TiffReader : public ImageReader {
@@ -71,6 +92,7 @@ class TiffReader : public ImageReader {
     if (pages_.empty()) refuse_damaged(file_->place(), "it has no pages");
     relate_reduced_pages();
     for (std::size_t page = 0; page < pages_.size(); ++page) {
+      if (!stored_[page].no_data_pixel.empty() && !pages_[page].has_mask) add_mask_channel(page);
       if (stored_[page].bits >= 8 || stored_[page].expands_palette) continue;
       use_full_range(page);
       use_zero_as_black(page);
@@ -87,6 +109,7 @@ class TiffReader : public ImageReader {
     bool expands_palette = false;
     std::size_t palette_channels = 0;
     std::optional<long double> widened_no_data;
+    std::string no_data_pixel;  ///< The bytes of a pixel that has no data, if all channels together say that.
   };
 
   [[noreturn]] void refuse_cut_off() const {
@@ -148,6 +171,10 @@ class TiffReader : public ImageReader {
     add_page(page);
     stored_.push_back(
         {source, std::nullopt, decoder->stored_bits(), decoder->expands_palette(), page.channels});
+    if (!is_reduced) no_data_pixel_ = no_data_pixel_in(file_->place(), tags);
+    stored_.back().no_data_pixel = pixel_bytes_of(no_data_pixel_, page);
+    // GDAL then ignores the value for single channels, so that pure red is no gap in green and blue.
+    if (!stored_.back().no_data_pixel.empty()) pages_.back().no_data.reset();
     Metadata metadata{tags};
     metadata.remove_stale_tags();
     for (const std::string& name : metadata.uncopied) warn_of_uncopied(name);
@@ -161,10 +188,14 @@ class TiffReader : public ImageReader {
         is_complex(pages_[owner->second].kind))
       return false;
     stored_[owner->second].mask = source;
-    pages_[owner->second].has_mask = true;
-    ++pages_[owner->second].channels;
+    add_mask_channel(owner->second);
     unmasked_pages_.erase(owner);
     return true;
+  }
+
+  void add_mask_channel(std::size_t page) {
+    pages_[page].has_mask = true;
+    ++pages_[page].channels;
   }
 
   /// ImageJ, tifffile and MetaMorph can give a whole stack one directory.
@@ -188,6 +219,11 @@ class TiffReader : public ImageReader {
     const bool is_stack =
         is_followed || (has_room && stored.source.directory_offset >= bytes->begin + count * bytes->size());
     if (described_count == 1 && metamorph_count == 1 && !is_stack) return;
+    if (!stored.no_data_pixel.empty()) {
+      refuse_at(file_->place(), "unsupported-format",
+                fmt::format("its {} planes have one directory, which leaves no place for their masks", count),
+                "save each plane as a page.");
+    }
     if (!bytes) {
       refuse_at(file_->place(), "unsupported-format",
                 fmt::format("its {} planes have one directory, but are not stored uncompressed in one piece",
@@ -222,7 +258,8 @@ class TiffReader : public ImageReader {
 
   std::unique_ptr<PageDecoder> open_page(std::size_t stored_page) override {
     const StoredPage& page = stored_[stored_page];
-    if (page.mask) return std::make_unique<MaskedTiffDecoder>(*file_, page.source, *page.mask);
+    if (page.mask || !page.no_data_pixel.empty())
+      return std::make_unique<MaskedTiffDecoder>(*file_, page.source, page.mask, page.no_data_pixel);
     return std::make_unique<TiffDecoder>(*file_, page.source);
   }
 
@@ -266,6 +303,7 @@ class TiffReader : public ImageReader {
   bool is_measured_ = false;
   bool is_in_tifffile_stack_ = false;
   std::optional<long double> inherited_no_data_;
+  std::vector<long double> no_data_pixel_;  ///< Of the last full page, and so of its overviews.
 };
 
 }  // namespace
