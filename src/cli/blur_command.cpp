@@ -14,6 +14,7 @@
 #include "core/text.hpp"
 #include "io/file_error.hpp"
 #include "io/image/image.hpp"
+#include "io/image/side_files.hpp"
 #include "io/scratch.hpp"
 #include "ops/blur_filter.hpp"
 
@@ -143,6 +144,8 @@ void blur_file(const BlurFlags& flags) {
   const std::unique_ptr<io::ImageReader> input = io::open_image(flags.input_path, last_axis);
   if (!flags.output_path.empty()) io::prepare_for_output(flags.output_path, *input);
   const std::vector<io::PageInfo>& pages = input->pages();
+  const std::vector<Finding> side_files = io::check_side_files(
+      flags.input_path, flags.output_path, pages.front().no_data || pages.front().has_mask);
   const ops::ImageStack stack = stack_of(pages, gaussian);
   if (runner.is_spread())
     runner.find_able_device(
@@ -154,6 +157,7 @@ void blur_file(const BlurFlags& flags) {
   std::vector<Finding> losses = input->warnings();
   losses.insert(losses.end(), output.warnings().begin(), output.warnings().end());
   refuse_loss_in_place(flags, losses);
+  losses.insert(losses.end(), side_files.begin(), side_files.end());
   const std::string what = io::describe(pages.front()) +
                            (pages.size() > 1 ? " and " + counted(pages.size() - 1, "further page") : "");
   double pixel_count = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <new>
 #include <string_view>
 #include <type_traits>
@@ -53,8 +54,13 @@ void refuse_if_foreign(const Place& place, std::string_view start) {
       {"<!DOCTYPE html", "a web page", "download the file again; the server sent a page in its place."},
       {"version https://git-lfs", "a Git LFS pointer", "fetch the real file with git lfs pull."},
   }};
+  // Any blank may follow the magic number of a PGM or PPM image, and the width tells it from a row of names.
+  const std::string pnm_start = start.size() > 3 && std::isspace(static_cast<unsigned char>(start[2])) != 0 &&
+                                        std::isdigit(static_cast<unsigned char>(start[3])) != 0
+                                    ? std::string(start.substr(0, 2)) + '\n'
+                                    : "";
   for (const Foreign& format : formats) {
-    if (!start.starts_with(format.magic)) continue;
+    if (!start.starts_with(format.magic) && pnm_start != format.magic) continue;
     refuse_at(place, "unsupported-format",
               fmt::format("the file is {}, which clfit does not read as an array", format.what),
               std::string(format.fix));

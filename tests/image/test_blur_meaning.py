@@ -273,3 +273,25 @@ def test_a_png_keeps_its_text_its_scale_and_its_significant_bits(blur):
     chunks = {"sBIT": b"\5", "sCAL": b"\0011.5\0002.5", "tEXt": b"Lab\0north", "oFFs": bytes(9)}
     result = blur(png(1, 1, 8, 0, [b"a"], **chunks), "o.png").read_bytes()
     assert all(name.encode() + contents in result for name, contents in chunks.items())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "status", "message"),
+    [
+        (
+            "a.tif.aux.xml",
+            "<PAMDataset><PAMRasterBand><NoDataValue>0</NoDataValue>",
+            2,
+            "no-data value is in",
+        ),
+        ("a.tif.msk", "", 2, "mask is in"),
+        ("a.tfw", "30 0 0 -30 500000 4000000", 0, "copy it to b.tfw"),
+        ("a.tif.aux.xml", '<PAMDataset><MDI key="STATISTICS_MEAN">3</MDI>', 0, None),
+    ],
+)
+def test_what_a_file_beside_the_image_says_is_not_passed_over(clfit, tmp_path, name, text, status, message):
+    tifffile.imwrite(tmp_path / "a.tif", GREY)
+    (tmp_path / name).write_text(text)
+    result = clfit("blur", "a.tif", "-o", "b.tif", "--sigma", 1, "--quiet", status=status)
+    assert message in result.stderr if message else not result.stderr
+    assert (tmp_path / "b.tif").exists() == (status == 0)
