@@ -212,7 +212,13 @@ void JobRunner::run(const std::function<Report()>& compute, const std::string& w
   results_->compare_ranks();
   divert_text_from_outputs();
   catch_memory_faults();
-  const Report report = compute();
+  Report report;
+  try {
+    report = compute();
+  } catch (const Error& error) {
+    results_->note_failure(error);
+    throw;
+  }
   progress_.erase();
   if (ranks()->is_first()) {
     for (const Finding& warning : report.warnings) std::cerr << to_string(warning) << '\n';

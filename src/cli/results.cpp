@@ -18,6 +18,27 @@
 #include "io/scratch.hpp"
 
 namespace clfit::cli {
+namespace {
+
+std::string unique_unfinished_suffix() {
+  return fmt::format(".{:08x}{}", std::random_device()(), unfinished_suffix);
+}
+
+/// Refuses ranks for which `path` leads to different folders. That each finds the unfinished file of a
+/// resumable run proves nothing, since an earlier run may have left one of that name on a machine's own disk.
+void require_shared_folder(const std::string& path) {
+  std::optional<io::OutputFile> marker;
+  if (ranks()->is_first()) {
+    const std::string suffix = unique_unfinished_suffix();
+    marker.emplace(path, suffix, true);
+    ranks()->from_first(suffix);
+  } else {
+    const io::OutputFile found(path, ranks()->from_first({}), false);
+  }
+  ranks()->gather({});
+}
+
+}  // namespace
 
 Results::Results(bool resumes) : resumes_(resumes) {}
 
@@ -96,7 +117,7 @@ std::span<std::byte> Results::add_shared(const std::string& path, io::NpyLayout 
   // The other ranks open the file once the first has told them its name. No name means no work.
   const std::string suffix = !is_first  ? ranks()->from_first({})
                              : resumes_ ? unfinished_suffix
-                                        : fmt::format(".{:08x}{}", std::random_device()(), unfinished_suffix);
+                                        : unique_unfinished_suffix();
   if (suffix.empty()) return open_stand_in(layout.data_bytes);
   io::OutputFile file = is_first && resumes_ ? open_unfinished(path) : io::OutputFile(path, suffix, is_first);
   if (only_commits_) {
@@ -109,6 +130,7 @@ std::span<std::byte> Results::add_shared(const std::string& path, io::NpyLayout 
   const std::span<std::byte> data =
       file.map(layout.header.size() + layout.data_bytes).subspan(layout.header.size());
   if (is_first) ranks()->from_first(suffix);
+  if (resumes_ && ranks()->rank_count() > 1) require_shared_folder(path);
   shared_files_.push_back({std::move(file), path, std::move(layout.header), data, initial, is_draft});
   return data;
 }
@@ -236,6 +258,7 @@ void Results::begin(const Cut& cut) {
 
 void Results::start_recording() {
   is_recording_ = true;
+  io::remove_on_undated_change(journal_->path());
   for (File& file : shared_files_) file.file.set_kept(true);
 }
 
@@ -310,13 +333,17 @@ void Results::complete(const std::function<void()>& complete_outputs) {
   for (File* file : outputs()) file->file.complete();
 }
 
+void Results::note_failure(const Error& error) {
+  // A change that the times of this rank's inputs do not show may have reached any of the recorded slices.
+  if (journal_ && error.finding().id == io::input_changed_id && !io::find_changed_input()) journal_->remove();
+}
+
 void Results::commit(const std::function<void()>& complete_outputs) {
   // No old file is replaced while a new one may still fail.
   try {
     complete(complete_outputs);
   } catch (const Error& error) {
-    // A change that shows only now may have reached any of the recorded slices.
-    if (journal_ && error.finding().id == io::input_changed_id) journal_->remove();
+    note_failure(error);
     throw;
   }
   if (is_recording_) close_journal();

@@ -45,6 +45,9 @@ class Results : public cluster::Archive {
   /// removes the journal.
   void commit(const std::function<void()>& complete_outputs);
 
+  /// Removes the journal if the error means that its slices cannot be trusted.
+  void note_failure(const Error& error);
+
   [[nodiscard]] bool is_resumable() const override { return resumes_; }
   std::optional<Past> restore() override;
   void begin(const Cut& cut) override;

@@ -41,6 +41,7 @@ struct WatchedFiles {
   bool is_watching = false;
   bool has_stream = false;
   std::vector<WatchedFile> files;
+  std::filesystem::path journal;
 };
 
 /// A store through a mapping sets a file's times only if it faults. It need not fault if the writer had the
@@ -98,6 +99,12 @@ std::optional<Error> change_in_status(const WatchedFile& watched) {
   return input_changed_error(watched.name, "changed");
 }
 
+/// The caller holds the mutex.
+void note_change_of(const WatchedFile& file) {
+  const std::filesystem::path& journal = WatchedFiles::of_process().journal;
+  if (file.first_hash && !journal.empty()) ::unlink(journal.c_str());
+}
+
 }  // namespace
 
 void start_watching_inputs() {
@@ -128,11 +135,20 @@ void watch_input(const std::string& name, const Descriptor& file) {
   watched.files.push_back(std::move(added));
 }
 
+void remove_on_undated_change(const std::filesystem::path& journal) {
+  WatchedFiles& watched = WatchedFiles::of_process();
+  const std::lock_guard lock(watched.mutex);
+  watched.journal = journal;
+}
+
 std::optional<Error> find_changed_input() {
   WatchedFiles& watched = WatchedFiles::of_process();
   const std::lock_guard lock(watched.mutex);
   for (const WatchedFile& file : watched.files) {
-    if (std::optional<Error> change = change_in_status(file)) return change;
+    std::optional<Error> change = change_in_status(file);
+    if (!change) continue;
+    note_change_of(file);
+    return change;
   }
   return std::nullopt;
 }
@@ -144,9 +160,14 @@ std::optional<Error> stop_watching_inputs() {
   const std::vector<WatchedFile> files = std::exchange(watched.files, {});
   lock.unlock();
   for (const WatchedFile& file : files) {
-    if (std::optional<Error> change = change_in_status(file)) return change;
-    if (file.first_hash && *file.first_hash != hash_of_contents(file.file, file.first_status.st_size))
-      return input_changed_error(file.name, "changed");
+    std::optional<Error> change = change_in_status(file);
+    if (!change && file.first_hash &&
+        *file.first_hash != hash_of_contents(file.file, file.first_status.st_size))
+      change = input_changed_error(file.name, "changed");
+    if (!change) continue;
+    lock.lock();
+    note_change_of(file);
+    return change;
   }
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 // Notices an input that changes while a job still depends on it.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -16,6 +17,10 @@ void start_watching_inputs();
 
 /// Does nothing unless inputs are being watched. The watch keeps a descriptor of its own.
 void watch_input(const std::string& name, const Descriptor& file);
+
+/// Names a journal to remove when a change is found in a file whose times cannot show every write. Such a
+/// change may have begun long before, and reached any of the recorded slices.
+void remove_on_undated_change(const std::filesystem::path& journal);
 
 /// The error for an input whose size or times have changed. It costs a system call for each input, and any
 /// thread may call it.

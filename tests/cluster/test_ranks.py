@@ -4,7 +4,10 @@ import os
 import shutil
 import signal
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from support.jobs import TWO_DEVICES, gemm, update
 
@@ -136,6 +139,31 @@ def test_ranks_may_have_equal_copies(mpirun, build_dir, tmp_path):
     run_in_two_folders(mpirun, build_dir, job, copy_of(tmp_path), 0)
     job.inputs.add("other")
     job.take_output()
+
+
+def test_a_rank_does_not_write_into_an_unfinished_file_on_its_own_disk(
+    clfit, mpirun, build_dir, tmp_path, faulty
+):
+    job = update(tmp_path)
+    line = job.line("--resume")
+    clfit(*line, status=-signal.SIGKILL, env=faulty(launches=1, call=8, signal=int(signal.SIGKILL), pace=2))
+    folders = (tmp_path, copy_of(tmp_path))
+    ranks = [(["-C", folder, build_dir / "bin" / "clfit", *line], faulty(pace=5)) for folder in folders]
+    assert "every rank must see" in mpirun(ranks, status=2, program="env").stderr
+    assert job.files() - job.inputs == {"other", "o.npy.journal", "o.npy.unfinished"}
+
+
+def test_a_change_that_another_rank_finds_at_the_end_spoils_the_journal(mpirun, tmp_path, faulty):
+    job = update(tmp_path)
+    mapped = np.load(tmp_path / "a.npy", mmap_mode="r+")
+    mapped += 0
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(mpirun, [(job.line("--resume"), faulty(pace=40))] * 2, status=1)
+        while not (tmp_path / "o.npy.journal").exists() and not run.done():
+            time.sleep(0.01)
+        mapped.fill(7)
+        assert "input-changed" in run.result().stderr
+    assert not job.files() & {"o.npy", "o.npy.journal"}
 
 
 def test_ranks_update_an_array_in_place(mpirun, tmp_path, faulty):

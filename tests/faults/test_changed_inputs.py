@@ -117,3 +117,12 @@ def test_resuming_with_the_old_input_trusts_no_slice_of_the_changed_one(clfit, t
     np.save(path, old)
     clfit(*job.line("--resume"))
     job.take_output()
+
+
+def test_a_change_whose_times_come_late_spoils_the_journal(tmp_path, meanwhile):
+    job = update(tmp_path)
+    mapped = np.load(tmp_path / "a.npy", mmap_mode="r+")
+    mapped += 0
+    status, text = meanwhile(job, lambda: overwrite_end(tmp_path / "a.npy"), "--resume")
+    assert status == 1 and "input-changed" in text
+    assert not job.files() & {"o.npy", "o.npy.journal"}
