@@ -69,6 +69,18 @@ fs::path passing_name_for(const fs::path& target) {
          fmt::format(".clfit-{:016x}.tmp", std::hash<std::string>()(target.filename().string()));
 }
 
+/// The right to write a file is not the right to rename another over it, which would fail after the job.
+void require_replaceable(const std::string& name, const fs::path& target, const struct stat& old) {
+  const uid_t user = ::geteuid();
+  if (struct stat folder{}; ::stat(target.parent_path().c_str(), &folder) == 0 &&
+                            (folder.st_mode & S_ISVTX) != 0 && user != 0 && user != old.st_uid &&
+                            user != folder.st_uid) {
+    refuse_at({name}, "unwritable-file",
+              "the file is another user's, and in this folder only its owner may replace it",
+              "give the output another name.");
+  }
+}
+
 void reserve_space(const std::string& name, int descriptor, std::size_t size_bytes) {
   std::string detail = fmt::format(" (it needs {})", format_bytes(size_bytes));
   // Asking first spares other programs a disk that is full for a moment.
@@ -254,6 +266,7 @@ OutputFile::OutputFile(const fs::path& path, Kind kind) : state_(std::make_uniqu
   if (exists && ::faccessat(AT_FDCWD, target.c_str(), W_OK, AT_EACCESS) != 0) {
     refuse(write_finding(state.name, errno));
   }
+  if (exists) require_replaceable(state.name, target, old);
   state.target = target;
   state.open_temporary(exists || kind == Kind::record ? owner_only_mode : DEFFILEMODE);
 }

@@ -7,6 +7,8 @@ import signal
 import stat
 import struct
 import subprocess
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -159,3 +161,17 @@ def test_nothing_beside_a_private_output_is_readable_by_others(clfit, tmp_path, 
     left = job.files() - job.inputs - {"o.npy"}
     assert left == {"o.npy.journal", "o.npy.unfinished"}
     assert {stat.S_IMODE((tmp_path / name).stat().st_mode) for name in left} == {0o600}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two users")
+def test_another_users_file_in_a_sticky_folder_is_refused_before_the_work(build_dir):
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        folder = Path(name)
+        folder.chmod(0o1777)
+        (folder / "r.json").touch()
+        (folder / "r.json").chmod(0o666)
+        # The user keeps the right to read everything, since the build may lie in root's home.
+        user = "--reuid 4321 --inh-caps +dac_override --ambient-caps +dac_override"
+        line = ["setpriv", *user.split(), build_dir / "bin" / "clfit", "check", "--json", "r.json", "true"]
+        result = subprocess.run(line, cwd=folder, capture_output=True, timeout=240, check=False)
+    assert result.returncode == 2 and b"only its owner" in result.stderr, result.stderr
