@@ -126,7 +126,7 @@ process::Ending run_accel_board(BoardOptions options) {
     std::cerr << accel::activity_text(activity);
   }
   for (const Finding& error : activity.errors) std::cerr << to_string(error) << '\n';
-  outputs.require_unchanged();
+  outputs.require_unused();
   board.commit_files();
   if (report) {
     report->write(accel::activity_json(activity));

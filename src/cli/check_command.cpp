@@ -65,7 +65,7 @@ process::Ending check_program(const CheckOptions& options) {
   const layer::Outcome outcome = layer::run_checked(options.command, settings, module_folder(),
                                                     [&](std::string_view text) { trace->write(text); });
   layer::print_to_stderr(layer::summary_text(outcome));
-  outputs.require_unchanged();
+  outputs.require_unused();
   if (json) {
     json->write(layer::outcome_json(outcome));
     json->commit();

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "io/descriptor.hpp"
 #include "process/child.hpp"
 
 namespace CLI {
@@ -24,14 +25,14 @@ std::vector<std::string> program_words(const CLI::App& command, const CLI::Optio
 /// Keeps the command's outputs off the program, the files among its arguments, and its standard input.
 void protect_program_files(const std::vector<std::string>& words);
 
-/// Notices if the program writes a file that one of the command's outputs is to replace.
+/// Notices if the program reads or writes a file that one of the command's outputs is to replace.
 class OutputWatch {
  public:
   /// Empty paths are passed over.
   explicit OutputWatch(const std::vector<std::filesystem::path>& outputs);
 
-  /// Fails if one of the files has been made or changed since.
-  void require_unchanged() const;
+  /// Fails if one of the files has been made or changed since, or has been read and is no earlier output.
+  void require_unused() const;
 
  private:
   /// A file's inode, size and time of change; zeros if there is no file.
@@ -39,6 +40,7 @@ class OutputWatch {
   static Version version_of(const std::filesystem::path& path);
 
   std::map<std::filesystem::path, Version> versions_;
+  std::map<std::filesystem::path, io::Descriptor> readers_;
 };
 
 /// Ends the command by this signal or with this status. A signal runs no destructors, so call it last.

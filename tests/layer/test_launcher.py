@@ -257,3 +257,16 @@ def test_no_output_replaces_a_file_of_the_programs(launcher, tmp_path):
     assert (result.returncode, (tmp_path / "new").read_text()) == (1, "result\n")
     launcher.run("app", options=["--trace", "new"])
     assert "traceEvents" in (tmp_path / "new").read_text()
+
+
+def test_no_output_replaces_a_file_that_the_program_opens_by_itself(launcher, tmp_path):
+    for flag in (launcher.report_flag, "--trace"):
+        (tmp_path / "k.cl").write_text("source")
+        result = launcher.run("sh", "-c", "cat *.cl", options=[flag, "k.cl"])
+        assert result.returncode == 1 and b"k.cl was opened" in result.stderr
+        assert (tmp_path / "k.cl").read_text() == "source"
+
+        launcher.run("true", options=[flag, "k.cl"])
+        earlier_inode = (tmp_path / "k.cl").stat().st_ino
+        assert launcher.run("sh", "-c", "cat *.cl", options=[flag, "k.cl"]).stdout.startswith((b"{", b"["))
+        assert (tmp_path / "k.cl").stat().st_ino != earlier_inode
