@@ -1,6 +1,8 @@
 #include "layer/unchecked_processes.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <ctime>
 #include <fstream>
@@ -38,6 +40,13 @@ std::string layers_in(const std::string& variables) {
   return variables.substr(value, variables.find('=', value) - value);
 }
 
+/// Only this user and root can enter the run's folder, through which the layer loads.
+bool is_other_users_process(pid_t id) {
+  struct stat process {};
+  return ::stat(fmt::format("/proc/{}", id).c_str(), &process) == 0 && process.st_uid != ::geteuid() &&
+         process.st_uid != 0;
+}
+
 }  // namespace
 
 void UncheckedProcesses::sample(const process::Child& child) {
@@ -63,10 +72,11 @@ void UncheckedProcesses::examine(pid_t id) {
   const auto [known, is_new] = knows_layers_.try_emplace(loader);
   if (is_new) known->second = knows_layers(loader);
   const bool lists_layer = layers_in(variables).find(layer_link_) != std::string::npos;
-  if (known->second && lists_layer) return;
+  if (known->second && lists_layer && !is_other_users_process(id)) return;
   unchecked_[id] = fmt::format("{} ({})", name.substr(0, name.size() - 1),
-                               lists_layer ? fmt::format("its loader, {}, ignores layers", loader)
-                                           : "it lost the variable OPENCL_LAYERS");
+                               !lists_layer    ? "it lost the variable OPENCL_LAYERS"
+                               : known->second ? "it runs as another user"
+                                               : fmt::format("its loader, {}, ignores layers", loader));
 }
 
 std::set<std::string> UncheckedProcesses::described() const {

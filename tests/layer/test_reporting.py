@@ -103,6 +103,15 @@ def test_no_findings_is_not_said_of_an_incomplete_check(check, old_loader_folder
     assert note in result.report["notes"][0]
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_no_findings_is_not_said_when_another_users_process_went_unchecked(check):
+    # That user may be unable to reach the program, but can run Python and load the loader.
+    program = "import ctypes, time; ctypes.CDLL('libOpenCL.so.1'); time.sleep(1)"
+    script = '"$0" buffer_is_null fixed; setpriv --reuid 4321 env -u LD_PRELOAD /usr/bin/python3 -Ic "$1"'
+    result = check.command(["sh", "-c", script, check.mistakes, program])
+    assert "it runs as another user" in result.stderr and "no findings" not in result.stderr
+
+
 def test_no_output_replaces_the_profile(clfit, tmp_path):
     profile = clfit("devices", "--json").stdout
     (tmp_path / "p.json").write_text(profile)
