@@ -39,8 +39,13 @@ bool strays_reach_parent(detail::EngineState& engine) {
   constexpr std::string_view action = "test whether a kernel can reach past a sub-buffer";
   cl_int status = CL_SUCCESS;
   const cl::Buffer parent(
-      clCreateBuffer(opened.context(), CL_MEM_COPY_HOST_PTR, parent_bytes, words.data(), &status));
+      clCreateBuffer(opened.context(), CL_MEM_READ_WRITE, parent_bytes, nullptr, &status));
   device::check(status, action);
+  // The parent is filled as a window is. Given its contents at creation, NVIDIA's driver would send only the
+  // sub-buffer's part to the device.
+  device::check(clEnqueueWriteBuffer(opened.kernel_queue(), parent(), CL_TRUE, 0, parent_bytes, words.data(),
+                                     0, nullptr, nullptr),
+                action);
   const cl::Buffer first_half = device::sub_buffer(parent(), {0, parent_bytes / 2});
   run::set_arguments(kernel, first_half());
   device::check(
