@@ -53,8 +53,7 @@ class SparseSuite {
                                                                      : "no gain";
     compare(prepared, matrix, product, *best, cost);
 #ifdef CLFIT_HAS_CUSPARSE
-    const auto sliced =
-        has_cusparse() && sizeof(Value) == 4 ? cusparse_sliced_ell_peer(product) : std::nullopt;
+    const auto sliced = has_cusparse() ? cusparse_sliced_ell_peer(product) : std::nullopt;
     if (sliced) compare(prepared, matrix, product, *sliced);
 #endif
   }
