@@ -1,6 +1,7 @@
 #include "device/programs.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -33,9 +34,11 @@ Programs::Programs(const Device& device, BinaryCache disk)
     : device_(device), disk_(std::move(disk)), alias_(device.quirks.shares_kernels_by_hash) {}
 
 cl::Program Programs::from_source(const std::string& source, const std::string& options) {
-  const std::optional<std::string> setting = describe_options(options);
-  if (!setting) return build(source, options, std::nullopt);
-  std::string key = *setting + source;
+  // Operations ask at every call, so this key takes no system call: the whole environment stands for the
+  // setting.
+  std::string key = options + '\0' + source;
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable)
+    (key += '\0') += *variable;
   const auto known = std::ranges::find(recent_, key, &BuiltProgram::key);
   if (known != recent_.end() && has_many_kernels(known->program)) {
     recent_.erase(known);
@@ -43,8 +46,10 @@ cl::Program Programs::from_source(const std::string& source, const std::string& 
     recent_.splice(recent_.begin(), recent_, known);
     return known->program;
   }
+  const std::optional<std::string> setting = describe_options(options);
+  if (!setting) return build(source, options, std::nullopt);
   if (runtime_.empty()) runtime_ = describe_runtime(device_);
-  cl::Program program = build(source, options, runtime_ + key);
+  cl::Program program = build(source, options, runtime_ + *setting + source);
   recent_.push_front({std::move(key), program});
   if (recent_.size() > most_programs_in_memory) recent_.pop_back();
   return program;
