@@ -91,9 +91,9 @@ class ImageView {
 template <class Array>
 ImageView(Array&&, const ImageShape&) -> ImageView<detail::element_of<Array>>;
 
-/// Filters each channel alone, and returns when `target` is complete. The images have one size and must not
-/// overlap. Sums are in float, or in double for int32_t and double; an integer result is rounded once and
-/// clamped to its type. On one device the result has the same bits however the job is cut.
+/// Filters each channel alone, and returns when `target` is complete. Images that differ in size or
+/// overlap are refused. Sums are in float, or in double for int32_t and double; an integer result is rounded
+/// once and clamped to its type. On one device the result has the same bits however the job is cut.
 template <class Sample>
 Report filter(const Engine& engine, std::type_identity_t<ImageView<const Sample>> source,
               ImageView<Sample> target, const SeparableFilter& separable) {

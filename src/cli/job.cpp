@@ -233,7 +233,8 @@ void JobRunner::run(const std::function<Report()>& compute, const std::string& w
   }
   // A device may hang as it is closed.
   if (timeout_seconds_ > 0 && ranks()->rank_count() == 1) end_process_within(2, done);
-  if (quiet_) return;
+  // A report that goes to standard error is to be all that a clean run writes there.
+  if (quiet_ || io::is_claimed_output("/dev/stderr")) return;
   const bool was_resumed = report.resumed_slices > 0;
   std::cerr << fmt::format(
       "{} on {}: {} in {} ({}), at most {} on the device{}\n", what, describe_devices(report),

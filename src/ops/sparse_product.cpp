@@ -1,5 +1,7 @@
 #include "ops/sparse_product.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>

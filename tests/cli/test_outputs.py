@@ -114,6 +114,10 @@ def test_what_a_kernel_prints_stays_out_of_a_result_on_standard_output(shell):
     assert len(result.stdout) == 128 + 4 * 64 and b"started" in result.stderr
 
 
+def test_a_report_on_standard_error_gets_no_closing_line(shell):
+    assert json.loads(shell("gemm m.npy m.npy -o r.npy --report /dev/stderr").stderr)["slices"] == 1
+
+
 def test_a_result_among_the_messages_is_refused(shell):
     result = shell("gemm m.npy m.npy -o /dev/stdout 2>&1")
     assert result.returncode == 2 and result.stdout.startswith(b"error[usage]")
