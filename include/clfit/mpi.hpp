@@ -42,8 +42,6 @@ class MpiChannel {
     present_count_ = rank_ == 0 ? rank_count_ - 1 : 1;
   }
 
-  [[nodiscard]] MPI_Comm handle() const { return own_; }
-
   std::optional<Communicator::Message> take_arrived() {
     int has_one = 0;
     MPI_Status status;

@@ -28,7 +28,7 @@ concept HostArray = requires(Array& array) {
   std::size(array);
 };
 
-/// A DeviceArray.
+/// An array whose elements are in a buffer on the device, as those of a DeviceArray are.
 template <class Array>
 concept ResidentArray = requires(Array& array) {
   { array.handle() } -> std::same_as<cl_mem>;

@@ -29,7 +29,7 @@ class IndexView {
   template <detail::HostArray Array>
   IndexView(const Array& array) : IndexView(detail::storage_of(array), kind_in<Array>()) {}
 
-  /// Keeps the temporary.
+  /// The view takes over a temporary array, and keeps it alive.
   template <detail::HostArray Array>
   requires(!std::is_reference_v<Array>)
       // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the concept rules out a view.

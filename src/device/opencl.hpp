@@ -25,7 +25,7 @@ inline void check(cl_int status, std::string_view action) {
 }
 
 /// Waits for a command and returns its own status: some runtimes report a failed kernel nowhere else.
-/// Throws as check_may_wait() does.
+/// It throws in a forked child or a runtime's callback, where the wait would never end.
 cl_int outcome_of(const cl::Event& event);
 
 /// By the device's clock. Zeros if it was not asked.

@@ -1,4 +1,4 @@
-// Matrix Market files.
+// Reads a Matrix Market file as a sparse matrix or as a dense array.
 #pragma once
 
 #include "io/array.hpp"

@@ -164,7 +164,7 @@ class AliasChecker {
   const detail::KernelState& kernel_;
   std::span<const detail::ArgumentData* const> arguments_;
   std::vector<run::Operand> operands_;
-  /// One for each operand.
+  /// Says, for the operand at the same position, which argument it belongs to.
   std::vector<Origin> origins_;
   /// What the operands' names view. A deque leaves its strings where they are.
   std::deque<std::string> names_;

@@ -45,7 +45,7 @@ pid_t fork_waiting_program(const Program& program, int& launcher_socket) {
   launcher_socket = ends[0];
   if (id != 0) return id;
 
-  // SIGKILL cannot be forwarded.
+  // The launcher cannot forward a SIGKILL, so the kernel is asked to end the program when the launcher dies.
   prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
   if (char start = 0; read(ends[1], &start, 1) != 1) _exit(127);
   restore_inherited_signals();

@@ -20,7 +20,7 @@ class Environment {
   /// Puts `item` first in a list that is separated by colons.
   void prepend(std::string_view name, std::string_view item);
 
-  /// Each as NAME=value.
+  /// Each entry has the form NAME=value, as exec takes it.
   [[nodiscard]] const std::vector<std::string>& entries() const { return entries_; }
 
  private:

@@ -63,7 +63,7 @@ struct Crew {
   const bool must_keep_summation;
   /// Where devices start that are to keep their launches short, or their copies small.
   const std::uint64_t most_slice_weight;
-  /// As in plan::Request.
+  /// The limit on the bytes of input windows that is passed on to the planner in plan::Request.
   const std::uint64_t most_input_bytes;
   /// The job is one large piece that no other device or run would take over. So its results go to the
   /// caller's memory step by step, as those of a plain job do.

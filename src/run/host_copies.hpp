@@ -13,7 +13,7 @@ namespace clfit::run {
 /// What to ask of further plans of a job. They keep its summation, and so its bits.
 struct CopyLimits {
   std::uint64_t most_weight = unlimited;
-  /// As in plan::Request.
+  /// The limit on the bytes of input windows that is passed on to the planner in plan::Request.
   std::uint64_t most_input_bytes = unlimited;
 
   [[nodiscard]] bool apply() const { return most_weight != unlimited; }

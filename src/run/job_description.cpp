@@ -12,8 +12,7 @@ namespace {
 /// Appends the runs of an element's bytes that hold numbers, and joins those that meet.
 void append_number_runs(const ElementType& type, std::uint64_t offset_bytes, std::vector<Interval>& runs) {
   for (const Field& field : type.fields) {
-    std::size_t count = 1;
-    for (const std::size_t extent : field.shape) count *= extent;
+    const std::size_t count = element_count_of(field);
     for (std::size_t index = 0; index < count; ++index)
       append_number_runs(field.type, offset_bytes + field.offset_bytes + index * field.type.size_bytes, runs);
   }

@@ -74,7 +74,7 @@ class SequentialDecoder : public PageDecoder {
 void check_declared_size(const Place& place, std::uint64_t columns, std::uint64_t rows,
                          std::uint64_t most_pixels);
 
-/// For PageInfo::reduction.
+/// The width and the height of a smaller copy, as parts of those of the page that it shows.
 std::array<double, 2> reduction_of(const PageInfo& reduced, const PageInfo& full);
 
 /// Refuses more pages than a job can have.
