@@ -19,7 +19,7 @@ add_executable(clfit_bench
   stream.cpp)
 set_target_properties(clfit_bench PROPERTIES OUTPUT_NAME clfit-bench)
 target_include_directories(clfit_bench PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(clfit_bench PRIVATE clfit_io clfit_kernel clfit_ops CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(clfit_bench PRIVATE clfit_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
 clfit_embed(clfit_bench devices.cl launch.cl)
 
 add_executable(clfit_bench_workload check_workload.cpp)

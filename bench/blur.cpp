@@ -7,11 +7,11 @@
 #include <random>
 #include <stdexcept>
 
+#include "base/element_type.hpp"
 #include "bench/peers/blur_peers.hpp"
 #include "bench/suites.hpp"
-#include "core/element_type.hpp"
-#include "run/engine_state.hpp"
-#include "run/launcher.hpp"
+#include "exec/engine_state.hpp"
+#include "exec/stream/launcher.hpp"
 
 namespace clfit::bench {
 namespace {
@@ -71,12 +71,12 @@ BlurPeer copy_peer(const Engine& traced, cl_mem source, cl_mem target, std::size
       "kernel void copy(global const uint4* from, global uint4* to) {"
       "  to[get_global_id(0)] = from[get_global_id(0)];"
       "}";
-  const cl::Kernel kernel = device::make_kernel(traced.state().programs.from_source(text, ""), "copy");
-  run::set_arguments(kernel, source, target);
+  const cl::Kernel kernel = device::make_kernel(device_state(traced).programs.from_source(text, ""), "copy");
+  exec::set_arguments(kernel, source, target);
   const std::size_t group_items = std::min<std::size_t>(traced.device().limits.max_work_group_items, 256);
-  const run::Grid grid{.global = {round_up(bytes / 16, group_items), 1, 1}, .local = {group_items, 1, 1}};
+  const exec::Grid grid{.global = {round_up(bytes / 16, group_items), 1, 1}, .local = {group_items, 1, 1}};
   const Timed by_kernel = [=] {
-    return event_seconds(run::enqueue_kernel(traced.state().device, kernel, "copy", grid));
+    return event_seconds(exec::enqueue_kernel(device_state(traced).device, kernel, "copy", grid));
   };
   const Timed by_runtime = [=] {
     cl::Event event;

@@ -1,8 +1,8 @@
 #include "bench/bus.hpp"
 
+#include "base/bytes.hpp"
 #include "bench/results.hpp"
-#include "core/bytes.hpp"
-#include "run/engine_state.hpp"
+#include "exec/engine_state.hpp"
 
 namespace clfit::bench {
 namespace {
@@ -12,7 +12,7 @@ constexpr std::uint64_t pinned_bytes = 256_MiB;
 }  // namespace
 
 PinnedBus::PinnedBus(const Engine& engine) {
-  const device::Device& opened = engine.state().device;
+  const device::Device& opened = device_state(engine).device;
   for (Direction& direction : directions_) {
     direction.queue = opened.make_queue(false);
     direction.on_device =

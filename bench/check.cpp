@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
 #include "bench/suites.hpp"
-#include "core/arithmetic.hpp"
-#include "core/error.hpp"
 #include "device/discovery.hpp"
 #include "process/exec.hpp"
 
@@ -62,7 +62,7 @@ Words place_of(cl_device_id id) {
     const auto found = std::find(ids.begin(), ids.end(), id);
     if (found != ids.end()) return {std::to_string(platform), std::to_string(found - ids.begin())};
   }
-  refuse("no-device", "the check suite needs a device that compiles source.",
+  refuse(FindingId::no_device, "the check suite needs a device that compiles source.",
          "choose another with --device.");
 }
 

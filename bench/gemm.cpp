@@ -7,12 +7,12 @@
 #include <random>
 #include <stdexcept>
 
+#include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
+#include "base/host/parallel.hpp"
 #include "bench/peers/gemm_peers.hpp"
 #include "bench/suites.hpp"
 #include "clfit/gemm.hpp"
-#include "core/arithmetic.hpp"
-#include "core/bytes.hpp"
-#include "core/parallel.hpp"
 
 namespace clfit::bench {
 namespace {

@@ -8,8 +8,8 @@
 #include "bench/sparse_matrices.hpp"
 #include "bench/suites.hpp"
 #include "clfit/kernel.hpp"
-#include "kernel/prepared_launch.hpp"
-#include "run/engine_state.hpp"
+#include "exec/engine_state.hpp"
+#include "launch/prepared_launch.hpp"
 
 namespace clfit::bench {
 namespace {
@@ -24,8 +24,8 @@ class HandWritten {
   HandWritten(const Engine& engine, const char* name, Range range, cl_mem from, cl_mem to)
       : queue_(engine.queue()),
         range_(std::move(range)),
-        kernel_(device::make_kernel(engine.state().programs.from_source(launch_kernels, ""), name)) {
-    run::set_arguments(kernel_, from, to);
+        kernel_(device::make_kernel(device_state(engine).programs.from_source(launch_kernels, ""), name)) {
+    exec::set_arguments(kernel_, from, to);
   }
 
   void enqueue(cl_event* event) const {
@@ -97,8 +97,8 @@ void measure_patch(const Engine& engine, const char* name, const Range& range, R
   const detail::PreparedLaunch launch(built, range, std::array{in(values), out(result)});
   const HandWritten peer(engine, name, range, from.handle(), to.handle());
   const Timed ours = [&] {
-    std::vector<run::Command> commands;
-    run::Launcher launcher(engine.state().device, commands);
+    std::vector<exec::Command> commands;
+    exec::Launcher launcher(device_state(engine).device, commands);
     launch.on_first_device().launch_step(launch.whole_plan(), 0, std::array{from.handle(), to.handle()},
                                          launcher);
     return device_seconds(commands.back().event);
@@ -136,10 +136,11 @@ void measure_planning(const Settings& settings, std::size_t slice_count, Results
   const std::vector<double> seconds = median_seconds(std::array{timed(0), timed(1)}, 1);
   const Report report = bind(0).run();
   bind(1).run();
-  results.add({fmt::format("f32 {}, plan {} slices", values.size(), report.slices), engines[0].device().name,
-               "unsliced", seconds[0], seconds[1], difference_between(outputs[0], outputs[1]),
-               fmt::format("{} compilations sliced, {} unsliced", engines[0].state().programs.compilations(),
-                           engines[1].state().programs.compilations())});
+  results.add(
+      {fmt::format("f32 {}, plan {} slices", values.size(), report.slices), engines[0].device().name,
+       "unsliced", seconds[0], seconds[1], difference_between(outputs[0], outputs[1]),
+       fmt::format("{} compilations sliced, {} unsliced", device_state(engines[0]).programs.compilations(),
+                   device_state(engines[1]).programs.compilations())});
 }
 
 }  // namespace

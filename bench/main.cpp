@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "bench/suites.hpp"
-#include "io/output_file.hpp"
+#include "io/file/output/output_file.hpp"
 
 namespace clfit::bench {
 namespace {

@@ -18,9 +18,9 @@
 #include <filesystem>
 #include <functional>
 
-#include "core/bytes.hpp"
-#include "core/error.hpp"
-#include "io/output_file.hpp"
+#include "base/bytes.hpp"
+#include "base/error.hpp"
+#include "io/file/output/output_file.hpp"
 #include "io/read.hpp"
 
 namespace clfit::bench {

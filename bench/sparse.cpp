@@ -111,7 +111,7 @@ void measure_file(SparseSuite& suite, const std::filesystem::path& path) {
   const io::CsrMatrix matrix = io::read_sparse(path);
   const auto copy_of = [&]<class Element>(const io::Array& array, Element) {
     const io::Array converted =
-        io::converted(array, detail::kind_of<Element>(), path.string(), io::Rounding::requested);
+        io::converted(array, detail::kind_of<Element>(), path.string(), Rounding::requested);
     return std::vector<Element>(converted.elements<Element>().begin(), converted.elements<Element>().end());
   };
   const CsrPattern pattern{path.stem().string(), matrix.columns, copy_of(matrix.row_offsets, std::int32_t{}),

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
-#include "core/arithmetic.hpp"
-#include "core/parallel.hpp"
+#include "base/arithmetic.hpp"
+#include "base/host/parallel.hpp"
 
 namespace clfit::bench {
 namespace {

@@ -8,14 +8,14 @@
 #include <memory>
 #include <numeric>
 
+#include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
+#include "base/host/parallel.hpp"
 #include "bench/bus.hpp"
 #include "bench/sparse_matrices.hpp"
 #include "bench/suites.hpp"
 #include "clfit/clfit.hpp"
-#include "core/arithmetic.hpp"
-#include "core/bytes.hpp"
-#include "core/parallel.hpp"
-#include "io/memory.hpp"
+#include "io/file/memory.hpp"
 
 namespace clfit::bench {
 namespace {

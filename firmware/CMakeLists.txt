@@ -1,9 +1,6 @@
-# The scheduler is headers only. They are included as "firmware/file.hpp", as a room's are.
-set(view ${PROJECT_BINARY_DIR}/rooms/firmware)
-file(MAKE_DIRECTORY ${view})
-file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/firmware SYMBOLIC)
+# The scheduler is headers only. They are included as "firmware/file.hpp".
 add_library(clfit_firmware INTERFACE)
-target_include_directories(clfit_firmware INTERFACE ${view})
+target_include_directories(clfit_firmware INTERFACE ${PROJECT_SOURCE_DIR})
 
 find_program(CLFIT_RISCV_CXX NAMES riscv64-unknown-elf-g++ riscv32-unknown-elf-g++ riscv-none-elf-g++
              DOC "A RISC-V C++ compiler for bare metal")

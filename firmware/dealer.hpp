@@ -12,9 +12,10 @@
 namespace clfit::firmware {
 
 template <Bus Board>
-class Dealer {
+class PieceScheduler {
  public:
-  Dealer(Board& bus, Clock<Board>& clock, const UnitTable& table) : bus_(bus), clock_(clock), table_(table) {}
+  PieceScheduler(Board& bus, Clock<Board>& clock, const UnitTable& table)
+      : bus_(bus), clock_(clock), table_(table) {}
 
   /// Resets every unit and readies it for work.
   [[gnu::cold]] void start() {

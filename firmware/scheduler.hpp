@@ -76,7 +76,7 @@ class Scheduler {
   }
 
  private:
-  friend class Dealer<Board>;
+  friend class PieceScheduler<Board>;
 
   void publish_layout() {
     const uint32_t base = settings_.control.bus_address;
@@ -253,7 +253,7 @@ class Scheduler {
   Packet packet_ = {};
   Launch launch_ = {};
 
-  Dealer<Board> dealer_;
+  PieceScheduler<Board> dealer_;
 };
 
 }  // namespace clfit::firmware

@@ -29,15 +29,19 @@ endforeach()
 
 add_library(clfit_test_support INTERFACE)
 target_include_directories(clfit_test_support INTERFACE ${CMAKE_CURRENT_LIST_DIR})
-target_link_libraries(clfit_test_support INTERFACE GTest::gmock_main rapidcheck)
+target_link_libraries(clfit_test_support INTERFACE clfit_internal GTest::gmock_main rapidcheck)
 
-# clfit_test(NAME SOURCES file... USES target... [LABEL label])
+# clfit_test(NAME [SOURCES file...] [USES target...] [LABEL label])
 #
-# One GoogleTest program. Tests are compiled without optimisation: they build three times faster.
+# One GoogleTest program, by default of every *_test.cpp in the folder and its subfolders.
+# Tests are compiled without optimisation: they build three times faster.
 function(clfit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL" "SOURCES;USES")
   if(NOT test_LABEL)
     set(test_LABEL ${name})
+  endif()
+  if(NOT test_SOURCES)
+    file(GLOB_RECURSE test_SOURCES CONFIGURE_DEPENDS *_test.cpp)
   endif()
   add_executable(${name}_test ${test_SOURCES})
   target_link_libraries(${name}_test PRIVATE clfit_test_support ${test_USES})

@@ -6,10 +6,10 @@
 #include <memory>
 #include <stdexcept>
 
+#include "base/arithmetic.hpp"
+#include "base/host/parallel.hpp"
 #include "bench/peers/cuda.hpp"
 #include "bench/peers/sparse_peers.hpp"
-#include "core/arithmetic.hpp"
-#include "core/parallel.hpp"
 
 namespace clfit::bench {
 

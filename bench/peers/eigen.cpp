@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "base/host/parallel.hpp"
 #include "bench/peers/sparse_peers.hpp"
-#include "core/parallel.hpp"
 
 namespace clfit::bench {
 

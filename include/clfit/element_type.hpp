@@ -44,6 +44,15 @@ struct Field {
   std::vector<std::size_t> shape;  ///< Extents of an array field, outermost first; else empty.
 };
 
+/// A number or a vector of them. Three lanes take the room of four.
+ElementType numeric_type(TypeKind kind, std::size_t lanes = 1);
+
+/// "f32", "u8", "c128".
+std::string kind_name(TypeKind kind);
+
+/// The type as OpenCL C spells it: "uint", "float3", or a record's name. Complex is a vector of two.
+std::string opencl_name(const ElementType& type);
+
 namespace detail {
 
 /// Whether an image can hold it.

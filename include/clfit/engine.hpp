@@ -13,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "clfit/detail/internals.hpp"
+#include "clfit/job.hpp"
 #include "clfit/limits.hpp"
 #include "clfit/views.hpp"
 
@@ -38,18 +40,18 @@ struct EngineOptions {
   /// The largest buffer to make. Zero means the device's own limit, which also caps this.
   std::uint64_t max_alloc_bytes = 0;
   Transfer transfer = Transfer::automatic;
-  /// Fills Report::trace and Report::time_spent. A caller's own queue is refused unless it has profiling
-  /// enabled.
+  /// The default of JobOptions::trace. It also makes queue() record times, so a caller's own queue is refused
+  /// unless it has profiling enabled.
   bool trace = false;
-  /// Called on the calling thread as slices finish. It may throw, which ends the job; destroy any object; and
-  /// use other engines. A call that would wait for this engine throws "used-in-callback".
+  /// The default of JobOptions::on_progress.
   std::function<void(std::size_t finished_slices, std::size_t total_slices)> on_progress;
-  /// A device that takes longer than this over a step is abandoned. Zero means no limit.
+  /// A device that takes longer than this to open, to build a kernel or to run a step is abandoned. The first
+  /// two get at least 10 s. Zero means no limit.
   double timeout_seconds = 0;
   /// Cuts jobs so that no launch takes longer. A caller's own queue is refused unless it has profiling
   /// enabled.
   double max_launch_seconds = 0;
-  /// Once stop is requested, jobs end early and throw "stopped".
+  /// The default of JobOptions::stop: it stops every job that has no token of its own.
   std::stop_token stop;
 };
 
@@ -66,15 +68,15 @@ class Engine {
   /// Launches on the caller's queue, after whatever it already holds. options.device is ignored.
   explicit Engine(cl_command_queue queue, EngineOptions options = {});
 
-  /// Of several, the strongest. Device arrays live there.
+  /// The engine's device, or the strongest if it has several. Device arrays live there.
   [[nodiscard]] const DeviceInfo& device() const;
+  /// How many devices could be opened.
+  [[nodiscard]] std::size_t device_count() const;
   /// The queue that its kernels run on. The engine keeps its reference.
   [[nodiscard]] cl_command_queue queue() const;
 
-  [[nodiscard]] detail::EngineState& state() const { return *state_; }
-
  private:
-  friend detail::EngineState;
+  friend detail::Internals;
 
   Engine(std::in_place_t /*tag*/, std::shared_ptr<detail::EngineState> state) : state_(std::move(state)) {}
 

@@ -3,6 +3,9 @@
 
 #include <stdexcept>
 #include <string>
+#include <vector>
+
+#include "clfit/finding_id.hpp"
 
 namespace clfit {
 
@@ -11,6 +14,46 @@ enum class Severity {
   error,    ///< Breaks a rule for certain.
 };
 
+/// Something that the caller chooses, and that a fix may ask them to choose otherwise.
+enum class Option {
+  device,
+  memory,
+  max_alloc,
+  timeout,
+  resume,
+  kernel_name,
+  binary,
+  rebase,
+  defines,
+  local_size,
+  task,
+  no_task,
+  verify,
+  input,
+  output,
+  value,
+  local_memory,
+  shape,
+  merge,
+  rounding,
+  precision,
+  transpose_a,
+  transpose_b,
+  plain_fma,
+  last_axis,
+  deep,
+};
+
+/// An option that a fix mentions.
+struct OptionChange {
+  Option option = Option::memory;
+  /// What to set it to, with sizes in bytes. It is empty if the fix gives no value.
+  std::string value;
+};
+
+/// The change in the library's terms, such as "EngineOptions::memory_bytes = 4096".
+std::string to_string(const OptionChange& change);
+
 /// One thing that is wrong, with its names and numbers and a way out.
 struct Finding {
   std::string id;  ///< Stable across releases, such as "work-group-too-large".
@@ -18,6 +61,9 @@ struct Finding {
   std::string message;
   std::string fix;
   std::string where;  ///< A file and line or a call, where one is known.
+  /// The options that `fix` mentions, in order. It contains to_string() of each, so a front end can put its
+  /// own spelling in their place, and a program can apply them.
+  std::vector<OptionChange> changes;
 };
 
 /// "error[id]: message", then an "at" line and a "fix" line where the finding has them.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace clfit {
 
@@ -35,5 +36,11 @@ struct DeviceInfo {
   DeviceType type = DeviceType::cpu;
   Limits limits;
 };
+
+/// "512 B", "64 KiB", "1.5 GiB": rounded, for reading.
+std::string format_bytes(std::uint64_t bytes);
+
+/// Reads "4096", "64KiB" or "1.5GB" (10^9), in any letter case. `what` names the option in the refusal.
+std::uint64_t parse_bytes(std::string_view text, std::string_view what);
 
 }  // namespace clfit

@@ -13,7 +13,7 @@
 #include <thread>
 #include <utility>
 
-#include "clfit/communicator.hpp"
+#include "clfit/detail/communicator.hpp"
 #include "clfit/error.hpp"
 
 namespace clfit {

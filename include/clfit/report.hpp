@@ -48,12 +48,17 @@ struct Report {
   double seconds = 0;  ///< From the first transfer to the last; checking and planning come before.
   std::vector<DeviceShare> devices;
   std::vector<Finding> warnings;
-  std::vector<TraceSpan> trace;  ///< Empty unless EngineOptions::trace is set.
+  std::vector<TraceSpan> trace;  ///< Empty unless the job was traced.
   TimeSpent time_spent;          ///< Likewise.
   /// Of a built-in operation that chooses among kernels: the one that ran, such as "tiled 128x128".
   std::string kernel;
   /// Slices that an earlier run had finished. They do not count in `slices`.
   std::size_t resumed_slices = 0;
 };
+
+/// The report's figures as JSON, with the keys that docs/jobs.md lists.
+std::string report_json(const Report& report);
+/// The report's trace in the Trace Event format, which Perfetto opens.
+std::string trace_json(const Report& report);
 
 }  // namespace clfit

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "clfit/array_view.hpp"
 #include "clfit/element_type.hpp"
 #include "clfit/reflection.hpp"
 #include "clfit/storage.hpp"
@@ -70,8 +71,6 @@ class IndexView {
   detail::Storage storage_;
   TypeKind kind_ = TypeKind::i32;
 };
-
-enum class Layout { row_major, column_major };
 
 struct DenseShape {
   std::size_t rows = 0;

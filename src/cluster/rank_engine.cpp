@@ -4,16 +4,19 @@
 
 #include <utility>
 
-#include "cluster/shared_ledger.hpp"
+#include "cluster/rank_coordinator.hpp"
 #include "device/discovery.hpp"
-#include "run/engine_state.hpp"
+#include "exec/engine_state.hpp"
+#include "exec/threads.hpp"
 
 namespace clfit {
 
-Engine cluster::open_rank_devices(const Link& link, EngineOptions options) {
-  const auto [rank, rank_count] = link.on_machine();
+namespace {
+
+Engine open_rank_devices(const cluster::RankChannel& channel, EngineOptions options) {
+  const auto [rank, rank_count] = channel.on_machine();
   if (rank_count == 1) return Engine(options);
-  const std::vector<DeviceInfo> all = devices();
+  const std::vector<DeviceInfo> all = exec::within_timeout(options.timeout_seconds, "open", devices);
   const std::string selector = device::selector_or_default(options.device);
   std::vector<std::size_t> pool = device::select_devices(all, selector);
   const bool is_list = pool.size() > 1;
@@ -25,11 +28,17 @@ Engine cluster::open_rank_devices(const Link& link, EngineOptions options) {
   return Engine(options);
 }
 
-Engine detail::engine_of_ranks(std::unique_ptr<Communicator> communicator, EngineOptions options) {
-  const auto link = std::make_shared<cluster::Link>(std::move(communicator));
-  Engine engine = cluster::open_rank_devices(*link, std::move(options));
-  if (link->rank_count() > 1) engine.state().ledger = cluster::make_shared_ledger(link, nullptr);
+}  // namespace
+
+Engine cluster::open_rank_engine(const std::shared_ptr<RankChannel>& channel, EngineOptions options) {
+  Engine engine = open_rank_devices(*channel, std::move(options));
+  if (channel->rank_count() > 1) engine_state(engine).coordinator = make_rank_coordinator(channel, nullptr);
   return engine;
+}
+
+Engine detail::engine_of_ranks(std::unique_ptr<Communicator> communicator, EngineOptions options) {
+  return cluster::open_rank_engine(std::make_shared<cluster::RankChannel>(std::move(communicator)),
+                                   std::move(options));
 }
 
 }  // namespace clfit

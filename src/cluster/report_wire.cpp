@@ -5,19 +5,24 @@
 #include <algorithm>
 #include <bit>
 
-#include "run/supervisor.hpp"
+#include "exec/report_builder.hpp"
 
 namespace clfit::cluster {
 namespace {
 
 void write_finding(WireWriter& wire, const Finding& finding) {
   wire.text(finding.id).number(static_cast<std::uint64_t>(finding.severity));
-  wire.text(finding.message).text(finding.fix).text(finding.where);
+  wire.text(finding.message).text(finding.fix).text(finding.where).number(finding.changes.size());
+  for (const OptionChange& change : finding.changes)
+    wire.number(static_cast<std::uint64_t>(change.option)).text(change.value);
 }
 
 Finding read_finding(WireReader& wire) {
-  return {std::string(wire.text()), static_cast<Severity>(wire.number()), std::string(wire.text()),
-          std::string(wire.text()), std::string(wire.text())};
+  Finding finding{std::string(wire.text()), static_cast<Severity>(wire.number()), std::string(wire.text()),
+                  std::string(wire.text()), std::string(wire.text())};
+  for (std::uint64_t left = wire.number(); left > 0; --left)
+    finding.changes.push_back({static_cast<Option>(wire.number()), std::string(wire.text())});
+  return finding;
 }
 
 }  // namespace
@@ -89,7 +94,7 @@ void add_report(Report& whole, Report share, std::size_t rank) {
     device.rank = rank;
     whole.devices.push_back(std::move(device));
   }
-  for (const Finding& warning : share.warnings) run::add_new_warning(whole, warning);
+  for (const Finding& warning : share.warnings) exec::add_new_warning(whole, warning);
 }
 
 }  // namespace clfit::cluster

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "clfit/report.hpp"
-#include "core/wire.hpp"
+#include "cluster/wire.hpp"
 
 namespace clfit::cluster {
 

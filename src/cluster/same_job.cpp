@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/error.hpp"
-#include "core/wire.hpp"
+#include "base/error.hpp"
+#include "cluster/wire.hpp"
 
 namespace clfit::cluster {
 namespace {
@@ -28,12 +28,13 @@ std::string first_difference(const std::vector<std::string>& descriptions) {
 
 }  // namespace
 
-void require_same_job(Link& link, const std::vector<std::pair<std::string, std::string>>& description) {
+void require_same_job(RankChannel& channel,
+                      const std::vector<std::pair<std::string, std::string>>& description) {
   WireWriter own;
   for (const auto& [name, value] : description) own.text(name).text(value);
-  const std::string difference = link.from_first(first_difference(link.gather(own.take())));
+  const std::string difference = channel.from_first(first_difference(channel.gather(own.take())));
   if (difference.empty()) return;
-  refuse("ranks-differ", fmt::format("the ranks share one job, but {}.", difference),
+  refuse(FindingId::ranks_differ, fmt::format("the ranks share one job, but {}.", difference),
          "give every rank the same kernel, options and inputs.");
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "device/transfer.hpp"
 
 namespace clfit::device {
@@ -25,7 +25,7 @@ void prepare_device_array(const Device& device, cl_mem buffer) {
                                     nullptr, &status);
   if (status != CL_SUCCESS) {
     refuse(
-        "usage",
+        FindingId::usage,
         fmt::format("{} has no memory bank for a device array: no binary is loaded, its arguments lie in "
                     "different banks, or the bank is full.",
                     device.info.name),

@@ -1,6 +1,6 @@
 #include "device/device.hpp"
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "device/discovery.hpp"
 
 namespace clfit::device {
@@ -35,10 +35,18 @@ Device::Device(cl_command_queue queue, bool profiling)
   const auto properties = queue_info<cl_command_queue_properties>(queue, CL_QUEUE_PROPERTIES);
   out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
   if (profiling && (properties & CL_QUEUE_PROFILING_ENABLE) == 0) {
-    refuse("usage",
+    refuse(FindingId::usage,
            "a trace or a limit on launches was asked for, but the caller's queue does not record times.",
            "create the queue with CL_QUEUE_PROFILING_ENABLE.");
   }
+}
+
+Device Device::with_profiling() const {
+  Device timed = *this;
+  for (cl::CommandQueue* queue : {&timed.kernel_queue, &timed.upload_queue, &timed.download_queue})
+    *queue = make_queue(true);
+  timed.out_of_order = false;
+  return timed;
 }
 
 cl::CommandQueue Device::make_queue(bool profiling) const {

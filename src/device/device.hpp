@@ -14,6 +14,9 @@ struct Device {
   /// Runs kernels on the caller's queue, which is retained.
   Device(cl_command_queue queue, bool profiling);
 
+  /// The same context with three new queues, whose events carry times.
+  [[nodiscard]] Device with_profiling() const;
+
   /// A further queue that runs in order.
   [[nodiscard]] cl::CommandQueue make_queue(bool profiling) const;
 

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "device/quirks.hpp"
 
 namespace clfit::device {
@@ -50,7 +50,7 @@ bool matches(const DeviceInfo& device, std::size_t index, const std::string& wan
     choices.push_back(
         fmt::format("{} ({}, {})", index, devices[index].name, device_type_name(devices[index].type)));
   }
-  refuse("no-device", fmt::format("{} matches \"{}\".", subject, entry),
+  refuse(FindingId::no_device, fmt::format("{} matches \"{}\".", subject, entry),
          fmt::format("choose by index, type or name from: {}.", fmt::join(choices, ", ")));
 }
 
@@ -101,7 +101,7 @@ std::vector<std::size_t> matching_devices(std::span<const DeviceInfo> devices, s
 
 std::vector<std::size_t> select_devices(std::span<const DeviceInfo> devices, std::string_view selector) {
   if (devices.empty()) {
-    refuse("no-device", "no OpenCL device was found.",
+    refuse(FindingId::no_device, "no OpenCL device was found.",
            "install your device's OpenCL driver, or pocl-opencl-icd to run on the CPU; if OCL_ICD_VENDORS is "
            "set, check what it points to.");
   }

@@ -8,10 +8,10 @@
 #include <string>
 #include <string_view>
 
-#include "core/bytes.hpp"
-#include "core/error.hpp"
-#include "core/host_room.hpp"
-#include "core/parallel.hpp"
+#include "base/bytes.hpp"
+#include "base/error.hpp"
+#include "base/host/free_memory.hpp"
+#include "base/host/parallel.hpp"
 #include "device/opencl.hpp"
 
 namespace clfit::device {
@@ -29,7 +29,7 @@ std::atomic<std::uint64_t> bytes_kept_by_compilers = 0;
 
 [[noreturn]] void refuse_for_host_room(std::string_view action, std::uint64_t needed_bytes,
                                        std::uint64_t room_bytes) {
-  refuse("out-of-host-memory",
+  refuse(FindingId::out_of_host_memory,
          fmt::format("{} takes about {} of the host's memory, and this process can get only {}.", action,
                      format_bytes(needed_bytes), format_bytes(room_bytes)),
          "raise the limit (ulimit -d, ulimit -v, or the container's or batch job's), or free some memory.");
@@ -49,7 +49,7 @@ bool has_host_room(std::uint64_t size_bytes, std::uint64_t untouched_bytes) {
 }
 
 void fail_for_host_room(std::uint64_t size_bytes) {
-  fail(std::string(out_of_memory_id),
+  fail(FindingId::device_out_of_memory,
        fmt::format("could not allocate {} of the host's memory: this process can get only {} more, and the "
                    "OpenCL runtime needs {} of that.",
                    format_bytes(size_bytes), format_bytes(host_room().least_bytes()),

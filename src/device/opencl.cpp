@@ -2,18 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "core/error.hpp"
-#include "core/status_name.hpp"
+#include "base/error.hpp"
+#include "base/status_name.hpp"
 
 namespace clfit::device {
 
 void fail_call(cl_int status, std::string_view action, bool means_no_memory) {
   const std::string message = fmt::format("could not {}: {}.", action, describe_status(status));
   if (means_no_memory || status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) {
-    fail(std::string(out_of_memory_id), message,
+    fail(FindingId::device_out_of_memory, message,
          "something else may hold the device's memory; give a smaller --memory.");
   }
-  fail("device-failure", message, fmt::format("clfit explain {} lists the causes.", status));
+  fail(FindingId::device_failure, message, fmt::format("clfit explain {} lists the causes.", status));
 }
 
 cl_int outcome_of(const cl::Event& event) {

@@ -9,13 +9,10 @@
 #include <span>
 #include <string_view>
 
-#include "core/device_query.hpp"
+#include "device/query.hpp"
 #include "device/runtime_use.hpp"
 
 namespace clfit::device {
-
-/// The id of the finding for a call that found no memory.
-inline constexpr std::string_view out_of_memory_id = "device-out-of-memory";
 
 [[noreturn]] void fail_call(cl_int status, std::string_view action, bool means_no_memory = false);
 

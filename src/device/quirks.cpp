@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/device_query.hpp"
+#include "device/query.hpp"
 
 namespace clfit::device {
 namespace {

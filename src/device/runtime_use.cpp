@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "device/host_memory.hpp"
 
 namespace clfit::device {
@@ -112,7 +112,7 @@ bool is_forked_child() { return has_parents_runtime; }
 
 void check_not_forked() {
   if (!is_forked_child()) return;
-  refuse("used-after-fork",
+  refuse(FindingId::used_after_fork,
          "this process was forked after OpenCL had been started, and a runtime's threads do not survive a "
          "fork.",
          "fork before the first use of clfit or OpenCL, or start the child with exec or posix_spawn.");
@@ -131,7 +131,7 @@ bool is_called_by_runtime() {
 void check_may_wait() {
   check_not_forked();
   if (!is_called_by_runtime()) return;
-  refuse("used-in-callback",
+  refuse(FindingId::used_in_callback,
          "clfit was called from an OpenCL callback, and would wait for the thread that runs the callback.",
          "let the callback signal one of the program's own threads, and call clfit there.");
 }

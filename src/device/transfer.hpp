@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/region.hpp"
+#include "base/region.hpp"
 #include "device/opencl.hpp"
 
 namespace clfit::device {

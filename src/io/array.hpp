@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "clfit/element_type.hpp"
+#include "clfit/array_view.hpp"
 
 namespace clfit::io {
 
@@ -33,12 +33,6 @@ struct Array {
 
 /// The array with one axis if it may be a vector, and else as it is.
 Array as_vector_if_possible(Array array);
-
-/// The product of the extents; it stops at `unlimited`.
-std::size_t element_count_of(const std::vector<std::size_t>& shape);
-
-/// A shape as Python prints it: "()", "(3,)", "(2, 3)".
-std::string format_shape(const std::vector<std::size_t>& shape);
 
 /// A CSR matrix. Offsets and columns are each i32 or i64, and count from zero.
 struct CsrMatrix {

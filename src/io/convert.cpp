@@ -11,11 +11,11 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/arithmetic.hpp"
-#include "core/element_type.hpp"
-#include "core/half.hpp"
-#include "core/parallel.hpp"
-#include "io/scratch.hpp"
+#include "base/arithmetic.hpp"
+#include "base/element_type.hpp"
+#include "base/half.hpp"
+#include "base/host/parallel.hpp"
+#include "io/file/scratch.hpp"
 
 namespace clfit::io {
 namespace {
@@ -180,7 +180,7 @@ struct Conversion {
       std::string_view fix = "use a type that holds it, or scale or round the data.") const {
     const std::size_t element =
         part / parts_of(source.type.kind) * scalar_bytes(source.type.kind) / source.type.size_bytes;
-    refuse_at({std::string(name)}, "value-out-of-range",
+    refuse_at({std::string(name)}, FindingId::value_out_of_range,
               fmt::format("the value {} at index {} does not fit {}{}", value, format_index(source, element),
                           kind_name(kind), reason),
               std::string(fix));
@@ -257,11 +257,11 @@ Array converted(const Array& array, TypeKind kind, std::string_view name, Roundi
   const std::string cause =
       fmt::format("its elements are {}, which cannot be converted to {}", kind_name(from), kind_name(kind));
   if (!is_convertible(from) || !is_convertible(kind)) {
-    refuse_at(place, "wrong-element-type", cause,
+    refuse_at(place, FindingId::wrong_element_type, cause,
               "give an array of the type that is needed; of a struct, save one field.");
   }
   if (is_complex(from) && !is_complex(kind)) {
-    refuse_at(place, "wrong-element-type", cause + " without losing the imaginary parts",
+    refuse_at(place, FindingId::wrong_element_type, cause + " without losing the imaginary parts",
               "save the real part or the magnitude, if that is what you mean.");
   }
   const ElementType type = numeric_type(kind, array.type.lanes);

@@ -3,19 +3,10 @@
 
 #include <string_view>
 
+#include "clfit/files.hpp"
 #include "io/array.hpp"
 
 namespace clfit::io {
-
-/// How far a number may change when it becomes a floating-point value of some type.
-enum class Rounding {
-  /// Fractions are rounded. A whole number that would change is refused, as is a non-zero that would become
-  /// zero.
-  strict,
-  /// The user chose the precision, so whole numbers are rounded too. A non-zero may become zero if it is
-  /// smaller than the rounding error of the array's largest value.
-  requested,
-};
 
 /// The fix for a whole number that Rounding::strict refuses.
 inline constexpr std::string_view accept_rounding_fix =

@@ -11,11 +11,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/arithmetic.hpp"
-#include "core/element_type.hpp"
-#include "core/parallel.hpp"
+#include "base/arithmetic.hpp"
+#include "base/element_type.hpp"
+#include "base/host/parallel.hpp"
 #include "io/convert.hpp"
-#include "io/memory.hpp"
+#include "io/file/memory.hpp"
 #include "io/sparse.hpp"
 
 namespace clfit::io {
@@ -213,7 +213,7 @@ class BandedBuilder final : public CsrBuilder<Value> {
 
   [[noreturn]] void refuse_both_triangles(std::uint64_t row, std::uint64_t column) const {
     refuse_at(
-        place_, "broken-symmetry",
+        place_, FindingId::broken_symmetry,
         fmt::format("the banner declares a symmetry, so each entry implies its mirror image, but the file "
                     "has both ({0}, {1}) and ({1}, {0})",
                     row + 1, column + 1),
@@ -222,7 +222,7 @@ class BandedBuilder final : public CsrBuilder<Value> {
   }
 
   [[noreturn]] void refuse_sum(std::uint64_t row, std::uint64_t column) const {
-    refuse_at(place_, "value-out-of-range",
+    refuse_at(place_, FindingId::value_out_of_range,
               fmt::format("the entries at ({}, {}), counted from 1, add up to more than {} holds", row + 1,
                           column + 1, kind_name(value_kind<Value>)),
               "save the values as floating-point numbers.");

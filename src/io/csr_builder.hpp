@@ -7,7 +7,7 @@
 
 #include "io/array.hpp"
 #include "io/entry.hpp"
-#include "io/file_error.hpp"
+#include "io/file/error.hpp"
 
 namespace clfit::io {
 

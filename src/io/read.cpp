@@ -10,19 +10,19 @@
 #include <type_traits>
 #include <utility>
 
-#include "clfit/error.hpp"
-#include "core/bytes.hpp"
-#include "core/text.hpp"
-#include "io/archive.hpp"
-#include "io/encoding.hpp"
-#include "io/input.hpp"
-#include "io/line_reader.hpp"
-#include "io/matrix_market.hpp"
-#include "io/npy.hpp"
-#include "io/npy_header.hpp"
-#include "io/npz.hpp"
+#include "base/bytes.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/archive/archive.hpp"
+#include "io/file/input.hpp"
+#include "io/mtx/matrix_market.hpp"
+#include "io/npy/header.hpp"
+#include "io/npy/npy.hpp"
+#include "io/npy/npz.hpp"
 #include "io/sparse.hpp"
-#include "io/table.hpp"
+#include "io/table/table.hpp"
+#include "io/text/encoding.hpp"
+#include "io/text/line_reader.hpp"
 
 namespace clfit::io {
 namespace {
@@ -61,7 +61,7 @@ void refuse_if_foreign(const Place& place, std::string_view start) {
                                     : "";
   for (const Foreign& format : formats) {
     if (!start.starts_with(format.magic) && pnm_start != format.magic) continue;
-    refuse_at(place, "unsupported-format",
+    refuse_at(place, FindingId::unsupported_format,
               fmt::format("the file is {}, which clfit does not read as an array", format.what),
               std::string(format.fix));
   }
@@ -90,7 +90,7 @@ class FileReader {
     try {
       read_input(input);
     } catch (const std::bad_alloc&) {
-      refuse_at({input.name()}, "out-of-host-memory",
+      refuse_at({input.name()}, FindingId::out_of_host_memory,
                 fmt::format("memory ran out while it was read; this process can have {} in all",
                             format_bytes(host_memory_bytes())),
                 std::string(not_in_memory_fix));
@@ -105,7 +105,7 @@ class FileReader {
   void read_input(Input& input) {
     constexpr int most_layers = 8;
     if (layer_count_++ > most_layers) {
-      refuse_at({input.name()}, "unsupported-format",
+      refuse_at({input.name()}, FindingId::unsupported_format,
                 fmt::format("it has more than {} layers of compression and archives", most_layers),
                 "unpack it, and name the file inside.");
     }
@@ -159,12 +159,12 @@ class FileReader {
     }
     if (const std::string_view start = input.peek(512); start.find('\0') != std::string_view::npos) {
       refuse_at(
-          place, "unsupported-format",
+          place, FindingId::unsupported_format,
           fmt::format("the file starts with {}, and is not .npy, .npz or text", excerpt(start.substr(0, 16))),
           "save it with np.save or scipy.sparse.save_npz, or as text in UTF-8.");
     }
     if (!has_kind) {
-      refuse_at(place, "wrong-element-type",
+      refuse_at(place, FindingId::wrong_element_type,
                 "it is text, and the type to read it as is a struct or not known",
                 "give a .npy file, or state a type of number, as in --in '0:float[x]=FILE'.");
     }

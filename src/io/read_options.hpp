@@ -4,8 +4,8 @@
 #include <complex>
 #include <cstdint>
 
-#include "core/element_type.hpp"
-#include "io/number_text.hpp"
+#include "base/element_type.hpp"
+#include "io/text/number_text.hpp"
 
 namespace clfit::io {
 

@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/arithmetic.hpp"
-#include "core/element_type.hpp"
+#include "base/arithmetic.hpp"
+#include "base/element_type.hpp"
 #include "io/convert.hpp"
-#include "io/memory.hpp"
-#include "io/scratch.hpp"
+#include "io/file/memory.hpp"
+#include "io/file/scratch.hpp"
 
 namespace clfit::io {
 namespace {
@@ -80,7 +80,7 @@ void require_sparse_size(const Place& place, std::uint64_t rows, std::uint64_t c
   if (std::max(rows, columns) <= saturating_multiply(entries, extent_per_entry)) return;
   const std::string what = describe_size(rows, columns, entries);
   if (std::max(rows, columns) > free_extent) {
-    refuse_at(place, "size-too-large",
+    refuse_at(place, FindingId::size_too_large,
               fmt::format("{} is too large to be believed: past {} rows or columns, a matrix needs an entry "
                           "for every {} of them",
                           what, free_extent, extent_per_entry),
@@ -97,12 +97,12 @@ void require_dense_size(const Place& place, std::uint64_t rows, std::uint64_t co
 
 CsrMatrix sparse_from_dense(const Place& place, const Array& array, Zeros zeros) {
   if (!is_number(array.type.kind) && array.type.kind != TypeKind::boolean) {
-    refuse_at(place, "wrong-element-type",
+    refuse_at(place, FindingId::wrong_element_type,
               fmt::format("its elements are {}, but a matrix needs numbers", kind_name(array.type.kind)),
               "save an array of numbers; of a struct, save one field.");
   }
   if (array.shape.size() != 2) {
-    refuse_at(place, "not-a-matrix",
+    refuse_at(place, FindingId::not_a_matrix,
               fmt::format("it has shape {}, but a matrix has two axes", format_shape(array.shape)),
               "check the order of the arguments, or reshape the array.");
   }

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "io/array.hpp"
-#include "io/file_error.hpp"
+#include "io/file/error.hpp"
 
 namespace clfit::io {
 

@@ -6,12 +6,12 @@
 #include <array>
 #include <type_traits>
 
-#include "core/arithmetic.hpp"
-#include "core/element_type.hpp"
-#include "core/error.hpp"
-#include "core/parallel.hpp"
-#include "core/region.hpp"
-#include "run/operands.hpp"
+#include "base/arithmetic.hpp"
+#include "base/element_type.hpp"
+#include "base/error.hpp"
+#include "base/host/parallel.hpp"
+#include "base/region.hpp"
+#include "exec/operands.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -33,7 +33,7 @@ void refuse_first(const Interval& positions, IsBad is_bad, Refuse refuse_at) {
 }
 
 [[noreturn]] void refuse_csr(const std::string& message) {
-  refuse("invalid-matrix", message,
+  refuse(FindingId::invalid_matrix, message,
          "CSR needs rows + 1 rising offsets into the values, and columns counted from 0 (subtract 1 from "
          "Fortran-style indices).");
 }
@@ -64,8 +64,8 @@ Interval nonzeros_of(const detail::CsrOperand& matrix) {
           static_cast<std::uint64_t>(matrix.row_offsets[matrix.rows])};
 }
 
-run::Operand dense_operand(std::string_view name, const detail::DenseOperand& operand,
-                           std::uint64_t element_bytes, bool is_written) {
+exec::Operand dense_operand(std::string_view name, const detail::DenseOperand& operand,
+                            std::uint64_t element_bytes, bool is_written) {
   const DenseShape& shape = operand.shape;
   const bool by_rows = shape.layout == Layout::row_major;
   const std::uint64_t inner = by_rows ? shape.columns : shape.rows;
@@ -86,7 +86,7 @@ void check_layout_of_matrix(std::string_view name, const detail::DenseOperand& o
       leading != (is_column_major ? columns : rows))
     return;
   const auto word = [](bool by_columns) { return by_columns ? "column" : "row"; };
-  refuse("shape-mismatch",
+  refuse(FindingId::shape_mismatch,
          fmt::format("{} is a {}-major matrix of {} x {}, but is viewed as {}-major.", name,
                      word(is_column_major), rows, columns, word(!is_column_major)),
          fmt::format("give its view Layout::{}_major, or use a {}-major matrix.", word(is_column_major),
@@ -97,13 +97,13 @@ void check_layout_of_matrix(std::string_view name, const detail::DenseOperand& o
 
 void check_precision(TypeKind kind, const DeviceInfo& device) {
   if ((kind == TypeKind::f64 || kind == TypeKind::c128) && !device.limits.has_f64) {
-    refuse("f64-unsupported",
+    refuse(FindingId::f64_unsupported,
            fmt::format("the job needs f64 arithmetic, which {} does not have.", device.name),
            "compute in f32 (--precision f32), or choose a device with f64; clfit devices lists them.");
   }
 }
 
-void describe_operand(run::JobDescription& description, const std::string& name,
+void describe_operand(exec::JobDescription& description, const std::string& name,
                       const detail::DenseOperand& operand, std::uint64_t element_bytes, bool is_read) {
   const DenseShape& shape = operand.shape;
   description.add("the shape of " + name,
@@ -115,7 +115,7 @@ void describe_operand(run::JobDescription& description, const std::string& name,
                            dense_operand(name, operand, element_bytes, false).bytes);
 }
 
-void describe_matrix(run::JobDescription& description, const detail::CsrOperand& matrix) {
+void describe_matrix(exec::JobDescription& description, const detail::CsrOperand& matrix) {
   const auto add_indices = [&](const char* name, const IndexView& indices, const Interval& used) {
     description.add_region(name, indices.storage().host, elements_region(used, scalar_bytes(indices.kind())));
   };
@@ -152,7 +152,7 @@ plan::DensePlacement checked_placement(std::string_view name, const detail::Dens
   const std::uint64_t outer = by_rows ? shape.rows : shape.columns;
   const std::uint64_t leading = shape.leading_dimension > 0 ? shape.leading_dimension : inner;
   if (leading < inner) {
-    refuse("shape-mismatch",
+    refuse(FindingId::shape_mismatch,
            fmt::format("{} is {} x {}, but its leading dimension is {}.", name, shape.rows, shape.columns,
                        leading),
            fmt::format("give at least {}, or check the layout.", inner));
@@ -162,7 +162,7 @@ plan::DensePlacement checked_placement(std::string_view name, const detail::Dens
       inner > 0 && outer > 0 ? saturating_add(saturating_multiply(outer - 1, leading), inner) : 0;
   const std::uint64_t held = operand.storage.size_bytes / element_bytes;
   if (needed > held) {
-    refuse("shape-mismatch",
+    refuse(FindingId::shape_mismatch,
            fmt::format("{} is {} x {} and so needs {} elements, but its array has {}.", name, shape.rows,
                        shape.columns, needed, held),
            "correct the shape, or pass the whole array.");
@@ -173,7 +173,7 @@ plan::DensePlacement checked_placement(std::string_view name, const detail::Dens
 void check_product_operands(const Engine& engine, const detail::CsrOperand& matrix,
                             const detail::DenseOperand& x, const detail::DenseOperand& y) {
   if (x.shape.rows != matrix.columns || y.shape.rows != matrix.rows || x.shape.columns != y.shape.columns) {
-    refuse("shape-mismatch",
+    refuse(FindingId::shape_mismatch,
            fmt::format("the matrix is {} x {}, x is {} x {} and y is {} x {}.", matrix.rows, matrix.columns,
                        x.shape.rows, x.shape.columns, y.shape.rows, y.shape.columns),
            fmt::format("x needs {} rows and y needs {}, and both the same number of columns.", matrix.columns,
@@ -181,11 +181,11 @@ void check_product_operands(const Engine& engine, const detail::CsrOperand& matr
   }
   const std::uint64_t value_bytes = scalar_bytes(matrix.value_kind);
   const auto part = [](std::string_view name, const void* array, const Interval& entries, TypeKind kind) {
-    return run::Operand{name, array, nullptr, elements_region(entries, scalar_bytes(kind))};
+    return exec::Operand{name, array, nullptr, elements_region(entries, scalar_bytes(kind))};
   };
   const IndexView& offsets = matrix.row_offsets;
   const Interval nonzeros = nonzeros_of(matrix);
-  run::check_operands(
+  exec::check_operands(
       engine,
       std::array{part("the array of row offsets", offsets.bytes(), {0, offsets.size()}, offsets.kind()),
                  part("the array of column indices", matrix.column_indices.bytes(), nonzeros,
@@ -197,8 +197,8 @@ void check_product_operands(const Engine& engine, const detail::CsrOperand& matr
 void check_apart(const Engine& engine, std::string_view input_name, const detail::DenseOperand& input,
                  std::string_view output_name, const detail::DenseOperand& output,
                  std::uint64_t element_bytes) {
-  run::check_operands(engine, std::array{dense_operand(input_name, input, element_bytes, false),
-                                         dense_operand(output_name, output, element_bytes, true)});
+  exec::check_operands(engine, std::array{dense_operand(input_name, input, element_bytes, false),
+                                          dense_operand(output_name, output, element_bytes, true)});
 }
 
 }  // namespace clfit::ops

@@ -7,8 +7,8 @@
 #include "clfit/limits.hpp"
 #include "clfit/sparse.hpp"
 #include "clfit/views.hpp"
-#include "plan/sparse_job.hpp"
-#include "run/job_description.hpp"
+#include "exec/job_description.hpp"
+#include "plan/sparse/spec.hpp"
 
 namespace clfit::ops {
 
@@ -22,18 +22,18 @@ void check_csr(const detail::CsrOperand& matrix);
 plan::DensePlacement checked_placement(std::string_view name, const detail::DenseOperand& operand,
                                        std::uint64_t element_bytes);
 
-/// x and y suit the matrix and each other, and all pass run::check_operands().
+/// x and y suit the matrix and each other, and all pass exec::check_operands().
 void check_product_operands(const Engine& engine, const detail::CsrOperand& matrix,
                             const detail::DenseOperand& x, const detail::DenseOperand& y);
 
-/// run::check_operands(), for an input and an output.
+/// exec::check_operands(), for an input and an output.
 void check_apart(const Engine& engine, std::string_view input_name, const detail::DenseOperand& input,
                  std::string_view output_name, const detail::DenseOperand& output,
                  std::uint64_t element_bytes);
 
 /// Adds a checked operand's shape and, if it `is_read`, its elements.
-void describe_operand(run::JobDescription& description, const std::string& name,
+void describe_operand(exec::JobDescription& description, const std::string& name,
                       const detail::DenseOperand& operand, std::uint64_t element_bytes, bool is_read);
-void describe_matrix(run::JobDescription& description, const detail::CsrOperand& matrix);
+void describe_matrix(exec::JobDescription& description, const detail::CsrOperand& matrix);
 
 }  // namespace clfit::ops

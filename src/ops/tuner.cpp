@@ -5,10 +5,10 @@
 #include <limits>
 #include <utility>
 
-#include "ops/blur_tuning.hpp"
-#include "ops/gemm_shape.hpp"
-#include "ops/sparse_kernels.hpp"
-#include "run/engine_state.hpp"
+#include "exec/engine_state.hpp"
+#include "ops/blur/tuning.hpp"
+#include "ops/gemm/shape.hpp"
+#include "ops/sparse/kernels.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -86,13 +86,13 @@ class ParameterSearch {
 
  private:
   [[nodiscard]] std::vector<Parameters> candidates() const {
-    const std::lock_guard lock(engine_.state().mutex);
-    return all_candidates(tunable_, kind_, Tuning::of(engine_.state()).target());
+    const std::lock_guard lock(device_state(engine_).mutex);
+    return all_candidates(tunable_, kind_, Tuning::of(device_state(engine_)).target());
   }
 
   void use(const Parameters& parameters) const {
-    const std::lock_guard lock(engine_.state().mutex);
-    Tuning::of(engine_.state()).set(tunable_, kind_, parameters);
+    const std::lock_guard lock(device_state(engine_).mutex);
+    Tuning::of(device_state(engine_)).set(tunable_, kind_, parameters);
   }
 
   /// Grows the trial until it keeps the device busy, or as far as the device's memory allows.
@@ -132,7 +132,7 @@ class ParameterSearch {
       // A kernel that fails its own test says so in a warning, and another one runs in its place.
       const std::vector<Finding> warnings = trial_.run().warnings;
       const bool fell_back = std::any_of(warnings.begin(), warnings.end(), [](const Finding& warning) {
-        return warning.id != "bad-tuning-file";
+        return warning.id != FindingId::bad_tuning_file;
       });
       if (trial_.check() && !fell_back) seconds = fastest_run(runs_per_round);
     } catch (const Error&) {
@@ -161,7 +161,7 @@ class ParameterSearch {
   const Tunable& tunable_;
   TypeKind kind_;
   TuningClock::time_point deadline_;
-  Trial trial_;
+  TuningBenchmark trial_;
   TuningClock::duration longest_try_{};
   TuningOutcome outcome_;
 };
@@ -175,8 +175,8 @@ std::vector<const Tunable*> all_tunables() {
 
 std::optional<Parameters> present_parameters(const Engine& engine, const Tunable& tunable, TypeKind kind) {
   if (kind == TypeKind::f64 && !engine.device().limits.has_f64) return std::nullopt;
-  const std::lock_guard lock(engine.state().mutex);
-  return Tuning::of(engine.state()).parameters(tunable, kind);
+  const std::lock_guard lock(device_state(engine).mutex);
+  return Tuning::of(device_state(engine)).parameters(tunable, kind);
 }
 
 TuningOutcome tune(const Engine& engine, const Tunable& tunable, TypeKind kind,

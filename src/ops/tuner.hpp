@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "ops/tuning.hpp"
+#include "ops/tuning/tuning.hpp"
 
 namespace clfit::ops {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "plan/plan.hpp"
+#include "model/plan.hpp"
 
 namespace clfit::plan {
 

@@ -1,10 +1,9 @@
-clfit_room(process
-  SOURCES child.cpp descendants.cpp environment.cpp exec.cpp signal_forwarder.cpp signals.cpp
-  USES clfit_core)
+add_library(clfit_process STATIC child.cpp descendants.cpp environment.cpp exec.cpp signal_forwarder.cpp signals.cpp)
+target_link_libraries(clfit_process PUBLIC clfit_private_headers)
 
 # It starts with every checked program, so it is never sanitized and loads no more than the C library.
 add_executable(clfit_signal_witness signal_witness.cpp)
-target_include_directories(clfit_signal_witness PRIVATE $<TARGET_PROPERTY:clfit_process,INCLUDE_DIRECTORIES>)
+target_include_directories(clfit_signal_witness PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(clfit_signal_witness PRIVATE -fno-exceptions -fno-sanitize=all)
 target_link_options(clfit_signal_witness PRIVATE -fno-sanitize=all LINKER:--as-needed)
 # The command finds it by one relative path, in the build tree and once installed.

@@ -13,7 +13,7 @@
 #include <sstream>
 #include <system_error>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace clfit::process {
 
@@ -36,7 +36,7 @@ std::string find_program(const std::string& name) {
 }
 
 void refuse_start(const std::string& program, int error_number) {
-  refuse("cannot-start-client",
+  refuse(FindingId::cannot_start_client,
          fmt::format("{} cannot be started: {}.", program, std::generic_category().message(error_number)),
          "check its path, and that it may be executed; one in this folder needs ./ before its name.");
 }

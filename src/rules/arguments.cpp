@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/element_type.hpp"
-#include "core/text.hpp"
+#include "base/element_type.hpp"
+#include "base/text.hpp"
 
 namespace clfit::rules {
 namespace {
@@ -43,11 +43,11 @@ std::optional<Finding> check_argument_count(const KernelFacts& kernel, std::size
     if (declarations.size() <= max_listed)
       declarations.push_back(declarations.size() < max_listed ? declaration_of(parameter) : "...");
   }
-  return Finding{
-      "arg-count-mismatch", Severity::error,
+  return make_finding(
+      FindingId::arg_count_mismatch, Severity::error,
       fmt::format("kernel \"{}\" takes {}, but is given {}.", kernel.name,
                   counted(kernel.parameters.size(), "argument"), given_count),
-      fmt::format("pass one for each parameter of {}({}).", kernel.name, fmt::join(declarations, ", "))};
+      fmt::format("pass one for each parameter of {}({}).", kernel.name, fmt::join(declarations, ", ")));
 }
 
 std::optional<Finding> check_argument(const KernelFacts& kernel, std::size_t index,
@@ -55,11 +55,11 @@ std::optional<Finding> check_argument(const KernelFacts& kernel, std::size_t ind
   using enum Argument::Kind;
   const Parameter& parameter = kernel.parameters.at(index);
   if (parameter.kind == ParameterKind::other) return std::nullopt;
-  const auto mismatch = [&](const char* id, std::string_view given, std::string fix) {
-    return Finding{id, Severity::error,
-                   fmt::format("{} is declared {}, but is given {}.", describe_parameter(kernel, index),
-                               declaration_of(parameter), given),
-                   std::move(fix)};
+  const auto mismatch = [&](FindingId id, std::string_view given, std::string fix) {
+    return make_finding(id, Severity::error,
+                        fmt::format("{} is declared {}, but is given {}.", describe_parameter(kernel, index),
+                                    declaration_of(parameter), given),
+                        std::move(fix));
   };
   const bool is_memory = parameter.kind == ParameterKind::pointer || parameter.kind == ParameterKind::image;
   const Argument::Kind wanted = !is_memory ? value : parameter.space == AddressSpace::local ? scratch : array;
@@ -69,7 +69,7 @@ std::optional<Finding> check_argument(const KernelFacts& kernel, std::size_t ind
                                "pass the value itself, or declare the parameter as a global pointer.",
                                "pass only the bytes that one work-group needs, as a size with no data; or "
                                "declare the parameter global."};
-    return mismatch("arg-address-space", given.at(static_cast<std::size_t>(argument.kind)),
+    return mismatch(FindingId::arg_address_space, given.at(static_cast<std::size_t>(argument.kind)),
                     fixes.at(static_cast<std::size_t>(wanted)));
   }
   if (wanted == scratch) return std::nullopt;
@@ -78,14 +78,14 @@ std::optional<Finding> check_argument(const KernelFacts& kernel, std::size_t ind
   if (parameter.kind == ParameterKind::image ||
       !types_agree(argument.type, parameter.type, wanted == array)) {
     return mismatch(
-        "arg-type-mismatch", (wanted == array ? "an array of " : "a value of type ") + given_name,
+        FindingId::arg_type_mismatch, (wanted == array ? "an array of " : "a value of type ") + given_name,
         fmt::format("convert the data to {}, or declare the parameter with {}.", wanted_name, given_name));
   }
   const bool is_opaque = argument.type.kind == TypeKind::opaque || parameter.type.kind == TypeKind::opaque;
   const std::size_t wanted_bytes = parameter.type.size_bytes;
   if (wanted == value && is_opaque && wanted_bytes != 0 && argument.type.size_bytes != wanted_bytes) {
     const std::string host_name = is_number(parameter.type.kind) ? "cl_" + wanted_name : wanted_name;
-    return mismatch("arg-size-mismatch",
+    return mismatch(FindingId::arg_size_mismatch,
                     fmt::format("{} instead of {}", counted(argument.type.size_bytes, "byte"), wanted_bytes),
                     fmt::format("pass a {}, which has {}.", host_name, counted(wanted_bytes, "byte")));
   }

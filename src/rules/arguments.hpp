@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "clfit/error.hpp"
-#include "core/kernel_facts.hpp"
+#include "base/error.hpp"
+#include "model/kernel_facts.hpp"
 
 namespace clfit::rules {
 

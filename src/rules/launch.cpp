@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/arithmetic.hpp"
-#include "core/text.hpp"
+#include "base/arithmetic.hpp"
+#include "base/text.hpp"
 
 namespace clfit::rules {
 namespace {
@@ -70,11 +70,11 @@ std::string another_local_size(const KernelFacts& kernel, const Range& range, co
 std::optional<Finding> check_dimensions(const KernelFacts& kernel, std::size_t dimensions) {
   for (std::size_t d = 3; d-- > dimensions && !kernel.adapts_to_dimensions;) {
     if (kernel.id_calls.at(d).empty()) continue;
-    return Finding{
-        "work-dim-mismatch", Severity::warning,
+    return make_finding(
+        FindingId::work_dim_mismatch, Severity::warning,
         fmt::format("kernel \"{}\" calls {}, but was launched with work_dim {}, so that id is always 0.",
                     kernel.name, kernel.id_calls.at(d), dimensions),
-        fmt::format("pass work_dim {}, with a global and a local size for each dimension.", d + 1)};
+        fmt::format("pass work_dim {}, with a global and a local size for each dimension.", d + 1));
   }
   return std::nullopt;
 }
@@ -93,10 +93,11 @@ std::optional<Finding> check_required_size(const KernelFacts& kernel, const Rang
     fix +=
         fmt::format(", with a global size that it divides, such as {}", braced(rounded_up(global, required)));
   }
-  return Finding{"required-size-mismatch", Severity::error,
-                 fmt::format("kernel \"{}\" has reqd_work_group_size({}), but the local size is {}.",
-                             kernel.name, fmt::join(*kernel.required_local_size, ", "), braced(range.local)),
-                 fix + "."};
+  return make_finding(
+      FindingId::required_size_mismatch, Severity::error,
+      fmt::format("kernel \"{}\" has reqd_work_group_size({}), but the local size is {}.", kernel.name,
+                  fmt::join(*kernel.required_local_size, ", "), braced(range.local)),
+      fix + ".");
 }
 
 std::optional<Finding> check_group_size(const KernelFacts& kernel, const Range& range, const Limits& limits) {
@@ -114,7 +115,8 @@ std::optional<Finding> check_group_size(const KernelFacts& kernel, const Range& 
         kernel.name, braced(range.local), side_limit(limits, d), d);
   }
   if (message.empty()) return std::nullopt;
-  return Finding{"work-group-too-large", Severity::error, message, another_local_size(kernel, range, limits)};
+  return make_finding(FindingId::work_group_too_large, Severity::error, message,
+                      another_local_size(kernel, range, limits));
 }
 
 std::optional<Finding> check_division(const KernelFacts& kernel, const Range& range, const Limits& limits,
@@ -132,10 +134,11 @@ std::optional<Finding> check_division(const KernelFacts& kernel, const Range& ra
                                   ? ""
                                   : fmt::format(" in dimension {} (global {}, local {})", d,
                                                 braced(range.global), braced(range.local));
-    return Finding{"local-size-not-dividing", Severity::error,
-                   fmt::format("kernel \"{}\": the global size {} is not a multiple of the local size {}{}.",
-                               kernel.name, range.global[d], range.local[d], place),
-                   fix};
+    return make_finding(
+        FindingId::local_size_not_dividing, Severity::error,
+        fmt::format("kernel \"{}\": the global size {} is not a multiple of the local size {}{}.",
+                    kernel.name, range.global[d], range.local[d], place),
+        fix);
   }
   return std::nullopt;
 }
@@ -163,11 +166,12 @@ std::vector<std::size_t> fitting_local_size(const Range& range, const Limits& li
 std::vector<Finding> check_range(const KernelFacts& kernel, const Range& given, const Limits& limits,
                                  PartialGroups partial) {
   if (item_count(given.global) == 0) {
-    return {{"empty-range", Severity::warning,
-             fmt::format("kernel \"{}\" is launched with global size {}, so no work-item runs.", kernel.name,
-                         braced(given.global)),
-             "round the item count up to whole work-groups, (count + local - 1) / local * local; if there is "
-             "no work, skip the launch, which OpenCL before 2.1 refuses."}};
+    return {make_finding(
+        FindingId::empty_range, Severity::warning,
+        fmt::format("kernel \"{}\" is launched with global size {}, so no work-item runs.", kernel.name,
+                    braced(given.global)),
+        "round the item count up to whole work-groups, (count + local - 1) / local * local; if there is "
+        "no work, skip the launch, which OpenCL before 2.1 refuses.")};
   }
   std::vector<Finding> findings;
   if (auto finding = check_dimensions(kernel, given.global.size())) findings.push_back(std::move(*finding));
@@ -189,15 +193,15 @@ std::optional<Finding> check_unused_dimensions(const KernelFacts& kernel, const 
     return std::nullopt;
   for (std::size_t d = 1; d < range.global.size(); ++d) {
     if (range.global[d] < 2 || !kernel.id_calls.at(d).empty()) continue;
-    return Finding{
-        "work-dim-mismatch", Severity::warning,
+    return make_finding(
+        FindingId::work_dim_mismatch, Severity::warning,
         fmt::format(
             "kernel \"{}\" was launched with work_dim {} and global size {}, but never asks for an id in "
             "dimension {}, so each work-item has {} that do the same.",
             kernel.name, range.global.size(), braced(range.global), d, counted(range.global[d] - 1, "other")),
         fmt::format(
             "pass work_dim {} with the whole count of work-items, or use get_global_id({}) in the kernel.", d,
-            d)};
+            d));
   }
   return std::nullopt;
 }
@@ -230,11 +234,11 @@ std::optional<Finding> check_local_memory(const KernelFacts& kernel,
                 limits.local_memory_bytes - kernel.declared_local_bytes);
   if (kernel.declared_local_bytes != 0)
     parts.push_back(fmt::format("{} for its own variables", kernel.declared_local_bytes));
-  return Finding{
-      "local-memory-overflow", Severity::error,
+  return make_finding(
+      FindingId::local_memory_overflow, Severity::error,
       fmt::format("kernel \"{}\" needs {} bytes of local memory per work-group ({}); this device has {}.",
                   kernel.name, total_bytes, fmt::join(parts, ", "), limits.local_memory_bytes),
-      fix};
+      fix);
 }
 
 std::optional<Finding> check_parameter_space(const KernelFacts& kernel, const Limits& limits,
@@ -249,22 +253,22 @@ std::optional<Finding> check_parameter_space(const KernelFacts& kernel, const Li
   }
   if (limits.max_parameter_bytes != 0 && total_bytes > limits.max_parameter_bytes) {
     const std::string added = added_bytes != 0 ? fmt::format(", {} of them for slicing", added_bytes) : "";
-    return Finding{
-        "too-many-args", Severity::error,
+    return make_finding(
+        FindingId::too_many_args, Severity::error,
         fmt::format("kernel \"{}\" takes {} of {} bytes in all{}; this device allows {} "
                     "(CL_DEVICE_MAX_PARAMETER_SIZE).",
                     kernel.name, counted(kernel.parameters.size(), "argument"), total_bytes, added,
                     limits.max_parameter_bytes),
         "put many arrays in one buffer with a table of offsets (clfit::Strips does this), and pass a "
-        "large struct in a buffer."};
+        "large struct in a buffer.");
   }
   if (limits.max_constant_args == 0 || constant_count <= limits.max_constant_args) return std::nullopt;
-  return Finding{
-      "too-many-args", Severity::error,
+  return make_finding(
+      FindingId::too_many_args, Severity::error,
       fmt::format(
           "kernel \"{}\" takes {} constant pointers; this device allows {} (CL_DEVICE_MAX_CONSTANT_ARGS).",
           kernel.name, constant_count, limits.max_constant_args),
-      fmt::format("declare {} of them as global const.", constant_count - limits.max_constant_args)};
+      fmt::format("declare {} of them as global const.", constant_count - limits.max_constant_args));
 }
 
 }  // namespace clfit::rules

@@ -6,10 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "clfit/error.hpp"
+#include "base/error.hpp"
 #include "clfit/limits.hpp"
 #include "clfit/range.hpp"
-#include "core/kernel_facts.hpp"
+#include "model/kernel_facts.hpp"
 
 namespace clfit::rules {
 

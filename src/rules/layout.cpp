@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/arithmetic.hpp"
+#include "base/element_type.hpp"
 #include "clfit/reflection.hpp"
-#include "core/arithmetic.hpp"
-#include "core/element_type.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::rules {
@@ -195,12 +195,12 @@ std::optional<Finding> check_no_pointers(const KernelFacts& kernel, std::size_t 
     const std::string field = leaf.name.ends_with(detail::unknown_field_name)
                                   ? fmt::format("at byte {}", leaf.offset_bytes)
                                   : fmt::format("\"{}\"", leaf.name);
-    return Finding{
-        "pointer-in-struct", Severity::error,
+    return make_finding(
+        FindingId::pointer_in_struct, Severity::error,
         fmt::format("{} is a {} whose field {} is a pointer; a host address means nothing on the device.",
                     describe_parameter(kernel, index), type.name.empty() ? "struct" : "struct " + type.name,
                     field),
-        "pass what it points to as an argument of its own, and keep an offset into that in the struct."};
+        "pass what it points to as an argument of its own, and keep an offset into that in the struct.");
   }
   return std::nullopt;
 }
@@ -221,11 +221,11 @@ std::optional<Finding> check_layout(const KernelFacts& kernel, std::size_t index
   }
   const bool is_hidden =
       std::ranges::any_of(host_leaves, [](const Field& leaf) { return leaf.type.kind == TypeKind::opaque; });
-  return Finding{"layout-mismatch", Severity::error,
-                 fmt::format("{}: {} {} has {}.{}", describe_parameter(kernel, index),
-                             is_number(device.kind) ? "type" : "struct", opencl_name(device), difference,
-                             side_by_side(host, device)),
-                 (is_hidden ? how_to_describe : "") + how_to_match(device)};
+  return make_finding(FindingId::layout_mismatch, Severity::error,
+                      fmt::format("{}: {} {} has {}.{}", describe_parameter(kernel, index),
+                                  is_number(device.kind) ? "type" : "struct", opencl_name(device), difference,
+                                  side_by_side(host, device)),
+                      (is_hidden ? how_to_describe : "") + how_to_match(device));
 }
 
 std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t index, const Field& host,
@@ -235,12 +235,12 @@ std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t ind
   if (host.type.kind == TypeKind::record && is_device_known)
     return check_layout(kernel, index, host.type, device);
   const auto mismatch = [&](std::string_view cause, std::string fix) {
-    return Finding{
-        "layout-mismatch", Severity::error,
+    return make_finding(
+        FindingId::layout_mismatch, Severity::error,
         fmt::format("{} is declared {}, whose elements take {} bytes on this device, but the host's {}.",
                     describe_parameter(kernel, index), declaration_of(kernel.parameters[index]),
                     device.size_bytes, cause),
-        std::move(fix)};
+        std::move(fix));
   };
   if (host.type.kind == TypeKind::opaque && is_device_known) {
     return mismatch(fmt::format("are {} bytes whose fields cannot be seen", host.type.size_bytes),

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/arithmetic.hpp"
-#include "core/index.hpp"
+#include "base/arithmetic.hpp"
+#include "model/index.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::rules {
@@ -27,12 +27,12 @@ std::optional<Finding> check_free_of_groups(const KernelFacts& kernel, bool wind
   if (kernel.group_dependence.empty() && !windows_use_group_ids) return std::nullopt;
   const std::string cause =
       kernel.group_dependence.empty() ? "has a window in group ids" : kernel.group_dependence.front();
-  return Finding{
-      "local-size-required", Severity::error,
+  return make_finding(
+      FindingId::local_size_required, Severity::error,
       fmt::format("kernel \"{}\" {}, so its results depend on the work-group's shape, but the launch has no "
                   "local size.",
                   kernel.name, cause),
-      "give the local size that the kernel was written for (--local), one that divides the global size."};
+      "give the local size that the kernel was written for (--local), one that divides the global size.");
 }
 
 bool has_halo(std::span<const Subscript> window) {
@@ -48,12 +48,12 @@ bool has_halo(std::span<const Subscript> window) {
 std::optional<Finding> check_no_halo(const KernelFacts& kernel, std::size_t index,
                                      std::span<const Subscript> window) {
   if (!has_halo(window)) return std::nullopt;
-  return Finding{
-      "halo-in-place", Severity::error,
+  return make_finding(
+      FindingId::halo_in_place, Severity::error,
       fmt::format("{} is updated in place, but its window {} has a halo: a work-item would read elements "
                   "that its neighbours may or may not have overwritten.",
                   describe_parameter(kernel, index), describe_window(kernel.parameters[index].name, window)),
-      "read from one array, with the halo, and write to another."};
+      "read from one array, with the halo, and write to another.");
 }
 
 std::optional<Finding> check_index_width(const KernelFacts& kernel, std::size_t index,
@@ -65,10 +65,10 @@ std::optional<Finding> check_index_width(const KernelFacts& kernel, std::size_t 
   const std::string cause = !is_seen ? "an int index, if the kernel computes one, stops at 2^31"
                             : parameter.indexed_by_int ? "the kernel indexes it by int, which stops at 2^31"
                                                        : "the kernel indexes it by uint, which stops at 2^32";
-  return Finding{
-      "index-overflow", is_seen ? Severity::error : Severity::warning,
+  return make_finding(
+      FindingId::index_overflow, is_seen ? Severity::error : Severity::warning,
       fmt::format("{} has {} elements, and {}.", describe_parameter(kernel, index), element_count, cause),
-      wider_indices};
+      wider_indices);
 }
 
 std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t index,
@@ -79,23 +79,23 @@ std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t 
   if (element_count <= int_reach || position >= 0 ||
       static_cast<std::uint64_t>(position) + 2 * int_reach >= std::min(element_count, 2 * int_reach))
     return std::nullopt;
-  return Finding{
-      "index-overflow", Severity::error,
+  return make_finding(
+      FindingId::index_overflow, Severity::error,
       fmt::format("{} has {} elements, and an index that the kernel computes in int wraps around to {}.",
                   describe_parameter(kernel, index), element_count, position),
-      wider_indices};
+      wider_indices);
 }
 
 std::optional<Finding> check_id_width(const KernelFacts& kernel, const Range& range, const Limits& limits) {
   for (std::size_t d = 0; d < range.global.size(); ++d) {
     const std::uint64_t end = saturating_add(range.global[d], range.offset.empty() ? 0 : range.offset[d]);
     if (end <= largest_size(limits)) continue;
-    return Finding{
-        "index-overflow", Severity::error,
+    return make_finding(
+        FindingId::index_overflow, Severity::error,
         fmt::format("the range of kernel \"{}\" ends at {} = {}, past this device's {}-bit size_t.",
                     kernel.name, dimension_names.at(d), end, limits.address_bits),
         "use --rebase, so that each slice's ids start at zero, and pass start(x) as a long if the "
-        "kernel needs the true id; or choose a 64-bit device."};
+        "kernel needs the true id; or choose a 64-bit device.");
   }
   return std::nullopt;
 }
@@ -103,26 +103,28 @@ std::optional<Finding> check_id_width(const KernelFacts& kernel, const Range& ra
 std::optional<Finding> check_address_width(const KernelFacts& kernel, std::size_t index,
                                            std::uint64_t size_bytes, const Limits& limits) {
   if (size_bytes == 0 || size_bytes - 1 <= largest_size(limits)) return std::nullopt;
-  return Finding{"index-overflow", Severity::error,
-                 fmt::format("{} has {} bytes, more than this device's {}-bit pointers can reach.",
-                             describe_parameter(kernel, index), size_bytes, limits.address_bits),
-                 "use --rebase, so that each slice's indices start at zero; or choose a 64-bit device."};
+  return make_finding(FindingId::index_overflow, Severity::error,
+                      fmt::format("{} has {} bytes, more than this device's {}-bit pointers can reach.",
+                                  describe_parameter(kernel, index), size_bytes, limits.address_bits),
+                      "use --rebase, so that each slice's indices start at zero; or choose a 64-bit device.");
 }
 
 std::optional<Finding> check_direction(const KernelFacts& kernel, std::size_t index, bool is_output) {
   const Parameter& parameter = kernel.parameters[index];
   if (is_output && parameter.writes == Seen::no) {
-    return Finding{"output-not-written", parameter.is_const ? Severity::error : Severity::warning,
-                   fmt::format("{} is passed as an output, but {}.", describe_parameter(kernel, index),
-                               parameter.is_const ? "is declared " + declaration_of(parameter)
-                                                  : "the kernel never writes it"),
-                   "pass it as an input, and check that inputs and outputs are not swapped."};
+    return make_finding(FindingId::output_not_written,
+                        parameter.is_const ? Severity::error : Severity::warning,
+                        fmt::format("{} is passed as an output, but {}.", describe_parameter(kernel, index),
+                                    parameter.is_const ? "is declared " + declaration_of(parameter)
+                                                       : "the kernel never writes it"),
+                        "pass it as an input, and check that inputs and outputs are not swapped.");
   }
   if (is_output || parameter.writes != Seen::yes) return std::nullopt;
-  return Finding{"input-is-written", Severity::warning,
-                 fmt::format("{} is passed as an input, but the kernel writes it; those changes are dropped.",
-                             describe_parameter(kernel, index)),
-                 "to keep them, pass it as both input and output."};
+  return make_finding(
+      FindingId::input_is_written, Severity::warning,
+      fmt::format("{} is passed as an input, but the kernel writes it; those changes are dropped.",
+                  describe_parameter(kernel, index)),
+      "to keep them, pass it as both input and output.");
 }
 
 }  // namespace clfit::rules

@@ -6,11 +6,11 @@
 #include <optional>
 #include <span>
 
-#include "clfit/error.hpp"
+#include "base/error.hpp"
 #include "clfit/limits.hpp"
 #include "clfit/range.hpp"
 #include "clfit/window.hpp"
-#include "core/kernel_facts.hpp"
+#include "model/kernel_facts.hpp"
 
 namespace clfit::rules {
 

@@ -2,7 +2,7 @@ if(NOT TARGET clfit_accel)
   return()
 endif()
 
-clfit_test(accel SOURCES hls_header_test.cpp queue_dump_test.cpp table_test.cpp USES clfit_accel clfit_source)
+clfit_test(accel SOURCES hls_header_test.cpp queue_dump_test.cpp table_test.cpp USES clfit_accel)
 target_compile_definitions(accel_test PRIVATE CLFIT_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples/accel")
 clfit_pytest(accel.tools test_accel_tools.py LABEL accel ENVIRONMENT CLFIT_CXX=${CMAKE_CXX_COMPILER})
 

@@ -123,7 +123,7 @@ TEST(HlsHeader, WhatTheSchedulerCannotDriveIsRefusedWithItsLine) {
 }
 
 TableKernel described(const std::string& parameters, std::vector<Finding>& warnings) {
-  const source::Program program("kernel void other() {} kernel void My_Scale(" + parameters + ") {}");
+  const frontend::Program program("kernel void other() {} kernel void My_Scale(" + parameters + ") {}");
   const HlsHeader header = parse_hls_header(scale_header, "k.h");
   return describe_kernel(header, &pick_kernel(program.kernels(), header.kernel_name), warnings);
 }
@@ -158,7 +158,7 @@ TEST(DescribeKernel, WithoutSourceTheGuessedTypesAreAnnounced) {
 }
 
 TEST(DescribeKernel, ALeadingUnderscoreAndAVectorWithoutItsPaddingAreMatched) {
-  const source::Program program("kernel void my_scale(global int* in, float3 _Gain, char base_addr) {}");
+  const frontend::Program program("kernel void my_scale(global int* in, float3 _Gain, char base_addr) {}");
   const std::string text =
       replaced(replaced(replaced(scale_header, "GAIN", "P_GAIN"), "Gain", "p_Gain"), " 128", " 96");
   std::vector<Finding> warnings;
@@ -169,8 +169,8 @@ TEST(DescribeKernel, ALeadingUnderscoreAndAVectorWithoutItsPaddingAreMatched) {
 
 TEST(DescribeKernel, IdsThatTheUnitCannotBeToldAreAnnounced) {
   const auto warnings_for = [](const std::string& index) {
-    const source::Program program("kernel void my_scale(global int* in, int4 Gain, char base_addr) { in[" +
-                                  index + "] = 1; }");
+    const frontend::Program program("kernel void my_scale(global int* in, int4 Gain, char base_addr) { in[" +
+                                    index + "] = 1; }");
     std::vector<Finding> warnings;
     describe_kernel(parse_hls_header(scale_header, "k.h"), &program.kernels().front(), warnings);
     return warnings.empty() ? "" : warnings.front().message;
@@ -186,7 +186,7 @@ TEST(DescribeKernel, ASourceOfAnotherKernelIsRefused) {
                  [&] { described("global int* in, char base_addr", warnings); });
   expect_finding("hls-header-mismatch", {"tile", "local memory"},
                  [&] { described("local int* tile", warnings); });
-  const source::Program program("kernel void other() {}");
+  const frontend::Program program("kernel void other() {}");
   expect_finding("hls-header-mismatch", {"my_scale", "--kernel: other"},
                  [&] { pick_kernel(program.kernels(), "my_scale"); });
 }

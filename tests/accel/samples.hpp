@@ -6,8 +6,8 @@
 #include <string>
 
 #include "accel/describe_kernel.hpp"
-#include "io/whole_file.hpp"
-#include "source/program.hpp"
+#include "frontend/program.hpp"
+#include "io/file/whole_file.hpp"
 
 namespace clfit::test {
 
@@ -15,7 +15,7 @@ inline accel::TableKernel example_kernel(const std::string& name) {
   const std::string folder = CLFIT_EXAMPLES_DIR;
   const std::string path = folder + "/x" + name + "_hw.h";
   const accel::HlsHeader header = accel::parse_hls_header(io::read_file(path), path);
-  const source::Program program(io::read_file(folder + "/kernels.cl"));
+  const frontend::Program program(io::read_file(folder + "/kernels.cl"));
   std::vector<Finding> warnings;
   accel::TableKernel kernel =
       accel::describe_kernel(header, &accel::pick_kernel(program.kernels(), header.kernel_name), warnings,

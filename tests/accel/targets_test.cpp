@@ -5,7 +5,7 @@
 
 #include "accel/board/bench.hpp"
 #include "accel/board/rv32_core.hpp"
-#include "io/whole_file.hpp"
+#include "io/file/whole_file.hpp"
 
 namespace clfit::test {
 namespace {
@@ -35,7 +35,7 @@ TEST(Targets, UnevenGroupsEndWithinFivePercentOfIdealAtSixtyInstructionsEach) {
 #ifdef CLFIT_QEMU_COMMAND
 
 /// The two devices of QEMU's virt machine that the scenarios use.
-struct SerialPortAndStop : Rv32Core::Surroundings {
+struct SerialPortAndStop : Rv32Core::MarginFill {
   std::uint32_t read(std::uint32_t /*address*/) override { return 0; }
   void write(std::uint32_t address, std::uint32_t word) override {
     if (address == 0x1000'0000) text += static_cast<char>(word);

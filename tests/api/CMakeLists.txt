@@ -1,4 +1,4 @@
-clfit_pytest(api.floors test_floors.py LABEL api)
+clfit_pytest(api.layering test_layering.py LABEL api)
 
 if(NOT CLFIT_CLANG OR NOT CLFIT_PYTHON OR NOT TARGET clfit_tool)
   clfit_missing_test(api.record "it needs the clfit command, Python and Clang 15" api)

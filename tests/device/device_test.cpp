@@ -2,9 +2,9 @@
 #include <numeric>
 
 #include "device/discovery.hpp"
-#include "device/memory.hpp"
-#include "device/programs.hpp"
+#include "device/program/programs.hpp"
 #include "device/transfer.hpp"
+#include "memory/buffer_pool.hpp"
 #include "support/findings.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -95,8 +95,8 @@ TEST(Programs, ABinaryThatIsCutShortIsRefused) {
 }
 
 TEST(Memory, NeverExceedsItsBudgetAndFreesIdleBuffersFirst) {
-  device::Memory memory(first_device().context, 1024);
-  device::SharedBuffer first = memory.allocate(768, CL_MEM_READ_WRITE);
+  memory::BufferPool memory(first_device().context, 1024);
+  memory::SharedBuffer first = memory.allocate(768, CL_MEM_READ_WRITE);
   EXPECT_EQ(memory.allocate(512, CL_MEM_READ_WRITE), nullptr);
   cl_mem handle = first->handle();
   memory.recycle(std::move(first));
@@ -111,8 +111,8 @@ TEST(Memory, NeverExceedsItsBudgetAndFreesIdleBuffersFirst) {
 
 TEST(Transfer, MovesARegionAndNothingElse) {
   const device::Device opened = first_device();
-  device::Memory memory(opened.context, 1024);
-  const device::SharedBuffer buffer = memory.allocate(1024, CL_MEM_READ_WRITE);
+  memory::BufferPool memory(opened.context, 1024);
+  const memory::SharedBuffer buffer = memory.allocate(1024, CL_MEM_READ_WRITE);
   std::vector<std::uint8_t> source(256);
   std::iota(source.begin(), source.end(), 0);
   for (const std::uint64_t plane_pitch_bytes : {40, 37}) {

@@ -6,9 +6,9 @@
 #include <fstream>
 #include <set>
 
-#include "device/build_setting.hpp"
 #include "device/discovery.hpp"
-#include "device/programs.hpp"
+#include "device/program/build_setting.hpp"
+#include "device/program/programs.hpp"
 #include "support/temporary_folder.hpp"
 
 namespace clfit::test {

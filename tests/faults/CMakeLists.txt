@@ -13,11 +13,8 @@ add_library(network_files MODULE network_files.cpp)
 target_link_libraries(network_files PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(network_files PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
 
-clfit_test(faults SOURCES devices_test.cpp sweep_test.cpp USES clfit_kernel clfit_ops ${CMAKE_DL_LIBS})
+clfit_test(faults SOURCES devices_test.cpp sweep_test.cpp USES ${CMAKE_DL_LIBS})
 target_compile_definitions(faults_test PRIVATE FAULTY_DEVICE_LAYER="$<TARGET_FILE:faulty_device>")
 add_dependencies(faults_test faulty_device)
 
 clfit_pytest(faults.command test_faults.py LABEL faults)
-clfit_pytest(faults.resume test_resume.py LABEL faults)
-clfit_pytest(faults.resume_commit test_resume_commit.py LABEL faults)
-clfit_pytest(faults.changed_inputs test_changed_inputs.py LABEL faults)

@@ -1,9 +1,9 @@
 // Several devices, several threads, stopping, and limits on time.
 #include <thread>
 
-#include "core/bytes.hpp"
+#include "base/bytes.hpp"
 #include "device/opencl.hpp"
-#include "run/engine_state.hpp"
+#include "exec/engine_state.hpp"
 #include "support/findings.hpp"
 #include "support/scenarios.hpp"
 #include "two_faulty_devices.hpp"
@@ -54,7 +54,7 @@ TEST_F(Devices, AWeakCpuBesideADeviceThatStagesJoinsOnlyAComputationOfManySlices
       const Engine engine(
           {.device = "all", .memory_bytes = scenario.memory_bytes, .transfer = Transfer::copy});
       unsetenv("FAULTY_SLOW");
-      engine.state().staging = {.bytes_until_worthwhile = 0};
+      device_state(engine).staging = {.bytes_until_worthwhile = 0};
       scenario.output_elements = elements * factor;
       const std::vector<float> expected = scenario.plain_output(scenario.memory_bytes);
       // A sparse product is bound by its transfers, however slow it seems.
@@ -73,7 +73,7 @@ TEST_F(Devices, AWeakCpuThatStandsByLeavesAJobUncutUnlessItMerges) {
   setenv("FAULTY_SLOW", "1", 1);
   const Engine engine({.device = "all"});
   unsetenv("FAULTY_SLOW");
-  engine.state().staging = {.bytes_until_worthwhile = 0};
+  device_state(engine).staging = {.bytes_until_worthwhile = 0};
   const Kernel raise(engine, "kernel void k(global int* a) { ++a[get_global_id(0)]; }");
   const Kernel count_eights(engine,
                             "kernel void k(global int* a, global int* total) {"

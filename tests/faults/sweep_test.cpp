@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <optional>
 
-#include "core/bytes.hpp"
+#include "base/bytes.hpp"
 #include "device/opencl.hpp"
-#include "run/engine_state.hpp"
+#include "exec/engine_state.hpp"
 #include "support/scenarios.hpp"
 #include "two_faulty_devices.hpp"
 
@@ -36,7 +36,7 @@ class Sweep : public testing::TestWithParam<Scenario> {
     for (std::int64_t call = 1;; call += stride) {
       SCOPED_TRACE(call);
       if (!engine) engine.emplace(options);
-      if (stages) engine->state().staging = {.bytes_until_worthwhile = 0};
+      if (stages) device_state(*engine).staging = {.bytes_until_worthwhile = 0};
       heal();
       arm();
       faults().call = call;

@@ -7,8 +7,8 @@
 #include <cstdlib>
 
 #include "clfit/engine.hpp"
+#include "exec/schedule/worker.hpp"
 #include "fault_control.hpp"
-#include "run/worker.hpp"
 
 namespace clfit::test {
 
@@ -34,7 +34,7 @@ inline void heal() {
        {&control.call, &control.lasts, &control.stalls, &control.delay_milliseconds, &control.memory_bytes,
         &control.max_alloc_bytes, &control.device, &control.only_launches})
     *setting = FaultControl::none;
-  while (!run::wait_for_workers(std::chrono::milliseconds(1))) usleep(200);
+  while (!exec::wait_for_threads(std::chrono::milliseconds(1))) usleep(200);
   control.status = control.counted_calls = 0;
   control.spares_first_thread = false;
 }

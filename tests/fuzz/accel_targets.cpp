@@ -5,7 +5,7 @@
 #include "accel/program_binary.hpp"
 #include "accel/queue_dump.hpp"
 #include "accel/table_file.hpp"
-#include "core/little_endian.hpp"
+#include "base/little_endian.hpp"
 #include "guarded_board.hpp"
 
 namespace clfit::fuzz {

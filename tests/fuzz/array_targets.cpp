@@ -5,15 +5,15 @@
 #include <cstring>
 
 #include "clfit/error.hpp"
+#include "io/archive/inflate.hpp"
 #include "io/convert.hpp"
 #include "io/image/image.hpp"
-#include "io/inflate.hpp"
-#include "io/npy.hpp"
-#include "io/npy_header.hpp"
-#include "io/npz.hpp"
+#include "io/npy/header.hpp"
+#include "io/npy/npy.hpp"
+#include "io/npy/npz.hpp"
 #include "io/read.hpp"
 #include "io/sparse.hpp"
-#include "io/table.hpp"
+#include "io/table/table.hpp"
 #include "target.hpp"
 
 namespace clfit::fuzz {
@@ -102,7 +102,7 @@ void read_npy(std::string_view bytes) {
   const io::Array ordered = io::in_c_order(array);
   if (array.type.kind == TypeKind::record || array.type.kind == TypeKind::opaque) return;
   if (array.shape.size() == 2) check_matrix(io::sparse_from_dense(place, array, io::Zeros::drop));
-  require(io::converted(ordered, TypeKind::c64, place.name, io::Rounding::requested).shape == array.shape,
+  require(io::converted(ordered, TypeKind::c64, place.name, Rounding::requested).shape == array.shape,
           "a conversion keeps the shape");
 }
 

@@ -1,10 +1,10 @@
 // Windows, and OpenCL C.
 #include <array>
 
-#include "core/index.hpp"
-#include "kernel/window_text.hpp"
-#include "source/footprint.hpp"
-#include "source/program.hpp"
+#include "frontend/footprint.hpp"
+#include "frontend/program.hpp"
+#include "launch/arguments/window_text.hpp"
+#include "model/index.hpp"
 #include "target.hpp"
 
 namespace clfit::fuzz {
@@ -12,12 +12,12 @@ namespace {
 
 void read_window(std::string_view text) {
   static constexpr std::array<std::int32_t, 3> offsets{0, 2, 5};
-  static const kernel::WindowNames names{
+  static const launch::WindowNames names{
       .constants = {{"width", 640}, {"zero", 0}, {"most", INT64_MAX}, {"least", INT64_MIN}},
       .tables = {{"table", {reinterpret_cast<const std::byte*>(offsets.data()), offsets.size()}}}};
-  const std::vector<Subscript> window = kernel::parse_window(text, names);
+  const std::vector<Subscript> window = launch::parse_window(text, names);
   // Spelled out, a window may be past a limit, and is then refused.
-  const std::vector<Subscript> again = kernel::parse_window(describe_window("a", window), names);
+  const std::vector<Subscript> again = launch::parse_window(describe_window("a", window), names);
   require(again.size() == window.size() && dimensions_used(again) == dimensions_used(window),
           "a window reads back as it is described");
 }
@@ -27,11 +27,11 @@ Inputs window_seeds() {
           "a[ 512*gx : 512*(gx+1), -z//3 + most/2, zero*least:, ]"};
 }
 
-void use_kernel(const source::Program& program, const KernelFacts& kernel) {
+void use_kernel(const frontend::Program& program, const KernelFacts& kernel) {
   static constexpr std::array<std::uint64_t, 8> contents{3, 1, 4, 1, 5, 9, 2, 6};
   const auto bytes = std::as_bytes(std::span(contents));
   std::vector<std::size_t> pointers;
-  std::vector<source::ArgumentValue> arguments;
+  std::vector<frontend::ArgumentValue> arguments;
   for (const Parameter& parameter : kernel.parameters) {
     const std::size_t index = arguments.size();
     const bool is_pointer = parameter.kind == ParameterKind::pointer;
@@ -44,11 +44,11 @@ void use_kernel(const source::Program& program, const KernelFacts& kernel) {
     require(program.probed_layout(kernel.name, index, contents).fields.size() == parameter.type.fields.size(),
             "a probe keeps the fields");
   }
-  const source::WholeLaunch launch{
+  const frontend::WholeLaunch launch{
       .dimensions = 2, .global = {8, 4, 1}, .local = {2, 2, 1}, .id_base = {1U << 30U}};
   require(program.sliced_text(kernel.name, pointers, launch).find(kernel.name) != std::string::npos,
           "the patch keeps the kernel");
-  source::FootprintFinder(program, kernel.name)
+  frontend::FootprintFinder(program, kernel.name)
       .find({.dimensions = 2, .global = launch.global, .local = launch.local, .arguments = arguments},
             {300, 600});
 }
@@ -57,7 +57,7 @@ void read_opencl_c(std::string_view text) {
   // Headers in other folders would make the outcome depend on the machine.
   if (text.find("include") != std::string_view::npos && text.find_first_of("/\\") != std::string_view::npos)
     return;
-  static const source::Options options{
+  static const frontend::Options options{
       .defines = {"N=4"},
       .headers = {{"pair.h", "#pragma once\ntypedef struct { char a; float3 b[N]; } Pair;"}},
       .device_macros = [](const std::vector<std::string>& names) {
@@ -67,7 +67,7 @@ void read_opencl_c(std::string_view text) {
         }
         return answers;
       }};
-  const source::Program program(text, options);
+  const frontend::Program program(text, options);
   require(program.text().ends_with('\n'), "the text ends its last line");
   for (const KernelFacts& kernel : program.kernels()) {
     if (&kernel == program.find_kernel(kernel.name)) without_refusal([&] { use_kernel(program, kernel); });

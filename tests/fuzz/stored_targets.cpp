@@ -3,14 +3,14 @@
 #include <fstream>
 
 #include "../support/temporary_folder.hpp"
-#include "core/little_endian.hpp"
-#include "core/wire.hpp"
-#include "device/binary_cache.hpp"
-#include "io/journal.hpp"
-#include "io/profile.hpp"
-#include "io/whole_file.hpp"
-#include "layer/checked_run.hpp"
-#include "ops/tuning_table.hpp"
+#include "base/little_endian.hpp"
+#include "checkpoint/journal.hpp"
+#include "cluster/wire.hpp"
+#include "device/program/binary_cache.hpp"
+#include "io/file/whole_file.hpp"
+#include "io/json/profile.hpp"
+#include "layers/check/checked_run.hpp"
+#include "ops/tuning/table.hpp"
 #include "target.hpp"
 
 namespace clfit::fuzz {
@@ -107,20 +107,20 @@ void read_resume_journal(std::string_view records) {
   std::string bytes = "clfit-journal\n" + number_bytes(1, 8);
   while (records.size() > 2) {
     const std::string_view record = records.substr(2, little_endian(records.substr(0, 2)));
-    bytes += WireWriter().text(record).number(io::hash_of(std::as_bytes(std::span(record)))).take();
+    bytes += WireWriter().text(record).number(hash_of(std::as_bytes(std::span(record)))).take();
     records.remove_prefix(2 + record.size());
   }
-  const io::JournalContents contents = io::parse_journal({"journal"}, bytes.append(records));
+  const checkpoint::JournalContents contents = checkpoint::parse_journal({"journal"}, bytes.append(records));
   require(!contents.closing.empty() || contents.sound_bytes + records.size() == bytes.size(),
           "only the cut record is dropped");
   std::array<std::byte, 256> file{};
   const std::array files{std::span<std::byte>(file)};
-  for (const io::JournalContents::Entry& entry : contents.entries) (void)entry.receipt.holds_in(files);
+  for (const checkpoint::JournalContents::Entry& entry : contents.entries) (void)entry.ranges.holds_in(files);
 }
 
 Inputs resume_journal_seeds() {
   const std::array<std::byte, 8> row{};
-  io::Receipt receipt;
+  checkpoint::WrittenRanges receipt;
   for (const std::uint64_t offset_bytes : {0, 16, 32, 100}) receipt.add(0, offset_bytes, row);
   const std::array partials{Output{.region = {0, 8}, .is_partial = true, .bytes = {row.begin(), row.end()}}};
   const std::string plan = WireWriter().number(1).text("A").text("hash").cut({"device", {{}, {}}}).take();

@@ -4,8 +4,8 @@
 #include <sys/sysinfo.h>
 
 #include "clfit/error.hpp"
-#include "io/descriptor.hpp"
-#include "io/whole_file.hpp"
+#include "io/file/descriptor.hpp"
+#include "io/file/whole_file.hpp"
 
 /// The linker sends the readers here. On a machine of 1 MiB, the largest size that they accept is quick to
 /// fill. The usual way, a limit on the address space, would stop AddressSanitizer.

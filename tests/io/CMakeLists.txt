@@ -1,7 +1,6 @@
 find_package(ZLIB REQUIRED)
-clfit_test(io SOURCES archive_test.cpp convert_test.cpp matrix_market_test.cpp npy_test.cpp output_file_test.cpp
-                      profile_test.cpp table_test.cpp
-           USES clfit_io ZLIB::ZLIB)
+clfit_test(io
+           USES ZLIB::ZLIB)
 clfit_pytest(io.files test_files.py LABEL io)
 clfit_pytest(io.numbers test_numbers.py LABEL io)
 
@@ -10,3 +9,5 @@ if(NOT CLFIT_SANITIZE)
   clfit_pytest(io.limits test_limits.py LABEL io)
   clfit_pytest(io.memory test_memory.py LABEL io)
 endif()
+
+add_subdirectory(image)

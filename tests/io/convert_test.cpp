@@ -4,7 +4,7 @@
 #include <limits>
 #include <numeric>
 
-#include "core/element_type.hpp"
+#include "base/element_type.hpp"
 #include "files.hpp"
 #include "support/findings.hpp"
 

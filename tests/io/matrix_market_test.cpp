@@ -9,8 +9,8 @@
 #include "files.hpp"
 #include "io/convert.hpp"
 #include "io/csr_builder.hpp"
-#include "io/line_reader.hpp"
 #include "io/read.hpp"
+#include "io/text/line_reader.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::io {

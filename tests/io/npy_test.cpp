@@ -1,12 +1,12 @@
 #include <complex>
 #include <cstring>
 
-#include "core/element_type.hpp"
+#include "base/element_type.hpp"
 #include "files.hpp"
-#include "io/npy.hpp"
-#include "io/output_file.hpp"
+#include "io/file/output/output_file.hpp"
+#include "io/file/whole_file.hpp"
+#include "io/npy/npy.hpp"
 #include "io/read.hpp"
-#include "io/whole_file.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::io {
@@ -110,7 +110,9 @@ TEST_F(Npy, BadFilesAreRefusedByCause) {
 
 /// The elements of a new file, behind their header.
 std::span<std::byte> map_elements(OutputFile& output, const NpyLayout& layout) {
-  const std::span<std::byte> bytes = output.map(layout.header.size() + layout.data_bytes);
+  const AddressRange range({}, layout.header.size() + layout.data_bytes);
+  output.map(range);
+  const std::span<std::byte> bytes = range.bytes();
   std::memcpy(bytes.data(), layout.header.data(), layout.header.size());
   return bytes.subspan(layout.header.size());
 }

@@ -1,4 +1,4 @@
-#include "io/output_file.hpp"
+#include "io/file/output/output_file.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "files.hpp"
-#include "io/descriptor.hpp"
-#include "io/whole_file.hpp"
+#include "io/file/descriptor.hpp"
+#include "io/file/whole_file.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::io {
@@ -83,7 +83,7 @@ TEST_F(Output, AFullDiskIsNamedAndLeavesTheOldFile) {
     OutputFile output(path);
     expect_finding("disk-full", {"y.npy", "File too large"}, [&] { output.write(std::string(100, 'x')); });
     EXPECT_THROW(output.commit(), std::logic_error);
-    expect_finding("disk-full", {"y.npy", "100 B"}, [&] { OutputFile(path).map(100); });
+    expect_finding("disk-full", {"y.npy", "100 B"}, [&] { OutputFile(path).map(AddressRange(path, 100)); });
   }
   EXPECT_EQ(read_file(path), "old");
   EXPECT_EQ(file_count(), 1);
@@ -105,7 +105,9 @@ TEST_F(Output, WritesThroughAPipe) {
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
   const std::jthread writer([&] {
     OutputFile output(pipe);
-    output.map(200000).back() = std::byte{'z'};
+    const AddressRange range({}, 200000);
+    output.map(range);
+    range.bytes().back() = std::byte{'z'};
     output.commit();
   });
   EXPECT_EQ(read_file(pipe), std::string(199999, '\0') + 'z');

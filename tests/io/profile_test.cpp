@@ -1,4 +1,4 @@
-#include "io/profile.hpp"
+#include "io/json/profile.hpp"
 
 #include <fstream>
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "clfit/clfit.hpp"
-#include "run/operands.hpp"
+#include "exec/operands.hpp"
 #include "support/buffers.hpp"
 #include "support/findings.hpp"
 #include "support/random_floats.hpp"
@@ -28,7 +28,7 @@ TEST(Operands, OverlapExactlyIfTheyShareAByte) {
   const std::array<char, 256> memory{};
   std::minstd_rand random(5);
   for (int trial = 0; trial < 3000; ++trial) {
-    std::array<run::Operand, 3> operands;
+    std::array<exec::Operand, 3> operands;
     std::array<std::set<std::uint64_t>, 3> bytes;
     bool overlaps = false;
     for (std::size_t at = 0; at < operands.size(); ++at) {
@@ -44,7 +44,7 @@ TEST(Operands, OverlapExactlyIfTheyShareAByte) {
       });
     }
     bool is_found = false;
-    run::check_operands(engine, operands, [&](std::size_t, std::size_t) { return is_found = true; });
+    exec::check_operands(engine, operands, [&](std::size_t, std::size_t) { return is_found = true; });
     ASSERT_EQ(is_found, overlaps) << trial;
   }
 }

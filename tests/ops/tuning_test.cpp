@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "exec/engine_state.hpp"
 #include "ops/tuner.hpp"
-#include "run/engine_state.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::test {
@@ -43,7 +43,7 @@ TEST(TuningTable, NamesTheLineOfAMistake) {
 
 TEST(TuningDefaults, CoverEveryDeviceWithModestLimits) {
   const Engine engine;
-  ops::Tuning& tuning = ops::Tuning::of(engine.state());
+  ops::Tuning& tuning = ops::Tuning::of(device_state(engine));
   const auto kernels_on = [&](DeviceType type, const std::string& architecture, std::uint64_t local_bytes) {
     const Limits limits{
         .local_memory_bytes = local_bytes, .max_work_group_items = 128, .max_work_item_sizes = {128, 1, 1}};
@@ -73,18 +73,18 @@ const ops::Tunable& invented_tunable() {
         const auto width = [=] {
           return ops::present_parameters(engine, invented_tunable(), kind)->at("width");
         };
-        return ops::Trial{[=] {
-                            if (width() == 5) refuse("build-error", "", "");
-                            return Report{.seconds = 1.0 / static_cast<double>(width())};
-                          },
-                          [=] { return width() != 6; }};
+        return ops::TuningBenchmark{[=] {
+                                      if (width() == 5) refuse(FindingId::build_error, "", "");
+                                      return Report{.seconds = 1.0 / static_cast<double>(width())};
+                                    },
+                                    [=] { return width() != 6; }};
       }};
   return tunable;
 }
 
 ops::TuningOutcome tune_invented(std::uint64_t first_width, std::chrono::seconds allowed) {
   const Engine engine;
-  ops::Tuning::of(engine.state()).set(invented_tunable(), TypeKind::f32, {{"width", first_width}});
+  ops::Tuning::of(device_state(engine)).set(invented_tunable(), TypeKind::f32, {{"width", first_width}});
   ops::TuningOutcome outcome =
       ops::tune(engine, invented_tunable(), TypeKind::f32, std::chrono::steady_clock::now() + allowed);
   if (outcome.best) {

@@ -1,8 +1,8 @@
-#include "plan/gemm_plan.hpp"
+#include "plan/gemm/plan.hpp"
 
 #include <cmath>
 
-#include "core/bytes.hpp"
+#include "base/bytes.hpp"
 #include "support/findings.hpp"
 #include "support/plan_promises.hpp"
 
@@ -11,7 +11,7 @@ namespace {
 
 using plan::GemmArray;
 
-plan::GemmJob row_major_gemm(std::uint64_t rows, std::uint64_t columns, std::uint64_t depth) {
+plan::GemmSpec row_major_gemm(std::uint64_t rows, std::uint64_t columns, std::uint64_t depth) {
   return {.rows = rows,
           .columns = columns,
           .depth = depth,
@@ -37,7 +37,7 @@ std::uint64_t moved_bytes(const plan::Plan& plan, std::size_t array) {
 }
 
 TEST(GemmPlan, LargeInputsComeInWholePassesIfAskedAndTheSummationStays) {
-  plan::GemmJob job = row_major_gemm(1024, 1024, 100'000);
+  plan::GemmSpec job = row_major_gemm(1024, 1024, 100'000);
   job.kernel = packing_needs;
   job.kernel.ample_packed_bytes = 8_MiB;
   const plan::Budget budget{.memory_bytes = 16_GiB, .max_alloc_bytes = 8_GiB};
@@ -49,18 +49,18 @@ TEST(GemmPlan, LargeInputsComeInWholePassesIfAskedAndTheSummationStays) {
   ASSERT_EQ(cut.slices().size(), 1U);
   EXPECT_EQ(cut.slices()[0].part, piece);
   for (std::size_t step = 0; step < cut.step_count(); ++step) {
-    EXPECT_EQ(cut.work(step)[2].begin % whole.tiling.pass_depth, 0U);
+    EXPECT_EQ(cut.box(step)[2].begin % whole.tiling.pass_depth, 0U);
     EXPECT_LE(cut.windows(step)[GemmArray::a].device_bytes + cut.windows(step)[GemmArray::b].device_bytes,
               16_MiB);
   }
 }
 
-plan::GemmJob draw_gemm_job() {
+plan::GemmSpec draw_gemm_job() {
   const auto placement = [](std::uint64_t rows, std::uint64_t columns) {
     const plan::DensePlacement by_rows{columns + draw(1U, 2U), 1, draw(0, 4) == 0};
     return draw(0, 1) == 0 ? by_rows : plan::DensePlacement{1, rows + draw(1U, 2U), by_rows.on_device};
   };
-  plan::GemmJob job{draw(0U, 60U), draw(0U, 60U), draw(0U, 60U), 4 * draw(1UL, 2UL)};
+  plan::GemmSpec job{draw(0U, 60U), draw(0U, 60U), draw(0U, 60U), 4 * draw(1UL, 2UL)};
   job.a = placement(job.rows, job.depth);
   job.b = placement(job.depth, job.columns);
   job.c = placement(job.rows, job.columns);
@@ -75,7 +75,7 @@ plan::GemmJob draw_gemm_job() {
 
 TEST(GemmPlan, ComputesEveryTermOnceWithinTheLimitsOrNamesLimitsThatDo) {
   check_property(150, [] {
-    const plan::GemmJob job = draw_gemm_job();
+    const plan::GemmSpec job = draw_gemm_job();
     plan::Budget budget{draw(1000U, 2000U) << draw(0U, 6U), draw(300U, 600U) << draw(0U, 6U), 64};
     if (job.rows * job.columns > 0 && !plan::can_tile(job, budget)) {
       try {
@@ -91,7 +91,7 @@ TEST(GemmPlan, ComputesEveryTermOnceWithinTheLimitsOrNamesLimitsThatDo) {
     for (const plan::Slice& slice : gemm.plan.slices()) {
       std::vector<int> uses(job.depth);
       for (std::size_t step = slice.steps.begin; step < slice.steps.end; ++step) {
-        const auto& [rows, columns, depth] = gemm.plan.work(step);
+        const auto& [rows, columns, depth] = gemm.plan.box(step);
         RC_ASSERT(gemm.starts_slice(step) == (step == slice.steps.begin) &&
                   std::max({rows.size(), columns.size(), depth.size()}) <= job.max_step_side);
         for (std::uint64_t term = depth.begin; term < depth.end; ++term) ++uses.at(term);
@@ -121,7 +121,7 @@ TEST(GemmPlan, MovesEverythingOnceWhenOneMatrixFits) {
 }
 
 TEST(GemmPlan, PacksInPassesRatherThanCutAJobWhoseMatricesFit) {
-  plan::GemmJob job = row_major_gemm(2048, 2048, 2048);
+  plan::GemmSpec job = row_major_gemm(2048, 2048, 2048);
   job.kernel = packing_needs;
   const plan::GemmPlan gemm = plan::plan_gemm(job, {60_MiB, 16_MiB});
   EXPECT_EQ(gemm.plan.step_count(), 1);
@@ -130,7 +130,7 @@ TEST(GemmPlan, PacksInPassesRatherThanCutAJobWhoseMatricesFit) {
 }
 
 TEST(GemmPlan, LeavesRoomForTheNextStepWhereTransfersOverlap) {
-  plan::GemmJob job = row_major_gemm(32768, 32768, 32768);
+  plan::GemmSpec job = row_major_gemm(32768, 32768, 32768);
   job.kernel = packing_needs;
   job.overlaps_transfers = true;
   const plan::Plan plan = plan::plan_gemm(job, {4_GiB, 4_GiB}).plan;
@@ -139,13 +139,13 @@ TEST(GemmPlan, LeavesRoomForTheNextStepWhereTransfersOverlap) {
 }
 
 TEST(GemmPlan, CutsTheDepthOfASmallResultIntoPartsThatFillTheDevice) {
-  plan::GemmJob job = row_major_gemm(128, 256, 100000);
+  plan::GemmSpec job = row_major_gemm(128, 256, 100000);
   job.kernel = packing_needs;
   EXPECT_EQ(plan::plan_gemm(job, {4_GiB, 4_GiB}).tiling.parts, 66);
 }
 
 TEST(GemmPlan, RefusesMoreStepsThanAPlanHoldsAndNamesLimitsThatDo) {
-  const plan::GemmJob job = row_major_gemm(1000000, 1000000, 1000000);
+  const plan::GemmSpec job = row_major_gemm(1000000, 1000000, 1000000);
   expect_finding("does-not-fit", {"1048576 steps", "--memory"}, [&] {
     plan::plan_gemm(job, {1_MiB, 1_MiB});
   });

@@ -1,8 +1,8 @@
-#include "plan/kernel_plan.hpp"
+#include "plan/launch/plan.hpp"
 
 #include <gmock/gmock.h>
 
-#include "core/bytes.hpp"
+#include "base/bytes.hpp"
 #include "support/findings.hpp"
 #include "support/plan_promises.hpp"
 #include "support/random_launch.hpp"
@@ -18,22 +18,22 @@ KernelArray array_of(const char* name, Access access, std::vector<std::uint64_t>
 }
 
 TEST(KernelPlan, EachStripCarriesItsHaloRows) {
-  const KernelJob job{2,
-                      {100, 1000, 1},
-                      {4, 4, 1},
-                      {},
-                      {array_of("src", Access::read, {1000, 100}, {between(y - 2, y + 3)}),
-                       array_of("dst", Access::write, {1000, 100}, {y})}};
+  const LaunchSpec job{2,
+                       {100, 1000, 1},
+                       {4, 4, 1},
+                       {},
+                       {array_of("src", Access::read, {1000, 100}, {between(y - 2, y + 3)}),
+                        array_of("dst", Access::write, {1000, 100}, {y})}};
   const Plan plan = plan_kernel(job, {1_MiB, 64_KiB});
   ASSERT_EQ(plan.slices().size(), 7);
-  const Interval rows = plan.work(1)[1];
+  const Interval rows = plan.box(1)[1];
   EXPECT_EQ(plan.windows(1)[0].region, elements_region({rows.begin - 2, rows.end + 2}, 400));
   EXPECT_EQ(plan.windows(1)[1].region, elements_region(rows, 400));
   EXPECT_EQ(plan_kernel(job, {1_MiB, 1_MiB}).slices().size(), 1);
 }
 
 TEST(KernelPlan, CutsTheDimensionThatTheLargeArraysFollow) {
-  const KernelJob job{
+  const LaunchSpec job{
       2,
       {100'000, 8, 1},
       {64, 1, 1},
@@ -41,11 +41,11 @@ TEST(KernelPlan, CutsTheDimensionThatTheLargeArraysFollow) {
       {array_of("weights", Access::read, {8}, {y}), array_of("out", Access::write, {100'000, 8}, {x, y})}};
   const Plan plan = plan_kernel(job, {1_MiB, 256_KiB});
   EXPECT_GT(plan.slices().size(), 12);
-  EXPECT_EQ(plan.work(0)[1].size(), 8);
+  EXPECT_EQ(plan.box(0)[1].size(), 8);
 }
 
 TEST(KernelPlan, AJobThatFitsIsCutOnlyWhereThatFillsABus) {
-  KernelJob job{1, {1_GiB, 1, 1}, {256, 1, 1}, {}, {array_of("a", Access::update, {1_GiB}, {x})}};
+  LaunchSpec job{1, {1_GiB, 1, 1}, {256, 1, 1}, {}, {array_of("a", Access::update, {1_GiB}, {x})}};
   const Budget across_a_bus{
       .memory_bytes = 16_GiB, .max_alloc_bytes = 8_GiB, .streaming_step_bytes = 128_MiB};
   EXPECT_EQ(plan_kernel(job, {16_GiB, 8_GiB}).slices().size(), 1);
@@ -55,22 +55,22 @@ TEST(KernelPlan, AJobThatFitsIsCutOnlyWhereThatFillsABus) {
 }
 
 TEST(KernelPlan, ARebasedKernelCannotReachBack) {
-  KernelJob job{1,
-                {100'000, 1, 1},
-                {64, 1, 1},
-                {},
-                {array_of("src", Access::read, {100'000}, {between(x - 1, x + 2)})}};
+  LaunchSpec job{1,
+                 {100'000, 1, 1},
+                 {64, 1, 1},
+                 {},
+                 {array_of("src", Access::read, {100'000}, {between(x - 1, x + 2)})}};
   job.rebased = true;
   test::expect_finding("does-not-fit", {"src[x-1:x+2]", "reaches back"}, [&] {
     plan_kernel(job, {1_MiB, 64_KiB});
   });
 }
 
-KernelJob job_of(const test::RandomLaunch& launch) {
-  KernelJob job{.dimensions = launch.dimensions,
-                .may_split_groups = !launch.uses_groups,
-                .rebased = launch.rebased,
-                .is_told_extent = {true, true, true}};
+LaunchSpec job_of(const test::RandomLaunch& launch) {
+  LaunchSpec job{.dimensions = launch.dimensions,
+                 .may_split_groups = !launch.uses_groups,
+                 .rebased = launch.rebased,
+                 .is_told_extent = {true, true, true}};
   std::copy(launch.global.begin(), launch.global.end(), job.global.begin());
   std::copy(launch.local.begin(), launch.local.end(), job.local.begin());
   std::copy(launch.offset.begin(), launch.offset.end(), job.offset.begin());
@@ -100,7 +100,7 @@ void assert_holds_corners(const test::RandomLaunch& launch, const test::RandomAr
 void assert_runs_each_item_once(const test::RandomLaunch& launch, const Plan& plan) {
   std::vector<int> runs(launch.global[0] * launch.global[1] * launch.global[2]);
   for (std::size_t step = 0; step < plan.step_count(); ++step) {
-    const Box& work = plan.work(step);
+    const Box& work = plan.box(step);
     for (std::uint64_t item = 0; item < work[0].size() * work[1].size() * work[2].size(); ++item) {
       test::ItemIds ids;
       std::int64_t position = 0;
@@ -124,7 +124,7 @@ TEST(KernelPlan, KeepsItsPromisesOrNamesLimitsThatWouldDo) {
   int cut_count = 0;
   test::check_property(400, [&] {
     const test::RandomLaunch launch(600);
-    const KernelJob job = job_of(launch);
+    const LaunchSpec job = job_of(launch);
     Budget budget{test::draw<std::uint64_t>(64, 16_KiB), test::draw<std::uint64_t>(16, 4_KiB),
                   std::uint64_t{1} << test::draw(2, 7)};
     Plan plan;

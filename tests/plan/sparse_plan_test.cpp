@@ -1,8 +1,8 @@
-#include "plan/sparse_plan.hpp"
+#include "plan/sparse/plan.hpp"
 
 #include <numeric>
 
-#include "core/bytes.hpp"
+#include "base/bytes.hpp"
 #include "support/findings.hpp"
 #include "support/plan_promises.hpp"
 #include "support/random_csr.hpp"
@@ -12,7 +12,7 @@ namespace {
 
 using plan::SparseArray;
 
-plan::SparseJob job_of(const RandomPattern<>& pattern) {
+plan::SparseSpec job_of(const RandomPattern<>& pattern) {
   return {pattern.rows, pattern.columns, pattern.row_offsets, pattern.column_indices};
 }
 
@@ -34,8 +34,8 @@ plan::DensePlacement draw_placement(std::uint64_t rows, std::uint64_t vectors) {
   return {1, rows + gap, on_device};
 }
 
-plan::SparseJob draw_job(const RandomPattern<>& pattern) {
-  plan::SparseJob job = job_of(pattern);
+plan::SparseSpec draw_job(const RandomPattern<>& pattern) {
+  plan::SparseSpec job = job_of(pattern);
   const std::uint64_t vectors = draw(0, 1) == 0 ? 1 : draw<std::uint64_t>(1, 9);
   job.value_bytes = 4U << draw(0U, 2U);
   job.keeps_matrix = draw(0, 1) == 0;
@@ -45,7 +45,7 @@ plan::SparseJob draw_job(const RandomPattern<>& pattern) {
   return job;
 }
 
-void assert_tiles_cover_the_step(const plan::SparseJob& job, const plan::SparsePlan& sparse,
+void assert_tiles_cover_the_step(const plan::SparseSpec& job, const plan::SparsePlan& sparse,
                                  std::size_t step) {
   const Region& region = sparse.plan.windows(step)[SparseArray::tiles].region;
   const auto tiles =
@@ -61,13 +61,13 @@ void assert_tiles_cover_the_step(const plan::SparseJob& job, const plan::SparseP
   }
 }
 
-void assert_sparse_promises(const plan::SparseJob& job, const plan::SparsePlan& sparse) {
+void assert_sparse_promises(const plan::SparseSpec& job, const plan::SparsePlan& sparse) {
   const plan::Plan& plan = sparse.plan;
   assert_within_limits(plan);
   RC_ASSERT(assert_written_once(plan, SparseArray::y) == job.rows * job.operands.vectors * job.value_bytes);
   std::vector<int> uses(job.offset(job.rows) * job.operands.vectors);
   for (std::size_t step = 0; step < plan.step_count(); ++step) {
-    const auto& [rows, nonzeros, vectors] = plan.work(step);
+    const auto& [rows, nonzeros, vectors] = plan.box(step);
     RC_ASSERT(rows.size() + nonzeros.size() <= job.max_step_entries);
     assert_tiles_cover_the_step(job, sparse, step);
     bool has_its_x = true;
@@ -89,7 +89,7 @@ void assert_sparse_promises(const plan::SparseJob& job, const plan::SparsePlan& 
 TEST(SparsePlan, KeepsItsPromisesOrNamesTheSmallestLimitsThatWould) {
   check_property(400, [] {
     const RandomPattern<> pattern(draw(1U, 120U), draw(1U, 600U), draw(0U, 900U), draw(0U, 100000U));
-    const plan::SparseJob job = draw_job(pattern);
+    const plan::SparseSpec job = draw_job(pattern);
     plan::Budget budget{std::uint64_t{draw(64U, 127U)} << draw(0U, 12U),
                         std::uint64_t{draw(64U, 127U)} << draw(0U, 10U), 16U << draw(0U, 4U)};
     try {
@@ -158,7 +158,7 @@ TEST(SparsePlan, ARowAboveTheLimitIsOneSliceOfSeveralSteps) {
 
 TEST(SparsePlan, ARepeatedMatrixFarAboveTheBudgetLeavesRoomToKeepABusBusy) {
   const auto pattern = band_of(6000, 50);
-  plan::SparseJob job = job_of(pattern);
+  plan::SparseSpec job = job_of(pattern);
   job.keeps_matrix = true;
   const auto plan = plan_sparse(job, {512_KiB, 512_KiB, 128, 0, 128_MiB}).plan;
   EXPECT_GT(plan.kept_bytes(), 0U);
@@ -167,7 +167,7 @@ TEST(SparsePlan, ARepeatedMatrixFarAboveTheBudgetLeavesRoomToKeepABusBusy) {
 
 TEST(SparsePlan, ARepeatedMatrixKeepsMostOfTheBudgetFilled) {
   const auto pattern = band_of(2000, 50);
-  plan::SparseJob job = job_of(pattern);
+  plan::SparseSpec job = job_of(pattern);
   job.keeps_matrix = true;
   EXPECT_GT(plan_sparse(job, {512_KiB, 512_KiB}).plan.kept_bytes(), 300_KiB);
   EXPECT_GT(plan_sparse(job, {1100_KiB, 1100_KiB, 128, 0, 128_MiB}).plan.kept_bytes(), 650_KiB);

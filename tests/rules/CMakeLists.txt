@@ -1,1 +1,1 @@
-clfit_test(rules SOURCES rules_test.cpp USES clfit_rules)
+clfit_test(rules)

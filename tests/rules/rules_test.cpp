@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/element_type.hpp"
+#include "base/element_type.hpp"
 #include "rules/arguments.hpp"
 #include "rules/launch.hpp"
 #include "rules/layout.hpp"

@@ -7,10 +7,10 @@
 #include <optional>
 #include <string>
 
+#include "base/bytes.hpp"
 #include "clfit/kernel.hpp"
-#include "core/bytes.hpp"
+#include "exec/engine_state.hpp"
 #include "mock_engine.hpp"
-#include "run/engine_state.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::test {
@@ -42,7 +42,7 @@ constexpr const char* fpga_source = R"(
 const std::string& pocl_binary() {
   static const std::string binary = [] {
     const Engine engine = engine_on("");
-    detail::EngineState& state = engine.state();
+    detail::DeviceState& state = device_state(engine);
     return device::binary_of(state.programs.from_source(fpga_source, "-cl-kernel-arg-info"), state.device.id);
   }();
   return binary;

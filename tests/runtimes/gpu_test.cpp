@@ -3,11 +3,11 @@
 
 #include <numeric>
 
+#include "base/bytes.hpp"
 #include "clfit/clfit.hpp"
-#include "core/bytes.hpp"
 #include "device/quirks.hpp"
+#include "frontend/program.hpp"
 #include "mock_engine.hpp"
-#include "source/program.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::test {
@@ -92,7 +92,7 @@ constexpr const char* atomic_source = R"(
 
 TEST(Clspv, PointersAreMovedBackWithoutACast) {
   const std::string text =
-      source::Program(atomic_source).sliced_text("tally", std::array<std::size_t, 3>{0, 1, 2}, {});
+      frontend::Program(atomic_source).sliced_text("tally", std::array<std::size_t, 3>{0, 1, 2}, {});
   EXPECT_THAT(text, testing::HasSubstr("clfit_bias_1"));
   EXPECT_THAT(text, testing::Not(testing::ContainsRegex("(char|void) *\\*")));
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "clfit/engine.hpp"
-#include "run/engine_state.hpp"
+#include "exec/engine_state.hpp"
 
 namespace clfit::test {
 
@@ -19,7 +19,7 @@ DeviceArray<Element> sub_buffer(const Engine& engine, const DeviceArray<Element>
 
 template <class Element>
 DeviceArray<Element> buffer_over(const Engine& engine, std::span<Element> host) {
-  const cl::Buffer buffer(clCreateBuffer(engine.state().device.context(), CL_MEM_USE_HOST_PTR,
+  const cl::Buffer buffer(clCreateBuffer(device_state(engine).device.context(), CL_MEM_USE_HOST_PTR,
                                          host.size_bytes(), host.data(), nullptr));
   return {engine, buffer()};
 }

@@ -7,29 +7,29 @@
 #include <optional>
 #include <utility>
 
-#include "run/engine_state.hpp"
-#include "run/worker.hpp"
+#include "exec/engine_state.hpp"
+#include "exec/threads.hpp"
 #include "support/property.hpp"
 
 namespace clfit::test {
 
 /// Gives every job the pieces of the first.
-class KeptCut : public run::Ledger {
+class KeptCut : public exec::PieceCoordinator {
  public:
   [[nodiscard]] std::size_t process_count() const override { return 1; }
   [[nodiscard]] bool is_resumable() const override { return true; }
 
-  void require_same_job(const std::function<void(run::JobDescription&)>& /*describe*/) override {}
-  Cut open(run::LedgerClient client) override {
+  void require_same_job(const std::function<void(exec::JobDescription&)>& /*describe*/) override {}
+  Partition open(exec::CoordinatorClient client) override {
     client_ = std::move(client);
-    if (!cut_) cut_ = client_.propose_cut();
+    if (!cut_) cut_ = client_.propose_partition();
     unclaimed_.resize(cut_->pieces.size());
     std::iota(unclaimed_.begin(), unclaimed_.end(), 0);
     return *cut_;
   }
   Claim claim(bool /*is_idle*/) override { return {std::exchange(unclaimed_, {}), true}; }
   void finish(std::size_t /*piece*/, std::vector<Output> outputs) override {
-    for (const Output& output : outputs) client_.deliver(output, run::store_in_memory);
+    for (const Output& output : outputs) client_.deliver(output, exec::store_in_memory);
   }
   void serve() override {}
   void close(Report& /*report*/, const std::optional<Error>& failure) override {
@@ -37,15 +37,15 @@ class KeptCut : public run::Ledger {
   }
 
  private:
-  run::LedgerClient client_;
-  std::optional<Cut> cut_;
+  exec::CoordinatorClient client_;
+  std::optional<Partition> cut_;
   std::vector<std::size_t> unclaimed_;
 };
 
 /// A worker may hold the last share of an engine, and Oclgrind crashes if it releases a program while another
 /// thread builds one in the same context.
 struct WaitForWorkers {
-  ~WaitForWorkers() { run::wait_for_workers(std::chrono::seconds(60)); }
+  ~WaitForWorkers() { exec::wait_for_threads(std::chrono::seconds(60)); }
 };
 
 /// `run` gets an engine, and returns a vector that must have the bits of `expected`: first under `options`,
@@ -54,10 +54,10 @@ struct WaitForWorkers {
 template <class Element, class Run>
 bool assert_same_bits_when_cut_again(const Engine& base, EngineOptions options,
                                      const std::vector<Element>& expected, Run run) {
-  const auto ledger = std::make_shared<KeptCut>();
+  const auto coordinator = std::make_shared<KeptCut>();
   for (const bool is_tighter : {false, true}) {
     const Engine engine(base.queue(), options);
-    engine.state().ledger = ledger;
+    engine_state(engine).coordinator = coordinator;
     const WaitForWorkers before_the_engine_ends;
     try {
       const std::vector<Element> result = run(engine);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "clfit/error.hpp"
-#include "plan/plan.hpp"
+#include "model/plan.hpp"
 #include "support/property.hpp"
 
 namespace clfit::test {

@@ -10,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
-#include "io/file_error.hpp"
+#include "io/file/error.hpp"
+#include "io/file/output/output_file.hpp"
 #include "io/image/image.hpp"
 #include "io/image/stored_bytes.hpp"
-#include "io/output_file.hpp"
 
 namespace clfit::io {
 

@@ -12,12 +12,12 @@
 #include <string_view>
 #include <vector>
 
-#include "clfit/error.hpp"
-#include "core/element_type.hpp"
-#include "core/region.hpp"
+#include "base/element_type.hpp"
+#include "base/error.hpp"
+#include "base/region.hpp"
+#include "io/file/output/output_file.hpp"
 #include "io/image/metadata.hpp"
 #include "io/image/stored_bytes.hpp"
-#include "io/output_file.hpp"
 
 namespace clfit::io {
 

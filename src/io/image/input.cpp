@@ -4,7 +4,7 @@
 #include <array>
 
 #include "io/image/formats.hpp"
-#include "io/npy_header.hpp"
+#include "io/npy/header.hpp"
 
 namespace clfit::io {
 namespace {
@@ -35,7 +35,7 @@ using namespace std::string_view_literals;
   const auto other = std::find_if(others.begin(), others.end(), [&](const Other& format) {
     return start.substr(std::min(format.offset, start.size())).starts_with(format.magic);
   });
-  refuse_at(place, "unsupported-format",
+  refuse_at(place, FindingId::unsupported_format,
             other != others.end()
                 ? fmt::format("the file is {}, which clfit does not read as an image", other->what)
                 : fmt::format("the file is no image that clfit knows: it starts with {}",

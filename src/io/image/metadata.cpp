@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 #include "io/image/formats.hpp"
 
 namespace clfit::io {

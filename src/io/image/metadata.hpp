@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/image/tiff_tags.hpp"
+#include "io/image/tiff/tags.hpp"
 
 namespace clfit::io {
 

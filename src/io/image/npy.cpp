@@ -4,24 +4,24 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "clfit/element_type.hpp"
-#include "core/text.hpp"
 #include "io/convert.hpp"
 #include "io/image/formats.hpp"
-#include "io/npy.hpp"
-#include "io/npy_header.hpp"
+#include "io/npy/header.hpp"
+#include "io/npy/npy.hpp"
 
 namespace clfit::io {
 namespace {
 
 void check_is_image(const Place& place, const Array& array) {
   if (array.shape.size() < 2) {
-    refuse_at(place, "shape-mismatch",
+    refuse_at(place, FindingId::shape_mismatch,
               fmt::format("its shape is {}, but an image has rows and columns", format_shape(array.shape)),
               "save a single row as a[np.newaxis].");
   }
   if (!is_number(array.type.kind) && array.type.kind != TypeKind::boolean) {
-    refuse_at(place, "wrong-element-type",
+    refuse_at(place, FindingId::wrong_element_type,
               fmt::format("its elements are {}, but an image's are numbers", kind_name(array.type.kind)),
               "save one field of the struct.");
   }
@@ -35,7 +35,7 @@ bool has_channel_axis(const Place& place, const std::vector<std::size_t>& shape,
   if (last_axis == LastAxis::channels || last <= 4 ||
       last < std::min({shape.end()[-2], shape.end()[-3], narrowest_likely_image}))
     return true;
-  refuse_at(place, "shape-mismatch",
+  refuse_at(place, FindingId::shape_mismatch,
             fmt::format("its shape is {}, which may be images of {} columns or have {} channels",
                         format_shape(shape), last, last),
             "give --last-axis columns for a stack or for channels first, or --last-axis channels for "

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "io/image/formats.hpp"
 
 namespace clfit::io {
@@ -59,7 +59,7 @@ const OutputFormat& format_named_by(const std::filesystem::path& path) {
   for (const OutputFormat& format : output_formats) {
     if (!extension.empty() && std::ranges::count(format.extensions, extension) > 0) return format;
   }
-  refuse_at({path.string()}, "unsupported-format",
+  refuse_at({path.string()}, FindingId::unsupported_format,
             extension.empty() ? "the name has no extension to choose a format by"
                               : fmt::format("clfit writes no images of the type {}", excerpt(extension)),
             "end the name with .png, .tif, .jpg, .pgm, .ppm or .npy.");
@@ -142,7 +142,7 @@ void name_dropped_metadata(const OutputFormat& format, const ImageReader& reader
 }  // namespace
 
 void fail_encoding(const Place& place, std::string_view library, std::string_view message) {
-  fail("unwritable-file",
+  fail(FindingId::unwritable_file,
        fmt::format("{}: the image cannot be written: {} says {}.", place.name, library, excerpt(message)),
        "write another format.");
 }
@@ -154,7 +154,7 @@ void prepare_for_output(const std::filesystem::path& path, ImageReader& reader) 
     for (const OutputFormat& other : output_formats) {
       if (misfit(other, reader).empty()) others.push_back(other.extensions[0]);
     }
-    refuse_at({path.string()}, "format-cannot-hold",
+    refuse_at({path.string()}, FindingId::format_cannot_hold,
               fmt::format("the image has {}, which {} cannot hold", lacking, format.name),
               fmt::format("write {}.", fmt::join(others, " or ")));
   }
@@ -178,10 +178,9 @@ ImageOutput::ImageOutput(const std::filesystem::path& path, const ImageReader& r
     name_dropped_metadata(format, reader, page, dropped);
   for (const std::string& what : dropped) {
     warnings_.push_back(
-        {.id = "image-part-dropped",
-         .severity = Severity::warning,
-         .message = fmt::format("{}: {} cannot hold the input's {}.", place.name, format.name, what),
-         .fix = "write the input's own format if you need it."});
+        make_finding(FindingId::image_part_dropped, Severity::warning,
+                     fmt::format("{}: {} cannot hold the input's {}.", place.name, format.name, what),
+                     "write the input's own format if you need it."));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "io/image/formats.hpp"
 
 namespace clfit::io {

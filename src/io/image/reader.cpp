@@ -8,7 +8,7 @@
 #include <limits>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "io/image/formats.hpp"
 
 namespace clfit::io {
@@ -68,10 +68,8 @@ void ImageReader::add_page(const PageInfo& page) {
 void ImageReader::warn_of_uncopied(std::string_view what) {
   const std::string message = fmt::format("{}: {} cannot be copied.", file_->place().name, what);
   if (std::ranges::count(warnings_, message, &Finding::message) > 0) return;
-  warnings_.push_back({.id = "image-part-dropped",
-                       .severity = Severity::warning,
-                       .message = message,
-                       .fix = "keep the input if you need that."});
+  warnings_.push_back(make_finding(FindingId::image_part_dropped, Severity::warning, message,
+                                   "keep the input if you need that."));
 }
 
 std::vector<std::size_t> ImageReader::array_shape() const {
@@ -149,7 +147,7 @@ void check_declared_size(const Place& place, std::uint64_t columns, std::uint64_
   const std::string declared = fmt::format("its header declares {} x {} pixels", columns, rows);
   if (columns == 0 || rows == 0) refuse_damaged(place, declared);
   if (std::max(columns, rows) > longest_side) {
-    refuse_at(place, "size-too-large",
+    refuse_at(place, FindingId::size_too_large,
               fmt::format("{}, and the limit for a side is {}", declared, longest_side),
               "check that the file is not damaged.");
   }
@@ -168,8 +166,8 @@ std::array<double, 2> reduction_of(const PageInfo& reduced, const PageInfo& full
 void check_page_count(const Place& place, std::uint64_t page_count) {
   constexpr std::uint64_t most_pages = 1'000'000;
   if (page_count <= most_pages) return;
-  refuse_at(place, "size-too-large", fmt::format("it has more than {} pages, which is the limit", most_pages),
-            "split the stack.");
+  refuse_at(place, FindingId::size_too_large,
+            fmt::format("it has more than {} pages, which is the limit", most_pages), "split the stack.");
 }
 
 }  // namespace clfit::io

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "io/file_error.hpp"
-#include "io/whole_file.hpp"
+#include "io/file/error.hpp"
+#include "io/file/whole_file.hpp"
 
 namespace clfit::io {
 
@@ -19,22 +19,22 @@ std::vector<Finding> check_side_files(const std::filesystem::path& image, const 
   const std::string text = fs::is_regular_file(details, ignored) ? read_file(details) : "";
   const auto has_element = [&](const char* start) { return text.find(start) != std::string::npos; };
   if (fs::exists(mask, ignored)) {
-    refuse_at({image.string()}, "unsupported-format",
+    refuse_at({image.string()}, FindingId::unsupported_format,
               fmt::format("its mask is in {}, which clfit does not read", mask.string()),
               how_to_embed + " --config GDAL_TIFF_INTERNAL_MASK YES.");
   }
   if (!has_own_no_data && (has_element("<NoDataValue") || has_element("NODATA_VALUES"))) {
-    refuse_at({image.string()}, "unsupported-format",
+    refuse_at({image.string()}, FindingId::unsupported_format,
               fmt::format("its no-data value is in {}, which clfit does not read", details.string()),
               how_to_embed + ".");
   }
   std::vector<Finding> warnings;
   const auto warn_of = [&](const fs::path& file, const fs::path& name_for_output) {
     if (fs::exists(name_for_output, ignored)) return;
-    warnings.push_back(
-        {"image-part-dropped", Severity::warning,
-         fmt::format("{} is placed on the map by {}, which is not copied.", image.string(), file.string()),
-         fmt::format("copy it to {}.", name_for_output.string())});
+    warnings.push_back(make_finding(
+        FindingId::image_part_dropped, Severity::warning,
+        fmt::format("{} is placed on the map by {}, which is not copied.", image.string(), file.string()),
+        fmt::format("copy it to {}.", name_for_output.string())));
   };
   if (has_element("<GeoTransform") || has_element("<GCPList")) warn_of(details, output.string() + ".aux.xml");
   for (const char* extension : {".tfw", ".pgw", ".jgw", ".wld"}) {

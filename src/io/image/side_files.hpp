@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "clfit/error.hpp"
+#include "base/error.hpp"
 
 namespace clfit::io {
 

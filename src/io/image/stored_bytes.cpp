@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/bytes.hpp"
+#include "base/bytes.hpp"
 
 namespace clfit::io {
 

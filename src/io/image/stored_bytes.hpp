@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/input.hpp"
+#include "io/file/input.hpp"
 
 namespace clfit::io {
 

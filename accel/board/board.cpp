@@ -1,0 +1,270 @@
+#include "accel/board/board.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "accel/error_records.hpp"
+#include "base/error.hpp"
+#include "firmware/hls.hpp"
+#include "firmware/rv32/board_map.hpp"
+#include "io/file/error.hpp"
+
+namespace clfit::accel {
+namespace {
+
+namespace board_map = firmware::board_map;
+
+firmware::UnitTable packed_for_simulation(const Table& table) {
+  const firmware::UnitTable packed = to_firmware(table);
+  const auto require_free = [&](std::uint64_t address, std::uint64_t bytes) {
+    if (address + bytes <= board_map::ram || address >= board_map::system + board_map::system_bytes) return;
+    io::refuse_at(
+        {table.source_name}, FindingId::bad_unit_table,
+        fmt::format("the {} bytes at {:#x} are where the simulated board's processor is", bytes, address),
+        fmt::format("keep the board's memory and its units clear of {:#x} to {:#x}.", board_map::ram,
+                    board_map::system + board_map::system_bytes));
+  };
+  require_free(packed.settings.control.bus_address, table.board.memory_bytes());
+  for (const TableKernel& kernel : table.kernels) {
+    for (const std::uint64_t address : kernel.unit_addresses)
+      require_free(address, kernel.register_span_bytes());
+  }
+  if (table.board.external_bytes != 0) {
+    io::refuse_at({table.source_name}, FindingId::bad_unit_table,
+                  "the simulated board has no external memory",
+                  "remove external_address and external_bytes.");
+  }
+  return packed;
+}
+
+std::string unit_name(std::size_t index, const TableKernel& kernel) {
+  return fmt::format("unit{}_{}", index, kernel.name);
+}
+
+std::vector<Circuit*> add_circuits(const Table& table, Circuits& circuits) {
+  std::vector<Circuit*> added;
+  for (const TableKernel& kernel : table.kernels) {
+    for (std::size_t left = kernel.unit_addresses.size(); left != 0; --left) {
+      const bool chained = kernel.protocol == Protocol::ap_ctrl_chain;
+      added.push_back(&circuits.add(kernel.name, chained, unit_name(added.size(), kernel)));
+    }
+  }
+  return added;
+}
+
+std::optional<Timeline> open_timeline(const std::filesystem::path& path, const Table& table) {
+  if (path.empty()) return std::nullopt;
+  return Timeline(path, table.board.clock_hertz);
+}
+
+}  // namespace
+
+Board::Board(Table table, const BoardFiles& files)
+    : table_(std::move(table)),
+      packed_(packed_for_simulation(table_)),
+      circuits_(files.waveform),
+      unit_circuits_(add_circuits(table_, circuits_)),
+      timeline_(open_timeline(files.timeline, table_)),
+      memory_(table_.board, files.memory),
+      core_(*this, board_map::ram, board_map::ram_bytes) {
+  add_stations();
+  reset_units(UINT32_MAX);
+  core_.load(board_map::ram, firmware_image());
+  core_.load(board_map::unit_table, std::as_bytes(std::span(&packed_, 1)));
+  while (memory_.word(firmware::control::interface_version) != firmware::control::version)
+    pass_cycles(core_.step());
+  at_start_ = activity();
+}
+
+void Board::add_stations() {
+  if (timeline_) timeline_->name_track(0, "queue");
+  for (const TableKernel& kernel : table_.kernels) {
+    for (const std::uint64_t address : kernel.unit_addresses) {
+      const std::size_t index = stations_.size();
+      const SimulatedUnit unit(*unit_circuits_[index], memory_.bytes().subspan(table_.board.data_offset),
+                               packed_.settings.unit_data_address);
+      stations_.emplace_back(unit, firmware::low_word(address), kernel);
+      if (timeline_) timeline_->name_track(index + 1, unit_name(index, kernel));
+    }
+  }
+}
+
+bool Board::advance(std::uint64_t cycle_limit) {
+  const std::uint64_t first_cycle = cycle_;
+  while (has_work()) {
+    if (cycle_ - first_cycle >= cycle_limit) return true;
+    pass_cycles(core_.step());
+  }
+  return false;
+}
+
+bool Board::has_work() const {
+  const auto index = [&](std::uint32_t offset) {
+    return memory_.word(firmware::queue_offset + offset).load();
+  };
+  return (memory_.word(firmware::control::command) == firmware::control::run_command &&
+          index(firmware::queue::read_index) != index(firmware::queue::write_index)) ||
+         std::ranges::any_of(stations_, [](const Station& station) { return station.unit.needs_clock(); });
+}
+
+Activity Board::activity() const {
+  Activity activity{.cycles = cycle_ - at_start_.cycles,
+                    .packet_count = packet_count_,
+                    .instruction_count = core_.instruction_count() - at_start_.instruction_count,
+                    .bus_access_count = bus_access_count_ - at_start_.bus_access_count};
+  for (const Station& station : stations_) {
+    activity.units.push_back(station.activity);
+    activity.units.back().busy_cycles += cycle_ - station.busy_since.value_or(cycle_);
+  }
+  firmware::ErrorLog log{};
+  std::memcpy(&log, memory_.bytes().data() + packed_.settings.control.bytes - sizeof log, sizeof log);
+  activity.errors = error_findings(log, &table_);
+  return activity;
+}
+
+void Board::commit_files() {
+  circuits_.commit_waveform();
+  if (timeline_) timeline_->commit();
+  timeline_.reset();
+}
+
+std::uint32_t Board::read(std::uint32_t address) {
+  ++bus_access_count_;
+  pass_cycles(interconnect_cycles / 2);
+  std::uint32_t word = 0;
+  std::uint32_t further_cycles = memory_cycles;
+  if (const std::uint32_t offset = address - packed_.settings.control.bus_address;
+      offset < memory_.bytes().size()) {
+    word = memory_.word(offset);
+  } else if (address == board_map::interrupt_lines) {
+    word = interrupt_lines();
+    if (cycle_ >= next_tick_cycle_) next_tick_cycle_ = cycle_ + board_map::tick_period_cycles;
+  } else if (address == board_map::unit_faults) {
+    for (std::size_t index = 0; index < stations_.size(); ++index) {
+      if (stations_[index].unit.take_fault()) word |= 1U << index;
+    }
+  } else {
+    Station& station = station_at(address);
+    station.unit.begin_read(static_cast<std::uint16_t>(address - station.address));
+    while (station.unit.in_access()) pass_cycles(1);
+    word = station.unit.word_read();
+    further_cycles = 0;
+  }
+  pass_cycles(further_cycles + interconnect_cycles / 2);
+  return word;
+}
+
+void Board::write(std::uint32_t address, std::uint32_t word) {
+  ++bus_access_count_;
+  pass_cycles(interconnect_cycles / 2);
+  if (const std::uint32_t offset = address - packed_.settings.control.bus_address;
+      offset < memory_.bytes().size()) {
+    pass_cycles(memory_cycles);
+    memory_.word(offset) = word;
+    note_memory_write(offset, word);
+  } else if (address == board_map::unit_reset) {
+    reset_units(word);
+  } else {
+    Station& station = station_at(address);
+    note_unit_write(station, address - station.address, word);
+    station.unit.begin_write(static_cast<std::uint16_t>(address - station.address), word);
+    while (station.unit.in_access()) pass_cycles(1);
+  }
+  pass_cycles(interconnect_cycles / 2);
+}
+
+void Board::wait_for_interrupt() {
+  while (cycle_ < next_tick_cycle_ && interrupt_lines() == 0) pass_cycles(1);
+}
+
+std::uint32_t Board::interrupt_lines() const {
+  std::uint32_t lines = 0;
+  for (std::size_t index = 0; index < stations_.size(); ++index) {
+    if (stations_[index].unit.interrupt()) lines |= 1U << index;
+  }
+  return lines;
+}
+
+Board::Station& Board::station_at(std::uint32_t address) {
+  for (Station& station : stations_) {
+    if (address - station.address < station.span_bytes) return station;
+  }
+  fail(FindingId::accel_firmware_crash,
+       fmt::format("the firmware reached for {:#x}, where the board has nothing.", address),
+       "this is a fault in clfit; please report it with the unit table.");
+}
+
+void Board::reset_units(std::uint32_t units) {
+  for (const bool held : {true, false}) {
+    for (std::size_t index = 0; index < stations_.size(); ++index) {
+      if ((units >> index & 1U) == 0) continue;
+      stations_[index].unit.hold_in_reset(held);
+      if (!held) stations_[index].started_groups.clear();
+    }
+    pass_cycles(2);
+  }
+}
+
+void Board::pass_cycles(std::uint32_t count) {
+  const bool recorded = circuits_.records_waveform();
+  const std::uint64_t half_cycle_picoseconds = 500'000'000'000 / table_.board.clock_hertz;
+  for (; count != 0; --count, ++cycle_) {
+    // An idle unit's clock is stopped, to save time, unless the waveform has to show it.
+    for (Station& station : stations_) {
+      if (recorded || station.unit.needs_clock()) station.unit.settle();
+    }
+    if (recorded) circuits_.sample_waveform(2 * cycle_ * half_cycle_picoseconds);
+    for (Station& station : stations_) {
+      if (station.unit.busy() != station.busy_since.has_value()) note_busy(station);
+      if (recorded || station.unit.needs_clock()) station.unit.raise_clock();
+    }
+    if (recorded) circuits_.sample_waveform((2 * cycle_ + 1) * half_cycle_picoseconds);
+  }
+}
+
+void Board::note_unit_write(Station& station, std::uint32_t offset, std::uint32_t word) {
+  if (offset == firmware::hls::control) {
+    if ((word & firmware::hls::ap_start) == 0) return;
+    ++station.activity.start_count;
+    station.started_groups.push_back(station.written_group);
+    return;
+  }
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (offset == station.kernel->range_registers.at(firmware::value::group_id + axis))
+      station.written_group.at(axis) = word;
+  }
+}
+
+/// The firmware marks a packet's header when it takes the packet, and moves the read index when it has
+/// finished.
+void Board::note_memory_write(std::uint32_t offset, std::uint32_t word) {
+  const std::uint32_t in_queue = offset - firmware::queue_offset;
+  if (in_queue == firmware::queue::read_index) {
+    ++packet_count_;
+    if (timeline_) timeline_->add_span(0, fmt::format("packet {}", word - 1), packet_first_cycle_, cycle_);
+  } else if (in_queue < firmware::queue::bytes(packed_.settings.queue_slots) &&
+             (word & firmware::Packet::taken) != 0) {
+    packet_first_cycle_ = cycle_;
+  }
+}
+
+void Board::note_busy(Station& station) {
+  if (!station.busy_since) {
+    station.busy_since = cycle_;
+    return;
+  }
+  const std::uint64_t first_cycle = *std::exchange(station.busy_since, std::nullopt);
+  station.activity.busy_cycles += cycle_ - first_cycle;
+  if (station.started_groups.empty()) return;
+  if (timeline_) {
+    const std::string name = station.kernel->whole_range
+                                 ? "whole range"
+                                 : fmt::format("group ({})", fmt::join(station.started_groups.front(), ", "));
+    timeline_->add_span(&station - stations_.data() + 1, name, first_cycle, cycle_);
+  }
+  station.started_groups.pop_front();
+}
+
+}  // namespace clfit::accel

@@ -1,0 +1,37 @@
+// The memory that a simulated board shares with its host.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+#include "accel/table.hpp"
+#include "io/file/descriptor.hpp"
+
+namespace clfit::accel {
+
+/// From the control region to the end of data memory, cleared. Offsets count from the control region.
+class BoardMemory {
+ public:
+  /// With a `path`, the memory is a sparse regular file in which offsets are the host's addresses. That may
+  /// replace an earlier board's file, but no other file, and none that a board is using.
+  BoardMemory(const BoardSettings& settings, const std::filesystem::path& path);
+  BoardMemory(const BoardMemory&) = delete;
+  BoardMemory& operator=(const BoardMemory&) = delete;
+  ~BoardMemory();
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+
+  /// An aligned word, which another process may be using.
+  [[nodiscard]] std::atomic_ref<std::uint32_t> word(std::uint64_t offset) const {
+    return std::atomic_ref(*reinterpret_cast<std::uint32_t*>(bytes_.data() + offset));
+  }
+
+ private:
+  io::Descriptor file_;  ///< Holds the lock.
+  std::span<std::byte> mapping_;
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace clfit::accel

@@ -1,0 +1,103 @@
+#include "accel/program_binary.hpp"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+
+namespace clfit::accel {
+namespace {
+
+std::uint64_t fnv1_hash(std::string_view text) {
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (const char letter : text) hash = hash * 0x100000001B3 ^ static_cast<unsigned char>(letter);
+  return hash;
+}
+
+std::string number_field(std::uint64_t value, std::size_t bytes) {
+  std::string field;
+  for (; field.size() < bytes; value >>= 8U) field += static_cast<char>(value & 0xFFU);
+  return field;
+}
+
+std::string text_field(std::string_view text) { return number_field(text.size(), 4).append(text); }
+
+std::string argument_record(const TableArgument& argument) {
+  constexpr std::string_view const_word = "const ";
+  const bool buffer = argument.is_buffer();
+  const bool is_const = argument.type.starts_with(const_word);
+  return number_field(CL_KERNEL_ARG_ACCESS_NONE, 4) +
+         number_field(buffer ? CL_KERNEL_ARG_ADDRESS_GLOBAL : CL_KERNEL_ARG_ADDRESS_PRIVATE, 4) +
+         number_field(buffer && is_const ? CL_KERNEL_ARG_TYPE_CONST : CL_KERNEL_ARG_TYPE_NONE, 8) +
+         number_field(buffer ? 1 : 0, 4) + number_field(buffer ? sizeof(cl_mem) : argument.scalar_bytes, 4) +
+         text_field(argument.name) + text_field(argument.type.substr(is_const ? const_word.size() : 0));
+}
+
+std::string kernel_record(const TableKernel& kernel) {
+  constexpr std::uint64_t has_all_argument_metadata = 31;
+  std::string arguments;
+  for (const TableArgument& argument : kernel.arguments) arguments += argument_record(argument);
+
+  // The driver copies the image to instruction memory before each launch, and nothing runs it.
+  const std::string folder = "/" + kernel.name + "/0-0-0/";
+  const std::string files = text_field(folder + "parallel.img") + text_field(kernel.name) +
+                            text_field(folder + "kernel_address.txt") +
+                            text_field(fmt::format("kernel address = {}\n", kernel.id));
+
+  std::string rest = number_field(files.size(), 8) + number_field(arguments.size(), 4) +
+                     text_field(kernel.name) + number_field(kernel.arguments.size(), 4) +
+                     number_field(/* local variables */ 0, 4);
+  for (const std::uint64_t size : kernel.required_local_size) {
+    rest += number_field(kernel.is_regrouped() ? 0 : size, 8);
+  }
+  rest += text_field(/* attributes */ "") + number_field(has_all_argument_metadata, 4) +
+          number_field(/* flags */ 0, 4) + arguments + files;
+  return number_field(8 + rest.size(), 8) + rest;
+}
+
+/// The driver never replaces files in its cache, so the folder's name must follow from the content.
+std::string cache_folder_name(const std::string& content) {
+  std::string name;
+  while (name.size() < 40) name += fmt::format("{:016x}", fnv1_hash(name + content));
+  name.resize(40);
+  name[2] = '/';
+  return name;
+}
+
+}  // namespace
+
+std::string pack_program_binary(const Table& table, std::string_view device_hash) {
+  check_table(table);
+  std::string records;
+  std::size_t kernel_count = 0;
+  for (const TableKernel& kernel : table.kernels) {
+    if (kernel.id == 0 || table.find_kernel(kernel.id) != &kernel) continue;
+    records += kernel_record(kernel);
+    ++kernel_count;
+  }
+  if (kernel_count == 0) {
+    refuse(FindingId::bad_unit_table,
+           table.source_name + " has only a kernel with id 0, which a program binary cannot hold.",
+           "launch it as the built-in kernel that it is, or give it another id.");
+  }
+  constexpr std::uint64_t container_version = 9;
+  return std::string("poclbin") + '\0' + number_field(fnv1_hash(device_hash), 8) +
+         number_field(container_version, 4) + number_field(kernel_count, 4) +
+         number_field(std::uint64_t{CL_PROGRAM_BINARY_TYPE_EXECUTABLE} << 32U, 8) +
+         number_field(/* root entries */ 0, 4) + cache_folder_name(records) + '\0' + records;
+}
+
+std::string driver_parameters(const Table& table) {
+  // The driver would load the device name's .img file from the working folder, if there were one.
+  std::string parameters = fmt::format("{:#x},clfit-scheduler", table.board.address);
+  for (const TableKernel& kernel : table.kernels) {
+    if (kernel.built_in && table.find_kernel(kernel.id) == &kernel)
+      parameters += fmt::format(",{}", kernel.id);
+  }
+  // This id admits program binaries. It also makes the driver keep kernels in order, which it otherwise may
+  // not.
+  return parameters + ",65535";
+}
+
+}  // namespace clfit::accel

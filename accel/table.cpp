@@ -1,0 +1,140 @@
+#include "accel/table.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/arithmetic.hpp"
+#include "firmware/error_log.hpp"
+#include "firmware/hls.hpp"
+
+namespace clfit::accel {
+namespace {
+
+firmware::Settings firmware_settings(const BoardSettings& board) {
+  using firmware::low_word;
+  const std::uint32_t bus_address = low_word(board.bus_address());
+  return {
+      .control = {board.address, bus_address, board.control_bytes()},
+      .data = {board.data_address(), bus_address + low_word(board.data_offset), low_word(board.data_bytes)},
+      .external = {board.external_address, low_word(board.external_address), low_word(board.external_bytes)},
+      .unit_data_address = board.data_address_for_units(),
+      .timeout_cycles = board.timeout_cycles,
+      .queue_slots = low_word(board.queue_slots),
+      .cycle_nanoseconds_q16 = low_word((std::uint64_t{1'000'000'000} << 16U) / board.clock_hertz),
+      .argument_stride = low_word(board.argument_stride),
+      .pointer_bytes = static_cast<std::uint16_t>(board.pointer_bytes),
+      .absolute_addresses = static_cast<std::uint16_t>(board.absolute_addresses),
+  };
+}
+
+firmware::Kernel firmware_kernel(const TableKernel& kernel) {
+  firmware::Kernel packed{
+      .id = firmware::low_word(kernel.id), .protocol = kernel.protocol, .whole_range = kernel.whole_range};
+  std::ranges::copy(kernel.required_local_size, packed.required_local_size);
+  std::ranges::copy(kernel.range_registers, packed.range_registers);
+  for (const TableArgument& argument : kernel.arguments) {
+    packed.arguments[packed.argument_count++] = {
+        static_cast<std::uint16_t>(argument.register_offset),
+        static_cast<std::uint8_t>(divide_up(argument.register_bits, 32)),
+        static_cast<std::uint8_t>(argument.scalar_bytes)};
+  }
+  return packed;
+}
+
+}  // namespace
+
+bool TableKernel::is_regrouped() const {
+  firmware::Kernel packed{};
+  std::ranges::copy(required_local_size, packed.required_local_size);
+  return packed.is_regrouped();
+}
+
+std::uint64_t TableKernel::register_span_bytes() const {
+  std::uint64_t end =
+      std::max<std::uint64_t>(firmware::hls::first_kernel_register, std::ranges::max(range_registers) + 4);
+  for (const TableArgument& argument : arguments) {
+    end = std::max(end, argument.register_offset + 4 * divide_up(argument.register_bits, 32));
+  }
+  return end;
+}
+
+std::uint32_t BoardSettings::control_bytes() const {
+  return firmware::queue_offset + firmware::queue::bytes(firmware::low_word(queue_slots)) +
+         sizeof(firmware::ErrorLog);
+}
+
+const TableKernel* Table::find_kernel(std::uint64_t id) const {
+  const auto found = std::ranges::find(kernels, id, &TableKernel::id);
+  return found != kernels.end() ? &*found : nullptr;
+}
+
+std::string range_value_name(std::size_t index) {
+  constexpr std::array triples{"global_size_", "local_size_", "num_groups_", "global_offset_",
+                               "local_id_",    "group_id_",   "global_id_"};
+  if (index == firmware::value::work_dim) return "work_dim";
+  return std::string(triples.at((index - 1) / 3)) + "xyz"[(index - 1) % 3];
+}
+
+std::optional<std::size_t> find_range_value(std::string_view name) {
+  for (std::size_t index = 0; index < firmware::value::count; ++index) {
+    if (range_value_name(index) == name) return index;
+  }
+  return std::nullopt;
+}
+
+std::string_view protocol_name(Protocol protocol) {
+  return protocol == Protocol::ap_ctrl_chain ? "ap_ctrl_chain" : "ap_ctrl_hs";
+}
+
+bool is_identifier(std::string_view name) {
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+  return !name.empty() && name.size() <= 128 && name.find_first_not_of(letters) == std::string_view::npos &&
+         (name.front() < '0' || name.front() > '9');
+}
+
+std::optional<std::uint64_t> parse_address(std::string_view text) {
+  const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
+  if (hexadecimal) text.remove_prefix(2);
+  // "010" is 8 to a C compiler and 16 in a listing of addresses.
+  if (!hexadecimal && text.size() > 1 && text.front() == '0') return std::nullopt;
+  std::uint64_t value = 0;
+  const char* const end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, value, hexadecimal ? 16 : 10);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return value;
+}
+
+void add_kernel(Table& table, TableKernel kernel, std::uint64_t unit_count) {
+  constexpr std::uint64_t unit_spacing = 0x1'0000;
+  std::uint64_t free_id = 4097;  // Clear of PoCL's built-in ids.
+  std::uint64_t free_address = 0x3000'0000;
+  for (const TableKernel& other : table.kernels) {
+    if (kernel.id == 0 && !kernel.built_in && other.name == kernel.name) {
+      kernel.id = other.id;
+      kernel.built_in = other.built_in;
+    }
+    free_id = std::max(free_id, other.id + 1);
+    for (const std::uint64_t address : other.unit_addresses) {
+      free_address = std::max(free_address, address + unit_spacing);
+    }
+  }
+  if (kernel.id == 0 && !kernel.built_in) kernel.id = free_id;
+  for (; kernel.unit_addresses.size() < unit_count; free_address += unit_spacing) {
+    kernel.unit_addresses.push_back(free_address);
+  }
+  table.kernels.push_back(std::move(kernel));
+}
+
+firmware::UnitTable to_firmware(const Table& table) {
+  check_table(table);
+  firmware::UnitTable packed{.version = firmware::table_version, .settings = firmware_settings(table.board)};
+  for (std::uint32_t index = 0; index < table.kernels.size(); ++index) {
+    packed.kernels[index] = firmware_kernel(table.kernels[index]);
+    for (const std::uint64_t address : table.kernels[index].unit_addresses) {
+      packed.units[packed.unit_count++] = {firmware::low_word(address), index};
+    }
+  }
+  return packed;
+}
+
+}  // namespace clfit::accel

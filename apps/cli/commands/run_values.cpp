@@ -1,0 +1,140 @@
+#include "cli/commands/run_values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <vector>
+
+#include "base/element_type.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/commands/run_flags.hpp"
+#include "io/entry.hpp"
+#include "io/read_options.hpp"
+#include "model/index.hpp"
+
+namespace clfit::cli {
+namespace {
+
+/// All of `text` but for any of the letters in `suffixes`.
+template <class Value, class... Base>
+std::optional<Value> read_all(std::string_view text, std::string_view suffixes, Base... base) {
+  Value value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
+  const bool is_all =
+      error == std::errc() && text.find_first_not_of(suffixes, end - text.data()) == std::string_view::npos;
+  return is_all ? std::optional(value) : std::nullopt;
+}
+
+std::optional<detail::ArgumentData> parse_step_value(std::string text) {
+  std::erase(text, ' ');
+  for (std::size_t d = 0; d < 3; ++d) {
+    for (const Id id : {Id{d, false}, Id{d, true}}) {
+      const std::string name = name_of(id);
+      if (text == fmt::format("count({})", name)) return count(id).data();
+      if (text == fmt::format("start({})", name)) return start(id).data();
+      const std::string head = fmt::format("count({},", name);
+      if (!text.starts_with(head) || !text.ends_with(')')) continue;
+      const std::string digits = text.substr(head.size(), text.size() - head.size() - 1);
+      if (const auto end_id = read_all<std::uint64_t>(digits, "")) return count(id, *end_id).data();
+    }
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_number(io::NumberFault fault, const std::string& word, const ElementType& type,
+                                const std::string& what) {
+  if (fault == io::NumberFault::not_a_number) {
+    refuse(FindingId::arg_type_mismatch,
+           fmt::format("{} has type {}, but is given \"{}\", which is not a number.", what, opencl_name(type),
+                       word),
+           "give a number, or in rebased mode count(x) or start(x).");
+  }
+  std::string fix = fault == io::NumberFault::too_small       ? "pass 0 if that is meant"
+                    : fault == io::NumberFault::whole_changes ? "end it in .0 to have it rounded"
+                                                              : "pass a smaller number";
+  launch::with_scalar_type(type.kind, [&]<class Scalar>(Scalar) {
+    using Limits = std::numeric_limits<Scalar>;
+    if (Limits::is_integer || fault == io::NumberFault::too_large)
+      fix = fmt::format("pass a {} from {} to {}", Limits::is_integer ? "whole number" : "number",
+                        +Limits::lowest(), +Limits::max());
+  });
+  refuse(FindingId::arg_out_of_range,
+         fmt::format("{} has type {}, which cannot hold {}.", what, opencl_name(type), word),
+         fix + ", or change the parameter's type.");
+}
+
+/// The bytes of one lane of `type`.
+std::vector<std::byte> lane_bytes(const std::string& word, const ElementType& type, const std::string& what) {
+  if (!is_integer(type.kind) && !is_real(type.kind)) {
+    refuse(FindingId::arg_type_mismatch,
+           fmt::format("{} has type {}, which a number cannot be converted to.", what, opencl_name(type)),
+           "declare the parameter as an integer, a float or a double.");
+  }
+  return io::with_parsed_type(type.kind, [&]<class Value>(Value value) {
+    if (const auto fault = io::parse_number(plain_number(word), {type.kind}, value))
+      refuse_number(*fault, word, type, what);
+    const io::Array parsed{
+        numeric_type(io::value_kind<Value>), {}, false, reinterpret_cast<const std::byte*>(&value)};
+    const io::Array lane = io::converted(parsed, type.kind, what);
+    return std::vector(lane.data, lane.data + lane.size_bytes());
+  });
+}
+
+}  // namespace
+
+std::string plain_number(std::string_view text) {
+  std::string lower = lower_case(trimmed(text));
+  if (lower == "true" || lower == "false") return lower == "true" ? "1" : "0";
+  const std::string sign = lower.substr(0, lower.find_first_of("+-") == 0 ? 1 : 0);
+  if (const std::string_view digits = std::string_view(lower).substr(sign.size()); digits.starts_with("0x")) {
+    const auto magnitude = read_all<std::uint64_t>(digits.substr(2), "ul", 16);
+    return magnitude ? sign + std::to_string(*magnitude) : lower;
+  }
+  const std::size_t last = lower.find_last_of("0123456789.");
+  if (last == std::string::npos || lower.find_first_not_of("fhlu", last + 1) != std::string::npos)
+    return lower;
+  return lower.substr(0, last + 1);
+}
+
+std::optional<launch::Number> parse_macro_number(std::string_view text) {
+  const std::string lower = lower_case(trimmed(text));
+  const std::size_t first_digit = lower.find_first_not_of("+-");
+  if (first_digit <= 1 && lower[first_digit] == '0') {
+    if (const auto octal =
+            read_all<std::int64_t>(std::string_view(lower).substr(lower[0] == '+' ? 1 : 0), "ul", 8))
+      return *octal;
+  }
+  const std::string plain = plain_number(text);
+  return read_all<std::int64_t>(std::string_view(plain).substr(plain.starts_with('+') ? 1 : 0), "");
+}
+
+detail::ArgumentData parse_value(const std::string& text, const ElementType& type, const std::string& what) {
+  if (auto step_value = parse_step_value(text)) {
+    step_value->type = numeric_type(type.kind);
+    return *step_value;
+  }
+  if (text.find('(') != std::string::npos && text.find("count") != std::string::npos) {
+    refuse(FindingId::usage, fmt::format("{} is given \"{}\", which is no count of a slice.", what, text),
+           "write count(x), or count(x,2000) to leave out the ids from 2000 on.");
+  }
+  const std::vector<std::string> lanes = split_list(text);
+  if (lanes.size() != 1 && lanes.size() != type.lanes) {
+    refuse(FindingId::arg_type_mismatch,
+           fmt::format("{} has type {}, but is given {} in \"{}\".", what, opencl_name(type),
+                       counted(lanes.size(), "number"), text),
+           type.lanes > 1 ? fmt::format("give {} numbers between commas, or one for all.", type.lanes)
+                          : "give one number, with a point before its fraction.");
+  }
+  detail::ArgumentData value{.type = numeric_type(type.kind, type.lanes)};
+  for (std::size_t lane = 0; lane < type.lanes; ++lane) {
+    const std::vector<std::byte> bytes = lane_bytes(lanes[std::min(lane, lanes.size() - 1)], type, what);
+    value.bytes.insert(value.bytes.end(), bytes.begin(), bytes.end());
+  }
+  value.bytes.resize(value.type.size_bytes);
+  return value;
+}
+
+}  // namespace clfit::cli

@@ -1,0 +1,26 @@
+#include "cli/file_names.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "frontend/syntax.hpp"
+#include "io/file/claims.hpp"
+
+namespace clfit::cli {
+
+void refuse_empty_file_names(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    if (option->get_type_name() != "FILE") continue;
+    option->check([](const std::string& name) { return name.empty() ? "the file's name is empty" : ""; });
+  }
+  for (CLI::App* command : app.get_subcommands({})) refuse_empty_file_names(*command);
+}
+
+void check_distinct_outputs(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) claim_output(path);
+}
+
+void protect_source_files(const frontend::Program& program) {
+  for (const std::string& name : program.unit().stream.file_names) protect_input(name);
+}
+
+}  // namespace clfit::cli

@@ -1,0 +1,36 @@
+// Facts about element types.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "clfit/element_type.hpp"
+
+namespace clfit {
+
+constexpr bool is_integer(TypeKind kind) { return kind <= TypeKind::u64; }
+constexpr bool is_signed_integer(TypeKind kind) {
+  return kind == TypeKind::i8 || kind == TypeKind::i16 || kind == TypeKind::i32 || kind == TypeKind::i64;
+}
+constexpr bool is_real(TypeKind kind) { return kind >= TypeKind::f16 && kind <= TypeKind::f64; }
+constexpr bool is_complex(TypeKind kind) { return kind == TypeKind::c64 || kind == TypeKind::c128; }
+constexpr bool is_number(TypeKind kind) { return kind <= TypeKind::c128; }
+
+/// The kind of a complex number's two parts; any other kind itself.
+constexpr TypeKind part_kind(TypeKind kind) {
+  return kind == TypeKind::c64 ? TypeKind::f32 : kind == TypeKind::c128 ? TypeKind::f64 : kind;
+}
+
+/// The unsigned integer of a signed one's size; any other kind itself.
+constexpr TypeKind unsigned_kind(TypeKind kind) {
+  return is_signed_integer(kind) ? static_cast<TypeKind>(static_cast<int>(kind) + 1) : kind;
+}
+
+/// Bytes of one lane; zero for pointers, records and opaque types.
+std::size_t scalar_bytes(TypeKind kind);
+
+/// The elements of an array field; 1 for any other field.
+std::size_t element_count_of(const Field& field);
+std::size_t size_bytes_of(const Field& field);
+
+}  // namespace clfit

@@ -1,0 +1,31 @@
+// The memory that the host can still give this process.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "base/arithmetic.hpp"
+
+namespace clfit {
+
+struct HostRoom {
+  /// What `ulimit -d` and `ulimit -v` leave. Memory counts against these as soon as it is allocated.
+  std::uint64_t data_bytes = unlimited;
+  std::uint64_t address_bytes = unlimited;
+  /// What the machine and the process's control groups leave, with swap and without caches. Memory counts
+  /// against this once it is touched.
+  std::uint64_t physical_bytes = unlimited;
+
+  [[nodiscard]] std::uint64_t least_bytes() const;
+};
+
+/// Reads /proc and /sys below `root`. What cannot be read is no limit.
+HostRoom host_room(const std::filesystem::path& root = "/");
+
+/// What counts against `ulimit -d` at present.
+std::uint64_t process_data_bytes();
+
+/// What a limit leaves, which is never negative. No use lowers `unlimited`.
+std::uint64_t bytes_left(std::uint64_t limit_bytes, std::uint64_t used_bytes);
+
+}  // namespace clfit

@@ -1,0 +1,100 @@
+#include "checkpoint/job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "checkpoint/output_set.hpp"
+#include "exec/executor.hpp"
+#include "exec/first_device.hpp"
+
+namespace clfit {
+
+struct detail::JobState {
+  Engine engine;
+  std::shared_ptr<exec::Operation> operation;
+};
+
+struct detail::PlanState {
+  plan::Plan plan;
+  std::string device_name;
+  std::vector<Finding> warnings;
+};
+
+Job make_job(const Engine& engine, std::shared_ptr<exec::Operation> operation) {
+  return detail::Internals::make<Job>(
+      std::make_shared<const detail::JobState>(detail::JobState{engine, std::move(operation)}));
+}
+
+Report run_job(const Engine& engine, const std::shared_ptr<exec::Operation>& operation,
+               const JobOptions& options) {
+  if (options.outputs == nullptr) return exec::execute(engine, operation, {options});
+  return output_set_of(*options.outputs)->run(engine, operation, options);
+}
+
+Report Job::run(const JobOptions& options) const {
+  // The copy keeps the job alive even if on_progress destroys this object.
+  const detail::JobState job = *state_;
+  return run_job(job.engine, job.operation, options);
+}
+
+Plan Job::plan() const {
+  const Engine& engine = state_->engine;
+  exec::within_timeout(engine, "get ready", [job = state_] {
+    const std::lock_guard lock(device_state(job->engine).mutex);
+    job->operation->open(job->engine);
+  });
+  std::vector<Finding> warnings = state_->operation->warnings();
+  std::ranges::copy(engine_state(engine).warnings, std::back_inserter(warnings));
+  const std::lock_guard lock(device_state(engine).mutex);
+  return detail::Internals::make<Plan>(std::make_shared<const detail::PlanState>(detail::PlanState{
+      state_->operation->plan(engine, {}).plan, engine.device().name, std::move(warnings)}));
+}
+
+std::vector<std::string> Plan::axes() const {
+  std::vector<std::string> names(state_->plan.axes().begin(), state_->plan.axes().end());
+  std::erase(names, "");
+  return names;
+}
+
+std::size_t Plan::slice_count() const { return state_->plan.slices().size(); }
+
+std::size_t Plan::step_count() const { return state_->plan.step_count(); }
+
+PlannedStep Plan::step(std::size_t index) const {
+  const plan::Plan& whole = state_->plan;
+  if (index >= step_count())
+    refuse(FindingId::usage, fmt::format("step {} was asked of a plan with {}.", index, step_count()),
+           "stay below step_count().");
+  const auto slice = std::ranges::partition_point(
+      whole.slices(), [&](const plan::Slice& earlier) { return earlier.steps.end <= index; });
+  PlannedStep step{static_cast<std::size_t>(slice - whole.slices().begin())};
+  for (std::size_t axis = 0; axis < whole.axes().size(); ++axis) {
+    if (whole.axes()[axis].empty()) continue;
+    step.begin.push_back(whole.box(index)[axis].begin);
+    step.end.push_back(whole.box(index)[axis].end);
+  }
+  for (std::size_t array = 0; array < whole.arrays().size(); ++array) {
+    const plan::Window& window = whole.windows(index)[array];
+    if (window.device_bytes == 0 && window.region.row_bytes == 0) continue;
+    step.windows.push_back({whole.arrays()[array].name, window.region.span().begin, window.region.span().end,
+                            window.device_bytes});
+  }
+  return step;
+}
+
+std::uint64_t Plan::needed_bytes() const { return state_->plan.needed_bytes(); }
+
+std::string Plan::cut_reason() const { return state_->plan.cut_reason(); }
+
+std::string Plan::device_name() const { return state_->device_name; }
+
+std::vector<Finding> Plan::warnings() const { return state_->warnings; }
+
+std::string to_string(const Plan& plan) {
+  return fmt::format("On {}:\n{}", plan.device_name(),
+                     plan::describe(detail::Internals::state_of(plan)->plan));
+}
+
+}  // namespace clfit

@@ -1,0 +1,204 @@
+#include "checkpoint/journal.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <limits>
+#include <optional>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "checkpoint/identity_migration.hpp"
+#include "cluster/wire.hpp"
+#include "io/file/claims.hpp"
+#include "io/file/memory.hpp"
+#include "io/file/output/lock.hpp"
+#include "io/file/output/output_file.hpp"
+#include "io/file/output/permissions.hpp"
+
+namespace clfit::checkpoint {
+namespace {
+
+constexpr std::string_view journal_magic = "clfit-journal\n";
+constexpr std::uint64_t journal_version = 2;
+/// What the closing record has where the others have a slice's number.
+constexpr std::uint64_t closing_mark = std::numeric_limits<std::uint64_t>::max();
+constexpr std::size_t wire_number_bytes = 8;
+
+std::uint64_t hash_of_text(std::string_view text) { return hash_of(std::as_bytes(std::span(text))); }
+
+std::string framed(std::string_view record) {
+  return WireWriter().text(record).number(hash_of_text(record)).take();
+}
+
+/// Takes a record off the front; none if it is cut short or damaged.
+std::optional<std::string_view> take_record(std::string_view& bytes) {
+  if (bytes.size() < 2 * wire_number_bytes ||
+      WireReader(bytes).number() > bytes.size() - 2 * wire_number_bytes)
+    return std::nullopt;
+  WireReader wire(bytes);
+  const std::string_view record = wire.text();
+  if (wire.number() != hash_of_text(record)) return std::nullopt;
+  bytes.remove_prefix(record.size() + 2 * wire_number_bytes);
+  return record;
+}
+
+std::string magic_and_version() {
+  return std::string(journal_magic) + WireWriter().number(journal_version).take();
+}
+
+}  // namespace
+
+void WrittenRanges::add(std::uint64_t file, std::uint64_t offset_bytes, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+  hash = hash_of(bytes, hash);
+  if (!runs.empty() && runs.back().file == file && runs.back().bytes.row_bytes == bytes.size()) {
+    Region& last = runs.back().bytes;
+    if (last.rows == 1 && offset_bytes >= last.span().end)
+      last.row_pitch_bytes = offset_bytes - last.offset_bytes;
+    if (last.row_pitch_bytes > 0 && offset_bytes == last.offset_bytes + last.rows * last.row_pitch_bytes) {
+      ++last.rows;
+      return;
+    }
+  }
+  runs.push_back({file, {offset_bytes, bytes.size()}});
+}
+
+bool WrittenRanges::holds_in(std::span<const std::span<std::byte>> files) const {
+  std::uint64_t found = 0;
+  for (const Run& run : runs) {
+    const Region& rows = run.bytes;
+    const std::uint64_t end_bytes = saturating_add(saturating_add(rows.offset_bytes, rows.row_bytes),
+                                                   saturating_multiply(rows.rows - 1, rows.row_pitch_bytes));
+    const bool has_rows =
+        rows.planes == 1 && rows.row_bytes > 0 && (rows.rows == 1 || rows.row_pitch_bytes >= rows.row_bytes);
+    if (run.file >= files.size() || !has_rows || end_bytes > files[run.file].size()) return false;
+    for_each_row(rows, false, [&](std::uint64_t offset_bytes, std::uint64_t) {
+      found = hash_of(files[run.file].subspan(offset_bytes, rows.row_bytes), found);
+    });
+  }
+  return found == hash;
+}
+
+std::string WrittenRanges::encoded() const {
+  WireWriter wire;
+  wire.number(hash);
+  for (const Run& run : runs) wire.number(run.file).region(run.bytes);
+  return wire.take();
+}
+
+WrittenRanges WrittenRanges::decode(std::string_view bytes) {
+  WireReader wire(bytes);
+  WrittenRanges ranges{.hash = wire.number()};
+  while (!wire.at_end()) ranges.runs.push_back({wire.number(), wire.region()});
+  return ranges;
+}
+
+JournalContents parse_journal(const io::Place& place, std::string_view bytes) {
+  const std::string start_afresh = "delete it to start the job afresh.";
+  std::string_view rest = bytes;
+  if (!rest.starts_with(journal_magic) || rest.size() < journal_magic.size() + wire_number_bytes)
+    io::refuse_at(place, FindingId::bad_journal, "this is not a journal of clfit's",
+                  "move it away, or write elsewhere.");
+  rest.remove_prefix(journal_magic.size());
+  if (const std::uint64_t version = WireReader(rest).number(); version != journal_version) {
+    io::refuse_at(
+        place, FindingId::bad_journal,
+        fmt::format("the journal has version {}, and this clfit reads version {}", version, journal_version),
+        "resume with the clfit that wrote it, or " + start_afresh);
+  }
+  rest.remove_prefix(wire_number_bytes);
+  const std::optional<std::string_view> beginning = take_record(rest);
+  if (!beginning) io::refuse_at(place, FindingId::bad_journal, "the journal's plan is damaged", start_afresh);
+
+  JournalContents contents;
+  WireReader plan(*beginning);
+  for (std::uint64_t left = plan.number(); left > 0; --left)
+    contents.identity.push_back({std::string(plan.text()), std::string(plan.text())});
+  update_names(contents.identity);
+  contents.partition = plan.cut();
+  contents.sound_bytes = bytes.size() - rest.size();
+  while (const auto record = take_record(rest)) {
+    WireReader wire(*record);
+    const std::uint64_t piece = wire.number();
+    if (piece == closing_mark) {
+      contents.closing = decode_closing(wire.text());
+      if (contents.closing.empty())
+        io::refuse_at(place, FindingId::bad_journal, "the journal closes without an output", start_afresh);
+      break;
+    }
+    contents.entries.push_back({piece, WrittenRanges::decode(wire.text()), wire.outputs()});
+    if (piece >= contents.partition.pieces.size())
+      io::refuse_at(place, FindingId::bad_journal, "the journal names a slice that its plan lacks",
+                    start_afresh);
+    contents.sound_bytes = bytes.size() - rest.size();
+  }
+  return contents;
+}
+
+JournalFile::JournalFile(std::filesystem::path path) : path_(std::move(path)) {
+  io::claim_output(path_);
+  file_ = io::open_locked(path_, O_RDWR);
+  if (const int error_number = errno; !file_.is_open() && error_number != ENOENT)
+    refuse(io::write_finding(path_.string(), error_number));
+}
+
+std::optional<JournalContents> JournalFile::read() const {
+  if (!file_.is_open()) return std::nullopt;
+  struct stat status {};
+  ::fstat(file_.number(), &status);
+  const std::size_t size_bytes = status.st_size;
+  const std::shared_ptr<void> mapping = io::map_file(file_.number(), size_bytes, false);
+  if (!mapping && size_bytes > 0) refuse(io::write_finding(path_.string(), errno));
+  JournalContents contents =
+      parse_journal({path_.string()}, {static_cast<const char*>(mapping.get()), size_bytes});
+  // It holds results, and the release that began it may have let others read it.
+  ::fchmod(file_.number(), io::owner_only_mode);
+  return contents;
+}
+
+void JournalFile::begin(const JobIdentity& identity, const Partition& partition) {
+  WireWriter record;
+  record.number(identity.size());
+  for (const auto& [name, value] : identity) record.text(name).text(value);
+  io::OutputFile beginning(path_, io::OutputFile::Kind::record);
+  beginning.write(magic_and_version() + framed(record.cut(partition).take()));
+  beginning.commit();
+  file_ = io::open_locked(path_, O_RDWR | O_APPEND);
+  if (const int error_number = errno; !file_.is_open())
+    refuse(io::write_finding(path_.string(), error_number));
+}
+
+void JournalFile::go_on_after(std::uint64_t sound_bytes) {
+  if (::ftruncate(file_.number(), static_cast<off_t>(sound_bytes)) != 0 ||
+      ::lseek(file_.number(), 0, SEEK_END) < 0)
+    refuse(io::write_finding(path_.string(), errno));
+}
+
+void JournalFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.number(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR)
+      throw Error(io::write_finding(path_.string(), errno), Error::Stage::running);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+void JournalFile::append(std::size_t piece, std::string_view encoded_ranges,
+                         std::span<const Output> partials) {
+  write(framed(WireWriter().number(piece).text(encoded_ranges).outputs(partials).take()));
+}
+
+void JournalFile::append_closing(const std::vector<ClosedOutput>& outputs) {
+  write(framed(WireWriter().number(closing_mark).text(encode_closing(outputs)).take()));
+  if (::fsync(file_.number()) != 0 && errno != EINVAL)
+    throw Error(io::write_finding(path_.string(), errno), Error::Stage::running);
+}
+
+void JournalFile::remove() {
+  if (io::is_name_of(path_, file_)) ::unlink(path_.c_str());
+  file_ = {};
+}
+
+}  // namespace clfit::checkpoint

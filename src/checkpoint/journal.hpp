@@ -1,0 +1,93 @@
+// The file from which a broken run is resumed. docs/scaling.md has its format.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/hash.hpp"
+#include "checkpoint/journal_closing.hpp"
+#include "io/file/descriptor.hpp"
+#include "io/file/error.hpp"
+#include "model/piece.hpp"
+
+namespace clfit::checkpoint {
+
+/// The inputs and options that decide a job's results, each with its name.
+using JobIdentity = std::vector<std::pair<std::string, std::string>>;
+
+/// The bytes that a piece wrote to a job's files. A later run trusts them only if they still have the hash,
+/// so nothing needs to reach the disk in any order.
+struct WrittenRanges {
+  struct Run {
+    std::uint64_t file = 0;
+    Region bytes;  ///< Of one plane.
+  };
+
+  void add(std::uint64_t file, std::uint64_t offset_bytes, std::span<const std::byte> bytes);
+  /// Whether the files hold those bytes.
+  [[nodiscard]] bool holds_in(std::span<const std::span<std::byte>> files) const;
+
+  [[nodiscard]] std::string encoded() const;
+  static WrittenRanges decode(std::string_view bytes);
+
+  std::vector<Run> runs;
+  std::uint64_t hash = 0;
+};
+
+struct JournalContents {
+  struct Entry {
+    std::size_t piece = 0;
+    WrittenRanges ranges;
+    std::vector<Output> partials;
+  };
+
+  JobIdentity identity;
+  Partition partition;
+  std::vector<Entry> entries;
+  /// Empty unless the run had begun to put its outputs in place.
+  std::vector<ClosedOutput> closing;
+  /// Up to the closing record, or the first that is cut short or damaged.
+  std::uint64_t sound_bytes = 0;
+};
+
+/// Refuses another kind of file, a later version and a damaged beginning.
+JournalContents parse_journal(const io::Place& place, std::string_view bytes);
+
+/// Keeps the file locked from when it finds or begins one, since a run's other locks end as its outputs
+/// appear, and the journal outlasts that.
+class JournalFile {
+ public:
+  /// The caller holds the lock of the job's first output, so no other run can begin this journal.
+  explicit JournalFile(std::filesystem::path path);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// None if there is no journal yet.
+  [[nodiscard]] std::optional<JournalContents> read() const;
+
+  /// Starts a new journal, which appears with its beginning complete, in place of any old one.
+  void begin(const JobIdentity& identity, const Partition& partition);
+  /// Goes on after the sound part of the old one.
+  void go_on_after(std::uint64_t sound_bytes);
+
+  // After either of those.
+
+  void append(std::size_t piece, std::string_view encoded_ranges, std::span<const Output> partials);
+  /// Returns when the record is on the disk.
+  void append_closing(const std::vector<ClosedOutput>& outputs);
+
+  void remove();
+
+ private:
+  void write(std::string_view bytes);
+
+  std::filesystem::path path_;
+  io::Descriptor file_;
+};
+
+}  // namespace clfit::checkpoint

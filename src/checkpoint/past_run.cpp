@@ -1,0 +1,73 @@
+#include "checkpoint/past_run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "exec/job_description.hpp"
+#include "io/file/output/output_file.hpp"
+
+namespace clfit::checkpoint {
+namespace {
+
+void check_same_job(const std::string& journal_path, const JobIdentity& then, const JobIdentity& now,
+                    const std::string& caveat) {
+  const auto [old_entry, new_entry] = std::mismatch(then.begin(), then.end(), now.begin(), now.end());
+  if (old_entry == then.end() && new_entry == now.end()) return;
+  const bool is_comparable =
+      old_entry != then.end() && new_entry != now.end() && old_entry->first == new_entry->first;
+  const std::string change =
+      is_comparable
+          ? fmt::format("{} was {}, and is now {}", old_entry->first, old_entry->second, new_entry->second)
+          : (new_entry != now.end() ? new_entry : old_entry)->first + " differs";
+  io::refuse_at({journal_path}, FindingId::journal_mismatch, "the journal is of another job: " + change,
+                "give the inputs and options of that run, or delete the journal to start afresh." + caveat);
+}
+
+/// Gives an input that `output` has replaced the entries that it had before.
+void undo_replacement(const ClosedOutput& output, const JobIdentity& then, JobIdentity& now,
+                      const std::vector<InputContent>& inputs) {
+  for (const InputContent& input : inputs) {
+    if (input.hash != output.data_hash || input.last_entry >= then.size() ||
+        then[input.last_entry].second != exec::describe_hash(output.replaced_hash))
+      continue;
+    for (std::size_t entry = input.first_entry; entry <= input.last_entry; ++entry)
+      now[entry].second = then[entry].second;
+  }
+}
+
+}  // namespace
+
+std::string path_from_journal(const std::filesystem::path& journal_path,
+                              const std::filesystem::path& output) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const auto folder_of = [&](const fs::path& file) { return fs::absolute(file, ignored).parent_path(); };
+  const fs::path folder = fs::proximate(folder_of(output), folder_of(journal_path), ignored);
+  return (folder / output.filename()).lexically_normal().string();
+}
+
+bool check_past_run(const std::filesystem::path& journal_path, const JournalContents& past, JobIdentity now,
+                    const std::vector<InputContent>& inputs) {
+  for (const ClosedOutput& output : past.closing) {
+    const std::filesystem::path path = journal_path.parent_path() / output.path;
+    const auto target = io::plain_target(path);
+    if (target && (output.is_in(target->string() + unfinished_suffix) || output.is_in(*target))) continue;
+    check_same_job(journal_path, past.identity, now,
+                   fmt::format(" But that run was putting its outputs in place, and its {} is lost: if it "
+                               "has replaced an input by its result, put the old input back first.",
+                               path.string()));
+    return false;
+  }
+  for (const ClosedOutput& output : past.closing) undo_replacement(output, past.identity, now, inputs);
+  check_same_job(
+      journal_path, past.identity, now,
+      past.entries.size() < past.partition.pieces.size()
+          ? ""
+          : " But that run had finished every slice: if it has replaced an input by its result, do "
+            "not run it again; give each .npy.unfinished file that is left and not empty its "
+            "final name, and delete the journal.");
+  return !past.closing.empty();
+}
+
+}  // namespace clfit::checkpoint

@@ -1,0 +1,65 @@
+// Messages between the first rank and each of the others.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "clfit/detail/communicator.hpp"
+
+namespace clfit::cluster {
+
+class RankChannel {
+ public:
+  enum class Kind : char { value, claim, finished, done, failure, leaving, farewell };
+
+  struct Message {
+    std::size_t sender = 0;
+    Kind kind = Kind::value;
+    std::string body;
+  };
+
+  /// Without a communicator, this is the only rank.
+  explicit RankChannel(std::unique_ptr<detail::Communicator> communicator = nullptr);
+
+  [[nodiscard]] std::size_t rank() const { return place_.rank; }
+  [[nodiscard]] std::size_t rank_count() const { return place_.count; }
+  [[nodiscard]] bool is_first() const { return rank() == 0; }
+  [[nodiscard]] detail::Communicator::Place on_machine() const;
+
+  void send(std::size_t receiver, Kind kind, std::string body);
+  /// Both throw the failure of a rank that has called part() or has left, and go on throwing it.
+  std::optional<Message> poll();
+  Message wait();
+  /// Whether poll() or wait() has thrown.
+  [[nodiscard]] bool is_broken() const { return failure_.has_value(); }
+
+  /// Every rank gets the first's `value`.
+  std::string from_first(std::string value);
+  /// The first rank gets the `value` of each rank, in their order; the others get nothing.
+  std::vector<std::string> gather(std::string value);
+  /// As from_first(), from any rank and for any size. Every rank must be known to come.
+  void broadcast(std::size_t sender, std::string& bytes);
+
+  /// Every rank's last call, whatever it was doing. Returns the first failure of any.
+  std::optional<Error> part(const std::optional<Error>& failure);
+
+ private:
+  /// On the first rank: tells all others, once.
+  void announce_failure(const Error& failure);
+  Message wait_for_any();
+  std::optional<Message> poll_any();
+  /// Returns the failure that the message announces, if it does.
+  std::optional<Error> note_parting(const Message& message);
+
+  std::unique_ptr<detail::Communicator> communicator_;
+  detail::Communicator::Place place_;
+  std::size_t left_count_ = 0;
+  std::optional<Error> failure_;
+  bool has_announced_failure_ = false;
+};
+
+}  // namespace clfit::cluster

@@ -1,0 +1,61 @@
+// Building programs, once.
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "device/device.hpp"
+#include "device/program/binary_cache.hpp"
+#include "device/program/pocl_binary.hpp"
+
+namespace clfit::device {
+
+/// The programs of one device. Those that it compiles are kept on disk, and the latest also in memory.
+class Programs {
+ public:
+  static constexpr std::size_t most_programs_in_memory = 128;
+
+  Programs(const Device& device, BinaryCache disk);
+
+  /// `source` must include no files: the cache's key holds its text and what build_setting.hpp describes. A
+  /// build error is refused with the compiler's log.
+  cl::Program from_source(const std::string& source, const std::string& options);
+  /// Refuses a binary that is not for this device. The same binary twice in a row gives the same program,
+  /// since an FPGA's runtime may load only one program at a time, for all of its kernels.
+  [[nodiscard]] cl::Program from_binary(std::string_view binary);
+  [[nodiscard]] cl::Program from_built_in(const std::string& kernel_name) const;
+
+  /// How often the compiler has run.
+  [[nodiscard]] std::size_t compilations() const { return compilations_; }
+
+ private:
+  struct BuiltProgram {
+    std::string key;
+    cl::Program program;
+  };
+
+  /// Without `disk_key` the program is neither loaded from disk nor stored there.
+  cl::Program build(const std::string& source, const std::string& options,
+                    const std::optional<std::string>& disk_key);
+  cl::Program compile(const std::string& source, const std::string& options);
+  /// Null, with the cause in `status`, if the device rejects the binary.
+  cl::Program load(std::string_view binary, const std::string& options, cl_int& status) const;
+
+  const Device& device_;
+  BinaryCache disk_;
+  PoclAlias alias_;
+  std::string runtime_;             ///< From describe_runtime(), once it is needed.
+  std::list<BuiltProgram> recent_;  ///< The most recently used comes first.
+  BuiltProgram last_binary_;        ///< Its key is the binary.
+  std::size_t compilations_ = 0;
+};
+
+/// What clCreateProgramWithBinary takes to give `program` again on `device`; empty if the runtime has none.
+std::string binary_of(const cl::Program& program, cl_device_id device);
+
+cl::Kernel make_kernel(const cl::Program& program, const std::string& name);
+
+}  // namespace clfit::device

@@ -1,0 +1,75 @@
+// Taking turns on a device that may hang.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace clfit::exec {
+
+/// A mutex whose holder may never come back. It throws where waiting for it, or for its device, would hang.
+class DeviceLock {
+ public:
+  /// Lives while a job on this device is calling the user's code, which cannot wait for the device.
+  class Callback {
+   public:
+    explicit Callback(DeviceLock& device);
+    Callback(const Callback&) = delete;
+    Callback& operator=(const Callback&) = delete;
+    ~Callback();
+
+   private:
+    DeviceLock& device_;
+  };
+
+  /// Nothing shows whether a callback is waiting for another thread, so no thread waits longer for one.
+  static constexpr std::chrono::seconds longest_awaited_callback{3};
+
+  explicit DeviceLock(std::string device_name) : device_name_(std::move(device_name)) {}
+
+  /// Throws "device-abandoned" once the device is, "used-after-fork" in a forked child, and
+  /// "used-in-callback" in a callback that the device is waiting for, or once it has waited too long for one.
+  void lock();
+  /// For a worker's thread. It throws only "device-abandoned".
+  bool try_lock_for(std::chrono::milliseconds patience);
+  /// Never throws.
+  bool try_lock();
+  void unlock();
+
+  /// For destructors, which can neither wait nor throw: runs `cleanup` under the lock, now if the device is
+  /// free, and otherwise on the thread that next releases or takes it. `cleanup` may wait for the device. It
+  /// is destroyed with the lock if it has not run by then.
+  void run_when_free(std::function<void()> cleanup);
+
+  /// Makes every later attempt to take the lock fail, and those that are waiting.
+  void abandon();
+
+ private:
+  [[noreturn]] void refuse_use_in_callback() const;
+  /// Throws if a callback that was running at `waiting_since` or began later has kept this thread waiting too
+  /// long.
+  void check_callbacks_return(std::chrono::steady_clock::time_point waiting_since) const;
+  [[noreturn]] void refuse_use() const;
+  [[nodiscard]] bool is_held() const { return holder_ != std::thread::id(); }
+  /// This thread is the holder. `lock` holds mutex_, except while a cleanup runs.
+  void run_cleanups(std::unique_lock<std::mutex>& lock);
+
+  std::string device_name_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::thread::id holder_;
+  std::map<std::thread::id, std::chrono::steady_clock::time_point> callback_starts_;
+  bool is_abandoned_ = false;
+  std::vector<std::function<void()>> cleanups_;
+};
+
+/// For what a lost device may yet touch.
+void leak_deliberately(std::shared_ptr<void> object);
+
+}  // namespace clfit::exec

@@ -1,0 +1,117 @@
+// What the executor needs to know about a job, and no more.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "clfit/engine.hpp"
+#include "exec/job_description.hpp"
+#include "exec/schedule/coordinator.hpp"
+#include "exec/stream/launcher.hpp"
+#include "memory/buffer_pool.hpp"
+#include "model/plan.hpp"
+
+namespace clfit::exec {
+
+/// Where one of a plan's arrays is. Scratch arrays need nothing here.
+struct Binding {
+  /// The array in host memory. It is only read, unless the plan writes it.
+  std::byte* host = nullptr;
+  /// Or the array on the device; its windows then have no device bytes.
+  cl_mem resident = nullptr;
+  /// Or, for scratch that starts as copies of one element, that element.
+  std::span<const std::byte> repeated_element;
+  /// Or functions that make and take a step's window, for an array that is nowhere in one piece. The span
+  /// holds the window's region as it lies on the device.
+  std::function<void(std::size_t step, std::span<std::byte>)> produce;
+  std::function<void(const Box& box, const Region&, std::span<const std::byte>, const Store&)> consume;
+
+  /// Needed if the plan keeps windows of the array.
+  memory::ContentId content = 0;
+  /// The alignment that the kernels need of a window in order to use host memory in place. Zero forbids that,
+  /// and also taking the next window's halo from this one, as for an input that a kernel may spoil.
+  std::uint64_t in_place_alignment_bytes = 0;
+  /// The kernel overwrites all of it. It counts as updated only because its memory is also an input's.
+  bool skips_upload = false;
+  /// Added to the flags of the array's buffers.
+  cl_mem_flags flags = 0;
+  /// If set, it puts each new buffer in the array's memory bank before anything is sent to it.
+  std::function<void(cl_mem)> place;
+  /// `host` is a page-aligned copy that the job may spoil, so it is used in place wherever the device can.
+  bool is_disposable = false;
+  /// For an updated array in `host` that pieces may add to apart: each starts from the identity, and what it
+  /// ends with is folded in.
+  std::function<void(std::span<std::byte>)> fill_with_identity;
+  std::function<void(const std::byte* part, std::span<std::byte> into)> fold;
+};
+
+struct PlannedJob {
+  const plan::Plan& plan;
+  /// One for each of the plan's arrays.
+  std::vector<Binding> bindings;
+  /// Launches a step's kernels. It gets a buffer for each array: null where the step needs none.
+  std::function<void(std::size_t step, std::span<const cl_mem> buffers, Launcher& launcher)> launch_step;
+
+  /// Keeps the plan alive, and whatever the functions use, except for the caller's arrays.
+  std::shared_ptr<const void> owner;
+  /// Builds the kernels, before the first step. It may name them in the report, and add warnings.
+  std::function<void(Report&)> build;
+  /// A lighter slice would leave the device partly idle, or spend its time on overhead.
+  std::uint64_t busy_weight = 1;
+  /// Why the slices must run in turn on one device, as a clause; empty if they need not.
+  std::string unsplittable_reason;
+  /// Its steps take no longer than reading their windows does.
+  bool is_memory_bound = false;
+  /// Its speed follows a device's peak, and cutting it finer makes it move more. So a much weaker device
+  /// would cost more than it gives.
+  bool is_compute_bound = false;
+
+  /// The least limit on a slice's weight: halving one above it leaves none below `busy_weight`.
+  [[nodiscard]] std::uint64_t least_weight_limit() const { return 2 * busy_weight - 1; }
+  [[nodiscard]] bool has_device_arrays() const;
+  [[nodiscard]] bool has_merged_arrays() const;
+  /// Puts the output's window, which is in `bytes`, in its array.
+  void deliver(const Output& output, std::span<const std::byte> bytes, const Store& store) const;
+};
+
+/// What belongs to one run of an operation.
+struct JobContext {
+  JobOptions options;
+  /// Set if other ranks or earlier runs have a share in the job. If it is null, the engine's is used.
+  std::shared_ptr<PieceCoordinator> coordinator;
+  /// Whether an address lies in one of `options.outputs`. Such an array already holds its zeros or its
+  /// initial values, and perhaps the results of an earlier run, so the operation must not clear it.
+  std::function<bool(const void*)> is_output_file = [](const void*) { return false; };
+};
+
+/// A job that can be planned for any device and budget, and run any number of times. A slow device's thread
+/// may go on using it after the run has returned, so it owns all that it needs except the caller's arrays.
+///
+/// open() and plan() are called with that device's mutex held, and for several devices at once.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  /// Makes whatever calls to the device are needed before planning. It does not touch the caller's arrays.
+  virtual void open(const Engine& device) = 0;
+  /// Plans for the device's present budget. It may read the caller's inputs, and makes no call to the device.
+  virtual PlannedJob plan(const Engine& device, const plan::Request& request) = 0;
+  /// Adds the kernel, options and inputs, but nothing that depends on the device or the limits. An array that
+  /// is updated is added with the output's own address.
+  virtual void describe(JobDescription& description) const = 0;
+  /// What checking the job found. Every plan and report starts with these.
+  [[nodiscard]] virtual std::vector<Finding> warnings() const { return {}; }
+
+  /// Called at the start of each run, without a mutex.
+  virtual void begin(const JobContext& /*context*/) {}
+  /// Called after the last slice, without a mutex. `written` has the windows that this run wrote of the
+  /// arrays that start as zeros, without their bytes.
+  virtual void conclude(const JobContext& /*context*/, std::span<const Output> /*written*/) {}
+};
+
+}  // namespace clfit::exec

@@ -1,0 +1,28 @@
+// An enqueued command, with what is needed to name it in an error or a trace.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "clfit/report.hpp"
+#include "memory/stager.hpp"
+
+namespace clfit::exec {
+
+struct Command {
+  cl::Event event;
+  TraceSpan::Lane lane;
+  std::string_view name;  ///< Of the array or kernel; it outlives the run.
+  std::uint64_t moved_bytes = 0;
+  /// In place of the event, for a transfer through pinned memory.
+  std::shared_ptr<memory::StagedCopy> staged;
+
+  /// Waits for the command's end.
+  [[nodiscard]] cl_int outcome() const { return staged ? staged->wait() : device::outcome_of(event); }
+  [[nodiscard]] device::CommandTimes times() const {
+    return staged ? staged->times() : device::times_of(event);
+  }
+};
+
+}  // namespace clfit::exec

@@ -1,0 +1,81 @@
+// Streams slices of a plan through one device.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "exec/stream/slice_source.hpp"
+#include "exec/stream/window_mover.hpp"
+
+namespace clfit::exec {
+
+/// The caller holds the engine's mutex for as long as this lives, and made the plan for its present budget.
+class Execution {
+ public:
+  Execution(detail::DeviceState& state, const PlannedJob& planned, SliceSource& source, bool traces);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  /// Leaves no command running.
+  ~Execution();
+
+  /// Until the source has no more.
+  void run();
+
+  /// After run() has thrown: finishes the steps that had got as far as their downloads. Returns the figures
+  /// that the source has not had, and adds such outputs to `outputs`.
+  Report salvage(std::vector<Output>& outputs);
+  /// The first slice that has not been finished.
+  [[nodiscard]] std::size_t open_slice() const { return open_slice_; }
+  /// Whether the steps from this one on can run again: none of them may have changed its own input.
+  [[nodiscard]] bool is_retryable_from(std::size_t step) const { return step >= first_retryable_step_; }
+  /// Whether all steps of the unfinished batches can run again.
+  [[nodiscard]] bool are_batches_retryable() const { return !has_unretryable_batch_ && !is_releasing_; }
+
+ private:
+  void make_room();
+  [[nodiscard]] bool is_full() const { return in_flight_.size() == most_steps_; }
+  void enqueue(const SliceBatch& batch, std::size_t slice, std::size_t step_index);
+  /// The last step's buffers that this one takes over.
+  std::vector<memory::SharedBuffer> inherit(std::size_t step_index, bool starts_batch);
+  /// Launches all steps in flight but the newest `waiting_steps`, and starts their downloads.
+  void advance(std::size_t waiting_steps);
+  void launch(StepInFlight& step);
+  /// The first step with a kernel that has not ended, or else `next`.
+  [[nodiscard]] const StepInFlight& oldest_computing(const StepInFlight& next) const;
+  void start_downloads(StepInFlight& step);
+  void mark_not_retryable(const StepInFlight& step);
+  void free_some_memory();
+  void retire_oldest();
+  /// Returns when `awaited` has ended or all launches have started, and tells the source of compiling
+  /// meanwhile.
+  void wait_out_compiling(const Command& awaited);
+  /// False if the runtime would not.
+  bool wait_for_commands();
+  void check_outcome(const Command& command, const StepInFlight& step) const;
+  void check_board(const Command& launch, std::size_t slice) const;
+  /// Returns the command's seconds, or zero if they are not measured.
+  double record(const Command& command, std::size_t slice);
+
+  detail::DeviceState& state_;
+  const device::Device& queues_;
+  bool traces_;
+  const PlannedJob& planned_;
+  SliceSource& source_;
+  WindowMover mover_;
+  std::size_t most_steps_;  ///< In flight.
+  std::deque<StepInFlight> in_flight_;
+  std::optional<std::size_t> last_step_;
+  std::vector<memory::SharedBuffer> last_buffers_;
+  std::size_t open_slice_ = 0;
+  std::size_t first_retryable_step_ = 0;
+  bool has_unretryable_batch_ = false;
+  /// Held updates may be in the caller's memory, and the source has not yet been told.
+  bool is_releasing_ = false;
+  bool has_failed_ = true;
+  std::optional<cl_ulong> first_nanoseconds_;
+  std::vector<Output> outputs_;
+  Report figures_;
+};
+
+}  // namespace clfit::exec

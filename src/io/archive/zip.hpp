@@ -1,0 +1,46 @@
+// Zip archives, as far as .npz files use them: stored or deflated members, and zip64.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/file/memory.hpp"
+
+namespace clfit::io {
+
+/// The place of the file `name` inside an archive of any kind.
+Place member_place(const Place& archive, std::string_view name);
+
+class ZipArchive {
+ public:
+  /// Reads the table of contents.
+  ZipArchive(Place place, Bytes file);
+
+  [[nodiscard]] const Place& place() const { return place_; }
+  [[nodiscard]] Place place_of(const std::string& name) const { return member_place(place_, name); }
+  [[nodiscard]] std::vector<std::string> names() const;
+  [[nodiscard]] bool contains(const std::string& name) const { return members_.contains(name); }
+
+  /// A member that exists, its checksum verified. One that is not compressed shares the archive's bytes.
+  [[nodiscard]] Bytes extract(const std::string& name) const;
+
+ private:
+  struct Member {
+    std::uint64_t flags, method, checksum, stored_bytes, size_bytes, header_offset;
+  };
+
+  [[nodiscard]] std::string_view part(std::uint64_t offset, std::uint64_t size_bytes) const;
+  [[nodiscard]] std::string_view record(std::uint64_t offset, std::uint64_t size_bytes,
+                                        std::string_view signature) const;
+  /// Returns the offset of the next entry.
+  std::uint64_t read_entry(std::uint64_t offset);
+
+  Place place_;
+  Bytes file_;
+  std::map<std::string, Member> members_;
+};
+
+}  // namespace clfit::io

@@ -1,0 +1,43 @@
+#include "io/file/error.hpp"
+
+#include <fmt/format.h>
+
+#include <system_error>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace clfit::io {
+
+void refuse_at(const Place& place, FindingId id, std::string_view cause, Fix fix) {
+  if (place.line == 0) refuse(id, fmt::format("{}: {}.", place.name, cause), std::move(fix));
+  refuse(id, fmt::format("{}, line {}: {}.", place.name, place.line, cause), std::move(fix),
+         fmt::format("{}:{}", place.name, place.line));
+}
+
+void refuse_truncated(const Place& place, std::string_view cause) {
+  refuse_at(place, FindingId::truncated_file, fmt::format("the file is truncated: {}", cause),
+            "copy or download it again, and check that the program that wrote it finished.");
+}
+
+void refuse_damaged(const Place& place, std::string_view cause) {
+  refuse_at(place, FindingId::damaged_file, fmt::format("the file is damaged: {}", cause),
+            "copy or download it again in binary mode, or save it anew.");
+}
+
+std::string system_message(int error_number) { return std::generic_category().message(error_number); }
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  std::string shown = "\"";
+  for (const char letter : text.substr(0, longest)) {
+    if ((letter >= ' ' && letter <= '~') || letter == '\t') {
+      shown += letter;
+    } else {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
+    }
+  }
+  return shown + (text.size() > longest ? "...\"" : "\"");
+}
+
+}  // namespace clfit::io

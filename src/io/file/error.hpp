@@ -1,0 +1,31 @@
+// Findings about files.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+
+namespace clfit::io {
+
+/// What a finding is about: a file or an archive's member, and a line if that is not zero.
+struct Place {
+  std::string name;
+  std::uint64_t line = 0;
+};
+
+/// Throws "NAME, line N: CAUSE."
+[[noreturn]] void refuse_at(const Place& place, FindingId id, std::string_view cause, Fix fix);
+
+/// For a file that ends early, and for one whose bytes contradict its format.
+[[noreturn]] void refuse_truncated(const Place& place, std::string_view cause);
+[[noreturn]] void refuse_damaged(const Place& place, std::string_view cause);
+
+/// The system's words for an errno value.
+std::string system_message(int error_number);
+
+/// Text from a file, fit for a message: in quotes, shortened, with all but printable ASCII escaped.
+std::string excerpt(std::string_view text);
+
+}  // namespace clfit::io

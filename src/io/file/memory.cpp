@@ -1,0 +1,98 @@
+#include "io/file/memory.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <new>
+#include <string>
+#include <utility>
+
+#include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
+#include "base/host/free_memory.hpp"
+
+namespace clfit::io {
+
+Array stored_in(Bytes bytes, Array array) {
+  array.data = reinterpret_cast<const std::byte*>(bytes.view.data());
+  array.owner = std::move(bytes.owner);
+  return array;
+}
+
+Pages::Pages(Pages&& other) noexcept
+    : start_(std::exchange(other.start_, nullptr)), size_bytes_(std::exchange(other.size_bytes_, 0)) {}
+
+Pages& Pages::operator=(Pages&& other) noexcept {
+  std::swap(start_, other.start_);
+  std::swap(size_bytes_, other.size_bytes_);
+  return *this;
+}
+
+Pages::~Pages() {
+  if (start_ != nullptr) ::munmap(start_, std::max<std::size_t>(size_bytes_, 1));
+}
+
+Pages Pages::to_fill(std::size_t size_bytes) {
+  Pages pages(size_bytes);
+  ::madvise(pages.start_, size_bytes, MADV_HUGEPAGE);
+  return pages;
+}
+
+void Pages::resize(std::size_t size_bytes) {
+  // Even an empty array gets an address.
+  const std::size_t mapped_bytes = std::max<std::size_t>(size_bytes, 1);
+  const bool is_new = start_ == nullptr;
+  void* start =
+      is_new ? ::mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+             : ::mremap(start_, std::max<std::size_t>(size_bytes_, 1), mapped_bytes, MREMAP_MAYMOVE);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  // Where huge pages are the default, one touched byte would cost megabytes.
+  if (is_new) ::madvise(start, mapped_bytes, MADV_NOHUGEPAGE);
+  start_ = start;
+  size_bytes_ = size_bytes;
+}
+
+void Pages::prefault([[maybe_unused]] std::size_t offset_bytes,
+                     [[maybe_unused]] std::size_t size_bytes) const {
+#ifdef MADV_POPULATE_WRITE
+  const std::size_t first = round_down(offset_bytes, ::sysconf(_SC_PAGESIZE));
+  ::madvise(as<char>() + first, offset_bytes + size_bytes - first, MADV_POPULATE_WRITE);
+#endif
+}
+
+Bytes Pages::into_bytes(std::size_t size_bytes) && {
+  resize(size_bytes);
+  return {{as<char>(), size_bytes}, std::make_shared<Pages>(std::move(*this))};
+}
+
+Array Pages::into_array(ElementType type, std::vector<std::size_t> shape, bool fortran_order) && {
+  Array array{std::move(type), std::move(shape), fortran_order};
+  return stored_in(std::move(*this).into_bytes(array.size_bytes()), array);
+}
+
+std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writable) {
+  void* start =
+      ::mmap(nullptr, size_bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, descriptor, 0);
+  if (start == MAP_FAILED) return nullptr;
+  return {start, [size_bytes](void* mapping) { ::munmap(mapping, size_bytes); }};
+}
+
+std::uint64_t host_memory_bytes() {
+  // Readers ask for every block that they add, so the system is asked once.
+  static const std::uint64_t bytes = std::min(host_room().least_bytes(), unlimited / 2);
+  return bytes;
+}
+
+void require_memory(const Place& place, std::string_view what, std::uint64_t size_bytes) {
+  const std::uint64_t available_bytes = host_memory_bytes();
+  if (size_bytes <= available_bytes) return;
+  refuse_at(place, FindingId::size_too_large,
+            fmt::format("{} is too large: it needs at least {} of memory, and this process can have {}", what,
+                        format_bytes(size_bytes), format_bytes(available_bytes)),
+            std::string(not_in_memory_fix));
+}
+
+}  // namespace clfit::io

@@ -1,0 +1,73 @@
+// The host memory that holds what files contain.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "io/array.hpp"
+#include "io/file/error.hpp"
+
+namespace clfit::io {
+
+/// Read-only bytes and what keeps them alive.
+struct Bytes {
+  std::string_view view;
+  std::shared_ptr<const void> owner;
+};
+
+/// `array`, with `bytes` as its elements.
+Array stored_in(Bytes bytes, Array array);
+
+/// Zeroed memory straight from the system. Unlike the heap's, it costs nothing until touched, grows without
+/// a copy, and is given back at once. Throws std::bad_alloc.
+class Pages {
+ public:
+  Pages() = default;
+  explicit Pages(std::size_t size_bytes) { resize(size_bytes); }
+  Pages(Pages&& other) noexcept;
+  Pages& operator=(Pages&& other) noexcept;
+  ~Pages();
+
+  /// For memory that will all be written: huge pages spare most of the page faults.
+  static Pages to_fill(std::size_t size_bytes);
+
+  /// Keeps the contents, but may move them.
+  void resize(std::size_t size_bytes);
+
+  /// A hint that a range is about to be written: one call costs less than a fault for each page.
+  void prefault(std::size_t offset_bytes, std::size_t size_bytes) const;
+
+  [[nodiscard]] std::size_t size_bytes() const { return size_bytes_; }
+  template <class Element>
+  [[nodiscard]] Element* as() const {
+    return static_cast<Element*>(start_);
+  }
+
+  /// Each hands the memory over, and releases the part that it does not need.
+  Bytes into_bytes(std::size_t size_bytes) &&;
+  Array into_array(ElementType type, std::vector<std::size_t> shape, bool fortran_order = false) &&;
+
+ private:
+  void* start_ = nullptr;
+  std::size_t size_bytes_ = 0;
+};
+
+/// Maps the start of an open file, shared with it. Null, with errno set, if the system refuses.
+std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writable);
+
+/// The memory and swap that the machine, the control groups and `ulimit` left this process when it first
+/// asked.
+std::uint64_t host_memory_bytes();
+
+/// The fix for a matrix or an array that has to be in memory and does not fit.
+inline constexpr std::string_view not_in_memory_fix =
+    "check the size. A dense .npy file and a sparse .npz file in CSR format need not fit in memory: save the "
+    "data with np.save, or with scipy.sparse.save_npz(name, matrix.tocsr()), on a machine that can hold it.";
+
+/// Refuses `what` if it needs more than host_memory_bytes().
+void require_memory(const Place& place, std::string_view what, std::uint64_t size_bytes);
+
+}  // namespace clfit::io

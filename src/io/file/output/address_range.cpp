@@ -1,0 +1,83 @@
+#include "io/file/output/address_range.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "io/file/descriptor.hpp"
+#include "io/file/output/output_file.hpp"
+#include "io/file/scratch.hpp"
+
+namespace clfit::io {
+namespace {
+
+/// It is never destroyed, since a range may outlive main().
+struct UnopenedRanges {
+  static UnopenedRanges& of_process() {
+    static auto* const unopened = new UnopenedRanges;
+    return *unopened;
+  }
+
+  std::mutex mutex;
+  std::vector<const AddressRange*> ranges;
+  /// Spares most jobs the mutex.
+  std::atomic<bool> is_empty = true;
+};
+
+std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::size_t size_bytes) {
+  if (size_bytes == 0) return nullptr;
+  if (!path.empty() && !plain_target(path)) return map_scratch(path.string(), size_bytes);
+  // A shared mapping does not count against `ulimit -d`, as the file that replaces it will not.
+  void* const start =
+      ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (const int error_number = errno; start == MAP_FAILED)
+    refuse(
+        write_finding(path.string(), error_number, fmt::format(" (mapping {})", format_bytes(size_bytes))));
+  return {start, [size_bytes](void* mapping) { ::munmap(mapping, size_bytes); }};
+}
+
+}  // namespace
+
+AddressRange::AddressRange(const std::filesystem::path& path, std::size_t size_bytes)
+    : memory_(reserve_addresses(path, size_bytes)), size_bytes_(size_bytes) {
+  UnopenedRanges& unopened = UnopenedRanges::of_process();
+  const std::lock_guard lock(unopened.mutex);
+  unopened.ranges.push_back(this);
+  unopened.is_empty = false;
+}
+
+bool AddressRange::contains(const void* address) const {
+  const std::less<const void*> is_before;
+  return !is_before(address, bytes().data()) && is_before(address, bytes().data() + size_bytes_);
+}
+
+void AddressRange::show_file(const std::filesystem::path& path) const {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (::mmap(memory_.get(), size_bytes_, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.number(), 0) == MAP_FAILED)
+    refuse(write_finding(path.string(), errno));
+}
+
+void AddressRange::mark_opened() {
+  UnopenedRanges& unopened = UnopenedRanges::of_process();
+  const std::lock_guard lock(unopened.mutex);
+  std::erase(unopened.ranges, this);
+  unopened.is_empty = unopened.ranges.empty();
+}
+
+bool AddressRange::is_unopened(const void* address) {
+  UnopenedRanges& unopened = UnopenedRanges::of_process();
+  if (unopened.is_empty) return false;
+  const std::lock_guard lock(unopened.mutex);
+  return std::ranges::any_of(unopened.ranges,
+                             [&](const AddressRange* range) { return range->contains(address); });
+}
+
+}  // namespace clfit::io

@@ -1,0 +1,78 @@
+// Files that appear whole or not at all.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "io/file/output/address_range.hpp"
+#include "io/file/path.hpp"
+
+namespace clfit::io {
+
+/// Writes to a temporary file that commit() puts in place; without that, an old file stays as it was.
+/// Where the file system has O_TMPFILE the temporary has no name, so even a killed process leaves nothing.
+/// Symbolic links are followed. Devices, pipes and /dev/stdout are written to, never replaced.
+class OutputFile {
+ public:
+  /// An output is completed only if no watched input has changed, and keeps the permissions of the file that
+  /// it replaces. A record is clfit's own, may appear while a job runs, and is for its owner alone.
+  enum class Kind { output, record };
+
+  /// Refuses a directory, a missing folder, a place that cannot be written and a file that is claimed
+  /// already.
+  explicit OutputFile(const std::filesystem::path& path, Kind kind = Kind::output);
+  /// A file whose temporary has a name that other processes and later runs know: the final one with `suffix`.
+  /// With `creates` it is made if need be, and locked; otherwise another process has done that. It starts as
+  /// kept, unless it is this process's and empty. Refuses a place that is not a plain file.
+  OutputFile(const std::filesystem::path& path, const std::string& suffix, bool creates);
+  OutputFile(OutputFile&& other) noexcept;
+  OutputFile& operator=(OutputFile&& other) noexcept;
+  ~OutputFile();
+
+  /// Appends, unbuffered. After a failure the file can no longer be committed.
+  void write(std::string_view bytes);
+
+  /// Instead of write(), for a format that goes back to earlier bytes. A pipe cannot.
+  void write_at(std::uint64_t offset_bytes, std::string_view bytes);
+
+  /// As write_at(), for a file that other machines write too. NFS writes back whole pages, which would undo
+  /// another machine's bytes in the same page, so the pages stay locked until release_shared() has stored
+  /// them.
+  void write_shared_at(std::uint64_t offset_bytes, std::string_view bytes);
+  void release_shared();
+  /// Makes the memory from map() show all that other machines have written and released.
+  void see_shared_writes();
+
+  /// Once, instead of write(): puts the whole file at the range's addresses. It is zeros, unless an earlier
+  /// run left more. The disk space is reserved now, so that writing to the memory cannot fail.
+  void map(const AddressRange& range);
+
+  /// Empties the temporary file.
+  void clear();
+  /// Whether a named temporary file stays if it is not committed.
+  void set_kept(bool is_kept);
+  void flush();
+
+  /// The slow part of commit(), which leaves an old file alone: all bytes reach the disk or the pipe.
+  void complete();
+  /// Completes the file and gives it its name. Both are on the disk when it returns.
+  void commit();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// For a process that is about to end without its destructors. Any thread may call it.
+void remove_temporary_files();
+
+/// The finding for a write that failed with this errno.
+Finding write_finding(const std::string& name, int error_number, const std::string& detail = {});
+
+}  // namespace clfit::io

@@ -1,0 +1,58 @@
+// libtiff on clfit's own files, with its errors kept for the caller.
+#pragma once
+
+#include <tiffio.h>
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/element_type.hpp"
+
+namespace clfit::io {
+
+constexpr std::uint16_t tiff_sample_format(TypeKind kind) {
+  return is_complex(kind)          ? SAMPLEFORMAT_COMPLEXIEEEFP
+         : is_real(kind)           ? SAMPLEFORMAT_IEEEFP
+         : is_signed_integer(kind) ? SAMPLEFORMAT_INT
+                                   : SAMPLEFORMAT_UINT;
+}
+
+class TiffHandle {
+ public:
+  /// Reads or writes some bytes at an offset, and returns how many. It may throw.
+  using Transfer =
+      std::function<std::size_t(std::uint64_t offset_bytes, char* bytes, std::size_t size_bytes)>;
+
+  /// `mode` is TIFFOpen's. If that fails, get() is null.
+  TiffHandle(const char* mode, std::uint64_t size_bytes, Transfer transfer);
+  TiffHandle(const TiffHandle&) = delete;
+  TiffHandle& operator=(const TiffHandle&) = delete;
+  /// Writes nothing more.
+  ~TiffHandle();
+
+  [[nodiscard]] TIFF* get() const { return tiff_; }
+
+  /// The first complaint since the last call, or nothing. Throws what a transfer threw.
+  std::string take_error();
+  /// Whether libtiff has asked for bytes past the end.
+  [[nodiscard]] bool ran_out() const { return ran_out_; }
+
+ private:
+  static tmsize_t on_transfer(thandle_t handle, void* bytes, tmsize_t size_bytes);
+  static toff_t on_seek(thandle_t handle, toff_t offset_bytes, int whence);
+  static int on_error(TIFF* tiff, void* handle, const char* module, const char* format, va_list values);
+  static int on_warning(TIFF* tiff, void* handle, const char* module, const char* format, va_list values);
+
+  Transfer transfer_;
+  std::uint64_t offset_bytes_ = 0;
+  std::uint64_t size_bytes_;
+  bool ran_out_ = false;
+  std::string error_;
+  std::exception_ptr thrown_;
+  TIFF* tiff_ = nullptr;
+};
+
+}  // namespace clfit::io

@@ -1,0 +1,43 @@
+// The header of a .npy file, read and written.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "clfit/element_type.hpp"
+#include "io/file/error.hpp"
+#include "io/npy/python_literal.hpp"
+
+namespace clfit::io {
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+inline constexpr std::size_t longest_npy_header_bytes = 1_MiB;
+
+struct NpyHeader {
+  Literal descr;  ///< NumPy's description of the element type.
+  std::vector<std::size_t> shape;
+  bool fortran_order = false;
+  std::size_t size_bytes = 0;  ///< Where the data starts.
+};
+
+NpyHeader parse_npy_header(const Place& place, std::string_view file);
+
+/// An element type as a file stores it.
+struct StoredType {
+  ElementType type;
+  std::size_t alignment_bytes = 1;
+  bool is_foreign = false;         ///< It, or something in it, has the other byte order.
+  std::vector<StoredType> fields;  ///< One for each of type.fields.
+};
+
+/// Refuses what kernels cannot use, such as objects and strings.
+StoredType stored_type_of(const Place& place, const Literal& descr);
+
+/// All that goes before the data: a multiple of 128 bytes. A vector type becomes a last axis.
+std::string format_npy_header(const Place& place, const ElementType& type, std::vector<std::size_t> shape,
+                              bool fortran_order);
+
+}  // namespace clfit::io

@@ -1,0 +1,223 @@
+#include "launch/arguments/array_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "launch/arguments/aliases.hpp"
+#include "launch/range.hpp"
+#include "model/index.hpp"
+#include "plan/launch/index_hull.hpp"
+#include "plan/launch/windows.hpp"
+#include "rules/arguments.hpp"
+#include "rules/slicing.hpp"
+
+namespace clfit::launch {
+namespace {
+
+void limit_bytes(plan::KernelArray& array, std::uint64_t bytes, const char* reason) {
+  if (bytes >= array.max_bytes) return;
+  array.max_bytes = bytes;
+  array.max_bytes_reason = reason;
+}
+
+void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& kernel, const Limits& limits) {
+  plan::KernelArray& array = launch.job.arrays[position];
+  const ArraySource& source = launch.sources[position];
+  const Parameter& parameter = kernel.parameters[source.parameter];
+  if (!array.on_device && array.access != plan::Access::scratch) {
+    throw_or_collect(rules::check_direction(kernel, source.parameter, plan::is_downloaded(array.access)),
+                     launch.warnings);
+  }
+  if (array.access == plan::Access::update && parameter.writes != Seen::no) {
+    throw_or_collect(rules::check_no_halo(kernel, source.parameter, array.window), launch.warnings);
+  }
+  if (parameter.space == AddressSpace::constant && limits.constant_buffer_bytes > 0) {
+    limit_bytes(array, limits.constant_buffer_bytes, "the device's limit on constant memory");
+  }
+  const std::uint64_t indexed_bytes =
+      parameter.type.size_bytes > 0 ? parameter.type.size_bytes : array.element_bytes;
+  if (source.is_per_step || (launch.job.rebased && !array.on_device && dimensions_used(array.window) != 0)) {
+    limit_bytes(array, saturating_multiply(indexed_bytes, std::uint64_t{1} << 31U),
+                "the reach of a rebased kernel's 32-bit indices");
+  } else {
+    throw_or_collect(rules::check_index_width(kernel, source.parameter, array.size_bytes() / indexed_bytes),
+                     launch.warnings);
+  }
+}
+
+/// Windows are clipped to their array, but a kernel that follows a damaged table is not.
+void check_table_entries(const plan::LaunchSpec& job) {
+  if (job.global[0] * job.global[1] * job.global[2] == 0) return;
+  const plan::HullFinder hulls(job);
+  const plan::IdBounds ids(job, job.ids());
+  for (const plan::KernelArray& array : job.arrays) {
+    for (std::size_t axis = 0; axis < array.window.size(); ++axis) {
+      const auto& [begin, end] = array.window[axis];
+      if (!begin || !end || same_terms(*begin, *end)) continue;
+      for (const Index& bound : {*begin, *end}) {
+        if (bound.constant() != 0 || bound.terms().size() != 1 ||
+            bound.terms()[0].kind != detail::Term::Kind::entry)
+          continue;
+        const plan::Bounds reach = hulls.of(bound, ids);
+        if (reach.low >= 0 && static_cast<std::uint64_t>(reach.high) <= array.shape[axis]) continue;
+        refuse(FindingId::bad_window,
+               fmt::format("the offset table in the window {} leads to position {}, but that axis of \"{}\" "
+                           "has {} entries.",
+                           describe_window(array.name, array.window), reach.low < 0 ? reach.low : reach.high,
+                           array.name, array.shape[axis]),
+               "check that the table belongs to this array, and counts from zero.");
+      }
+    }
+  }
+}
+
+void mark_tables(BoundLaunch& launch) {
+  for (const plan::KernelArray& array : launch.job.arrays) {
+    for_each_term(array.window, [&](const detail::Term& term) {
+      for (ArraySource& source : launch.sources)
+        source.is_offset_table |= term.kind == detail::Term::Kind::entry && source.host == term.table.data;
+    });
+  }
+}
+
+void rebase_table(BoundLaunch& launch, const plan::KernelArray& array, const detail::Term& entry) {
+  bool follows_slices = false;
+  for (std::size_t table = 0; table < launch.sources.size(); ++table) {
+    ArraySource& source = launch.sources[table];
+    if (source.host != entry.table.data && source.rebased_table != entry.table) continue;
+    const plan::KernelArray& described = launch.job.arrays[table];
+    const Subscript position(*entry.inner);
+    follows_slices = described.access == plan::Access::read &&
+                     dimensions_used(described.window) == dimensions_used({&position, 1});
+    source.rebased_table = entry.table;
+    source.host = nullptr;
+  }
+  if (follows_slices) return;
+  refuse(FindingId::bad_window,
+         fmt::format("in rebased mode, the offset table in the window {} must be an input with a window "
+                     "of its own in the same ids.",
+                     describe_window(array.name, array.window)),
+         "pass the table as ptr[x:x+2], so that each slice gets its own part, counted from zero.");
+}
+
+void rebase_tables(BoundLaunch& launch) {
+  for (const plan::KernelArray& array : launch.job.arrays) {
+    for (const Subscript& subscript : array.window)
+      plan::for_each_offset(subscript,
+                            [&](const detail::Term& entry) { rebase_table(launch, array, entry); });
+  }
+}
+
+bool is_counted(const BoundLaunch& launch, std::size_t dimension) {
+  return std::any_of(launch.step_values.begin(), launch.step_values.end(), [&](const StepValue& value) {
+    return !value.is_start && value.id.dimension == dimension;
+  });
+}
+
+void find_row_lengths(BoundLaunch& launch, const KernelFacts& kernel) {
+  plan::LaunchSpec& job = launch.job;
+  for (std::size_t d = 0; d < job.dimensions; ++d) {
+    job.is_told_extent[d] = is_counted(launch, d);
+    const bool may_ask =
+        !kernel.from_source ||
+        (kernel.needs_global_size && (kernel.adapts_to_dimensions || !kernel.size_calls[d].empty()));
+    const plan::KernelArray* array = job.array_with_columns_in(d);
+    if (array == nullptr || job.is_told_extent[d] || may_ask) continue;
+    job.uncuttable[d] = fmt::format(
+        "that would shorten the rows of {0}, and the kernel does not get their length as count({1})",
+        describe_window(array->name, array->window), dimension_names.at(d));
+  }
+}
+
+/// The first id along `d` from which on a window lies wholly past the array, if that is within the range.
+std::optional<std::uint64_t> first_id_past(const plan::LaunchSpec& job, const plan::KernelArray& array,
+                                           std::size_t d) {
+  for (std::size_t axis = 0; axis < array.window.size(); ++axis) {
+    const std::optional<Index>& begin = array.window[axis].begin;
+    if (!begin || begin->terms().size() != 1) continue;
+    const detail::Term& term = begin->terms().front();
+    if (term.kind != detail::Term::Kind::id || term.id.dimension != d || term.factor <= 0) continue;
+    const std::int64_t room = static_cast<std::int64_t>(array.shape[axis]) - begin->constant();
+    std::uint64_t id = divide_up(std::max<std::int64_t>(room, 0), term.factor);
+    if (term.id.of_group) id = saturating_add(saturating_multiply(id, job.local[d]), job.offset[d]);
+    if (id < job.ids()[d].end) return id;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Finding> check_range_end(const BoundLaunch& launch, const KernelFacts& kernel,
+                                       const plan::Plan& plan) {
+  const plan::LaunchSpec& job = launch.job;
+  if (!job.rebased || !launch.lockstep.empty() || plan.step_count() == 0) return std::nullopt;
+  for (std::size_t d = 0; d < job.dimensions; ++d) {
+    const bool knows_end = std::ranges::any_of(launch.step_values, [&](const StepValue& value) {
+      return value.id.dimension == d && (value.is_start || value.end_id);
+    });
+    // A constant bound serves a job of one slice, and source is followed to see what guards it.
+    const bool may_be_guarded =
+        !is_counted(launch, d) && (kernel.from_source || plan.box(0)[d].size() == job.global[d]);
+    if (knows_end || may_be_guarded) continue;
+    for (const plan::KernelArray& array : job.arrays) {
+      const std::optional<std::uint64_t> end_id =
+          array.on_device ? std::nullopt : first_id_past(job, array, d);
+      if (!end_id) continue;
+      return make_finding(
+          FindingId::rebased_range_end, Severity::error,
+          fmt::format(
+              "the range goes on to {0} = {1}, but {2} is past the array's end from {0} = {3} on, and "
+              "the kernel of a rebased slice cannot know that.",
+              dimension_names.at(d), job.ids()[d].end - 1, describe_window(array.name, array.window),
+              *end_id),
+          fmt::format(
+              "pass the kernel's bound as count({},{}), which leaves those ids out; or pad the array.",
+              dimension_names.at(d), *end_id));
+    }
+  }
+  return std::nullopt;
+}
+
+void check_arrays(BoundLaunch& launch, const detail::KernelState& state,
+                  std::span<const detail::ArgumentData* const> arguments) {
+  const KernelFacts& kernel = state.facts;
+  for (std::size_t array = 0; array < launch.sources.size(); ++array)
+    check_array(launch, array, kernel, state.engine.device().limits);
+  check_aliases(launch, state, arguments);
+  check_table_entries(launch.job);
+  mark_tables(launch);
+  if (launch.job.rebased) {
+    rebase_tables(launch);
+    if (launch.lockstep.empty()) find_row_lengths(launch, kernel);
+  } else if (!launch.step_values.empty() && launch.lockstep.empty()) {
+    refuse(FindingId::usage,
+           fmt::format(
+               "{} is given count() or start() of a slice, but with true ids the kernel sees the whole job.",
+               rules::describe_parameter(kernel, launch.step_values.front().parameter)),
+           "pass the whole job's number, or use --rebase.");
+  }
+}
+
+std::optional<Finding> check_row_lengths(const BoundLaunch& launch, const plan::Plan& plan) {
+  const plan::LaunchSpec& job = launch.job;
+  if (!job.rebased || !launch.lockstep.empty() || plan.step_count() == 0) return std::nullopt;
+  for (std::size_t d = 0; d < job.dimensions; ++d) {
+    const plan::KernelArray* array = job.array_with_columns_in(d);
+    if (array == nullptr || is_counted(launch, d) ||
+        (plan.box(0)[d].size() == job.global[d] && job.offset[d] == 0))
+      continue;
+    return make_finding(
+        FindingId::rebased_row_length, Severity::warning,
+        fmt::format("the job is cut along {0}, so the rows of {1} arrive shortened to the slice, and no "
+                    "parameter is count({0}).",
+                    dimension_names.at(d), describe_window(array->name, array->window)),
+        fmt::format(
+            "pass count({}) as the row length, unless the kernel takes that from get_global_size({}).",
+            dimension_names.at(d), d));
+  }
+  return std::nullopt;
+}
+
+}  // namespace clfit::launch

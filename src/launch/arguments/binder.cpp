@@ -1,0 +1,316 @@
+#include "launch/arguments/binder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/bytes.hpp"
+#include "base/element_type.hpp"
+#include "base/error.hpp"
+#include "exec/engine_state.hpp"
+#include "launch/arguments/array_checks.hpp"
+#include "launch/arguments/array_shape.hpp"
+#include "launch/arguments/numbers.hpp"
+#include "launch/arguments/repacking.hpp"
+#include "launch/arguments/strips.hpp"
+#include "launch/range.hpp"
+#include "model/index.hpp"
+#include "rules/arguments.hpp"
+#include "rules/launch.hpp"
+#include "rules/layout.hpp"
+
+namespace clfit::launch {
+namespace {
+
+using detail::ArgumentData;
+using Kind = ArgumentData::Kind;
+
+plan::Access access_of(const ArgumentData& argument) {
+  if (argument.kind == Kind::replicated) return plan::Access::scratch;
+  constexpr std::array by_use{plan::Access::read, plan::Access::write, plan::Access::overwrite,
+                              plan::Access::update};
+  return by_use.at(static_cast<std::size_t>(argument.use));
+}
+
+Field element_in(const ArgumentData& argument) {
+  return {detail::unknown_field_name, 0, argument.type, argument.element_shape};
+}
+
+ArgumentData with_elements_as_structs(ArgumentData argument) {
+  const Field element = element_in(argument);
+  argument.type = {.kind = TypeKind::record, .size_bytes = size_bytes_of(element), .fields = {element}};
+  argument.element_shape.clear();
+  return argument;
+}
+
+class ArgumentBinder {
+ public:
+  ArgumentBinder(detail::KernelState& kernel, BoundLaunch& launch)
+      : kernel_(kernel), facts_(kernel.facts), limits_(kernel.engine.device().limits), launch_(launch) {}
+
+  void bind(std::size_t index, const ArgumentData& argument) {
+    switch (argument.kind) {
+      case Kind::value:
+        return bind_value(index, argument);
+      case Kind::count:
+      case Kind::start:
+        return bind_step_value(index, argument);
+      case Kind::local_memory:
+        return bind_local_memory(index, argument);
+      default:
+        return bind_array(index, argument);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string describe(std::size_t index) const {
+    return rules::describe_parameter(facts_, index);
+  }
+
+  void check(std::size_t index, rules::Argument::Kind kind, const ElementType& type) {
+    throw_or_collect(rules::check_argument(facts_, index, {kind, type}), launch_.warnings);
+  }
+
+  /// Checks all that the declaration tells. A struct for numbers is left to checked_layout().
+  void check_declaration(std::size_t index, rules::Argument::Kind kind, const ArgumentData& argument) {
+    const TypeKind declared = facts_.parameters[index].type.kind;
+    ElementType type = argument.type;
+    if (!argument.matches_by_name && type.kind == TypeKind::record && is_number(declared)) {
+      type = {.size_bytes = type.size_bytes};
+    } else if (kind == rules::Argument::Kind::array && is_number(declared) &&
+               rules::holds_numbers_of(type, declared)) {
+      type.kind = declared;
+    }
+    check(index, kind, type);
+  }
+
+  /// Whether a number of that type is converted to the parameter's.
+  [[nodiscard]] bool converts(std::size_t index, const ElementType& given) const {
+    const Parameter& parameter = facts_.parameters[index];
+    return is_plain_number(given) && parameter.kind == ParameterKind::value &&
+           is_plain_number(parameter.type);
+  }
+
+  /// Compares structs as the two compilers lay them out, and returns the device's type.
+  ElementType checked_layout(std::size_t index, const ArgumentData& argument) {
+    ElementType device = kernel_.device_type(index);
+    throw_or_collect(rules::check_no_pointers(facts_, index, device), launch_.warnings);
+    throw_or_collect(rules::check_no_pointers(facts_, index, argument.type), launch_.warnings);
+    // A file's structs are repacked, and its raw bytes are meant to be taken as they are.
+    if (argument.matches_by_name && argument.type.kind == TypeKind::record) return device;
+    const ElementType compared =
+        argument.matches_by_name ? ElementType{.size_bytes = device.size_bytes} : device;
+    throw_or_collect(rules::check_elements(facts_, index, element_in(argument), compared), launch_.warnings);
+    return device;
+  }
+
+  void bind_value(std::size_t index, const ArgumentData& argument) {
+    std::vector<std::byte> bytes = argument.bytes;
+    if (const TypeKind kind = facts_.parameters[index].type.kind;
+        converts(index, argument.type) && kind != argument.type.kind) {
+      bytes = number_as(kind, load_number(argument.type.kind, bytes.data()), describe(index));
+    } else {
+      check_declaration(index, rules::Argument::Kind::value, argument);
+      const ElementType device = checked_layout(index, argument);
+      if (argument.matches_by_name && device.kind == TypeKind::record) {
+        bytes.resize(device.size_bytes);
+        Repacking(argument.type, device, describe(index)).to_device(argument.bytes.data(), bytes);
+      }
+    }
+    launch_.fixed_values.push_back({index, bytes, bytes.size()});
+  }
+
+  void bind_step_value(std::size_t index, const ArgumentData& argument) {
+    const ElementType& type = converts(index, argument.type) ? facts_.parameters[index].type : argument.type;
+    check(index, rules::Argument::Kind::value, type);
+    launch_.step_values.push_back(
+        {index, type.kind, argument.id, argument.kind == Kind::start, argument.end_id});
+  }
+
+  void bind_local_memory(std::size_t index, const ArgumentData& argument) {
+    check(index, rules::Argument::Kind::scratch, {});
+    if (argument.local_bytes == 0) {
+      refuse(FindingId::arg_size_mismatch,
+             fmt::format("{} is given 0 bytes of local memory.", describe(index)),
+             "give the bytes that one work-group needs.");
+    }
+    launch_.fixed_values.push_back({index, {}, argument.local_bytes});
+  }
+
+  /// Whether each element is an array that, as a whole, is to be one of the parameter's structs.
+  [[nodiscard]] bool stands_for_struct(std::size_t index, const ArgumentData& argument) const {
+    if (argument.element_shape.empty() || facts_.parameters[index].type.kind != TypeKind::record)
+      return false;
+    return argument.type.kind != TypeKind::record ||
+           argument.type.size_bytes != kernel_.device_type(index).size_bytes;
+  }
+
+  void bind_array(std::size_t index, const ArgumentData& argument) {
+    if (stands_for_struct(index, argument)) return bind_array(index, with_elements_as_structs(argument));
+    check_declaration(index, rules::Argument::Kind::array, argument);
+    const ElementType device = checked_layout(index, argument);
+    plan::KernelArray& array = launch_.job.arrays.emplace_back(
+        plan::KernelArray{.name = facts_.parameters[index].name,
+                          .access = access_of(argument),
+                          .element_bytes = size_bytes_of(element_in(argument)),
+                          .window = argument.window});
+    ArraySource& source = launch_.sources.emplace_back(
+        ArraySource{.parameter = index,
+                    .type = device.kind == TypeKind::record ? device : argument.type,
+                    .flags = argument.flags,
+                    .is_zeroed = argument.is_zeroed});
+    if (argument.merge) merge_copies(array, source, argument);
+    if (argument.is_strips()) {
+      if (is_number(device.kind)) array.element_bytes = std::max(array.element_bytes, device.size_bytes);
+      return bind_strips(launch_, argument, facts_, limits_.alignment_bytes);
+    }
+    if (argument.kind == Kind::replicated) return replicate_element(array, source, argument);
+
+    set_shape(array, argument, device, launch_.job, describe(index));
+    const detail::Storage& storage = argument.storage.front();
+    if (storage.device != nullptr) {
+      array.on_device = true;
+      source.resident = cl::Buffer(storage.device, true);
+      return;
+    }
+    view_host_memory(source, storage.host);
+    if (argument.matches_by_name && device.kind == TypeKind::record) repack_elements(source, argument.type);
+    const Parameter& parameter = facts_.parameters[index];
+    // The caller's input must survive a kernel that scribbles on it.
+    if (plan::is_downloaded(array.access) || parameter.writes == Seen::no) {
+      const bool knows_loads = parameter.reinterpreted == Seen::no && device.size_bytes > 0;
+      source.in_place_alignment_bytes =
+          std::gcd(limits_.alignment_bytes, knows_loads ? device.size_bytes : 0);
+    }
+  }
+
+  void merge_copies(plan::KernelArray& array, ArraySource& source, const ArgumentData& argument) const {
+    if (argument.kind != Kind::array || argument.use == ArgumentData::Use::in ||
+        argument.storage.front().device != nullptr) {
+      refuse(
+          FindingId::usage,
+          fmt::format("{} is to be merged, but is not an output in host memory.", describe(source.parameter)),
+          "merge only what clfit::out or inout make of a host array.");
+    }
+    source.merger.emplace(*argument.merge, argument.type, describe(source.parameter));
+    source.starts_at_identity = array.access != plan::Access::update;
+    array.access = plan::Access::update;
+  }
+
+  void repack_elements(ArraySource& source, const ElementType& host_type) const {
+    const Repacking repacking(host_type, source.type, describe(source.parameter));
+    if (repacking.is_plain_copy()) return;
+    const auto host_at = [host = source.host, host_bytes = host_type.size_bytes,
+                          device_bytes = source.type.size_bytes](std::uint64_t offset_bytes) {
+      return host + offset_bytes / device_bytes * host_bytes;
+    };
+    source.host = nullptr;
+    source.read = [=](const Box&, std::uint64_t offset_bytes, std::span<std::byte> to) {
+      repacking.to_device(host_at(offset_bytes), to);
+    };
+    source.write = [=](const Box&, std::uint64_t offset_bytes, std::span<const std::byte> from,
+                       const exec::Store& store) {
+      // Fields that only the host has keep their values.
+      std::vector<std::byte> elements(host_at(offset_bytes), host_at(offset_bytes + from.size()));
+      repacking.to_host(from, elements.data());
+      store(host_at(offset_bytes), elements);
+    };
+  }
+
+  void replicate_element(plan::KernelArray& array, ArraySource& source, const ArgumentData& argument) const {
+    const plan::LaunchSpec& job = launch_.job;
+    for (std::size_t d = job.dimensions; d-- > 0;) array.window.emplace_back(Id{d});
+    array.shape = shape_from_range(array.window, job);
+    source.repeated_element = argument.bytes;
+    source.read = [element = argument.bytes](const Box&, std::uint64_t, std::span<std::byte> to) {
+      repeat_bytes(element, to);
+    };
+    if (!limits_.shares_host_memory) return;
+    // Here the device's memory is the host's, which the copies are not to fill. A layer of groups is always
+    // allowed.
+    const std::uint64_t layer_bytes = saturating_multiply(
+        array.size_bytes() / std::max<std::uint64_t>(array.shape[0], 1), job.local[job.dimensions - 1]);
+    array.max_bytes = std::max(256_MiB, saturating_multiply(layer_bytes, 2));
+    array.max_bytes_reason = "the limit on copies in the host's memory";
+  }
+
+  detail::KernelState& kernel_;
+  const KernelFacts& facts_;
+  const Limits& limits_;
+  BoundLaunch& launch_;
+};
+
+/// Refuses an id of a dimension that the range lacks. Returns whether any is a group's.
+bool check_ids(std::span<const Argument> arguments, const KernelFacts& kernel, std::size_t dimensions) {
+  bool uses_group_ids = false;
+  std::size_t index = 0;
+  for (const Argument& given : arguments) {
+    const ArgumentData& argument = given.data();
+    const auto check_id = [&](const Id& id) {
+      uses_group_ids |= id.of_group;
+      if (id.dimension < dimensions) return;
+      refuse(FindingId::bad_window,
+             fmt::format("{} uses {}{}, but the range has no such dimension: it has {}.",
+                         rules::describe_parameter(kernel, index), id.of_group ? "g" : "",
+                         dimension_names.at(id.dimension), dimensions),
+             "give a global size for each dimension, x first.");
+    };
+    if (argument.kind == Kind::count || argument.kind == Kind::start) check_id(argument.id);
+    for_each_term(argument.window, [&](const detail::Term& term) {
+      if (term.kind == detail::Term::Kind::id) check_id(term.id);
+    });
+    index += argument.parameter_count();
+  }
+  return uses_group_ids;
+}
+
+/// The size of the host arrays whose first axis follows the ids, so that a slice needs only a part of each.
+std::uint64_t divided_bytes_of(std::span<const Argument> arguments) {
+  std::uint64_t bytes = 0;
+  for (const Argument& given : arguments) {
+    const ArgumentData& argument = given.data();
+    if (argument.window.empty() || dimensions_used(std::span(argument.window).first(1)) == 0) continue;
+    for (const detail::Storage& storage : argument.storage)
+      bytes += storage.device == nullptr ? storage.size_bytes : 0;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
+                           std::span<const Argument> arguments) {
+  BoundLaunch launch;
+  const auto strips_count = std::count_if(arguments.begin(), arguments.end(),
+                                          [](const Argument& given) { return given.data().is_strips(); });
+  if (auto finding = rules::check_argument_count(kernel.facts, arguments.size() + strips_count)) {
+    if (strips_count > 0) finding->message += " Strips count as two: their elements and their table.";
+    refuse(std::move(*finding));
+  }
+  // A kernel that needs another dimension is the deeper mistake, so it is reported before its windows.
+  launch.job = spec_for_range(kernel, range, check_ids(arguments, kernel.facts, 3), launch.warnings,
+                              divided_bytes_of(arguments));
+  check_ids(arguments, kernel.facts, launch.job.dimensions);
+
+  ArgumentBinder binder(kernel, launch);
+  std::vector<const ArgumentData*> by_parameter(kernel.facts.parameters.size());
+  std::vector<std::uint64_t> local_bytes(by_parameter.size());
+  std::size_t index = 0;
+  for (const Argument& argument : arguments) {
+    binder.bind(index, argument.data());
+    by_parameter[index] = &argument.data();
+    local_bytes[index] = argument.data().local_bytes;
+    index += argument.data().parameter_count();
+  }
+  const Limits& limits = kernel.engine.device().limits;
+  KernelFacts with_local_parameters = kernel.facts;
+  for (index = 0; index < local_bytes.size(); ++index) {
+    if (local_bytes[index] > 0) with_local_parameters.parameters[index].space = AddressSpace::local;
+  }
+  throw_or_collect(rules::check_local_memory(with_local_parameters, local_bytes, limits), launch.warnings);
+  check_arrays(launch, kernel, by_parameter);
+  return launch;
+}
+
+}  // namespace clfit::launch

@@ -1,0 +1,79 @@
+#include "launch/arguments/numbers.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "base/element_type.hpp"
+#include "base/error.hpp"
+
+namespace clfit::launch {
+namespace {
+
+template <class Target, class Value>
+bool can_hold(Value value) {
+  using Limit = std::numeric_limits<Target>;
+  if constexpr (!Limit::is_integer && std::is_integral_v<Value>) {
+    const auto rounded = static_cast<Target>(value);
+    return can_hold<Value>(double{rounded}) && static_cast<Value>(rounded) == value;
+  } else if constexpr (!Limit::is_integer) {
+    const auto rounded = static_cast<Target>(value);
+    return !std::isfinite(value) || (std::isfinite(rounded) && (rounded != 0 || value == 0));
+  } else if constexpr (std::is_integral_v<Value>) {
+    return std::in_range<Target>(value);
+  } else {
+    return value == std::trunc(value) && value >= static_cast<double>(Limit::min()) &&
+           value < std::ldexp(1.0, Limit::digits);
+  }
+}
+
+template <class Target, class Value>
+std::string what_it_holds() {
+  using Limit = std::numeric_limits<Target>;
+  if (Limit::is_integer) return fmt::format("a whole number from {} to {}", +Limit::lowest(), +Limit::max());
+  if (std::is_integral_v<Value>) return "it as a double to have it rounded";
+  return fmt::format("zero or a magnitude from {} to {}", +Limit::denorm_min(), +Limit::max());
+}
+
+}  // namespace
+
+bool is_plain_number(const ElementType& type) {
+  return type.lanes == 1 && (type.kind == TypeKind::boolean || with_scalar_type(type.kind, [](auto) {}));
+}
+
+Number load_number(TypeKind kind, const std::byte* bytes) {
+  Number number;
+  with_scalar_type(kind == TypeKind::boolean ? TypeKind::u8 : kind, [&]<class Scalar>(Scalar value) {
+    std::memcpy(&value, bytes, sizeof value);
+    using WideInteger = std::conditional_t<std::is_signed_v<Scalar>, std::int64_t, std::uint64_t>;
+    number = std::conditional_t<std::is_integral_v<Scalar>, WideInteger, double>{value};
+  });
+  return number;
+}
+
+std::vector<std::byte> number_as(TypeKind kind, const Number& number, const std::string& what) {
+  std::vector<std::byte> bytes(scalar_bytes(kind));
+  const std::string type_name = opencl_name(numeric_type(kind));
+  const auto convert = [&]<class Target>(Target target, auto value) {
+    if (!can_hold<Target>(value)) {
+      refuse(
+          FindingId::arg_out_of_range,
+          fmt::format("{} has type {}, which cannot hold {}.", what, type_name, value),
+          fmt::format("pass {}, or change the parameter's type.", what_it_holds<Target, decltype(value)>()));
+    }
+    target = static_cast<Target>(value);
+    std::memcpy(bytes.data(), &target, sizeof target);
+  };
+  if (!with_scalar_type(
+          kind, [&](auto target) { std::visit([&](auto value) { convert(target, value); }, number); })) {
+    refuse(FindingId::arg_type_mismatch,
+           fmt::format("{} has type {}, which a number cannot be converted to.", what, type_name),
+           "declare the parameter as an integer, a float or a double.");
+  }
+  return bytes;
+}
+
+}  // namespace clfit::launch

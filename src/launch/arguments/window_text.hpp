@@ -1,0 +1,24 @@
+// Reads windows as the command line spells them. docs/windows.md has the notation.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clfit/window.hpp"
+
+namespace clfit::launch {
+
+/// What a window may name besides the ids, which go first.
+struct WindowNames {
+  std::map<std::string, std::int64_t, std::less<>> constants;
+  std::map<std::string, detail::Table, std::less<>> tables;
+};
+
+/// The subscripts of "src[y-2:y+3, :]"; none if there is no bracket. Refuses with "bad-window".
+std::vector<Subscript> parse_window(std::string_view text, const WindowNames& names);
+
+}  // namespace clfit::launch

@@ -1,0 +1,196 @@
+#include "launch/kernel_state.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "exec/engine_state.hpp"
+#include "exec/stream/launcher.hpp"
+#include "launch/binary_facts.hpp"
+#include "rules/arguments.hpp"
+
+namespace clfit::detail {
+namespace {
+
+std::vector<std::uint64_t> run_probe(DeviceState& engine, const frontend::Probe& probe,
+                                     const std::string& flags) {
+  const cl::Kernel kernel =
+      device::make_kernel(engine.programs.from_source(probe.text, flags), frontend::Probe::kernel_name);
+  std::vector<std::uint64_t> words(probe.word_count);
+  const std::size_t size_bytes = words.size() * sizeof words[0];
+  cl_int status = CL_SUCCESS;
+  const cl::Buffer buffer(
+      clCreateBuffer(engine.device.context(), CL_MEM_WRITE_ONLY, size_bytes, nullptr, &status));
+  device::check(status, "allocate a probe's answer");
+  exec::set_arguments(kernel, buffer());
+  const cl::Event event =
+      exec::enqueue_kernel(engine.device, kernel, frontend::Probe::kernel_name, {.local = {1, 1, 1}});
+  device::check(device::outcome_of(event), "ask the device's compiler a question");
+  device::check(clEnqueueReadBuffer(engine.device.kernel_queue(), buffer(), CL_TRUE, 0, size_bytes,
+                                    words.data(), 0, nullptr, nullptr),
+                "read a probe's answer");
+  return words;
+}
+
+std::string chosen_name(const std::vector<std::string>& names, const std::string& wanted,
+                        const std::string& program) {
+  if (wanted.empty() && names.size() == 1) return names.front();
+  if (std::find(names.begin(), names.end(), wanted) != names.end()) return wanted;
+  if (names.empty())
+    refuse(FindingId::kernel_not_found, program + " defines no kernel.",
+           "declare the function as kernel void name(...).");
+  refuse(FindingId::kernel_not_found,
+         wanted.empty() ? fmt::format("{} has {} kernels, and none was named.", program, names.size())
+                        : fmt::format("{} has no kernel \"{}\".", program, wanted),
+         fmt::format("choose one (--kernel) from: {}.", fmt::join(names, ", ")));
+}
+
+/// Without `must_answer`, none if the runtime will not tell.
+std::vector<std::string> kernel_names(const cl::Program& program, bool must_answer) {
+  const std::string list = query_text(
+      [&](std::uint32_t name, std::size_t capacity_bytes, void* value, std::size_t* size_bytes) {
+        const cl_int status = clGetProgramInfo(program(), name, capacity_bytes, value, size_bytes);
+        if (must_answer) device::check(status, "list the program's kernels");
+        return status;
+      },
+      CL_PROGRAM_KERNEL_NAMES);
+  std::vector<std::string> names;
+  for (std::size_t begin = 0; begin < list.size();) {
+    const std::size_t end = std::min(list.find(';', begin), list.size());
+    names.emplace_back(trimmed(list.substr(begin, end - begin)));
+    begin = end + 1;
+  }
+  return names;
+}
+
+/// Fills in what only the built kernel can tell.
+void inspect(KernelState& state, const std::string& name) {
+  const device::Device& opened = device_state(state.engine).device;
+  const cl::Kernel built = device::make_kernel(state.program, name);
+  if (!state.source) state.facts = launch::binary_facts(built, name, opened.id);
+  for (std::size_t index = 0; index < state.facts.parameters.size(); ++index) {
+    std::string& parameter_name = state.facts.parameters[index].name;
+    if (parameter_name.empty()) parameter_name = fmt::format("arg{}", index);
+    if (state.facts.parameters[index].kind != ParameterKind::image) continue;
+    refuse(FindingId::arg_type_mismatch,
+           rules::describe_parameter(state.facts, index) + " is an image, and clfit passes only arrays.",
+           "declare it as a global pointer, and index that.");
+  }
+  std::size_t kernel_items = 0;
+  clGetKernelWorkGroupInfo(built(), opened.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof kernel_items, &kernel_items,
+                           nullptr);
+  const bool is_credible = kernel_items > 0 && !opened.quirks.understates_group_size;
+  state.max_group_items =
+      std::min(opened.info.limits.max_work_group_items, is_credible ? kernel_items : unlimited);
+  const bool has_groups_of_one =
+      state.max_group_items == 1 || state.facts.required_local_size == std::array<std::size_t, 3>{1, 1, 1};
+  if (!state.source && opened.info.type == DeviceType::accelerator && has_groups_of_one)
+    state.is_task = Seen::maybe;
+}
+
+std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string_view text,
+                                               const std::string& file_name, const std::string& name,
+                                               const KernelOptions& options) {
+  auto state = device::make_runtime_owner<KernelState>(engine);
+  DeviceState& shared = device_state(engine);
+  frontend::Options reading{file_name, options.defines, options.include_folders};
+  state->compiler_flags = frontend::take_preprocessor_flags(options.compiler_flags, reading);
+  reading.device_macros = frontend::device_macros_by_probe(
+      [&shared, flags = state->compiler_flags](const frontend::Probe& probe) {
+        return run_probe(shared, probe, flags);
+      });
+  const frontend::Program& parsed = state->source.emplace(text, reading);
+  state->program = shared.programs.from_source(parsed.text(), state->compiler_flags);
+  state->rebased = options.rebase;
+
+  const std::string chosen = chosen_name(kernel_names(state->program, true), name, file_name);
+  if (const KernelFacts* facts = parsed.find_kernel(chosen)) {
+    state->facts = *facts;
+  } else if (options.rebase) {
+    state->source.reset();
+  } else {
+    refuse(FindingId::kernel_not_found,
+           fmt::format("clfit cannot read the signature of kernel \"{}\" in {}, so it cannot patch it.",
+                       chosen, file_name),
+           "write the signature in plain OpenCL C, or use --rebase, which needs no patch.");
+  }
+  inspect(*state, chosen);
+  return state;
+}
+
+std::shared_ptr<KernelState> built_from_binary(const Engine& engine, std::string_view binary,
+                                               const std::string& name) {
+  auto state = device::make_runtime_owner<KernelState>(engine);
+  state->program = device_state(engine).programs.from_binary(binary);
+  // Not every FPGA runtime lists a binary's kernels.
+  const std::vector<std::string> names = kernel_names(state->program, false);
+  inspect(*state, names.empty() && !name.empty() ? name : chosen_name(names, name, "the binary"));
+  if (launch::is_xclbin_task(binary, state->facts.name)) state->is_task = Seen::yes;
+  return state;
+}
+
+}  // namespace
+
+std::shared_ptr<KernelState> KernelState::make(const Engine& engine, Recipe recipe) {
+  const std::lock_guard lock(device_state(engine).mutex);
+  std::shared_ptr<KernelState> state = recipe(engine);
+  state->on_peers_.resize(engine_state(engine).peers.size());
+  if (!state->on_peers_.empty()) state->recipe_ = std::move(recipe);
+  return state;
+}
+
+std::shared_ptr<KernelState> KernelState::from_source(const Engine& engine, std::string_view text,
+                                                      const std::string& file_name, const std::string& name,
+                                                      const KernelOptions& options) {
+  return make(engine, [=, text = std::string(text)](const Engine& device) {
+    return built_from_source(device, text, file_name, name, options);
+  });
+}
+
+std::shared_ptr<KernelState> KernelState::from_binary(const Engine& engine, std::string_view binary,
+                                                      const std::string& name) {
+  return make(engine, [=, binary = std::string(binary)](const Engine& device) {
+    return built_from_binary(device, binary, name);
+  });
+}
+
+std::shared_ptr<KernelState> KernelState::built_in(const Engine& engine, const std::string& name) {
+  return make(engine, [=](const Engine& device) {
+    auto state = device::make_runtime_owner<KernelState>(device);
+    state->program = device_state(device).programs.from_built_in(name);
+    inspect(*state, name);
+    return state;
+  });
+}
+
+std::shared_ptr<KernelState> KernelState::on_device(const Engine& device) {
+  std::shared_ptr<KernelState>& known = on_peers_.at(engine_state(device).device_index - 1);
+  if (known) return known;
+  const std::shared_ptr<KernelState> state = recipe_(device);
+  for (std::size_t parameter = 0; parameter < state->facts.parameters.size(); ++parameter) {
+    if (state->source && state->facts.parameters[parameter].type.kind == TypeKind::record)
+      state->probe_type(parameter);
+  }
+  state->has_all_types_ = true;
+  return known = state;
+}
+
+void KernelState::probe_type(std::size_t parameter) {
+  const auto words =
+      run_probe(device_state(engine), source->layout_probe(facts.name, parameter), compiler_flags);
+  probed_types_[parameter] = source->probed_layout(facts.name, parameter, words);
+}
+
+ElementType KernelState::device_type(std::size_t parameter) {
+  const ElementType& declared = facts.parameters.at(parameter).type;
+  if (!source || declared.kind != TypeKind::record) return declared;
+  if (has_all_types_) return probed_types_.at(parameter);
+  const std::lock_guard lock(device_state(engine).mutex);
+  if (!probed_types_.contains(parameter)) probe_type(parameter);
+  return probed_types_[parameter];
+}
+
+}  // namespace clfit::detail

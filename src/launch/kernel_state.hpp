@@ -1,0 +1,64 @@
+// A user's kernel, built for one device.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clfit/kernel.hpp"
+#include "device/opencl.hpp"
+#include "frontend/program.hpp"
+#include "model/kernel_facts.hpp"
+
+namespace clfit::detail {
+
+/// Its functions take the device's mutex themselves, except for on_device().
+struct KernelState {
+  static std::shared_ptr<KernelState> from_source(const Engine& engine, std::string_view text,
+                                                  const std::string& file_name, const std::string& name,
+                                                  const KernelOptions& options);
+  static std::shared_ptr<KernelState> from_binary(const Engine& engine, std::string_view binary,
+                                                  const std::string& name);
+  static std::shared_ptr<KernelState> built_in(const Engine& engine, const std::string& name);
+
+  explicit KernelState(Engine owner) : engine(std::move(owner)) {}
+
+  /// What a parameter holds or points to; a struct is laid out as the device's compiler does it.
+  ElementType device_type(std::size_t parameter);
+
+  /// The same kernel for another of the engine's devices, whose mutex the caller holds. Its device_type()
+  /// needs no mutex.
+  std::shared_ptr<KernelState> on_device(const Engine& device);
+
+  Engine engine;
+  std::optional<frontend::Program> source;  ///< Empty for a binary or a built-in kernel.
+  std::string compiler_flags;
+  cl::Program program;  ///< Unpatched.
+  /// Every parameter has a name: "arg0" and so on where the binary does not tell.
+  KernelFacts facts;
+  bool rebased = true;
+  std::uint64_t max_group_items = 1;
+  /// Whether the kernel is a task, which has no work-item ids and loops over its data itself. It is `maybe`
+  /// for an accelerator's binary with groups of one work-item: no query tells a task from such a kernel.
+  Seen is_task = Seen::no;
+
+ private:
+  /// Builds the kernel for a device whose mutex the caller holds.
+  using Recipe = std::function<std::shared_ptr<KernelState>(const Engine& device)>;
+
+  static std::shared_ptr<KernelState> make(const Engine& engine, Recipe recipe);
+  void probe_type(std::size_t parameter);
+
+  Recipe recipe_;
+  /// By seat, each guarded by its device's mutex.
+  std::vector<std::shared_ptr<KernelState>> on_peers_;
+  bool has_all_types_ = false;
+  std::map<std::size_t, ElementType> probed_types_;
+};
+
+}  // namespace clfit::detail

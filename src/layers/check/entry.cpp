@@ -1,0 +1,164 @@
+// What the loader calls to start the layer.
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <mutex>
+
+#include "layers/check/command.hpp"
+#include "layers/check/hooks.hpp"
+#include "layers/common/loaders.hpp"
+
+namespace clfit::layer {
+namespace {
+
+constexpr std::size_t table_size = sizeof(cl_icd_dispatch) / sizeof(void*);
+
+/// For the functions that have no hook of their own.
+void follow_call(Call& call) {
+  if (std::string_view(call.name()).starts_with("clEnqueue")) {
+    Command(call).submit();
+    return;
+  }
+  if (!call.forward() || !call.result().is_object()) return;
+  Objects& objects = state().objects;
+  const auto context = objects.find<Context>(call.arguments()[0].as());
+  if (call.result().shape == Word::Shape::memory) track_other_memory(call, context);
+  if (call.result().shape == Word::Shape::sampler) objects.add<Sampler>(call.result().as(), context);
+  if (call.result().shape == Word::Shape::event) objects.add<Event>(call.result().as(), context);
+}
+
+/// The command has the layer loaded through a link in the run's folder.
+const char* own_path() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&own_path), &library);
+  return library.dli_fname;
+}
+
+/// Returns the table of hooks, or null if there is no run to report to.
+const cl_icd_dispatch* start_layer(const cl_icd_dispatch& target) {
+  const std::string path = own_path();
+  const std::string folder = path.substr(0, path.rfind('/'));
+  std::optional<Journal> journal = Journal::open(folder + "/" + journal_name);
+  if (!journal) return nullptr;
+  the_state = new State(target, std::move(*journal), folder);
+  the_state->journal.count(Tally::processes);
+  the_state->journal.add_program(program_invocation_short_name);
+  pthread_atfork([] { state().mutex.lock(); }, [] { state().mutex.unlock(); },
+                 [] {
+                   state().inherited_serial = state().objects.last_serial();
+                   state().host_memory.forget_transfers();
+                   state().device_not_found.reset();
+                   state().reporter.after_fork();
+                   state().timeline.after_fork();
+                   state().mutex.unlock();
+                 });
+
+  static cl_icd_dispatch table = target;
+#define CLFIT_ENTRY_POINT(function, version, parameters) CLFIT_HOOK(function, follow_call);
+#include "layers/common/entry_points.inc"
+#undef CLFIT_ENTRY_POINT
+  for (const auto install :
+       {install_object_hooks, install_event_hooks, install_memory_hooks, install_transfer_hooks,
+        install_mapping_hooks, install_program_hooks, install_argument_hooks, install_launch_hooks}) {
+    install(table);
+  }
+  return &table;
+}
+
+/// The table through which a loader is to send its calls. Null leaves them unchecked.
+const cl_icd_dispatch* attach_to_loader(const cl_icd_dispatch& target) {
+  keep_loaded(target);
+  restore_layer_variable(own_path());
+  static std::mutex mutex;
+  static const cl_icd_dispatch* hooks = nullptr;
+  const std::lock_guard lock(mutex);
+  if (hooks == nullptr) return hooks = start_layer(target);
+  state().has_further_loaders = true;
+  const cl_icd_dispatch* table = table_for_further_loader(*hooks, target);
+  if (table == nullptr) state().journal.count(Tally::unchecked_loaders);
+  return table;
+}
+
+/// Both exported functions call this, since a call of one from the other could reach a user's layer.
+cl_int init_layer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
+                  const cl_icd_dispatch** layer_dispatch_ret) {
+  if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr)
+    return CL_INVALID_VALUE;
+  *num_entries_ret = std::min<cl_uint>(num_entries, table_size);
+  cl_icd_dispatch target{};
+  std::memcpy(&target, target_dispatch, *num_entries_ret * sizeof(void*));
+  try {
+    const cl_icd_dispatch* table = attach_to_loader(target);
+    *layer_dispatch_ret = table != nullptr ? table : target_dispatch;
+  } catch (const std::bad_alloc&) {
+    return CL_OUT_OF_HOST_MEMORY;
+  }
+  return CL_SUCCESS;
+}
+
+/// This runs after the program's static destructors, which atexit handlers do not.
+__attribute__((destructor)) void end_layer() {
+  if (the_state == nullptr) return;
+  // A signal handler may call exit while its own thread holds the lock.
+  std::unique_lock lock(the_state->mutex, std::defer_lock);
+  for (int tries = 0; tries < 1000 && !lock.try_lock(); ++tries) usleep(1000);
+  if (!lock.owns_lock()) return;
+  report_at_exit();
+  if (getpid() == the_state->first_process) the_state->journal.count(Tally::ended_processes);
+}
+
+}  // namespace
+
+State::State(const cl_icd_dispatch& target, Journal run_journal, const std::string& folder)
+    : driver(target), journal(std::move(run_journal)), reporter(journal, folder), timeline(journal, folder) {}
+
+void intercept(std::size_t table_offset, std::span<const Word> arguments, Word result,
+               Closure<void*> to_driver, Closure<Call&> hook) {
+  static constexpr auto entry_points = [] {
+    std::array<EntryPoint, table_size> entries{};
+#define CLFIT_ENTRY_POINT(function, version, parameters)                                 \
+  entries[offsetof(cl_icd_dispatch, function) / sizeof(void*)] = {#function, parameters, \
+                                                                  offsetof(cl_icd_dispatch, function)};
+#include "layers/common/entry_points.inc"
+#undef CLFIT_ENTRY_POINT
+    return entries;
+  }();
+  Call call(entry_points[table_offset / sizeof(void*)], arguments, result, to_driver);
+  call.run(hook);
+  errno = call.error_number();
+}
+
+}  // namespace clfit::layer
+
+cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
+                      size_t* param_value_size_ret) {
+  const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+  constexpr std::string_view name("clfit check", sizeof "clfit check");
+  const bool is_name = param_name == CL_LAYER_NAME;
+  const size_t size_bytes = is_name ? name.size() : sizeof version;
+  if ((!is_name && param_name != CL_LAYER_API_VERSION) ||
+      (param_value != nullptr && param_value_size < size_bytes)) {
+    return CL_INVALID_VALUE;
+  }
+  if (param_value != nullptr)
+    std::memcpy(param_value, is_name ? static_cast<const void*>(name.data()) : &version, size_bytes);
+  if (param_value_size_ret != nullptr) *param_value_size_ret = size_bytes;
+  return CL_SUCCESS;
+}
+
+cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
+                   const cl_icd_dispatch** layer_dispatch_ret) {
+  return clfit::layer::init_layer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
+}
+
+/// Newer loaders reject a layer that lacks this. No property is defined yet. The optional clDeinitLayer is
+/// left out, since the layer stays loaded and reports from its destructor.
+extern "C" cl_int clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                                            cl_uint* num_entries_ret,
+                                            const cl_icd_dispatch** layer_dispatch_ret,
+                                            const cl_properties* /*properties*/) {
+  return clfit::layer::init_layer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
+}

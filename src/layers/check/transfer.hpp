@@ -1,0 +1,63 @@
+// The checks and the book-keeping that reads, writes, copies, fills and maps share.
+#pragma once
+
+#include "layers/check/command.hpp"
+
+namespace clfit::layer {
+
+/// The part of a buffer or an image that a transfer names. It is null if the layer does not know the object,
+/// or if the part is invalid, which has then been reported.
+struct Part {
+  std::shared_ptr<Memory> memory;
+  Box box;  ///< In the coordinates of the storage.
+
+  explicit operator bool() const { return memory != nullptr; }
+  [[nodiscard]] Storage& storage() const { return *memory->storage; }
+};
+
+/// A rectangle as the program gave it.
+struct Rect {
+  const std::size_t* origin = nullptr;
+  const std::size_t* region = nullptr;
+  std::size_t row_pitch = 0;
+  std::size_t slice_pitch = 0;
+};
+
+class Transfer : public Command {
+ public:
+  explicit Transfer(Call& call) : Command(call), call_(call) {}
+
+  Part buffer_part(cl_mem buffer, std::size_t offset, std::size_t size_bytes);
+  Part buffer_part(cl_mem buffer, const Rect& rect);
+  Part image_part(cl_mem image, const std::size_t* given_origin, const std::size_t* region);
+  /// Nothing if it is invalid, which has then been reported.
+  std::optional<Box> checked_box(const Rect& rect);
+
+  void check_host_access(const Part& part, bool host_reads, bool host_writes);
+
+  // Each of these submits the command.
+  void upload(const Part& to, const void* pointer, const std::optional<Box>& layout, bool is_blocking);
+  void download(const Part& from, const void* pointer, const std::optional<Box>& layout, bool is_blocking);
+  void copy(const Part& from, const Part& to);
+  void fill(const Part& to, std::span<const std::byte> pattern);
+
+  /// Reports a null pointer, and returns whether it is not one.
+  bool check_pointer(const void* pointer, const char* name);
+
+  /// Call it once the contents hold what this command writes to `bytes`. It ties them to the command, or
+  /// forgets them if the buffer may end up with other values.
+  void vouch_for_contents(Storage& storage, ByteRun bytes) const;
+
+  /// For bytes that the host fetches, by a read or a map.
+  void check_download(const Part& from);
+
+ private:
+  Part checked_part(cl_mem buffer, const Box& box);
+
+  Call& call_;
+};
+
+/// The bytes of `part` now have values.
+void mark_written(const Part& part);
+
+}  // namespace clfit::layer

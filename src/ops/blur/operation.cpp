@@ -1,0 +1,243 @@
+#include "ops/blur/operation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "base/bytes.hpp"
+#include "base/element_type.hpp"
+#include "base/error.hpp"
+#include "ops/blur/kernels.hpp"
+
+namespace clfit::ops {
+namespace {
+
+using StackPlace = plan::ImagePlacement::Place;
+
+std::uint64_t preferred_step_bytes(const plan::BlurSpec& job, bool is_buffered, const Limits& limits) {
+  // Buffers should take little of the host's memory, and copies should overlap the kernels.
+  const bool is_copied = job.source.place == StackPlace::host || job.target.place == StackPlace::host;
+  if (is_buffered || (is_copied && !limits.shares_host_memory)) return 64_MiB;
+  // Scratch larger than this would be allocated anew for every call.
+  return job.fusion == plan::Fusion::none ? 256_MiB : unlimited;
+}
+
+template <class Real>
+void append_taps(const std::vector<double>& taps, std::vector<std::byte>& to) {
+  const std::vector<Real> reals(taps.begin(), taps.end());
+  const auto bytes = std::as_bytes(std::span(reals));
+  to.insert(to.end(), bytes.begin(), bytes.end());
+}
+
+}  // namespace
+
+void check_device_can_filter(const PageFormat& page, const DeviceInfo& device) {
+  const TypeKind device_kind = PixelConverter(page.pixels, page.filter).device_kind();
+  if (real_kind_for(device_kind) != TypeKind::f64 || device.limits.has_f64) return;
+  refuse(FindingId::f64_unsupported,
+         fmt::format("an image of {} is filtered in f64, which {} does not have.",
+                     kind_name(page.pixels.kind), device.name),
+         "convert the image to f32, or choose a device with f64; clfit devices lists them.");
+}
+
+/// A request as one device runs it.
+struct BlurOperation::Planned {
+  struct Format {
+    plan::BlurSpec job;
+    BlurKernelShape shape;
+    std::optional<BlurKernels> kernels;
+  };
+
+  /// By their index in the stack, and only those that the request needs.
+  std::map<std::size_t, Format> formats;
+  plan::BlurPlan blur;
+};
+
+BlurOperation::BlurOperation(ImageStack stack, const StackArray& source, const StackArray& target)
+    : stack_(std::move(stack)), source_(source), target_(target) {
+  for (const PageFormat& format : stack_.formats) add_layout(format);
+  PageStart start;
+  for (const std::size_t format : stack_.pages) {
+    page_starts_.push_back(start);
+    const PageLayout& layout = layouts_[format];
+    start.stored_bytes += layout.job.y.pixels * layout.stored_row_bytes();
+    start.device_bytes += layout.job.y.pixels * layout.job.x.pixels * layout.job.pixel_bytes();
+  }
+}
+
+BlurOperation::BlurOperation(ImageStack stack, RowStream stream)
+    : BlurOperation(std::move(stack), {.placement = {StackPlace::stream}},
+                    {.placement = {StackPlace::stream}}) {
+  bands_.emplace(std::move(stream));
+}
+
+void BlurOperation::add_layout(const PageFormat& format) {
+  const SeparableFilter& filter = format.filter;
+  const PixelConverter converter(format.pixels, filter);
+  converts_pixels_ |= converter.is_needed();
+  const auto on_device = [&](const plan::ImagePlacement& array) {
+    const bool is_packed = converter.is_needed() || array.stride_samples == 0;
+    return plan::ImagePlacement{
+        array.place, is_packed ? format.columns * converter.device_channels() : array.stride_samples};
+  };
+  const std::uint64_t real_bytes = scalar_bytes(real_kind_for(converter.device_kind()));
+  taps_.resize(round_up(taps_.size(), sizeof(double)));
+  const bool wraps = filter.border == Border::wrap;
+  layouts_.push_back({converter,
+                      {.x = {format.columns, filter.taps_x.size(), wraps},
+                       .y = {format.rows, filter.taps_y.size(), wraps},
+                       .channels = converter.device_channels(),
+                       .sample_bytes = scalar_bytes(converter.device_kind()),
+                       .real_bytes = real_bytes,
+                       .taps_offset_bytes = taps_.size(),
+                       .source = on_device(source_.placement),
+                       .target = on_device(target_.placement)}});
+  const auto append = real_bytes == 4 ? append_taps<float> : append_taps<double>;
+  append(filter.taps_x, taps_);
+  append(filter.taps_y, taps_);
+}
+
+void BlurOperation::describe(exec::JobDescription& description) const {
+  for (std::size_t page = 0; page < stack_.pages.size(); ++page) {
+    const auto& [rows, columns, pixels, filter] = stack_.formats[stack_.pages[page]];
+    description.add(
+        "the operation",
+        fmt::format(
+            "a filter of {} x {} x {} {} with border {}, alpha channel {}, no-data {} and target stride {}",
+            rows, columns, pixels.channels, kind_name(pixels.kind), static_cast<int>(filter.border),
+            pixels.alpha_channel ? fmt::to_string(*pixels.alpha_channel) : "none",
+            pixels.no_data ? fmt::to_string(*pixels.no_data) : "none", target_.placement.stride_samples));
+    for (const auto& [name, taps] : {std::pair{"taps_x", &filter.taps_x}, {"taps_y", &filter.taps_y}})
+      description.add_elements(name, std::as_bytes(std::span(*taps)), numeric_type(TypeKind::f64));
+    if (source_.storage.host == nullptr) continue;
+    const std::uint64_t row_bytes = layouts_[stack_.pages[page]].stored_row_bytes();
+    const std::uint64_t stride_bytes =
+        std::max<std::uint64_t>(row_bytes, source_.placement.stride_samples * scalar_bytes(pixels.kind));
+    description.add_region("the source", source_.storage.host,
+                           Region{page_starts_[page].stored_bytes, row_bytes}.repeated(rows, stride_bytes));
+  }
+}
+
+void BlurOperation::open(const Engine& device) {
+  for (const PageFormat& format : stack_.formats) check_device_can_filter(format, device.device());
+  Tuning::of(device_state(device));
+}
+
+exec::PlannedJob BlurOperation::plan(const Engine& device, const plan::Request& request) {
+  detail::DeviceState& state = device_state(device);
+  const auto owner = std::make_shared<Planned>();
+  Planned& planned = *owner;
+  const auto page_at = [&](std::size_t page) {
+    const auto [entry, is_new] = planned.formats.try_emplace(stack_.pages[page]);
+    Planned::Format& format = entry->second;
+    if (is_new) {
+      const bool is_buffered = bands_ || converts_pixels_;
+      format.job = layouts_[entry->first].job;
+      format.shape = choose_blur_shape(Tuning::of(state), format.job);
+      format.job.fusion = format.shape.fusion;
+      format.job.lanes = format.shape.pass_lanes;
+      format.job.preferred_step_bytes =
+          preferred_step_bytes(format.job, is_buffered, state.device.info.limits);
+      format.job.is_in_place = state.works_in_host_memory() && !is_buffered;
+      format.kernels.emplace(layouts_[entry->first].converter.device_kind(),
+                             stack_.formats[entry->first].filter, format.shape, format.job);
+    }
+    return plan::BlurPage{&format.job, page_starts_[page].device_bytes};
+  };
+  planned.blur = plan::plan_blur(stack_.pages.size(), page_at, state.budget, request);
+
+  exec::PlannedJob job{.plan = planned.blur.plan,
+                       .bindings = bindings_for(planned),
+                       .owner = owner,
+                       .busy_weight = 32768 * device.device().limits.compute_units};
+  const auto kernels_for = [this, &planned](const Box& box) -> BlurKernels& {
+    return *planned.formats.at(stack_.pages[plan::page_of(box)]).kernels;
+  };
+  job.build = [kernels_for, &blur = planned.blur, &state](Report& report) {
+    for (std::size_t step = 0; step < blur.steps.size(); ++step)
+      kernels_for(blur.plan.box(step)).build(state, blur.plan.box(step), blur.steps[step]);
+    Tuning::of(state).add_warnings(report);
+  };
+  job.launch_step = [kernels_for, &blur = planned.blur](std::size_t step, std::span<const cl_mem> buffers,
+                                                        exec::Launcher& launcher) {
+    kernels_for(blur.plan.box(step)).launch(blur.plan.box(step), blur.steps[step], buffers, launcher);
+  };
+  return job;
+}
+
+std::vector<exec::Binding> BlurOperation::bindings_for(const Planned& planned) {
+  std::vector<exec::Binding> bindings(plan::BlurArray::count);
+  bindings[plan::BlurArray::taps] = {.host = taps_.data(), .in_place_alignment_bytes = sizeof(double)};
+  exec::Binding& source = bindings[plan::BlurArray::source];
+  exec::Binding& target = bindings[plan::BlurArray::target];
+  const plan::BlurPlan& blur = planned.blur;
+  if (bands_) {
+    source.produce = [this, &blur](std::size_t step, std::span<std::byte> window) {
+      const Box& box = blur.plan.box(step);
+      bands_->produce(layout_of(box), box, blur.steps[step], window);
+    };
+    target.consume = [this](const Box& box, const Region&, std::span<const std::byte> window,
+                            const exec::Store&) { bands_->consume(layout_of(box), box, window); };
+    return bindings;
+  }
+  std::uint64_t load_bytes = 1;
+  for (const auto& [index, format] : planned.formats) {
+    // Only the GPU kernel moves vectors that must be aligned.
+    const std::uint64_t lanes =
+        format.job.fusion == plan::Fusion::with_built_in_taps ? format.shape.fused_lanes : 1;
+    load_bytes = std::max(load_bytes, format.job.sample_bytes * lanes);
+  }
+  const auto bound = [&](const detail::Storage& storage) {
+    return exec::Binding{
+        .host = storage.host, .resident = storage.device, .in_place_alignment_bytes = load_bytes};
+  };
+  if (converts_pixels_ || (blur.wraps_round && source_.placement.place == StackPlace::host)) {
+    source.produce = [this, &blur](std::size_t step, std::span<std::byte> window) {
+      const Box& box = blur.plan.box(step);
+      gather_window(layout_of(box), source_rows(box), blur.steps[step], window.data());
+    };
+  } else {
+    source = bound(source_.storage);
+  }
+  if (converts_pixels_) {
+    target.consume = [this](const Box& box, const Region&, std::span<const std::byte> window,
+                            const exec::Store& store) { store_results(box, window, store); };
+  } else {
+    target = bound(target_.storage);
+  }
+  return bindings;
+}
+
+const PageLayout& BlurOperation::layout_of(const Box& box) const {
+  return layouts_[stack_.pages[plan::page_of(box)]];
+}
+
+std::uint64_t BlurOperation::pitch_bytes(const StackArray& array, const Box& box) const {
+  if (array.placement.stride_samples == 0) return layout_of(box).stored_row_bytes();
+  return array.placement.stride_samples * scalar_bytes(stack_.formats.front().pixels.kind);
+}
+
+HeldRows BlurOperation::source_rows(const Box& box) const {
+  return {source_.storage.host + page_starts_[plan::page_of(box)].stored_bytes, 0, pitch_bytes(source_, box)};
+}
+
+void BlurOperation::store_results(const Box& box, std::span<const std::byte> window,
+                                  const exec::Store& store) const {
+  const auto& [rows, columns, unused] = box;
+  const PageLayout& layout = layout_of(box);
+  std::vector<std::byte> buffer;
+  const std::span<const std::byte> results = stored_results(layout, source_rows(box), box, window, buffer);
+  const std::uint64_t pitch = pitch_bytes(target_, box);
+  const std::uint64_t pixel_bytes = layout.converter.stored_pixel_bytes();
+  const std::uint64_t first_byte =
+      page_starts_[plan::page_of(box)].stored_bytes + rows.begin * pitch + columns.begin * pixel_bytes;
+  const Region region = Region{first_byte, columns.size() * pixel_bytes}.repeated(rows.size(), pitch);
+  for_each_row(region, true, [&](std::uint64_t array_offset_bytes, std::uint64_t results_offset_bytes) {
+    store(target_.storage.host + array_offset_bytes, results.subspan(results_offset_bytes, region.row_bytes));
+  });
+}
+
+}  // namespace clfit::ops

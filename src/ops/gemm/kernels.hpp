@@ -1,0 +1,44 @@
+// Builds the dense kernels, and launches them for a step.
+#pragma once
+
+#include <span>
+
+#include "exec/engine_state.hpp"
+#include "exec/stream/launcher.hpp"
+#include "ops/gemm/shape.hpp"
+#include "plan/gemm/plan.hpp"
+
+namespace clfit::ops {
+
+struct GemmFactors {
+  double alpha = 1;
+  double beta = 0;
+};
+
+class GemmKernels {
+ public:
+  /// Refuses if the kernels do not build.
+  GemmKernels(detail::DeviceState& engine, const GemmShape& shape, const Target& target);
+
+  /// `gemm` is the plan of `job` for this shape.
+  void launch(const plan::GemmSpec& job, const plan::GemmPlan& gemm, std::size_t step,
+              std::span<const cl_mem> buffers, GemmFactors factors, exec::Launcher& launcher) const;
+
+ private:
+  struct Pass;
+
+  void launch_pass(Pass pass, std::span<const cl_mem> buffers, GemmFactors factors,
+                   exec::Launcher& launcher) const;
+  void choose_blocks(Pass& pass) const;
+  [[nodiscard]] exec::Grid pack_grid(const Pass& pass) const;
+  [[nodiscard]] exec::Grid multiply_grid(const Pass& pass) const;
+
+  GemmShape shape_;
+  std::uint64_t compute_units_;
+  std::uint64_t adding_group_items_;
+  cl::Kernel pack_;  ///< Null for the direct kernel.
+  cl::Kernel multiply_;
+  cl::Kernel add_parts_;
+};
+
+}  // namespace clfit::ops

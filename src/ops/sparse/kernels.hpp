@@ -1,0 +1,92 @@
+// The sparse kernels: which one suits a device, and how to launch it for a step.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "clfit/sparse.hpp"
+#include "exec/engine_state.hpp"
+#include "exec/stream/launcher.hpp"
+#include "ops/tuning/tuning.hpp"
+#include "plan/sparse/plan.hpp"
+
+namespace clfit::ops {
+
+/// One kernel file with its parameters.
+struct SparseKernelShape {
+  enum class File { cpu, gpu, block, block_gpu };
+
+  File file = File::cpu;
+  std::uint64_t tile_entries = 0;
+  std::uint64_t group_items = 1;
+  /// Runs of four nonzeros (gpu), or vectors (block), of one work-item.
+  std::uint64_t item_width = 1;
+
+  /// How many values or column indices the kernel loads at once, from an address aligned for that many.
+  [[nodiscard]] std::uint64_t load_elements() const { return file == File::gpu ? 4 : 1; }
+  /// Likewise for the entries of x and y.
+  [[nodiscard]] std::uint64_t load_vectors() const { return file == File::block_gpu ? item_width : 1; }
+  [[nodiscard]] bool takes_blocks() const { return file == File::block || file == File::block_gpu; }
+  /// As Report::kernel has it.
+  [[nodiscard]] const char* name() const {
+    return file == File::cpu ? "cpu" : file == File::gpu ? "gpu" : "block";
+  }
+  bool operator==(const SparseKernelShape&) const = default;
+};
+
+const Tunable& sparse_cpu_tunable();
+const Tunable& sparse_gpu_tunable();
+
+/// `as_block` is for several vectors, or one with gaps between its entries.
+SparseKernelShape choose_sparse_shape(Tuning& tuning, std::uint64_t value_bytes, bool as_block);
+
+class SparseKernels {
+ public:
+  /// What the steps of one plan may need different programs for. The last two are for blocks on a GPU.
+  struct Variant {
+    bool gathers_x = false;
+    bool is_packed = false;
+    bool walks_tiles = false;
+
+    auto operator<=>(const Variant&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0.
+  };
+
+  /// `plan` must outlive this.
+  SparseKernels(const detail::CsrOperand& matrix, const SparseKernelShape& shape,
+                const plan::SparseOperands& operands, const plan::SparsePlan& plan);
+
+  /// Builds what the plan's steps need, once. It does not read the matrix.
+  void build(detail::DeviceState& engine);
+
+  [[nodiscard]] const SparseKernelShape& shape() const { return shape_; }
+  void launch(std::size_t step, std::span<const cl_mem> buffers, const Scaling<std::complex<double>>& scaling,
+              exec::Launcher& launcher) const;
+
+ private:
+  struct Built {
+    cl::Kernel multiply;
+    cl::Kernel add_carries;
+    cl::Kernel multiply_short_rows;  ///< Null if `multiply` does those too.
+  };
+
+  [[nodiscard]] bool has_long_rows(std::size_t step) const {
+    return has_long_rows_[step % has_long_rows_.size()];
+  }
+  [[nodiscard]] std::pair<plan::BlockInBuffer, plan::BlockInBuffer> x_and_y_of(std::size_t step) const;
+  [[nodiscard]] Variant variant_of(std::size_t step) const;
+
+  detail::CsrOperand matrix_;
+  SparseKernelShape shape_;
+  plan::SparseOperands operands_;
+  const plan::SparsePlan& plan_;
+  std::map<Variant, Built> built_;
+  std::size_t built_steps_ = 0;
+  /// For each strip; only for blocks of vectors on a GPU.
+  std::vector<bool> has_long_rows_;
+};
+
+}  // namespace clfit::ops

@@ -1,0 +1,128 @@
+#include "ops/tuning/tuning.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <utility>
+
+#include "base/bytes.hpp"
+#include "base/element_type.hpp"
+#include "base/error.hpp"
+#include "exec/engine_state.hpp"
+
+namespace clfit::ops {
+namespace {
+
+const TuningTable& default_tuning() {
+  static const TuningTable table = parse_tuning_table(
+#include "tuning_defaults.txt.inc"
+      , "the built-in table");
+  return table;
+}
+
+std::string architecture_of(const device::Device& device, std::uint64_t vector_bytes) {
+  const auto number = [&](cl_device_info name) {
+    return device::info_of<cl_uint>(clGetDeviceInfo, device.id, name, "query a device");
+  };
+  if (device.info.type == DeviceType::cpu) return fmt::format("{}-bit", 8 * vector_bytes);
+  if (!device.quirks.has_nvidia_compiler) return {};
+  return fmt::format("sm_{}{}", number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
+                     number(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+}
+
+bool is_accepted(const Tunable& tunable, const Parameters& parameters, TypeKind kind, const Target& target) {
+  const auto is_on = [&](const Tunable::Axis& axis) {
+    const auto given = parameters.find(axis.name);
+    return given != parameters.end() &&
+           std::binary_search(axis.values.begin(), axis.values.end(), given->second);
+  };
+  return parameters.size() == tunable.axes.size() &&
+         std::all_of(tunable.axes.begin(), tunable.axes.end(), is_on) &&
+         tunable.suits(parameters, kind, target);
+}
+
+}  // namespace
+
+std::filesystem::path default_tuning_path() {
+  if (const char* file = std::getenv("CLFIT_TUNING_FILE")) return file;
+  for (const auto& [variable, below] : {std::pair{"XDG_CONFIG_HOME", "clfit"}, {"HOME", ".config/clfit"}}) {
+    const char* folder = std::getenv(variable);
+    if (folder != nullptr && *folder != '\0') return std::filesystem::path(folder) / below / "tuning.txt";
+  }
+  return {};
+}
+
+TuningTable read_tuning_file(const std::filesystem::path& path) {
+  constexpr std::uint64_t most_bytes = 1_MiB;
+  std::error_code error;
+  if (!std::filesystem::exists(path, error)) return {};
+  const std::uint64_t size_bytes = std::filesystem::file_size(path, error);
+  std::string text(error || size_bytes > most_bytes ? 0 : size_bytes, '\0');
+  if (text.size() != size_bytes ||
+      !std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text))) {
+    refuse(FindingId::bad_tuning_file,
+           fmt::format("{} is not a readable file of at most {}.", path.string(), format_bytes(most_bytes)),
+           "check its permissions, or name another file in CLFIT_TUNING_FILE.");
+  }
+  return parse_tuning_table(text, path.string());
+}
+
+std::string device_section(const DeviceInfo& device) {
+  std::string name = device.name;
+  std::replace_if(
+      name.begin(), name.end(), [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+  return "device " + name;
+}
+
+std::string entry_name(const Tunable& tunable, TypeKind kind) { return tunable.name + " " + kind_name(kind); }
+
+Tuning& Tuning::of(detail::DeviceState& engine) { return engine.attachment<Tuning>(); }
+
+Tuning::Tuning(detail::DeviceState& engine)
+    : native_vector_bytes_(sizeof(float) * device::info_of<cl_uint>(clGetDeviceInfo, engine.device.id,
+                                                                    CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,
+                                                                    "query a device")),
+      target_{engine.device.info, architecture_of(engine.device, native_vector_bytes_)} {
+  try {
+    own_ = read_tuning_file(path_)[device_section(target_.info)];
+  } catch (const Error& error) {
+    Finding& warning = warnings_.emplace_back(error.finding());
+    warning.severity = Severity::warning;
+    warning.message += " The default parameters are used.";
+  }
+}
+
+std::optional<Parameters> Tuning::parameters(const Tunable& tunable, TypeKind kind) {
+  const std::string name = entry_name(tunable, kind);
+  if (const auto own = own_.find(name); own != own_.end()) {
+    if (is_accepted(tunable, own->second, kind, target_)) return own->second;
+    warnings_.push_back(
+        make_finding(FindingId::bad_tuning_file, Severity::warning,
+                     fmt::format("{}: the parameters of \"{}\" are incomplete or do not suit {}. The default "
+                                 "ones are used.",
+                                 path_.string(), name, target_.info.name),
+                     "run clfit tune again, or delete the entry."));
+    own_.erase(own);
+  }
+  const std::string type = target_.is_cpu() ? "cpu" : "gpu";
+  for (const std::string& section_name : {type + " " + target_.architecture, type}) {
+    const auto section = default_tuning().find(section_name);
+    if (section == default_tuning().end()) continue;
+    const auto entry = section->second.find(name);
+    if (entry != section->second.end() && is_accepted(tunable, entry->second, kind, target_))
+      return entry->second;
+  }
+  return std::nullopt;
+}
+
+void Tuning::set(const Tunable& tunable, TypeKind kind, Parameters parameters) {
+  own_[entry_name(tunable, kind)] = std::move(parameters);
+}
+
+void Tuning::add_warnings(Report& report) {
+  for (Finding& warning : std::exchange(warnings_, {})) report.warnings.push_back(std::move(warning));
+}
+
+}  // namespace clfit::ops

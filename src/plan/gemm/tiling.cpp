@@ -1,0 +1,272 @@
+#include "plan/gemm/tiling.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <tuple>
+
+#include "base/error.hpp"
+
+namespace clfit::plan {
+namespace {
+
+std::uint64_t volume(std::uint64_t first, std::uint64_t second, std::uint64_t third) {
+  return saturating_multiply(saturating_multiply(first, second), third);
+}
+
+/// One dimension of the job, which is cut at multiples of the kernel's tile.
+struct Side {
+  std::uint64_t length;
+  std::uint64_t multiple;
+  std::uint64_t longest_piece;
+
+  [[nodiscard]] std::uint64_t piece(std::uint64_t at_least) const {
+    return std::min({length, round_up(at_least, multiple), round_down(longest_piece, multiple)});
+  }
+  [[nodiscard]] std::uint64_t count(std::uint64_t piece_length) const {
+    return length == 0 ? 1 : divide_up(length, piece_length);
+  }
+  /// The longest piece from `least`, which fits, up to `most`; then as short as gives the same count.
+  template <class Fits>
+  [[nodiscard]] std::uint64_t longest(std::uint64_t least, std::uint64_t most, Fits fits) const {
+    const std::uint64_t multiples =
+        largest_where(divide_up(least, multiple), divide_up(std::max(least, most), multiple),
+                      [&](std::uint64_t tried) { return fits(piece(tried * multiple)); });
+    return piece(divide_up(length, count(piece(multiples * multiple))));
+  }
+};
+
+class TilingSearch {
+ public:
+  /// With `overlapped`, every window that changes during the run has room for its successor.
+  TilingSearch(const GemmSpec& job, const Budget& budget, bool overlapped)
+      : job_(job),
+        budget_(budget),
+        overlapped_(overlapped),
+        rows_{job.rows, job.kernel.tile_rows, job.max_step_side},
+        columns_{job.columns, job.kernel.tile_columns, job.max_step_side},
+        depth_{job.depth, job.kernel.depth_multiple, job.max_step_side} {}
+
+  [[nodiscard]] GemmTiling smallest() const { return shallowest(rows_.piece(1), columns_.piece(1), false); }
+  [[nodiscard]] GemmTiling whole() const {
+    return shallowest(rows_.piece(job_.rows), columns_.piece(job_.columns), true);
+  }
+  [[nodiscard]] bool fits(const GemmTiling& tiling) const { return budget_.admits(footprint(tiling)); }
+
+  /// The size of each of the plan's arrays in a step.
+  [[nodiscard]] std::array<std::uint64_t, GemmArray::count> buffer_bytes(const GemmTiling& tiling) const {
+    const auto window = [&](const DensePlacement& placement, std::uint64_t rows, std::uint64_t columns) {
+      return placement.on_device ? 0 : budget_.padded(volume(rows, columns, job_.value_bytes));
+    };
+    const GemmScratch scratch = scratch_of(job_, tiling, budget_);
+    return {window(job_.a, tiling.rows, tiling.depth),
+            window(job_.b, tiling.depth, tiling.columns),
+            window(job_.c, tiling.rows, tiling.columns),
+            scratch.packed_a_bytes,
+            scratch.packed_b_bytes,
+            scratch.parts_bytes};
+  }
+
+  [[nodiscard]] MemoryNeed footprint(const GemmTiling& tiling) const {
+    const auto bytes = buffer_bytes(tiling);
+    MemoryNeed result;
+    for (const std::uint64_t buffer : bytes) result.add(buffer);
+    if (!overlapped_) return result;
+    const bool cuts_rows = tiling.rows < job_.rows;
+    const bool cuts_columns = tiling.columns < job_.columns;
+    const bool cuts_depth = tiling.depth < job_.depth;
+    if (cuts_rows || cuts_depth) result.add(bytes[GemmArray::a]);
+    if (cuts_columns || cuts_depth) result.add(bytes[GemmArray::b]);
+    if (cuts_rows || cuts_columns) result.add(bytes[GemmArray::c]);
+    return result;
+  }
+
+  [[nodiscard]] std::uint64_t step_count(const GemmTiling& tiling) const {
+    return volume(rows_.count(tiling.rows), columns_.count(tiling.columns), depth_.count(tiling.depth));
+  }
+
+  /// Empty if nothing fits.
+  [[nodiscard]] std::optional<GemmTiling> best() const {
+    if (fits(whole())) return filled(whole());
+    std::optional<GemmTiling> found;
+    const auto rank = [&](const GemmTiling& tiling) {
+      return std::tuple(step_count(tiling) > most_gemm_steps, traffic_bytes(tiling), step_count(tiling));
+    };
+    for (std::uint64_t count = 1, rows = unlimited; rows > rows_.piece(1); count += 1 + count / 32) {
+      if (std::exchange(rows, rows_.piece(divide_up(job_.rows, count))) == rows) continue;
+      for (const bool whole_depth : {false, true}) {
+        const auto fits_columns = [&](std::uint64_t columns) {
+          return fits(shallowest(rows, columns, whole_depth));
+        };
+        if (!fits_columns(columns_.piece(1))) continue;
+        GemmTiling tiling =
+            filled(shallowest(rows, columns_.longest(1, job_.columns, fits_columns), whole_depth));
+        for (const bool goes_across : {true, false}) {
+          tiling.goes_across = goes_across;
+          if (!found || rank(tiling) < rank(*found)) found = tiling;
+        }
+      }
+    }
+    return found;
+  }
+
+  /// Halves the longer side of C's block until the step fits.
+  [[nodiscard]] std::optional<GemmTiling> narrowed(GemmTiling tiling) const {
+    tiling.rows = rows_.piece(job_.rows);
+    tiling.columns = columns_.piece(job_.columns);
+    while (!fits(tiling)) {
+      const bool has_rows = tiling.rows > rows_.piece(1);
+      const bool has_columns = tiling.columns > columns_.piece(1);
+      if (has_rows && (!has_columns || tiling.rows >= tiling.columns)) {
+        tiling.rows = rows_.piece(tiling.rows / 2);
+      } else if (has_columns) {
+        tiling.columns = columns_.piece(tiling.columns / 2);
+      } else {
+        return std::nullopt;
+      }
+    }
+    return tiling;
+  }
+
+ private:
+  /// The fewest bytes would move with the largest block of C and a depth of 1. But each pass reads and writes
+  /// that block on the device, so it takes an eighth of the block's side, or enough to hide that cost.
+  [[nodiscard]] GemmTiling shallowest(std::uint64_t rows, std::uint64_t columns, bool whole_depth) const {
+    const std::uint64_t least = depth_.piece(std::clamp<std::uint64_t>(std::min(rows, columns) / 8, 1, 2048));
+    return {rows, columns, whole_depth ? depth_.piece(job_.depth) : least, least};
+  }
+
+  /// Spends what is left of the budget on deeper steps, then on deeper passes, then on parts.
+  [[nodiscard]] GemmTiling filled(GemmTiling tiling) const {
+    const GemmKernelNeeds& kernel = job_.kernel;
+    const std::uint64_t packed_step_bytes =
+        round_up(tiling.rows, kernel.tile_rows) * kernel.packed_a_bytes +
+        round_up(tiling.columns, kernel.tile_columns) * kernel.packed_b_bytes;
+    const std::uint64_t ample_depth =
+        packed_step_bytes == 0
+            ? unlimited
+            : std::max(tiling.pass_depth,
+                       round_down(kernel.ample_packed_bytes / packed_step_bytes, depth_.multiple));
+    const auto fits_with = [&](std::uint64_t depth, std::uint64_t pass_depth, std::uint64_t parts) {
+      return fits({tiling.rows, tiling.columns, depth, pass_depth, parts});
+    };
+    if (tiling.depth < depth_.piece(job_.depth)) {
+      tiling.depth = depth_.longest(tiling.depth, job_.depth, [&](std::uint64_t depth) {
+        return fits_with(depth, std::min(depth, ample_depth), 1);
+      });
+    }
+    const Side step{tiling.depth, depth_.multiple, unlimited};
+    tiling.pass_depth =
+        step.longest(std::min(tiling.pass_depth, tiling.depth), std::min(tiling.depth, ample_depth),
+                     [&](std::uint64_t depth) { return fits_with(tiling.depth, depth, 1); });
+
+    const std::uint64_t tiles =
+        divide_up(tiling.rows, kernel.tile_rows) * divide_up(tiling.columns, kernel.tile_columns);
+    const std::uint64_t wanted_parts = std::min(std::max(kernel.busy_tiles / tiles, kernel.least_parts),
+                                                tiling.pass_depth / kernel.least_part_depth);
+    tiling.parts = largest_where(1, wanted_parts, [&](std::uint64_t parts) {
+      return fits_with(tiling.depth, tiling.pass_depth, parts);
+    });
+    return tiling;
+  }
+
+  /// What crosses the bus. Consecutive steps differ in one index only, so a window moves whenever one of its
+  /// own two indices changes. Each row of a window with gaps costs about a cache line more.
+  [[nodiscard]] double traffic_bytes(const GemmTiling& tiling) const {
+    const auto down = static_cast<double>(rows_.count(tiling.rows));
+    const auto across = static_cast<double>(columns_.count(tiling.columns));
+    const auto deep = static_cast<double>(depth_.count(tiling.depth));
+    const double depth_changes = down * across * (deep - 1);
+    const double row_changes = (down - 1) * (tiling.goes_across ? 1 : across);
+    const double column_changes = (across - 1) * (tiling.goes_across ? down : 1);
+    const auto once = [&](const DensePlacement& placement, std::uint64_t rows, double row_pieces,
+                          std::uint64_t columns, double column_pieces) {
+      const bool by_rows = placement.column_stride_elements == 1;
+      const double cuts = by_rows ? static_cast<double>(rows) * (column_pieces - 1)
+                                  : static_cast<double>(columns) * (row_pieces - 1);
+      return placement.on_device ? 0
+                                 : static_cast<double>(volume(rows, columns, job_.value_bytes)) + 64 * cuts;
+    };
+    return once(job_.a, job_.rows, down, job_.depth, deep) *
+               ((1 + row_changes + depth_changes) / (down * deep)) +
+           once(job_.b, job_.depth, deep, job_.columns, across) *
+               ((1 + column_changes + depth_changes) / (across * deep)) +
+           once(job_.c, job_.rows, down, job_.columns, across) * (job_.reads_c ? 2 : 1);
+  }
+
+  const GemmSpec& job_;
+  const Budget& budget_;
+  bool overlapped_;
+  Side rows_;
+  Side columns_;
+  Side depth_;
+};
+
+std::optional<GemmTiling> tiling_of_few_enough_steps(const GemmSpec& job, const Budget& budget) {
+  for (const bool overlapped : {true, false}) {
+    if (overlapped && !job.overlaps_transfers) continue;
+    const TilingSearch search(job, budget, overlapped);
+    if (auto tiling = search.best(); tiling && search.step_count(*tiling) <= most_gemm_steps) return tiling;
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_step_count(const GemmSpec& job, const Budget& budget) {
+  Budget enough = budget;
+  while (enough.memory_bytes < unlimited / 4 && !tiling_of_few_enough_steps(job, enough)) {
+    const std::uint64_t buffer_bytes = 2 * std::min(enough.max_alloc_bytes, enough.free_bytes());
+    enough.max_alloc_bytes = std::max(enough.max_alloc_bytes, buffer_bytes);
+    enough.memory_bytes = std::max(enough.memory_bytes, enough.reserved_bytes + buffer_bytes);
+  }
+  refuse(FindingId::does_not_fit,
+         fmt::format(
+             "with a budget of {} bytes and an allocation limit of {} bytes, a product of {} x {} by {} x {} "
+             "takes more than the {} steps that a plan may have.",
+             budget.memory_bytes, budget.max_alloc_bytes, job.rows, job.depth, job.depth, job.columns,
+             most_gemm_steps),
+         fmt::format("--memory {} --max-alloc {} would do.", enough.memory_bytes, enough.max_alloc_bytes));
+}
+
+}  // namespace
+
+GemmScratch scratch_of(const GemmSpec& job, const GemmTiling& tiling, const Budget& budget) {
+  const GemmKernelNeeds& kernel = job.kernel;
+  const std::uint64_t depth = round_up(tiling.pass_depth, kernel.depth_multiple);
+  return {budget.padded(volume(round_up(tiling.rows, kernel.tile_rows), depth, kernel.packed_a_bytes)),
+          budget.padded(volume(round_up(tiling.columns, kernel.tile_columns), depth, kernel.packed_b_bytes)),
+          tiling.parts > 1
+              ? budget.padded(volume(tiling.rows, tiling.columns, tiling.parts * job.value_bytes))
+              : 0};
+}
+
+bool can_tile(const GemmSpec& job, const Budget& budget) {
+  return tiling_of_few_enough_steps(job, budget).has_value();
+}
+
+std::optional<GemmTiling> tiling_that_sums_like(const GemmTiling& summed, const GemmSpec& job,
+                                                const Budget& budget) {
+  const TilingSearch search(job, budget, false);
+  std::optional<GemmTiling> tiling = search.narrowed(summed);
+  return tiling && search.step_count(*tiling) <= most_gemm_steps ? tiling : std::nullopt;
+}
+
+GemmTiling choose_tiling(const GemmSpec& job, const Budget& budget) {
+  const TilingSearch search(job, budget, false);
+  if (!search.fits(search.smallest()))
+    refuse_to_fit(search.footprint(search.smallest()), budget, "a step needs a block of each matrix.");
+  std::optional<GemmTiling> tiling = tiling_of_few_enough_steps(job, budget);
+  if (!tiling) refuse_step_count(job, budget);
+  if (search.step_count(*tiling) > 1) {
+    const auto bytes = search.buffer_bytes(search.whole());
+    const auto largest =
+        static_cast<std::size_t>(std::max_element(bytes.begin(), bytes.end()) - bytes.begin());
+    tiling->cut_reason =
+        broken_limits(search.footprint(search.whole()), gemm_array_names.at(largest), budget);
+    if (tiling->cut_reason.empty()) tiling->cut_reason = "the kernels' 32-bit indices";
+  }
+  return *tiling;
+}
+
+}  // namespace clfit::plan

@@ -1,0 +1,30 @@
+// Plans a launch that is repeated over pieces of strips.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/plan.hpp"
+#include "plan/launch/spec.hpp"
+
+namespace clfit::plan {
+
+/// Strips that go through the kernel in lockstep: array `data_array` of the job, with its table after it.
+struct LockstepStrips {
+  std::size_t data_array = 0;
+  std::uint64_t record_elements = 1;
+  std::uint64_t alignment_elements = 1;
+  std::vector<std::uint64_t> strip_elements;
+
+  /// The elements of one strip that lie in these records.
+  [[nodiscard]] Interval piece(std::size_t strip, const Interval& records) const;
+  /// Of all the pieces, each starting on the alignment.
+  [[nodiscard]] std::uint64_t padded_elements(const Interval& records) const;
+};
+
+/// Every step runs the whole range, and its box is its records. The job's other arrays stay on the device.
+Plan plan_lockstep(const LaunchSpec& job, std::span<const LockstepStrips> all_strips, const Budget& budget);
+
+}  // namespace clfit::plan

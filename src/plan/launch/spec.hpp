@@ -1,0 +1,85 @@
+// A user's launch, as its planner sees it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/arithmetic.hpp"
+#include "base/region.hpp"
+#include "clfit/window.hpp"
+#include "model/index.hpp"
+#include "model/plan.hpp"
+
+namespace clfit::plan {
+
+struct KernelArray {
+  std::string name;
+  Access access = Access::read;
+  std::uint64_t element_bytes = 1;
+  std::vector<std::uint64_t> shape;
+  /// At most a subscript for each axis.
+  std::vector<Subscript> window;
+  bool on_device = false;
+  /// A limit on this array's buffers alone, and what to call it.
+  std::uint64_t max_bytes = unlimited;
+  std::string max_bytes_reason;
+  /// With true ids, a window's buffer starts at a multiple of this in the array, or else of the device's
+  /// alignment.
+  std::optional<std::uint64_t> start_multiple_bytes;
+
+  [[nodiscard]] std::uint64_t size_bytes() const {
+    std::uint64_t bytes = element_bytes;
+    for (const std::uint64_t extent : shape) bytes = saturating_multiply(bytes, extent);
+    return bytes;
+  }
+};
+
+using Extents = std::array<std::uint64_t, 3>;
+
+struct LaunchSpec {
+  std::size_t dimensions = 1;
+  /// In work-items. Every id is below 2^62.
+  Extents global{1, 1, 1};
+  Extents local{1, 1, 1};
+  Extents offset{0, 0, 0};
+  std::vector<KernelArray> arrays;
+
+  /// The kernel does not depend on its groups, so a slice may be smaller than one where nothing else fits.
+  bool may_split_groups = false;
+  bool rebased = false;
+  /// The kernel is started once for each step, and loops over the step's ids itself.
+  bool is_task = false;
+  /// For each dimension of a rebased job: whether the kernel gets the slice's extent as an argument.
+  std::array<bool, 3> is_told_extent{};
+  /// For each dimension, why it cannot be cut; empty if it can.
+  std::array<std::string, 3> uncuttable;
+
+  /// For a verified run: windows are exact, have this much room on either side, and there are several slices
+  /// along every dimension even if the job fits.
+  std::uint64_t margin_bytes = 0;
+
+  /// The longest slice. A rebased kernel's ids may well be ints.
+  [[nodiscard]] std::uint64_t most_items(std::size_t dimension) const {
+    return rebased && global[dimension] >> 31U != 0 ? std::uint64_t{1} << 30U : global[dimension];
+  }
+  /// An array whose rows get shorter when the job is cut along `dimension`; null if there is none.
+  [[nodiscard]] const KernelArray* array_with_columns_in(std::size_t dimension) const {
+    for (const KernelArray& array : arrays) {
+      if (array.window.size() > 1 &&
+          (dimensions_used(std::span(array.window).subspan(1)) >> dimension & 1U) != 0)
+        return &array;
+    }
+    return nullptr;
+  }
+  /// The ids of the whole launch.
+  [[nodiscard]] Box ids() const {
+    return {{{offset[0], offset[0] + global[0]},
+             {offset[1], offset[1] + global[1]},
+             {offset[2], offset[2] + global[2]}}};
+  }
+};
+
+}  // namespace clfit::plan

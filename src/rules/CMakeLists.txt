@@ -1,1 +1,0 @@
-clfit_room(rules SOURCES arguments.cpp launch.cpp layout.cpp slicing.cpp USES clfit_core)

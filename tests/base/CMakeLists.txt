@@ -1,0 +1,1 @@
+clfit_test(base)

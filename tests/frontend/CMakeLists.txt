@@ -1,0 +1,2 @@
+clfit_test(frontend
+  USES OpenCL::OpenCL)

@@ -1,0 +1,159 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "base/element_type.hpp"
+#include "frontend/program.hpp"
+
+namespace clfit::frontend {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+KernelFacts facts_of(const std::string& text) { return Program(text).kernels().at(0); }
+
+/// The facts of `a` in a kernel with this body.
+Parameter pointer_in(const std::string& body, const std::string& before = "") {
+  return facts_of(before + "kernel void k(global float* a, int n) { size_t i = get_global_id(0);" + body +
+                  "}")
+      .parameters[0];
+}
+
+TEST(Facts, DescribeEachParameter) {
+  const KernelFacts facts = facts_of(R"(
+    typedef unsigned short word; typedef const word cword; typedef global float4* rows;
+    typedef struct { int id; float3 at; char tag[2][3]; } Body;
+    __kernel __attribute__((reqd_work_group_size(2 * 4, 2, 1)))
+    void k(global cword* restrict a, rows b, constant Body c[], local void* d, unsigned long e,
+           read_only image2d_t f, sampler_t g, global int (*h)[4]) {})");
+  std::vector<std::string> types;
+  for (const Parameter& parameter : facts.parameters) types.push_back(opencl_name(parameter.type));
+  EXPECT_THAT(types,
+              ElementsAre("ushort", "float4", "Body", "void", "ulong", "image2d_t", "sampler_t", "int"));
+  EXPECT_TRUE(facts.parameters[0].is_const);
+  EXPECT_FALSE(facts.parameters[1].is_const);
+  EXPECT_EQ(facts.parameters[1].space, AddressSpace::global);
+  EXPECT_EQ(facts.parameters[2].space, AddressSpace::constant);
+  EXPECT_EQ(facts.parameters[2].type.size_bytes, 48);
+  EXPECT_THAT(facts.parameters[2].type.fields[2].shape, ElementsAre(2, 3));
+  EXPECT_EQ(facts.parameters[3].space, AddressSpace::local);
+  EXPECT_EQ(facts.parameters[4].kind, ParameterKind::value);
+  EXPECT_EQ(facts.parameters[5].kind, ParameterKind::image);
+  EXPECT_EQ(facts.parameters[6].kind, ParameterKind::sampler);
+  EXPECT_THAT(*facts.required_local_size, ElementsAre(8, 2, 1));
+  EXPECT_EQ(facts.where, "<source>:5");
+}
+
+TEST(Facts, TellReadsFromWritesThroughAliasesAndHelpers) {
+  using enum Seen;
+  const std::string helpers =
+      "void put(global float* p) { *p = 1; } global float* row(global float* p, int y) { return p + y; }";
+  const std::vector<std::tuple<std::string, Seen, Seen>> cases{
+      {"", no, no},
+      {"a[i] = 1;", no, yes},
+      {"float x = (float)(a[i]) * 2;", yes, no},
+      {"a[i]++;", yes, yes},
+      {"put(&a[i]);", no, yes},
+      {"float x = *row(a, n);", yes, no},
+      {"global float *p = 0, *q = 0; while (n--) { if (q) *q = 0; q = p; p = a; }", no, yes},
+      {"vstore4((float4)(0, 1, 2, 3).wzyx, i, a);", no, yes},
+      {"float4 v = vload4(i, a);", yes, no},
+      {"atomic_xchg(a, 1.f);", yes, yes},
+      {"{ float a[2]; a[0] = 1; } int s = sizeof(a[0]);", no, no},
+      {"if (0) a[0] = 1;", no, no},
+      {"struct { global float* p; } s = {a};", maybe, maybe},
+      {"vendor_function(a);", maybe, maybe},
+      {"int x = ({ 1; }); a[0] = x;", maybe, maybe},
+  };
+  for (const auto& [body, reads, writes] : cases) {
+    const Parameter parameter = pointer_in(body, helpers);
+    EXPECT_EQ(parameter.reads, reads) << body;
+    EXPECT_EQ(parameter.writes, writes) << body;
+  }
+}
+
+TEST(Facts, DoNotTakeAnUpdateInMemoryForItsOperand) {
+  for (const std::string body : {"if (--left[0] == 0) a[i] = 1;", "if (left[0]++) {} else a[i] = 1;",
+                                 "int now = left[0] += 2; if (now != 2) a[i] = 1;"}) {
+    EXPECT_EQ(pointer_in("int left[1] = {n};" + body).writes, Seen::yes) << body;
+  }
+  EXPECT_TRUE(pointer_in("int next[1] = {n}; a[next[0]++] = 0;").indexed_by_int);
+}
+
+TEST(Facts, NoticeACastToAnotherElementType) {
+  EXPECT_EQ(pointer_in("((global int*)a)[i] = 1;").reinterpreted, Seen::yes);
+  EXPECT_EQ(pointer_in("((global const float*)a)[i];").reinterpreted, Seen::no);
+}
+
+TEST(Facts, NoticeIndicesThatCannotReachALargeArray) {
+  EXPECT_TRUE(pointer_in("int j = i; a[j] = 0;").indexed_by_int);
+  EXPECT_TRUE(pointer_in("int j = i; size_t wide = j * n; a[wide] = 0;").indexed_by_int);
+  EXPECT_TRUE(pointer_in("a[(uint)i] = 0;").indexed_by_uint);
+  EXPECT_FALSE(pointer_in("a[i] = a[0];").indexed_by_int);
+  EXPECT_FALSE(pointer_in("int j = i; a[(size_t)j * n + j] = 0;").indexed_by_int);
+  EXPECT_FALSE(pointer_in("a += i * n; for (int j = 0; j < n; ++j) a[j] = 0;").indexed_by_int);
+}
+
+TEST(Facts, CountOnlyWhatTheKernelReaches) {
+  const Program program(R"(
+    #define ID(what, d) get_##what##_id(d)
+    size_t id(int d) { return ID(global, d); }
+    void wait(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+    kernel void flat(global int* a) { a[id(0) + id(2)] = 0; }
+    kernel void tiled(global int* a) { local int t[8][4]; t[0][ID(local, 1)] = get_num_groups(0); wait(); }
+    kernel void any(global int* a) { for (int d = 0; d < 3; ++d) a[id(d)] = 0; })");
+  const KernelFacts& flat = *program.find_kernel("flat");
+  EXPECT_THAT(flat.id_calls, ElementsAre("get_global_id(0)", "", "get_global_id(2)"));
+  EXPECT_THAT(flat.group_dependence, IsEmpty());
+  EXPECT_FALSE(flat.needs_global_size || flat.adapts_to_dimensions || flat.knows_its_group);
+  const KernelFacts& tiled = *program.find_kernel("tiled");
+  EXPECT_THAT(tiled.group_dependence, testing::UnorderedElementsAre("uses local memory", "calls get_local_id",
+                                                                    "calls get_num_groups", "calls barrier"));
+  EXPECT_EQ(tiled.declared_local_bytes, 128);
+  EXPECT_TRUE(tiled.needs_global_size && tiled.knows_its_group);
+  EXPECT_TRUE(program.find_kernel("any")->adapts_to_dimensions);
+}
+
+TEST(Facts, StayConservativeWhereTheSyntaxIsNotUnderstood) {
+  const std::string deep = std::string(5000, '(') + "1" + std::string(5000, ')');
+  for (const std::string& odd : {std::string("^{ x; }"), deep}) {
+    const KernelFacts facts = facts_of(
+        "template <class T> T f(T x) { return get_local_id(1); } ) $ ;"
+        "kernel void k(global int* a) { a[f(1)] = " +
+        odd + "; }");
+    EXPECT_EQ(facts.parameters[0].writes, Seen::maybe);
+    EXPECT_THAT(facts.group_dependence, ElementsAre("calls get_local_id"));
+    EXPECT_EQ(facts.id_calls[1], "get_local_id(1)");
+  }
+}
+
+TEST(Facts, TreatAStructWithCountlessMembersAsOpaque) {
+  std::string text = "typedef struct { int a; } T0;";
+  for (int level = 0; level < 70; ++level)
+    text += fmt::format("typedef struct {{ T{0}; T{0}; }} T{1};", level, level + 1);
+  for (int level = 62; level <= 70; ++level) {
+    const KernelFacts facts =
+        facts_of(text + fmt::format("kernel void k(global T{}* t) {{ t->b = 1; }}", level));
+    EXPECT_EQ(facts.parameters[0].type.kind, TypeKind::opaque);
+    EXPECT_EQ(facts.parameters[0].writes, Seen::yes);
+  }
+}
+
+TEST(Facts, KeepAStructThatIsDefinedAgainInsideItselfFinite) {
+  const KernelFacts facts = facts_of("struct S { struct S { int a; } inner; }; kernel void k(struct S s) {}");
+  ASSERT_EQ(facts.parameters[0].type.fields.size(), 1);
+  EXPECT_EQ(facts.parameters[0].type.fields[0].name, "a");
+}
+
+TEST(Facts, SurviveAProgramCutOffAnywhere) {
+  const std::string text =
+      "typedef struct S { int a[2]; union { float f; }; } S; enum { N = 2 }; int f(int (*p)[N]);"
+      "kernel void k(global S* s) { switch (s->a[0]) { case N: s[1].f += (float2)(1, 2).x; } }";
+  std::size_t with_kernel = 0;
+  for (std::size_t length = 0; length <= text.size(); ++length)
+    with_kernel += Program(text.substr(0, length)).kernels().size();
+  EXPECT_EQ(with_kernel, text.size() - text.find("{ switch"));
+}
+
+}  // namespace
+}  // namespace clfit::frontend

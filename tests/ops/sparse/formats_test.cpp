@@ -1,0 +1,85 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <random>
+
+#include "base/bytes.hpp"
+#include "ops/sparse/formats/choice.hpp"
+#include "support/pretend.hpp"
+
+namespace clfit::test {
+namespace {
+
+/// Small whole numbers, whose sums are exact in any order.
+struct WholeMatrix {
+  template <class ColumnOf>
+  WholeMatrix(std::size_t row_count, std::size_t column_count, int row_nonzeros, ColumnOf column_of)
+      : rows(row_count), columns(column_count) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (int at = 0; at < row_nonzeros; ++at) {
+        indices.push_back(static_cast<int>(column_of(row, at) % columns));
+        values.push_back(static_cast<float>((row + at) % 3));
+      }
+      offsets.push_back(static_cast<int>(indices.size()));
+    }
+  }
+  [[nodiscard]] CsrView<float> view() const { return {rows, columns, offsets, indices, values}; }
+
+  std::size_t rows;
+  std::size_t columns;
+  std::vector<int> offsets{0};
+  std::vector<int> indices;
+  std::vector<float> values;
+};
+
+WholeMatrix banded_matrix() {
+  return {4000, 300'000, 8,
+          [](std::size_t row, int at) { return row + 40'000 * static_cast<std::size_t>(at); }};
+}
+WholeMatrix scattered_matrix() {
+  return {20'000, 1'000'000, 8, [random = std::minstd_rand()](std::size_t, int) mutable { return random(); }};
+}
+
+TEST(SparseFormats, FollowTheStructureAndVaryingOrderIsOptIn) {
+  const ops::Target gpu{
+      {.type = DeviceType::gpu, .limits = {.local_memory_bytes = 48_KiB, .compute_units = 2}}};
+  const auto format_of = [](const WholeMatrix& matrix, const ops::Target& target, bool allow_varying_order) {
+    const auto converted =
+        ops::convert_if_worthwhile(detail::csr_operand(matrix.view()), target, {allow_varying_order});
+    return converted ? converted->format : SparseFormat::csr;
+  };
+  EXPECT_EQ(format_of(banded_matrix(), gpu, true), SparseFormat::sliced_ell);
+  EXPECT_EQ(format_of(banded_matrix(), {}, true), SparseFormat::csr);
+  const WholeMatrix scattered = scattered_matrix();
+  EXPECT_EQ(format_of(scattered, gpu, true), SparseFormat::column_blocks);
+  EXPECT_EQ(format_of(scattered, gpu, false), SparseFormat::csr);
+}
+
+TEST(SparseFormats, AnOptimisedMatrixStreamsAndItsPaddingIgnoresInfinities) {
+  const Engine engine({.memory_bytes = 1300_KiB, .transfer = Transfer::copy});
+  choose_kernels_as_for(engine, DeviceType::gpu);
+  WholeMatrix matrix = banded_matrix();
+  // Row 0 is left empty, and row 1 gets its nonzeros.
+  matrix.offsets[1] = 0;
+  SparseMatrix a(engine, matrix.view());
+  const Optimization optimization = a.optimize();
+  EXPECT_EQ(optimization.format, SparseFormat::sliced_ell);
+  EXPECT_GT(optimization.seconds, 0);
+
+  std::vector<float> x(matrix.columns, 2);
+  x[0] = std::numeric_limits<float>::infinity();
+  std::vector<float> y(matrix.rows, std::numeric_limits<float>::quiet_NaN());
+  const Report report = a.multiply(x, y);
+  EXPECT_EQ(report.kernel, "sliced ELL");
+  EXPECT_GT(report.slices, 4);
+  EXPECT_EQ(y[0], 0);
+  EXPECT_TRUE(std::isnan(y[1]));
+  for (std::size_t row = 2; row < matrix.rows; ++row) {
+    ASSERT_EQ(y[row], 2 * std::accumulate(&matrix.values[8 * row], &matrix.values[8 * row] + 8, 0.0F)) << row;
+  }
+}
+
+}  // namespace
+}  // namespace clfit::test
