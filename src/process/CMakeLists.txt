@@ -1,5 +1,5 @@
-add_library(clfit_process STATIC child.cpp descendants.cpp environment.cpp exec.cpp signal_forwarder.cpp signals.cpp)
-target_link_libraries(clfit_process PUBLIC clfit_private_headers)
+add_library(clfit_process STATIC child.cpp descendants.cpp environment.cpp exec.cpp program_files.cpp signal_forwarder.cpp signals.cpp)
+target_link_libraries(clfit_process PUBLIC clfit_internal)
 
 # It starts with every checked program, so it is never sanitized and loads no more than the C library.
 add_executable(clfit_signal_witness signal_witness.cpp)

@@ -58,6 +58,11 @@ pid_t fork_waiting_program(const Program& program, int& launcher_socket) {
 
 }  // namespace
 
+int end_as(const Ending& ending) {
+  if (ending.signal_number != 0) end_by_signal(ending.signal_number);
+  return ending.status;
+}
+
 Child::Child(const Program& program, const std::filesystem::path& module_folder) {
   block_all_signals();
   // While SIGCHLD is ignored, Linux discards the statuses of children.

@@ -30,6 +30,10 @@ struct Ending {
   bool was_interrupted = false;  ///< The signal that ended it was sent to the launcher or to the group.
 };
 
+/// Ends this process by the signal that ended the program, if one did, and otherwise returns the status to
+/// exit with. A signal runs no destructors, so call it last.
+[[nodiscard]] int end_as(const Ending& ending);
+
 /// A running program. It has the descriptors, the ignored and blocked signals and the process group that this
 /// process was started with, and gets each signal that is sent to either of them once. The two stop and
 /// continue together. It is killed if it outlives this object or this thread.

@@ -18,6 +18,7 @@
 #include "io/json/profile.hpp"
 #include "layers/check/checked_run.hpp"
 #include "layers/check/terminal.hpp"
+#include "process/program_files.hpp"
 
 namespace clfit::cli {
 namespace {
@@ -54,14 +55,14 @@ layer::Settings check_settings(const CheckOptions& options) {
 }
 
 process::Ending check_program(const CheckOptions& options) {
-  protect_program_files(options.command);
+  process::protect_program_files(options.command);
   check_distinct_outputs({options.json, options.trace});
   const layer::Settings settings = check_settings(options);
   std::optional<io::OutputFile> json;
   std::optional<io::OutputFile> trace;
   if (!options.json.empty()) json.emplace(options.json);
   if (settings.has_trace) trace.emplace(options.trace);
-  const OutputWatch outputs({options.json, options.trace});
+  const process::OutputWatch outputs({options.json, options.trace});
   const layer::Outcome outcome = layer::run_checked(options.command, settings, module_folder(),
                                                     [&](std::string_view text) { trace->write(text); });
   layer::print_to_stderr(layer::summary_text(outcome));
@@ -115,7 +116,7 @@ void add_check_command(CLI::App& app) {
       ->type_name("FILE");
   command.callback([options, &command, program] {
     options->command = program_words(command, *program);
-    end_as(check_program(*options));
+    if (const int status = process::end_as(check_program(*options))) throw CLI::RuntimeError(status);
   });
 }
 
