@@ -15,10 +15,10 @@ PinnedBus::PinnedBus(const Engine& engine) {
   const device::Device& opened = device_state(engine).device;
   for (Direction& direction : directions_) {
     direction.queue = opened.make_queue(false);
-    direction.on_device =
-        cl::Buffer(clCreateBuffer(opened.context(), CL_MEM_READ_WRITE, pinned_bytes, nullptr, nullptr));
-    direction.pinned =
-        cl::Buffer(clCreateBuffer(opened.context(), CL_MEM_ALLOC_HOST_PTR, pinned_bytes, nullptr, nullptr));
+    direction.on_device = device::BufferHandle(
+        clCreateBuffer(opened.context(), CL_MEM_READ_WRITE, pinned_bytes, nullptr, nullptr));
+    direction.pinned = device::BufferHandle(
+        clCreateBuffer(opened.context(), CL_MEM_ALLOC_HOST_PTR, pinned_bytes, nullptr, nullptr));
     cl_int status = CL_SUCCESS;
     direction.host =
         clEnqueueMapBuffer(direction.queue(), direction.pinned(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,

@@ -21,9 +21,9 @@ class PinnedBus {
 
  private:
   struct Direction {
-    cl::CommandQueue queue;
-    cl::Buffer on_device;
-    cl::Buffer pinned;
+    device::QueueHandle queue;
+    device::BufferHandle on_device;
+    device::BufferHandle pinned;
     void* host = nullptr;
   };
 

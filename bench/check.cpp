@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <sstream>
@@ -10,6 +11,7 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "bench/suites.hpp"
+#include "clfit/profile.hpp"
 #include "device/discovery.hpp"
 #include "process/exec.hpp"
 
@@ -54,11 +56,13 @@ WorkloadRun run_workload(Words command, const Words& device, const Words& work) 
 
 /// Its platform's index, and its own there.
 Words place_of(cl_device_id id) {
-  std::vector<cl::Platform> platforms;
-  cl::Platform::get(&platforms);
+  cl_uint count = 0;
+  clGetPlatformIDs(0, nullptr, &count);
+  std::vector<cl_platform_id> platforms(count);
+  clGetPlatformIDs(count, platforms.data(), nullptr);
   for (std::size_t platform = 0; platform < platforms.size(); ++platform) {
     std::vector<cl_device_id> ids(64);
-    clGetDeviceIDs(platforms[platform](), CL_DEVICE_TYPE_ALL, ids.size(), ids.data(), nullptr);
+    clGetDeviceIDs(platforms[platform], CL_DEVICE_TYPE_ALL, ids.size(), ids.data(), nullptr);
     const auto found = std::find(ids.begin(), ids.end(), id);
     if (found != ids.end()) return {std::to_string(platform), std::to_string(found - ids.begin())};
   }
@@ -72,7 +76,7 @@ void run_check_suite(const Settings& settings, Results& results) {
   const std::vector<cl_device_id> ids = device::find_devices();
   std::vector<DeviceInfo> infos(ids.size());
   std::transform(ids.begin(), ids.end(), infos.begin(), device::describe_device);
-  const std::size_t chosen = device::select_device(infos, settings.device);
+  const std::size_t chosen = select_device(infos, settings.device);
   const Words place = place_of(ids[chosen]);
   const Words checked{beside_this_program("clfit"), "check", "--json", "/dev/stdout", "--"};
   const auto side = [&](double full) {

@@ -1,38 +1,34 @@
 #include "accel/board/timeline.hpp"
 
-#include <fmt/format.h>
-
-#include <utility>
-
-#include "base/bytes.hpp"
-
 namespace clfit::accel {
+namespace {
+
+io::TraceTrack board_track(std::size_t track) { return {.thread = static_cast<std::int64_t>(track + 1)}; }
+
+}  // namespace
 
 Timeline::Timeline(const std::filesystem::path& path, std::uint64_t clock_hertz)
-    : file_(path),
-      microseconds_per_cycle_(1e6 / static_cast<double>(clock_hertz)),
-      unwritten_(R"({"displayTimeUnit": "ns", "traceEvents": [
-{"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "simulated board"}})") {}
+    : file_(std::make_unique<io::OutputFile>(path)),
+      trace_([file = file_.get()](std::string_view block) { file->write(block); }, "ns"),
+      cycles_per_microsecond_(static_cast<double>(clock_hertz) / 1e6) {
+  trace_.add(io::process_name_event(board_track(0).process, "simulated board"));
+}
 
 void Timeline::name_track(std::size_t track, std::string_view name) {
-  unwritten_ += fmt::format(R"(,
-{{"ph": "M", "pid": 1, "tid": {}, "name": "thread_name", "args": {{"name": "{}"}}}})",
-                            track + 1, name);
+  trace_.add(io::track_name_event(board_track(track), name));
 }
 
 void Timeline::add_span(std::size_t track, std::string_view name, std::uint64_t first_cycle,
                         std::uint64_t end_cycle) {
-  const std::uint64_t cycles = end_cycle - first_cycle;
-  unwritten_ += fmt::format(R"(,
-{{"ph": "X", "pid": 1, "tid": {}, "name": "{}", "ts": {:.4f}, "dur": {:.4f}, "args": {{"cycles": {}}}}})",
-                            track + 1, name, static_cast<double>(first_cycle) * microseconds_per_cycle_,
-                            static_cast<double>(cycles) * microseconds_per_cycle_, cycles);
-  if (unwritten_.size() > 64_KiB) file_.write(std::exchange(unwritten_, {}));
+  const auto cycles = static_cast<std::int64_t>(end_cycle - first_cycle);
+  trace_.add(io::span_event(board_track(track), "board", name,
+                            static_cast<double>(first_cycle) / cycles_per_microsecond_,
+                            static_cast<double>(cycles) / cycles_per_microsecond_, {{"cycles", cycles}}));
 }
 
 void Timeline::commit() {
-  file_.write(unwritten_ + "\n]}\n");
-  file_.commit();
+  trace_.finish();
+  file_->commit();
 }
 
 }  // namespace clfit::accel

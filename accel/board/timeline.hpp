@@ -3,14 +3,15 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <string>
+#include <memory>
 #include <string_view>
 
 #include "io/file/output/output_file.hpp"
+#include "io/json/writer.hpp"
 
 namespace clfit::accel {
 
-/// Written as it grows. Names must need no escaping in JSON.
+/// The events are written as they come, and the file gets its name at commit().
 class Timeline {
  public:
   Timeline(const std::filesystem::path& path, std::uint64_t clock_hertz);
@@ -20,9 +21,9 @@ class Timeline {
   void commit();
 
  private:
-  io::OutputFile file_;
-  double microseconds_per_cycle_;
-  std::string unwritten_;
+  std::unique_ptr<io::OutputFile> file_;  ///< `trace_` refers to it, also after a move.
+  io::TraceWriter trace_;
+  double cycles_per_microsecond_;
 };
 
 }  // namespace clfit::accel

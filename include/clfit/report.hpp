@@ -15,20 +15,21 @@ struct TraceSpan {
   enum class Lane { upload, kernel, download };
 
   Lane lane = Lane::kernel;
-  std::string name;  ///< Of the array or the kernel.
+  std::string name;  ///< The name of the array or the kernel.
   std::size_t slice = 0;
   std::uint64_t bytes = 0;
   double start_seconds = 0;
   double end_seconds = 0;
-  std::size_t device = 0;  ///< In Report::devices.
+  std::size_t device = 0;  ///< An index into Report::devices.
 };
 
+/// The part that one device took in a job.
 struct DeviceShare {
   std::string name;
   std::size_t slices = 0;
-  /// Why it left the job early; empty if it did not.
+  /// Why the device left the job early. It is empty if the device stayed to the end.
   std::string failure;
-  std::size_t rank = 0;  ///< Of the process that drove it.
+  std::size_t rank = 0;  ///< The rank of the process that drove the device.
 };
 
 /// For how long each resource was busy. They work side by side, so the sum may exceed the run's time.
@@ -36,7 +37,8 @@ struct TimeSpent {
   double upload_seconds = 0;
   double kernel_seconds = 0;
   double download_seconds = 0;
-  /// The busiest: "upload", "kernel" or "download"; or "host", if the device mostly waited for that.
+  /// The busiest resource: "upload", "kernel" or "download". It is "host" if the device mostly waited for the
+  /// host.
   std::string limit;
 };
 
@@ -48,9 +50,9 @@ struct Report {
   double seconds = 0;  ///< From the first transfer to the last; checking and planning come before.
   std::vector<DeviceShare> devices;
   std::vector<Finding> warnings;
-  std::vector<TraceSpan> trace;  ///< Empty unless the job was traced.
-  TimeSpent time_spent;          ///< Likewise.
-  /// Of a built-in operation that chooses among kernels: the one that ran, such as "tiled 128x128".
+  std::vector<TraceSpan> trace;  ///< It is empty unless the job was traced.
+  TimeSpent time_spent;          ///< It is all zeros unless the job was traced.
+  /// If a built-in operation chose among kernels, this names the one that ran, such as "tiled 128x128".
   std::string kernel;
   /// Slices that an earlier run had finished. They do not count in `slices`.
   std::size_t resumed_slices = 0;

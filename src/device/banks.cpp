@@ -9,9 +9,9 @@ namespace clfit::device {
 
 void make_resident(const Device& device, cl_mem buffer) {
   constexpr std::string_view action = "place a buffer in its memory bank";
-  cl::Event event;
-  check(clEnqueueMigrateMemObjects(device.upload_queue(), 1, &buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
-                                   0, nullptr, &event()),
+  EventHandle event;
+  check(driver.clEnqueueMigrateMemObjects(device.upload_queue(), 1, &buffer,
+                                          CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, &event()),
         action);
   check(outcome_of(event), action);
 }
@@ -21,8 +21,7 @@ void prepare_device_array(const Device& device, cl_mem buffer) {
   // Mapping is the one use of a buffer without a bank that fails at once, and leaves the runtime usable.
   cl_int status = CL_SUCCESS;
   Mapping mapping{.buffer = buffer};
-  mapping.host = clEnqueueMapBuffer(device.upload_queue(), buffer, CL_TRUE, CL_MAP_READ, 0, 1, 0, nullptr,
-                                    nullptr, &status);
+  mapping.host = map_buffer(device.upload_queue(), buffer, CL_MAP_READ, 1, &status);
   if (status != CL_SUCCESS) {
     refuse(
         FindingId::usage,

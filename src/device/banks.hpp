@@ -5,7 +5,7 @@
 
 namespace clfit::device {
 
-/// Makes the device's copy of a new buffer the one that counts, and sends nothing. Until then XRT keeps
+/// Makes a new buffer resident on the device, without transferring any data. Until then XRT keeps
 /// writes on the host, and forgets them if a copy on the device reaches the buffer first. The buffer must
 /// have its bank, as it does once it has been set as an argument.
 void make_resident(const Device& device, cl_mem buffer);
@@ -15,8 +15,8 @@ void make_resident(const Device& device, cl_mem buffer);
 void prepare_device_array(const Device& device, cl_mem buffer);
 
 /// The flags that a user's `flags` stand for on this device. CL_MEM_EXT_PTR_XILINX announces a choice of bank
-/// that flags have no room for, and whose bits would read as other flags. Flags that have it are dropped, and
-/// the buffer goes to the bank that its argument is wired to.
+/// that does not fit into the flags, and whose bits would read as other flags. Flags that have it are
+/// dropped, and the buffer goes to the bank that its argument is wired to.
 cl_mem_flags usable_flags(const Device& device, cl_mem_flags flags);
 
 }  // namespace clfit::device

@@ -1,5 +1,7 @@
 #include "device/device.hpp"
 
+#include <array>
+
 #include "base/error.hpp"
 #include "device/discovery.hpp"
 
@@ -8,19 +10,19 @@ namespace {
 
 template <class Value>
 Value queue_info(cl_command_queue queue, cl_uint name) {
-  return info_of<Value>(clGetCommandQueueInfo, queue, name, "query the caller's command queue");
+  return info_of(queue).require<Value>(name, "query the caller's command queue");
 }
 
 }  // namespace
 
 Device::Device(cl_device_id device_id, bool profiling) : id(device_id), info(describe_device(id)) {
-  auto* const platform = info_of<cl_platform_id>(clGetDeviceInfo, id, CL_DEVICE_PLATFORM, "query a device");
+  auto* const platform = info_of(id).require<cl_platform_id>(CL_DEVICE_PLATFORM, "query a device");
   const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM,
                                                         reinterpret_cast<cl_context_properties>(platform), 0};
   cl_int status = CL_SUCCESS;
-  context = cl::Context(clCreateContext(properties.data(), 1, &id, nullptr, nullptr, &status));
+  context = ContextHandle(driver.clCreateContext(properties.data(), 1, &id, nullptr, nullptr, &status));
   check(status, "open " + info.name);
-  kernel_queue = make_queue(profiling || is_almaif());
+  kernel_queue = make_queue(profiling || quirks.hides_failed_launches);
   upload_queue = make_queue(profiling);
   download_queue = make_queue(profiling);
 }
@@ -43,39 +45,31 @@ Device::Device(cl_command_queue queue, bool profiling)
 
 Device Device::with_profiling() const {
   Device timed = *this;
-  for (cl::CommandQueue* queue : {&timed.kernel_queue, &timed.upload_queue, &timed.download_queue})
+  for (QueueHandle* queue : {&timed.kernel_queue, &timed.upload_queue, &timed.download_queue})
     *queue = make_queue(true);
   timed.out_of_order = false;
   return timed;
 }
 
-cl::CommandQueue Device::make_queue(bool profiling) const {
-  cl_int status = CL_SUCCESS;
-  cl::CommandQueue queue(
-      clCreateCommandQueue(context(), id, profiling ? CL_QUEUE_PROFILING_ENABLE : 0, &status));
-  check(status, "create a command queue");
-  return queue;
-}
+QueueHandle Device::make_queue(bool profiling) const { return device::make_queue(context(), id, profiling); }
 
 void Device::keep_order() const {
   if (out_of_order)
-    check(clEnqueueBarrierWithWaitList(kernel_queue(), 0, nullptr, nullptr), "enqueue a barrier");
+    check(driver.clEnqueueBarrierWithWaitList(kernel_queue(), 0, nullptr, nullptr), "enqueue a barrier");
 }
 
 double Device::guess_peak() const {
-  cl_uint megahertz = 0;
-  clGetDeviceInfo(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, sizeof megahertz, &megahertz, nullptr);
+  const auto megahertz = info_of(id).get<cl_uint>(CL_DEVICE_MAX_CLOCK_FREQUENCY);
   const bool is_card = info.type == DeviceType::gpu && !info.limits.shares_host_memory;
   return 1e6 * megahertz * static_cast<double>(info.limits.compute_units) * (is_card ? 64 : 8);
 }
 
-std::uint32_t Device::board_fault(const cl::Event& launch) const {
+std::uint32_t Device::board_fault(const EventHandle& launch) const {
   constexpr cl_ulong failed_time_mark = 0xFA11ED00;  // As in firmware/error_log.hpp.
-  cl_ulong finish = 0;
-  // On a caller's queue that records no times, this leaves the zero.
-  if (is_almaif())
-    clGetEventProfilingInfo(launch(), CL_PROFILING_COMMAND_END, sizeof finish, &finish, nullptr);
-  return finish >> 32U == failed_time_mark ? static_cast<std::uint32_t>(finish) : 0;
+  if (!quirks.hides_failed_launches) return 0;
+  // On a caller's queue that records no times, the query fails and gives zero.
+  const auto end_time = profiling_info_of(launch()).get<cl_ulong>(CL_PROFILING_COMMAND_END);
+  return end_time >> 32U == failed_time_mark ? static_cast<std::uint32_t>(end_time) : 0;
 }
 
 }  // namespace clfit::device

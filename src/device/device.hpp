@@ -1,6 +1,8 @@
 // One opened device.
 #pragma once
 
+#include <cstdint>
+
 #include "clfit/limits.hpp"
 #include "device/opencl.hpp"
 #include "device/quirks.hpp"
@@ -14,29 +16,29 @@ struct Device {
   /// Runs kernels on the caller's queue, which is retained.
   Device(cl_command_queue queue, bool profiling);
 
-  /// The same context with three new queues, whose events carry times.
+  /// Returns a copy that shares the context but has three new queues, whose events carry times.
   [[nodiscard]] Device with_profiling() const;
 
-  /// A further queue that runs in order.
-  [[nodiscard]] cl::CommandQueue make_queue(bool profiling) const;
+  /// Makes a further queue that runs its commands in order.
+  [[nodiscard]] QueueHandle make_queue(bool profiling) const;
 
   /// Makes later commands on the kernel queue wait for earlier ones, if it would not by itself.
   void keep_order() const;
 
-  /// Whether it is an FPGA board behind PoCL's almaif driver, which reports every launch as a success.
-  [[nodiscard]] bool is_almaif() const { return quirks.is_almaif_board; }
-  /// The fault that clfit's scheduler left in the timestamps of a finished launch on such a board, or 0.
-  [[nodiscard]] std::uint32_t board_fault(const cl::Event& launch) const;
+  /// The fault that clfit's scheduler left in the timestamps of a finished launch, on a device with the quirk
+  /// `hides_failed_launches`. It is 0 if there was none.
+  [[nodiscard]] std::uint32_t board_fault(const EventHandle& launch) const;
 
   cl_device_id id;
   DeviceInfo info;
-  Quirks quirks = quirks_of(info, query_text(info_query(clGetDeviceInfo, id), CL_DEVICE_EXTENSIONS));
-  cl::Context context;
-  cl::CommandQueue kernel_queue;
-  cl::CommandQueue upload_queue;
-  cl::CommandQueue download_queue;
+  Quirks quirks = quirks_of(info, info_of(id).text(CL_DEVICE_EXTENSIONS));
+  ContextHandle context;
+  QueueHandle kernel_queue;
+  QueueHandle upload_queue;
+  QueueHandle download_queue;
   bool out_of_order = false;
-  /// A guess from its compute units and clock, good to a factor of a few. Zero if it does not tell its clock.
+  /// This is estimated from the compute units and the clock, and may be off by a factor of a few. It is zero
+  /// if the device does not report its clock.
   double peak_products_per_second = guess_peak();
 
  private:

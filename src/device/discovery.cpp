@@ -1,13 +1,16 @@
 #include "device/discovery.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
 
+#include "base/device_type.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "clfit/profile.hpp"
 #include "device/quirks.hpp"
 
 namespace clfit::device {
@@ -16,16 +19,16 @@ namespace {
 std::vector<cl_device_id> devices_of(cl_platform_id platform) {
   // "All" leaves out custom devices. Platforms before OpenCL 1.2 reject their bit, and XRT also prints an
   // error.
-  const std::string version = query_text(info_query(clGetPlatformInfo, platform), CL_PLATFORM_VERSION);
+  const std::string version = info_of(platform).text(CL_PLATFORM_VERSION);
   const bool is_old = version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1");
   for (const cl_device_type type : {cl_device_type{CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
                                                    CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM},
                                     cl_device_type{CL_DEVICE_TYPE_ALL}}) {
     if (is_old && type != CL_DEVICE_TYPE_ALL) continue;
     cl_uint count = 0;
-    if (clGetDeviceIDs(platform, type, 0, nullptr, &count) != CL_SUCCESS || count == 0) continue;
+    if (driver.clGetDeviceIDs(platform, type, 0, nullptr, &count) != CL_SUCCESS || count == 0) continue;
     std::vector<cl_device_id> ids(count);
-    if (clGetDeviceIDs(platform, type, count, ids.data(), nullptr) == CL_SUCCESS) return ids;
+    if (driver.clGetDeviceIDs(platform, type, count, ids.data(), nullptr) == CL_SUCCESS) return ids;
   }
   return {};
 }
@@ -38,17 +41,15 @@ bool matches(const DeviceInfo& device, std::size_t index, const std::string& wan
   if (wanted.empty()) return is_preferred(device);
   if (wanted.find_first_not_of("0123456789") == std::string::npos) return wanted == std::to_string(index);
   if (const auto type = device_type_named(wanted)) return device.type == *type;
-  // Few know PoCL by the name that its platform gives.
-  const std::string alias = device.platform == pocl_platform ? "pocl" : "";
-  return lower_case(device.name + "\n" + device.platform + "\n" + alias).find(wanted) != std::string::npos;
+  return lower_case(fmt::format("{}\n{}\n{}", device.name, device.platform, runtime_short_name(device)))
+             .find(wanted) != std::string::npos;
 }
 
 [[noreturn]] void refuse_selector(std::span<const DeviceInfo> devices, std::string_view entry,
                                   std::string_view subject) {
   std::vector<std::string> choices;
   for (std::size_t index = 0; index < devices.size(); ++index) {
-    choices.push_back(
-        fmt::format("{} ({}, {})", index, devices[index].name, device_type_name(devices[index].type)));
+    choices.push_back(fmt::format("{} ({}, {})", index, devices[index].name, to_string(devices[index].type)));
   }
   refuse(FindingId::no_device, fmt::format("{} matches \"{}\".", subject, entry),
          fmt::format("choose by index, type or name from: {}.", fmt::join(choices, ", ")));
@@ -61,9 +62,9 @@ std::vector<cl_device_id> find_devices() {
   static std::mutex first_query;
   const std::lock_guard lock(first_query);
   cl_uint count = 0;
-  if (clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  if (driver.clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
   std::vector<cl_platform_id> platforms(count);
-  if (clGetPlatformIDs(count, platforms.data(), nullptr) != CL_SUCCESS) return {};
+  if (driver.clGetPlatformIDs(count, platforms.data(), nullptr) != CL_SUCCESS) return {};
   std::vector<cl_device_id> found;
   for (cl_platform_id platform : platforms) {
     for (cl_device_id id : devices_of(platform)) found.push_back(id);
@@ -72,9 +73,7 @@ std::vector<cl_device_id> find_devices() {
 }
 
 DeviceInfo describe_device(cl_device_id id) {
-  DeviceInfo info = query_device(info_query(clGetDeviceInfo, id));
-  auto* const platform = info_of<cl_platform_id>(clGetDeviceInfo, id, CL_DEVICE_PLATFORM, "query a device");
-  info.platform = query_text(info_query(clGetPlatformInfo, platform), CL_PLATFORM_NAME);
+  DeviceInfo info = query_device(id);
   if (quirks_of(info, "").claims_host_memory) info.limits.shares_host_memory = false;
   return info;
 }
@@ -126,3 +125,7 @@ std::vector<std::size_t> select_devices(std::span<const DeviceInfo> devices, std
 }
 
 }  // namespace clfit::device
+
+std::size_t clfit::select_device(std::span<const DeviceInfo> devices, std::string_view selector) {
+  return device::select_devices(devices, selector).front();
+}

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,25 +13,20 @@
 
 namespace clfit::device {
 
-/// Every device of every platform. A platform that fails to answer has none.
+/// Lists every device of every platform, passing over a platform that fails to answer.
 std::vector<cl_device_id> find_devices();
 
 DeviceInfo describe_device(cl_device_id id);
 
-/// $CLFIT_DEVICE, if `selector` is empty.
+/// Returns `selector`, or $CLFIT_DEVICE if that is empty.
 std::string selector_or_default(const std::string& selector);
 
-/// A rough rank of speed, for before any has been measured.
+/// Ranks devices by their likely speed, for use before any has been measured.
 std::uint64_t strength_of(const DeviceInfo& device);
 
 /// The indices that `selector` means, the strongest first; see EngineOptions::device. In a list, each entry
 /// takes the first match that is still free. Refuses if there is no such device.
 std::vector<std::size_t> select_devices(std::span<const DeviceInfo> devices, std::string_view selector);
-
-/// The first of those.
-inline std::size_t select_device(std::span<const DeviceInfo> devices, std::string_view selector) {
-  return select_devices(devices, selector).front();
-}
 
 /// The indices of every device that the one entry `selector` could mean.
 std::vector<std::size_t> matching_devices(std::span<const DeviceInfo> devices, std::string_view selector);

@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "device/query.hpp"
-
 namespace clfit::device {
 namespace {
 
@@ -15,7 +13,7 @@ struct RuntimeMark {
 };
 
 constexpr RuntimeMark xrt_mark{.platform = "Xilinx"};
-constexpr RuntimeMark pocl_mark{.platform = pocl_platform};
+constexpr RuntimeMark pocl_mark{.platform = "Portable Computing Language"};
 constexpr RuntimeMark almaif_mark{.device_name = "memory mapped custom device"};
 /// The vendor would not do: PoCL and clvk also name NVIDIA as the vendor of its cards.
 constexpr RuntimeMark nvidia_mark{.extension = "cl_nv_compiler_options"};
@@ -36,12 +34,15 @@ constexpr std::array quirk_table{
     // (get_memidx_nolock in core/memory.cpp, and handle_device_exception in api/enqueue.cpp).
     QuirkRow{xrt_mark, &Quirks::banks_follow_arguments},
     // The extension is what defines those options, and other compilers refuse them with -43.
-    QuirkRow{nvidia_mark, &Quirks::has_nvidia_compiler},
+    QuirkRow{nvidia_mark, &Quirks::compiles_ptx},
     // Driver 580 on an H200 answers 256 for every kernel, and launches groups of 1024.
     QuirkRow{nvidia_mark, &Quirks::understates_group_size},
-    // The driver reports every launch as a success, counts its own memory as free, and never splits a freed
-    // buffer (devices/almaif/almaif.cc).
-    QuirkRow{almaif_mark, &Quirks::is_almaif_board},
+    // The driver reports every launch as a success (devices/almaif/almaif.cc).
+    QuirkRow{almaif_mark, &Quirks::hides_failed_launches},
+    // It counts its own memory as free (devices/almaif/almaif.cc).
+    QuirkRow{almaif_mark, &Quirks::overstates_free_memory},
+    // It never splits a freed buffer (devices/almaif/almaif.cc).
+    QuirkRow{almaif_mark, &Quirks::never_splits_buffers},
     // Before version 6 it aborts when it releases the wrong entry of its table of compiled kernels
     // (pocl_release_dlhandle_cache in devices/common.c).
     QuirkRow{pocl_mark, &Quirks::shares_kernels_by_hash},
@@ -59,6 +60,10 @@ Quirks quirks_of(const DeviceInfo& device, std::string_view extensions) {
                      extensions.find(runtime.extension) != std::string_view::npos;
   }
   return quirks;
+}
+
+std::string_view runtime_short_name(const DeviceInfo& device) {
+  return device.platform == pocl_mark.platform ? "PoCL" : "";
 }
 
 }  // namespace clfit::device

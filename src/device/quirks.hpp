@@ -1,4 +1,5 @@
-// The habits of particular runtimes that no query reveals and no harmless test can find.
+// Behaviour of particular runtimes that no query reveals and no harmless test can find. Code elsewhere asks
+// for a behaviour, and never for a vendor or a runtime.
 #pragma once
 
 #include <string_view>
@@ -16,12 +17,17 @@ struct Quirks {
   /// A buffer gets its memory bank from the first kernel argument that it is set as. It cannot be filled
   /// before that, and cannot serve an argument in another bank afterwards.
   bool banks_follow_arguments = false;
-  /// The compiler takes NVIDIA's -cl-nv options and inline PTX.
-  bool has_nvidia_compiler = false;
+  /// The compiler takes inline PTX and the -cl-nv options, and the device reports a compute capability.
+  bool compiles_ptx = false;
   /// Work-groups may be larger than CL_KERNEL_WORK_GROUP_SIZE says.
   bool understates_group_size = false;
-  /// The device is an FPGA board behind PoCL's almaif driver.
-  bool is_almaif_board = false;
+  /// Every launch is reported as a success. Device::board_fault() tells whether one failed.
+  bool hides_failed_launches = false;
+  /// The reported memory includes up to 10 KiB that the driver has taken for itself.
+  bool overstates_free_memory = false;
+  /// The memory of a freed buffer is only ever reused whole, so buffers of mixed sizes soon exhaust the
+  /// device.
+  bool never_splits_buffers = false;
   /// Launches of one kernel with unlike ranges must not overlap in time, even on different devices.
   bool shares_kernels_by_hash = false;
   /// On a CPU, a kernel is compiled once more for each local size, after its launch has been submitted.
@@ -30,5 +36,8 @@ struct Quirks {
 
 /// `extensions` is the device's CL_DEVICE_EXTENSIONS.
 Quirks quirks_of(const DeviceInfo& device, std::string_view extensions);
+
+/// The name by which users know the device's runtime, if its platform goes by another. Otherwise it is empty.
+std::string_view runtime_short_name(const DeviceInfo& device);
 
 }  // namespace clfit::device

@@ -102,7 +102,7 @@ void begin_runtime_use() {
       has_driver = true;
       if (index < inherited_libraries) has_parents_runtime = true;
     }
-    if (!has_driver) check_room_to_start_runtime();
+    if (!has_driver) require_memory_to_start_runtime();
     has_used_runtime = true;
   }
   check_may_wait();
@@ -119,7 +119,8 @@ void check_not_forked() {
 }
 
 bool is_called_by_runtime() {
-  // A runtime's own thread always has the driver on its stack, so one look clears any other thread.
+  // A runtime's own thread always has the driver on its stack, so a thread that once lacked it is the
+  // program's own.
   thread_local bool is_programs_thread = false;
   if (is_programs_thread) return false;
   std::array<void*, 128> frames{};

@@ -7,13 +7,13 @@
 
 namespace clfit::device {
 
-/// Comes before the calls that start a runtime: listing devices, and making an engine. Refuses as
+/// Call this before the calls that start a runtime: listing devices, and making an engine. Refuses as
 /// check_may_wait() does, and also if the host has too little memory for a runtime to start.
 void begin_runtime_use();
 
 /// Whether this process was forked from one that had started a runtime.
 bool is_forked_child();
-/// Throws "used-after-fork" in such a process.
+/// Throws "used-after-fork" if is_forked_child().
 void check_not_forked();
 
 /// Whether a runtime called the code that is running on this thread, as it calls an event's callback.

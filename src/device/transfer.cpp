@@ -8,7 +8,7 @@ namespace {
 
 /// Calls `enqueue`, a clEnqueue...BufferRect, for the copy.
 template <class Enqueue>
-cl::Event copy_rectangles(Enqueue enqueue, const cl::CommandQueue& queue, const Copy& copy, WaitList after) {
+EventHandle copy_rectangles(Enqueue enqueue, const QueueHandle& queue, const Copy& copy, WaitList after) {
   const Region& region = copy.region;
   // OpenCL wants the planes a whole number of rows apart; any others go one plane at a time.
   const bool at_once = region.plane_pitch_bytes % region.row_pitch_bytes == 0;
@@ -16,7 +16,7 @@ cl::Event copy_rectangles(Enqueue enqueue, const cl::CommandQueue& queue, const 
   const std::size_t plane_pitch = copy.packed ? region.row_bytes * region.rows : region.plane_pitch_bytes;
   const std::array<std::size_t, 3> host_origin{0, 0, 0};
   const std::array<std::size_t, 3> extent{region.row_bytes, region.rows, at_once ? region.planes : 1};
-  cl::Event event;
+  EventHandle event;
   for (std::uint64_t plane = 0; plane < region.planes; plane += extent[2]) {
     const std::array<std::size_t, 3> buffer_origin{copy.buffer_offset_bytes + plane * plane_pitch, 0, 0};
     cl_event enqueued = nullptr;
@@ -28,33 +28,34 @@ cl::Event copy_rectangles(Enqueue enqueue, const cl::CommandQueue& queue, const 
           "enqueue a rectangular transfer");
     // Only the last event goes to the caller, so the earlier ones are checked here.
     if (event() != nullptr) check(outcome_of(event), "transfer a plane of a window");
-    event = cl::Event(enqueued);
+    event = EventHandle(enqueued);
   }
   return event;
 }
 
 }  // namespace
 
-cl::Event upload(const cl::CommandQueue& queue, const Copy& copy) {
-  if (!copy.region.contiguous()) return copy_rectangles(clEnqueueWriteBufferRect, queue, copy, {});
-  cl::Event event;
-  check(clEnqueueWriteBuffer(queue(), copy.buffer, CL_FALSE, copy.buffer_offset_bytes, copy.region.row_bytes,
-                             copy.host_array + copy.region.offset_bytes, 0, nullptr, &event()),
+EventHandle upload(const QueueHandle& queue, const Copy& copy) {
+  if (!copy.region.contiguous()) return copy_rectangles(driver.clEnqueueWriteBufferRect, queue, copy, {});
+  EventHandle event;
+  check(write_buffer(queue(), copy.buffer, copy.buffer_offset_bytes, copy.region.row_bytes,
+                     copy.host_array + copy.region.offset_bytes, &event()),
         "enqueue an upload");
   return event;
 }
 
-cl::Event download(const cl::CommandQueue& queue, const Copy& copy, WaitList after) {
-  if (!copy.region.contiguous()) return copy_rectangles(clEnqueueReadBufferRect, queue, copy, after);
-  cl::Event event;
-  check(clEnqueueReadBuffer(queue(), copy.buffer, CL_FALSE, copy.buffer_offset_bytes, copy.region.row_bytes,
-                            copy.host_array + copy.region.offset_bytes, after.size(), after.data(), &event()),
+EventHandle download(const QueueHandle& queue, const Copy& copy, WaitList after) {
+  if (!copy.region.contiguous()) return copy_rectangles(driver.clEnqueueReadBufferRect, queue, copy, after);
+  EventHandle event;
+  check(driver.clEnqueueReadBuffer(queue(), copy.buffer, CL_FALSE, copy.buffer_offset_bytes,
+                                   copy.region.row_bytes, copy.host_array + copy.region.offset_bytes,
+                                   after.size(), after.data(), &event()),
         "enqueue a download");
   return event;
 }
 
-cl::Event fill(const cl::CommandQueue& queue, cl_mem buffer, const Interval& bytes, std::uint8_t value) {
-  // XRT does not copy the pattern, and reads it after the call has returned. So every pattern lives for good.
+EventHandle fill(const QueueHandle& queue, cl_mem buffer, const Interval& bytes, std::uint8_t value) {
+  // XRT does not copy the pattern, and reads it after the call has returned. So the patterns are never freed.
   static constexpr auto patterns = [] {
     std::array<std::array<std::uint8_t, 16>, 256> all{};
     for (std::size_t byte = 0; byte < all.size(); ++byte) all.at(byte).fill(static_cast<std::uint8_t>(byte));
@@ -64,25 +65,25 @@ cl::Event fill(const cl::CommandQueue& queue, cl_mem buffer, const Interval& byt
   // Runtimes fill one pattern at a time, so the widest that the bounds allow is the fastest.
   std::size_t pattern_bytes = pattern.size();
   while ((bytes.begin | bytes.end) % pattern_bytes != 0) pattern_bytes /= 2;
-  cl::Event event;
-  check(clEnqueueFillBuffer(queue(), buffer, pattern.data(), pattern_bytes, bytes.begin, bytes.size(), 0,
-                            nullptr, &event()),
+  EventHandle event;
+  check(driver.clEnqueueFillBuffer(queue(), buffer, pattern.data(), pattern_bytes, bytes.begin, bytes.size(),
+                                   0, nullptr, &event()),
         "enqueue a fill");
   return event;
 }
 
-cl::Event copy_on_device(const cl::CommandQueue& queue, cl_mem from, const Interval& bytes, cl_mem to,
-                         std::uint64_t to_offset_bytes) {
-  cl::Event event;
-  check(clEnqueueCopyBuffer(queue(), from, to, bytes.begin, to_offset_bytes, bytes.size(), 0, nullptr,
-                            &event()),
+EventHandle copy_on_device(const QueueHandle& queue, cl_mem from, const Interval& bytes, cl_mem to,
+                           std::uint64_t to_offset_bytes) {
+  EventHandle event;
+  check(driver.clEnqueueCopyBuffer(queue(), from, to, bytes.begin, to_offset_bytes, bytes.size(), 0, nullptr,
+                                   &event()),
         "enqueue a copy on the device");
   return event;
 }
 
-std::vector<cl::Event> repeat(const cl::CommandQueue& queue, cl_mem buffer, const Interval& bytes,
-                              std::span<const std::byte> element) {
-  std::vector<cl::Event> events{upload(
+std::vector<EventHandle> repeat(const QueueHandle& queue, cl_mem buffer, const Interval& bytes,
+                                std::span<const std::byte> element) {
+  std::vector<EventHandle> events{upload(
       queue, {const_cast<std::byte*>(element.data()), {.row_bytes = element.size()}, buffer, bytes.begin})};
   for (std::uint64_t filled_bytes = element.size(); filled_bytes < bytes.size(); filled_bytes *= 2) {
     const Interval start{bytes.begin, bytes.begin + std::min(filled_bytes, bytes.size() - filled_bytes)};
@@ -91,27 +92,26 @@ std::vector<cl::Event> repeat(const cl::CommandQueue& queue, cl_mem buffer, cons
   return events;
 }
 
-cl::Buffer sub_buffer(cl_mem parent, const Interval& bytes) {
+BufferHandle sub_buffer(cl_mem parent, const Interval& bytes) {
   const cl_buffer_region region{bytes.begin, bytes.size()};
   cl_int status = CL_SUCCESS;
-  cl::Buffer buffer(clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
+  BufferHandle buffer(driver.clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
   check(status, "make a sub-buffer");
   return buffer;
 }
 
-Mapping publish(const cl::CommandQueue& queue, cl_mem buffer, const Interval& bytes, WaitList after) {
+Mapping publish(const QueueHandle& queue, cl_mem buffer, const Interval& bytes, WaitList after) {
   cl_int status = CL_SUCCESS;
   Mapping mapping{.buffer = buffer};
-  mapping.host = clEnqueueMapBuffer(queue(), buffer, CL_FALSE, CL_MAP_READ, bytes.begin, bytes.size(),
-                                    after.size(), after.data(), &mapping.event(), &status);
+  mapping.host = driver.clEnqueueMapBuffer(queue(), buffer, CL_FALSE, CL_MAP_READ, bytes.begin, bytes.size(),
+                                           after.size(), after.data(), &mapping.event(), &status);
   check(status, "map a buffer");
   return mapping;
 }
 
-void unmap(const cl::CommandQueue& queue, const Mapping& mapping) {
-  cl::Event event;
-  check(clEnqueueUnmapMemObject(queue(), mapping.buffer, mapping.host, 0, nullptr, &event()),
-        "unmap a buffer");
+void unmap(const QueueHandle& queue, const Mapping& mapping) {
+  EventHandle event;
+  check(enqueue_unmap(queue(), mapping.buffer, mapping.host, &event()), "unmap a buffer");
   check(outcome_of(event), "unmap a buffer");
 }
 

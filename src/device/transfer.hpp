@@ -22,33 +22,34 @@ struct Copy {
   bool packed = true;
 };
 
-cl::Event upload(const cl::CommandQueue& queue, const Copy& copy);
-cl::Event download(const cl::CommandQueue& queue, const Copy& copy, WaitList after);
+EventHandle upload(const QueueHandle& queue, const Copy& copy);
+EventHandle download(const QueueHandle& queue, const Copy& copy, WaitList after);
 
 /// Sets some bytes of a buffer to `value`.
-cl::Event fill(const cl::CommandQueue& queue, cl_mem buffer, const Interval& bytes, std::uint8_t value);
+EventHandle fill(const QueueHandle& queue, cl_mem buffer, const Interval& bytes, std::uint8_t value);
 
 /// Copies some bytes of one buffer to another, or to a place in the same one that they do not overlap.
-cl::Event copy_on_device(const cl::CommandQueue& queue, cl_mem from, const Interval& bytes, cl_mem to,
-                         std::uint64_t to_offset_bytes);
+EventHandle copy_on_device(const QueueHandle& queue, cl_mem from, const Interval& bytes, cl_mem to,
+                           std::uint64_t to_offset_bytes);
 
-/// Fills some bytes of a buffer with copies of `element`, which crosses the bus once. The queue runs in
-/// order.
-std::vector<cl::Event> repeat(const cl::CommandQueue& queue, cl_mem buffer, const Interval& bytes,
-                              std::span<const std::byte> element);
+/// Fills some bytes of a buffer with copies of `element`, which crosses the bus once. The queue must run its
+/// commands in order.
+std::vector<EventHandle> repeat(const QueueHandle& queue, cl_mem buffer, const Interval& bytes,
+                                std::span<const std::byte> element);
 
-/// Some bytes of a buffer as a buffer of their own. They start at a multiple of the device's alignment.
-cl::Buffer sub_buffer(cl_mem parent, const Interval& bytes);
+/// Makes some bytes of a buffer a buffer of their own. They must start at a multiple of the device's
+/// alignment.
+BufferHandle sub_buffer(cl_mem parent, const Interval& bytes);
 
 struct Mapping {
-  cl::Event event;
+  EventHandle event;
   cl_mem buffer = nullptr;
   void* host = nullptr;
 };
 
 /// Makes kernels' writes to a buffer over host memory visible in that memory.
-Mapping publish(const cl::CommandQueue& queue, cl_mem buffer, const Interval& bytes, WaitList after);
-/// Blocks. The mapping's event must have completed: Mesa refuses to unmap before that.
-void unmap(const cl::CommandQueue& queue, const Mapping& mapping);
+Mapping publish(const QueueHandle& queue, cl_mem buffer, const Interval& bytes, WaitList after);
+/// Unmaps and waits for that. The mapping's event must have completed: Mesa refuses to unmap before that.
+void unmap(const QueueHandle& queue, const Mapping& mapping);
 
 }  // namespace clfit::device

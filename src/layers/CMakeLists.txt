@@ -1,10 +1,4 @@
-# The command's side of `clfit check`.
-add_library(clfit_layer STATIC check/checked_run.cpp common/layer_environment.cpp check/outcome.cpp common/run_folder.cpp common/unchecked_processes.cpp)
-target_link_libraries(clfit_layer PUBLIC clfit_layer_shared clfit_process)
-
-# What the command shares with the layer.
-add_library(clfit_layer_shared STATIC check/journal.cpp check/json_text.cpp check/line_log.cpp check/terminal.cpp)
-target_link_libraries(clfit_layer_shared PUBLIC clfit_private_headers)
+# What is loaded into other programs. The folders launcher/ and log/ are modules of the library.
 
 include(CheckIncludeFileCXX)
 set(CMAKE_REQUIRED_INCLUDES ${OpenCL_INCLUDE_DIRS})
@@ -15,12 +9,14 @@ if(NOT CLFIT_HAS_LAYER_HEADER)
   return()
 endif()
 
-add_library(clfit_check_layer MODULE
-  check/argument_hooks.cpp check/call.cpp check/call_stack.cpp check/command.cpp check/contents.cpp check/data_checks.cpp check/entry.cpp check/event_hooks.cpp
-  check/footprint_checks.cpp check/host_memory.cpp check/input_checks.cpp check/kernel_code.cpp check/launch_hooks.cpp check/launch_pattern.cpp common/loaders.cpp
-  check/mapping_hooks.cpp check/memory_hooks.cpp check/object_hooks.cpp check/objects.cpp check/ordering.cpp check/plausibility.cpp check/program_hooks.cpp check/reporter.cpp
-  check/short_writes.cpp check/timeline.cpp check/transfer.cpp check/transfer_hooks.cpp ../device/query.cpp)
-target_link_libraries(clfit_check_layer PRIVATE clfit_layer_shared clfit_base clfit_model clfit_rules clfit_frontend ${CMAKE_DL_LIBS})
+# A layer gets OpenCL's functions from the loader that starts it, and must not link one.
+clfit_sources(sources . EXCEPT launcher log stand_in)
+add_library(clfit_check_layer MODULE ${sources} ../io/json/writer.cpp)
+target_link_libraries(clfit_check_layer PRIVATE clfit_private_headers clfit_base clfit_model clfit_rules clfit_frontend
+  clfit_device_driver clfit_layers_check_log ${CMAKE_DL_LIBS})
+set(all_opencl_versions CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_0_APIS CL_USE_DEPRECATED_OPENCL_1_1_APIS
+  CL_USE_DEPRECATED_OPENCL_1_2_APIS CL_USE_DEPRECATED_OPENCL_2_2_APIS)
+target_compile_definitions(clfit_check_layer PRIVATE ${all_opencl_versions})
 # Its time goes on locks and lookups, so the fastest level would only take longer to compile.
 target_compile_options(clfit_check_layer PRIVATE $<$<CONFIG:Release>:-O2> -fno-semantic-interposition)
 # It stays loaded to the end, and exports nothing that could replace a symbol of the program's.
@@ -33,7 +29,7 @@ find_file(CLFIT_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_INCLUDE_
           PATH_SUFFIXES include)
 find_library(CLFIT_BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} ${gcc_folders})
 if(CLFIT_BACKTRACE_HEADER AND CLFIT_BACKTRACE_LIBRARY)
-  set_source_files_properties(check/call_stack.cpp PROPERTIES
+  set_source_files_properties(common/tracking/call_stack.cpp PROPERTIES
     COMPILE_DEFINITIONS CLFIT_BACKTRACE_HEADER="${CLFIT_BACKTRACE_HEADER}")
   target_link_libraries(clfit_check_layer PRIVATE ${CLFIT_BACKTRACE_LIBRARY})
 else()
@@ -54,7 +50,8 @@ file(CONFIGURE OUTPUT loader.map CONTENT "@versions@" @ONLY)
 
 # It is preloaded into every child process, so it is never sanitized, and must not bring a libstdc++ that would
 # replace the program's own. A tail call would write to stack slots that its caller never passed.
-add_library(clfit_check_loader MODULE common/stand_in_loader.cpp)
+add_library(clfit_check_loader MODULE common/stand_in/loader.cpp)
+target_compile_definitions(clfit_check_loader PRIVATE ${all_opencl_versions})
 target_include_directories(clfit_check_loader PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(clfit_check_loader PRIVATE clfit_opencl_headers ${CMAKE_DL_LIBS})
 target_compile_options(clfit_check_loader PRIVATE -fno-optimize-sibling-calls -fno-exceptions -fno-sanitize=all)

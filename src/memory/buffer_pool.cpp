@@ -11,12 +11,13 @@
 namespace clfit::memory {
 namespace {
 
-/// No region sorts before it.
+/// This sorts before every other region, so a search for it finds the first window of a content.
 constexpr Region first_region{.rows = 0, .planes = 0};
 
 }  // namespace
 
-Buffer::Buffer(cl::Buffer buffer, std::uint64_t size_bytes, cl_mem_flags flags, std::uint64_t& live_bytes)
+Buffer::Buffer(device::BufferHandle buffer, std::uint64_t size_bytes, cl_mem_flags flags,
+               std::uint64_t& live_bytes)
     : buffer_(std::move(buffer)), size_bytes_(size_bytes), flags_(flags), live_bytes_(live_bytes) {
   live_bytes_ += size_bytes_;
 }
@@ -26,7 +27,7 @@ ContentId new_content_id() {
   return ++last_id;
 }
 
-BufferPool::BufferPool(cl::Context context, std::uint64_t budget_bytes, bool is_cpu)
+BufferPool::BufferPool(device::ContextHandle context, std::uint64_t budget_bytes, bool is_cpu)
     : context_(std::move(context)), is_cpu_(is_cpu), budget_bytes_(budget_bytes) {}
 
 SharedBuffer BufferPool::allocate(std::uint64_t size_bytes, cl_mem_flags flags, std::span<std::byte> host,
@@ -37,15 +38,16 @@ SharedBuffer BufferPool::allocate(std::uint64_t size_bytes, cl_mem_flags flags, 
   if (!host.empty()) flags |= CL_MEM_USE_HOST_PTR;
   asked_bytes_ = std::max(asked_bytes_, live_bytes_ + size_bytes);
   const bool takes_host_memory = is_cpu_ && host.empty();
-  if (takes_host_memory && !device::has_host_room(size_bytes, untouched_bytes)) {
+  if (takes_host_memory && !device::can_allocate_on_host(size_bytes, untouched_bytes)) {
     idle_.clear();
-    if (!device::has_host_room(size_bytes, untouched_bytes)) device::fail_for_host_room(size_bytes);
+    if (!device::can_allocate_on_host(size_bytes, untouched_bytes)) device::fail_host_allocation(size_bytes);
   }
   // Without this flag PoCL allocates at the buffer's first use, and aborts if it cannot.
   const cl_mem_flags eager = takes_host_memory ? CL_MEM_ALLOC_HOST_PTR : 0;
   cl_int status = CL_SUCCESS;
-  cl::Buffer buffer(clCreateBuffer(context_(), flags | eager, host.empty() ? size_bytes : host.size(),
-                                   host.empty() ? nullptr : host.data(), &status));
+  device::BufferHandle buffer =
+      device::make_buffer(context_(), flags | eager, host.empty() ? size_bytes : host.size(),
+                          host.empty() ? nullptr : host.data(), &status);
   if (status != CL_SUCCESS) {
     // Runtimes that are short of memory give these codes too.
     device::fail_call(status, fmt::format("allocate {} bytes with flags {:#x}", size_bytes, flags),
@@ -72,7 +74,7 @@ SharedBuffer BufferPool::take_idle(std::uint64_t min_bytes, std::uint64_t max_by
 }
 
 void BufferPool::recycle(SharedBuffer buffer) {
-  // Enough for a few steps' windows; sizes that never recur must not pile up.
+  // The limit is enough for the windows of a few steps, and keeps sizes that never recur from piling up.
   constexpr std::size_t most_idle_buffers = 64;
   if (buffer.use_count() != 1 || buffer->is_host_memory()) return;
   if (idle_.size() == most_idle_buffers) idle_.erase(idle_.begin());
@@ -113,7 +115,7 @@ void BufferPool::forget(ContentId content) {
 }
 
 bool BufferPool::trim_kept(std::uint64_t most_bytes, const std::set<ContentId>& wanted) {
-  // Every job comes here, so it looks only at its own windows and at those that go.
+  // Every job calls this, so it visits only the wanted windows and those that it frees.
   std::uint64_t bytes = kept_bytes_;
   for (const ContentId content : wanted) {
     for (auto window = kept_.lower_bound({content, first_region});

@@ -19,7 +19,8 @@ namespace clfit::memory {
 /// commands that use it have ended, or the count would run ahead of the runtime.
 class Buffer {
  public:
-  Buffer(cl::Buffer buffer, std::uint64_t size_bytes, cl_mem_flags flags, std::uint64_t& live_bytes);
+  Buffer(device::BufferHandle buffer, std::uint64_t size_bytes, cl_mem_flags flags,
+         std::uint64_t& live_bytes);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() { live_bytes_ -= size_bytes_; }
@@ -29,11 +30,12 @@ class Buffer {
   [[nodiscard]] cl_mem_flags flags() const { return flags_; }
   [[nodiscard]] bool is_host_memory() const { return (flags_ & CL_MEM_USE_HOST_PTR) != 0; }
 
-  /// Buffers are reused only within one bank. Zero on a device where every buffer suits every argument.
+  /// Buffers are reused only within one bank. The bank is zero on a device where every buffer suits every
+  /// argument.
   std::size_t bank = 0;
 
  private:
-  cl::Buffer buffer_;
+  device::BufferHandle buffer_;
   std::uint64_t size_bytes_;
   cl_mem_flags flags_;
   std::uint64_t& live_bytes_;
@@ -50,15 +52,16 @@ ContentId new_content_id();
 class BufferPool {
  public:
   /// `is_cpu` says that the runtime takes its buffers from the process's own memory.
-  BufferPool(cl::Context context, std::uint64_t budget_bytes, bool is_cpu = false);
+  BufferPool(device::ContextHandle context, std::uint64_t budget_bytes, bool is_cpu = false);
 
   /// A new buffer, over `host` if that is given, and counted as `size_bytes`. Idle buffers are
-  /// freed to make room; the result is null if that is not enough. It throws if the runtime or the host has
-  /// no memory left. `untouched_bytes` are those of other new buffers that no command has written yet.
+  /// freed until it fits the budget; the result is null if that is not enough. It throws if the runtime or
+  /// the host has no memory left. `untouched_bytes` are those of other new buffers that no command has
+  /// written yet.
   SharedBuffer allocate(std::uint64_t size_bytes, cl_mem_flags flags, std::span<std::byte> host = {},
                         std::uint64_t untouched_bytes = 0);
 
-  /// An idle buffer of `min_bytes` to `max_bytes`, or null.
+  /// Takes the smallest idle buffer of `min_bytes` to `max_bytes`. Returns null if there is none.
   SharedBuffer take_idle(std::uint64_t min_bytes, std::uint64_t max_bytes, cl_mem_flags flags,
                          std::size_t bank = 0);
   /// Gives up a buffer; it becomes idle if this was the last use.
@@ -69,25 +72,26 @@ class BufferPool {
   void keep(ContentId content, const Region& region, SharedBuffer buffer);
   void forget(ContentId content);
   /// Frees kept windows that are not in use until the rest hold at most `most_bytes`, those of the newest
-  /// content first. Those of `wanted` contents neither count nor go. Returns whether any went.
+  /// content first. Windows of `wanted` contents are neither counted nor freed. Returns whether any was
+  /// freed.
   bool trim_kept(std::uint64_t most_bytes, const std::set<ContentId>& wanted = {});
 
-  /// Buffers that exist stay, even above it.
+  /// Existing buffers are not freed, even if they exceed the new budget.
   void set_budget(std::uint64_t budget_bytes) { budget_bytes_ = budget_bytes; }
 
   [[nodiscard]] std::uint64_t live_bytes() const { return live_bytes_; }
   [[nodiscard]] std::uint64_t peak_bytes() const { return peak_bytes_; }
-  /// As peak_bytes(), but with a buffer that the runtime refused.
+  /// As peak_bytes(), but it also counts a buffer that the runtime refused to allocate.
   [[nodiscard]] std::uint64_t asked_bytes() const { return asked_bytes_; }
   void reset_peak() { asked_bytes_ = peak_bytes_ = live_bytes_; }
 
  private:
   using KeptWindows = std::map<std::pair<ContentId, Region>, SharedBuffer>;
 
-  /// Returns the window after it.
+  /// Frees a kept window, and returns the next one.
   KeptWindows::iterator drop_kept(KeptWindows::iterator window);
 
-  cl::Context context_;
+  device::ContextHandle context_;
   bool is_cpu_;
   std::uint64_t budget_bytes_;
   std::uint64_t live_bytes_ = 0;

@@ -10,11 +10,11 @@
 
 namespace clfit::memory {
 
-/// Making it takes about 0.6 s for each GiB.
+/// A block of pinned host memory. Allocating it takes about 0.6 s for each GiB.
 class PinnedBytes {
  public:
   /// `queue` maps it, and unmaps it after all that has been enqueued there.
-  PinnedBytes(const device::Device& device, cl::CommandQueue queue, std::size_t size_bytes);
+  PinnedBytes(const device::Device& device, device::QueueHandle queue, std::size_t size_bytes);
   PinnedBytes(const PinnedBytes&) = delete;
   PinnedBytes& operator=(const PinnedBytes&) = delete;
   ~PinnedBytes();
@@ -22,8 +22,8 @@ class PinnedBytes {
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
 
  private:
-  cl::CommandQueue queue_;
-  cl::Buffer buffer_;
+  device::QueueHandle queue_;
+  device::BufferHandle buffer_;
   std::span<std::byte> bytes_;
 };
 

@@ -1,6 +1,7 @@
 #include "memory/stager.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <deque>
 #include <optional>
@@ -42,7 +43,7 @@ void for_each_run(const device::Copy& copy, const Interval& chunk, Visitor visit
 
 }  // namespace
 
-StagedCopy::StagedCopy(const device::Copy& copy, cl::Event after)
+StagedCopy::StagedCopy(const device::Copy& copy, device::EventHandle after)
     : copy_(copy),
       after_(std::move(after)),
       unfinished_chunks_(divide_up(copy.region.size_bytes(), chunk_bytes)) {}
@@ -67,7 +68,7 @@ class StagingLane {
  public:
   StagingLane(const device::Device& device, bool profiling, bool is_upload)
       : profiling_(profiling), is_upload_(is_upload), workers_(copying_thread_count(is_upload)) {
-    const cl::CommandQueue queue = device.make_queue(profiling);
+    const device::QueueHandle queue = device.make_queue(profiling);
     parallel_for(workers_.size(), [&](std::size_t index) { workers_[index].open(device, queue); });
     for (Worker& worker : std::span(workers_).subspan(copying_thread_count(false))) worker.is_extra = true;
     for (Worker& worker : workers_)
@@ -92,20 +93,20 @@ class StagingLane {
 
   struct Slot {
     std::byte* pinned = nullptr;
-    std::optional<Chunk> chunk;  ///< The one that is crossing.
-    cl::Event event;
+    std::optional<Chunk> chunk;  ///< The chunk that is being transferred through this slot, if any.
+    device::EventHandle event;
     cl_int status = CL_SUCCESS;
   };
 
   struct Worker {
-    void open(const device::Device& device, const cl::CommandQueue& shared_queue) {
+    void open(const device::Device& device, const device::QueueHandle& shared_queue) {
       queue = shared_queue;
       pinned.emplace(device, queue, 2 * chunk_bytes);
       slots[0].pinned = pinned->bytes().data();
       slots[1].pinned = slots[0].pinned + chunk_bytes;
     }
 
-    cl::CommandQueue queue;
+    device::QueueHandle queue;
     std::optional<PinnedBytes> pinned;
     std::array<Slot, 2> slots;
     /// It takes only the chunks of copies that have the bus to themselves.
@@ -113,7 +114,8 @@ class StagingLane {
     std::jthread thread;
   };
 
-  /// Without `may_sleep`, empty if no chunk is waiting; with it, only when the thread is to stop.
+  /// Takes the next chunk, or returns nothing if none is waiting. With `may_sleep` it waits for one, and
+  /// returns nothing only when the thread is to stop.
   std::optional<Chunk> take(const Worker& worker, bool may_sleep, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     const auto has_chunk = [&] {
@@ -129,18 +131,18 @@ class StagingLane {
   void work(Worker& worker, const std::stop_token& stop) {
     for (std::size_t turn = 0; !stop.stop_requested(); ++turn) {
       Slot& free = worker.slots.at(turn % 2);
-      Slot& crossing = worker.slots.at(1 - turn % 2);
-      free.chunk = take(worker, !crossing.chunk, stop);
+      Slot& in_flight = worker.slots.at(1 - turn % 2);
+      free.chunk = take(worker, !in_flight.chunk, stop);
       if (free.chunk && !is_upload_) {
         StagedCopy& staged = *free.chunk->staged;
         // The kernel may take long, and an earlier copy must not wait for it.
-        if (crossing.chunk && crossing.chunk->staged.get() != &staged) finish(crossing);
+        if (in_flight.chunk && in_flight.chunk->staged.get() != &staged) finish(in_flight);
         // Drivers spin while they wait, so one thread does that and the others sleep. The executor checks the
         // outcome.
-        std::call_once(staged.waited_for_kernel_, [&] { clWaitForEvents(1, &staged.after_()); });
+        std::call_once(staged.waited_for_kernel_, [&] { device::wait_for(staged.after_()); });
       }
       if (free.chunk) send(worker, free);
-      if (crossing.chunk) finish(crossing);
+      if (in_flight.chunk) finish(in_flight);
     }
   }
 
@@ -153,28 +155,28 @@ class StagingLane {
       for_each_run(copy, bytes, [&](const std::byte* host, std::size_t at, std::size_t size_bytes) {
         std::memcpy(pinned + at, host, size_bytes);
       });
-      slot.status = clEnqueueWriteBuffer(worker.queue(), copy.buffer, CL_FALSE, offset_bytes, bytes.size(),
-                                         pinned, 0, nullptr, &slot.event());
+      slot.status = device::write_buffer(worker.queue(), copy.buffer, offset_bytes, bytes.size(), pinned,
+                                         &slot.event());
     } else {
-      slot.status = clEnqueueReadBuffer(worker.queue(), copy.buffer, CL_FALSE, offset_bytes, bytes.size(),
-                                        slot.pinned, 0, nullptr, &slot.event());
+      slot.status = device::read_buffer(worker.queue(), copy.buffer, offset_bytes, bytes.size(), slot.pinned,
+                                        &slot.event());
     }
-    clFlush(worker.queue());
+    device::flush(worker.queue());
   }
 
   void finish(Slot& slot) const {
     if (slot.status == CL_SUCCESS) slot.status = device::outcome_of(slot.event);
-    const bool has_crossed = slot.status == CL_SUCCESS;
+    const bool has_arrived = slot.status == CL_SUCCESS;
     StagedCopy& staged = *slot.chunk->staged;
-    if (has_crossed && !is_upload_) {
+    if (has_arrived && !is_upload_) {
       for_each_run(staged.copy_, slot.chunk->bytes,
                    [&](std::byte* host, std::size_t at, std::size_t size_bytes) {
                      copy_past_cache(host, {slot.pinned + at, size_bytes});
                    });
     }
     staged.finish_chunk(slot.status,
-                        has_crossed && profiling_ ? device::times_of(slot.event) : device::CommandTimes{});
-    slot.event = cl::Event();
+                        has_arrived && profiling_ ? device::times_of(slot.event) : device::CommandTimes{});
+    slot.event = device::EventHandle();
     slot.chunk.reset();
   }
 
@@ -183,7 +185,7 @@ class StagingLane {
   std::mutex mutex_;
   std::condition_variable_any has_work_;
   std::deque<Chunk> waiting_;
-  /// Last, so that the threads end before the rest does.
+  /// This member comes last, so that the threads end before the members that they use.
   std::vector<Worker> workers_;
 };
 
@@ -193,10 +195,10 @@ Stager::~Stager() = default;
 
 std::shared_ptr<StagedCopy> Stager::upload(const device::Copy& copy, bool is_alone) {
   if (!uploads_) uploads_ = std::make_unique<StagingLane>(device_, profiling_, true);
-  return uploads_->start(std::make_shared<StagedCopy>(copy, cl::Event()), is_alone);
+  return uploads_->start(std::make_shared<StagedCopy>(copy, device::EventHandle()), is_alone);
 }
 
-std::shared_ptr<StagedCopy> Stager::download(const device::Copy& copy, cl::Event after) {
+std::shared_ptr<StagedCopy> Stager::download(const device::Copy& copy, device::EventHandle after) {
   if (!downloads_) downloads_ = std::make_unique<StagingLane>(device_, profiling_, false);
   return downloads_->start(std::make_shared<StagedCopy>(copy, std::move(after)), false);
 }

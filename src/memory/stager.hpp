@@ -2,7 +2,7 @@
 //
 // A driver that is handed pageable memory copies it through a pinned buffer of its own, on one thread, at a
 // fifth of that speed or less. Here several threads in each direction do the copying, each with two pinned
-// slots, so that one slot is filled while the other crosses.
+// slots, so that one slot is filled while the other is transferred.
 #pragma once
 
 #include <condition_variable>
@@ -18,12 +18,12 @@ namespace clfit::memory {
 /// A copy that the stager's threads are making in chunks.
 class StagedCopy {
  public:
-  StagedCopy(const device::Copy& copy, cl::Event after);
+  StagedCopy(const device::Copy& copy, device::EventHandle after);
 
   /// Returns when no thread touches the host's bytes or the buffer any more, with the first failure if there
   /// was one.
   cl_int wait();
-  /// From the first chunk's start to the last one's end; call wait() first.
+  /// The times run from the first chunk's start to the last one's end. Call wait() first.
   [[nodiscard]] device::CommandTimes times() const { return times_; }
 
  private:
@@ -31,7 +31,7 @@ class StagedCopy {
   void finish_chunk(cl_int status, const device::CommandTimes& times);
 
   const device::Copy copy_;
-  const cl::Event after_;
+  const device::EventHandle after_;
   std::once_flag waited_for_kernel_;
 
   std::mutex mutex_;
@@ -57,7 +57,7 @@ class Stager {
   /// The host's bytes and the buffer must stay alive until wait() has returned. `is_alone` says that little
   /// is downloaded meanwhile, which leaves more cores for this.
   std::shared_ptr<StagedCopy> upload(const device::Copy& copy, bool is_alone);
-  std::shared_ptr<StagedCopy> download(const device::Copy& copy, cl::Event after);
+  std::shared_ptr<StagedCopy> download(const device::Copy& copy, device::EventHandle after);
 
  private:
   const device::Device& device_;

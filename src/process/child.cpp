@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/error.hpp"
 #include "process/descendants.hpp"
 #include "process/exec.hpp"
 #include "process/signals.hpp"
@@ -17,7 +18,8 @@
 namespace clfit::process {
 namespace {
 
-/// Those that this process opens itself are closed on exec, which tells them apart.
+/// The descriptors that this process has opened itself are marked close-on-exec, which tells them from
+/// inherited ones.
 void close_inherited_descriptors() {
   std::vector<int> numbers;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
@@ -56,31 +58,41 @@ pid_t fork_waiting_program(const Program& program, int& launcher_socket) {
   _exit(127);
 }
 
-}  // namespace
-
-int end_as(const Ending& ending) {
-  if (ending.signal_number != 0) end_by_signal(ending.signal_number);
-  return ending.status;
+ProgramEnding wait_for_end(pid_t program) {
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(waitpid(program, &status, 0)) < 0) {
+    fail(FindingId::usage,
+         "the program has ended, but its status is lost: this process ignores SIGCHLD, or waits for all of "
+         "its children.",
+         "leave SIGCHLD at its default while the program runs.");
+  }
+  return WIFEXITED(status) ? ProgramEnding{WEXITSTATUS(status)}
+                           : ProgramEnding{128 + WTERMSIG(status), WTERMSIG(status)};
 }
 
-Child::Child(const Program& program, const std::filesystem::path& module_folder) {
-  block_all_signals();
-  // While SIGCHLD is ignored, Linux discards the statuses of children.
-  std::signal(SIGCHLD, SIG_DFL);
-  // A shell starts the process of a redirection such as 2> >(tee log) as this one's child.
-  for (const pid_t id : running_descendants()) unrelated_.insert(id);
-  prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+}  // namespace
 
+Child::Child(const Program& program, const std::filesystem::path& module_folder) {
+  if (program.is_wrapped) {
+    block_all_signals();
+    // While SIGCHLD is ignored, Linux discards the statuses of children.
+    std::signal(SIGCHLD, SIG_DFL);
+    // A shell starts the process of a redirection such as 2> >(tee log) as this one's child.
+    for (const pid_t id : running_descendants(getpid())) unrelated_.insert(id);
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+  }
   int socket = -1;
   id_ = fork_waiting_program(program, socket);
   try {
-    close_inherited_descriptors();
-    unrelated_.insert(forwarder_.emplace(module_folder / "signal_witness", program.words, id_).witness());
+    if (program.is_wrapped) {
+      close_inherited_descriptors();
+      unrelated_.insert(forwarder_.emplace(module_folder / "signal_witness", program.words, id_).witness());
+    }
     send(socket, "", 1, MSG_NOSIGNAL);
     if (int error = 0; recv(socket, &error, sizeof error, MSG_WAITALL) > 0)
       refuse_start(program.words[0], error);
     // On a thread of its own, forwarding goes on while the caller computes or waits for a full pipe.
-    ending_ = std::async(std::launch::async, [this] { return supervise(); });
+    ending_ = std::async(std::launch::async, [this] { return forwarder_ ? supervise() : wait_for_end(id_); });
   } catch (...) {
     close(socket);
     kill(id_, SIGKILL);
@@ -91,11 +103,11 @@ Child::Child(const Program& program, const std::filesystem::path& module_folder)
 }
 
 Child::~Child() {
-  if (!wait_for({})) kill(id_, SIGKILL);
+  if (ending_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) kill(id_, SIGKILL);
   ending_.wait();
 }
 
-Ending Child::supervise() {
+ProgramEnding Child::supervise() {
   sigset_t all;
   sigfillset(&all);
   const timespec no_wait{};
@@ -117,11 +129,22 @@ Ending Child::supervise() {
   }
 }
 
-std::optional<Ending> Child::wait_for(std::chrono::milliseconds timeout) const {
+std::optional<ProgramEnding> Child::wait_for(std::chrono::milliseconds timeout) const {
   if (ending_.wait_for(timeout) != std::future_status::ready) return std::nullopt;
   return ending_.get();
 }
 
-std::vector<pid_t> Child::running_processes() const { return running_descendants(unrelated_); }
+std::vector<pid_t> Child::running_processes() const {
+  if (forwarder_) return running_descendants(getpid(), unrelated_);
+  if (wait_for({})) return {};
+  std::vector<pid_t> running = running_descendants(id_);
+  running.push_back(id_);
+  return running;
+}
 
 }  // namespace clfit::process
+
+int clfit::end_as(const ProgramEnding& ending) {
+  if (ending.signal_number != 0) process::end_by_signal(ending.signal_number);
+  return ending.status;
+}

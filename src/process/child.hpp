@@ -1,4 +1,5 @@
-// Runs a user's program so that neither it nor its caller can tell that a launcher is between them.
+// Runs a user's program, optionally so that neither it nor its caller can tell that a launcher is between
+// them.
 #pragma once
 
 #include <sys/types.h>
@@ -11,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "clfit/check.hpp"
 #include "process/environment.hpp"
 #include "process/signal_forwarder.hpp"
 
@@ -21,26 +23,17 @@ struct Program {
   Environment environment;
   /// Runs between fork and exec. If it returns false, the program is not started, and errno says why.
   bool (*prepare)() = nullptr;
+  /// Whether this process wraps the program. If not, nothing about this process changes.
+  bool is_wrapped = true;
 };
-
-/// How a program ended.
-struct Ending {
-  int status = 0;                ///< As a shell gives it: 128 + n for signal n.
-  int signal_number = 0;         ///< Zero if it exited.
-  bool was_interrupted = false;  ///< The signal that ended it was sent to the launcher or to the group.
-};
-
-/// Ends this process by the signal that ended the program, if one did, and otherwise returns the status to
-/// exit with. A signal runs no destructors, so call it last.
-[[nodiscard]] int end_as(const Ending& ending);
 
 /// A running program. It has the descriptors, the ignored and blocked signals and the process group that this
-/// process was started with, and gets each signal that is sent to either of them once. The two stop and
-/// continue together. It is killed if it outlives this object or this thread.
+/// process was started with. It is killed if it outlives this object or this thread.
 ///
-/// A process can have one Child. From then on its signals are blocked, and of the descriptors that it
-/// inherited it keeps only standard error, so that the other end of a pipe notices when the program closes
-/// it.
+/// If this process wraps the program, the program gets each signal that is sent to either of them once, and
+/// the two stop and continue together. A process can wrap only one program. From then on its signals are
+/// blocked, and of the descriptors that it inherited it keeps only standard error, so that the other end of a
+/// pipe notices when the program closes it.
 class Child {
  public:
   /// `module_folder` holds the signal witness. Refuses a program that cannot be started.
@@ -49,18 +42,18 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  /// Nothing if it still runs after `timeout`.
-  [[nodiscard]] std::optional<Ending> wait_for(std::chrono::milliseconds timeout) const;
-  /// Those that still run of the program and all that it has started, orphans included.
+  /// Returns nothing if the program still runs after `timeout`.
+  [[nodiscard]] std::optional<ProgramEnding> wait_for(std::chrono::milliseconds timeout) const;
+  /// Lists the program and all that it has started, as far as they still run. Only a wrapper sees orphans.
   [[nodiscard]] std::vector<pid_t> running_processes() const;
 
  private:
-  Ending supervise();
+  ProgramEnding supervise();
 
   pid_t id_ = 0;
   std::set<pid_t> unrelated_;  ///< The witness, and children that this process had before.
   std::optional<SignalForwarder> forwarder_;
-  std::shared_future<Ending> ending_;
+  std::shared_future<ProgramEnding> ending_;
 };
 
 }  // namespace clfit::process

@@ -1,7 +1,6 @@
 #include "process/descendants.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
@@ -10,9 +9,9 @@
 
 namespace clfit::process {
 
-std::vector<pid_t> running_descendants(const std::set<pid_t>& left_out) {
+std::vector<pid_t> running_descendants(pid_t ancestor, const std::set<pid_t>& left_out) {
   namespace fs = std::filesystem;
-  std::vector<pid_t> found{getpid()};
+  std::vector<pid_t> found{ancestor};
   for (std::size_t next = 0; next < found.size(); ++next) {
     // Any process may end while it is read.
     std::error_code gone;

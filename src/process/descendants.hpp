@@ -1,4 +1,4 @@
-// The processes below this one.
+// Finds the descendants of a process.
 #pragma once
 
 #include <sys/types.h>
@@ -8,7 +8,7 @@
 
 namespace clfit::process {
 
-/// The running descendants of this process, but for those in `left_out` and theirs.
-std::vector<pid_t> running_descendants(const std::set<pid_t>& left_out = {});
+/// Lists the running descendants of `ancestor`, except those in `left_out` and their own descendants.
+std::vector<pid_t> running_descendants(pid_t ancestor, const std::set<pid_t>& left_out = {});
 
 }  // namespace clfit::process

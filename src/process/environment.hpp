@@ -12,7 +12,7 @@ class Environment {
  public:
   Environment();
 
-  /// Empty if the variable is not set.
+  /// The value is empty if the variable is not set.
   [[nodiscard]] std::string value_of(std::string_view name) const;
   void set(std::string_view name, std::string_view value);
   /// Sets the variable unless it is set.

@@ -18,10 +18,11 @@ void protect_program_files(const std::vector<std::string>& words);
 /// Notices if the program reads or writes a file that one of clfit's outputs is to replace.
 class OutputWatch {
  public:
-  /// Empty paths are passed over.
+  /// Starts to watch the outputs' files. Empty paths are passed over.
   explicit OutputWatch(const std::vector<std::filesystem::path>& outputs);
 
-  /// Fails if one of the files has been made or changed since, or has been read and is no earlier output.
+  /// Fails if one of the files has been made or changed since, or if one has been read that is not an earlier
+  /// output of clfit.
   void require_unused() const;
 
  private:

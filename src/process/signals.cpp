@@ -24,7 +24,7 @@ struct SignalState {
   sigset_t ignored{};
 };
 
-/// It is taken before main(), which changes some signals for the command's own use.
+/// The state is recorded before main(), which changes some signals for the command's own use.
 const SignalState inherited_signals;
 
 }  // namespace

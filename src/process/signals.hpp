@@ -1,4 +1,4 @@
-// The signal state of a process that starts a program and stands in for it.
+// The signal state of a process that wraps another program.
 #pragma once
 
 #include <csignal>
@@ -15,9 +15,9 @@ inline bool take_signal(int number, siginfo_t* info = nullptr, int wait_ms = 0) 
   return sigtimedwait(&only, info, &wait) == number;
 }
 
-/// Blocks every signal for good, in this thread and in those that it starts later. A Child forwards them,
-/// also those that came before it started. Call it before making anything that a signal must not leave
-/// behind.
+/// Blocks every signal until the process ends, in this thread and in those that it starts later. A Child
+/// forwards the signals, also those that came before it started. Call it before making anything that a signal
+/// must not leave behind.
 void block_all_signals();
 
 /// Ignores and blocks just the signals that were so when this process started. It is safe after fork.

@@ -1,6 +1,7 @@
 #include <fstream>
 #include <numeric>
 
+#include "clfit/profile.hpp"
 #include "device/discovery.hpp"
 #include "device/program/programs.hpp"
 #include "device/transfer.hpp"
@@ -20,15 +21,14 @@ TEST(Selection, GoesByIndexTypeOrNameAndPrefersAGpu) {
       {.name = "cpu-zen 2", .platform = "Portable Computing Language"},
       {.name = "Big GPU 200", .platform = "Vendor", .type = DeviceType::gpu}};
   for (const char* selector : {"", "1", "GPU", "big gpu", "vendor"})
-    EXPECT_EQ(device::select_device(devices, selector), 1U);
-  for (const char* selector : {"0", "cpu", "Zen", "pocl"})
-    EXPECT_EQ(device::select_device(devices, selector), 0U);
-  EXPECT_EQ(device::select_device(std::span(devices).first(1), ""), 0U);
+    EXPECT_EQ(select_device(devices, selector), 1U);
+  for (const char* selector : {"0", "cpu", "Zen", "pocl"}) EXPECT_EQ(select_device(devices, selector), 0U);
+  EXPECT_EQ(select_device(std::span(devices).first(1), ""), 0U);
   for (const char* selector : {"2", "200", "accelerator"}) {
     expect_finding("no-device", {selector, "1 (Big GPU 200, gpu)"},
-                   [&] { device::select_device(devices, selector); });
+                   [&] { select_device(devices, selector); });
   }
-  expect_finding("no-device", {"pocl-opencl-icd"}, [] { device::select_device({}, ""); });
+  expect_finding("no-device", {"pocl-opencl-icd"}, [] { select_device({}, ""); });
 }
 
 TEST(BinaryCache, AnyDamageIsAMiss) {
@@ -131,6 +131,28 @@ TEST(Transfer, MovesARegionAndNothingElse) {
       }
     }
   }
+}
+
+TEST(Handle, HoldsExactlyOneReference) {
+  const device::Device opened = first_device();
+  const device::BufferHandle buffer =
+      device::make_buffer(opened.context(), CL_MEM_READ_WRITE, 64, nullptr, nullptr);
+  const auto references = [&] {
+    cl_uint count = 0;
+    clGetMemObjectInfo(buffer(), CL_MEM_REFERENCE_COUNT, sizeof count, &count, nullptr);
+    return count;
+  };
+  {
+    device::BufferHandle copy = buffer;
+    const device::BufferHandle retained(buffer(), true);
+    EXPECT_EQ(references(), 3U);
+    device::BufferHandle moved = std::move(copy);
+    moved = retained;
+    EXPECT_EQ(references(), 3U);
+    moved = {};
+    EXPECT_EQ(references(), 2U);
+  }
+  EXPECT_EQ(references(), 1U);
 }
 
 }  // namespace

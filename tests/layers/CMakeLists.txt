@@ -1,4 +1,4 @@
-clfit_test(layers SOURCES journal_test.cpp USES clfit_layer)
+clfit_test(layers SOURCES finding_log_test.cpp)
 
 if(NOT TARGET clfit_check_layer OR NOT CLFIT_OCLGRIND_ICD)
   clfit_missing_test(layers "it needs CL/cl_layer.h and Oclgrind" layer)
@@ -18,6 +18,11 @@ target_link_libraries(loader_steps PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(mistakes PRIVATE -O0 -g)
 set_target_properties(mistakes loader_steps newer_driver PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
+
+clfit_test(check_api SOURCES check_api_test.cpp LABEL layers)
+target_compile_definitions(check_api_test PRIVATE MISTAKES="$<TARGET_FILE:mistakes>" OCLGRIND_ICD="${CLFIT_OCLGRIND_ICD}"
+  MODULE_FOLDER="$<TARGET_FILE_DIR:clfit_check_layer>")
+add_dependencies(check_api_test mistakes clfit_check_layer clfit_check_loader)
 
 set(environment CLFIT_OCLGRIND_ICD=${CLFIT_OCLGRIND_ICD})
 clfit_pytest(layers.mistakes test_mistakes.py LABEL layers ENVIRONMENT ${environment})

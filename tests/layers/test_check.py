@@ -226,3 +226,13 @@ def test_memory_stays_flat(check):
 def test_a_failed_exchange_changes_its_expected_value(check):
     result = check("index_from_failed_exchange", env=check.on_default_device)
     assert (result.findings, result.returncode) == ([], 0), result.stderr
+
+
+def test_the_layer_links_no_loader(build_dir):
+    layer = build_dir / "lib" / "clfit" / "libclfit_check_layer.so"
+    needed = subprocess.check_output(["readelf", "--dynamic", "--wide", layer], text=True)
+    undefined = subprocess.check_output(
+        ["nm", "--dynamic", "--undefined-only", "--demangle", layer], text=True
+    )
+    assert "libc.so" in needed and "OpenCL" not in needed
+    assert "dladdr" in undefined and re.findall(r" cl[A-Z]\w+|clfit::\w+", undefined) == []

@@ -45,12 +45,12 @@ def test_every_twin_is_silent(runs):
 def test_every_id_of_the_layer_has_a_case():
     code = "".join(
         path.read_text()
-        for folder in ("layer", "rules")
-        for path in (ROOT / "src" / folder).glob("*.cpp")
-        if path.stem != "slicing"
+        for folder in ("layers", "rules")
+        for path in (ROOT / "src" / folder).rglob("*.cpp")
+        if path.stem != "slicing" and "launcher" not in path.parts
     )
     documented = re.findall(r"^\| `([a-z0-9-]+)`", (ROOT / "docs" / "findings.md").read_text(), re.MULTILINE)
-    raised = {name for name in documented if f'"{name}"' in code}
+    raised = {name for name in documented if re.search(rf"FindingId::{name.replace('-', '_')}\b", code)}
     of_the_command = Path(__file__).with_name("test_check.py").read_text()
     untested = {name for name in raised - {case[1] for case in CASES.values()} if name not in of_the_command}
     assert len(raised) > 35

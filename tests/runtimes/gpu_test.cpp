@@ -39,8 +39,8 @@ TEST(IntelGpu, VerifyingSeesStraysOrRefuses) {
 
 TEST(Nvidia, IsKnownByItsCompilerAndNotByTheVendor) {
   const DeviceInfo card{.vendor = "NVIDIA Corporation"};
-  EXPECT_TRUE(device::quirks_of(card, "cl_khr_fp64 cl_nv_compiler_options").has_nvidia_compiler);
-  EXPECT_FALSE(device::quirks_of(card, "cl_khr_fp64 cl_nv_device_attribute_query").has_nvidia_compiler);
+  EXPECT_TRUE(device::quirks_of(card, "cl_khr_fp64 cl_nv_compiler_options").compiles_ptx);
+  EXPECT_FALSE(device::quirks_of(card, "cl_khr_fp64 cl_nv_device_attribute_query").compiles_ptx);
 }
 
 TEST(Nvidia, OptionsAreKeptFromOtherCompilers) {

@@ -1,16 +1,14 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
 #include <memory>
 
-#include "base/bytes.hpp"
 #include "clfit/engine.hpp"
+#include "clfit/profile.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/print_result.hpp"
-#include "device/discovery.hpp"
-#include "device/query.hpp"
-#include "io/json/profile.hpp"
 
 namespace clfit::cli {
 namespace {
@@ -20,7 +18,7 @@ std::string device_table(const DeviceInfo& device) {
   const std::vector<std::pair<const char*, std::string>> rows{
       {"platform", fmt::format("{}, driver {}", device.platform, device.driver_version)},
       {"version", device.version},
-      {"type", fmt::format("{}, {} compute units", device_type_name(device.type), limits.compute_units)},
+      {"type", fmt::format("{}, {} compute units", to_string(device.type), limits.compute_units)},
       {"memory",
        format_bytes(limits.memory_bytes) + (limits.shares_host_memory ? ", shared with the host" : "")},
       {"largest buffer", format_bytes(limits.max_alloc_bytes)},
@@ -42,8 +40,8 @@ std::string device_table(const DeviceInfo& device) {
 
 void list_devices(bool as_json) {
   const std::vector<DeviceInfo> found = devices();
-  const std::size_t default_index = device::select_device(found, "");
-  if (as_json) return print_result(io::profile_json(found));
+  const std::size_t default_index = select_device(found);
+  if (as_json) return print_result(profile_json(found));
   for (std::size_t index = 0; index < found.size(); ++index) {
     print_result(fmt::format("{}{}  {}{}\n{}", index > 0 ? "\n" : "", index, found[index].name,
                              index == default_index ? "  (default)" : "", device_table(found[index])));

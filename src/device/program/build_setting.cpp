@@ -29,7 +29,7 @@ constexpr auto runtime_variable_prefixes = std::to_array<std::string_view>(
      "MESA_", "RUSTICL_", "CLOVER_", "CLC_", "GALLI", "LP_", "NIR_", "ACO_", "R600_", "RADEON", "RADV_",
      "IR3_", "PAN_", "ZINK_", "ASAHI_", "AGX_"});
 
-/// Each is "NAME=VALUE", and they are sorted.
+/// Returns the variables that a runtime may read, as sorted "NAME=VALUE" entries.
 std::vector<std::string> runtime_variables() {
   std::vector<std::string> variables;
   // This switch makes Intel's GPU driver read hundreds of variables that have no common prefix.
@@ -44,7 +44,8 @@ std::vector<std::string> runtime_variables() {
   return variables;
 }
 
-/// Changes when the file is replaced or written, or an entry of the folder is. Empty if there is none.
+/// Returns a text that changes when the file, or an entry of the folder, is replaced or written. It is empty
+/// if the path does not exist.
 std::string stamp_of(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return {};
@@ -55,11 +56,11 @@ std::string stamp_of(const std::string& path) {
 /// is often a library of its own that is not loaded yet, so the places where it is installed stand for it.
 std::string describe_driver_files(cl_platform_id platform) {
   std::string stamps = stamp_of("/etc/ld.so.cache");
-  Dl_info driver{};
-  const void* function = clGetExtensionFunctionAddressForPlatform(platform, "clIcdGetPlatformIDsKHR");
-  if (function == nullptr || dladdr(function, &driver) == 0) return stamps;
-  return stamps + stamp_of(driver.dli_fname) +
-         stamp_of(std::filesystem::path(driver.dli_fname).parent_path());
+  Dl_info library{};
+  const void* function = driver.clGetExtensionFunctionAddressForPlatform(platform, "clIcdGetPlatformIDsKHR");
+  if (function == nullptr || dladdr(function, &library) == 0) return stamps;
+  return stamps + stamp_of(library.dli_fname) +
+         stamp_of(std::filesystem::path(library.dli_fname).parent_path());
 }
 
 /// Hosts that share a home folder may give one name to processors with different instruction sets.
@@ -96,16 +97,15 @@ bool names_further_source(std::string_view word) {
 std::string describe_runtime(const Device& device) {
   // Runtimes read most variables once, as they start, so a later change may or may not count.
   static const auto* const first_variables = new std::vector<std::string>(runtime_variables());
-  auto* const platform =
-      info_of<cl_platform_id>(clGetDeviceInfo, device.id, CL_DEVICE_PLATFORM, "query a device");
+  auto* const platform = info_of(device.id).require<cl_platform_id>(CL_DEVICE_PLATFORM, "query a device");
   const DeviceInfo& info = device.info;
   const std::array parts{info.platform,
-                         query_text(info_query(clGetPlatformInfo, platform), CL_PLATFORM_VERSION),
+                         info_of(platform).text(CL_PLATFORM_VERSION),
                          info.vendor,
                          info.name,
                          info.version,
                          info.driver_version,
-                         query_text(info_query(clGetDeviceInfo, device.id), CL_DEVICE_EXTENSIONS),
+                         info_of(device.id).text(CL_DEVICE_EXTENSIONS),
                          describe_driver_files(platform),
                          info.type == DeviceType::cpu ? describe_processor() : ""};
   return fmt::format("{}{}", parts, *first_variables);

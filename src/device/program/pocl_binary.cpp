@@ -62,7 +62,7 @@ struct HeldAliases {
 
   std::mutex mutex;
   std::size_t highest = 0;
-  /// Those up to the highest that no engine has now.
+  /// The numbers up to the highest one given out that no engine holds now.
   std::set<std::size_t> free;
 };
 

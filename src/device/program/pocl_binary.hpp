@@ -1,4 +1,4 @@
-// PoCL's container for program binaries, as far as its crashes call for.
+// Reads as much of PoCL's container for program binaries as is needed to avoid crashes in PoCL.
 #pragma once
 
 #include <cstddef>
@@ -26,7 +26,7 @@ class PoclAlias {
   PoclAlias& operator=(const PoclAlias&) = delete;
   ~PoclAlias();
 
-  /// False for the first holder, and on other runtimes.
+  /// This is false for the first holder of an alias, and on runtimes that need none.
   [[nodiscard]] bool changes_binaries() const { return number_ > 1; }
   /// The binary with this holder's hash. Where POCL_KERNEL_CACHE makes PoCL delete a program's folder on
   /// release, the hash is a new one each time, so that no two programs share a folder.

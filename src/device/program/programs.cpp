@@ -21,11 +21,9 @@ namespace {
 }
 
 /// PoCL walks over all the kernels of a program to release one, so further ones get a copy of the program.
-bool has_many_kernels(const cl::Program& program) {
+bool has_many_kernels(const ProgramHandle& program) {
   constexpr cl_uint most_references = 512;
-  cl_uint references = 0;
-  clGetProgramInfo(program(), CL_PROGRAM_REFERENCE_COUNT, sizeof references, &references, nullptr);
-  return references > most_references;
+  return info_of(program()).get<cl_uint>(CL_PROGRAM_REFERENCE_COUNT) > most_references;
 }
 
 }  // namespace
@@ -33,9 +31,9 @@ bool has_many_kernels(const cl::Program& program) {
 Programs::Programs(const Device& device, BinaryCache disk)
     : device_(device), disk_(std::move(disk)), alias_(device.quirks.shares_kernels_by_hash) {}
 
-cl::Program Programs::from_source(const std::string& source, const std::string& options) {
-  // Operations ask at every call, so this key takes no system call: the whole environment stands for the
-  // setting.
+ProgramHandle Programs::from_source(const std::string& source, const std::string& options) {
+  // Operations ask for their programs at every call, so the key in memory must cost no system call. It holds
+  // the whole environment, in place of the result of describe_options().
   std::string key = options + '\0' + source;
   for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable)
     (key += '\0') += *variable;
@@ -49,48 +47,43 @@ cl::Program Programs::from_source(const std::string& source, const std::string& 
   const std::optional<std::string> setting = describe_options(options);
   if (!setting) return build(source, options, std::nullopt);
   if (runtime_.empty()) runtime_ = describe_runtime(device_);
-  cl::Program program = build(source, options, runtime_ + *setting + source);
+  ProgramHandle program = build(source, options, runtime_ + *setting + source);
   recent_.push_front({std::move(key), program});
   if (recent_.size() > most_programs_in_memory) recent_.pop_back();
   return program;
 }
 
-cl::Program Programs::build(const std::string& source, const std::string& options,
-                            const std::optional<std::string>& disk_key) {
+ProgramHandle Programs::build(const std::string& source, const std::string& options,
+                              const std::optional<std::string>& disk_key) {
   cl_int status = CL_SUCCESS;
   if (const auto binary = disk_key ? disk_.load(*disk_key) : std::nullopt) {
-    if (cl::Program program = load(*binary, options, status); status == CL_SUCCESS) return program;
+    if (ProgramHandle program = load(*binary, options, status); status == CL_SUCCESS) return program;
   }
-  cl::Program program = compile(source, options);
+  ProgramHandle program = compile(source, options);
   const std::string binary = binary_of(program, device_.id);
-  // Its hash is unique already, and no other program may use its folder.
+  // A temporary binary needs no alias, since its hash is unique, and must not be cached, since its folder is
+  // its own.
   if (is_temporary_pocl_binary(binary)) return program;
   if (disk_key) disk_.store(*disk_key, binary);
   if (!alias_.changes_binaries()) return program;
-  if (binary.empty()) check_room_to_export_binary();
+  if (binary.empty()) require_memory_to_export_binary();
   program = load(binary, options, status);
   check(status, "load the program that was just built");
   return program;
 }
 
-cl::Program Programs::compile(const std::string& source, const std::string& options) {
-  const char* text = source.c_str();
-  const std::size_t text_bytes = source.size();
+ProgramHandle Programs::compile(const std::string& source, const std::string& options) {
   cl_int status = CL_SUCCESS;
-  cl::Program program(clCreateProgramWithSource(device_.context(), 1, &text, &text_bytes, &status));
+  ProgramHandle program = make_program(device_.context(), source, &status);
   // A platform of the embedded profile that has no compiler gives this status.
   if (status == CL_INVALID_OPERATION) refuse_without_compiler(device_);
   check(status, "create a program");
-  const CompilerRoom room;
+  const CompilerMemoryGuard guard;
   ++compilations_;
-  status = clBuildProgram(program(), 1, &device_.id, options.c_str(), nullptr, nullptr);
+  status = build_program(program(), device_.id, options.c_str());
   if (status == CL_SUCCESS) return program;
   if (status == CL_COMPILER_NOT_AVAILABLE) refuse_without_compiler(device_);
-  const std::string log = query_text(
-      [&](std::uint32_t name, std::size_t capacity_bytes, void* value, std::size_t* size_bytes) {
-        return clGetProgramBuildInfo(program(), device_.id, name, capacity_bytes, value, size_bytes);
-      },
-      CL_PROGRAM_BUILD_LOG);
+  const std::string log = build_info_of(program(), device_.id).text(CL_PROGRAM_BUILD_LOG);
   if (log.empty() && status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS)
     fail_call(status, "build a program for " + device_.info.name);
   refuse(FindingId::build_error,
@@ -99,20 +92,19 @@ cl::Program Programs::compile(const std::string& source, const std::string& opti
          "mend the first error in the compiler's log.");
 }
 
-cl::Program Programs::load(std::string_view binary, const std::string& options, cl_int& status) const {
+ProgramHandle Programs::load(std::string_view binary, const std::string& options, cl_int& status) const {
   const std::string own = alias_.applied_to(binary);
   const auto* bytes = reinterpret_cast<const unsigned char*>(own.data());
   const std::size_t size_bytes = binary.size();
-  cl::Program program(
-      clCreateProgramWithBinary(device_.context(), 1, &device_.id, &size_bytes, &bytes, nullptr, &status));
+  ProgramHandle program(driver.clCreateProgramWithBinary(device_.context(), 1, &device_.id, &size_bytes,
+                                                         &bytes, nullptr, &status));
   // Given any options, even empty ones, PoCL withholds the parameters' names and types.
   const char* given_options = options.empty() ? nullptr : options.c_str();
-  if (status == CL_SUCCESS)
-    status = clBuildProgram(program(), 1, &device_.id, given_options, nullptr, nullptr);
-  return status == CL_SUCCESS ? program : cl::Program();
+  if (status == CL_SUCCESS) status = build_program(program(), device_.id, given_options);
+  return status == CL_SUCCESS ? program : ProgramHandle();
 }
 
-cl::Program Programs::from_binary(std::string_view binary) {
+ProgramHandle Programs::from_binary(std::string_view binary) {
   if (last_binary_.program() != nullptr && last_binary_.key == binary) return last_binary_.program;
   last_binary_ = {};
   if (is_cut_pocl_binary(binary)) {
@@ -135,9 +127,9 @@ cl::Program Programs::from_binary(std::string_view binary) {
          fix);
 }
 
-cl::Program Programs::from_built_in(const std::string& kernel_name) const {
+ProgramHandle Programs::from_built_in(const std::string& kernel_name) const {
   // Intel's runtime accepts any name, and crashes later.
-  std::string offered = query_text(info_query(clGetDeviceInfo, device_.id), CL_DEVICE_BUILT_IN_KERNELS);
+  std::string offered = info_of(device_.id).text(CL_DEVICE_BUILT_IN_KERNELS);
   std::erase(offered, ' ');
   if (kernel_name.empty() || (';' + offered + ';').find(';' + kernel_name + ';') == std::string::npos) {
     refuse(FindingId::kernel_not_found,
@@ -145,21 +137,21 @@ cl::Program Programs::from_built_in(const std::string& kernel_name) const {
            offered.empty() ? "this device has none; choose another." : "choose from: " + offered + ".");
   }
   cl_int status = CL_SUCCESS;
-  cl::Program program(
-      clCreateProgramWithBuiltInKernels(device_.context(), 1, &device_.id, kernel_name.c_str(), &status));
+  ProgramHandle program(driver.clCreateProgramWithBuiltInKernels(device_.context(), 1, &device_.id,
+                                                                 kernel_name.c_str(), &status));
   check(status, "load built-in kernel " + kernel_name);
   // The specification asks for no build here, but PoCL does; where it is needless, its failure is harmless.
-  clBuildProgram(program(), 1, &device_.id, nullptr, nullptr, nullptr);
+  build_program(program(), device_.id, nullptr);
   return program;
 }
 
-std::string binary_of(const cl::Program& program, cl_device_id device) {
-  if (!has_room_to_export_binary()) return {};
+std::string binary_of(const ProgramHandle& program, cl_device_id device) {
+  if (!has_memory_to_export_binary()) return {};
   // The answers have an entry for each device of the program's context.
-  const auto count = info_of<cl_uint>(clGetProgramInfo, program(), CL_PROGRAM_NUM_DEVICES, "query a program");
+  const auto count = info_of(program()).require<cl_uint>(CL_PROGRAM_NUM_DEVICES, "query a program");
   const auto query = [&](cl_uint name, auto& entries) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): handles are pointers.
-    return clGetProgramInfo(program(), name, count * sizeof entries[0], entries.data(), nullptr) ==
+    return driver.clGetProgramInfo(program(), name, count * sizeof entries[0], entries.data(), nullptr) ==
            CL_SUCCESS;
   };
   std::vector<cl_device_id> ids(count);
@@ -173,13 +165,6 @@ std::string binary_of(const cl::Program& program, cl_device_id device) {
   }
   const std::size_t own = std::find(ids.begin(), ids.end(), device) - ids.begin();
   return own < count && query(CL_PROGRAM_BINARIES, targets) ? std::move(binaries[own]) : std::string();
-}
-
-cl::Kernel make_kernel(const cl::Program& program, const std::string& name) {
-  cl_int status = CL_SUCCESS;
-  cl::Kernel kernel(clCreateKernel(program(), name.c_str(), &status));
-  check(status, "create kernel " + name);
-  return kernel;
 }
 
 }  // namespace clfit::device

@@ -1,4 +1,4 @@
-// Building programs, once.
+// Builds programs, and caches them so that each is compiled only once.
 #pragma once
 
 #include <cstddef>
@@ -22,11 +22,11 @@ class Programs {
 
   /// `source` must include no files: the cache's key holds its text and what build_setting.hpp describes. A
   /// build error is refused with the compiler's log.
-  cl::Program from_source(const std::string& source, const std::string& options);
+  ProgramHandle from_source(const std::string& source, const std::string& options);
   /// Refuses a binary that is not for this device. The same binary twice in a row gives the same program,
   /// since an FPGA's runtime may load only one program at a time, for all of its kernels.
-  [[nodiscard]] cl::Program from_binary(std::string_view binary);
-  [[nodiscard]] cl::Program from_built_in(const std::string& kernel_name) const;
+  [[nodiscard]] ProgramHandle from_binary(std::string_view binary);
+  [[nodiscard]] ProgramHandle from_built_in(const std::string& kernel_name) const;
 
   /// How often the compiler has run.
   [[nodiscard]] std::size_t compilations() const { return compilations_; }
@@ -34,28 +34,26 @@ class Programs {
  private:
   struct BuiltProgram {
     std::string key;
-    cl::Program program;
+    ProgramHandle program;
   };
 
   /// Without `disk_key` the program is neither loaded from disk nor stored there.
-  cl::Program build(const std::string& source, const std::string& options,
-                    const std::optional<std::string>& disk_key);
-  cl::Program compile(const std::string& source, const std::string& options);
-  /// Null, with the cause in `status`, if the device rejects the binary.
-  cl::Program load(std::string_view binary, const std::string& options, cl_int& status) const;
+  ProgramHandle build(const std::string& source, const std::string& options,
+                      const std::optional<std::string>& disk_key);
+  ProgramHandle compile(const std::string& source, const std::string& options);
+  /// Returns an empty handle, with the cause in `status`, if the device rejects the binary.
+  ProgramHandle load(std::string_view binary, const std::string& options, cl_int& status) const;
 
   const Device& device_;
   BinaryCache disk_;
   PoclAlias alias_;
-  std::string runtime_;             ///< From describe_runtime(), once it is needed.
+  std::string runtime_;             ///< The result of describe_runtime(), filled in on first use.
   std::list<BuiltProgram> recent_;  ///< The most recently used comes first.
   BuiltProgram last_binary_;        ///< Its key is the binary.
   std::size_t compilations_ = 0;
 };
 
 /// What clCreateProgramWithBinary takes to give `program` again on `device`; empty if the runtime has none.
-std::string binary_of(const cl::Program& program, cl_device_id device);
-
-cl::Kernel make_kernel(const cl::Program& program, const std::string& name);
+std::string binary_of(const ProgramHandle& program, cl_device_id device);
 
 }  // namespace clfit::device

@@ -1,4 +1,4 @@
-#include "io/json/profile.hpp"
+#include "clfit/profile.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -6,16 +6,15 @@
 #include <array>
 #include <utility>
 
+#include "base/device_type.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "device/query.hpp"
 #include "io/file/input.hpp"
 #include "io/json/strict_json.hpp"
+#include "io/json/writer.hpp"
 
-namespace clfit::io {
+namespace clfit {
 namespace {
-
-using ProfileJson = nlohmann::ordered_json;
 
 constexpr int profile_version = 1;
 
@@ -49,37 +48,37 @@ class ProfileReader {
 
   [[noreturn]] void reject(const std::string& cause) const {
     refuse(FindingId::bad_profile, fmt::format("{}: {}.", path_, cause),
-           "write a profile with clfit devices --json on the device's machine, and edit only its values.");
+           "write a profile with profile_json() on the device's machine, and edit only its values.");
   }
 
-  [[nodiscard]] DeviceInfo device(const ProfileJson& entry) const {
+  [[nodiscard]] DeviceInfo device(const io::JsonValue& entry) const {
     DeviceInfo info;
     for (const auto& [key, member] : profile_texts) {
-      if (entry.contains(key)) info.*member = value(entry, key, &ProfileJson::is_string, "text");
+      if (entry.contains(key)) info.*member = value(entry, key, &io::JsonValue::is_string, "text");
     }
     for (const auto& [key, member] : profile_numbers) {
-      info.limits.*member = value(entry, key, &ProfileJson::is_number_unsigned, "a whole number");
+      info.limits.*member = value(entry, key, &io::JsonValue::is_number_unsigned, "a whole number");
     }
     for (const auto& [key, member] : profile_flags) {
-      info.limits.*member = value(entry, key, &ProfileJson::is_boolean, "true or false");
+      info.limits.*member = value(entry, key, &io::JsonValue::is_boolean, "true or false");
     }
     if (info.limits.alignment_bytes == 0 || info.limits.max_work_group_items == 0) {
       reject("\"alignment_bytes\" and \"max_work_group_items\" must be at least 1");
     }
-    const ProfileJson& sizes = value(entry, "max_work_item_sizes", &ProfileJson::is_array, "a list");
+    const io::JsonValue& sizes = value(entry, "max_work_item_sizes", &io::JsonValue::is_array, "a list");
     for (std::size_t axis = 0; axis < 3; ++axis) {
       if (axis >= sizes.size() || !sizes[axis].is_number_unsigned() || sizes[axis] == 0) {
         reject("\"max_work_item_sizes\" must list three whole numbers of at least 1");
       }
       info.limits.max_work_item_sizes.at(axis) = sizes[axis];
     }
-    info.type = type_named(value(entry, "type", &ProfileJson::is_string, "text"));
+    info.type = type_named(value(entry, "type", &io::JsonValue::is_string, "text"));
     return info;
   }
 
-  [[nodiscard]] const ProfileJson& value(const ProfileJson& object, const char* key,
-                                         bool (ProfileJson::*has_type)() const noexcept,
-                                         std::string_view type) const {
+  [[nodiscard]] const io::JsonValue& value(const io::JsonValue& object, const char* key,
+                                           bool (io::JsonValue::*has_type)() const noexcept,
+                                           std::string_view type) const {
     if (!object.contains(key)) reject(fmt::format("\"{}\" is missing", key));
     if (!(object[key].*has_type)()) reject(fmt::format("\"{}\" must be {}", key, type));
     return object[key];
@@ -88,7 +87,7 @@ class ProfileReader {
  private:
   [[nodiscard]] DeviceType type_named(const std::string& name) const {
     if (const auto type = device_type_named(lower_case(name))) return *type;
-    reject(fmt::format("\"type\" must be cpu, gpu, accelerator or custom, not {}", excerpt(name)));
+    reject(fmt::format("\"type\" must be cpu, gpu, accelerator or custom, not {}", io::excerpt(name)));
   }
 
   std::string path_;
@@ -97,36 +96,37 @@ class ProfileReader {
 }  // namespace
 
 std::string profile_json(std::span<const DeviceInfo> devices) {
-  auto entries = ProfileJson::array();
+  auto entries = io::JsonValue::array();
   for (const DeviceInfo& device : devices) {
-    ProfileJson& entry = entries.emplace_back(ProfileJson{{"index", entries.size()}});
+    io::JsonValue& entry = entries.emplace_back(io::JsonValue{{"index", entries.size()}});
     for (const auto& [key, member] : profile_texts) entry[key] = device.*member;
-    entry["type"] = device_type_name(device.type);
+    entry["type"] = to_string(device.type);
     for (const auto& [key, member] : profile_numbers) entry[key] = device.limits.*member;
     entry["max_work_item_sizes"] = device.limits.max_work_item_sizes;
     for (const auto& [key, member] : profile_flags) entry[key] = device.limits.*member;
   }
-  const ProfileJson profile{{"format", "clfit-profile"}, {"version", profile_version}, {"devices", entries}};
-  return profile.dump(2, ' ', false, ProfileJson::error_handler_t::replace) + "\n";
+  const io::JsonValue profile{
+      {"format", "clfit-profile"}, {"version", profile_version}, {"devices", entries}};
+  return io::json_document(profile);
 }
 
 std::vector<DeviceInfo> read_profile(const std::filesystem::path& path) {
   const ProfileReader reader(path);
-  const ProfileJson profile =
-      parse_strict_json({path.string()}, Input(path).contents(most_json_bytes).view, FindingId::bad_profile,
-                        "clfit devices --json writes a profile.");
+  const io::JsonValue profile =
+      io::parse_strict_json({path.string()}, io::Input(path).contents(io::most_json_bytes).view,
+                            FindingId::bad_profile, "profile_json() writes a profile.");
   const std::uint64_t version =
-      reader.value(profile, "version", &ProfileJson::is_number_unsigned, "a whole number");
+      reader.value(profile, "version", &io::JsonValue::is_number_unsigned, "a whole number");
   if (version != profile_version) {
     reader.reject(
         fmt::format("it has version {}, and this clfit reads version {}", version, profile_version));
   }
   std::vector<DeviceInfo> devices;
-  for (const ProfileJson& entry : reader.value(profile, "devices", &ProfileJson::is_array, "a list")) {
+  for (const io::JsonValue& entry : reader.value(profile, "devices", &io::JsonValue::is_array, "a list")) {
     devices.push_back(reader.device(entry));
   }
   if (devices.empty()) reader.reject("it lists no device");
   return devices;
 }
 
-}  // namespace clfit::io
+}  // namespace clfit

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/status_name.hpp"
-#include "layers/check/json_text.hpp"
+
 #include "layers/common/loaders.hpp"
 
 namespace clfit::layer {
@@ -45,18 +45,19 @@ void Call::run(Closure<Call&> hook) noexcept {
     if (!forward() && !has_error_ && !is_explained_) report(failure(), std::to_string(status_));
     if (timeline.is_on()) {
       if (result_.shape != Word::Shape::signed_32) add_detail("result", fmt::format("{:#x}", result_.bits()));
-      timeline.add_call(name(), start_ns_, fmt::format("{}\"status\":{}", trace_arguments_, status_));
+      trace_arguments_.emplace_back("status", status_);
+      timeline.add_call(name(), start_ns_, trace_arguments_);
     }
   } catch (...) {
     // Running out of memory costs a check, and must not cost the call.
-    state().journal.count(Tally::abandoned_checks);
+    state().finding_log.count(Counter::abandoned_checks);
     forward();
   }
 }
 
 cl_int Call::call_driver() {
   const bool is_further = state().has_further_loaders && further_target != nullptr;
-  const cl_icd_dispatch* target = is_further ? further_target : &state().driver;
+  const cl_icd_dispatch* target = is_further ? further_target : &state().next_table;
   void* function = nullptr;
   std::memcpy(&function, reinterpret_cast<const char*>(target) + entry_.table_offset, sizeof function);
   cl_int status = CL_SUCCESS;
@@ -126,8 +127,8 @@ Finding Call::failure() const {
       fmt::format("clfit explain {} lists the causes.", status_));
 }
 
-void Call::add_detail(std::string_view key, std::string_view value) {
-  trace_arguments_ += fmt::format("\"{}\":{},", key, json_string(value));
+void Call::add_detail(std::string_view key, std::string value) {
+  trace_arguments_.emplace_back(key, std::move(value));
 }
 
 void Call::report(Finding finding, std::string subject) {
@@ -184,7 +185,7 @@ void report_bad_handle(Call& call, const void* handle, Kind kind, const std::str
                           role);
   }
   if (state().misses_objects) {
-    state().journal.count(Tally::unknown_handles);
+    state().finding_log.count(Counter::unknown_handles);
     return;
   }
   if (object != nullptr ? object->kind == kind : state().objects.was_released(handle)) {

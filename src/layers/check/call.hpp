@@ -10,12 +10,13 @@
 #include "layers/check/state.hpp"
 
 #include "base/error.hpp"
+#include "device/driver/info.hpp"
 
 namespace clfit::layer {
 
 struct EntryPoint {
   const char* name = "";
-  const char* parameter_names = "";  ///< Separated by spaces.
+  const char* parameter_names = "";  ///< The names are separated by spaces.
   std::size_t table_offset = 0;
 };
 
@@ -51,7 +52,7 @@ struct Word {
   }
 };
 
-/// A lambda of the caller's, by reference.
+/// Refers to a caller's lambda without copying it.
 template <class Argument>
 struct Closure {
   void (*function)(void* own, Argument);
@@ -60,8 +61,8 @@ struct Closure {
   void operator()(Argument argument) const { function(own, argument); }
 };
 
-/// It holds the layer's lock, but for the time in the driver. It checks the handles among the arguments,
-/// reports a failure that no hook has explained, and adds itself to the trace.
+/// A Call holds the layer's lock, except while it is in the driver. It checks the handles among the
+/// arguments, reports a failure that no hook has explained, and adds itself to the trace.
 class Call {
  public:
   /// `to_driver` calls the driver's function, which it is given, with the arguments as they then are.
@@ -83,7 +84,7 @@ class Call {
   /// Answers in the driver's place.
   void answer(cl_int status);
 
-  /// For a hook's own calls into the driver.
+  /// Runs `action` without the layer's lock, as every call into the driver must be run.
   template <class Action>
   auto unlocked(Action action) {
     struct Relock {
@@ -96,19 +97,19 @@ class Call {
   }
 
   void report(Finding finding, std::string subject = {});
-  /// A finding that rests on the device's limits, which options may have replaced.
+  /// Reports a finding that rests on the device's limits, which options may have replaced.
   void report_limit(Finding finding, std::string subject = {});
-  /// An error for which the specification has the call fail with `status`.
+  /// Reports an error for which the specification has the call fail with `status`.
   void violation(FindingId id, cl_int status, const std::string& message, std::string fix,
                  std::string subject = {});
-  /// If the call fails, that needs no finding of its own.
+  /// Says that a failure of this call needs no finding of its own.
   void explain_failure() { is_explained_ = true; }
   [[nodiscard]] bool has_error() const { return has_error_; }
   [[nodiscard]] int finding_count() const { return finding_count_; }
   [[nodiscard]] Finding failure() const;
 
-  /// Adds to the arguments in the trace.
-  void add_detail(std::string_view key, std::string_view value);
+  /// Adds to the call's arguments in the trace. `key` must outlive the call.
+  void add_detail(std::string_view key, std::string value);
 
  private:
   cl_int call_driver();
@@ -127,7 +128,7 @@ class Call {
   bool is_explained_ = false;
   int finding_count_ = 0;
   std::uint64_t start_ns_ = 0;
-  std::string trace_arguments_;
+  io::TraceArguments trace_arguments_;
 };
 
 /// Reports a handle that is not a live object of `kind`, as invalid-handle or use-after-release. `role`
@@ -139,31 +140,5 @@ void check_same_context(Call& call, const Object& object, const Object& other);
 
 /// Reports size-overflow if `size` is a negative number in disguise.
 bool check_not_negative(Call& call, std::uint64_t size, std::string_view what);
-
-/// A fixed-size answer of the driver, or zeros. The lock must not be held.
-template <class Value, class Function, class... Arguments>
-Value ask(Function function, Arguments... arguments) {
-  Value value{};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles, which are pointers.
-  function(arguments..., sizeof value, &value, nullptr);
-  return value;
-}
-
-/// An answer that is a list, or an empty one. The lock must not be held.
-template <class Value, class Function, class... Arguments>
-std::vector<Value> ask_list(Function function, Arguments... arguments) {
-  std::size_t size_bytes = 0;
-  if (function(arguments..., 0, nullptr, &size_bytes) != CL_SUCCESS) return {};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): as above.
-  std::vector<Value> values(divide_up(size_bytes, sizeof(Value)));
-  if (function(arguments..., size_bytes, values.data(), nullptr) != CL_SUCCESS) return {};
-  return values;
-}
-
-template <class Function, class... Arguments>
-std::string ask_text(Function function, Arguments... arguments) {
-  const std::vector<char> text = ask_list<char>(function, arguments...);
-  return {text.begin(), std::find(text.begin(), text.end(), '\0')};
-}
 
 }  // namespace clfit::layer

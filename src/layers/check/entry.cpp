@@ -7,8 +7,8 @@
 #include <cstring>
 #include <mutex>
 
-#include "layers/check/command.hpp"
-#include "layers/check/hooks.hpp"
+#include "layers/check/hooks/hooks.hpp"
+#include "layers/check/tracking/command.hpp"
 #include "layers/common/loaders.hpp"
 
 namespace clfit::layer {
@@ -16,21 +16,21 @@ namespace {
 
 constexpr std::size_t table_size = sizeof(cl_icd_dispatch) / sizeof(void*);
 
-/// For the functions that have no hook of their own.
+/// The hook for every function that has none of its own.
 void follow_call(Call& call) {
   if (std::string_view(call.name()).starts_with("clEnqueue")) {
-    Command(call).submit();
+    EnqueuedCommand(call).submit();
     return;
   }
   if (!call.forward() || !call.result().is_object()) return;
   Objects& objects = state().objects;
-  const auto context = objects.find<Context>(call.arguments()[0].as());
+  const auto context = objects.find<ContextRecord>(call.arguments()[0].as());
   if (call.result().shape == Word::Shape::memory) track_other_memory(call, context);
-  if (call.result().shape == Word::Shape::sampler) objects.add<Sampler>(call.result().as(), context);
-  if (call.result().shape == Word::Shape::event) objects.add<Event>(call.result().as(), context);
+  if (call.result().shape == Word::Shape::sampler) objects.add<SamplerRecord>(call.result().as(), context);
+  if (call.result().shape == Word::Shape::event) objects.add<EventRecord>(call.result().as(), context);
 }
 
-/// The command has the layer loaded through a link in the run's folder.
+/// The launcher has the layer loaded through a link in the run's folder.
 const char* own_path() {
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(&own_path), &library);
@@ -41,11 +41,12 @@ const char* own_path() {
 const cl_icd_dispatch* start_layer(const cl_icd_dispatch& target) {
   const std::string path = own_path();
   const std::string folder = path.substr(0, path.rfind('/'));
-  std::optional<Journal> journal = Journal::open(folder + "/" + journal_name);
-  if (!journal) return nullptr;
-  the_state = new State(target, std::move(*journal), folder);
-  the_state->journal.count(Tally::processes);
-  the_state->journal.add_program(program_invocation_short_name);
+  std::optional<SharedFindingLog> finding_log = SharedFindingLog::open(folder + "/" + finding_log_name);
+  if (!finding_log) return nullptr;
+  send_own_calls_to(target);
+  the_state = new State(target, std::move(*finding_log), folder);
+  the_state->finding_log.count(Counter::processes);
+  the_state->finding_log.add_program(program_invocation_short_name);
   pthread_atfork([] { state().mutex.lock(); }, [] { state().mutex.unlock(); },
                  [] {
                    state().inherited_serial = state().objects.last_serial();
@@ -78,7 +79,7 @@ const cl_icd_dispatch* attach_to_loader(const cl_icd_dispatch& target) {
   if (hooks == nullptr) return hooks = start_layer(target);
   state().has_further_loaders = true;
   const cl_icd_dispatch* table = table_for_further_loader(*hooks, target);
-  if (table == nullptr) state().journal.count(Tally::unchecked_loaders);
+  if (table == nullptr) state().finding_log.count(Counter::unchecked_loaders);
   return table;
 }
 
@@ -107,13 +108,16 @@ __attribute__((destructor)) void end_layer() {
   for (int tries = 0; tries < 1000 && !lock.try_lock(); ++tries) usleep(1000);
   if (!lock.owns_lock()) return;
   report_at_exit();
-  if (getpid() == the_state->first_process) the_state->journal.count(Tally::ended_processes);
+  if (getpid() == the_state->first_process) the_state->finding_log.count(Counter::ended_processes);
 }
 
 }  // namespace
 
-State::State(const cl_icd_dispatch& target, Journal run_journal, const std::string& folder)
-    : driver(target), journal(std::move(run_journal)), reporter(journal, folder), timeline(journal, folder) {}
+State::State(const cl_icd_dispatch& target, SharedFindingLog run_log, const std::string& folder)
+    : next_table(target),
+      finding_log(std::move(run_log)),
+      reporter(finding_log, folder),
+      timeline(finding_log, folder) {}
 
 void intercept(std::size_t table_offset, std::span<const Word> arguments, Word result,
                Closure<void*> to_driver, Closure<Call&> hook) {

@@ -6,36 +6,37 @@
 #include <atomic>
 #include <mutex>
 
-#include "layers/check/host_memory.hpp"
-#include "layers/check/objects.hpp"
-#include "layers/check/timeline.hpp"
+#include "layers/check/reporting/timeline.hpp"
+#include "layers/check/tracking/host_memory.hpp"
+#include "layers/check/tracking/records.hpp"
 
 namespace clfit::layer {
 
 /// Two commands that conflict, unless the earlier is known to be finished by the time the later may start.
-struct Suspicion {
+struct PossibleRace {
   Stamp earlier;
   Clock later;
-  Report report;
+  FindingAtSite report;
 };
 
-/// The lock is never held during a call into the driver, which may block, or call back.
+/// The state of the layer in one process. Its lock is never held during a call into the driver, which may
+/// block, or call back.
 struct State {
-  State(const cl_icd_dispatch& target, Journal run_journal, const std::string& folder);
+  State(const cl_icd_dispatch& target, SharedFindingLog run_log, const std::string& folder);
 
   std::mutex mutex;
-  cl_icd_dispatch driver;  ///< The next layer, or the loader's way to the driver.
+  cl_icd_dispatch next_table;  ///< Hooks forward the program's calls here: to the next layer, or the loader.
   std::atomic<bool> has_further_loaders = false;
-  const pid_t first_process = getpid();  ///< The one that started the layer, of which this may be a fork.
-  Journal journal;
-  const Settings settings = journal.settings();
+  const pid_t first_process = getpid();  ///< The process that started the layer, of which this may be a fork.
+  SharedFindingLog finding_log;
+  const Settings settings = finding_log.settings();
   Reporter reporter;
   Timeline timeline;
   Objects objects;
   HostMemory host_memory{reporter, settings.is_deep};
-  std::vector<Suspicion> suspicions;
-  std::map<const void*, std::uint64_t> svm_bytes;  ///< Of each allocation of shared virtual memory.
-  std::uint64_t inherited_serial = 0;              ///< Objects up to this one are the parent process's.
+  std::vector<PossibleRace> possible_races;
+  std::map<const void*, std::uint64_t> svm_bytes;  ///< The size of each allocation of shared virtual memory.
+  std::uint64_t inherited_serial = 0;  ///< Objects up to this serial number belong to the parent process.
 
   /// Extension functions lead straight to the driver, so once the program has one, the layer misses calls.
   bool misses_objects = false;
@@ -43,9 +44,9 @@ struct State {
   bool has_shared_virtual_memory = false;
   bool has_sub_devices = false;  ///< Drivers differ on whether they belong to their parent device's context.
   bool has_made_context = false;
-  std::optional<Report> device_not_found;  ///< Reported if no other device is found either.
+  std::optional<FindingAtSite> device_not_found;  ///< Reported if no other device is found either.
 
-  /// The host has learned that these commands are complete.
+  /// Records that the host has learned that these commands are complete.
   void finish(const Clock& clock) {
     clock.mark_finished();
     host_memory.settle();

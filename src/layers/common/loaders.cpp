@@ -8,7 +8,10 @@
 #include <cstring>
 #include <utility>
 
+#include "device/driver/table.hpp"
 #include "layers/common/any_function.hpp"
+
+constinit clfit::device::DriverTable clfit::device::driver{};
 
 namespace clfit::layer {
 namespace {
@@ -32,6 +35,12 @@ constexpr FunctionTable table_of_loader(std::index_sequence<functions...> /*all*
 }
 
 }  // namespace
+
+void send_own_calls_to(const cl_icd_dispatch& target) {
+#define CLFIT_TARGET_FUNCTION(name) target.name,
+  device::driver = {CLFIT_DRIVER_FUNCTIONS(CLFIT_TARGET_FUNCTION)};
+#undef CLFIT_TARGET_FUNCTION
+}
 
 const cl_icd_dispatch* table_for_further_loader(const cl_icd_dispatch& hooks, const cl_icd_dispatch& target) {
   constexpr auto all = std::make_index_sequence<std::tuple_size_v<FunctionTable>>();

@@ -5,7 +5,10 @@
 
 namespace clfit::layer {
 
-/// The table of the further loader whose call this thread is in; null for the first loader.
+/// Fills the table through which src/device makes the layer's own calls, so that they go to the next layer.
+void send_own_calls_to(const cl_icd_dispatch& target);
+
+/// The table of the further loader whose call this thread is in. It is null for the first loader.
 inline thread_local const cl_icd_dispatch* further_target = nullptr;
 
 /// A process has several loaders if a Python package brings its own. This gives a further loader a table that

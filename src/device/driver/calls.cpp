@@ -1,0 +1,40 @@
+#include "device/driver/calls.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/status_name.hpp"
+
+namespace clfit::device {
+
+void fail_call(cl_int status, std::string_view action, bool means_no_memory) {
+  const std::string message = fmt::format("could not {}: {}.", action, describe_status(status));
+  if (means_no_memory || status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) {
+    fail(FindingId::device_out_of_memory, message,
+         {"something else may hold the device's memory; give a smaller {}.", {{Option::memory}}});
+  }
+  fail(FindingId::device_failure, message, fmt::format("clfit explain {} lists the causes.", status));
+}
+
+QueueHandle make_queue(cl_context context, cl_device_id device, bool profiling) {
+  cl_int status = CL_SUCCESS;
+  QueueHandle queue(
+      driver.clCreateCommandQueue(context, device, profiling ? CL_QUEUE_PROFILING_ENABLE : 0, &status));
+  check(status, "create a command queue");
+  return queue;
+}
+
+ProgramHandle make_program(cl_context context, std::string_view source, cl_int* status) {
+  const char* text = source.data();
+  const std::size_t size_bytes = source.size();
+  return ProgramHandle(driver.clCreateProgramWithSource(context, 1, &text, &size_bytes, status));
+}
+
+KernelHandle make_kernel(const ProgramHandle& program, const std::string& name) {
+  cl_int status = CL_SUCCESS;
+  KernelHandle kernel(driver.clCreateKernel(program(), name.c_str(), &status));
+  check(status, "create kernel " + name);
+  return kernel;
+}
+
+}  // namespace clfit::device

@@ -1,0 +1,241 @@
+// Reads, writes, copies and fills, of buffers, images and shared virtual memory.
+#include <bit>
+
+#include "layers/check/hooks/hooks.hpp"
+#include "layers/check/tracking/transfer.hpp"
+
+namespace clfit::layer {
+namespace {
+
+using Sizes = const std::size_t*;
+using std::size_t;
+
+/// Points to TransferCommand::upload or TransferCommand::download.
+using Direction = void (TransferCommand::*)(const Part&, const void*, const std::optional<ByteBox>&, bool);
+
+template <Direction direction>
+void on_move_buffer(Call& call, cl_command_queue /*queue*/, cl_mem buffer, cl_bool is_blocking, size_t offset,
+                    size_t size_bytes, const void* host) {
+  TransferCommand transfer(call);
+  (transfer.*direction)(transfer.buffer_part(buffer, offset, size_bytes), host, ByteBox{0, size_bytes},
+                        is_blocking != CL_FALSE);
+}
+
+template <Direction direction>
+void on_move_rect(Call& call, cl_command_queue /*queue*/, cl_mem buffer, cl_bool is_blocking,
+                  Sizes buffer_origin, Sizes host_origin, Sizes region, size_t buffer_row_pitch,
+                  size_t buffer_slice_pitch, size_t host_row_pitch, size_t host_slice_pitch,
+                  const void* host) {
+  TransferCommand transfer(call);
+  const Part part =
+      transfer.buffer_part(buffer, {buffer_origin, region, buffer_row_pitch, buffer_slice_pitch});
+  const auto layout = call.has_error()
+                          ? std::nullopt
+                          : transfer.checked_box({host_origin, region, host_row_pitch, host_slice_pitch});
+  (transfer.*direction)(part, host, layout, is_blocking != CL_FALSE);
+}
+
+template <Direction direction>
+void on_move_image(Call& call, cl_command_queue /*queue*/, cl_mem image, cl_bool is_blocking, Sizes origin,
+                   Sizes region, size_t row_pitch, size_t slice_pitch, const void* host) {
+  TransferCommand transfer(call);
+  const Part part = transfer.image_part(image, origin, region);
+  std::optional<ByteBox> layout;
+  if (part) {
+    // The layers of a 1-D array are its rows here, but the host spaces them by the slice pitch.
+    if (part.memory->type == CL_MEM_OBJECT_IMAGE1D_ARRAY && slice_pitch != 0) row_pitch = slice_pitch;
+    const std::array<size_t, 3> start{};
+    const std::array<size_t, 3> size{part.box.row_bytes, region[1], region[2]};
+    const Rect rect{start.data(), size.data(), row_pitch, region[2] > 1 ? slice_pitch : 0};
+    layout = ByteBox::of_rect(rect.origin, rect.region, rect.row_pitch, rect.slice_pitch);
+    // Unlike a buffer's, an image's slice pitch need not be a multiple of its row pitch.
+    if (layout->row_pitch < layout->row_bytes || layout->slice_pitch < layout->row_pitch * region[1])
+      layout = transfer.checked_box(rect);
+  }
+  (transfer.*direction)(part, host, layout, is_blocking != CL_FALSE);
+}
+
+void on_copy_buffer(Call& call, cl_command_queue /*queue*/, cl_mem from, cl_mem to, size_t from_offset,
+                    size_t to_offset, size_t size_bytes) {
+  TransferCommand transfer(call);
+  const Part source = transfer.buffer_part(from, from_offset, size_bytes);
+  transfer.copy(source, size_bytes != 0 ? transfer.buffer_part(to, to_offset, size_bytes) : Part{});
+}
+
+void on_copy_rect(Call& call, cl_command_queue /*queue*/, cl_mem from, cl_mem to, Sizes from_origin,
+                  Sizes to_origin, Sizes region, size_t from_row_pitch, size_t from_slice_pitch,
+                  size_t to_row_pitch, size_t to_slice_pitch) {
+  TransferCommand transfer(call);
+  const Part source = transfer.buffer_part(from, {from_origin, region, from_row_pitch, from_slice_pitch});
+  const Part target = transfer.buffer_part(to, {to_origin, region, to_row_pitch, to_slice_pitch});
+  if (source && target && from == to && source.box.row_pitch != target.box.row_pitch &&
+      source.box.slice_pitch != target.box.slice_pitch) {
+    call.violation(FindingId::invalid_region, CL_INVALID_VALUE,
+                   "a copy within one buffer has other pitches for its source than for its destination.",
+                   "use the same pitches on both sides, or copy through a second buffer.");
+  }
+  transfer.copy(source, target);
+}
+
+void on_copy_image(Call& call, cl_command_queue /*queue*/, cl_mem from, cl_mem to, Sizes from_origin,
+                   Sizes to_origin, Sizes region) {
+  TransferCommand transfer(call);
+  const Part source = transfer.image_part(from, from_origin, region);
+  const Part target = transfer.image_part(to, to_origin, region);
+  const auto format_of = [](const Part& part) {
+    return std::pair(part.memory->format.image_channel_order, part.memory->format.image_channel_data_type);
+  };
+  if (source && target && format_of(source) != format_of(target)) {
+    call.violation(FindingId::invalid_value, CL_IMAGE_FORMAT_MISMATCH,
+                   "the two images have different formats.", "convert with a kernel.");
+  }
+  transfer.copy(source, target);
+}
+
+Part buffer_beside(TransferCommand& transfer, const Part& image, cl_mem buffer, size_t offset) {
+  return image ? transfer.buffer_part(buffer, offset, image.box.row_bytes * image.box.row_count()) : Part{};
+}
+
+void on_copy_image_to_buffer(Call& call, cl_command_queue /*queue*/, cl_mem image, cl_mem buffer,
+                             Sizes origin, Sizes region, size_t offset) {
+  TransferCommand transfer(call);
+  const Part source = transfer.image_part(image, origin, region);
+  transfer.copy(source, buffer_beside(transfer, source, buffer, offset));
+}
+
+void on_copy_buffer_to_image(Call& call, cl_command_queue /*queue*/, cl_mem buffer, cl_mem image,
+                             size_t offset, Sizes origin, Sizes region) {
+  TransferCommand transfer(call);
+  const Part target = transfer.image_part(image, origin, region);
+  transfer.copy(buffer_beside(transfer, target, buffer, offset), target);
+}
+
+/// Returns the pattern, which is empty if it is invalid.
+std::span<const std::byte> checked_pattern(Call& call, TransferCommand& transfer, const void* pattern,
+                                           size_t pattern_bytes, std::uint64_t start, size_t size_bytes) {
+  if (!transfer.check_pointer(pattern, "pattern")) return {};
+  if (!std::has_single_bit(pattern_bytes) || pattern_bytes > 128) {
+    call.violation(FindingId::invalid_value, CL_INVALID_VALUE,
+                   fmt::format("the pattern has {} bytes.", pattern_bytes),
+                   "give it 1, 2, 4, 8, 16, 32, 64 or 128, or fill with a kernel.");
+    return {};
+  }
+  if (start % pattern_bytes != 0 || size_bytes % pattern_bytes != 0) {
+    call.violation(FindingId::invalid_value, CL_INVALID_VALUE,
+                   fmt::format("the start {} or the size {} is not a multiple of the pattern's {} bytes.",
+                               start, size_bytes, pattern_bytes),
+                   "give the offset and the size in bytes, not in elements.");
+  }
+  return {static_cast<const std::byte*>(pattern), pattern_bytes};
+}
+
+void on_fill_buffer(Call& call, cl_command_queue /*queue*/, cl_mem buffer, const void* pattern,
+                    size_t pattern_bytes, size_t offset, size_t size_bytes) {
+  TransferCommand transfer(call);
+  const auto bytes = checked_pattern(call, transfer, pattern, pattern_bytes, offset, size_bytes);
+  transfer.fill(transfer.buffer_part(buffer, offset, size_bytes), bytes);
+}
+
+void on_fill_image(Call& call, cl_command_queue /*queue*/, cl_mem image, const void* color, Sizes origin,
+                   Sizes region) {
+  TransferCommand transfer(call);
+  transfer.check_pointer(color, "fill_color");
+  transfer.fill(transfer.image_part(image, origin, region), {});
+}
+
+void on_svm_copy(Call& call, cl_command_queue /*queue*/, cl_bool is_blocking, void* to, const void* from,
+                 size_t size_bytes) {
+  TransferCommand transfer(call);
+  const ByteBox target = ByteBox::at(to, size_bytes);
+  if (transfer.check_pointer(to, "dst_ptr") && transfer.check_pointer(from, "src_ptr") &&
+      check_not_negative(call, size_bytes, "the size")) {
+    if (target.hull().overlaps(ByteBox::at(from, size_bytes).hull())) {
+      call.violation(FindingId::copy_overlap, CL_MEM_COPY_OVERLAP, "the source overlaps the destination.",
+                     "copy through other memory.");
+    }
+    state().host_memory.withdraw(target.hull());
+  }
+  if (transfer.submit(is_blocking != CL_FALSE))
+    state().host_memory.watch(call.name(), target, true, transfer.stamp());
+}
+
+void on_svm_fill(Call& call, cl_command_queue /*queue*/, void* to, const void* pattern, size_t pattern_bytes,
+                 size_t size_bytes) {
+  TransferCommand transfer(call);
+  transfer.check_pointer(to, "svm_ptr");
+  checked_pattern(call, transfer, pattern, pattern_bytes, reinterpret_cast<std::uintptr_t>(to), size_bytes);
+  transfer.submit();
+}
+
+/// Checks the memory objects of a migration or of a native kernel.
+std::vector<std::shared_ptr<MemoryRecord>> checked_memory_list(Call& call, TransferCommand& transfer,
+                                                               cl_uint count, const cl_mem* handles) {
+  if ((count == 0) != (handles == nullptr)) {
+    call.violation(FindingId::invalid_value, CL_INVALID_VALUE,
+                   fmt::format("the list of memory objects is {}NULL, but its length is {}.",
+                               count == 0 ? "not " : "", count),
+                   "pass a count and an array that agree.");
+    return {};
+  }
+  std::vector<std::shared_ptr<MemoryRecord>> known;
+  for (cl_mem handle : std::span(handles, count)) {
+    if (auto memory = state().objects.find<MemoryRecord>(handle)) {
+      transfer.check_placement(*known.emplace_back(std::move(memory)));
+    } else if (handle != nullptr || std::string_view(call.name()) != "clEnqueueNativeKernel") {
+      report_bad_handle(call, handle, Kind::memory, "an entry of the list of memory objects");
+    }
+  }
+  return known;
+}
+
+void on_migrate(Call& call, cl_command_queue /*queue*/, cl_uint count, const cl_mem* handles,
+                cl_mem_migration_flags flags) {
+  TransferCommand transfer(call);
+  if (count == 0) transfer.check_pointer(handles, "mem_objects");
+  if ((flags &
+       ~cl_mem_migration_flags{CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED}) != 0) {
+    call.violation(FindingId::invalid_flags, CL_INVALID_VALUE,
+                   fmt::format("the flags {:#x} are not migration flags.", flags),
+                   "pass 0, CL_MIGRATE_MEM_OBJECT_HOST or CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED.");
+  }
+  checked_memory_list(call, transfer, count, handles);
+  transfer.submit();
+}
+
+void on_native_kernel(Call& call, cl_command_queue /*queue*/, void (*function)(void*), void* arguments,
+                      size_t size_bytes, cl_uint count, const cl_mem* handles) {
+  TransferCommand transfer(call);
+  transfer.check_pointer(reinterpret_cast<void*>(function), "user_func");
+  if (size_bytes != 0 || count != 0) transfer.check_pointer(arguments, "args");
+  for (const auto& memory : checked_memory_list(call, transfer, count, handles)) {
+    mark_written({memory, {memory->bytes.begin, memory->bytes.size()}});
+    memory->storage->contents.forget();
+  }
+  // A native kernel runs on the host, and may rightly change the source of any write before it.
+  state().host_memory.withdraw({0, unlimited});
+  transfer.submit();
+}
+
+}  // namespace
+
+void install_transfer_hooks(cl_icd_dispatch& table) {
+  CLFIT_HOOK(clEnqueueReadBuffer, on_move_buffer<&TransferCommand::download>);
+  CLFIT_HOOK(clEnqueueWriteBuffer, on_move_buffer<&TransferCommand::upload>);
+  CLFIT_HOOK(clEnqueueReadBufferRect, on_move_rect<&TransferCommand::download>);
+  CLFIT_HOOK(clEnqueueWriteBufferRect, on_move_rect<&TransferCommand::upload>);
+  CLFIT_HOOK(clEnqueueReadImage, on_move_image<&TransferCommand::download>);
+  CLFIT_HOOK(clEnqueueWriteImage, on_move_image<&TransferCommand::upload>);
+  CLFIT_HOOK(clEnqueueCopyBuffer, on_copy_buffer);
+  CLFIT_HOOK(clEnqueueCopyBufferRect, on_copy_rect);
+  CLFIT_HOOK(clEnqueueCopyImage, on_copy_image);
+  CLFIT_HOOK(clEnqueueCopyImageToBuffer, on_copy_image_to_buffer);
+  CLFIT_HOOK(clEnqueueCopyBufferToImage, on_copy_buffer_to_image);
+  CLFIT_HOOK(clEnqueueFillBuffer, on_fill_buffer);
+  CLFIT_HOOK(clEnqueueFillImage, on_fill_image);
+  CLFIT_HOOK(clEnqueueSVMMemcpy, on_svm_copy);
+  CLFIT_HOOK(clEnqueueSVMMemFill, on_svm_fill);
+  CLFIT_HOOK(clEnqueueMigrateMemObjects, on_migrate);
+  CLFIT_HOOK(clEnqueueNativeKernel, on_native_kernel);
+}
+
+}  // namespace clfit::layer

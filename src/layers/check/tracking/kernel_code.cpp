@@ -1,0 +1,171 @@
+#include "layers/check/tracking/kernel_code.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include "device/driver/probe.hpp"
+#include "frontend/syntax.hpp"
+#include "frontend/types.hpp"
+
+namespace clfit::layer {
+namespace {
+
+/// Gives up after ten seconds, since the program's own kernels may hold the device until its build call
+/// returns.
+cl_int wait_for_probe(const device::EventHandle& event) {
+  for (int waited_ms = 0; waited_ms < 10'000; ++waited_ms) {
+    const auto status = device::info_of(event()).get<cl_int>(CL_EVENT_COMMAND_EXECUTION_STATUS);
+    if (status <= CL_COMPLETE) return status;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return CL_DEVICE_NOT_AVAILABLE;
+}
+
+std::vector<std::uint64_t> build_and_run(const frontend::Probe& probe, const std::string& flags,
+                                         cl_context context, cl_device_id id) {
+  cl_int status = CL_SUCCESS;
+  const device::ProgramHandle program = device::make_program(context, probe.text, &status);
+  if (status == CL_SUCCESS) status = device::build_program(program(), id, (flags + " -w").c_str());
+  device::check(status, "build a probe");
+  const device::QueueHandle queue = device::make_queue(context, id, false);
+  return device::run_probe(context, queue(), device::make_kernel(program, frontend::Probe::kernel_name),
+                           probe.word_count, wait_for_probe);
+}
+
+/// Libraries test hundreds of their own options, and each probe costs a compilation.
+bool could_be_predefined(std::string_view name) {
+  constexpr auto prefixes = std::to_array<std::string_view>(
+      {"_",      "cl",      "CL",           "M_",       "FP_",      "FLT_",     "DBL_",   "HALF_",
+       "INT_",   "UINT_",   "LONG_",        "ULONG_",   "CHAR_",    "SHRT_",    "UCHAR_", "SCHAR_",
+       "USHRT_", "ATOMIC_", "MAX_WORK_DIM", "MAXFLOAT", "HUGE_VAL", "INFINITY", "NAN",    "NULL",
+       "POCL",   "LLVM",    "INTELFPGA",    "ALTERA",   "XILINX"});
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+frontend::DeviceMacros remembered_macros(const std::string& flags, cl_context context, cl_device_id device) {
+  struct Answers {
+    std::mutex mutex;
+    std::map<std::tuple<cl_device_id, std::string, std::string>, std::optional<std::string>> known;
+  };
+  static Answers& answers = *new Answers;
+  return [=](const std::vector<std::string>& names) {
+    std::unique_lock lock(answers.mutex);
+    std::vector<std::string> questions;
+    std::copy_if(names.begin(), names.end(), std::back_inserter(questions), [&](const std::string& name) {
+      return could_be_predefined(name) && !answers.known.contains({device, flags, name});
+    });
+    if (!questions.empty()) {
+      lock.unlock();
+      const auto found = frontend::device_macros_by_probe([&](const frontend::Probe& probe) {
+        return build_and_run(probe, flags, context, device);
+      })(questions);
+      lock.lock();
+      for (std::size_t at = 0; at < questions.size(); ++at)
+        answers.known[{device, flags, questions[at]}] = found[at];
+    }
+    std::vector<std::optional<std::string>> values;
+    values.reserve(names.size());
+    for (const std::string& name : names)
+      values.push_back(could_be_predefined(name) ? answers.known[{device, flags, name}] : std::nullopt);
+    return values;
+  };
+}
+
+/// Drivers answer for a binary only if it was built with -cl-kernel-arg-info, and some never.
+Parameter ask_parameter(cl_kernel kernel, cl_uint index) {
+  const device::Info info = device::argument_info_of(kernel, index);
+  const std::string type_name = info.text(CL_KERNEL_ARG_TYPE_NAME);
+  Parameter parameter{.name = info.text(CL_KERNEL_ARG_NAME)};
+  const auto space = info.get<cl_uint>(CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+  const bool is_pointer = type_name.ends_with('*');
+  const std::string element = type_name.substr(0, type_name.find('*'));
+  const std::optional<frontend::Type> number = frontend::builtin_number_type(element);
+  parameter.type = number ? frontend::element_type_of(*number) : ElementType{.name = element};
+  if (is_pointer) {
+    parameter.kind = ParameterKind::pointer;
+    parameter.space = space == CL_KERNEL_ARG_ADDRESS_LOCAL      ? AddressSpace::local
+                      : space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? AddressSpace::constant
+                                                                : AddressSpace::global;
+    parameter.is_const =
+        (info.get<cl_bitfield>(CL_KERNEL_ARG_TYPE_QUALIFIER) & CL_KERNEL_ARG_TYPE_CONST) != 0;
+  } else if (number && space == CL_KERNEL_ARG_ADDRESS_PRIVATE) {
+    parameter.kind = ParameterKind::value;
+  }
+  return parameter;
+}
+
+KernelFacts ask_facts(cl_kernel kernel, std::string name, cl_uint parameter_count, cl_device_id device) {
+  KernelFacts facts{.name = std::move(name)};
+  for (cl_uint index = 0; index < parameter_count; ++index)
+    facts.parameters.push_back(ask_parameter(kernel, index));
+  const device::Info info = device::work_group_info_of(kernel, device);
+  const auto required = info.get<std::array<std::size_t, 3>>(CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+  if (required[0] != 0) facts.required_local_size = required;
+  facts.declared_local_bytes = info.get<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE);
+  return facts;
+}
+
+/// The parser skips a function body that it does not understand.
+bool is_parsed_whole(const frontend::Program& program, const std::string& kernel) {
+  const frontend::Unit& unit = program.unit();
+  return std::ranges::all_of(frontend::reachable_functions(unit, frontend::kernel_definition(unit, kernel)),
+                             [](const frontend::Function* function) { return function->body != nullptr; });
+}
+
+}  // namespace
+
+std::optional<frontend::Program> parse_for_device(const std::string& text, const char* build_options,
+                                                  frontend::Options options, cl_context context,
+                                                  cl_device_id device) {
+  const std::string flags =
+      frontend::take_preprocessor_flags(build_options != nullptr ? build_options : "", options);
+  options.device_macros = remembered_macros(flags, context, device);
+  try {
+    return frontend::Program(text, options);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<frontend::Program> parse_together(std::span<const frontend::Program> parts) {
+  if (parts.size() == 1) return parts[0];
+  std::string text;
+  for (const frontend::Program& part : parts) text += part.text();
+  try {
+    return frontend::Program(text);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::shared_ptr<KernelCode> code_of_kernel(Call& call, ProgramRecord& program, cl_kernel kernel) {
+  const std::string name =
+      call.unlocked([&] { return device::info_of(kernel).text(CL_KERNEL_FUNCTION_NAME); });
+  if (const auto known = program.kernels.find(name); known != program.kernels.end()) return known->second;
+  const std::optional<frontend::Program> parsed = program.parsed;
+  const std::vector<DeviceRecord> devices =
+      program.context ? program.context->devices : std::vector<DeviceRecord>();
+  auto code = std::make_shared<KernelCode>();
+  call.unlocked([&] {
+    for (const DeviceRecord& device : devices) {
+      code->max_group_items.emplace_back(
+          device.handle,
+          device::work_group_info_of(kernel, device.handle).get<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE));
+    }
+    const auto parameter_count = device::info_of(kernel).get<cl_uint>(CL_KERNEL_NUM_ARGS);
+    const KernelFacts* facts = parsed ? parsed->find_kernel(name) : nullptr;
+    if (facts != nullptr && facts->parameters.size() == parameter_count) {
+      code->facts = std::make_shared<KernelFacts>(*facts);
+      code->footprints = std::make_unique<frontend::FootprintFinder>(*parsed, name);
+      return;
+    }
+    code->facts = std::make_shared<KernelFacts>(
+        ask_facts(kernel, name, parameter_count, devices.empty() ? nullptr : devices[0].handle));
+  });
+  if (!code->footprints || program.has_unread_part || !is_parsed_whole(*parsed, name))
+    state().finding_log.count(Counter::kernels_without_source);
+  return program.kernels[name] = code;
+}
+
+}  // namespace clfit::layer
