@@ -23,7 +23,7 @@ SharedFindingLog overwritten_log(const std::filesystem::path& path, std::uint64_
 TEST(FindingLog, GivesNoMoreTextThanItHolds) {
   const test::TemporaryFolder folder;
   std::size_t text_bytes = 0;
-  for (const SharedFindingLog::Entry& entry : overwritten_log(folder.path() / "findings", 1).entries())
+  for (const CountedFinding& entry : overwritten_log(folder.path() / "findings", 1).entries())
     text_bytes += entry.finding.id.size();
   EXPECT_EQ(text_bytes, 4U << 20U);
 }

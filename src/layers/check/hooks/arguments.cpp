@@ -75,9 +75,8 @@ class Setting {
       return violation(FindingId::arg_address_space, CL_INVALID_ARG_VALUE, "NULL, as local memory would be",
                        "pass the address of the value.");
     if (!is_buffer && (size_bytes_ == type.size_bytes || type.size_bytes == 0)) return;
-    const rules::Argument given{
-        is_buffer ? rules::Argument::Kind::array : rules::ArgumentRecord::Kind::value,
-        {.size_bytes = size_bytes_}};
+    const rules::Argument given{is_buffer ? rules::Argument::Kind::array : rules::Argument::Kind::value,
+                                {.size_bytes = size_bytes_}};
     if (auto finding = rules::check_argument(facts_, index_, given))
       call_.report(std::move(*finding), role());
     if (is_buffer || type.kind != TypeKind::record) return;
