@@ -48,8 +48,10 @@ WorkloadRun run_workload(Words command, const Words& device, const Words& work) 
   // A run in which the layer did not load would be fast for nothing.
   const bool is_checked = command[0].ends_with("/clfit");
   if (!output || (is_checked && output.str().find("\"findings\": []") == std::string::npos)) {
-    fail("benchmark-failed", fmt::format("{} did not run cleanly.", fmt::join(command, " ")),
-         "run it by hand to see why.");
+    throw Error(
+        {"benchmark-failed", Severity::error, fmt::format("{} did not run cleanly.", fmt::join(command, " ")),
+         "run it by hand to see why."},
+        Error::Stage::running);
   }
   return run;
 }
