@@ -15,23 +15,6 @@ bool is_letter(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$' || (c & 0x80) != 0;
 }
 
-/// Characters past ASCII matter only in comments and strings, where surrogates do no harm.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    const unsigned high = static_cast<unsigned char>(bytes[big_endian ? at : at + 1]);
-    const unsigned code = high << 8U | static_cast<unsigned char>(bytes[big_endian ? at + 1 : at]);
-    if (code >= 0x800) {
-      text += static_cast<char>(0xE0U | code >> 12U);
-      text += static_cast<char>(0x80U | (code >> 6U & 0x3FU));
-    } else if (code >= 0x80) {
-      text += static_cast<char>(0xC0U | code >> 6U);
-    }
-    text += static_cast<char>(code < 0x80 ? code : 0x80U | (code & 0x3FU));
-  }
-  return text;
-}
-
 /// Text with \n for every line end and with continued lines joined, and the positions of the joins.
 struct Joined {
   std::string text;
@@ -39,11 +22,6 @@ struct Joined {
 };
 
 Joined join_lines(std::string_view text) {
-  std::string decoded;
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    decoded = from_utf16(text.substr(2), text[0] == '\xFE');
-    text = decoded;
-  }
   Joined joined;
   joined.text.reserve(text.size());
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -56,8 +34,6 @@ Joined join_lines(std::string_view text) {
       } else {
         joined.text += '\n';
       }
-    } else if (c == '\xEF' && text.substr(at, 3) == "\xEF\xBB\xBF") {
-      at += 2;  // Also in the middle, where files were concatenated.
     } else if (c == '\xC2' && text.substr(at, 2) == "\xC2\xA0") {
       joined.text += ' ';  // A no-break space, as pasted from a web page.
       ++at;

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/text_encoding.hpp"
 #include "frontend/integers.hpp"
 #include "frontend/macros.hpp"
 
@@ -141,7 +142,7 @@ class Preprocessor {
     file.path = path;
     file.name = static_cast<std::uint32_t>(stream_.file_names.size());
     stream_.file_names.push_back(path.string());
-    file.tokens = lex(text, file.name, stream_);
+    file.tokens = lex(decode_text_file(text, path.string()), file.name, stream_);
     device_macros_.emplace(include_guard_of(file.tokens), std::nullopt);
     for (std::size_t at = 0; at < file.tokens.size(); ++at) {
       if (!starts_directive(file.tokens[at])) continue;

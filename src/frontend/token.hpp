@@ -57,8 +57,8 @@ struct TokenStream {
   }
 };
 
-/// Splits text as it was saved (any line ends, UTF-8 or UTF-16 with a byte order mark) into tokens, whose
-/// text `stream` keeps. A character that starts no token becomes punctuation, for the compiler to judge.
+/// Splits UTF-8 text with any line ends into tokens, whose text `stream` keeps.
+/// A character that starts no token becomes punctuation, for the compiler to judge.
 std::vector<Token> lex(std::string_view saved, std::uint32_t file, TokenStream& stream);
 
 /// `text` as a string literal.

@@ -135,11 +135,11 @@ class FileReader {
     } else if (start.size() == 512 && start.substr(257).starts_with("ustar") &&
                start.find('\0') != std::string::npos) {
       read_main_file_of_tar(input, read_inner);
-    } else if (auto source = recoded_as_utf8(input)) {
+    } else if (auto source = decode_text_stream(input)) {
       Input text(input.name(), std::move(*source));
       read_input(text);
     } else {
-      refuse_if_foreign(place, start);
+      refuse_if_foreign(place, input.peek(512));
       read_text(input);
     }
   }

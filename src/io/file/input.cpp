@@ -69,6 +69,11 @@ std::string_view Input::peek(std::size_t size_bytes) {
   return std::string_view(peeked_).substr(0, size_bytes);
 }
 
+void Input::skip(std::size_t size_bytes) {
+  peeked_.erase(0, size_bytes);
+  skipped_bytes_ += size_bytes;
+}
+
 std::size_t Input::read(std::span<char> target) {
   const std::size_t held_bytes = peeked_.copy(target.data(), target.size());
   peeked_.erase(0, held_bytes);
@@ -83,12 +88,13 @@ Bytes Input::contents(std::uint64_t limit_bytes) {
               "check that this is the file you meant.");
   };
   require_within_limit(mappable_bytes_);
-  if (mappable_bytes_ > 0) {
+  if (mappable_bytes_ > skipped_bytes_) {
     if (const auto mapping = map_file(file_.number(), mappable_bytes_, false)) {
-      return {{static_cast<const char*>(mapping.get()), mappable_bytes_}, mapping};
+      const std::string_view file(static_cast<const char*>(mapping.get()), mappable_bytes_);
+      return {file.substr(skipped_bytes_), mapping};
     }
   }
-  if (given_.owner) return given_;
+  if (given_.owner) return {given_.view.substr(skipped_bytes_), given_.owner};
   Scratch whole({name_}, "the whole of it");
   std::size_t filled = 0;
   while (filled == whole.size_bytes()) {

@@ -40,11 +40,14 @@ class Input {
   /// The next bytes, which stay unread; fewer than asked for only at the end.
   std::string_view peek(std::size_t size_bytes);
 
+  /// Drops bytes that peek() has shown. Neither read() nor contents() gives them afterwards.
+  void skip(std::size_t size_bytes);
+
   /// Returns the bytes written, fewer than asked for only at the end.
   std::size_t read(std::span<char> target);
 
   /// Instead of read(): the whole file, mapped where that is possible, and else in scratch memory. It
-  /// starts on a page boundary, unless it was given as bytes.
+  /// starts on a page boundary, unless it was given as bytes or some were skipped.
   Bytes contents(std::uint64_t limit_bytes = unlimited);
 
   /// Whether contents() gives the bytes without reading them.
@@ -70,6 +73,7 @@ class Input {
   Bytes given_;
   bool ended_ = false;
   std::string peeked_;
+  std::size_t skipped_bytes_ = 0;
   std::unique_ptr<Inflater> inflater_;
 };
 

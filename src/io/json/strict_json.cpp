@@ -7,6 +7,8 @@
 #include <set>
 #include <vector>
 
+#include "base/text_encoding.hpp"
+
 namespace clfit::io {
 
 void make_unsigned_if_whole(nlohmann::ordered_json& value) {
@@ -15,7 +17,7 @@ void make_unsigned_if_whole(nlohmann::ordered_json& value) {
   if (real >= 0 && real < 0x1p53 && std::floor(real) == real) value = static_cast<std::uint64_t>(real);
 }
 
-nlohmann::ordered_json parse_strict_json(const Place& place, std::string_view text, FindingId id,
+nlohmann::ordered_json parse_strict_json(const Place& place, std::string_view bytes, FindingId id,
                                          const std::string& origin) {
   using Json = nlohmann::ordered_json;
   using Event = Json::parse_event_t;
@@ -23,10 +25,11 @@ nlohmann::ordered_json parse_strict_json(const Place& place, std::string_view te
   // The library takes time in the square of this.
   constexpr std::size_t most_members = 256;
   const auto reject = [&](const std::string& cause) { refuse_at(place, id, cause, origin); };
-  if (text.size() > most_json_bytes)
+  if (bytes.size() > most_json_bytes)
     reject("the file is larger than the limit of " + format_bytes(most_json_bytes));
-  if (text.find('\0') != std::string_view::npos)
-    refuse_at(place, id, "the file is binary, or text in UTF-16", "save it as UTF-8.");
+  const std::string text = decode_text_file(bytes, place.name);
+  if (text.find('\0') != std::string::npos)
+    refuse_at(place, id, "the file is binary, or UTF-16 text without a byte-order mark", "save it as UTF-8.");
 
   struct Bracket {
     std::size_t member_count = 0;

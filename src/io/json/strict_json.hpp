@@ -16,10 +16,10 @@ inline constexpr std::uint64_t most_json_bytes = 256_KiB;
 /// So that 1e8 and 4.0 count as whole numbers.
 void make_unsigned_if_whole(nlohmann::ordered_json& value);
 
-/// Comments and a byte-order mark are allowed, and whole numbers are made unsigned. Refuses as `id` a
-/// repeated key, and text past the limits on size, nesting and the length of a list. `origin` is a sentence
-/// on where such a file comes from.
-nlohmann::ordered_json parse_strict_json(const Place& place, std::string_view text, FindingId id,
+/// Parses the bytes of a text file. Comments are allowed, and whole numbers are made unsigned. Refuses as
+/// `id` a repeated key, and text past the limits on size, nesting and the length of a list. `origin` is a
+/// sentence that tells the user where such a file comes from.
+nlohmann::ordered_json parse_strict_json(const Place& place, std::string_view bytes, FindingId id,
                                          const std::string& origin);
 
 }  // namespace clfit::io

@@ -4,19 +4,14 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 #include "base/arithmetic.hpp"
+#include "base/text.hpp"
+#include "base/text_encoding.hpp"
 
 namespace clfit::io {
 namespace {
-
-void append_utf8(std::string& text, std::uint32_t code_point) {
-  const unsigned extra_bytes = code_point < 0x80 ? 0 : code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
-  const unsigned length_mark = extra_bytes == 0 ? 0 : 0xff80U >> extra_bytes;
-  text += static_cast<char>(length_mark | code_point >> (6 * extra_bytes));
-  for (unsigned left = extra_bytes; left-- > 0;)
-    text += static_cast<char>(0x80U | (code_point >> (6 * left) & 0x3fU));
-}
 
 class LiteralParser {
  public:
@@ -94,14 +89,18 @@ class LiteralParser {
     Literal literal;
     for (char letter = next_in_string(); letter != quote; letter = next_in_string()) {
       if (letter == '\\') {
-        append_utf8(literal.text, escaped());
-      } else if (encoding_ == Encoding::latin1) {
-        append_utf8(literal.text, static_cast<unsigned char>(letter));
+        literal.text += in_utf8(escaped());
+      } else if (encoding_ == Encoding::latin1 && static_cast<unsigned char>(letter) >= 0x80) {
+        literal.text += in_utf8(static_cast<unsigned char>(letter));
       } else {
         literal.text += letter;
       }
     }
     return literal;
+  }
+
+  [[nodiscard]] std::string in_utf8(std::uint32_t code_point) const {
+    return decode_text(as_text(std::as_bytes(std::span(&code_point, 1))), "UCS-4LE", place_.name);
   }
 
   std::uint32_t escaped() {

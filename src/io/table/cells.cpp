@@ -52,7 +52,6 @@ Cell cell_of(std::string_view text) {
 }  // namespace
 
 TableRows::TableRows(std::string name, std::string_view text) : name_(std::move(name)), rest_(text) {
-  while (rest_.starts_with("\xef\xbb\xbf")) rest_.remove_prefix(3);
   TableRows ahead = *this;
   std::string_view first = ahead.next_line().value_or("");
   if (first.size() == 7 && first.starts_with('"')) first = first.substr(1, 5);

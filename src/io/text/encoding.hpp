@@ -1,13 +1,16 @@
-// Text in other encodings than UTF-8.
+// Decoding a text file that may be too large to hold. base/text_encoding.hpp serves those that are read
+// whole.
 #pragma once
 
 #include <optional>
 
+#include "base/text_encoding.hpp"
 #include "io/file/input.hpp"
 
 namespace clfit::io {
 
-/// If `input` starts with the byte-order mark of UTF-16 or UTF-32, a source of the same text in UTF-8.
-std::optional<Input::Source> recoded_as_utf8(Input& input);
+/// If `input` starts with the byte-order mark of UTF-16 or UTF-32, returns a source of its text in UTF-8.
+/// Otherwise it skips any mark of UTF-8, and `input` itself serves, so that a file can still be mapped.
+std::optional<Input::Source> decode_text_stream(Input& input);
 
 }  // namespace clfit::io

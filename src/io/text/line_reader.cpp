@@ -13,11 +13,6 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-LineReader::LineReader(Input& input) : input_(input), place_{input.name()} {
-  std::array<char, 3> mark{};
-  while (input.peek(mark.size()) == "\xef\xbb\xbf") input.read(mark);
-}
-
 std::optional<std::string_view> LineReader::next_line() {
   if (lines_.empty()) {
     lines_ = next_block();

@@ -20,8 +20,7 @@ class LineReader {
   /// Also the limit on a line's length.
   static constexpr std::size_t block_bytes = 4_MiB;
 
-  /// Skips a UTF-8 byte-order mark.
-  explicit LineReader(Input& input);
+  explicit LineReader(Input& input) : input_(input), place_{input.name()} {}
 
   /// The next line, without its end; nothing after the last.
   std::optional<std::string_view> next_line();
