@@ -27,16 +27,19 @@ enum class Rounding {
 
 /// What a reader has to be told about text, which has neither an element type nor a stated layout.
 struct ReadOptions {
-  /// The type of the numbers in Matrix Market files and tables. Complex numbers get two of it.
+  /// The type of the numbers in Matrix Market files and tables. If the file is complex, each part gets it.
   TypeKind text_kind = TypeKind::f64;
   Rounding rounding = Rounding::strict;
-  /// A vector is as likely here as a matrix, so lines such as "1,5" may be one column or two.
+  /// Set this if the caller takes a vector as well as a matrix. A table of lines such as "1,5" is then
+  /// refused as ambiguous, since it may be one column with decimal commas. Otherwise it is read as two
+  /// columns.
   bool may_be_vector = false;
 };
 
-/// An array as a file gives it. It owns its memory, which is a mapping of the file where that is possible.
+/// An array that was read, aligned and in this machine's byte order. It owns its memory, which is a mapping
+/// of the file where that is possible.
 struct FileArray : ConstArrayView {
-  /// It is a table of one row or one column, which is also how text holds a vector.
+  /// The file is a table of one row or one column, which is how text holds a vector. `shape` has two axes.
   bool may_be_vector = false;
 };
 
@@ -49,17 +52,21 @@ struct CsrArrays {
   ConstArrayView values;
 };
 
-/// Reads .npy of any shape, or Matrix Market, SciPy's .npz or a table as a dense matrix.
+/// Reads .npy of any shape, or Matrix Market, SciPy's .npz or a table as a dense matrix. The result may
+/// be column-major.
 FileArray read_array(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Reads Matrix Market, SciPy's .npz, or a table or 2-D .npy without its zeros.
+/// Reads Matrix Market, SciPy's .npz, or a table or 2-D .npy without its zeros. NumPy's formats keep their
+/// value type. A CSR or BSR .npz is validated but used as saved, so its rows may be unsorted or hold
+/// duplicates.
 CsrArrays read_sparse(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes a .npy file, which appears whole or not at all.
 void write_array(const std::filesystem::path& path, const ConstArrayView& array);
 
 /// The array as numbers or bools of another kind; the same memory if it has that kind already. It refuses a
-/// value that the kind cannot hold, and names the array by `name`.
+/// value that the kind cannot hold, such as a fraction as an integer, and calls the array `name` in the
+/// message.
 ConstArrayView converted(const ConstArrayView& array, TypeKind kind, std::string_view name = "the array",
                          Rounding rounding = Rounding::strict);
 

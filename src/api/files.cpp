@@ -1,6 +1,7 @@
 #include "clfit/files.hpp"
 
-#include "io/convert.hpp"
+#include "base/arithmetic.hpp"
+#include "io/convert/convert.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/npy/npy.hpp"
 #include "io/read.hpp"
@@ -8,31 +9,29 @@
 namespace clfit {
 namespace {
 
-ConstArrayView view_of(const io::Array& array) {
-  return {array.data, array.type, array.shape, array.fortran_order ? Layout::column_major : Layout::row_major,
-          array.owner};
-}
-
-io::Array array_of(const ConstArrayView& view) {
-  return {view.type, view.shape, view.layout == Layout::column_major,
-          static_cast<const std::byte*>(view.data), view.owner};
+void require_valid_view(const ConstArrayView& array, std::string_view name) {
+  const io::Place place{std::string(name)};
+  io::require_known_size(place, array.type);
+  if (saturating_multiply(array.element_count(), array.type.size_bytes) > unlimited / 2) {
+    io::refuse_at(place, FindingId::size_too_large,
+                  "no memory holds an array of shape " + format_shape(array.shape), "check the shape.");
+  }
+  if (array.data == nullptr && array.element_count() > 0)
+    io::refuse_at(place, FindingId::usage, "its data pointer is null", "point the view at the elements.");
 }
 
 }  // namespace
 
 FileArray read_array(const std::filesystem::path& path, const ReadOptions& options) {
-  const io::Array array =
-      io::read_dense(path, {{options.text_kind, options.rounding}, options.may_be_vector});
-  return {view_of(array), array.may_be_vector};
+  return io::read_dense(path, options);
 }
 
 CsrArrays read_sparse(const std::filesystem::path& path, const ReadOptions& options) {
-  const io::CsrMatrix matrix = io::read_sparse(path, {{options.text_kind, options.rounding}});
-  return {matrix.rows, matrix.columns, view_of(matrix.row_offsets), view_of(matrix.column_indices),
-          view_of(matrix.values)};
+  return io::read_csr(path, options);
 }
 
 void write_array(const std::filesystem::path& path, const ConstArrayView& array) {
+  require_valid_view(array, "the array for " + path.string());
   const io::NpyLayout layout =
       io::npy_layout(path, array.type, array.shape, array.layout == Layout::column_major);
   io::OutputFile file(path);
@@ -43,10 +42,14 @@ void write_array(const std::filesystem::path& path, const ConstArrayView& array)
 
 ConstArrayView converted(const ConstArrayView& array, TypeKind kind, std::string_view name,
                          Rounding rounding) {
-  return view_of(io::converted(array_of(array), kind, name, rounding));
+  require_valid_view(array, name);
+  return io::convert_kind(array, kind, name, rounding);
 }
 
-ConstArrayView in_row_major(const ConstArrayView& array) { return view_of(io::in_c_order(array_of(array))); }
+ConstArrayView in_row_major(const ConstArrayView& array) {
+  require_valid_view(array, "the array");
+  return io::convert_to_row_major(array);
+}
 
 OutputFile::OutputFile(const std::filesystem::path& path) : state_(std::make_shared<io::OutputFile>(path)) {}
 

@@ -11,15 +11,17 @@
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/archive/archive.hpp"
+#include "io/convert/convert.hpp"
+#include "io/csr/matrix.hpp"
 #include "io/file/input.hpp"
 #include "io/mtx/matrix_market.hpp"
 #include "io/npy/header.hpp"
 #include "io/npy/npy.hpp"
 #include "io/npy/npz.hpp"
-#include "io/sparse.hpp"
 #include "io/table/table.hpp"
 #include "io/text/encoding.hpp"
 #include "io/text/line_reader.hpp"
@@ -27,15 +29,15 @@
 namespace clfit::io {
 namespace {
 
-/// Names the formats that people are likely to try, and the way from each to one that is read.
-void refuse_if_foreign(const Place& place, std::string_view start) {
+/// Recognises unsupported formats that people are likely to try, and says how to convert each.
+void refuse_if_other_format(const Place& place, std::string_view start) {
   using namespace std::string_view_literals;
-  struct Foreign {
+  struct OtherFormat {
     std::string_view magic, what, fix;
   };
   constexpr auto save_again = "load it in Python, and save it with np.save or scipy.sparse.save_npz."sv;
-  constexpr auto from_image = "convert it with clfit blur IMAGE --sigma 0 -o image.npy."sv;
-  constexpr std::array<Foreign, 17> formats{{
+  constexpr auto from_image = "convert it to .npy first, as clfit blur does with a sigma of 0."sv;
+  constexpr std::array<OtherFormat, 17> formats{{
       {"%\0%\0"sv, "UTF-16 text without a byte-order mark", "convert it with iconv -f UTF-16LE -t UTF-8."},
       {"\0%\0%"sv, "UTF-16 text without a byte-order mark", "convert it with iconv -f UTF-16BE -t UTF-8."},
       {"7z\xbc\xaf", "a 7-Zip archive", "unpack it, and name the file inside."},
@@ -54,12 +56,13 @@ void refuse_if_foreign(const Place& place, std::string_view start) {
       {"<!DOCTYPE html", "a web page", "download the file again; the server sent a page in its place."},
       {"version https://git-lfs", "a Git LFS pointer", "fetch the real file with git lfs pull."},
   }};
-  // Any blank may follow the magic number of a PGM or PPM image, and the width tells it from a row of names.
+  // Any blank may follow the magic number of a PGM or PPM image. The digit after it rules out a table's
+  // header.
   const std::string pnm_start = start.size() > 3 && std::isspace(static_cast<unsigned char>(start[2])) != 0 &&
                                         std::isdigit(static_cast<unsigned char>(start[3])) != 0
                                     ? std::string(start.substr(0, 2)) + '\n'
                                     : "";
-  for (const Foreign& format : formats) {
+  for (const OtherFormat& format : formats) {
     if (!start.starts_with(format.magic) && pnm_start != format.magic) continue;
     refuse_at(place, FindingId::unsupported_format,
               fmt::format("the file is {}, which clfit does not read as an array", format.what),
@@ -79,7 +82,7 @@ bool is_matrix_market(Input& input) {
          !name.ends_with(".csv");
 }
 
-/// `Result` is Array or CsrMatrix.
+/// `Result` is FileArray or CsrArrays.
 template <class Result>
 class FileReader {
  public:
@@ -99,14 +102,14 @@ class FileReader {
   }
 
  private:
-  static constexpr bool is_sparse = std::is_same_v<Result, CsrMatrix>;
+  static constexpr bool is_sparse = std::is_same_v<Result, CsrArrays>;
 
-  /// Reads a file, or what is inside the file that was given last.
+  /// Is called for the file, and again for the contents of each compressed file or archive inside it.
   void read_input(Input& input) {
-    constexpr int most_layers = 8;
-    if (layer_count_++ > most_layers) {
+    constexpr int deepest = 8;
+    if (nesting_depth_++ > deepest) {
       refuse_at({input.name()}, FindingId::unsupported_format,
-                fmt::format("it has more than {} layers of compression and archives", most_layers),
+                fmt::format("it has more than {} layers of compression and archives", deepest),
                 "unpack it, and name the file inside.");
     }
     try {
@@ -130,7 +133,7 @@ class FileReader {
       if constexpr (is_sparse) {
         result_ = read_sparse_npz(archive);
       } else {
-        result_ = read_dense_npz(archive);
+        result_ = {read_dense_npz(archive)};
       }
     } else if (start.size() == 512 && start.substr(257).starts_with("ustar") &&
                start.find('\0') != std::string::npos) {
@@ -139,21 +142,22 @@ class FileReader {
       Input text(input.name(), std::move(*source));
       read_input(text);
     } else {
-      refuse_if_foreign(place, input.peek(512));
+      refuse_if_other_format(place, input.peek(512));
       read_text(input);
     }
   }
 
   void read_text(Input& input) {
     const Place place{input.name()};
-    const bool has_kind = is_integer(options_.text.kind) || is_real(options_.text.kind);
-    const NumberType type = has_kind ? options_.text : NumberType{};
+    const bool has_kind = is_number(options_.text_kind);
+    const NumberType type =
+        has_kind ? NumberType{part_kind(options_.text_kind), options_.rounding} : NumberType{};
     if (is_matrix_market(input)) {
       if constexpr (is_sparse) {
         result_ = read_sparse_market(input, type);
         result_.values = narrowed(place, result_.values, type);
       } else {
-        result_ = narrowed(place, read_dense_market(input, type), type);
+        result_ = {narrowed(place, read_dense_market(input, type), type)};
       }
       return;
     }
@@ -164,40 +168,46 @@ class FileReader {
           "save it with np.save or scipy.sparse.save_npz, or as text in UTF-8.");
     }
     if (!has_kind) {
-      refuse_at(place, FindingId::wrong_element_type,
-                "it is text, and the type to read it as is a struct or not known",
-                "give a .npy file, or state a type of number, as in --in '0:float[x]=FILE'.");
+      refuse_at(
+          place, FindingId::wrong_element_type,
+          "it is text, and the type to read it as is a struct or not known",
+          {"give a .npy file, or state a type of number, as in {}.", {{Option::input, "'0:float[x]=FILE'"}}});
     }
-    take_dense(place, narrowed(place, parse_table(place.name, input.contents().view, options_), type));
+    const ConstArrayView table =
+        parse_table(place.name, input.contents().view, {type.kind, type.rounding, options_.may_be_vector});
+    take_dense(place, narrowed(place, table, type));
+    if constexpr (!is_sparse) result_.may_be_vector = table.shape[0] == 1 || table.shape[1] == 1;
   }
 
-  /// From the wide values that text is parsed into, to the kind that was asked for.
-  static Array narrowed(const Place& place, const Array& values, const NumberType& type) {
-    if (!is_complex(values.type.kind)) return converted(values, type.kind, place.name);
-    return converted(values, type.kind == TypeKind::f64 ? TypeKind::c128 : TypeKind::c64, place.name);
+  /// Converts the 64-bit values that text is parsed into to the kind that was asked for.
+  [[nodiscard]] ConstArrayView narrowed(const Place& place, const ConstArrayView& values,
+                                        const NumberType& type) const {
+    if (!is_complex(values.type.kind) && !is_complex(options_.text_kind))
+      return convert_kind(values, type.kind, place.name);
+    return convert_kind(values, type.kind == TypeKind::f64 ? TypeKind::c128 : TypeKind::c64, place.name);
   }
 
-  void take_dense(const Place& place, const Array& array) {
+  void take_dense(const Place& place, const ConstArrayView& array) {
     if constexpr (is_sparse) {
       result_ = sparse_from_dense(place, array, Zeros::drop);
     } else {
-      result_ = array;
+      result_ = {array};
     }
   }
 
   ReadOptions options_;
-  int layer_count_ = 0;
+  int nesting_depth_ = 0;
   Result result_;
 };
 
 }  // namespace
 
-CsrMatrix read_sparse(const std::filesystem::path& path, const ReadOptions& options) {
-  return FileReader<CsrMatrix>(options).read_file(path);
+CsrArrays read_csr(const std::filesystem::path& path, const ReadOptions& options) {
+  return FileReader<CsrArrays>(options).read_file(path);
 }
 
-Array read_dense(const std::filesystem::path& path, const ReadOptions& options) {
-  return FileReader<Array>(options).read_file(path);
+FileArray read_dense(const std::filesystem::path& path, const ReadOptions& options) {
+  return FileReader<FileArray>(options).read_file(path);
 }
 
 }  // namespace clfit::io

@@ -115,7 +115,7 @@ Inputs queue_dump_seeds() {
   return {serve(accel::to_firmware(parsed_sample_table()), image), with_control};
 }
 
-/// All that clfit makes of a table that has passed its checks.
+/// Puts a table that has passed its checks to every use that clfit has for it.
 void use_table(const accel::Table& table) {
   without_refusal([&] {
     const std::string json = accel::table_json(table);

@@ -3,16 +3,17 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
+#include "base/text_encoding.hpp"
 #include "clfit/error.hpp"
+#include "clfit/files.hpp"
 #include "io/archive/inflate.hpp"
-#include "io/convert.hpp"
+#include "io/csr/matrix.hpp"
 #include "io/image/image.hpp"
 #include "io/npy/header.hpp"
 #include "io/npy/npy.hpp"
 #include "io/npy/npz.hpp"
-#include "io/read.hpp"
-#include "io/sparse.hpp"
 #include "io/table/table.hpp"
 #include "target.hpp"
 
@@ -21,17 +22,22 @@ namespace {
 
 using namespace std::string_literals;
 
-/// On the heap, where AddressSanitizer sees a read past the end. In a mapping it would not.
+/// Copies the bytes to the heap, where AddressSanitizer sees a read past the end. In a mapping it would not.
 io::Bytes on_heap(std::string_view bytes) {
   const auto copy = std::make_shared<std::vector<char>>(bytes.begin(), bytes.end());
   return {{copy->data(), copy->size()}, copy};
 }
 
-std::string_view contents_of(const io::Array& array) {
-  return {reinterpret_cast<const char*>(array.data), array.size_bytes()};
+std::string_view contents_of(const ConstArrayView& array) {
+  return {static_cast<const char*>(array.data), array.size_bytes()};
 }
 
-void check_matrix(const io::CsrMatrix& matrix) {
+template <class Element>
+std::span<const Element> elements_of(const ConstArrayView& array) {
+  return {static_cast<const Element*>(array.data), array.element_count()};
+}
+
+void check_matrix(const CsrArrays& matrix) {
   const auto entries = static_cast<std::int64_t>(matrix.values.element_count());
   require(matrix.row_offsets.element_count() == matrix.rows + 1 &&
               matrix.column_indices.element_count() == matrix.values.element_count(),
@@ -50,10 +56,10 @@ void check_matrix(const io::CsrMatrix& matrix) {
 
 void read_market(std::string_view bytes) {
   const std::filesystem::path path = as_file(bytes);
-  const io::CsrMatrix matrix = io::read_sparse(path);
+  const CsrArrays matrix = read_sparse(path);
   check_matrix(matrix);
   if (!bytes.starts_with("%%MatrixMarket") || matrix.rows > 100 || matrix.columns > 100) return;
-  const io::Array dense = without_refusal([&] { return io::in_c_order(io::read_dense(path)); });
+  const ConstArrayView dense = without_refusal([&] { return in_row_major(read_array(path)); });
   require(contents_of(dense) == contents_of(io::dense_from_sparse({"a.mtx"}, matrix)),
           "it reads the same as a dense array");
 }
@@ -71,14 +77,14 @@ Inputs market_seeds() {
 }
 
 void read_table(std::string_view bytes) {
-  const io::Bytes text = on_heap(bytes);
-  const io::Array reals = io::parse_table("a.csv", text.view, {.may_be_vector = true});
-  require(reals.shape.size() == 2 && reals.element_count() > 0 && reals.element_count() <= bytes.size(),
+  const io::Bytes text = on_heap(without_byte_order_mark(bytes));
+  const ConstArrayView floats = io::parse_table("a.csv", text.view, {.may_be_vector = true});
+  require(floats.shape.size() == 2 && floats.element_count() > 0 && floats.element_count() <= bytes.size(),
           "the values are in the file");
   try {
-    const io::Array wholes = io::parse_table("a.csv", text.view, {{TypeKind::i32}});
-    require(wholes.shape == reals.shape &&
-                std::ranges::equal(wholes.elements<std::int64_t>(), reals.elements<double>()),
+    const ConstArrayView wholes = io::parse_table("a.csv", text.view, {TypeKind::i32});
+    require(wholes.shape == floats.shape &&
+                std::ranges::equal(elements_of<std::int64_t>(wholes), elements_of<double>(floats)),
             "whole numbers are the same when read as floats");
   } catch (const Error&) {
     // Most tables are not of whole numbers.
@@ -92,17 +98,18 @@ Inputs table_seeds() {
 
 void read_npy(std::string_view bytes) {
   const io::Place place{"a.npy"};
-  const io::Array array = io::parse_npy(place, on_heap(bytes));
-  const io::Array again = without_refusal([&] {
-    const std::string header = io::format_npy_header(place, array.type, array.shape, array.fortran_order);
+  const ConstArrayView array = io::parse_npy(place, on_heap(bytes));
+  const ConstArrayView again = without_refusal([&] {
+    const std::string header =
+        io::format_npy_header(place, array.type, array.shape, array.layout == Layout::column_major);
     return io::parse_npy(place, on_heap(header + std::string(contents_of(array))));
   });
   require(again.shape == array.shape && contents_of(again) == contents_of(array),
           "it is the same once saved");
-  const io::Array ordered = io::in_c_order(array);
+  const ConstArrayView ordered = in_row_major(array);
   if (array.type.kind == TypeKind::record || array.type.kind == TypeKind::opaque) return;
   if (array.shape.size() == 2) check_matrix(io::sparse_from_dense(place, array, io::Zeros::drop));
-  require(io::converted(ordered, TypeKind::c64, place.name, Rounding::requested).shape == array.shape,
+  require(converted(ordered, TypeKind::c64, place.name, Rounding::requested).shape == array.shape,
           "a conversion keeps the shape");
 }
 
@@ -195,7 +202,7 @@ Inputs npz_seeds() {
 }
 
 void read_pnm(std::string_view bytes) {
-  // The other formats are libraries' work.
+  // Other libraries parse the other image formats.
   if (!bytes.starts_with('P') && !bytes.starts_with('\xef')) return;
   const std::unique_ptr<io::ImageReader> reader = io::open_image(as_file(bytes));
   for (std::size_t page = 0; page < reader->pages().size(); ++page) {

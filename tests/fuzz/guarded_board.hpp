@@ -41,7 +41,7 @@ class GuardedBoard {
   void reset_unit(std::uint32_t unit) { units_.at(unit).reset(); }
   std::uint32_t take_unit_faults() { return 0; }
 
-  /// By bus address.
+  /// The words that were written, by their bus address.
   std::map<std::uint32_t, std::uint32_t> memory;
 
  private:

@@ -14,7 +14,7 @@ using Inputs = std::vector<std::string>;
 
 struct Target {
   std::string name;
-  /// Parses the bytes and uses the result. A refusal is a clfit::Error; all else that it throws is a fault.
+  /// Parses the bytes and uses the result. A refusal is a clfit::Error; any other exception is a bug.
   void (*read)(std::string_view bytes);
   /// Inputs that `read` accepts.
   Inputs (*seeds)();
@@ -26,13 +26,13 @@ std::vector<Target> accel_targets();
 std::vector<Target> stored_targets();
 std::vector<Target> all_targets();
 
-/// False if the target refused the bytes, as it should: with a message and a fix.
+/// Returns false if the target refused the bytes properly, with a message and a fix.
 bool accepts(const Target& target, std::string_view bytes);
 
-/// Throws a fault.
+/// Throws an exception that is not a clfit::Error unless the claim holds, so that the input counts as a bug.
 void require(bool holds, const char* claim);
 
-/// For what must work once its input was accepted: a refusal is then a fault.
+/// Runs something that must work once its input was accepted, so that a refusal counts as a bug.
 template <class Action>
 auto without_refusal(Action action) try {
   return action();
@@ -43,10 +43,10 @@ auto without_refusal(Action action) try {
 /// A file in memory that holds `bytes` until the next call.
 std::filesystem::path as_file(std::string_view bytes);
 
-/// A file of the project.
+/// Reads a file, given by its path from the project's root.
 std::string project_file(const std::string& path);
 
-/// Lowest byte first.
+/// Returns the number in little-endian order.
 std::string number_bytes(std::uint64_t value, std::size_t size_bytes);
 
 }  // namespace clfit::fuzz

@@ -4,8 +4,6 @@
 #include <map>
 
 #include "files.hpp"
-#include "io/convert.hpp"
-#include "io/read.hpp"
 #include "io/text/line_reader.hpp"
 #include "support/findings.hpp"
 
@@ -82,7 +80,7 @@ TEST_F(Gzip, SeveralMembersAndPaddingReadAsOneFile) {
   const std::string packed =
       gzipped(text.substr(0, 55)) + gzipped(text.substr(55)) + gzipped("") + std::string(9, '\0');
   EXPECT_THAT(values_of<double>(read_sparse(file(packed)).values), ElementsAre(1.5, 2.5));
-  EXPECT_THAT(values_of<int>(read_dense(file(gzipped(indices({4, 5}))))), ElementsAre(4, 5));
+  EXPECT_THAT(values_of<int>(read_array(file(gzipped(indices({4, 5}))))), ElementsAre(4, 5));
 }
 
 TEST_F(Gzip, AFileCutAnywhereIsCalledTruncated) {
@@ -122,10 +120,10 @@ TEST_F(Npz, EveryLayoutAndKindOfArchiveGivesTheSameMatrix) {
   Members unnamed = csc;
   unnamed.erase("format.npy");
   for (const Members& members : {scipy_matrix(), csc, coo, coords, dia, bsr, unnamed, dense}) {
-    EXPECT_THAT(values_of<float>(in_c_order(read_dense(file(zipped(members))))),
+    EXPECT_THAT(values_of<float>(in_row_major(read_array(file(zipped(members))))),
                 ElementsAre(0, 1, 2, 3, 0, 0));
     for (int kind = 0; kind < 4; ++kind) {
-      const CsrMatrix matrix = read_sparse(file(zipped(members, kind % 2 == 1, kind >= 2)));
+      const CsrArrays matrix = read_sparse(file(zipped(members, kind % 2 == 1, kind >= 2)));
       EXPECT_EQ(matrix.columns, 3);
       EXPECT_THAT(values_of<int>(matrix.row_offsets), ElementsAre(0, 2, 3));
       EXPECT_THAT(values_of<int>(matrix.column_indices), ElementsAre(1, 2, 0));
@@ -141,7 +139,7 @@ TEST_F(Npz, ASparseVectorHasOneAxisAndItsDuplicatesAreSummed) {
       {{"shape.npy", indices({3})}, {"coords.npy", npy_of("'<i4'", "(1, 3)", bytes_of<int>({2, 0, 2}))}},
       "coo");
   for (const Members& members : {csr, coo}) {
-    const Array vector = read_dense(file(zipped(members)));
+    const ConstArrayView vector = read_array(file(zipped(members)));
     EXPECT_THAT(vector.shape, ElementsAre(3));
     EXPECT_THAT(values_of<float>(vector), ElementsAre(2, 0, 4));
   }

@@ -1,5 +1,4 @@
-#include "io/convert.hpp"
-
+#include <cmath>
 #include <complex>
 #include <limits>
 #include <numeric>
@@ -15,21 +14,22 @@ using test::expect_finding;
 using testing::ElementsAre;
 
 template <class Element>
-Array array_of(TypeKind kind, std::vector<Element> values, std::vector<std::size_t> shape = {},
-               bool fortran_order = false) {
+ConstArrayView array_of(TypeKind kind, std::vector<Element> values, std::vector<std::size_t> shape = {},
+                        Layout layout = Layout::row_major) {
   if (shape.empty()) shape = {values.size()};
   const auto owner = std::make_shared<std::vector<Element>>(std::move(values));
-  return {numeric_type(kind), shape, fortran_order, reinterpret_cast<const std::byte*>(owner->data()), owner};
+  return {owner->data(), numeric_type(kind), shape, layout, owner};
 }
 
-TEST(Convert, SmallWholeNumbersSurviveEveryPairOfRealKinds) {
-  const Array source = array_of<double>(TypeKind::f64, {0, 1, 127, 64}, {2, 2}, true);
+TEST(Convert, SmallWholeNumbersSurviveEveryPairOfIntegerAndFloatKinds) {
+  const ConstArrayView source =
+      array_of<double>(TypeKind::f64, {0, 1, 127, 64}, {2, 2}, Layout::column_major);
   EXPECT_EQ(converted(source, TypeKind::f64).data, source.data);
   for (int from = 0; from <= static_cast<int>(TypeKind::f64); ++from) {
     for (int to = 0; to <= static_cast<int>(TypeKind::f64); ++to) {
-      const Array result =
+      const ConstArrayView result =
           converted(converted(source, static_cast<TypeKind>(from)), static_cast<TypeKind>(to));
-      EXPECT_TRUE(result.fortran_order);
+      EXPECT_EQ(result.layout, Layout::column_major);
       EXPECT_THAT(values_of<double>(converted(result, TypeKind::f64)), ElementsAre(0, 1, 127, 64));
     }
   }
@@ -41,16 +41,16 @@ TEST(Convert, BoolsAndComplexNumbersConvert) {
               ElementsAre(C(0), C(1)));
   EXPECT_THAT(values_of<char>(converted(array_of<float>(TypeKind::f32, {0, 0.5}), TypeKind::boolean)),
               ElementsAre(0, 1));
-  const Array complex = array_of<std::complex<double>>(TypeKind::c128, {{1, 2}, {3, -4}});
+  const ConstArrayView complex = array_of<std::complex<double>>(TypeKind::c128, {{1, 2}, {3, -4}});
   EXPECT_THAT(values_of<C>(converted(complex, TypeKind::c64)), ElementsAre(C(1, 2), C(3, -4)));
   expect_finding("wrong-element-type", {"x.npy", "imaginary"},
                  [&] { converted(complex, TypeKind::f64, "x.npy"); });
 }
 
 TEST(Convert, HalvesRoundToEvenAndComeBackExactly) {
-  const Array reals =
+  const ConstArrayView floats =
       array_of<double>(TypeKind::f64, {1 + 0x1p-11, 1 + 0x3p-11, -65519, 0x1p-24, 0x1p-25, 0x7ffp-25});
-  const Array halves = converted(reals, TypeKind::f16, "reals", Rounding::requested);
+  const ConstArrayView halves = converted(floats, TypeKind::f16, "floats", Rounding::requested);
   EXPECT_THAT(values_of<std::uint16_t>(halves), ElementsAre(0x3c00, 0x3c02, 0xfbff, 1, 0, 0x400));
   EXPECT_THAT(values_of<double>(converted(halves, TypeKind::f64)),
               ElementsAre(1, 1 + 0x1p-9, -65504, 0x1p-24, 0, 0x1p-14));
@@ -58,15 +58,15 @@ TEST(Convert, HalvesRoundToEvenAndComeBackExactly) {
 
 TEST(Convert, InfinityAndNanPass) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  const Array reals = array_of<double>(TypeKind::f64, {0, -infinity, std::nan("")});
+  const ConstArrayView floats = array_of<double>(TypeKind::f64, {0, -infinity, std::nan("")});
   for (const TypeKind kind : {TypeKind::f16, TypeKind::f32}) {
-    EXPECT_THAT(values_of<double>(converted(converted(reals, kind), TypeKind::f64)),
+    EXPECT_THAT(values_of<double>(converted(converted(floats, kind), TypeKind::f64)),
                 ElementsAre(0, -infinity, testing::IsNan()));
   }
 }
 
 TEST(Convert, ARequestedPrecisionRoundsWholeNumbersAndDropsOnlyNegligibleValues) {
-  const auto as_floats = [](const Array& array) {
+  const auto as_floats = [](const ConstArrayView& array) {
     return values_of<float>(converted(array, TypeKind::f32, "x.npy", Rounding::requested));
   };
   EXPECT_THAT(as_floats(array_of<int>(TypeKind::i32, {16777217})), ElementsAre(16777216));
@@ -81,13 +81,13 @@ TEST(Convert, ARequestedPrecisionRoundsWholeNumbersAndDropsOnlyNegligibleValues)
 }
 
 TEST(Convert, TheFirstValueThatDoesNotFitIsNamed) {
-  const auto expect_refusal = [](const Array& array, TypeKind kind, const std::string& cause) {
+  const auto expect_refusal = [](const ConstArrayView& array, TypeKind kind, const std::string& cause) {
     expect_finding("value-out-of-range", {cause}, [&] { converted(array, kind); });
   };
   std::vector<double> many(2'000'000);
   many[1'000'003] = 1e300;
   many.back() = 1e301;
-  expect_refusal(array_of(TypeKind::f64, many, {1000, 2000}, true), TypeKind::f32,
+  expect_refusal(array_of(TypeKind::f64, many, {1000, 2000}, Layout::column_major), TypeKind::f32,
                  "1e+300 at index [3, 1000] does not fit f32");
   expect_refusal(array_of<std::complex<double>>(TypeKind::c128, {{}, {0, 1e39}}), TypeKind::c64, "index [1]");
   expect_refusal(array_of<int>(TypeKind::i32, {65520}), TypeKind::f16, "65520");
@@ -104,7 +104,7 @@ TEST(Convert, TheFirstValueThatDoesNotFitIsNamed) {
   expect_refusal(array_of<double>(TypeKind::f64, {std::nan("")}), TypeKind::u8, "nan");
 }
 
-TEST(Convert, FortranOrderIsTransposedOverEveryAxis) {
+TEST(Convert, ColumnMajorOrderIsTransposedOverEveryAxis) {
   std::vector<int> positions(std::size_t{35} * 2 * 3 * 33);
   std::iota(positions.begin(), positions.end(), 0);
   std::vector<int> expected;
@@ -115,13 +115,15 @@ TEST(Convert, FortranOrderIsTransposedOverEveryAxis) {
       }
     }
   }
-  const Array result = in_c_order(array_of(TypeKind::i32, positions, {35, 2, 1, 3, 33}, true));
-  EXPECT_FALSE(result.fortran_order);
+  const ConstArrayView result =
+      in_row_major(array_of(TypeKind::i32, positions, {35, 2, 1, 3, 33}, Layout::column_major));
+  EXPECT_EQ(result.layout, Layout::row_major);
   EXPECT_EQ(values_of<int>(result), expected);
-  EXPECT_EQ(in_c_order(result).data, result.data);
+  EXPECT_EQ(in_row_major(result).data, result.data);
 
-  const Array column = array_of(TypeKind::i32, positions, {positions.size(), 1}, true);
-  EXPECT_EQ(in_c_order(column).data, column.data);
+  const ConstArrayView column =
+      array_of(TypeKind::i32, positions, {positions.size(), 1}, Layout::column_major);
+  EXPECT_EQ(in_row_major(column).data, column.data);
 }
 
 }  // namespace

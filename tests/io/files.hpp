@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "io/array.hpp"
+#include "clfit/files.hpp"
 
 namespace clfit::io {
 
@@ -41,9 +41,10 @@ class FileTest : public testing::Test {
 };
 
 template <class Element>
-std::vector<Element> values_of(const Array& array) {
+std::vector<Element> values_of(const ConstArrayView& array) {
   EXPECT_EQ(array.type.size_bytes, sizeof(Element));
-  return {array.elements<Element>().begin(), array.elements<Element>().end()};
+  const auto* const first = static_cast<const Element*>(array.data);
+  return {first, first + array.element_count()};
 }
 
 template <class Element>

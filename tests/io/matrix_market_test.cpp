@@ -7,9 +7,7 @@
 #include <thread>
 
 #include "files.hpp"
-#include "io/convert.hpp"
-#include "io/csr_builder.hpp"
-#include "io/read.hpp"
+#include "io/csr/builder.hpp"
 #include "io/text/line_reader.hpp"
 #include "support/findings.hpp"
 
@@ -28,19 +26,19 @@ class MatrixMarket : public FileTest {
  protected:
   template <class Value = double>
   std::vector<Value> by_rows(const std::string& text) {
-    return values_of<Value>(in_c_order(read_dense(file(text))));
+    return values_of<Value>(in_row_major(read_array(file(text))));
   }
 
   void expect_refusal(const std::string& text, const std::string& id, int line, const std::string& cause) {
     SCOPED_TRACE(text.substr(0, 200));
     const std::string place = line > 0 ? fmt::format("bad.mtx, line {}:", line) : "bad.mtx:";
     expect_finding(id, {place, cause}, [&] { read_sparse(file(text, "bad.mtx")); });
-    expect_finding(id, {place, cause}, [&] { read_dense(folder() / "bad.mtx"); });
+    expect_finding(id, {place, cause}, [&] { read_array(folder() / "bad.mtx"); });
   }
 };
 
 TEST_F(MatrixMarket, SortsColumnsSumsDuplicatesAndKeepsZeros) {
-  const CsrMatrix matrix = read_sparse(file(general("3 4 5\n3 2 7\n1 4 1.5\n1 1 0\n3 2 -7\n1 2 2\n")));
+  const CsrArrays matrix = read_sparse(file(general("3 4 5\n3 2 7\n1 4 1.5\n1 1 0\n3 2 -7\n1 2 2\n")));
   EXPECT_EQ(matrix.rows, 3);
   EXPECT_EQ(matrix.columns, 4);
   EXPECT_THAT(values_of<int>(matrix.row_offsets), ElementsAre(0, 3, 3, 4));
@@ -68,7 +66,7 @@ TEST_F(MatrixMarket, ExpandsEverySymmetry) {
 
 TEST_F(MatrixMarket, AnArrayRunsDownItsColumnsAndKeepsItsZeros) {
   const std::string text = market("array real general", "2 3\n1\n2\n0\n4\n5\n6\n");
-  EXPECT_THAT(read_dense(file(text)).shape, ElementsAre(2, 3));
+  EXPECT_THAT(read_array(file(text)).shape, ElementsAre(2, 3));
   EXPECT_THAT(by_rows(text), ElementsAre(1, 0, 5, 2, 4, 6));
   EXPECT_THAT(values_of<double>(read_sparse(file(text)).values), ElementsAre(1, 0, 5, 2, 4, 6));
 }
@@ -77,8 +75,8 @@ TEST_F(MatrixMarket, AVectorHasOneAxis) {
   for (const char* text :
        {"array real general\n3\n1.5\n0\n-2\n", "coordinate real general\n3 3\n3 -1\n1 1.5\n3 -1"}) {
     const auto path = file(std::string("%%MatrixMarket vector ") + text);
-    EXPECT_THAT(read_dense(path).shape, ElementsAre(3));
-    EXPECT_THAT(values_of<double>(read_dense(path)), ElementsAre(1.5, 0, -2));
+    EXPECT_THAT(read_array(path).shape, ElementsAre(3));
+    EXPECT_THAT(values_of<double>(read_array(path)), ElementsAre(1.5, 0, -2));
     EXPECT_EQ(read_sparse(path).rows, 3);
   }
   EXPECT_THAT(by_rows("%%MatrixMarket vector coordinate pattern general\n3 1\n2\n"), ElementsAre(0, 1, 0));
@@ -98,7 +96,7 @@ TEST_F(MatrixMarket, ASkewSymmetricArrayMayListItsDiagonal) {
 
 TEST_F(MatrixMarket, IntegersDoNotPassThroughADouble) {
   const auto read = [&](const std::string& symmetry, const std::string& body, TypeKind kind) {
-    return read_dense(file(market("coordinate integer " + symmetry, body)), {{kind}});
+    return read_array(file(market("coordinate integer " + symmetry, body)), {kind});
   };
   EXPECT_THAT(
       values_of<std::int64_t>(read("skew-symmetric", "2 2 2\n2 1 9007199254740993\n2 1 2\n", TypeKind::i64)),
@@ -114,7 +112,7 @@ TEST_F(MatrixMarket, IntegersDoNotPassThroughADouble) {
 TEST_F(MatrixMarket, EmptyMatricesAreRead) {
   EXPECT_THAT(values_of<int>(read_sparse(file(general("2 2 0"))).row_offsets), ElementsAre(0, 0, 0));
   EXPECT_THAT(values_of<int>(read_sparse(file(general("0 0 0\n"))).row_offsets), ElementsAre(0));
-  EXPECT_THAT(read_dense(file(market("array real general", "0 3\n"))).shape, ElementsAre(0, 3));
+  EXPECT_THAT(read_array(file(market("array real general", "0 3\n"))).shape, ElementsAre(0, 3));
 }
 
 TEST_F(MatrixMarket, UntidyFilesReadLikeCleanOnes) {
@@ -145,7 +143,7 @@ TEST_F(MatrixMarket, ValuesAtTheEndsOfTheRangeAreExact) {
 TEST(CsrBuilder, AWideMatrixGetsWideColumnIndices) {
   const auto builder = CsrBuilder<double>::create({"wide"}, {.rows = 2, .columns = 4000000000, .entries = 2});
   builder->add(std::vector<Entry<double>>{{1, 3999999999, 1}, {1, 4, 2}});
-  const CsrMatrix matrix = builder->finish();
+  const CsrArrays matrix = builder->finish();
   EXPECT_THAT(values_of<int>(matrix.row_offsets), ElementsAre(0, 0, 2));
   EXPECT_THAT(values_of<std::int64_t>(matrix.column_indices), ElementsAre(4, 3999999999));
 }
@@ -170,15 +168,15 @@ TEST_F(MatrixMarket, ALargeShuffledFileSumsItsDuplicatesInFileOrder) {
   }
   ASSERT_GT(body.size(), LineReader::block_bytes);
 
-  const CsrMatrix matrix = read_sparse(file(market("coordinate real symmetric", body)));
+  const CsrArrays matrix = read_sparse(file(market("coordinate real symmetric", body)));
   const auto offsets = values_of<int>(matrix.row_offsets);
   ASSERT_EQ(offsets.back(), expected.size());
   ASSERT_EQ(matrix.values.element_count(), expected.size());
   int position = 0;
   for (const auto& [index, value] : expected) {
     ASSERT_TRUE(offsets[index.first] <= position && position < offsets[index.first + 1]);
-    ASSERT_EQ(matrix.column_indices.elements<int>()[position], index.second);
-    ASSERT_EQ(matrix.values.elements<double>()[position++], value);
+    ASSERT_EQ(static_cast<const int*>(matrix.column_indices.data)[position], index.second);
+    ASSERT_EQ(static_cast<const double*>(matrix.values.data)[position++], value);
   }
 }
 
@@ -265,7 +263,7 @@ TEST_F(MatrixMarket, AnAbsurdSizeIsRefusedAtTheSizeLine) {
   }
   expect_refusal(market("array real symmetric", "4294967296 4294967296\n1\n"), "size-too-large", 2,
                  "too large");
-  expect_finding("size-too-large", {"dense"}, [&] { read_dense(file(general("10000000 10000000 0\n"))); });
+  expect_finding("size-too-large", {"dense"}, [&] { read_array(file(general("10000000 10000000 0\n"))); });
 }
 
 TEST_F(MatrixMarket, ABadHeaderIsExplained) {

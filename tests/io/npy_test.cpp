@@ -6,7 +6,6 @@
 #include "io/file/output/output_file.hpp"
 #include "io/file/whole_file.hpp"
 #include "io/npy/npy.hpp"
-#include "io/read.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::io {
@@ -21,43 +20,43 @@ using Npy = FileTest;
 TEST_F(Npy, EveryVersionIsMappedWithoutACopy) {
   for (const char version : {'\1', '\2', '\3'}) {
     const auto path = file(npy_of("'|u1'", "(2,)", "ab", version));
-    const Array array = read_dense(path);
+    const ConstArrayView array = read_array(path);
     std::fstream(path, std::ios::in | std::ios::out).seekp(-1, std::ios::end) << 'z';
     EXPECT_THAT(values_of<char>(array), ElementsAre('a', 'z'));
   }
 }
 
 TEST_F(Npy, TheOtherByteOrderIsSwappedPartByPart) {
-  EXPECT_THAT(values_of<std::int16_t>(read_dense(file(npy_of("'>i2'", "(2,)", "\1\2\xff\xfe")))),
+  EXPECT_THAT(values_of<std::int16_t>(read_array(file(npy_of("'>i2'", "(2,)", "\1\2\xff\xfe")))),
               ElementsAre(258, -2));
   EXPECT_THAT(
-      values_of<std::complex<float>>(read_dense(file(npy_of("'>c8'", "()", "\x3f\x80\0\0\xc0\0\0\0"s)))),
+      values_of<std::complex<float>>(read_array(file(npy_of("'>c8'", "()", "\x3f\x80\0\0\xc0\0\0\0"s)))),
       ElementsAre(std::complex<float>(1, -2)));
 }
 
 TEST_F(Npy, MisalignedDataIsCopied) {
-  const Array array = read_dense(file(npy_of("'<f8'", "(1,)", bytes_of<double>({2.5}), 1, 3)));
+  const ConstArrayView array = read_array(file(npy_of("'<f8'", "(1,)", bytes_of<double>({2.5}), 1, 3)));
   ASSERT_EQ(reinterpret_cast<std::uintptr_t>(array.data) % sizeof(double), 0);
   EXPECT_THAT(values_of<double>(array), ElementsAre(2.5));
 }
 
 TEST_F(Npy, HeadersOfOtherWritersAreRead) {
-  const Array array =
-      read_dense(file(npy_with_header("{\"shape\":(2L,1L),u'fortran_order':True,'descr':'b1'}\n", "\1\1")));
+  const ConstArrayView array =
+      read_array(file(npy_with_header("{\"shape\":(2L,1L),u'fortran_order':True,'descr':'b1'}\n", "\1\1")));
   EXPECT_THAT(array.shape, ElementsAre(2, 1));
-  EXPECT_TRUE(array.fortran_order);
+  EXPECT_EQ(array.layout, Layout::column_major);
   EXPECT_EQ(array.type.kind, TypeKind::boolean);
-  EXPECT_THAT(read_dense(file(npy_of("'<f4'", "(0, 3)", ""))).shape, ElementsAre(0, 3));
+  EXPECT_THAT(read_array(file(npy_of("'<f4'", "(0, 3)", ""))).shape, ElementsAre(0, 3));
   for (const char* descr : {"'float32'", "'<f'", "'<i4', 'descr': '=f4'"})
-    EXPECT_EQ(read_dense(file(npy_of(descr, "()", "abcd"))).type.kind, TypeKind::f32) << descr;
-  EXPECT_THAT(values_of<std::uint16_t>(read_dense(file(npy_of("'>H'", "()", "\1\2")))), ElementsAre(258));
+    EXPECT_EQ(read_array(file(npy_of(descr, "()", "abcd"))).type.kind, TypeKind::f32) << descr;
+  EXPECT_THAT(values_of<std::uint16_t>(read_array(file(npy_of("'>H'", "()", "\1\2")))), ElementsAre(258));
 }
 
 TEST_F(Npy, AStructKeepsItsOffsetsAndIsSwappedFieldByField) {
   const std::string descr =
       "[(('title', '\xe9\\u03c0'), '|u1'), ('', '|V1'), ('in', [('x', '>u2'), ('y', '<u2')], (2,)), ('', "
       "'|V2')]";
-  const Array array = read_dense(file(npy_of(descr, "(1,)", "a_bcdefghi__")));
+  const ConstArrayView array = read_array(file(npy_of(descr, "(1,)", "a_bcdefghi__")));
   EXPECT_EQ(array.type.size_bytes, 12);
   ASSERT_EQ(array.type.fields.size(), 2);
   EXPECT_EQ(array.type.fields[0].name, "\xc3\xa9\xcf\x80");
@@ -65,11 +64,11 @@ TEST_F(Npy, AStructKeepsItsOffsetsAndIsSwappedFieldByField) {
   EXPECT_EQ(inner.offset_bytes, 2);
   EXPECT_THAT(inner.shape, ElementsAre(2));
   EXPECT_EQ(inner.type.fields.at(1).offset_bytes, 2);
-  EXPECT_EQ(std::string(reinterpret_cast<const char*>(array.data), 12), "a_cbdegfhi__");
+  EXPECT_EQ(std::string(static_cast<const char*>(array.data), 12), "a_cbdegfhi__");
 }
 
 TEST_F(Npy, AMatrixLosesItsZerosAndKeepsItsType) {
-  const CsrMatrix matrix = read_sparse(file(npy_with_header(
+  const CsrArrays matrix = read_sparse(file(npy_with_header(
       "{'descr': '<f4', 'fortran_order': True, 'shape': (2, 3)}", bytes_of<float>({0, 1, 2, 0, 3, 0}))));
   EXPECT_THAT(values_of<int>(matrix.row_offsets), ElementsAre(0, 2, 3));
   EXPECT_THAT(values_of<int>(matrix.column_indices), ElementsAre(1, 2, 0));
@@ -83,14 +82,14 @@ TEST_F(Npy, AFileCutAnywhereIsCalledTruncated) {
   const std::string whole = npy_of("'<f8'", "(2,)", bytes_of<double>({1, 2}));
   for (std::size_t size = 0; size < whole.size(); ++size) {
     expect_finding("truncated-file", {"cut.npy"},
-                   [&] { read_dense(file(whole.substr(0, size), "cut.npy")); });
+                   [&] { read_array(file(whole.substr(0, size), "cut.npy")); });
   }
 }
 
 TEST_F(Npy, BadFilesAreRefusedByCause) {
   const auto expect_refusal = [&](const std::string& contents, const std::string& id,
                                   const std::string& cause) {
-    expect_finding(id, {"bad.npy: ", cause}, [&] { read_dense(file(contents, "bad.npy")); });
+    expect_finding(id, {"bad.npy: ", cause}, [&] { read_array(file(contents, "bad.npy")); });
   };
   expect_refusal(npy_of("'|O'", "(1,)", "x"), "unsupported-type", "Python objects");
   expect_refusal(npy_of("[('label', '<U3')]", "(0,)", ""), "unsupported-type", "\"label\" holds strings");
@@ -126,7 +125,7 @@ void save_zeros(const std::filesystem::path& path, const ElementType& type,
 
 TEST_F(Npy, AnOutputStartsAsAlignedZerosAndMayReplaceItsInput) {
   const auto path = file(npy_of("'|u1'", "(2,)", "ab"));
-  const Array input = read_dense(path);
+  const ConstArrayView input = read_array(path);
   OutputFile output(path);
   const std::span<std::byte> data =
       map_elements(output, npy_layout(path, numeric_type(TypeKind::u8), {2, 2}, true));
@@ -136,7 +135,7 @@ TEST_F(Npy, AnOutputStartsAsAlignedZerosAndMayReplaceItsInput) {
   output.commit();
   EXPECT_THAT(values_of<char>(input), ElementsAre('a', 'b'));
   EXPECT_THAT(read_file(path), HasSubstr("{'descr': '|u1', 'fortran_order': True, 'shape': (2, 2), }"));
-  EXPECT_THAT(values_of<char>(read_dense(path)), ElementsAre(0, 'a', 'b', 0));
+  EXPECT_THAT(values_of<char>(read_array(path)), ElementsAre(0, 'a', 'b', 0));
 }
 
 TEST_F(Npy, AnOutputOfStructsDescribesItsPaddingAndVectors) {
@@ -149,10 +148,10 @@ TEST_F(Npy, AnOutputOfStructsDescribesItsPaddingAndVectors) {
   EXPECT_THAT(read_file(path), HasSubstr("NUMPY\3"));
   EXPECT_THAT(read_file(path),
               HasSubstr("[('it\\x27s', '|u1'), ('', '|V15'), ('\xcf\x80', '<f4', (2, 4)), ('', '|V16'), ]"));
-  EXPECT_EQ(read_dense(path).type.fields.at(0).name, "it's");
+  EXPECT_EQ(read_array(path).type.fields.at(0).name, "it's");
 
   save_zeros(path, numeric_type(TypeKind::f32, 3), {5});
-  EXPECT_THAT(read_dense(path).shape, ElementsAre(5, 4));
+  EXPECT_THAT(read_array(path).shape, ElementsAre(5, 4));
 }
 
 TEST_F(Npy, AnOutputThatCannotFitIsRefusedAtOnce) {

@@ -82,7 +82,7 @@ TEST_F(Output, AFullDiskIsNamedAndLeavesTheOldFile) {
     const FileSizeLimit limit;
     OutputFile output(path);
     expect_finding("disk-full", {"y.npy", "File too large"}, [&] { output.write(std::string(100, 'x')); });
-    EXPECT_THROW(output.commit(), std::logic_error);
+    expect_finding("usage", {"had failed"}, [&] { output.commit(); });
     expect_finding("disk-full", {"y.npy", "100 B"}, [&] { OutputFile(path).map(AddressRange(path, 100)); });
   }
   EXPECT_EQ(read_file(path), "old");

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "files.hpp"
-#include "io/read.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::io {
@@ -17,14 +16,14 @@ class Table : public FileTest {
  protected:
   template <class Value = double>
   std::vector<Value> read(const std::string& text, const ReadOptions& options = {}) {
-    return values_of<Value>(read_dense(file(text), options));
+    return values_of<Value>(read_array(file(text), options));
   }
 
   void expect_refusal(const std::string& text, const std::string& id, int line, const std::string& cause,
                       const ReadOptions& options = {}) {
     SCOPED_TRACE(text);
     const std::string place = line > 0 ? fmt::format("bad.csv, line {}:", line) : "bad.csv:";
-    expect_finding(id, {place, cause}, [&] { read_dense(file(text, "bad.csv"), options); });
+    expect_finding(id, {place, cause}, [&] { read_array(file(text, "bad.csv"), options); });
   }
 };
 
@@ -61,16 +60,18 @@ TEST_F(Table, EveryWritersLayoutGivesTheSameMatrix) {
        }) {
     SCOPED_TRACE(text);
     EXPECT_THAT(read(text), ElementsAre(1.5, -2, 3, 4000.25));
-    EXPECT_THAT(read_dense(file(text)).shape, ElementsAre(2, 2));
+    EXPECT_THAT(read_array(file(text)).shape, ElementsAre(2, 2));
   }
 }
 
 TEST_F(Table, OneRowOrColumnMayBeAVector) {
   for (const char* text : {"1.5\n2\n", "1.5,2\n", "x\n1.5\n2\n", ",0\n0,1.5\n1,2.0\n", "sep=;\n1,5\n2\n"}) {
-    const Array vector = as_vector_if_possible(read_dense(file(text), {.may_be_vector = true}));
-    EXPECT_THAT(vector.shape, ElementsAre(2)) << text;
+    const FileArray vector = read_array(file(text), {.may_be_vector = true});
+    EXPECT_TRUE(vector.may_be_vector) << text;
     EXPECT_THAT(values_of<double>(vector), ElementsAre(1.5, 2)) << text;
   }
+  EXPECT_FALSE(read_array(file("1.5,2\n3,4\n")).may_be_vector);
+  EXPECT_FALSE(read_array(file(npy_of("'|u1'", "(2, 1)", "ab"))).may_be_vector);
 }
 
 TEST_F(Table, OrdinaryWholeNumbersAreNotTakenForLabels) {
@@ -88,7 +89,7 @@ TEST_F(Table, ComplexNumbersAndTruthValuesAreRead) {
                            "1.0 + 0.0im\t2.0 - 0.3im\n", "1;2-0,3i\n"}) {
     EXPECT_THAT(read<C>(text), ElementsAre(C(1), C(2, -0.3))) << text;
   }
-  EXPECT_THAT(read<std::complex<float>>("i,j\n2j,-1j\n", {{TypeKind::f32}}),
+  EXPECT_THAT(read<std::complex<float>>("i,j\n2j,-1j\n", {TypeKind::f32}),
               ElementsAre(std::complex<float>(0, 2), std::complex<float>(0, -1)));
   EXPECT_THAT(read("TRUE,False\nNaN,-Inf\n"),
               ElementsAre(1, 0, testing::IsNan(), -std::numeric_limits<double>::infinity()));
@@ -98,12 +99,12 @@ TEST_F(Table, WholeNumbersAreExactInAnySpelling) {
   using Limits = std::numeric_limits<std::int64_t>;
   EXPECT_THAT(
       read<std::int64_t>("9007199254740993 9007199254740993.0 -9.223372036854775808e18 +0.0012D4 -0e99",
-                         {{TypeKind::i64}}),
+                         {TypeKind::i64}),
       ElementsAre(9007199254740993, 9007199254740993, Limits::min(), 12, 0));
-  EXPECT_THAT(read<std::uint64_t>("1.8446744073709551615e19", {{TypeKind::u64}}), ElementsAre(~0ULL));
-  EXPECT_THAT(read<std::int8_t>("-128 1270e-1", {{TypeKind::i8}}), ElementsAre(-128, 127));
-  EXPECT_THAT(read<float>("16777218 16777217.0", {{TypeKind::f32}}), ElementsAre(16777218, 16777216));
-  EXPECT_THAT(read("9007199254740993", {{.rounding = Rounding::requested}}), ElementsAre(0x1p53));
+  EXPECT_THAT(read<std::uint64_t>("1.8446744073709551615e19", {TypeKind::u64}), ElementsAre(~0ULL));
+  EXPECT_THAT(read<std::int8_t>("-128 1270e-1", {TypeKind::i8}), ElementsAre(-128, 127));
+  EXPECT_THAT(read<float>("16777218 16777217.0", {TypeKind::f32}), ElementsAre(16777218, 16777216));
+  EXPECT_THAT(read("9007199254740993", {.rounding = Rounding::requested}), ElementsAre(0x1p53));
 }
 
 TEST_F(Table, ANumberThatTheTypeCannotHoldIsRefused) {
@@ -125,8 +126,7 @@ TEST_F(Table, ANumberThatTheTypeCannotHoldIsRefused) {
                                                                                 {f64, "1e-400"},
                                                                                 {f64, "1e400"},
                                                                                 {f64, "9007199254740993"}}) {
-    expect_refusal("1 2\n3 " + text + "\n", "value-out-of-range", 2, "column 2, the value \"" + text,
-                   {{kind}});
+    expect_refusal("1 2\n3 " + text + "\n", "value-out-of-range", 2, "column 2, the value \"" + text, {kind});
   }
 }
 

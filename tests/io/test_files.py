@@ -139,6 +139,7 @@ PACKINGS = {
     ),
     "only file": lambda text: tar_of({"data": text}),
     "zip": lambda text: zip_of({"readme.html": b"Notes", "graph.mtx": text}),
+    "zip with an accent": lambda text: zip_of({"readme.html": b"Notes", "données.mtx": text}),
     "bzip2": lambda text: bz2.compress(text[:99]) + bz2.compress(text[99:]),
     "zstd": zstd_of,
     "utf-16": lambda text: text.decode().encode("utf-16"),

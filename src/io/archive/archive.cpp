@@ -58,7 +58,7 @@ class ArchiveStream {
   }
 
  private:
-  /// An exception may not pass through libarchive, so it is kept until that has returned.
+  /// An exception must not unwind through libarchive, so it is stored until libarchive has returned.
   static la_ssize_t supply(archive* /*handle*/, void* self, const void** bytes) {
     ArchiveStream& stream = *static_cast<ArchiveStream*>(self);
     try {
@@ -87,7 +87,7 @@ class ArchiveStream {
       if (has_ended_) refuse_truncated({input_.name()}, cause);
       refuse_damaged({input_.name()}, cause);
     } catch (const Error&) {
-      // libarchive forgets the reason when it is asked for more.
+      // libarchive forgets its error at the next call, so later reads throw this one again.
       failure_ = std::current_exception();
       throw;
     }
@@ -103,11 +103,11 @@ class ArchiveStream {
 /// Finds an archive's main file among names that come one at a time.
 class MainFileChoice {
  public:
-  /// From the worst claim to be the main file to the best.
+  /// A later rank is more likely to be the main file.
   enum class Rank { hidden, other, array, named_as_folder };
 
-  /// Returns whether this file has a better claim than all before it.
-  bool leads(const std::string& name) {
+  /// Records a file, and returns whether it outranks all files before it.
+  bool add(const std::string& name) {
     const Rank rank = rank_of(name);
     if (rank == Rank::hidden || rank < best_) return false;
     if (rank > best_) {
@@ -185,7 +185,7 @@ void read_main_file_of_tar(Input& input, const InnerReader& read) {
   // Any other file may yet be outranked by a later one, so it is set aside until the archive has ended.
   std::optional<Input> set_aside;
   while (const std::optional<std::string> name = stream.next_file()) {
-    if (!choice.leads(*name)) continue;
+    if (!choice.add(*name)) continue;
     set_aside.reset();
     Input member(member_place({input.name()}, *name).name, stream.contents());
     if (choice.best() == MainFileChoice::Rank::named_as_folder) {
@@ -208,7 +208,7 @@ void read_main_file_of_zip(const ZipArchive& archive, const InnerReader& read) {
   MainFileChoice choice;
   std::string main_name;
   for (const std::string& name : archive.names()) {
-    if (choice.leads(name)) main_name = name;
+    if (choice.add(name)) main_name = name;
   }
   choice.require_one(archive.place(), "unzip -p");
   Input member(archive.place_of(main_name).name, archive.extract(main_name));

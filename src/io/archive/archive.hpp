@@ -8,15 +8,15 @@
 
 namespace clfit::io {
 
-/// Reads the file that is inside another. The Input lasts for the call.
+/// Reads a file that is inside another. The Input is valid only during the call.
 using InnerReader = std::function<void(Input&)>;
 
 /// If `input` is compressed by gzip, bzip2, xz or zstd, gives `read` its contents and returns true.
 bool read_if_compressed(Input& input, const InnerReader& read);
 
-/// Each gives `read` the archive's main file. That is NAME/NAME.mtx, as in the SuiteSparse collection; else
-/// the only file whose extension is an array's; else the only file. Refuses an archive without a main file,
-/// and lists the candidates. A tar archive is read once, from start to end.
+/// Both give `read` the archive's main file. That is NAME/NAME.mtx, as in the SuiteSparse collection; or else
+/// the only file with the extension of an array format; or else the only file. Refuses an archive without a
+/// main file, and lists the candidates. A tar archive is read once, from start to end.
 void read_main_file_of_tar(Input& input, const InnerReader& read);
 void read_main_file_of_zip(const ZipArchive& archive, const InnerReader& read);
 

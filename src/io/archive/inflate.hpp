@@ -1,4 +1,4 @@
-// Decompression and checksums: all that needs zlib, which a build may lack.
+// Decompression and checksums, on zlib.
 #pragma once
 
 #include <cstddef>
@@ -15,10 +15,9 @@ namespace clfit::io {
 class Inflater {
  public:
   enum class Wrapper { none, gzip, zlib };
-  /// Gives the next compressed bytes, valid until the next call; none at the end.
+  /// Returns the next compressed bytes, which stay valid until the next call. It returns none at the end.
   using Supplier = std::function<std::string_view()>;
 
-  /// Refuses if clfit was built without zlib.
   Inflater(Place place, Wrapper wrapper, Supplier supplier);
   ~Inflater();
 

@@ -38,7 +38,7 @@ Bytes inflated(const Place& place, std::string_view stored, std::uint64_t size_b
                                       format_bytes(size_bytes)));
   }
   Inflater inflater(place, Inflater::Wrapper::none, [&] { return std::exchange(stored, {}); });
-  // One byte more shows a member that is longer than declared.
+  // The extra byte reveals a member that is longer than declared.
   Scratch unpacked(place, "its unpacked form", size_bytes + 1);
   if (inflater.read({unpacked.as<char>(), size_bytes + 1}) != size_bytes) {
     refuse_damaged(place, fmt::format("it does not unpack to the {} bytes declared", size_bytes));

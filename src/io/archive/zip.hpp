@@ -1,4 +1,5 @@
-// Zip archives, as far as .npz files use them: stored or deflated members, and zip64.
+// Zip archives, as far as .npz files use them: stored or deflated members, and zip64. libarchive's zip reader
+// is not used, because it loses a member's name if the process's locale cannot spell it.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@
 
 namespace clfit::io {
 
-/// The place of the file `name` inside an archive of any kind.
+/// How findings refer to the file `name` inside an archive of any kind.
 Place member_place(const Place& archive, std::string_view name);
 
 class ZipArchive {
@@ -24,7 +25,7 @@ class ZipArchive {
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] bool contains(const std::string& name) const { return members_.contains(name); }
 
-  /// A member that exists, its checksum verified. One that is not compressed shares the archive's bytes.
+  /// Returns a member, which must exist, after verifying its checksum. An uncompressed member is not copied.
   [[nodiscard]] Bytes extract(const std::string& name) const;
 
  private:

@@ -35,7 +35,7 @@ std::optional<FileIdentity> entry_in_folder(const fs::path& path) {
   return FileIdentity{folder.st_dev, folder.st_ino, path.filename().string()};
 }
 
-/// None for what can be shared without loss, and for a place that opening it will refuse.
+/// Returns nothing for a device, which may be shared, and for a path that cannot be opened as a file anyway.
 std::optional<FileIdentity> identity_of(const fs::path& path) {
   struct stat file {};
   if (::stat(path.c_str(), &file) != 0) return entry_in_folder(link_target(path));
@@ -105,7 +105,7 @@ void add_input_claim(const fs::path& path, bool is_protected) {
   Claims& claims = Claims::of_process();
   const std::lock_guard lock(claims.mutex);
   if (!claims.is_enforced) return;
-  // A socket may be both standard input and standard output, and carries each direction apart.
+  // A socket may be both standard input and standard output, since its two directions are separate.
   std::error_code ignored;
   if (!fs::exists(path, ignored) || fs::is_socket(path, ignored)) return;
   const std::optional<FileIdentity> identity = identity_of(path);

@@ -18,14 +18,14 @@ struct Place {
 /// Throws "NAME, line N: CAUSE."
 [[noreturn]] void refuse_at(const Place& place, FindingId id, std::string_view cause, Fix fix);
 
-/// For a file that ends early, and for one whose bytes contradict its format.
+/// The first refuses a file that ends early, and the second one whose bytes contradict its format.
 [[noreturn]] void refuse_truncated(const Place& place, std::string_view cause);
 [[noreturn]] void refuse_damaged(const Place& place, std::string_view cause);
 
-/// The system's words for an errno value.
+/// Like strerror(), but safe in any thread.
 std::string system_message(int error_number);
 
-/// Text from a file, fit for a message: in quotes, shortened, with all but printable ASCII escaped.
+/// Quotes and shortens text from a file for a message, and escapes all but printable ASCII.
 std::string excerpt(std::string_view text);
 
 }  // namespace clfit::io

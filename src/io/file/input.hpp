@@ -20,12 +20,13 @@ namespace clfit::io {
 /// Reads forwards only, so that pipes need no code of their own.
 class Input {
  public:
-  /// Claims the file as an input. Unless `is_watched` is false, a change to it also ends a job.
+  /// Claims the file as an input (see claims.hpp). Unless `is_watched` is false, a change to it also ends a
+  /// job.
   explicit Input(const std::filesystem::path& path, bool is_watched = true);
 
-  /// Writes the next bytes of a stream to its argument, and returns how many: none only at the end.
+  /// Fills its argument with the next bytes of a stream, and returns how many. Zero means the end.
   using Source = std::function<std::size_t(std::span<char>)>;
-  /// Each is a file that is inside another: as a stream, or as bytes that are at hand.
+  /// These read a file that is inside another, given as a stream or as bytes in memory.
   Input(std::string name, Source source);
   Input(std::string name, Bytes bytes);
 
@@ -37,7 +38,7 @@ class Input {
   /// If the file or stream is gzipped, all later calls give what is inside. Call it first.
   void unpack_if_gzipped();
 
-  /// The next bytes, which stay unread; fewer than asked for only at the end.
+  /// Returns the next bytes without consuming them, fewer than asked for only at the end.
   std::string_view peek(std::size_t size_bytes);
 
   /// Drops bytes that peek() has shown. Neither read() nor contents() gives them afterwards.
@@ -46,8 +47,8 @@ class Input {
   /// Returns the bytes written, fewer than asked for only at the end.
   std::size_t read(std::span<char> target);
 
-  /// Instead of read(): the whole file, mapped where that is possible, and else in scratch memory. It
-  /// starts on a page boundary, unless it was given as bytes or some were skipped.
+  /// Is used in place of read(). Returns the whole file, mapped if possible and otherwise in scratch memory.
+  /// It starts on a page boundary, unless it was given as bytes or some were skipped.
   Bytes contents(std::uint64_t limit_bytes = unlimited);
 
   /// Whether contents() gives the bytes without reading them.
@@ -55,11 +56,11 @@ class Input {
 
   /// The size of a file that read_at() can serve; zero for a pipe or a gzipped file.
   [[nodiscard]] std::uint64_t seekable_bytes() const { return mappable_bytes_; }
-  /// As read(), from anywhere and without moving on.
+  /// Reads from any offset, and leaves the position of read() as it is.
   std::size_t read_at(std::uint64_t offset_bytes, std::span<char> target) const;
 
-  /// Damage in a compressed file shows as nonsense before its checksum is reached. This reads on for a moment
-  /// and refuses if it finds any, so that the true cause is named.
+  /// Damage in a compressed file shows as nonsense before its checksum is reached. This reads up to 64 MiB
+  /// more, and refuses if it finds any, so that the true cause is named.
   void check_for_damage();
 
  private:

@@ -16,12 +16,6 @@
 
 namespace clfit::io {
 
-Array stored_in(Bytes bytes, Array array) {
-  array.data = reinterpret_cast<const std::byte*>(bytes.view.data());
-  array.owner = std::move(bytes.owner);
-  return array;
-}
-
 Pages::Pages(Pages&& other) noexcept
     : start_(std::exchange(other.start_, nullptr)), size_bytes_(std::exchange(other.size_bytes_, 0)) {}
 
@@ -68,9 +62,9 @@ Bytes Pages::into_bytes(std::size_t size_bytes) && {
   return {{as<char>(), size_bytes}, std::make_shared<Pages>(std::move(*this))};
 }
 
-Array Pages::into_array(ElementType type, std::vector<std::size_t> shape, bool fortran_order) && {
-  Array array{std::move(type), std::move(shape), fortran_order};
-  return stored_in(std::move(*this).into_bytes(array.size_bytes()), array);
+ConstArrayView Pages::into_array(ElementType type, std::vector<std::size_t> shape, Layout layout) && {
+  const Bytes bytes = std::move(*this).into_bytes(element_count_of(shape) * type.size_bytes);
+  return {bytes.view.data(), std::move(type), std::move(shape), layout, bytes.owner};
 }
 
 std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writable) {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/array.hpp"
+#include "clfit/array_view.hpp"
 #include "io/file/error.hpp"
 
 namespace clfit::io {
@@ -17,9 +17,6 @@ struct Bytes {
   std::string_view view;
   std::shared_ptr<const void> owner;
 };
-
-/// `array`, with `bytes` as its elements.
-Array stored_in(Bytes bytes, Array array);
 
 /// Zeroed memory straight from the system. Unlike the heap's, it costs nothing until touched, grows without
 /// a copy, and is given back at once. Throws std::bad_alloc.
@@ -31,13 +28,13 @@ class Pages {
   Pages& operator=(Pages&& other) noexcept;
   ~Pages();
 
-  /// For memory that will all be written: huge pages spare most of the page faults.
+  /// Asks for huge pages, which save most page faults if all the memory will be written.
   static Pages to_fill(std::size_t size_bytes);
 
   /// Keeps the contents, but may move them.
   void resize(std::size_t size_bytes);
 
-  /// A hint that a range is about to be written: one call costs less than a fault for each page.
+  /// Faults in a range that is about to be written. One call costs less than a fault for each page.
   void prefault(std::size_t offset_bytes, std::size_t size_bytes) const;
 
   [[nodiscard]] std::size_t size_bytes() const { return size_bytes_; }
@@ -46,20 +43,20 @@ class Pages {
     return static_cast<Element*>(start_);
   }
 
-  /// Each hands the memory over, and releases the part that it does not need.
+  /// Both give the memory to their result, and release the part that it does not need.
   Bytes into_bytes(std::size_t size_bytes) &&;
-  Array into_array(ElementType type, std::vector<std::size_t> shape, bool fortran_order = false) &&;
+  ConstArrayView into_array(ElementType type, std::vector<std::size_t> shape,
+                            Layout layout = Layout::row_major) &&;
 
  private:
   void* start_ = nullptr;
   std::size_t size_bytes_ = 0;
 };
 
-/// Maps the start of an open file, shared with it. Null, with errno set, if the system refuses.
+/// Maps the start of an open file, shared with it. Returns null and sets errno on failure.
 std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writable);
 
-/// The memory and swap that the machine, the control groups and `ulimit` left this process when it first
-/// asked.
+/// The memory and swap that the machine, control groups and `ulimit` allowed this process at the first call.
 std::uint64_t host_memory_bytes();
 
 /// The fix for a matrix or an array that has to be in memory and does not fit.

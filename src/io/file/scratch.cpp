@@ -36,8 +36,8 @@ Descriptor open_nameless_file(const std::string& folder) {
   return file;
 }
 
-/// Extends a file from `held_bytes` to `size_bytes`, and maps it whole. Null if the file is not on a disk, or
-/// would take more than nine tenths of the free space, which other programs and the output need too.
+/// Extends a file from `held_bytes` to `size_bytes`, and maps it whole. Returns null if the file is not on a
+/// disk, or would take more than nine tenths of the free space, which other programs and the output need too.
 std::shared_ptr<void> extend_and_map(const Descriptor& file, std::size_t held_bytes, std::size_t size_bytes) {
   struct statfs disk {};
   rlimit limit{};
@@ -101,7 +101,7 @@ void Scratch::grow_in_memory(std::size_t size_bytes) {
                       "a disk at {} or {} has free for this process",
                       what_, format_bytes(size_bytes), format_bytes(host_memory_bytes()),
                       scratch_folders()[0], scratch_folders()[1]),
-          "check the size, and set TMPDIR to a folder on a disk with that much room. Limits on the "
+          "check the size, and set TMPDIR to a folder on a disk with that much free space. Limits on the "
           "address space and on file sizes (ulimit -v and -f) count too.");
     }
   } else {
@@ -118,9 +118,9 @@ Bytes Scratch::into_bytes(std::size_t size_bytes) && {
   return {{as<char>(), size_bytes}, std::move(mapping_)};
 }
 
-Array Scratch::into_array(ElementType type, std::vector<std::size_t> shape, bool fortran_order) && {
-  Array array{std::move(type), std::move(shape), fortran_order};
-  return stored_in(std::move(*this).into_bytes(array.size_bytes()), array);
+ConstArrayView Scratch::into_array(ElementType type, std::vector<std::size_t> shape, Layout layout) && {
+  const Bytes bytes = std::move(*this).into_bytes(element_count_of(shape) * type.size_bytes);
+  return {bytes.view.data(), std::move(type), std::move(shape), layout, bytes.owner};
 }
 
 std::shared_ptr<void> map_scratch(const std::string& name, std::size_t size_bytes) {

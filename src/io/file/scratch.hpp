@@ -1,4 +1,4 @@
-// Room for whole arrays that cannot be mapped from the file that they come from.
+// Memory for whole arrays that cannot be mapped from the file that they come from.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/array.hpp"
+#include "clfit/array_view.hpp"
 #include "io/file/descriptor.hpp"
 #include "io/file/error.hpp"
 #include "io/file/memory.hpp"
@@ -14,14 +14,14 @@
 namespace clfit::io {
 
 /// Zeroed, page-aligned memory that may be larger than RAM. Beyond a few MiB it is a mapping of a nameless
-/// file in the first of $TMPDIR (or /tmp) and /var/tmp that is on a disk and has room. The space is reserved,
-/// so writing to the memory cannot fail. If neither folder will do, it is ordinary memory.
+/// file in the first of $TMPDIR (or /tmp) and /var/tmp that is on a disk and has space. The space is
+/// reserved, so writing to the memory cannot fail. If neither folder will do, it is ordinary memory.
 class Scratch {
  public:
-  /// `what` names the contents in the refusal that comes if there is no room anywhere: "its copy as f32".
+  /// `what` names the contents in the refusal that comes if they fit nowhere, as in "its copy as f32".
   Scratch(Place place, std::string what, std::size_t size_bytes = 0);
 
-  /// Makes room for at least `size_bytes`, and for some more if it has to grow. The contents may move.
+  /// Grows to at least `size_bytes`, with some to spare. The contents may move.
   void reserve(std::size_t size_bytes);
 
   [[nodiscard]] std::size_t size_bytes() const { return size_bytes_; }
@@ -30,9 +30,10 @@ class Scratch {
     return static_cast<Element*>(mapping_ ? mapping_.get() : pages_.as<void>());
   }
 
-  /// Each hands the memory over, and releases the part that it does not need.
+  /// Both give the memory to their result, and release the part that it does not need.
   Bytes into_bytes(std::size_t size_bytes) &&;
-  Array into_array(ElementType type, std::vector<std::size_t> shape, bool fortran_order = false) &&;
+  ConstArrayView into_array(ElementType type, std::vector<std::size_t> shape,
+                            Layout layout = Layout::row_major) &&;
 
  private:
   void grow(std::size_t size_bytes);

@@ -44,9 +44,9 @@ struct WatchedFiles {
   std::filesystem::path journal;
 };
 
-/// A store through a mapping sets a file's times only if it faults. It need not fault if the writer had the
-/// file before we did, nor ever on tmpfs.
-bool may_change_unstamped(const Descriptor& file) {
+/// Whether the file can change while its times stay the same. A write through a mapping updates them only on
+/// a page fault, which need not happen if the writer opened the file before we did, or on tmpfs.
+bool may_change_without_new_times(const Descriptor& file) {
   if (struct statfs system{}; ::fstatfs(file.number(), &system) == 0 && system.f_type == TMPFS_MAGIC)
     return true;
   // A read lease is refused while the file is open for writing. Should a writer come during the instant for
@@ -79,7 +79,7 @@ bool is_same_time(const timespec& a, const timespec& b) {
 Error input_changed_error(const std::string& name, std::string_view change) {
   return {make_finding(FindingId::input_changed, Severity::error,
                        fmt::format("{}: the file {} during the run, so no output was written.", name, change),
-                       "run the command again once nothing writes to the file, or give it a copy."),
+                       "run the job again once nothing writes to the file, or give it a copy."),
           Error::Stage::running};
 }
 
@@ -99,8 +99,8 @@ std::optional<Error> change_in_status(const WatchedFile& watched) {
   return input_changed_error(watched.name, "changed");
 }
 
-/// The caller holds the mutex.
-void note_change_of(const WatchedFile& file) {
+/// See remove_on_undated_change(). The caller holds the mutex.
+void remove_journal_if_undated(const WatchedFile& file) {
   const std::filesystem::path& journal = WatchedFiles::of_process().journal;
   if (file.first_hash && !journal.empty()) ::unlink(journal.c_str());
 }
@@ -130,7 +130,8 @@ void watch_input(const std::string& name, const Descriptor& file) {
     refuse_at({name}, FindingId::unreadable_file, "the file cannot be kept open: " + system_message(errno),
               "raise the limit on open files (ulimit -n).");
   }
-  if (may_change_unstamped(file)) added.first_hash = hash_of_contents(file, added.first_status.st_size);
+  if (may_change_without_new_times(file))
+    added.first_hash = hash_of_contents(file, added.first_status.st_size);
   const std::lock_guard lock(watched.mutex);
   watched.files.push_back(std::move(added));
 }
@@ -147,7 +148,7 @@ std::optional<Error> find_changed_input() {
   for (const WatchedFile& file : watched.files) {
     std::optional<Error> change = change_in_status(file);
     if (!change) continue;
-    note_change_of(file);
+    remove_journal_if_undated(file);
     return change;
   }
   return std::nullopt;
@@ -166,7 +167,7 @@ std::optional<Error> stop_watching_inputs() {
       change = input_changed_error(file.name, "changed");
     if (!change) continue;
     lock.lock();
-    note_change_of(file);
+    remove_journal_if_undated(file);
     return change;
   }
   return std::nullopt;

@@ -20,16 +20,16 @@ void watch_input(const std::string& name, const Descriptor& file);
 /// change may have begun long before, and reached any of the recorded slices.
 void remove_on_undated_change(const std::filesystem::path& journal);
 
-/// The error for an input whose size or times have changed. It costs a system call for each input, and any
-/// thread may call it.
+/// Returns the error for an input whose size or times have changed. It costs a system call for each input,
+/// and any thread may call it.
 std::optional<Error> find_changed_input();
 
-/// Ends the watch, for a job that has read its last byte. As find_changed_input(), but it also reads again
-/// those files whose times cannot show every write.
+/// Ends the watch once a job has read its last byte. It makes the checks of find_changed_input(), and also
+/// hashes again the files whose times cannot show every write.
 std::optional<Error> stop_watching_inputs();
 
-/// A text that is equal in two processes only if they watch the very same files, even on two machines that
-/// share a file system. None if an input is a pipe, or its times cannot show every write.
+/// Returns a text that is equal in two processes only if they watch the very same files, even on two machines
+/// that share a file system. Returns nothing if an input is a pipe, or its times cannot show every write.
 std::optional<std::string> describe_watched_files();
 
 }  // namespace clfit::io

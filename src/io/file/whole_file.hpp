@@ -6,7 +6,7 @@
 
 namespace clfit::io {
 
-/// The bytes of a file or a pipe, unchanged, so it serves for binaries too. Refuses more than 512 MiB.
+/// Returns the bytes of a file or a pipe, without decoding them. Refuses more than 512 MiB.
 /// The file may change afterwards without harm to a job, so that a kernel can be edited while it runs.
 std::string read_file(const std::filesystem::path& path);
 

@@ -14,8 +14,9 @@
 #include "base/arithmetic.hpp"
 #include "base/host/parallel.hpp"
 #include "base/text.hpp"
-#include "io/sparse.hpp"
-#include "io/text/fields.hpp"
+#include "io/convert/convert.hpp"
+#include "io/csr/matrix.hpp"
+#include "io/mtx/fields.hpp"
 
 namespace clfit::io {
 namespace {
@@ -24,7 +25,7 @@ namespace {
 template <class Value>
 class LineParser {
  public:
-  /// The type of a real number, or of half a complex one.
+  /// The type of a value, or of the real and imaginary parts of a complex one.
   using Part = std::conditional_t<std::is_integral_v<Value>, Value, double>;
 
   LineParser(const MarketHeader& header, const NumberType& type)
@@ -42,7 +43,8 @@ class LineParser {
                     : std::is_same_v<Value, Complex>             ? 2
                                                                  : 1) {}
 
-  /// Returns the start of the next line, or null. The text must end with a line end, which stops every scan.
+  /// Returns the start of the next line, or null to leave the line to parse_carefully(). The text must end
+  /// with a line end, since only that stops the scans.
   [[gnu::flatten]] const char* parse_quickly(const char* at, const char* end, Entry<Value>& entry) const {
     if (index_count_ > 0 && !scan_index(at, facts_.rows, entry.row)) return nullptr;
     if (index_count_ > 1) {
@@ -53,7 +55,7 @@ class LineParser {
     for (std::size_t part = 0; part < part_count_; ++part) {
       if ((index_count_ > 0 || part > 0) && !is_blank(*at)) return nullptr;
       while (is_blank(*at)) ++at;
-      // Signs are as good as random, so they are taken without a branch.
+      // Signs are unpredictable, so they are read without a branch.
       const auto is_negative = static_cast<int>(*at == '-');
       at += is_negative | static_cast<int>(*at == '+');
       if (*at == '-') return nullptr;
@@ -71,7 +73,7 @@ class LineParser {
     return at + 1 != end && at[1] == '\n' ? at + 2 : at + 1;
   }
 
-  /// For a line that has fields.
+  /// Reads a line that is not blank or a comment, and returns what is wrong with it, if anything.
   std::optional<LineFault> parse_carefully(std::string_view line, const Fields& fields,
                                            Entry<Value>& entry) const {
     if (fields.count != index_count_ + part_count_) return field_count_fault(line, fields.count);
@@ -169,7 +171,7 @@ class LineParser {
   std::size_t index_count_;
   bool is_integer_;
   NumberType type_;
-  /// Magnitudes outside this range may not fit the type, so the careful way decides about them.
+  /// Magnitudes outside this range may not fit the type, so they are left to parse_carefully().
   double smallest_plain_ =
       type_.kind == TypeKind::f64 ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
   double largest_plain_;
@@ -181,7 +183,7 @@ template <class Value>
 struct alignas(64) Chunk {
   std::string_view text;
   std::vector<Entry<Value>> entries;
-  std::uint64_t line_count = 0;  ///< Up to the fault or the last entry wanted, that line included.
+  std::uint64_t line_count = 0;  ///< The lines read, including a faulty one at which parsing stopped.
   std::optional<LineFault> fault;
 
   void parse(const LineParser<Value>& parser, std::uint64_t most_entries) {
@@ -192,7 +194,7 @@ struct alignas(64) Chunk {
     for (const char* at = text.data(); at != end && entries.size() < most_entries;) {
       ++line_count;
       Entry<Value>& entry = entries.emplace_back();
-      // The quick way reads doubles, which would change large integers.
+      // parse_quickly() reads doubles, which would change large integers.
       if constexpr (!std::is_integral_v<Value>) {
         if (const char* next = has_end ? parser.parse_quickly(at, end, entry) : nullptr) {
           at = next;
@@ -210,7 +212,8 @@ struct alignas(64) Chunk {
   }
 };
 
-/// The last value of `lines`, if its latest values were all printed with one fixed format, as by %e or %f.
+/// Returns the last value in `lines` if the values near their end all have one fixed format, as printed by %e
+/// or %f. Otherwise it returns an empty string.
 std::string value_in_fixed_format(std::string_view lines) {
   constexpr std::size_t sample_bytes = 4_KiB;
   if (lines.size() > sample_bytes) {
@@ -286,7 +289,7 @@ class EntryReader {
                            : fmt::format(", or {} with the diagonal", header_.entries_with_diagonal));
   }
 
-  /// Chunks come here in file order, which gives their lines numbers.
+  /// Must see the chunks in file order, since it numbers their lines. Refuses the first wrong line.
   void account_for(Chunk<Value>& chunk) {
     const std::uint64_t entries_left = header_.entries_with_diagonal - entry_count_;
     if (chunk.entries.size() > entries_left) {
@@ -308,7 +311,7 @@ class EntryReader {
   }
 
   /// The format has no end mark, and a last line may lack its end. So only the way that the values before it
-  /// were printed can show that the last one has lost digits. `lines` are sound, and end a block.
+  /// were printed can show that the last one has lost digits. `lines` parsed without error, and end a block.
   void refuse_cut_number(std::string_view lines) {
     if (is_line_end(lines.back())) {
       fixed_value_ = value_in_fixed_format(lines);
@@ -328,7 +331,7 @@ class EntryReader {
         "copy or download the file again. If that value is whole, end its line.");
   }
 
-  /// Whether a faulty last line is the start of a sound one.
+  /// Whether a faulty last line could be the start of a valid one.
   [[nodiscard]] bool is_cut_short(std::string_view line) const {
     for (const char* ending : {"1", " 1", "1 1", " 1 1", " 1 1 1"}) {
       const std::string completed = std::string(line) + ending;
@@ -343,7 +346,7 @@ class EntryReader {
   LineParser<Value> parser_;
   Place last_ = header_.size_line;  ///< The last line accounted for.
   std::uint64_t entry_count_ = 0;
-  std::string fixed_value_;  ///< From the latest block of whole lines.
+  std::string fixed_value_;  ///< What value_in_fixed_format() gave for the latest block of whole lines.
 };
 
 }  // namespace

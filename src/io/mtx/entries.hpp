@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "io/entry.hpp"
+#include "io/csr/entry.hpp"
 #include "io/mtx/header.hpp"
 #include "io/text/line_reader.hpp"
 #include "io/text/number_text.hpp"

@@ -9,7 +9,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
-#include "io/text/fields.hpp"
+#include "io/mtx/fields.hpp"
 #include "io/text/number_text.hpp"
 
 namespace clfit::io {

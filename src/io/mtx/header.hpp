@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "io/csr_builder.hpp"
+#include "io/csr/builder.hpp"
 #include "io/text/line_reader.hpp"
 
 namespace clfit::io {
@@ -11,7 +11,7 @@ namespace clfit::io {
 struct MarketHeader {
   enum class Field { real, integer, complex, pattern };
 
-  bool is_coordinate = false;  ///< Else an array: values without indices, column after column.
+  bool is_coordinate = false;  ///< Otherwise the file lists values without indices, column after column.
   bool is_vector = false;      ///< It has one size and one index, and counts as a single column.
   Field field = Field::real;
   MatrixFacts facts;

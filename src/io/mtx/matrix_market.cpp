@@ -6,11 +6,10 @@
 
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
-#include "io/csr_builder.hpp"
+#include "io/csr/builder.hpp"
+#include "io/csr/matrix.hpp"
 #include "io/file/scratch.hpp"
 #include "io/mtx/entries.hpp"
-#include "io/read_options.hpp"
-#include "io/sparse.hpp"
 
 namespace clfit::io {
 namespace {
@@ -26,7 +25,7 @@ class MarketFile {
     }
   }
 
-  CsrMatrix sparse() {
+  CsrArrays sparse() {
     if (!header_.is_coordinate) return sparse_from_dense(header_.size_line, dense_matrix(), Zeros::keep);
     require_sparse_size(header_.size_line, facts().rows, facts().columns, facts().entries);
     return with_parsed_type(type_.kind, is_complex(), [&]<class Value>(Value) {
@@ -36,8 +35,8 @@ class MarketFile {
     });
   }
 
-  Array dense() {
-    Array array = dense_matrix();
+  ConstArrayView dense() {
+    ConstArrayView array = dense_matrix();
     if (header_.is_vector) array.shape.pop_back();
     return array;
   }
@@ -46,7 +45,7 @@ class MarketFile {
   [[nodiscard]] const MatrixFacts& facts() const { return header_.facts; }
   [[nodiscard]] bool is_complex() const { return header_.field == MarketHeader::Field::complex; }
 
-  Array dense_matrix() {
+  ConstArrayView dense_matrix() {
     return with_parsed_type(type_.kind, is_complex(), [&]<class Value>(Value) {
       if (!header_.is_coordinate) return read_values<Value>();
       require_dense_size(header_.size_line, facts().rows, facts().columns, sizeof(Value));
@@ -55,12 +54,12 @@ class MarketFile {
   }
 
   template <class Value>
-  Array read_values() {
+  ConstArrayView read_values() {
     const std::size_t rows = facts().rows;
     const std::size_t columns = facts().columns;
     const std::uint64_t size_bytes = saturating_multiply(saturating_multiply(rows, columns), sizeof(Value));
     if (size_bytes == unlimited) require_dense_size(header_.size_line, rows, columns, sizeof(Value));
-    // Room grows with the values that arrive, so a wrong size line costs nothing.
+    // The memory grows with the values that arrive, so a wrong size line costs nothing.
     Scratch values(header_.size_line, "the array");
     std::size_t count = 0;
     read_market_entries<Value>(lines_, header_, type_, [&](auto entries) {
@@ -70,7 +69,7 @@ class MarketFile {
     values.reserve(size_bytes);
     if (facts().symmetry != Symmetry::general) unfold(values.as<Value>(), count);
     return std::move(values).into_array(numeric_type(value_kind<Value>), {rows, columns},
-                                        rows > 1 && columns > 1);
+                                        rows > 1 && columns > 1 ? Layout::column_major : Layout::row_major);
   }
 
   /// Spreads the `count` values of the lower triangle, column after column, over the square that they start.
@@ -106,10 +105,12 @@ class MarketFile {
 
 }  // namespace
 
-CsrMatrix read_sparse_market(Input& input, const NumberType& type) {
+CsrArrays read_sparse_market(Input& input, const NumberType& type) {
   return MarketFile(input, type).sparse();
 }
 
-Array read_dense_market(Input& input, const NumberType& type) { return MarketFile(input, type).dense(); }
+ConstArrayView read_dense_market(Input& input, const NumberType& type) {
+  return MarketFile(input, type).dense();
+}
 
 }  // namespace clfit::io

@@ -15,7 +15,8 @@
 #include "base/element_type.hpp"
 #include "base/little_endian.hpp"
 #include "base/text.hpp"
-#include "io/array.hpp"
+#include "base/text_encoding.hpp"
+#include "clfit/array_view.hpp"
 
 namespace clfit::io {
 namespace {
@@ -71,7 +72,7 @@ std::vector<std::size_t> extents_of(const Place& place, const Literal& literal) 
             "save plain numbers, for instance with np.save(name, a.astype(np.float64)).");
 }
 
-/// The number in a code such as V12, if it starts with `prefix`.
+/// Returns the size that follows `prefix` in a type code such as "V12".
 std::optional<std::size_t> sized_code_bytes(std::string_view code, std::string_view prefix) {
   if (!code.starts_with(prefix)) return std::nullopt;
   std::size_t size_bytes = 0;
@@ -80,7 +81,8 @@ std::optional<std::size_t> sized_code_bytes(std::string_view code, std::string_v
   return result.ec == std::errc{} && result.ptr == end ? std::optional(size_bytes) : std::nullopt;
 }
 
-/// The format allows whatever numpy.dtype takes, and writers other than NumPy use its letters and names.
+/// Turns other spellings that numpy.dtype accepts, such as "f" and "float32", into "f4". Some writers use
+/// them.
 std::string_view usual_code(std::string_view code) {
   constexpr std::string_view letters = "bBhHiIqQefdFD?";
   constexpr std::array<std::string_view, npy_codes.size()> names{
@@ -98,8 +100,8 @@ StoredType stored_scalar(const Place& place, std::string_view descr, std::string
   for (const auto& [known_code, kind] : npy_codes) {
     if (code != known_code) continue;
     const std::size_t part_bytes = scalar_bytes(part_kind(kind));
-    const bool is_foreign = part_bytes > 1 && descr.front() == (native_order == '<' ? '>' : '<');
-    return {numeric_type(kind), scalar_bytes(kind), is_foreign};
+    const bool is_swapped = part_bytes > 1 && descr.front() == (native_order == '<' ? '>' : '<');
+    return {numeric_type(kind), scalar_bytes(kind), is_swapped};
   }
   if (const auto size_bytes = sized_code_bytes(code, "V"))
     return {{.kind = TypeKind::opaque, .size_bytes = *size_bytes}};
@@ -149,8 +151,8 @@ StoredType stored_type(const Place& place, const Literal& descr, std::string_vie
     if (!names.insert(field.name).second) {
       refuse_damaged(place, fmt::format("its header names the field {} twice", excerpt(field.name)));
     }
-    stored.is_foreign = stored.is_foreign && field_bytes > 0;
-    record.is_foreign = record.is_foreign || stored.is_foreign;
+    stored.is_swapped = stored.is_swapped && field_bytes > 0;
+    record.is_swapped = record.is_swapped || stored.is_swapped;
     record.alignment_bytes = std::max(record.alignment_bytes, stored.alignment_bytes);
     record.type.fields.push_back(std::move(field));
     record.fields.push_back(std::move(stored));
@@ -158,8 +160,14 @@ StoredType stored_type(const Place& place, const Literal& descr, std::string_vie
   return record;
 }
 
-void append_lane_axis(const ElementType& type, std::vector<std::size_t>& shape) {
-  if (type.lanes > 1 && is_number(type.kind)) shape.push_back(type.size_bytes / scalar_bytes(type.kind));
+/// NumPy has no vector types, so their lanes become a last axis.
+std::vector<std::size_t> stored_shape(const Place& place, const ElementType& type,
+                                      std::vector<std::size_t> shape) {
+  if (type.lanes > 1 && scalar_bytes(type.kind) > 0)
+    shape.push_back(type.size_bytes / scalar_bytes(type.kind));
+  if (shape.size() <= most_npy_axes) return shape;
+  refuse_at(place, FindingId::size_too_large,
+            fmt::format("a .npy file cannot have more than {} axes", most_npy_axes), "merge some axes.");
 }
 
 std::string format_descr(const Place& place, const ElementType& type) {
@@ -174,19 +182,25 @@ std::string format_descr(const Place& place, const ElementType& type) {
   const auto pad_to = [&](std::size_t offset_bytes) {
     if (offset_bytes < covered_bytes) {
       refuse_at(place, FindingId::unsupported_type,
-                "the struct's fields overlap or are out of order, which .npy cannot describe",
+                "the struct's fields overlap, are out of order or pass its end, which .npy cannot describe",
                 "write the elements as raw bytes instead.");
     }
     if (offset_bytes > covered_bytes)
       text += fmt::format("('', {}), ", raw_bytes(offset_bytes - covered_bytes));
   };
+  std::set<std::string> names;
   for (const Field& field : type.fields) {
+    if (!names.insert(field.name).second) {
+      refuse_at(place, FindingId::unsupported_type,
+                fmt::format("the struct has two fields named {}", excerpt(field.name)),
+                "give each field its own name.");
+    }
     pad_to(field.offset_bytes);
-    std::vector<std::size_t> shape = field.shape;
-    append_lane_axis(field.type, shape);
-    text += fmt::format("({}, {}{}), ", string_literal(field.name), format_descr(place, field.type),
-                        shape.empty() ? "" : ", " + format_shape(shape));
-    covered_bytes = field.offset_bytes + field.type.size_bytes * element_count_of(field.shape);
+    const std::vector<std::size_t> shape = stored_shape(place, field.type, field.shape);
+    text += fmt::format("({}, {}{}), ", string_literal(decode_text(field.name, "UTF-8", "a field's name")),
+                        format_descr(place, field.type), shape.empty() ? "" : ", " + format_shape(shape));
+    covered_bytes = saturating_add(field.offset_bytes,
+                                   saturating_multiply(field.type.size_bytes, element_count_of(field.shape)));
   }
   pad_to(type.size_bytes);
   return text + "]";
@@ -222,14 +236,14 @@ NpyHeader parse_npy_header(const Place& place, std::string_view file) {
       parse_literal(place, part(text_offset, text_bytes), major == 3 ? Encoding::utf8 : Encoding::latin1);
   if (dictionary.kind != Literal::Kind::dictionary) refuse_damaged(place, "its header is not a dictionary");
   const auto value_of = [&](std::string_view key) -> const Literal& {
-    // As in Python, the last of equal keys counts.
+    // As in Python, the last value of a repeated key wins.
     for (std::size_t end = dictionary.items.size(); end > 0; end -= 2) {
       if (dictionary.items[end - 2].text == key) return dictionary.items[end - 1];
     }
     refuse_damaged(place, fmt::format("its header has no '{}'", key));
   };
   const Literal& order = value_of("fortran_order");
-  if (order.kind != Literal::Kind::truth)
+  if (order.kind != Literal::Kind::boolean)
     refuse_damaged(place, "fortran_order in its header is neither True nor False");
   return {value_of("descr"), extents_of(place, value_of("shape")), order.number != 0,
           text_offset + text_bytes};
@@ -248,13 +262,12 @@ std::string format_npy_header(const Place& place, const ElementType& type, std::
                               bool fortran_order) {
   if (fortran_order && type.lanes > 1) {
     refuse_at(place, FindingId::unsupported_type,
-              fmt::format("an array of {} cannot be written in Fortran order", opencl_name(type)),
-              "write it in C order.");
+              fmt::format("an array of {} cannot be written in column-major order", opencl_name(type)),
+              "write it in row-major order.");
   }
-  append_lane_axis(type, shape);
-  const std::string text =
-      fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}", format_descr(place, type),
-                  fortran_order ? "True" : "False", format_shape(shape));
+  const std::string text = fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}",
+                                       format_descr(place, type), fortran_order ? "True" : "False",
+                                       format_shape(stored_shape(place, type, std::move(shape))));
   constexpr std::size_t alignment_bytes = 128;
   const bool is_ascii =
       std::none_of(text.begin(), text.end(), [](unsigned char byte) { return byte >= 0x80; });

@@ -29,14 +29,14 @@ NpyHeader parse_npy_header(const Place& place, std::string_view file);
 struct StoredType {
   ElementType type;
   std::size_t alignment_bytes = 1;
-  bool is_foreign = false;         ///< It, or something in it, has the other byte order.
+  bool is_swapped = false;         ///< It, or one of its fields, is not in this machine's byte order.
   std::vector<StoredType> fields;  ///< One for each of type.fields.
 };
 
 /// Refuses what kernels cannot use, such as objects and strings.
 StoredType stored_type_of(const Place& place, const Literal& descr);
 
-/// All that goes before the data: a multiple of 128 bytes. A vector type becomes a last axis.
+/// Returns the header, padded to a multiple of 128 bytes. A vector type becomes a last axis.
 std::string format_npy_header(const Place& place, const ElementType& type, std::vector<std::size_t> shape,
                               bool fortran_order);
 

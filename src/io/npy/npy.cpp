@@ -10,6 +10,7 @@
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
 #include "base/text.hpp"
+#include "io/convert/convert.hpp"
 #include "io/file/scratch.hpp"
 #include "io/npy/header.hpp"
 
@@ -23,7 +24,7 @@ void reverse_parts(std::byte* data, std::size_t size_bytes) {
 }
 
 void swap_byte_order(const StoredType& stored, std::byte* data, std::size_t count) {
-  if (!stored.is_foreign) return;
+  if (!stored.is_swapped) return;
   const ElementType& type = stored.type;
   if (type.kind != TypeKind::record) {
     const std::size_t part_bytes = scalar_bytes(part_kind(type.kind));
@@ -41,7 +42,7 @@ void swap_byte_order(const StoredType& stored, std::byte* data, std::size_t coun
   }
 }
 
-/// As in NumPy, an empty array's other extents must be possible too.
+/// Like NumPy, it leaves out extents of zero, so that an empty array cannot declare an impossible shape.
 bool is_addressable(const ElementType& type, std::vector<std::size_t> shape) {
   std::erase(shape, 0);
   return saturating_multiply(element_count_of(shape), type.size_bytes) <= unlimited / 2;
@@ -60,12 +61,12 @@ void refuse_misleading_name(const std::filesystem::path& path) {
 
 }  // namespace
 
-Array parse_npy(const Place& place, const Bytes& file) {
+ConstArrayView parse_npy(const Place& place, const Bytes& file) {
   const NpyHeader header = parse_npy_header(place, file.view);
   const StoredType stored = stored_type_of(place, header.descr);
   const std::string_view data = file.view.substr(header.size_bytes);
-  Array array{stored.type, header.shape, header.fortran_order,
-              reinterpret_cast<const std::byte*>(data.data()), file.owner};
+  ConstArrayView array{data.data(), stored.type, header.shape,
+                       header.fortran_order ? Layout::column_major : Layout::row_major, file.owner};
 
   const std::string declared =
       fmt::format("shape {} of {}", format_shape(array.shape), kind_name(array.type.kind));
@@ -84,23 +85,23 @@ Array parse_npy(const Place& place, const Bytes& file) {
     if (data.size() < size_bytes) refuse_truncated(place, cause);
     refuse_damaged(place, cause);
   }
-  if (!stored.is_foreign && reinterpret_cast<std::uintptr_t>(array.data) % stored.alignment_bytes == 0)
+  if (!stored.is_swapped && reinterpret_cast<std::uintptr_t>(array.data) % stored.alignment_bytes == 0)
     return array;
 
-  Scratch copy(place, stored.is_foreign ? "its copy in this machine's byte order" : "its aligned copy",
+  Scratch copy(place, stored.is_swapped ? "its copy in this machine's byte order" : "its aligned copy",
                size_bytes);
   std::memcpy(copy.as<std::byte>(), array.data, size_bytes);
   swap_byte_order(stored, copy.as<std::byte>(), array.element_count());
-  return std::move(copy).into_array(array.type, array.shape, array.fortran_order);
+  return std::move(copy).into_array(array.type, array.shape, array.layout);
 }
 
-Array read_npy(Input& input) {
+ConstArrayView read_npy(Input& input) {
   const Place place{input.name()};
   if (input.is_mappable()) return parse_npy(place, input.contents());
   const NpyHeader header = parse_npy_header(place, input.peek(longest_npy_header_bytes + 12));
   const std::uint64_t data_bytes = saturating_multiply(element_count_of(header.shape),
                                                        stored_type_of(place, header.descr).type.size_bytes);
-  // A few bytes more show what follows the data.
+  // A few extra bytes let parse_npy() see whether anything follows the data.
   Scratch file(place, "shape " + format_shape(header.shape),
                saturating_add(data_bytes, header.size_bytes + npy_magic.size()));
   const std::size_t filled = input.read({file.as<char>(), file.size_bytes()});
@@ -112,6 +113,10 @@ NpyLayout npy_layout(const std::filesystem::path& path, const ElementType& type,
                      std::vector<std::size_t> shape, bool fortran_order) {
   const Place place{path.string()};
   refuse_misleading_name(path);
+  require_known_size(place, type);
+  if (type.kind == TypeKind::pointer)
+    refuse_at(place, FindingId::unsupported_type, "a .npy file cannot hold pointers",
+              "write indices or offsets instead.");
   if (!is_addressable(type, shape)) {
     refuse_at(place, FindingId::size_too_large,
               fmt::format("shape {} is too large for any file", format_shape(shape)),

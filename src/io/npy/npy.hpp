@@ -6,25 +6,25 @@
 #include <string>
 #include <vector>
 
-#include "io/array.hpp"
+#include "clfit/array_view.hpp"
 #include "io/file/input.hpp"
 #include "io/file/memory.hpp"
 
 namespace clfit::io {
 
-/// The array in `file`. It shares those bytes, unless their byte order or alignment forces a copy.
-Array parse_npy(const Place& place, const Bytes& file);
+/// The result shares the bytes of `file`, unless their byte order or alignment forces a copy.
+ConstArrayView parse_npy(const Place& place, const Bytes& file);
 
-/// Takes no more from a pipe or a gzipped file than its header declares.
-Array read_npy(Input& input);
+/// Reads no more from a pipe or a gzipped file than its header declares.
+ConstArrayView read_npy(Input& input);
 
-/// What comes before a new file's elements, a multiple of 128 bytes, and their size.
+/// A new file's header, which is a multiple of 128 bytes, and the size of the data that follows it.
 struct NpyLayout {
   std::string header;
   std::size_t data_bytes = 0;
 };
-/// Refuses a shape that no file can hold, and a name whose extension is another format's. A vector type
-/// becomes a last axis, of 4 for three lanes.
+/// Refuses a type or shape that .npy cannot hold, and a name whose extension is another format's. A vector
+/// type becomes a last axis, of 4 for three lanes.
 NpyLayout npy_layout(const std::filesystem::path& path, const ElementType& type,
                      std::vector<std::size_t> shape, bool fortran_order = false);
 

@@ -4,17 +4,18 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 
 #include "base/element_type.hpp"
 #include "base/host/parallel.hpp"
 #include "base/text.hpp"
-#include "io/convert.hpp"
-#include "io/csr_builder.hpp"
+#include "io/convert/convert.hpp"
+#include "io/csr/builder.hpp"
+#include "io/csr/matrix.hpp"
 #include "io/npy/header.hpp"
 #include "io/npy/npy.hpp"
-#include "io/read_options.hpp"
-#include "io/sparse.hpp"
+#include "io/text/number_text.hpp"
 
 namespace clfit::io {
 namespace {
@@ -26,11 +27,11 @@ const char* const save_as_csr = "save the matrix with scipy.sparse.save_npz(name
             "call check_format() on the matrix in SciPy, mend it and save it again.");
 }
 
-Array member_with_axes(const ZipArchive& archive, const std::string& name, std::size_t axis_count) {
+ConstArrayView member_with_axes(const ZipArchive& archive, const std::string& name, std::size_t axis_count) {
   if (!archive.contains(name))
     refuse_at(archive.place(), FindingId::inconsistent_matrix, "the archive has no " + name, save_as_csr);
   const Place place = archive.place_of(name);
-  Array array = parse_npy(place, archive.extract(name));
+  ConstArrayView array = parse_npy(place, archive.extract(name));
   if (array.shape.size() != axis_count) {
     refuse_matrix(place, fmt::format("it has shape {}, not {} {}", format_shape(array.shape), axis_count,
                                      axis_count == 1 ? "axis" : "axes"));
@@ -38,17 +39,18 @@ Array member_with_axes(const ZipArchive& archive, const std::string& name, std::
   return array;
 }
 
-/// As i32 or i64, in C order.
-Array index_member(const ZipArchive& archive, const std::string& name, std::size_t axis_count = 1) {
-  const Array array = in_c_order(member_with_axes(archive, name, axis_count));
+/// Reads a member that holds integers, as i32 or i64 in row-major order.
+ConstArrayView index_member(const ZipArchive& archive, const std::string& name, std::size_t axis_count = 1) {
+  const ConstArrayView array = convert_to_row_major(member_with_axes(archive, name, axis_count));
   const TypeKind kind = array.type.kind;
   if (!is_integer(kind))
     refuse_matrix(archive.place_of(name), fmt::format("it holds {}, not integers", kind_name(kind)));
-  return converted(array, kind <= TypeKind::i32 ? TypeKind::i32 : TypeKind::i64, archive.place_of(name).name);
+  return convert_kind(array, kind <= TypeKind::i32 ? TypeKind::i32 : TypeKind::i64,
+                      archive.place_of(name).name);
 }
 
-Array value_member(const ZipArchive& archive, std::size_t axis_count) {
-  Array values = member_with_axes(archive, "data.npy", axis_count);
+ConstArrayView value_member(const ZipArchive& archive, std::size_t axis_count) {
+  ConstArrayView values = member_with_axes(archive, "data.npy", axis_count);
   if (!is_number(values.type.kind) && values.type.kind != TypeKind::boolean)
     refuse_matrix(archive.place_of("data.npy"), "it does not hold numbers");
   return values;
@@ -61,7 +63,7 @@ struct SparseShape {
 };
 
 SparseShape shape_of(const ZipArchive& archive) {
-  const Array shape = index_member(archive, "shape.npy");
+  const ConstArrayView shape = index_member(archive, "shape.npy");
   const std::size_t axis_count = shape.element_count();
   if ((axis_count != 1 && axis_count != 2) || index_at(shape, 0) < 0 || index_at(shape, axis_count - 1) < 0) {
     refuse_at(archive.place(), FindingId::not_a_matrix, "its shape is not one or two numbers from zero up",
@@ -71,7 +73,7 @@ SparseShape shape_of(const ZipArchive& archive) {
           static_cast<std::size_t>(index_at(shape, axis_count - 1)), axis_count == 1};
 }
 
-/// "csr", "coo" and so on. Where the parts were saved with np.savez, they have to show the format.
+/// Returns "csr", "coo" and so on. np.savez writes no format.npy, so the members and their sizes may decide.
 std::string sparse_format_of(const ZipArchive& archive, const SparseShape& shape) {
   if (archive.contains("format.npy")) {
     // SciPy has stored the name both as bytes and as UTF-32.
@@ -90,7 +92,7 @@ std::string sparse_format_of(const ZipArchive& archive, const SparseShape& shape
   return index_member(archive, "indptr.npy").element_count() == shape.columns + 1 ? "csc" : "csr";
 }
 
-void check_indices(const Place& place, const Array& indices, std::size_t entries, std::size_t extent,
+void check_indices(const Place& place, const ConstArrayView& indices, std::size_t entries, std::size_t extent,
                    std::string_view noun) {
   if (indices.element_count() != entries) {
     refuse_matrix(
@@ -106,7 +108,7 @@ void check_indices(const Place& place, const Array& indices, std::size_t entries
   }
 }
 
-void check_offsets(const Place& place, const Array& offsets, std::size_t entries, std::size_t extent,
+void check_offsets(const Place& place, const ConstArrayView& offsets, std::size_t entries, std::size_t extent,
                    std::string_view noun) {
   if (offsets.element_count() != extent + 1) {
     refuse_matrix(place,
@@ -127,20 +129,20 @@ void check_offsets(const Place& place, const Array& offsets, std::size_t entries
   }
 }
 
-/// A CSC matrix, or a COO one.
-struct ScatteredMatrix {
+/// The indices of a CSC or COO matrix, whose entries have yet to be sorted by row.
+struct UnsortedMatrix {
   MatrixFacts facts;
-  Array rows;
-  Array columns;  ///< Offsets if `by_column`, else indices.
+  ConstArrayView rows;
+  ConstArrayView columns;  ///< Offsets if `by_column`, else indices.
   bool by_column;
 };
 
 template <class Value>
-CsrMatrix gathered_as(const Place& place, const ScatteredMatrix& matrix, const Array& values) {
+CsrArrays sorted_into_csr_as(const Place& place, const UnsortedMatrix& matrix, const ConstArrayView& values) {
   const auto builder = CsrBuilder<Value>::create(place, matrix.facts);
   std::uint64_t position = 0;
   std::uint64_t column = 0;
-  for (const Value& value : values.elements<Value>()) {
+  for (const Value& value : std::span(static_cast<const Value*>(values.data), values.element_count())) {
     if (!matrix.by_column) column = index_at(matrix.columns, position);
     while (matrix.by_column && static_cast<std::uint64_t>(index_at(matrix.columns, column + 1)) <= position)
       ++column;
@@ -151,20 +153,21 @@ CsrMatrix gathered_as(const Place& place, const ScatteredMatrix& matrix, const A
 }
 
 /// Duplicates are summed in the widest type of the values' family.
-CsrMatrix gathered(const Place& place, const ScatteredMatrix& matrix, const Array& values) {
+CsrArrays sorted_into_csr(const Place& place, const UnsortedMatrix& matrix, const ConstArrayView& values) {
   const TypeKind kind = values.type.kind;
-  CsrMatrix result = with_parsed_type(
+  CsrArrays result = with_parsed_type(
       kind == TypeKind::boolean ? TypeKind::u8 : kind, is_complex(kind), [&]<class Value>(Value) {
-        return gathered_as<Value>(place, matrix, converted(values, value_kind<Value>, place.name));
+        return sorted_into_csr_as<Value>(place, matrix, convert_kind(values, value_kind<Value>, place.name));
       });
-  result.values = converted(result.values, kind, place.name + ", with duplicates summed");
+  result.values = convert_kind(result.values, kind, place.name + ", with duplicates summed");
   return result;
 }
 
-/// The values, and the two arrays of indices that `names` give, unpacked side by side.
-std::array<Array, 3> three_members(const ZipArchive& archive, const std::array<std::string, 2>& names,
-                                   std::size_t value_axis_count = 1) {
-  std::array<Array, 3> members;
+/// Unpacks the values and the two named arrays of indices in parallel.
+std::array<ConstArrayView, 3> three_members(const ZipArchive& archive,
+                                            const std::array<std::string, 2>& names,
+                                            std::size_t value_axis_count = 1) {
+  std::array<ConstArrayView, 3> members;
   parallel_for(members.size(), [&](std::size_t task) {
     members.at(task) =
         task == 0 ? value_member(archive, value_axis_count) : index_member(archive, names.at(task - 1));
@@ -173,7 +176,7 @@ std::array<Array, 3> three_members(const ZipArchive& archive, const std::array<s
 }
 
 /// Reads CSR, BSR in units of blocks, or CSC as the CSR of its transpose. `nouns` name the two axes.
-CsrMatrix read_compressed(const ZipArchive& archive, std::size_t rows, std::size_t columns,
+CsrArrays read_compressed(const ZipArchive& archive, std::size_t rows, std::size_t columns,
                           const std::array<std::string_view, 2>& nouns, bool has_blocks = false) {
   const auto [values, indices, offsets] =
       three_members(archive, {"indices.npy", "indptr.npy"}, has_blocks ? 3 : 1);
@@ -195,39 +198,40 @@ CsrMatrix read_compressed(const ZipArchive& archive, std::size_t rows, std::size
 }
 
 /// The transpose, with its rows sorted and duplicates summed.
-CsrMatrix transposed(const Place& place, const CsrMatrix& matrix) {
+CsrArrays transposed(const Place& place, const CsrArrays& matrix) {
   const MatrixFacts facts{matrix.columns, matrix.rows, matrix.values.element_count()};
-  return gathered(place, {facts, matrix.column_indices, matrix.row_offsets, true}, matrix.values);
+  return sorted_into_csr(place, {facts, matrix.column_indices, matrix.row_offsets, true}, matrix.values);
 }
 
 /// SciPy saves the indices as row.npy and col.npy, or as the rows of coords.npy, one for each axis.
-CsrMatrix read_coo(const ZipArchive& archive, const SparseShape& shape) {
+CsrArrays read_coo(const ZipArchive& archive, const SparseShape& shape) {
   const bool has_coords = archive.contains("coords.npy");
   const std::array<std::string, 2> names{has_coords ? "coords.npy" : "row.npy",
                                          has_coords ? "coords.npy" : "col.npy"};
-  std::array<Array, 3> members =
-      has_coords ? std::array<Array, 3>{value_member(archive, 1)} : three_members(archive, names);
+  std::array<ConstArrayView, 3> members =
+      has_coords ? std::array<ConstArrayView, 3>{value_member(archive, 1)} : three_members(archive, names);
   auto& [values, rows, columns] = members;
   if (has_coords) {
-    const Array coords = index_member(archive, names[0], 2);
+    const ConstArrayView coords = index_member(archive, names[0], 2);
     if (coords.shape[0] != (shape.is_vector ? 1 : 2))
       refuse_matrix(archive.place_of(names[0]), "it does not have a row of indices for each axis");
     const std::size_t count = coords.shape[1];
-    const Array first{coords.type, {count}, false, coords.data, coords.owner};
+    const ConstArrayView first{coords.data, coords.type, {count}, Layout::row_major, coords.owner};
     rows = shape.is_vector ? Pages(first.size_bytes()).into_array(first.type, {count}) : first;
     columns = first;
-    if (!shape.is_vector) columns.data += first.size_bytes();
+    if (!shape.is_vector) columns.data = static_cast<const std::byte*>(first.data) + first.size_bytes();
   }
   const std::size_t entries = values.element_count();
   require_sparse_size(archive.place(), shape.rows, shape.columns, entries);
   check_indices(archive.place_of(names[0]), rows, entries, shape.rows, "row");
   check_indices(archive.place_of(names[1]), columns, entries, shape.columns, "column");
-  return gathered(archive.place(), {{shape.rows, shape.columns, entries}, rows, columns, false}, values);
+  return sorted_into_csr(archive.place(), {{shape.rows, shape.columns, entries}, rows, columns, false},
+                         values);
 }
 
-CsrMatrix read_diagonals(const ZipArchive& archive, const SparseShape& shape) {
-  const Array offsets = index_member(archive, "offsets.npy");
-  const Array diagonals = value_member(archive, 2);
+CsrArrays read_diagonals(const ZipArchive& archive, const SparseShape& shape) {
+  const ConstArrayView offsets = index_member(archive, "offsets.npy");
+  const ConstArrayView diagonals = value_member(archive, 2);
   if (diagonals.shape[0] != offsets.element_count()) {
     refuse_matrix(archive.place_of("offsets.npy"),
                   fmt::format("it has {}, but data.npy has {}", counted(offsets.element_count(), "offset"),
@@ -244,7 +248,7 @@ bool holds_sparse_matrix(const ZipArchive& archive) {
           (archive.contains("shape.npy") && (archive.contains("indptr.npy") || archive.contains("row.npy"))));
 }
 
-CsrMatrix read_sparse_npz(const ZipArchive& archive) {
+CsrArrays read_sparse_npz(const ZipArchive& archive) {
   const Place& place = archive.place();
   const SparseShape shape = shape_of(archive);
   const std::string format = sparse_format_of(archive, shape);
@@ -263,12 +267,13 @@ CsrMatrix read_sparse_npz(const ZipArchive& archive) {
       save_as_csr);
 }
 
-Array read_dense_npz(const ZipArchive& archive) {
+ConstArrayView read_dense_npz(const ZipArchive& archive) {
   const SparseShape shape = shape_of(archive);
-  // Transposing sums any duplicates, and the transpose in C order is the matrix in Fortran order.
-  Array dense = dense_from_sparse(archive.place(), transposed(archive.place(), read_sparse_npz(archive)));
+  // Transposing sums any duplicates, and the row-major transpose is the column-major matrix.
+  ConstArrayView dense =
+      dense_from_sparse(archive.place(), transposed(archive.place(), read_sparse_npz(archive)));
   dense.shape = shape.is_vector ? std::vector{shape.columns} : std::vector{shape.rows, shape.columns};
-  dense.fortran_order = !shape.is_vector;
+  dense.layout = shape.is_vector ? Layout::row_major : Layout::column_major;
   return dense;
 }
 

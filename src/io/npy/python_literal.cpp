@@ -51,8 +51,8 @@ class LiteralParser {
     if (take("(")) return sequence(Literal::Kind::tuple, ")", depth);
     if (take("[")) return sequence(Literal::Kind::list, "]", depth);
     if (take("{")) return sequence(Literal::Kind::dictionary, "}", depth);
-    if (take("True")) return {.kind = Literal::Kind::truth, .number = 1};
-    if (take("False")) return {.kind = Literal::Kind::truth};
+    if (take("True")) return {.kind = Literal::Kind::boolean, .number = 1};
+    if (take("False")) return {.kind = Literal::Kind::boolean};
     // Python 2 wrote u'name' and 3L.
     if (take("'") || take("u'")) return string('\'');
     if (take("\"") || take("u\"")) return string('"');

@@ -11,11 +11,11 @@
 namespace clfit::io {
 
 struct Literal {
-  enum class Kind { string, number, truth, tuple, list, dictionary };
+  enum class Kind { string, number, boolean, tuple, list, dictionary };
 
   Kind kind = Kind::string;
-  std::string text;            ///< Of a string, in UTF-8.
-  std::uint64_t number = 0;    ///< Never negative; it stops at `unlimited`. 1 for True.
+  std::string text;            ///< A string's contents, in UTF-8.
+  std::uint64_t number = 0;    ///< Saturates at `unlimited`. True is 1.
   std::vector<Literal> items;  ///< A dictionary's keys and values alternate.
 };
 
@@ -23,7 +23,7 @@ enum class Encoding { latin1, utf8 };
 
 Literal parse_literal(const Place& place, std::string_view text, Encoding encoding);
 
-/// UTF-8 text as a string literal, with everything but letters beyond ASCII escaped where it must be.
+/// Quotes UTF-8 text for Python, and escapes quotes, backslashes and control characters.
 std::string string_literal(std::string_view text);
 
 }  // namespace clfit::io

@@ -23,7 +23,7 @@ bool starts_with_sheet_error(std::string_view text) {
           (word.ends_with('!') || word.ends_with('?')));
 }
 
-/// The position of the first `wanted` outside quotes, where a space stands for a tab too; else the size.
+/// Finds the first `wanted` outside quotes, or returns the line's size. A space also matches a tab.
 std::size_t find_unquoted(std::string_view line, char wanted) {
   bool is_inside = false;
   const auto* const found = std::ranges::find_if(line, [&](char letter) {
@@ -33,7 +33,7 @@ std::size_t find_unquoted(std::string_view line, char wanted) {
   return found - line.begin();
 }
 
-/// Tabs only line the columns up if they come in runs, after a comma, or in turn with spaces.
+/// Tabs are mere padding, not separators, if they come in runs, after a comma, or mixed with spaces.
 bool has_tab_separators(std::string_view row) {
   const std::size_t tab = find_unquoted(row, '\t');
   if (tab == row.size() || row.find("\t\t") != std::string_view::npos) return false;
@@ -61,7 +61,7 @@ TableRows::TableRows(std::string name, std::string_view text) : name_(std::move(
     is_separator_stated_ = true;
     return;
   }
-  // The second row decides if there is one, since the names in a header may have any letters in them.
+  // The second row decides if there is one, since the names in a header may contain any character.
   const std::string_view row = ahead.next_line().value_or(first);
   for (const char candidate : {';', '\t', ','}) {
     if (candidate == '\t' ? !has_tab_separators(trimmed(row)) : find_unquoted(row, candidate) == row.size())
@@ -117,7 +117,8 @@ bool is_name(std::string_view cell) {
   const std::string lower = lower_case(cell);
   if (is_missing(cell) || is_number_text(cell) || lower == "true" || lower == "false") return false;
   const auto* const first_digit = std::ranges::find_if(cell, is_decimal_digit);
-  // Before any digit comes a letter. Unicode's currency signs, minus and wide digits start with other bytes.
+  // A name has a letter before its first digit. The lead bytes that are left out here start Unicode's
+  // currency signs, minus sign and full-width digits.
   const auto starts_letter = [](unsigned char byte) {
     return (byte >= 'a' && byte <= 'z') || (byte >= 0xc3 && byte != 0xe2 && byte != 0xef);
   };

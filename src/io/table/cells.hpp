@@ -13,20 +13,20 @@
 namespace clfit::io {
 
 struct Cell {
-  std::string_view text;  ///< Without quotes and the blanks around it.
+  std::string_view text;  ///< Its quotes and surrounding blanks are removed.
   bool is_quoted = false;
 };
 
 struct TableRow {
   std::uint64_t line = 0;
-  std::vector<Cell> cells;  ///< Without the empty ones at the end, so a row of bare separators has none.
+  std::vector<Cell> cells;  ///< Trailing empty cells are dropped, so a row of bare separators has none.
 };
 
 /// Walks through a table's rows, past blank lines and comments. A copy goes on from the same place.
 class TableRows {
  public:
   /// The separator is the one that a first line such as "sep=;" states. Otherwise it is the first of
-  /// semicolon, tab and comma that the first rows have outside quotes, and else runs of blanks.
+  /// semicolon, tab and comma that the first rows have outside quotes, or failing those, runs of blanks.
   TableRows(std::string name, std::string_view text);
 
   /// Returns false after the last row.

@@ -8,7 +8,9 @@
 #include <span>
 #include <utility>
 
+#include "base/element_type.hpp"
 #include "base/text.hpp"
+#include "io/text/number_text.hpp"
 
 namespace clfit::io {
 namespace {
@@ -70,7 +72,7 @@ class LayoutFinder {
               "check that the program that wrote it finished.");
   }
 
-  /// The number of rows of values if each passes the test, and else zero.
+  /// Returns the number of rows of values if all pass the test, and zero otherwise.
   [[nodiscard]] std::size_t count_if_all(const RowTest& test) const {
     TableRows rows = values_;
     std::size_t count = 0;
@@ -94,7 +96,7 @@ class LayoutFinder {
 
   [[nodiscard]] bool is_first_row_header() const {
     const std::span<const Cell> cells = first_.cells;
-    // R puts names in quotes even if they are numbers, and values never.
+    // R quotes names even if they are numbers, and never quotes values.
     const auto is_quoted_if_first = [](std::span<const Cell> row_cells, std::size_t row) {
       return row_cells.back().is_quoted == (row == 0);
     };
@@ -113,7 +115,7 @@ class LayoutFinder {
   [[nodiscard]] bool has_index_column() const {
     if (first_.cells.size() < 2) return false;
     if (header_ && has_empty_corner(*header_)) return true;
-    // R puts the numbers of rows in quotes. A value is in quotes only if others are, or for its comma.
+    // R quotes row numbers. A value is quoted only if the other values are too, or if it has a comma.
     const auto has_label = [](std::span<const Cell> cells, std::size_t /*row*/) {
       return is_name(cells[0].text) ||
              (cells[0].is_quoted && is_digits(cells[0].text) && !cells.back().is_quoted);
@@ -153,7 +155,8 @@ class LayoutFinder {
   /// With index=False or header=False, pandas writes its other labels with nothing to tell them from values.
   void refuse_unmarked_pandas_labels() const {
     const std::size_t width = first_.cells.size();
-    // Among whole numbers such a row is common if it is short, typed with spaces, or the start of a count.
+    // In a table of integers, a row "0 1 2" is likely to be values if it is short, if it is separated by
+    // spaces, or if the next rows go on counting.
     const auto differs_from_first = [&](std::span<const Cell> cells, std::size_t row) {
       return row == 0 || are_floats(cells) ||
              (width > 2 && values_.separator() != ' ' && !counts_from(cells, row * width));
@@ -197,7 +200,7 @@ class LayoutFinder {
 
   /// A spreadsheet that uses decimal commas writes a single column with no separator to show that.
   void refuse_column_of_decimal_commas() const {
-    if (values_.separator() != ',' || values_.is_separator_stated() || is_integer(options_.text.kind)) return;
+    if (values_.separator() != ',' || values_.is_separator_stated() || is_integer(options_.text_kind)) return;
     bool has_leading_zero = false;
     const auto may_be_decimal = [&](std::span<const Cell> cells, std::size_t /*row*/) {
       if (cells.size() != 2 || cells[1].text.data() != cells[0].text.data() + cells[0].text.size() + 1)

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string>
 
-#include "io/read_options.hpp"
+#include "clfit/files.hpp"
 #include "io/table/cells.hpp"
 
 namespace clfit::io {
@@ -12,11 +12,11 @@ namespace clfit::io {
 struct TableLayout {
   TableRows values;             ///< Its next row is the first that has values.
   std::size_t label_count = 0;  ///< The cells at the start of each row that are not values: 0 or 1.
-  std::size_t cell_count = 0;   ///< Of each row, with its label.
+  std::size_t cell_count = 0;   ///< The cells in each row, counting its label.
 };
 
-/// Finds the header and the index column. Refuses a table that can be read in two ways, and says how to make
-/// it plain.
+/// Finds the header and the index column. Refuses a table that can be read in two ways, and says how to
+/// remove the ambiguity.
 TableLayout find_table_layout(const std::string& name, const TableRows& rows, const ReadOptions& options);
 
 }  // namespace clfit::io

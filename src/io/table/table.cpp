@@ -8,10 +8,11 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "io/entry.hpp"
+#include "io/csr/entry.hpp"
 #include "io/file/scratch.hpp"
 #include "io/table/layout.hpp"
 #include "io/text/line_reader.hpp"
+#include "io/text/number_text.hpp"
 
 namespace clfit::io {
 namespace {
@@ -42,8 +43,8 @@ class TableValues {
   TableValues(const std::string& name, const TableLayout& layout, const NumberType& type)
       : place_{name}, layout_(layout), type_(type), values_(place_, "the table's values") {}
 
-  /// Gives nothing if `Value` is real and the table turns out to be complex.
-  std::optional<Array> read(bool has_last_line_end) && {
+  /// Returns nothing if `Value` is real and the table turns out to be complex.
+  std::optional<ConstArrayView> read(bool has_last_line_end) && {
     TableRows rows = layout_.values;
     std::uint64_t empty_line = 0;
     for (TableRow row; rows.next(row);) {
@@ -125,7 +126,7 @@ class TableValues {
       finding.fix = "write a number there, or nan.";
     }
     if (fault == NumberFault::not_a_number && place_.line == first_line_)
-      finding.fix += " Only one line may name the columns; start any other text with #.";
+      finding.fix.text += " Only one line may name the columns; start any other text with #.";
     refuse_at(place_, finding.id, fmt::format("in column {}, {}", column + 1, finding.cause), finding.fix);
   }
 
@@ -173,16 +174,15 @@ class TableValues {
 
 }  // namespace
 
-Array parse_table(const std::string& name, std::string_view text, const ReadOptions& options) {
+ConstArrayView parse_table(const std::string& name, std::string_view text, const ReadOptions& options) {
   const TableLayout layout = find_table_layout(name, TableRows(name, text), options);
   const auto read = [&]<class Value>(Value) {
-    return TableValues<Value>(name, layout, options.text).read(is_line_end(text.back()));
+    return TableValues<Value>(name, layout, {options.text_kind, options.rounding})
+        .read(is_line_end(text.back()));
   };
-  std::optional<Array> table = with_parsed_type(options.text.kind, read);
+  std::optional<ConstArrayView> table = with_parsed_type(options.text_kind, read);
   if (!table) table = read(Complex{});
-  Array values = std::move(table).value_or(Array{});
-  values.may_be_vector = values.shape[0] == 1 || values.shape[1] == 1;
-  return values;
+  return std::move(table).value_or(ConstArrayView{});
 }
 
 }  // namespace clfit::io

@@ -17,16 +17,16 @@ std::string_view take_line(std::string_view& text);
 
 class LineReader {
  public:
-  /// Also the limit on a line's length.
+  /// The size of one read, which is also the limit on a line's length.
   static constexpr std::size_t block_bytes = 4_MiB;
 
   explicit LineReader(Input& input) : input_(input), place_{input.name()} {}
 
-  /// The next line, without its end; nothing after the last.
+  /// Returns the next line without its line end, or nothing after the last.
   std::optional<std::string_view> next_line();
 
-  /// The next lines, valid until the second call from now; empty after the last.
-  /// The file's last line, and one past the limit, have no end and come as a block of their own.
+  /// Returns the next whole lines, which stay valid until the call after next, or an empty view at the end.
+  /// A line without a line end, which is the file's last or is too long, comes as a block of its own.
   std::string_view next_block();
 
   /// The file, and the line that next_line() gave last.

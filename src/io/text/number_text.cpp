@@ -10,6 +10,7 @@
 
 #include "base/element_type.hpp"
 #include "base/half.hpp"
+#include "io/convert/convert.hpp"
 #include "io/file/error.hpp"
 
 namespace clfit::io {
@@ -41,7 +42,6 @@ std::optional<double> parse_unbounded(std::string_view word) {
   return value;
 }
 
-/// Removes any of `letters` from the start of `text`.
 std::string_view without_leading(std::string_view text, std::string_view letters) {
   return text.substr(std::min(text.find_first_not_of(letters), text.size()));
 }
@@ -133,7 +133,7 @@ std::optional<std::int64_t> parse_whole(std::string_view word) {
 }
 
 LineFault describe_fault(NumberFault fault, std::string_view word, TypeKind kind) {
-  const auto out_of_range = [&](std::string_view reason, std::string fix) {
+  const auto out_of_range = [&](std::string_view reason, Fix fix) {
     return LineFault{FindingId::value_out_of_range,
                      fmt::format("the value {} does not fit {}{}", excerpt(word), kind_name(kind), reason),
                      std::move(fix)};
@@ -147,7 +147,7 @@ LineFault describe_fault(NumberFault fault, std::string_view word, TypeKind kind
     case NumberFault::fraction:
       return out_of_range(": it is not a whole number", "round it, or use a floating-point type.");
     case NumberFault::whole_changes:
-      return out_of_range(": it would become another whole number", std::string(accept_rounding_fix));
+      return out_of_range(": it would become another whole number", accept_rounding_fix());
     case NumberFault::not_a_number:
       break;
   }

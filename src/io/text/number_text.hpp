@@ -1,19 +1,18 @@
-// Numbers as text, in files and on the command line.
+// Parsing numbers, with a check that the type they are meant for can hold them.
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "clfit/element_type.hpp"
-#include "io/convert.hpp"
-
+#include "base/element_type.hpp"
 #include "base/error.hpp"
+#include "clfit/files.hpp"
 
 namespace clfit::io {
 
-/// What a number is read as.
 struct NumberType {
   TypeKind kind = TypeKind::f64;  ///< An integer or floating-point kind.
   Rounding rounding = Rounding::strict;
@@ -30,26 +29,39 @@ std::optional<NumberFault> parse_number(std::string_view word, const NumberType&
 std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, std::int64_t& value);
 std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, std::uint64_t& value);
 
+/// Calls `action` with a zero of the C++ type that parse_number() reads values of `kind` into.
+template <class Action>
+auto with_parsed_type(TypeKind kind, Action action) {
+  if (is_signed_integer(kind)) return action(std::int64_t{});
+  if (is_integer(kind)) return action(std::uint64_t{});
+  return action(double{});
+}
+
+template <class Action>
+auto with_parsed_type(TypeKind kind, bool are_complex, Action action) {
+  return are_complex ? action(std::complex<double>{}) : with_parsed_type(kind, action);
+}
+
 /// Whether `word` is a number, of whatever size.
 bool is_number_text(std::string_view word);
 
 /// Whether a number has only zeros before its exponent.
 bool is_written_zero(std::string_view word);
 
-/// An index or a size. One beyond the range of the result gives the nearest end of that range.
+/// Reads an index or a size. A number that is out of range gives the smallest or largest std::int64_t.
 std::optional<std::int64_t> parse_whole(std::string_view word);
 
 /// A finding about a line of text, without its place.
 struct LineFault {
   FindingId id;
   std::string cause;
-  std::string fix;
+  Fix fix;
 };
 
 /// The finding for a value in a file that parse_number() declined.
 LineFault describe_fault(NumberFault fault, std::string_view word, TypeKind kind);
 
-/// A number from its point on, without its digits' values: "-1.25e-07" gives ".00e+00".
+/// The pattern in which a number was printed, from its decimal point on: "-1.25e-07" gives ".00e+00".
 std::string printed_form(std::string_view number);
 
 }  // namespace clfit::io

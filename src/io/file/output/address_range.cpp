@@ -28,14 +28,14 @@ struct UnopenedRanges {
 
   std::mutex mutex;
   std::vector<const AddressRange*> ranges;
-  /// Spares most jobs the mutex.
+  /// Lets is_unopened() skip the mutex in a process that has no unopened output.
   std::atomic<bool> is_empty = true;
 };
 
 std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::size_t size_bytes) {
   if (size_bytes == 0) return nullptr;
   if (!path.empty() && !plain_target(path)) return map_scratch(path.string(), size_bytes);
-  // A shared mapping does not count against `ulimit -d`, as the file that replaces it will not.
+  // The mapping is shared so that, like the file that will replace it, it does not count against `ulimit -d`.
   void* const start =
       ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (const int error_number = errno; start == MAP_FAILED)

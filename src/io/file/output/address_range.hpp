@@ -26,9 +26,9 @@ class AddressRange {
   [[nodiscard]] const std::shared_ptr<void>& memory() const { return memory_; }
   [[nodiscard]] bool contains(const void* address) const;
 
-  /// Shows a complete file of the range's size there, to be read.
+  /// Maps a finished file, of the range's size, read-only at the addresses.
   void show_file(const std::filesystem::path& path) const;
-  /// Says that the range now has the contents that its job expects.
+  /// Records that the range now has the contents that its job expects.
   void mark_opened();
   /// Whether the address lies in any range that has not been marked as opened.
   static bool is_unopened(const void* address);

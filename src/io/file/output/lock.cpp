@@ -52,7 +52,7 @@ Descriptor open_locked(const std::filesystem::path& path, int flags, mode_t mode
     Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, mode));
     if (!file.is_open()) return file;
     const bool is_taken = try_to_lock(file) == EAGAIN;
-    // The last holder may have made this file its output since it was opened.
+    // The previous holder may have renamed this file to its final name since we opened it.
     if (!is_taken && is_name_of(path, file)) return file;
   }
   refuse_at({path.string()}, FindingId::unwritable_file, "another run is working on this file",

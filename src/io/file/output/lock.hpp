@@ -13,8 +13,8 @@ namespace clfit::io {
 /// Whether `path` is, at this moment, a name of that open file.
 bool is_name_of(const std::filesystem::path& path, const Descriptor& file);
 
-/// Locks a range that is not empty for writing. Returns 0, EAGAIN if another holds it and `waits` is false,
-/// or another errno value.
+/// Takes a write lock on a range, which must not be empty. Returns 0, EAGAIN if another holds it and `waits`
+/// is false, or another errno value.
 int lock_bytes(const Descriptor& file, const Interval& bytes, bool waits);
 void unlock_bytes(const Descriptor& file, const Interval& bytes);
 

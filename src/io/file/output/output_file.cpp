@@ -13,7 +13,6 @@
 #include <mutex>
 #include <optional>
 #include <random>
-#include <stdexcept>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -33,7 +32,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The named temporary files that are to go. It is never destroyed, since a signal may come at any time.
+/// The named temporary files to remove if the process ends early. It is never destroyed, since a signal may
+/// come at any time.
 struct Temporaries {
   static Temporaries& of_process() {
     static auto* const temporaries = new Temporaries;
@@ -50,7 +50,7 @@ struct Temporaries {
     paths.erase(&file);
   }
 
-  /// Once a file has lost its name, another run may give that to its own.
+  /// Checks the name first, since another run may have reused it after this file was renamed or deleted.
   static void remove(const Descriptor& file, const fs::path& path) {
     if (is_name_of(path, file)) ::unlink(path.c_str());
   }
@@ -64,13 +64,14 @@ fs::path temporary_name_in(const fs::path& folder) {
   return folder / fmt::format(".clfit-{:08x}{:08x}.tmp", random(), random());
 }
 
-/// The same in every run, so that the next can remove what a killed one left.
-fs::path passing_name_for(const fs::path& target) {
+/// The name is the same in every run, so that the next run can remove what a killed one left.
+fs::path fixed_temporary_name_for(const fs::path& target) {
   return target.parent_path() /
          fmt::format(".clfit-{:016x}.tmp", std::hash<std::string>()(target.filename().string()));
 }
 
-/// The right to write a file is not the right to rename another over it, which would fail after the job.
+/// In a sticky folder, a user may write another's file but not replace it. This finds that out before the
+/// job.
 void require_replaceable(const std::string& name, const fs::path& target, const struct stat& old) {
   const uid_t user = ::geteuid();
   if (struct stat folder{}; ::stat(target.parent_path().c_str(), &folder) == 0 &&
@@ -84,7 +85,7 @@ void require_replaceable(const std::string& name, const fs::path& target, const 
 
 void reserve_space(const std::string& name, int descriptor, std::size_t size_bytes) {
   std::string detail = fmt::format(" (it needs {})", format_bytes(size_bytes));
-  // Asking first spares other programs a disk that is full for a moment.
+  // Checking first keeps a hopeless reservation from briefly filling the disk for other programs.
   struct stat held {};
   ::fstat(descriptor, &held);
   if (struct statvfs disk{}; ::fstatvfs(descriptor, &disk) == 0 && disk.f_blocks > 0) {
@@ -143,7 +144,7 @@ struct OutputFile::State {
 
   void open_temporary(mode_t mode) {
     const fs::path folder = target.parent_path();
-    // Naming such a file later takes /proc.
+    // An O_TMPFILE file can be given a name later only through /proc.
     if (::access(descriptor_folder, F_OK) == 0) {
       file = Descriptor(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
     }
@@ -156,7 +157,8 @@ struct OutputFile::State {
 
   void require_open() const {
     if (!file.is_open() || has_failed)
-      throw std::logic_error(name + " was used after it was committed or had failed");
+      refuse_at({name}, FindingId::usage, "the file was used after it was committed or had failed",
+                "open it again.");
   }
 
   void lock_shared(const Interval& bytes) {
@@ -201,7 +203,7 @@ struct OutputFile::State {
 
   void publish() {
     if (temporary.empty()) {
-      fs::path path = passing_name_for(target);
+      fs::path path = fixed_temporary_name_for(target);
       remove_if_unlocked(path);
       if (link_as(target)) return;
       // A link cannot replace a file; a rename can.
@@ -232,7 +234,7 @@ OutputFile::OutputFile(const fs::path& path, Kind kind) : state_(std::make_uniqu
   if (failure) refuse(write_finding(state.name, failure.value()));
 
   if (const auto number = descriptor_named_by(target)) {
-    // Opening it anew would lose the position in a redirected file.
+    // Reopening it would lose the position in a redirected file.
     state.file = Descriptor(::fcntl(*number, F_DUPFD_CLOEXEC, 0));
     // A descriptor that closes on exec was not inherited: it is one of this process's own files.
     if (!state.file.is_open() || (::fcntl(*number, F_GETFL) & O_ACCMODE) == O_RDONLY ||
@@ -286,9 +288,9 @@ OutputFile::OutputFile(const fs::path& path, const std::string& suffix, bool cre
                          creates ? "" : " (every rank must see the output's folder)"));
   }
   state.is_creator = creates;
-  // An earlier run may have made it before there was a file to replace.
+  // An earlier run may have created it with wider permissions, when there was no file to replace.
   if (creates && replaces) ::fchmod(state.file.number(), owner_only_mode);
-  // Until the caller knows better: it may hold an earlier run's work.
+  // It may hold an earlier run's work, so it is kept until the caller says otherwise.
   struct stat held {};
   state.is_kept = !creates || ::fstat(state.file.number(), &held) != 0 || held.st_size > 0;
   state.name_temporary(part);
@@ -375,7 +377,7 @@ void OutputFile::map(const AddressRange& range) {
   if (!state.target.empty()) {
     if (state.is_creator) {
       reserve_space(state.name, state.file.number(), size_bytes);
-      // An earlier run's file may have been added to.
+      // A file that an earlier run left may be longer than needed.
       if (::ftruncate(state.file.number(), static_cast<off_t>(size_bytes)) != 0) state.abandon(errno);
     }
     const void* const start = ::mmap(range.bytes().data(), size_bytes, PROT_READ | PROT_WRITE,

@@ -27,9 +27,10 @@ class OutputFile {
   /// Refuses a directory, a missing folder, a place that cannot be written and a file that is claimed
   /// already.
   explicit OutputFile(const std::filesystem::path& path, Kind kind = Kind::output);
-  /// A file whose temporary has a name that other processes and later runs know: the final one with `suffix`.
-  /// With `creates` it is made if need be, and locked; otherwise another process has done that. It starts as
-  /// kept, unless it is this process's and empty. Refuses a place that is not a plain file.
+  /// Names the temporary file `path` + `suffix`, so that other processes and later runs can find it. With
+  /// `creates` it is made if need be, and locked; otherwise another process has done that. It is kept if not
+  /// committed (see set_kept()), unless this process creates it and finds it empty. Refuses a place that is
+  /// not a plain file.
   OutputFile(const std::filesystem::path& path, const std::string& suffix, bool creates);
   OutputFile(OutputFile&& other) noexcept;
   OutputFile& operator=(OutputFile&& other) noexcept;
@@ -38,10 +39,10 @@ class OutputFile {
   /// Appends, unbuffered. After a failure the file can no longer be committed.
   void write(std::string_view bytes);
 
-  /// Instead of write(), for a format that goes back to earlier bytes. A pipe cannot.
+  /// Is used in place of write() for a format that goes back to earlier bytes. It fails on a pipe.
   void write_at(std::uint64_t offset_bytes, std::string_view bytes);
 
-  /// As write_at(), for a file that other machines write too. NFS writes back whole pages, which would undo
+  /// Is write_at() for a file that other machines write too. NFS writes back whole pages, which would undo
   /// another machine's bytes in the same page, so the pages stay locked until release_shared() has stored
   /// them.
   void write_shared_at(std::uint64_t offset_bytes, std::string_view bytes);
@@ -49,17 +50,17 @@ class OutputFile {
   /// Makes the memory from map() show all that other machines have written and released.
   void see_shared_writes();
 
-  /// Once, instead of write(): puts the whole file at the range's addresses. It is zeros, unless an earlier
-  /// run left more. The disk space is reserved now, so that writing to the memory cannot fail.
+  /// Is called once, in place of write(), and maps the whole file at the range's addresses. It holds zeros,
+  /// or what an earlier run left. The disk space is reserved now, so that writing to the memory cannot fail.
   void map(const AddressRange& range);
 
   /// Empties the temporary file.
   void clear();
-  /// Whether a named temporary file stays if it is not committed.
+  /// Sets whether a named temporary file stays if it is not committed.
   void set_kept(bool is_kept);
   void flush();
 
-  /// The slow part of commit(), which leaves an old file alone: all bytes reach the disk or the pipe.
+  /// Does the slow part of commit(), getting all bytes to the disk or the pipe, and leaves an old file alone.
   void complete();
   /// Completes the file and gives it its name. Both are on the disk when it returns.
   void commit();
@@ -69,7 +70,7 @@ class OutputFile {
   std::unique_ptr<State> state_;
 };
 
-/// For a process that is about to end without its destructors. Any thread may call it.
+/// Cleans up for a process that is about to end without running destructors. Any thread may call it.
 void remove_temporary_files();
 
 /// The finding for a write that failed with this errno.

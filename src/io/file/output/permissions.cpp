@@ -24,7 +24,7 @@ int copy_permissions(const std::filesystem::path& model, const Descriptor& file)
     const ssize_t size_bytes = ::getxattr(model.c_str(), name, value.data(), value.size());
     return size_bytes < 0 || ::fsetxattr(file.number(), name, value.data(), size_bytes, 0) == 0;
   };
-  // A new file inherits its folder's default list, which the old one may not have had.
+  // A new file inherits its folder's default access control list, which the old one may not have had.
   constexpr const char* posix_list = "system.posix_acl_access";
   ::fremovexattr(file.number(), posix_list);
   if (!copy_attribute(posix_list)) return errno;

@@ -1,4 +1,4 @@
-// Who may read and write a file that takes another's place.
+// Carries permissions over to a file that replaces another.
 #pragma once
 
 #include <sys/stat.h>

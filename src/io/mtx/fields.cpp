@@ -1,4 +1,4 @@
-#include "io/text/fields.hpp"
+#include "io/mtx/fields.hpp"
 
 namespace clfit::io {
 namespace {

@@ -1,12 +1,12 @@
-// From entries in any order to a CSR matrix.
+// Builds a CSR matrix from entries that come in any order.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <span>
 
-#include "io/array.hpp"
-#include "io/entry.hpp"
+#include "clfit/files.hpp"
+#include "io/csr/entry.hpp"
 #include "io/file/error.hpp"
 
 namespace clfit::io {
@@ -14,7 +14,7 @@ namespace clfit::io {
 struct MatrixFacts {
   std::uint64_t rows = 0;
   std::uint64_t columns = 0;
-  std::uint64_t entries = 0;  ///< As stored: before mirroring and summing.
+  std::uint64_t entries = 0;  ///< Counted as the file stores them, before mirroring and summing.
   Symmetry symmetry = Symmetry::general;
 };
 
@@ -28,9 +28,9 @@ class CsrBuilder {
   /// The entries must lie inside the matrix, and not exceed the declared number in all.
   virtual void add(std::span<const Entry<Value>> entries) = 0;
 
-  /// Once: the matrix with its symmetry expanded, columns sorted, and duplicates summed in the order added.
+  /// Is called once. The result has its symmetry expanded, columns sorted, and duplicates summed in order.
   /// Refuses a symmetric matrix that was given both (i, j) and (j, i), and a sum of integers that overflows.
-  virtual CsrMatrix finish() = 0;
+  virtual CsrArrays finish() = 0;
 };
 
 }  // namespace clfit::io

@@ -1,4 +1,4 @@
-#include "io/sparse.hpp"
+#include "io/csr/matrix.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
-#include "io/convert.hpp"
+#include "io/convert/convert.hpp"
 #include "io/file/memory.hpp"
 #include "io/file/scratch.hpp"
 
@@ -27,6 +27,8 @@ void set_index(void* indices, TypeKind kind, std::size_t position, std::uint64_t
   }
 }
 
+const std::byte* first_byte(const ConstArrayView& array) { return static_cast<const std::byte*>(array.data); }
+
 bool is_all_zero_bytes(const std::byte* value, std::size_t size_bytes) {
   return std::all_of(value, value + size_bytes, [](std::byte part) { return part == std::byte{}; });
 }
@@ -34,8 +36,8 @@ bool is_all_zero_bytes(const std::byte* value, std::size_t size_bytes) {
 /// Makes a matrix in scratch memory from entries that can be listed twice: once to count those of each row,
 /// and once to put them in place. `list` calls its argument with the row, column and address of each value.
 template <class List>
-CsrMatrix listed_by_rows(const Place& place, std::size_t rows, std::size_t columns, const Array& source,
-                         List list) {
+CsrArrays csr_from_listing(const Place& place, std::size_t rows, std::size_t columns,
+                           const ConstArrayView& source, List list) {
   require_sparse_size(place, rows, columns, source.element_count());
   const std::string what = "its copy in CSR format";
   // Element `row + 1` is where the row's next entry goes, and so ends as the offset of the next row.
@@ -56,8 +58,8 @@ CsrMatrix listed_by_rows(const Place& place, std::size_t rows, std::size_t colum
     std::memcpy(values.as<std::byte>() + entry * value_bytes, value, value_bytes);
   });
   return {rows, columns,
-          converted(std::move(offsets).into_array(numeric_type(TypeKind::i64), {rows + 1}),
-                    index_kind(entries), place.name),
+          convert_kind(std::move(offsets).into_array(numeric_type(TypeKind::i64), {rows + 1}),
+                       index_kind(entries), place.name),
           std::move(indices).into_array(column_type, {entries}),
           std::move(values).into_array(source.type, {entries})};
 }
@@ -95,7 +97,7 @@ void require_dense_size(const Place& place, std::uint64_t rows, std::uint64_t co
                  saturating_multiply(saturating_multiply(rows, columns), value_bytes));
 }
 
-CsrMatrix sparse_from_dense(const Place& place, const Array& array, Zeros zeros) {
+CsrArrays sparse_from_dense(const Place& place, const ConstArrayView& array, Zeros zeros) {
   if (!is_number(array.type.kind) && array.type.kind != TypeKind::boolean) {
     refuse_at(place, FindingId::wrong_element_type,
               fmt::format("its elements are {}, but a matrix needs numbers", kind_name(array.type.kind)),
@@ -109,9 +111,9 @@ CsrMatrix sparse_from_dense(const Place& place, const Array& array, Zeros zeros)
   const std::size_t rows = array.shape[0];
   const std::size_t columns = array.shape[1];
   const std::size_t value_bytes = array.type.size_bytes;
-  const Array dense = in_c_order(array);
-  return listed_by_rows(place, rows, columns, dense, [&](auto add) {
-    const std::byte* value = dense.data;
+  const ConstArrayView dense = convert_to_row_major(array);
+  return csr_from_listing(place, rows, columns, dense, [&](auto add) {
+    const std::byte* value = first_byte(dense);
     for (std::size_t row = 0; row < rows && columns > 0; ++row) {
       for (std::size_t column = 0; column < columns; ++column, value += value_bytes) {
         if (zeros == Zeros::keep || !is_all_zero_bytes(value, value_bytes)) add(row, column, value);
@@ -120,33 +122,33 @@ CsrMatrix sparse_from_dense(const Place& place, const Array& array, Zeros zeros)
   });
 }
 
-CsrMatrix sparse_from_diagonals(const Place& place, std::size_t rows, std::size_t columns,
-                                const Array& offsets, const Array& diagonals) {
-  const Array stored = in_c_order(diagonals);
+CsrArrays sparse_from_diagonals(const Place& place, std::size_t rows, std::size_t columns,
+                                const ConstArrayView& offsets, const ConstArrayView& diagonals) {
+  const ConstArrayView stored = convert_to_row_major(diagonals);
   const std::size_t value_bytes = stored.type.size_bytes;
   const auto width = static_cast<std::int64_t>(std::min(columns, stored.shape[1]));
   // Taking the diagonals from left to right leaves each row sorted.
   std::vector<std::size_t> order(offsets.element_count());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t diagonal) { return index_at(offsets, diagonal); });
-  return listed_by_rows(place, rows, columns, stored, [&](auto add) {
+  return csr_from_listing(place, rows, columns, stored, [&](auto add) {
     for (const std::size_t diagonal : order) {
       const std::int64_t offset = index_at(offsets, diagonal);
       for (std::int64_t column = std::max<std::int64_t>(offset, 0); column < width; ++column) {
         const std::size_t row = static_cast<std::size_t>(column) - static_cast<std::size_t>(offset);
-        const std::byte* value = stored.data + (diagonal * stored.shape[1] + column) * value_bytes;
+        const std::byte* value = first_byte(stored) + (diagonal * stored.shape[1] + column) * value_bytes;
         if (row < rows && !is_all_zero_bytes(value, value_bytes)) add(row, column, value);
       }
     }
   });
 }
 
-CsrMatrix sparse_from_blocks(const Place& place, const CsrMatrix& blocks) {
-  const Array stored = in_c_order(blocks.values);
+CsrArrays sparse_from_blocks(const Place& place, const CsrArrays& blocks) {
+  const ConstArrayView stored = convert_to_row_major(blocks.values);
   const std::size_t height = stored.shape[1];
   const std::size_t width = stored.shape[2];
-  return listed_by_rows(place, blocks.rows * height, blocks.columns * width, stored, [&](auto add) {
-    const std::byte* value = stored.data;
+  return csr_from_listing(place, blocks.rows * height, blocks.columns * width, stored, [&](auto add) {
+    const std::byte* value = first_byte(stored);
     for (std::size_t block_row = 0, block = 0; block_row < blocks.rows; ++block_row) {
       for (const std::size_t end = index_at(blocks.row_offsets, block_row + 1); block < end; ++block) {
         const std::size_t first_column = index_at(blocks.column_indices, block) * width;
@@ -159,15 +161,15 @@ CsrMatrix sparse_from_blocks(const Place& place, const CsrMatrix& blocks) {
   });
 }
 
-Array dense_from_sparse(const Place& place, const CsrMatrix& matrix) {
+ConstArrayView dense_from_sparse(const Place& place, const CsrArrays& matrix) {
   const std::size_t value_bytes = matrix.values.type.size_bytes;
   require_dense_size(place, matrix.rows, matrix.columns, value_bytes);
   Pages pages(matrix.rows * matrix.columns * value_bytes);
   for (std::size_t row = 0, entry = 0; row < matrix.rows; ++row) {
     for (const std::size_t end = index_at(matrix.row_offsets, row + 1); entry < end; ++entry) {
       const std::size_t position = row * matrix.columns + index_at(matrix.column_indices, entry);
-      std::memcpy(pages.as<std::byte>() + position * value_bytes, matrix.values.data + entry * value_bytes,
-                  value_bytes);
+      std::memcpy(pages.as<std::byte>() + position * value_bytes,
+                  first_byte(matrix.values) + entry * value_bytes, value_bytes);
     }
   }
   return std::move(pages).into_array(matrix.values.type, {matrix.rows, matrix.columns});

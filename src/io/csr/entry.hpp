@@ -1,4 +1,4 @@
-// One stored value of a matrix, and what it implies across the diagonal.
+// An entry of a sparse matrix, and its mirror image under a symmetry.
 #pragma once
 
 #include <complex>

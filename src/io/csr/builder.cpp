@@ -1,7 +1,7 @@
-// Entries are dealt into bands of consecutive rows as they arrive. A band is about the size of a core's
+// Entries are distributed into bands of consecutive rows as they arrive. A band is about the size of a core's
 // cache, so sorting it is quick whatever the file's order, and it is freed as soon as its part of the matrix
 // is written, so the entries and the matrix are never both in memory whole.
-#include "io/csr_builder.hpp"
+#include "io/csr/builder.hpp"
 
 #include <fmt/format.h>
 
@@ -14,20 +14,20 @@
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
 #include "base/host/parallel.hpp"
-#include "io/convert.hpp"
+#include "io/convert/convert.hpp"
+#include "io/csr/matrix.hpp"
 #include "io/file/memory.hpp"
-#include "io/sparse.hpp"
 
 namespace clfit::io {
 namespace {
 
-/// `Index` is unsigned, and holds a row, a count of entries, or twice a column.
+/// `Index` is an unsigned type wide enough for a row, a count of entries, or twice a column.
 template <class Value, class Index>
 class BandedBuilder final : public CsrBuilder<Value> {
  public:
   BandedBuilder(Place place, const MatrixFacts& facts, std::uint64_t most_entries)
       : place_(std::move(place)), facts_(facts) {
-    // All entries but those on the diagonal are mirrored.
+    // Under a symmetry, every entry off the diagonal is stored twice.
     const std::uint64_t least_entries =
         std::max(facts.entries, most_entries - std::min(most_entries, facts.rows));
     require_memory(place_, describe_size(facts.rows, facts.columns, facts.entries),
@@ -37,7 +37,7 @@ class BandedBuilder final : public CsrBuilder<Value> {
     constexpr std::uint64_t most_bands = 1024;
     const std::uint64_t wanted = std::clamp<std::uint64_t>(most_entries / band_entries, 1, most_bands);
     while ((facts.rows >> band_shift_) > wanted) ++band_shift_;
-    // What is wrong with the entries as a whole is on no line of a file.
+    // Later refusals concern the entries as a whole, so they name no line.
     place_.line = 0;
     bands_.resize(divide_up(facts.rows, std::uint64_t{1} << band_shift_));
   }
@@ -50,23 +50,23 @@ class BandedBuilder final : public CsrBuilder<Value> {
     }
   }
 
-  CsrMatrix finish() override {
+  CsrArrays finish() override {
     std::size_t count = 0;
     for (Band& band : bands_) band.first = std::exchange(count, count + band.count);
-    // Small pages, unlike huge ones, can be those that a band has just freed.
+    // These are not huge pages, so that they can reuse the small pages that the bands free.
     offsets_ = Pages((facts_.rows + 1) * sizeof(Index));
     keys_ = Pages(count * sizeof(Index));
     values_ = Pages(count * sizeof(Value));
     parallel_for(bands_.size(), [this](std::size_t band) {
       distribute(band);
-      tidy(band);
+      sort_and_sum_rows(band);
     });
     count = close_gaps();
 
     const ElementType index_type = numeric_type(sizeof(Index) == 4 ? TypeKind::i32 : TypeKind::i64);
     return {facts_.rows, facts_.columns,
-            converted(std::move(offsets_).into_array(index_type, {facts_.rows + 1}), index_kind(count)),
-            converted(std::move(keys_).into_array(index_type, {count}), index_kind(facts_.columns)),
+            convert_kind(std::move(offsets_).into_array(index_type, {facts_.rows + 1}), index_kind(count)),
+            convert_kind(std::move(keys_).into_array(index_type, {count}), index_kind(facts_.columns)),
             std::move(values_).into_array(numeric_type(value_kind<Value>), {count})};
   }
 
@@ -81,7 +81,7 @@ class BandedBuilder final : public CsrBuilder<Value> {
   struct Band {
     Pages items;
     std::size_t count = 0;
-    std::size_t first = 0;  ///< Its place in the matrix if no band had duplicates.
+    std::size_t first = 0;  ///< Where its entries start in the matrix, before duplicates are summed.
   };
 
   static constexpr std::size_t step_items = 4096;
@@ -100,7 +100,7 @@ class BandedBuilder final : public CsrBuilder<Value> {
     if (band.count % step_items == 0) extend(band);
     Item* const item = band.items.template as<Item>() + band.count++;
     *item = {static_cast<Index>(row), static_cast<Index>(key), value};
-    // The processor does not follow hundreds of streams by itself.
+    // The hardware prefetcher cannot follow hundreds of bands at once.
     __builtin_prefetch(item + 8, 1);
   }
 
@@ -132,7 +132,7 @@ class BandedBuilder final : public CsrBuilder<Value> {
   }
 
   /// Sorts each row, sums its duplicates, and turns keys into columns.
-  void tidy(std::size_t index) {
+  void sort_and_sum_rows(std::size_t index) {
     Band& band = bands_[index];
     auto* const keys = keys_.as<Index>();
     auto* const values = values_.as<Value>();
@@ -164,7 +164,7 @@ class BandedBuilder final : public CsrBuilder<Value> {
 
   static constexpr std::size_t short_row = 128;
 
-  /// Counts what goes before each entry. That is quadratic, but has no branch to mispredict, and vectorises.
+  /// Places each entry by counting the smaller keys. That is quadratic, but has no branches, and vectorises.
   static void sort_short_row(Index* keys, Value* values, std::size_t count) {
     constexpr std::size_t lanes = 8;
     std::array<Index, short_row> old_keys;

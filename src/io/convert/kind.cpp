@@ -1,12 +1,10 @@
-#include "io/convert.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
-#include <complex>
-#include <cstring>
+#include <bit>
+#include <cmath>
 #include <mutex>
 #include <stdexcept>
 #include <utility>
@@ -15,14 +13,15 @@
 #include "base/element_type.hpp"
 #include "base/half.hpp"
 #include "base/host/parallel.hpp"
+#include "io/convert/convert.hpp"
 #include "io/file/scratch.hpp"
 
 namespace clfit::io {
 namespace {
 
-/// A stored bool, which may be any byte.
-struct Truth {
-  explicit Truth(bool value) : byte(value ? 1 : 0) {}
+/// A bool as NumPy stores it: any byte but zero is true.
+struct StoredBool {
+  explicit StoredBool(bool value) : byte(value ? 1 : 0) {}
   explicit operator std::int64_t() const { return byte != 0 ? 1 : 0; }
   std::uint8_t byte;
 };
@@ -43,13 +42,13 @@ auto with_part_type(TypeKind kind, Action action) {
     case TypeKind::f16: return action(static_cast<Half*>(nullptr));
     case TypeKind::f32: case TypeKind::c64: return action(static_cast<float*>(nullptr));
     case TypeKind::f64: case TypeKind::c128: return action(static_cast<double*>(nullptr));
-    case TypeKind::boolean: return action(static_cast<Truth*>(nullptr));
+    case TypeKind::boolean: return action(static_cast<StoredBool*>(nullptr));
     default: throw std::logic_error("not a number type");
   }
   // clang-format on
 }
 
-/// Whether `rounded`, the nearest floating-point value to `value`, is as good as it under Rounding::strict.
+/// Whether Rounding::strict accepts `rounded`, the nearest floating-point value, in place of `value`.
 template <class Wide>
 bool is_faithful(Wide value, double rounded) {
   if constexpr (std::is_floating_point_v<Wide>) {
@@ -64,8 +63,8 @@ bool is_faithful(Wide value, double rounded) {
 /// Stores `value`, or the nearest floating-point value; false if the target cannot hold it.
 template <class Wide, class Target>
 bool narrow(Wide value, Target& target) {
-  if constexpr (std::is_same_v<Target, Truth>) {
-    target = Truth(value != 0);
+  if constexpr (std::is_same_v<Target, StoredBool>) {
+    target = StoredBool(value != 0);
     return true;
   } else if constexpr (std::is_same_v<Target, Half>) {
     target = Half(static_cast<double>(value));
@@ -85,24 +84,24 @@ bool narrow(Wide value, Target& target) {
   }
 }
 
-std::string format_index(const Array& array, std::size_t position) {
+std::string format_index(const ConstArrayView& array, std::size_t position) {
   std::vector<std::size_t> index(array.shape.size());
   for (std::size_t step = 0; step < index.size(); ++step) {
-    const std::size_t axis = array.fortran_order ? step : index.size() - 1 - step;
+    const std::size_t axis = array.layout == Layout::column_major ? step : index.size() - 1 - step;
     index[axis] = position % array.shape[axis];
     position /= array.shape[axis];
   }
   return fmt::format("[{}]", fmt::join(index, ", "));
 }
 
-/// Converts through a type that holds every source value exactly, which takes far less code than each pair
-/// of types would. A complex number counts as two parts.
+/// Converts through `Wide`, a type that holds every source value exactly, which takes far less code than a
+/// loop for each pair of types. A part is one lane of a vector, or half of a complex number.
 template <class Wide>
 struct Conversion {
   static constexpr std::size_t block_parts = 2048;
   static constexpr std::size_t task_parts = 256 * block_parts;
 
-  const Array& source;
+  const ConstArrayView& source;
   TypeKind kind;
   std::string_view name;
   Rounding rounding;
@@ -128,11 +127,17 @@ struct Conversion {
     const std::size_t count = std::min(block_parts, part_count() - first);
     with_part_type(source.type.kind, [&]<class Part>(Part*) {
       if constexpr (std::is_constructible_v<Wide, Part>) {
-        const Part* parts = reinterpret_cast<const Part*>(source.data) + first;
+        // A user's data need not be aligned, so it is read as bytes.
+        using Stored = std::array<std::byte, sizeof(Part)>;
+        const Stored* parts = static_cast<const Stored*>(source.data) + first;
         std::transform(parts, parts + count, block.begin(),
-                       [](Part part) { return static_cast<Wide>(part); });
+                       [](const Stored& part) { return static_cast<Wide>(std::bit_cast<Part>(part)); });
       }
     });
+    // The fourth lane of a vector of three is padding, and may hold anything.
+    for (std::size_t index = 0; source.type.lanes == 3 && index < count; ++index) {
+      if (index / parts_of(source.type.kind) % 4 == 3) block[index] = 0;
+    }
     return count;
   }
 
@@ -154,12 +159,13 @@ struct Conversion {
     });
   }
 
-  /// For a value that overflowed, underflowed or is another whole number now.
+  /// Decides whether `rounding` allows a value that overflowed, underflowed or became another whole number.
   void check_rounding(Wide value, double rounded, std::size_t part) const {
     if (std::isinf(rounded)) refuse_part(value, part);
     if (rounding == Rounding::requested && (rounded != 0 || is_negligible(static_cast<double>(value))))
       return;
-    if (rounded != 0) refuse_part(value, part, ": it would become another whole number", accept_rounding_fix);
+    if (rounded != 0)
+      refuse_part(value, part, ": it would become another whole number", accept_rounding_fix());
     refuse_part(value, part, ": it would become zero");
   }
 
@@ -175,81 +181,34 @@ struct Conversion {
     return std::abs(value) * exact_whole_limit(part_kind(kind)) <= largest;
   }
 
-  [[noreturn]] void refuse_part(
-      Wide value, std::size_t part, std::string_view reason = "",
-      std::string_view fix = "use a type that holds it, or scale or round the data.") const {
+  [[noreturn]] void refuse_part(Wide value, std::size_t part, std::string_view reason = "",
+                                Fix fix = "use a type that holds it, or scale or round the data.") const {
     const std::size_t element =
         part / parts_of(source.type.kind) * scalar_bytes(source.type.kind) / source.type.size_bytes;
     refuse_at({std::string(name)}, FindingId::value_out_of_range,
               fmt::format("the value {} at index {} does not fit {}{}", value, format_index(source, element),
                           kind_name(kind), reason),
-              std::string(fix));
+              std::move(fix));
   }
-};
-
-/// Copies tiles between the first axis, contiguous in the source, and the last, contiguous in the target.
-class Transposition {
- public:
-  Transposition(const Array& source, std::vector<std::size_t> extents, std::byte* target)
-      : source_(source), extents_(std::move(extents)), target_(target) {}
-
-  void run() const {
-    const std::size_t tile_count = middle_count_ * row_tiles_ * column_tiles_;
-    constexpr std::size_t task_tiles = 256;
-    parallel_for(divide_up(tile_count, task_tiles), [&](std::size_t task) {
-      for (std::size_t tile = task * task_tiles; tile < std::min(tile_count, (task + 1) * task_tiles);
-           ++tile) {
-        // A constant size lets the compiler turn each memcpy into one move.
-        const std::size_t size_bytes = source_.type.size_bytes;
-        if (size_bytes == 4) {
-          copy_tile(tile, std::integral_constant<std::size_t, 4>());
-        } else if (size_bytes == 8) {
-          copy_tile(tile, std::integral_constant<std::size_t, 8>());
-        } else {
-          copy_tile(tile, size_bytes);
-        }
-      }
-    });
-  }
-
- private:
-  static constexpr std::size_t tile_side = 32;
-
-  template <class Size>
-  void copy_tile(std::size_t tile, Size size_bytes) const {
-    const std::size_t first_column = tile % column_tiles_ * tile_side;
-    const std::size_t first_row = tile / column_tiles_ % row_tiles_ * tile_side;
-    const std::size_t source_middle = tile / column_tiles_ / row_tiles_;
-    std::size_t target_middle = 0;
-    for (std::size_t axis = 1, rest = source_middle; axis + 1 < extents_.size(); rest /= extents_[axis++]) {
-      target_middle = target_middle * extents_[axis] + rest % extents_[axis];
-    }
-    const std::size_t source_step = middle_count_ * rows_ * size_bytes;
-    const std::size_t width = std::min(tile_side, columns_ - first_column);
-    for (std::size_t row = first_row; row < std::min(rows_, first_row + tile_side); ++row) {
-      const std::byte* from =
-          source_.data + (source_middle * rows_ + row) * size_bytes + first_column * source_step;
-      std::byte* to =
-          target_ + ((row * middle_count_ + target_middle) * columns_ + first_column) * size_bytes;
-      for (std::size_t column = 0; column < width; ++column) {
-        std::memcpy(to + column * size_bytes, from + column * source_step, size_bytes);
-      }
-    }
-  }
-
-  const Array& source_;
-  std::vector<std::size_t> extents_;
-  std::byte* target_;
-  std::size_t rows_ = extents_.front();
-  std::size_t columns_ = extents_.back();
-  std::size_t middle_count_ = element_count_of(extents_) / rows_ / columns_;
-  std::size_t row_tiles_ = divide_up(rows_, tile_side);
-  std::size_t column_tiles_ = divide_up(columns_, tile_side);
 };
 
 }  // namespace
 
-Array converted(const Array& array, TypeKind kind, std::string_view name, Rounding rounding) {
+void require_known_size(const Place& place, const ElementType& type) {
+  const std::size_t implied_bytes = numeric_type(type.kind, type.lanes).size_bytes;
+  if (type.size_bytes == 0 || (scalar_bytes(type.kind) > 0 && type.size_bytes != implied_bytes)) {
+    refuse_at(place, FindingId::wrong_element_type,
+              fmt::format("an element of type {} cannot have a size of {} bytes", opencl_name(type),
+                          type.size_bytes),
+              "make the type with numeric_type(), or give a struct its size.");
+  }
+  for (const Field& field : type.fields) {
+    if (scalar_bytes(field.type.kind) > 0 || field.type.size_bytes > 0) require_known_size(place, field.type);
+  }
+}
+
+ConstArrayView convert_kind(const ConstArrayView& array, TypeKind kind, std::string_view name,
+                            Rounding rounding) {
   const TypeKind from = array.type.kind;
   if (from == kind) return array;
   const Place place{std::string(name)};
@@ -274,23 +233,7 @@ Array converted(const Array& array, TypeKind kind, std::string_view name, Roundi
   } else {
     Conversion<std::int64_t>{array, kind, name, rounding, copy.as<void>()}.run();
   }
-  Array result = array;
-  result.type = type;
-  return stored_in(std::move(copy).into_bytes(size_bytes), result);
-}
-
-Array in_c_order(const Array& array) {
-  std::vector<std::size_t> extents = array.shape;
-  std::erase(extents, 1);
-  if (!array.fortran_order || extents.size() < 2 || array.size_bytes() == 0) {
-    Array same = array;
-    same.fortran_order = false;
-    return same;
-  }
-  Scratch copy({"the array of shape " + format_shape(array.shape)}, "its copy in C order",
-               array.size_bytes());
-  Transposition(array, std::move(extents), copy.as<std::byte>()).run();
-  return std::move(copy).into_array(array.type, array.shape);
+  return std::move(copy).into_array(type, array.shape, array.layout);
 }
 
 }  // namespace clfit::io
