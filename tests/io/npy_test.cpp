@@ -108,8 +108,9 @@ TEST_F(Npy, BadFilesAreRefusedByCause) {
 }
 
 /// The elements of a new file, behind their header.
-std::span<std::byte> map_elements(OutputFile& output, const NpyLayout& layout) {
-  const AddressRange range({}, layout.header.size() + layout.data_bytes);
+std::span<std::byte> map_elements(OutputFile& output, const std::filesystem::path& path,
+                                  const NpyLayout& layout) {
+  const AddressRange range(path, layout.header.size() + layout.data_bytes);
   output.map(range);
   const std::span<std::byte> bytes = range.bytes();
   std::memcpy(bytes.data(), layout.header.data(), layout.header.size());
@@ -119,7 +120,7 @@ std::span<std::byte> map_elements(OutputFile& output, const NpyLayout& layout) {
 void save_zeros(const std::filesystem::path& path, const ElementType& type,
                 const std::vector<std::size_t>& shape) {
   OutputFile output(path);
-  map_elements(output, npy_layout(path, type, shape));
+  map_elements(output, path, npy_layout(path, type, shape));
   output.commit();
 }
 
@@ -128,7 +129,7 @@ TEST_F(Npy, AnOutputStartsAsAlignedZerosAndMayReplaceItsInput) {
   const ConstArrayView input = read_array(path);
   OutputFile output(path);
   const std::span<std::byte> data =
-      map_elements(output, npy_layout(path, numeric_type(TypeKind::u8), {2, 2}, true));
+      map_elements(output, path, npy_layout(path, numeric_type(TypeKind::u8), {2, 2}, true));
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(data.data()) % 128, 0);
   ASSERT_EQ(data.size(), 4);
   std::memcpy(data.data() + 1, input.data, 2);

@@ -38,9 +38,13 @@ std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::
   // The mapping is shared so that, like the file that will replace it, it does not count against `ulimit -d`.
   void* const start =
       ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (const int error_number = errno; start == MAP_FAILED)
-    refuse(
-        write_finding(path.string(), error_number, fmt::format(" (mapping {})", format_bytes(size_bytes))));
+  if (const int error_number = errno; start == MAP_FAILED) {
+    // A size that no address space holds is usually too large for the disk too, which is the clearer cause.
+    std::error_code unknown;
+    const auto disk = std::filesystem::space(std::filesystem::absolute(path, unknown).parent_path(), unknown);
+    refuse(write_finding(path.string(), size_bytes > disk.free ? ENOSPC : error_number,
+                         fmt::format(" (mapping {})", format_bytes(size_bytes))));
+  }
   return {start, [size_bytes](void* mapping) { ::munmap(mapping, size_bytes); }};
 }
 
