@@ -49,7 +49,7 @@ TextDecoder::TextDecoder(const char* encoding, std::string_view name) : encoding
   iconv_t opened = ::iconv_open("UTF-8", encoding);
   if (reinterpret_cast<std::intptr_t>(opened) == -1) {
     refuse(FindingId::unsupported_format,
-           fmt::format("{} is in {}, which this system cannot convert.", name, encoding),
+           fmt::format("{}: it is in {}, which this system cannot convert.", name, encoding),
            "save it as UTF-8.");
   }
   converter_.reset(opened, ::iconv_close);
@@ -65,7 +65,7 @@ std::string TextDecoder::decode_some(std::string_view& bytes) {
   std::size_t to_bytes = text.size();
   ::iconv(converter_.get(), &from, &from_bytes, &to, &to_bytes);
   if (from == bytes.data()) {
-    refuse(FindingId::damaged_file, fmt::format("{} is damaged: it is not valid {}.", name_, encoding_),
+    refuse(FindingId::damaged_file, fmt::format("{}: it is not valid {}.", name_, encoding_),
            "copy or download it again in binary mode, or save it as UTF-8.");
   }
   bytes.remove_prefix(from - bytes.data());
