@@ -104,7 +104,7 @@ Inputs check_journal_seeds() {
 
 /// A fuzzer would never hit a record's hash, so the input is the records, each behind two bytes of length.
 void read_resume_journal(std::string_view records) {
-  std::string bytes = "clfit-journal\n" + number_bytes(1, 8);
+  std::string bytes = "clfit-journal\n" + number_bytes(2, 8);
   while (records.size() > 2) {
     const std::string_view record = records.substr(2, little_endian(records.substr(0, 2)));
     bytes += WireWriter().text(record).number(hash_of(std::as_bytes(std::span(record)))).take();
@@ -120,11 +120,11 @@ void read_resume_journal(std::string_view records) {
 
 Inputs resume_journal_seeds() {
   const std::array<std::byte, 8> row{};
-  checkpoint::WrittenRanges receipt;
-  for (const std::uint64_t offset_bytes : {0, 16, 32, 100}) receipt.add(0, offset_bytes, row);
+  checkpoint::WrittenRanges written;
+  for (const std::uint64_t offset_bytes : {0, 16, 32, 100}) written.add(0, offset_bytes, row);
   const std::array partials{Output{.region = {0, 8}, .is_partial = true, .bytes = {row.begin(), row.end()}}};
   const std::string plan = WireWriter().number(1).text("A").text("hash").cut({"device", {{}, {}}}).take();
-  const std::string entry = WireWriter().number(1).text(receipt.encoded()).outputs(partials).take();
+  const std::string entry = WireWriter().number(1).text(written.encoded()).outputs(partials).take();
   return {number_bytes(plan.size(), 2) + plan + number_bytes(entry.size(), 2) + entry};
 }
 

@@ -7,7 +7,7 @@
 #include "io/file/descriptor.hpp"
 #include "io/file/whole_file.hpp"
 
-/// The linker sends the readers here. On a machine of 1 MiB, the largest size that they accept is quick to
+/// The linker sends sysinfo() here. On a machine of 1 MiB, the largest size that they accept is quick to
 /// fill. The usual way, a limit on the address space, would stop AddressSanitizer.
 extern "C" int __wrap_sysinfo(struct sysinfo* system) {
   *system = {};

@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
+#include <cstring>
 #include <mutex>
+#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -127,11 +128,13 @@ struct Conversion {
     const std::size_t count = std::min(block_parts, part_count() - first);
     with_part_type(source.type.kind, [&]<class Part>(Part*) {
       if constexpr (std::is_constructible_v<Wide, Part>) {
-        // A user's data need not be aligned, so it is read as bytes.
-        using Stored = std::array<std::byte, sizeof(Part)>;
-        const Stored* parts = static_cast<const Stored*>(source.data) + first;
-        std::transform(parts, parts + count, block.begin(),
-                       [](const Stored& part) { return static_cast<Wide>(std::bit_cast<Part>(part)); });
+        // A user's data need not be aligned. Unlike std::bit_cast, memcpy still lets GCC vectorise the loop.
+        const auto* const bytes = static_cast<const std::byte*>(source.data) + first * sizeof(Part);
+        Part part(0);
+        for (std::size_t index = 0; index < count; ++index) {
+          std::memcpy(static_cast<void*>(&part), bytes + index * sizeof(Part), sizeof(Part));
+          block[index] = static_cast<Wide>(part);
+        }
       }
     });
     // The fourth lane of a vector of three is padding, and may hold anything.
