@@ -22,7 +22,8 @@ struct OutputOptions {
 
 /// The output files of one run of one job. Add them, give their views to the job, run it with
 /// JobOptions::outputs pointing here, and commit. Until commit(), old files of these names stay as they are.
-/// With an engine that ranks share, every rank makes the same calls, and the folder must be a shared one.
+/// With an engine that ranks share, every rank makes the same calls, only the first sees all results, and the
+/// folder must be a shared one.
 class OutputFiles {
  public:
   explicit OutputFiles(const Engine& engine, const OutputOptions& options = {});

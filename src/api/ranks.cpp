@@ -70,7 +70,7 @@ Engine Ranks::open_engine(const EngineOptions& options) const {
 std::string Ranks::from_first(std::string text) const { return state_->channel->from_first(std::move(text)); }
 
 std::optional<Error> Ranks::leave(const std::optional<Error>& failure) const {
-  return state_->channel->part(failure);
+  return state_->channel->leave(failure);
 }
 
 void Ranks::end() const {

@@ -18,7 +18,7 @@ constexpr std::uint64_t round_down(std::uint64_t value, std::uint64_t multiple) 
   return value - value % multiple;
 }
 
-/// Sums and products of sizes that users supply: they stop at `unlimited`, which no limit admits.
+/// Use these two for sizes that users supply. An overflow gives `unlimited`, which exceeds every limit.
 constexpr std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) {
   return a > unlimited - b ? unlimited : a + b;
 }
@@ -27,7 +27,8 @@ constexpr std::uint64_t saturating_multiply(std::uint64_t a, std::uint64_t b) {
   return __builtin_mul_overflow(a, b, &product) ? unlimited : product;
 }
 
-/// The largest value in [low, high] that `fits`. It must hold for `low`, and once false stay false.
+/// Returns the largest value in [low, high] that `fits`, by binary search. `low` must fit, and no value above
+/// one that does not.
 template <class Predicate>
 constexpr std::uint64_t largest_where(std::uint64_t low, std::uint64_t high, Predicate fits) {
   while (low < high) {

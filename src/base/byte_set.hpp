@@ -27,7 +27,7 @@ class ByteSet {
  public:
   static constexpr std::size_t max_runs = 4096;
 
-  /// False, with nothing added, if that would take more than max_runs.
+  /// Returns false, and adds nothing, if the set would then have more than max_runs.
   bool add(ByteRun run) {
     if (run.empty()) return true;
     const auto first =
@@ -43,7 +43,7 @@ class ByteSet {
     return true;
   }
 
-  /// Adds `run`, and where there is no room for that, all that lies between the runs.
+  /// Adds `run`. If the set is full, it also fills the gaps between its runs, so it never misses a byte.
   void add_at_least(ByteRun run) {
     if (!add(run)) add({std::min(run.begin, runs_.front().begin), std::max(run.end, runs_.back().end)});
   }
@@ -69,7 +69,7 @@ class ByteSet {
   [[nodiscard]] ByteRun hull() const {
     return empty() ? ByteRun{} : ByteRun{runs_.front().begin, runs_.back().end};
   }
-  /// In order, none touching another.
+  /// The runs are in order, and none touches another.
   [[nodiscard]] const std::vector<ByteRun>& runs() const { return runs_; }
 
  private:

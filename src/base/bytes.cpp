@@ -35,7 +35,7 @@ std::uint64_t parse_bytes(std::string_view text, std::string_view what) {
       {"tib", 0x1p40},
   }};
   const std::string_view size = trimmed(text);
-  // Unlike a double, this type holds every whole number of bytes.
+  // Unlike a double, a long double holds every whole number of bytes.
   static_assert(std::numeric_limits<long double>::digits >= std::numeric_limits<std::size_t>::digits);
   long double count = 0;
   const auto [rest, status] = std::from_chars(size.data(), size.data() + size.size(), count);

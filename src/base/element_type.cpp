@@ -15,7 +15,7 @@ struct KindFacts {
 };
 
 const KindFacts& facts_of(TypeKind kind) {
-  // In the order of TypeKind.
+  // The entries are in the order of TypeKind.
   static constexpr std::array<KindFacts, 17> table{{
       {"i8", "char", 1},
       {"u8", "uchar", 1},

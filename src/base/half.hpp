@@ -35,7 +35,7 @@ class Half {
     if (std::isnan(magnitude)) return infinity_bits | implied_one / 2;
     if (magnitude >= 0x1p16) return infinity_bits;
     const int exponent = magnitude < 0x1p-14 ? -14 : std::ilogb(magnitude);
-    // The implied one, and any carry out of the rounding, add to the exponent field.
+    // The mantissa's implicit leading bit, and any carry out of the rounding, add to the exponent field.
     return (exponent + 14) * implied_one +
            static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
   }

@@ -32,15 +32,15 @@ struct Region {
   std::uint64_t plane_pitch_bytes = 0;
 
   [[nodiscard]] constexpr bool contiguous() const { return rows == 1 && planes == 1; }
-  /// Without the gaps between rows.
+  /// The size does not count the gaps between rows.
   [[nodiscard]] constexpr std::uint64_t size_bytes() const { return row_bytes * rows * planes; }
-  /// From the first byte to the last, gaps included.
+  /// The span reaches from the first byte to the last, gaps included.
   [[nodiscard]] constexpr std::uint64_t span_bytes() const {
     return row_bytes + (rows - 1) * row_pitch_bytes + (planes - 1) * plane_pitch_bytes;
   }
   [[nodiscard]] constexpr Interval span() const { return {offset_bytes, offset_bytes + span_bytes()}; }
 
-  /// Whether repeated() can describe that repetition.
+  /// Whether repeated() can describe the region repeated like this: a region has only three dimensions.
   [[nodiscard]] constexpr bool can_repeat(std::uint64_t count, std::uint64_t pitch_bytes) const {
     return count <= 1 || planes == 1 || pitch_bytes == planes * plane_pitch_bytes;
   }

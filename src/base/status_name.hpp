@@ -15,7 +15,7 @@ struct StatusName {
 /// Every status of OpenCL 3.0, and the loader's own.
 std::span<const StatusName> status_names();
 
-/// "CL_INVALID_WORK_GROUP_SIZE (-54)", or "status -9999" for a vendor's own code.
+/// Returns "CL_INVALID_WORK_GROUP_SIZE (-54)", for instance, or "status -9999" for a vendor's own code.
 std::string describe_status(int code);
 
 }  // namespace clfit

@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::string_view journal_magic = "clfit-journal\n";
 constexpr std::uint64_t journal_version = 2;
-/// What the closing record has where the others have a slice's number.
+/// The closing record starts with this number, where any other record has that of its piece.
 constexpr std::uint64_t closing_mark = std::numeric_limits<std::uint64_t>::max();
 constexpr std::size_t wire_number_bytes = 8;
 
@@ -117,8 +117,8 @@ JournalContents parse_journal(const io::Place& place, std::string_view bytes) {
   for (std::uint64_t left = plan.number(); left > 0; --left)
     contents.identity.push_back({std::string(plan.text()), std::string(plan.text())});
   update_names(contents.identity);
-  contents.partition = plan.cut();
-  contents.sound_bytes = bytes.size() - rest.size();
+  contents.partition = plan.partition();
+  contents.intact_bytes = bytes.size() - rest.size();
   while (const auto record = take_record(rest)) {
     WireReader wire(*record);
     const std::uint64_t piece = wire.number();
@@ -132,7 +132,7 @@ JournalContents parse_journal(const io::Place& place, std::string_view bytes) {
     if (piece >= contents.partition.pieces.size())
       io::refuse_at(place, FindingId::bad_journal, "the journal names a slice that its plan lacks",
                     start_afresh);
-    contents.sound_bytes = bytes.size() - rest.size();
+    contents.intact_bytes = bytes.size() - rest.size();
   }
   return contents;
 }
@@ -153,7 +153,7 @@ std::optional<JournalContents> JournalFile::read() const {
   if (!mapping && size_bytes > 0) refuse(io::write_finding(path_.string(), errno));
   JournalContents contents =
       parse_journal({path_.string()}, {static_cast<const char*>(mapping.get()), size_bytes});
-  // It holds results, and the release that began it may have let others read it.
+  // The journal holds results, and an earlier release may have made it readable by other users.
   ::fchmod(file_.number(), io::owner_only_mode);
   return contents;
 }
@@ -163,15 +163,15 @@ void JournalFile::begin(const JobIdentity& identity, const Partition& partition)
   record.number(identity.size());
   for (const auto& [name, value] : identity) record.text(name).text(value);
   io::OutputFile beginning(path_, io::OutputFile::Kind::record);
-  beginning.write(magic_and_version() + framed(record.cut(partition).take()));
+  beginning.write(magic_and_version() + framed(record.partition(partition).take()));
   beginning.commit();
   file_ = io::open_locked(path_, O_RDWR | O_APPEND);
   if (const int error_number = errno; !file_.is_open())
     refuse(io::write_finding(path_.string(), error_number));
 }
 
-void JournalFile::go_on_after(std::uint64_t sound_bytes) {
-  if (::ftruncate(file_.number(), static_cast<off_t>(sound_bytes)) != 0 ||
+void JournalFile::continue_after(std::uint64_t intact_bytes) {
+  if (::ftruncate(file_.number(), static_cast<off_t>(intact_bytes)) != 0 ||
       ::lseek(file_.number(), 0, SEEK_END) < 0)
     refuse(io::write_finding(path_.string(), errno));
 }

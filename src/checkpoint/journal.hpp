@@ -26,7 +26,7 @@ using JobIdentity = std::vector<std::pair<std::string, std::string>>;
 struct WrittenRanges {
   struct Run {
     std::uint64_t file = 0;
-    Region bytes;  ///< Of one plane.
+    Region bytes;  ///< The region has one plane.
   };
 
   void add(std::uint64_t file, std::uint64_t offset_bytes, std::span<const std::byte> bytes);
@@ -52,30 +52,31 @@ struct JournalContents {
   std::vector<Entry> entries;
   /// Empty unless the run had begun to put its outputs in place.
   std::vector<ClosedOutput> closing;
-  /// Up to the closing record, or the first that is cut short or damaged.
-  std::uint64_t sound_bytes = 0;
+  /// The length of the journal before its closing record, or before the first record that is cut short or
+  /// damaged.
+  std::uint64_t intact_bytes = 0;
 };
 
-/// Refuses another kind of file, a later version and a damaged beginning.
+/// Refuses another kind of file, another version and a damaged first record.
 JournalContents parse_journal(const io::Place& place, std::string_view bytes);
 
-/// Keeps the file locked from when it finds or begins one, since a run's other locks end as its outputs
-/// appear, and the journal outlasts that.
+/// An open journal. It has a lock of its own, since the locks on a run's outputs end when those get their
+/// names, and the journal is removed only after that.
 class JournalFile {
  public:
   /// The caller holds the lock of the job's first output, so no other run can begin this journal.
   explicit JournalFile(std::filesystem::path path);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  /// None if there is no journal yet.
+  /// Returns nothing if there is no journal yet.
   [[nodiscard]] std::optional<JournalContents> read() const;
 
   /// Starts a new journal, which appears with its beginning complete, in place of any old one.
   void begin(const JobIdentity& identity, const Partition& partition);
-  /// Goes on after the sound part of the old one.
-  void go_on_after(std::uint64_t sound_bytes);
+  /// Cuts the old journal off after its intact records, to append there.
+  void continue_after(std::uint64_t intact_bytes);
 
-  // After either of those.
+  // These two need an earlier call of begin() or continue_after().
 
   void append(std::size_t piece, std::string_view encoded_ranges, std::span<const Output> partials);
   /// Returns when the record is on the disk.

@@ -10,7 +10,7 @@
 namespace clfit::checkpoint {
 namespace {
 
-/// Empty unless it is a plain file that can be read.
+/// Maps the file. The result is empty unless it is a plain file that can be read.
 io::Bytes mapped_if_possible(const std::filesystem::path& path) {
   std::error_code failure;
   const std::uintmax_t size_bytes = std::filesystem::file_size(path, failure);

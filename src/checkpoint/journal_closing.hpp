@@ -15,11 +15,11 @@ struct ClosedOutput {
   /// Whether that file has this header and these elements.
   [[nodiscard]] bool is_in(const std::filesystem::path& file) const;
 
-  std::string path;  ///< From the journal's folder.
+  std::string path;  ///< The path is relative to the journal's folder.
   std::string header;
   std::uint64_t data_bytes = 0;
   std::uint64_t data_hash = 0;
-  /// Of the elements of the file that it replaces, if those may be an input of the job. Otherwise 0.
+  /// The hash of the elements of the old file of this name, if those may be an input of the job; otherwise 0.
   std::uint64_t replaced_hash = 0;
 };
 

@@ -52,10 +52,11 @@ std::optional<OutputSet::Checkpoint> OutputSet::restore() {
       }
     }
     if (past->finished.empty()) {
-      // No sum has been cut yet, and the plan may be what failed.
+      // No finished piece fixes the order of sums yet, and the old plan may be why the run failed, so plan
+      // afresh.
       past.reset();
     } else {
-      journal_->go_on_after(past_->sound_bytes);
+      journal_->continue_after(past_->intact_bytes);
       start_recording();
     }
   }

@@ -156,7 +156,7 @@ void OutputSet::open(exec::JobDescription description) {
     } else {
       open_own(output, io::OutputFile(output.path));
     }
-    output.range->mark_opened();
+    output.range->set_stage(io::AddressRange::Stage::open);
   }
 }
 
@@ -174,6 +174,10 @@ Report OutputSet::run(const Engine& engine, const std::shared_ptr<exec::Operatio
   const auto is_output_file = [this](const void* address) {
     return std::ranges::any_of(files_, [&](const File& output) { return output.range->contains(address); });
   };
+  const auto close_ranges = [](OutputSet* set) {
+    for (const File& output : set->files_) output.range->set_stage(io::AddressRange::Stage::closed);
+  };
+  const std::unique_ptr<OutputSet, decltype(close_ranges)> closes_ranges_at_return(this, close_ranges);
   try {
     Report report = exec::execute(
         engine, operation,

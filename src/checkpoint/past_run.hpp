@@ -19,7 +19,7 @@ inline std::string journal_path_for(const std::string& output_path) { return out
 
 /// Data that a job reads, and that one of its outputs may replace.
 struct InputContent {
-  /// Its entries in the job's identity. The last has the hash.
+  /// These are the positions of its entries in the job's identity. The last entry has the hash.
   std::size_t first_entry = 0;
   std::size_t last_entry = 0;
   std::uint64_t size_bytes = 0;

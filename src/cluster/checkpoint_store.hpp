@@ -26,23 +26,24 @@ class CheckpointStore {
 
   [[nodiscard]] virtual bool is_resumable() const = 0;
 
-  // On the first rank.
+  // Only the first rank calls these three.
 
-  /// Leaves the outputs as the unfinished pieces expect them.
+  /// Returns what an earlier run finished, if anything, and resets the rest of each output to its initial
+  /// contents.
   virtual std::optional<Checkpoint> restore() = 0;
-  /// If there was no past.
+  /// Starts a new checkpoint. It is called if restore() found none.
   virtual void begin(const Partition& partition) = 0;
   virtual void record(std::size_t piece, std::string_view ranges, std::span<const Output> partials) = 0;
 
-  // On every rank.
+  // Every rank calls these two.
 
-  /// `to` lies in one of the job's outputs.
+  /// Writes results to their file. `to` lies in one of the job's outputs.
   virtual void store(std::byte* to, std::span<const std::byte> from) = 0;
   /// Makes the bytes stored since the last call visible to other machines, and returns what a later run needs
   /// in order to trust them.
   virtual std::string take_written_ranges() = 0;
 
-  /// On each rank but the first, after its last piece. Throws if its results cannot be trusted.
+  /// Each rank but the first calls this after its last piece. It throws if its results cannot be trusted.
   virtual void end_share() = 0;
 };
 

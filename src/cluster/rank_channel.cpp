@@ -17,7 +17,7 @@ namespace {
 
 /// MPI's own waits spin, and would take a core from a device.
 template <class Poll>
-RankChannel::Message poll_until_letter(Poll poll) {
+RankChannel::Message poll_until_message(Poll poll) {
   using namespace std::chrono_literals;
   for (auto pause = 20us;; pause = std::min(2 * pause, 500us)) {
     if (auto message = poll()) return std::move(*message);
@@ -67,10 +67,10 @@ std::optional<RankChannel::Message> RankChannel::poll_any() {
 }
 
 RankChannel::Message RankChannel::wait_for_any() {
-  return poll_until_letter([this] { return poll_any(); });
+  return poll_until_message([this] { return poll_any(); });
 }
 
-std::optional<Error> RankChannel::note_parting(const Message& message) {
+std::optional<Error> RankChannel::note_leaving(const Message& message) {
   if (message.kind == Kind::leaving) ++left_count_;
   if (message.kind != Kind::leaving && message.kind != Kind::failure) return std::nullopt;
   WireReader body(message.body);
@@ -90,7 +90,7 @@ std::optional<RankChannel::Message> RankChannel::poll() {
   if (failure_) throw Error(*failure_);
   std::optional<Message> message = poll_any();
   if (!message) return std::nullopt;
-  if (const auto failure = note_parting(*message)) {
+  if (const auto failure = note_leaving(*message)) {
     failure_ = failure;
     // The others wait for this rank, which will not answer now.
     if (is_first()) announce_failure(*failure);
@@ -100,7 +100,7 @@ std::optional<RankChannel::Message> RankChannel::poll() {
 }
 
 RankChannel::Message RankChannel::wait() {
-  return poll_until_letter([this] { return poll(); });
+  return poll_until_message([this] { return poll(); });
 }
 
 std::string RankChannel::from_first(std::string value) {
@@ -127,7 +127,7 @@ void RankChannel::broadcast(std::size_t sender, std::string& bytes) {
   if (rank_count() > 1) communicator_->broadcast(sender, bytes);
 }
 
-std::optional<Error> RankChannel::part(const std::optional<Error>& failure) {
+std::optional<Error> RankChannel::leave(const std::optional<Error>& failure) {
   const auto body_of = [](const std::optional<Error>& error) {
     WireWriter body;
     write_failure(body, error);
@@ -136,7 +136,7 @@ std::optional<Error> RankChannel::part(const std::optional<Error>& failure) {
   if (!is_first()) {
     send(0, Kind::leaving, body_of(failure));
     Message message;
-    while (message.kind != Kind::farewell) message = wait_for_any();
+    while (message.kind != Kind::all_have_left) message = wait_for_any();
     WireReader body(message.body);
     return read_failure(body);
   }
@@ -144,9 +144,9 @@ std::optional<Error> RankChannel::part(const std::optional<Error>& failure) {
   while (left_count_ + 1 < rank_count()) {
     // Others may be waiting for something that will now never come.
     if (first) announce_failure(*first);
-    if (auto told = note_parting(wait_for_any()); !first) first = std::move(told);
+    if (auto told = note_leaving(wait_for_any()); !first) first = std::move(told);
   }
-  for (std::size_t other = 1; other < rank_count(); ++other) send(other, Kind::farewell, body_of(first));
+  for (std::size_t other = 1; other < rank_count(); ++other) send(other, Kind::all_have_left, body_of(first));
   return first;
 }
 

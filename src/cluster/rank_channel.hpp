@@ -14,7 +14,7 @@ namespace clfit::cluster {
 
 class RankChannel {
  public:
-  enum class Kind : char { value, claim, finished, done, failure, leaving, farewell };
+  enum class Kind : char { value, claim, finished, done, failure, leaving, all_have_left };
 
   struct Message {
     std::size_t sender = 0;
@@ -31,7 +31,7 @@ class RankChannel {
   [[nodiscard]] detail::Communicator::Place on_machine() const;
 
   void send(std::size_t receiver, Kind kind, std::string body);
-  /// Both throw the failure of a rank that has called part() or has left, and go on throwing it.
+  /// Once another rank has failed or left, these two throw its failure, now and in every later call.
   std::optional<Message> poll();
   Message wait();
   /// Whether poll() or wait() has thrown.
@@ -41,19 +41,20 @@ class RankChannel {
   std::string from_first(std::string value);
   /// The first rank gets the `value` of each rank, in their order; the others get nothing.
   std::vector<std::string> gather(std::string value);
-  /// As from_first(), from any rank and for any size. Every rank must be known to come.
+  /// Gives every rank the sender's bytes, of any size. It would hang if a rank had failed, so call it only
+  /// after all have reported success.
   void broadcast(std::size_t sender, std::string& bytes);
 
-  /// Every rank's last call, whatever it was doing. Returns the first failure of any.
-  std::optional<Error> part(const std::optional<Error>& failure);
+  /// Each rank calls this last, even in the middle of a job. It returns the first failure of any rank.
+  std::optional<Error> leave(const std::optional<Error>& failure);
 
  private:
-  /// On the first rank: tells all others, once.
+  /// The first rank tells all others of the failure. Later calls do nothing.
   void announce_failure(const Error& failure);
   Message wait_for_any();
   std::optional<Message> poll_any();
   /// Returns the failure that the message announces, if it does.
-  std::optional<Error> note_parting(const Message& message);
+  std::optional<Error> note_leaving(const Message& message);
 
   std::unique_ptr<detail::Communicator> communicator_;
   detail::Communicator::Place place_;

@@ -25,7 +25,7 @@ bool is_device_failure(const Error& error) {
          id == FindingId::device_out_of_memory || id == FindingId::accel_launch_failed;
 }
 
-/// What every rank does.
+/// The part of the protocol that the first rank and the others have in common.
 class RankCoordinator : public exec::PieceCoordinator {
  public:
   RankCoordinator(std::shared_ptr<RankChannel> channel, std::shared_ptr<CheckpointStore> store)
@@ -36,7 +36,7 @@ class RankCoordinator : public exec::PieceCoordinator {
   [[nodiscard]] bool is_resumable() const override { return store_ && store_->is_resumable(); }
 
   void require_same_job(const std::function<void(exec::JobDescription&)>& describe) override {
-    // Ranks with an store have compared their files, which spares them reading all of each.
+    // Ranks that write to output files compared their jobs before they opened those.
     if (store_) return;
     exec::JobDescription description;
     describe(description);
@@ -44,8 +44,8 @@ class RankCoordinator : public exec::PieceCoordinator {
   }
 
  protected:
-  /// Returns the body of a message of the kind `finished`.
-  std::string keep(std::size_t piece, std::vector<Output> outputs) {
+  /// Puts a finished piece's outputs in their places, and returns the body of the message that announces it.
+  std::string store_outputs(std::size_t piece, std::vector<Output> outputs) {
     if (!store_) {
       own_outputs_.push_back(WireWriter().outputs(outputs).take());
       for (const Output& output : outputs) {
@@ -81,7 +81,7 @@ class RankCoordinator : public exec::PieceCoordinator {
     own_outputs_.clear();
   }
 
-  /// The failure so far, or else one of ending this rank's share.
+  /// Ends this rank's share of the job. Returns the error that this gives, or else `failure`.
   std::optional<Error> end_share(const std::optional<Error>& failure) {
     try {
       if (store_) store_->end_share();
@@ -115,7 +115,7 @@ class OtherRankCoordinator : public RankCoordinator {
     const std::string bytes = channel_->from_first({});
     WireReader wire(bytes);
     if (const auto failure = read_failure(wire)) throw Error(*failure);
-    return wire.cut();
+    return wire.partition();
   }
 
   Claim claim(bool is_idle) override {
@@ -129,7 +129,7 @@ class OtherRankCoordinator : public RankCoordinator {
   }
 
   void finish(std::size_t piece, std::vector<Output> outputs) override {
-    channel_->send(0, Kind::finished, keep(piece, std::move(outputs)));
+    channel_->send(0, Kind::finished, store_outputs(piece, std::move(outputs)));
   }
 
   void serve() override {}
@@ -163,7 +163,7 @@ class FirstRankCoordinator : public RankCoordinator {
     }
     WireWriter wire;
     write_failure(wire, state_.fatal);
-    channel_->from_first(wire.cut(cut).take());
+    channel_->from_first(wire.partition(cut).take());
     if (state_.fatal) throw Error(*state_.fatal);
     return cut;
   }
@@ -175,7 +175,7 @@ class FirstRankCoordinator : public RankCoordinator {
   }
 
   void finish(std::size_t piece, std::vector<Output> outputs) override {
-    enter(keep(piece, std::move(outputs)));
+    record_finished(store_outputs(piece, std::move(outputs)));
   }
 
   void serve() override {
@@ -201,14 +201,15 @@ class FirstRankCoordinator : public RankCoordinator {
   }
 
  private:
-  /// Of one job.
+  /// What the first rank knows about the job that is running.
   struct CoordinatorState {
     std::size_t piece_count = 0;
     std::size_t finished_count = 0;
     std::size_t resumed_count = 0;
     std::deque<std::size_t> unassigned;
-    std::map<std::size_t, std::size_t> rank_of_piece;  ///< For those that are dealt and not finished.
-    std::map<std::size_t, Report> shares;              ///< Of the other ranks that are done.
+    std::map<std::size_t, std::size_t>
+        rank_of_piece;                     ///< It has the pieces that are assigned and not finished.
+    std::map<std::size_t, Report> shares;  ///< It has the report of each other rank that is done.
     std::size_t folded_count = 0;
     /// Partial outputs that wait for an earlier piece's.
     std::map<std::size_t, std::vector<Output>> unfolded;
@@ -231,7 +232,8 @@ class FirstRankCoordinator : public RankCoordinator {
     return std::move(past->partition);
   }
 
-  /// In the order of the pieces, so that a sum's bits do not depend on who finished first.
+  /// Merges partial outputs in the order of the pieces, so that a sum's bits do not depend on who finished
+  /// first.
   void fold(std::size_t piece, std::vector<Output> partials) {
     state_.unfolded[piece] = std::move(partials);
     for (; const auto next = state_.unfolded.extract(state_.folded_count); ++state_.folded_count) {
@@ -246,7 +248,8 @@ class FirstRankCoordinator : public RankCoordinator {
       const std::deque<std::size_t> all = std::exchange(unassigned, {});
       return {{all.begin(), all.end()}, true};
     }
-    // Near the end, a piece that waits behind another is lost to an idle rank.
+    // Near the end of the job, a busy rank gets no piece in advance, since an idle rank could start it
+    // sooner.
     if (unassigned.empty() || (!is_idle && unassigned.size() < 4 * process_count()))
       return {.is_last = state_.finished_count == state_.piece_count};
     const std::size_t piece = unassigned.front();
@@ -255,7 +258,7 @@ class FirstRankCoordinator : public RankCoordinator {
     return {{piece}};
   }
 
-  void enter(const std::string& finished) {
+  void record_finished(const std::string& finished) {
     WireReader wire(finished);
     const std::size_t piece = wire.number();
     const std::string_view ranges = wire.text();
@@ -266,7 +269,7 @@ class FirstRankCoordinator : public RankCoordinator {
     client_.note_progress(++state_.finished_count);
   }
 
-  /// A rank runs no more pieces.
+  /// Notes that a rank runs no more pieces. If it failed, its unfinished pieces go to the others.
   void note_end(std::size_t rank, const std::optional<Error>& failure) {
     if (!failure) return;
     std::optional<Error>& first = is_device_failure(*failure) ? state_.device_failure : state_.fatal;
@@ -290,7 +293,7 @@ class FirstRankCoordinator : public RankCoordinator {
       state_.shares[message.sender] = read_report(wire);
     } else {
       try {
-        enter(message.body);
+        record_finished(message.body);
       } catch (const Error& error) {
         if (!state_.fatal) state_.fatal = error;
       }

@@ -1,4 +1,5 @@
-// Shares a job's pieces among ranks, and among runs. The first rank deals them out, between its own.
+// Shares a job's pieces among ranks, and among runs. The first rank hands the pieces out, and runs some
+// itself.
 #pragma once
 
 #include <memory>
@@ -10,7 +11,7 @@
 
 namespace clfit::cluster {
 
-/// With an store, each rank stores its results there, and only the first gets merged outputs. Without one,
+/// With a store, each rank writes its results there, and only the first gets merged outputs. Without one,
 /// every rank ends with all results in its memory.
 std::shared_ptr<exec::PieceCoordinator> make_rank_coordinator(const std::shared_ptr<RankChannel>& channel,
                                                               const std::shared_ptr<CheckpointStore>& store);

@@ -8,7 +8,7 @@
 namespace clfit::cluster {
 namespace {
 
-/// Empty if there is none.
+/// Describes the first difference between a rank and the first rank. It is empty if there is none.
 std::string first_difference(const std::vector<std::string>& descriptions) {
   for (std::size_t rank = 1; rank < descriptions.size(); ++rank) {
     if (descriptions[rank] == descriptions.front()) continue;

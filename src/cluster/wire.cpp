@@ -25,7 +25,7 @@ WireWriter& WireWriter::region(const Region& value) {
   return number(value.planes).number(value.plane_pitch_bytes);
 }
 
-WireWriter& WireWriter::cut(const Partition& value) {
+WireWriter& WireWriter::partition(const Partition& value) {
   text(value.device_name).number(value.pieces.size());
   for (const Piece& piece : value.pieces) {
     box(piece.box);
@@ -70,7 +70,7 @@ Box WireReader::box() {
 
 Region WireReader::region() { return {number(), number(), number(), number(), number(), number()}; }
 
-Partition WireReader::cut() {
+Partition WireReader::partition() {
   Partition value{std::string(text())};
   for (std::uint64_t left = number(); left > 0; --left)
     value.pieces.push_back({box(), number(), {number(), number(), number(), number()}});

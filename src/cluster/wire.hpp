@@ -18,7 +18,7 @@ class WireWriter {
   WireWriter& number(std::uint64_t value);
   WireWriter& text(std::string_view value);
   WireWriter& region(const Region& value);
-  WireWriter& cut(const Partition& value);
+  WireWriter& partition(const Partition& value);
   WireWriter& outputs(std::span<const Output> values);
 
   [[nodiscard]] std::string take() { return std::move(bytes_); }
@@ -38,7 +38,7 @@ class WireReader {
   std::uint64_t number();
   std::string_view text();
   Region region();
-  Partition cut();
+  Partition partition();
   std::vector<Output> outputs();
 
   [[nodiscard]] bool at_end() const { return rest_.empty(); }

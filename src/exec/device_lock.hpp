@@ -28,17 +28,19 @@ class DeviceLock {
     DeviceLock& device_;
   };
 
-  /// Nothing shows whether a callback is waiting for another thread, so no thread waits longer for one.
+  /// A callback may be waiting for the very thread that waits for the device, and nothing shows whether it
+  /// is. So that thread gives up after this long.
   static constexpr std::chrono::seconds longest_awaited_callback{3};
 
   explicit DeviceLock(std::string device_name) : device_name_(std::move(device_name)) {}
 
-  /// Throws "device-abandoned" once the device is, "used-after-fork" in a forked child, and
+  /// Throws "device-abandoned" after abandon(), "used-after-fork" in a forked child, and
   /// "used-in-callback" in a callback that the device is waiting for, or once it has waited too long for one.
   void lock();
-  /// For a worker's thread. It throws only "device-abandoned".
+  /// Workers take the lock this way, so that they notice when their job ends. It throws only
+  /// "device-abandoned".
   bool try_lock_for(std::chrono::milliseconds patience);
-  /// Never throws.
+  /// This never throws.
   bool try_lock();
   void unlock();
 
@@ -47,7 +49,7 @@ class DeviceLock {
   /// is destroyed with the lock if it has not run by then.
   void run_when_free(std::function<void()> cleanup);
 
-  /// Makes every later attempt to take the lock fail, and those that are waiting.
+  /// Makes every attempt to take the lock fail from now on, including those that are already waiting.
   void abandon();
 
  private:
@@ -69,7 +71,7 @@ class DeviceLock {
   std::vector<std::function<void()>> cleanups_;
 };
 
-/// For what a lost device may yet touch.
+/// Keeps an object alive for ever, because a hung driver may still write to it.
 void leak_deliberately(std::shared_ptr<void> object);
 
 }  // namespace clfit::exec

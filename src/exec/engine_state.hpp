@@ -19,7 +19,7 @@
 
 namespace clfit::detail {
 
-/// When transfers go through the stager.
+/// Decides when transfers go through pinned memory.
 struct StagingPolicy {
   /// Pinning its memory takes as long as moving this much without it, so the first jobs go without.
   std::uint64_t bytes_until_worthwhile = unlimited;
@@ -36,7 +36,8 @@ struct DeviceState {
     return device.info.limits.shares_host_memory && options.transfer == Transfer::automatic;
   }
 
-  /// Lets the device's kept windows of that content go: now, or when it is next free. Takes no lock for long.
+  /// Frees the windows of that content that are kept on the device: now if the device is free, and otherwise
+  /// before its next job. It never waits for the device.
   void forget_soon(memory::ContentId content);
   /// The caller holds the mutex.
   void forget_stale_contents();

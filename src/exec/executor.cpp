@@ -50,9 +50,20 @@ void check_arrays(const PlannedJob& whole, const JobContext& context) {
     refuse(FindingId::usage, "a job that is shared among processes was given a device array.",
            "pass host arrays, or use an engine without a communicator.");
   }
-  if (std::ranges::any_of(whole.bindings, io::AddressRange::is_unopened, &Binding::host)) {
-    refuse(FindingId::usage, "the job was given an array of an OutputFiles whose files have not been opened.",
-           "point JobOptions::outputs at it, in the first job that uses the array.");
+  for (std::size_t array = 0; array < whole.bindings.size(); ++array) {
+    const auto stage = io::AddressRange::stage_at(whole.bindings[array].host);
+    const plan::Array& planned = whole.plan.arrays()[array];
+    if (stage == io::AddressRange::Stage::unopened) {
+      refuse(FindingId::usage,
+             fmt::format("the array \"{}\" is an output file that no job has opened.", planned.name),
+             "point JobOptions::outputs at its OutputFiles, in the job that writes it.");
+    }
+    if (stage == io::AddressRange::Stage::closed && plan::is_downloaded(planned.access)) {
+      refuse(FindingId::usage,
+             fmt::format("the array \"{}\" is an output file whose job has ended, so it can only be read.",
+                         planned.name),
+             "for another run, add the file to a new OutputFiles and bind the job again.");
+    }
   }
 }
 

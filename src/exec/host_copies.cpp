@@ -9,8 +9,8 @@
 namespace clfit::exec {
 namespace {
 
-/// The most bytes that one step copies.
-std::uint64_t most_copied_bytes(const detail::DeviceState& lead, const PlannedJob& whole, bool copies_all,
+/// Returns the most bytes that any one step copies in host memory.
+std::uint64_t most_copied_bytes(const detail::DeviceState& first, const PlannedJob& whole, bool copies_all,
                                 bool copies_outputs) {
   std::uint64_t most_bytes = 0;
   for (std::size_t step = 0; step < whole.plan.step_count(); ++step) {
@@ -18,7 +18,7 @@ std::uint64_t most_copied_bytes(const detail::DeviceState& lead, const PlannedJo
     for (std::size_t array = 0; array < whole.bindings.size(); ++array) {
       const plan::Access access = whole.plan.arrays()[array].access;
       const bool is_copied = copies_all || (copies_outputs && plan::is_downloaded(access)) ||
-                             window_in_place(lead, whole, step, array).empty();
+                             window_in_place(first, whole, step, array).empty();
       if (is_copied && access != plan::Access::scratch) bytes += whole.plan.windows(step)[array].device_bytes;
     }
     most_bytes = std::max(most_bytes, bytes);
@@ -41,16 +41,16 @@ std::uint64_t bytes_to_divide(const PlannedJob& whole) {
 
 }  // namespace
 
-CopyLimits copy_limits_for(const detail::DeviceState& lead, const PlannedJob& whole, std::size_t device_count,
-                           bool copies_outputs) {
-  if (lead.budget.copied_step_bytes == 0 || whole.plan.is_cut_only_at_need()) return {};
+CopyLimits copy_limits_for(const detail::DeviceState& first, const PlannedJob& whole,
+                           std::size_t device_count, bool copies_outputs) {
+  if (first.budget.copied_step_bytes == 0 || whole.plan.is_cut_only_at_need()) return {};
   const bool copies_all =
-      !lead.works_in_host_memory() || lead.options.timeout_seconds > 0 || device_count > 1;
-  if (!lead.budget.is_large_copy(most_copied_bytes(lead, whole, copies_all, copies_outputs))) return {};
+      !first.works_in_host_memory() || first.options.timeout_seconds > 0 || device_count > 1;
+  if (!first.budget.is_large_copy(most_copied_bytes(first, whole, copies_all, copies_outputs))) return {};
 
   // A device holds up to eight copies of this size, which should leave half of the memory free.
-  const std::uint64_t step_bytes =
-      std::min(lead.budget.copied_step_bytes, std::max(host_room().least_bytes() / 16 / device_count, 1_MiB));
+  const std::uint64_t step_bytes = std::min(first.budget.copied_step_bytes,
+                                            std::max(host_room().least_bytes() / 16 / device_count, 1_MiB));
   std::uint64_t weight = 0;
   for (const plan::Slice& slice : whole.plan.slices()) weight = saturating_add(weight, slice.part.weight);
   const std::uint64_t piece_count = std::max<std::uint64_t>(divide_up(bytes_to_divide(whole), step_bytes), 1);

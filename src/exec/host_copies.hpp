@@ -19,9 +19,10 @@ struct CopyLimits {
   [[nodiscard]] bool apply() const { return most_weight != unlimited; }
 };
 
-/// No limits if the steps of `whole`, which is planned for `lead`, copy little as they are. `device_count`
-/// devices may run the job. `copies_outputs` says that a coordinator takes each piece's outputs from a copy.
-CopyLimits copy_limits_for(const detail::DeviceState& lead, const PlannedJob& whole, std::size_t device_count,
-                           bool copies_outputs);
+/// Returns no limits if the steps of `whole`, which is planned for `first`, copy little as they are.
+/// `device_count` devices may run the job. `copies_outputs` says that a coordinator takes each piece's
+/// outputs from a copy.
+CopyLimits copy_limits_for(const detail::DeviceState& first, const PlannedJob& whole,
+                           std::size_t device_count, bool copies_outputs);
 
 }  // namespace clfit::exec

@@ -13,7 +13,7 @@ namespace clfit::exec {
 
 /// Bytes that a job reads or writes, in a host array or else in a buffer. With neither it overlaps nothing.
 struct Operand {
-  /// The subject of a sentence, such as "A" or "the source".
+  /// Messages call the operand by this name, such as "A" or "the source".
   std::string_view name;
   const void* host = nullptr;
   cl_mem device = nullptr;

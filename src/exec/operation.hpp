@@ -22,27 +22,29 @@ namespace clfit::exec {
 struct Binding {
   /// The array in host memory. It is only read, unless the plan writes it.
   std::byte* host = nullptr;
-  /// Or the array on the device; its windows then have no device bytes.
+  /// An array on the device has this instead, and its windows then have no device bytes.
   cl_mem resident = nullptr;
-  /// Or, for scratch that starts as copies of one element, that element.
+  /// Scratch that starts as copies of one element has that element instead.
   std::span<const std::byte> repeated_element;
-  /// Or functions that make and take a step's window, for an array that is nowhere in one piece. The span
-  /// holds the window's region as it lies on the device.
+  /// An array that is nowhere in memory as a whole, such as a streamed image, has these two functions
+  /// instead, which make and take a step's window. The span holds the window's region as it lies on the
+  /// device.
   std::function<void(std::size_t step, std::span<std::byte>)> produce;
   std::function<void(const Box& box, const Region&, std::span<const std::byte>, const Store&)> consume;
 
-  /// Needed if the plan keeps windows of the array.
+  /// Identifies the array's contents in later runs. It is needed if the plan keeps windows on the device.
   memory::ContentId content = 0;
   /// The alignment that the kernels need of a window in order to use host memory in place. Zero forbids that,
-  /// and also taking the next window's halo from this one, as for an input that a kernel may spoil.
+  /// and also taking the next window's halo from this one, as for an input that a kernel may write to.
   std::uint64_t in_place_alignment_bytes = 0;
   /// The kernel overwrites all of it. It counts as updated only because its memory is also an input's.
   bool skips_upload = false;
-  /// Added to the flags of the array's buffers.
+  /// These are added to the flags of the array's buffers.
   cl_mem_flags flags = 0;
   /// If set, it puts each new buffer in the array's memory bank before anything is sent to it.
   std::function<void(cl_mem)> place;
-  /// `host` is a page-aligned copy that the job may spoil, so it is used in place wherever the device can.
+  /// `host` is a page-aligned copy that the job may overwrite, so it is used in place wherever the device
+  /// can.
   bool is_disposable = false;
   /// For an updated array in `host` that pieces may add to apart: each starts from the identity, and what it
   /// ends with is folded in.
@@ -61,17 +63,17 @@ struct PlannedJob {
   std::shared_ptr<const void> owner;
   /// Builds the kernels, before the first step. It may name them in the report, and add warnings.
   std::function<void(Report&)> build;
-  /// A lighter slice would leave the device partly idle, or spend its time on overhead.
+  /// A slice of less weight than this would leave the device partly idle, or spend its time on overhead.
   std::uint64_t busy_weight = 1;
   /// Why the slices must run in turn on one device, as a clause; empty if they need not.
   std::string unsplittable_reason;
-  /// Its steps take no longer than reading their windows does.
+  /// The job's steps take no longer than reading their windows does.
   bool is_memory_bound = false;
-  /// Its speed follows a device's peak, and cutting it finer makes it move more. So a much weaker device
-  /// would cost more than it gives.
+  /// The job's time goes on arithmetic, and cutting it finer makes it move more data, as for a dense product.
   bool is_compute_bound = false;
 
-  /// The least limit on a slice's weight: halving one above it leaves none below `busy_weight`.
+  /// The lowest useful limit on a slice's weight: when a heavier slice is halved, both halves still keep the
+  /// device busy.
   [[nodiscard]] std::uint64_t least_weight_limit() const { return 2 * busy_weight - 1; }
   [[nodiscard]] bool has_device_arrays() const;
   [[nodiscard]] bool has_merged_arrays() const;

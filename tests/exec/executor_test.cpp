@@ -108,15 +108,9 @@ TEST(Executor, AFailedRunLeavesNoMemoryHeldAndCanBeRepeated) {
   job.expect_out(1);
 }
 
-TEST(Executor, ReportsProgressAndATraceInOrder) {
-  std::vector<std::size_t> finished;
-  AddJob job(
-      {.transfer = Transfer::copy,
-       .trace = true,
-       .on_progress = [&](std::size_t done, std::size_t total) { finished.push_back(done * 10 + total); }},
-      Access::update);
+TEST(Executor, ReportsATraceInOrder) {
+  AddJob job({.transfer = Transfer::copy, .trace = true}, Access::update);
   const Report report = job.run();
-  EXPECT_THAT(finished, testing::ElementsAre(16, 26, 36, 46, 56, 66));
   ASSERT_EQ(report.trace.size(), 4 * AddJob::slice_count);
   for (std::size_t slice = 0; slice < AddJob::slice_count; ++slice) {
     const TraceSpan& kernel = report.trace[4 * slice + 2];

@@ -68,6 +68,16 @@ TEST(PieceScheduler, ALoneDeviceMayAskAheadForEveryPiece) {
   EXPECT_EQ(scheduler.assign(0), std::nullopt);
 }
 
+TEST(PieceScheduler, APieceIsKeptBackForADeviceThatIsStartingUntilItLeaves) {
+  PieceScheduler scheduler = with_all_offered(2, {5, 5});
+  scheduler.expect(1);
+  EXPECT_EQ(scheduler.assign(0), 0U);
+  scheduler.finish(0);
+  EXPECT_EQ(scheduler.assign(0), std::nullopt);
+  scheduler.take_back(1);
+  EXPECT_EQ(scheduler.assign(0), 1U);
+}
+
 TEST(PieceScheduler, TheUnfinishedPiecesOfAFailedDeviceGoToAnother) {
   PieceScheduler scheduler = with_all_offered(2, {5, 5});
   EXPECT_EQ(scheduler.assign(0), 0U);

@@ -39,41 +39,36 @@ TEST_F(Devices, ShareAJobThatFitsAndGiveTheBitsOfOne) {
     heal();
     EXPECT_TRUE(output == expected);
     ASSERT_EQ(report.devices.size(), 2U);
-    EXPECT_GT(report.slices, 1U);
+    EXPECT_GT(report.devices[0].slices, 0U);
+    EXPECT_GT(report.devices[1].slices, 0U);
     EXPECT_EQ(report.devices[0].slices + report.devices[1].slices, report.slices);
   }
 }
 
-TEST_F(Devices, AWeakCpuBesideADeviceThatStagesJoinsOnlyAComputationOfManySlices) {
-  for (Scenario scenario : scenarios()) {
-    if (scenario.name != "update" && scenario.name != "spmv") continue;
-    const std::size_t elements = scenario.output_elements;
-    for (const std::size_t factor : {16, 128}) {
-      SCOPED_TRACE(scenario.name + std::to_string(factor));
-      setenv("FAULTY_SLOW", "1", 1);
-      const Engine engine(
-          {.device = "all", .memory_bytes = scenario.memory_bytes, .transfer = Transfer::copy});
-      unsetenv("FAULTY_SLOW");
-      device_state(engine).staging = {.bytes_until_worthwhile = 0};
-      scenario.output_elements = elements * factor;
-      const std::vector<float> expected = scenario.plain_output(scenario.memory_bytes);
-      // A sparse product is bound by its transfers, however slow it seems.
-      const bool should_join = scenario.name == "update" && factor == 128;
-      slow_down(0, should_join ? 100 : 3);
-      std::vector<float> output = scenario.first_output();
-      const Report report = scenario.run(engine, output);
-      heal();
-      EXPECT_TRUE(output == expected);
-      EXPECT_EQ(report.devices[1].slices > 0, should_join);
-    }
+TEST_F(Devices, AWeakDeviceGetsSlicesOnlyOnceTheOtherHasFailed) {
+  setenv("FAULTY_SLOW", "1", 1);
+  const Engine engine({.device = "all", .memory_bytes = 8_KiB});
+  unsetenv("FAULTY_SLOW");
+  const Scenario scenario{"", 0, 16384, update_in_place};
+  const std::vector<float> expected = scenario.plain_output(0);
+  for (const bool does_first_fail : {false, true}) {
+    heal();
+    faults().device = 0;
+    faults().only_launches = faults().lasts = 1;
+    faults().status = CL_OUT_OF_RESOURCES;
+    faults().call = does_first_fail ? 5 : FaultControl::none;
+    std::vector<float> output = scenario.first_output();
+    const Report report = scenario.run(engine, output);
+    EXPECT_TRUE(output == expected);
+    EXPECT_GT(report.devices[0].slices, 0U);
+    EXPECT_EQ(report.devices[1].slices > 0, does_first_fail);
   }
 }
 
-TEST_F(Devices, AWeakCpuThatStandsByLeavesAJobUncutUnlessItMerges) {
+TEST_F(Devices, AWeakDeviceLeavesAJobUncutUnlessItMerges) {
   setenv("FAULTY_SLOW", "1", 1);
   const Engine engine({.device = "all"});
   unsetenv("FAULTY_SLOW");
-  device_state(engine).staging = {.bytes_until_worthwhile = 0};
   const Kernel raise(engine, "kernel void k(global int* a) { ++a[get_global_id(0)]; }");
   const Kernel count_eights(engine,
                             "kernel void k(global int* a, global int* total) {"
@@ -224,7 +219,7 @@ TEST_F(Devices, ALimitOnLaunchesCutsAJobThatFits) {
   EXPECT_THAT(warning_ids(hard), ElementsAre("launch-too-long"));
 }
 
-TEST_F(Devices, TwinsRunUnlikeRangesOfOneKernelAtOnce) {
+TEST_F(Devices, TwoDevicesRunUnlikeRangesOfOneKernelAtOnce) {
   const Engine engine({.device = "all"});
   const Kernel kernel(engine,
                       "kernel void k(global uint* a) { uint v = get_global_id(0);"

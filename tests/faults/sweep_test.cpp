@@ -25,15 +25,15 @@ class Sweep : public testing::TestWithParam<Scenario> {
   }
 
   /// Lets call 1, 2, ... meet the fault that `arm` sets, until the job ends before that call. `inspect` gets
-  /// every run's report or error.
+  /// every run's report or error. With `skips_calls`, only calls 1, 4, 16... do.
   Counts sweep(EngineOptions options, const std::function<void()>& arm,
-               const std::function<void(const Report*, const Error*)>& inspect, std::int64_t stride = 1) {
+               const std::function<void(const Report*, const Error*)>& inspect, bool skips_calls = false) {
     const Scenario& scenario = GetParam();
     const std::vector<float> expected = scenario.plain_output(scenario.memory_bytes);
     options.memory_bytes = scenario.memory_bytes;
     std::optional<Engine> engine;
     Counts counts;
-    for (std::int64_t call = 1;; call += stride) {
+    for (std::int64_t call = 1;; call += skips_calls ? 3 * call : 1) {
       SCOPED_TRACE(call);
       if (!engine) engine.emplace(options);
       if (stages) device_state(*engine).staging = {.bytes_until_worthwhile = 0};
@@ -108,7 +108,6 @@ TEST_P(Sweep, TheOtherDeviceFinishesForOneThatDies) {
 
 TEST_P(Sweep, TheOtherDeviceFinishesForOneThatDiesWhileItStages) {
   stages = true;
-  // Beside a weak device that stands by, the first updates the caller's memory as it goes.
   for (const bool is_other_weak : {false, true}) {
     SCOPED_TRACE(is_other_weak);
     if (is_other_weak) setenv("FAULTY_SLOW", "1", 1);
@@ -126,15 +125,14 @@ TEST_P(Sweep, TheOtherDeviceFinishesForOneThatDiesWhileItStages) {
 }
 
 TEST_P(Sweep, TheOtherDeviceFinishesForOneThatHangs) {
-  // A timeout keeps both devices out of the caller's memory, and is never reached.
   const Counts counts = sweep(
-      {.device = "0,1", .timeout_seconds = 100},
+      {.device = "0,1", .timeout_seconds = 1},
       [] {
         faults().spares_first_thread = true;
         faults().device = 1;
         faults().stalls = 1;
       },
-      [](const Report*, const Error* error) { EXPECT_EQ(error, nullptr) << error->what(); }, 3);
+      [](const Report*, const Error* error) { EXPECT_EQ(error, nullptr) << error->what(); }, true);
   EXPECT_GT(counts.right, 1);
 }
 

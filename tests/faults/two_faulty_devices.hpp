@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "clfit/engine.hpp"
-#include "exec/schedule/worker.hpp"
+#include "exec/threads.hpp"
 #include "fault_control.hpp"
 
 namespace clfit::test {

@@ -111,7 +111,7 @@ void read_resume_journal(std::string_view records) {
     records.remove_prefix(2 + record.size());
   }
   const checkpoint::JournalContents contents = checkpoint::parse_journal({"journal"}, bytes.append(records));
-  require(!contents.closing.empty() || contents.sound_bytes + records.size() == bytes.size(),
+  require(!contents.closing.empty() || contents.intact_bytes + records.size() == bytes.size(),
           "only the cut record is dropped");
   std::array<std::byte, 256> file{};
   const std::array files{std::span<std::byte>(file)};
@@ -123,7 +123,8 @@ Inputs resume_journal_seeds() {
   checkpoint::WrittenRanges receipt;
   for (const std::uint64_t offset_bytes : {0, 16, 32, 100}) receipt.add(0, offset_bytes, row);
   const std::array partials{Output{.region = {0, 8}, .is_partial = true, .bytes = {row.begin(), row.end()}}};
-  const std::string plan = WireWriter().number(1).text("A").text("hash").cut({"device", {{}, {}}}).take();
+  const std::string plan =
+      WireWriter().number(1).text("A").text("hash").partition({"device", {{}, {}}}).take();
   const std::string entry = WireWriter().number(1).text(receipt.encoded()).outputs(partials).take();
   return {number_bytes(plan.size(), 2) + plan + number_bytes(entry.size(), 2) + entry};
 }

@@ -31,7 +31,7 @@ class Communicator {
   [[nodiscard]] virtual Place on_machine() const = 0;
   /// May wait for the receiver, but two ranks may send to each other at once. The message is below 2 GiB.
   virtual void send(std::size_t receiver, std::string_view bytes) = 0;
-  /// An empty message says that its sender has left for good.
+  /// An empty message says that its sender has left, and will send nothing more.
   virtual std::optional<Message> try_receive() = 0;
   /// Called by every rank: each gets the sender's bytes.
   virtual void broadcast(std::size_t sender, std::string& bytes) = 0;

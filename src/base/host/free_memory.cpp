@@ -15,7 +15,7 @@
 namespace clfit {
 namespace {
 
-/// Empty if it cannot be read.
+/// Returns the file's text, which is empty if the file cannot be read.
 std::string system_file(const std::filesystem::path& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();

@@ -19,13 +19,13 @@ struct HostRoom {
   [[nodiscard]] std::uint64_t least_bytes() const;
 };
 
-/// Reads /proc and /sys below `root`. What cannot be read is no limit.
+/// Reads /proc and /sys below `root`. A limit that cannot be read counts as unlimited.
 HostRoom host_room(const std::filesystem::path& root = "/");
 
 /// What counts against `ulimit -d` at present.
 std::uint64_t process_data_bytes();
 
-/// What a limit leaves, which is never negative. No use lowers `unlimited`.
+/// Returns what is left of a limit, which is never negative. Of `unlimited`, all is always left.
 std::uint64_t bytes_left(std::uint64_t limit_bytes, std::uint64_t used_bytes);
 
 }  // namespace clfit

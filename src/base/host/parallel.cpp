@@ -43,7 +43,7 @@ void parallel_for(std::size_t task_count, const std::function<void(std::size_t)>
     try {
       while (others.size() + 1 < thread_count) others.emplace_back(work);
     } catch (const std::system_error&) {
-      // Out of threads: those that did start share the tasks.
+      // No more threads can be started, so those that did start share the tasks.
     }
     work();
   }

@@ -10,17 +10,17 @@ namespace clfit::exec {
 /// Shrinks the device's budget until this ends. The caller holds the device's mutex meanwhile.
 class BudgetSearch {
  public:
-  explicit BudgetSearch(detail::DeviceState& engine)
-      : engine_(engine), given_bytes_(engine.budget.memory_bytes) {}
+  explicit BudgetSearch(detail::DeviceState& state)
+      : state_(state), given_bytes_(state.budget.memory_bytes) {}
   BudgetSearch(const BudgetSearch&) = delete;
   BudgetSearch& operator=(const BudgetSearch&) = delete;
   ~BudgetSearch() { set_budget(given_bytes_); }
 
   // Each sets the next budget to try, or returns false if none is left.
 
-  /// The device refused to hold this much.
+  /// Call this when the device has refused to hold this many bytes.
   bool after_failure(std::uint64_t asked_bytes);
-  /// No plan fits the present budget.
+  /// Call this when no plan fits the present budget.
   bool after_refusal();
 
   [[nodiscard]] bool has_begun() const { return failed_bytes_ != unlimited; }
@@ -30,7 +30,7 @@ class BudgetSearch {
   bool go_between();
   void set_budget(std::uint64_t memory_bytes);
 
-  detail::DeviceState& engine_;
+  detail::DeviceState& state_;
   std::uint64_t given_bytes_;
   std::uint64_t too_few_bytes_ = 0;
   std::uint64_t failed_bytes_ = unlimited;

@@ -22,7 +22,7 @@ struct CoordinatorClient {
   std::function<Partition()> propose_partition;
   /// Puts a window in its array, through `store`. A partial one is folded into it in memory.
   std::function<void(const Output& output, const Store& store)> deliver;
-  /// With the count of pieces that are finished anywhere.
+  /// Gets the number of pieces that any rank or earlier run has finished.
   std::function<void(std::size_t finished_pieces)> note_progress;
 };
 
@@ -31,7 +31,7 @@ class PieceCoordinator {
  public:
   struct Claim {
     std::vector<std::size_t> pieces;
-    bool is_last = false;  ///< No more will come.
+    bool is_last = false;  ///< No later claim will get a piece.
   };
 
   virtual ~PieceCoordinator() = default;
@@ -43,7 +43,7 @@ class PieceCoordinator {
   /// Comes before open(). It throws in every process if they were not all given the same job.
   virtual void require_same_job(const std::function<void(JobDescription&)>& describe) = 0;
   virtual Partition open(CoordinatorClient client) = 0;
-  /// Pieces for this process alone. A device that is not idle may get none yet.
+  /// Returns pieces that only this process is to run. A device that is still busy may get none yet.
   virtual Claim claim(bool is_idle) = 0;
   /// Delivers a claimed piece's outputs.
   virtual void finish(std::size_t piece, std::vector<Output> outputs) = 0;

@@ -38,7 +38,8 @@ std::uint64_t weight_of(std::span<const Piece> pieces) {
 
 std::uint64_t most_slice_weight_for(const EngineOptions& options, const JobOptions& job_options,
                                     const PlannedJob& whole, const Partition& partition) {
-  // Under a limit on launches, the first ones do about this small a part of the job.
+  // Under a limit on launches, each of the first launches does this fraction of the job, until their time is
+  // known.
   constexpr std::uint64_t first_launches_in_job = 1024;
   const bool limits_launches = options.max_launch_seconds > 0;
   if (!limits_launches &&
@@ -67,7 +68,8 @@ Partition partition_job(const Engine& engine, Operation& operation, const Planne
   std::uint64_t most_weight = std::min(divide_up(total_weight, goal.piece_count), goal.most_weight);
   divide_from(engine, operation, 0, std::max(most_weight, lightest), pieces);
 
-  // The last eighth in quarters, and so on twice more.
+  // The pieces in the last eighth of the job are cut into quarters. Those in the last quarter of that are
+  // quartered again, and so once more. Devices then finish at nearly the same time.
   std::uint64_t tail_weight = total_weight / 8;
   for (int level = 0; goal.shrinks_tail && level < 3 && most_weight > lightest; ++level, tail_weight /= 4) {
     std::size_t first = pieces.size() - 1;

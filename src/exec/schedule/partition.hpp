@@ -1,4 +1,4 @@
-// From a job's plan to the pieces that are dealt out.
+// Turns a job's plan into the pieces that devices and ranks are given.
 #pragma once
 
 #include <cstddef>
@@ -8,21 +8,20 @@
 
 namespace clfit::exec {
 
-/// Enough that little is lost when a run ends early, or waited for when it is stopped.
+/// With this many pieces, a broken run loses little work, and a stopped job ends soon.
 inline constexpr std::uint64_t fine_piece_count = 64;
 
 struct PartitionGoal {
-  /// So that there are at least this many, where the job allows.
+  /// The job is cut into at least this many pieces, if it allows that.
   std::uint64_t piece_count = 1;
-  /// Whether the last pieces are ever smaller. They measure devices at the start, and even them out at the
-  /// end.
+  /// Makes the last pieces smaller and smaller, so that several devices finish together.
   bool shrinks_tail = false;
   /// Heavier pieces are cut too, where the job allows.
   std::uint64_t most_weight = unlimited;
 };
 
 /// The slices of `whole` from `first_slice` on, cut further as far as that keeps the device busy. `whole` is
-/// the work's plan for the engine's first device, whose mutex the caller holds.
+/// the operation's plan for the engine's first device, whose mutex the caller holds.
 Partition partition_job(const Engine& engine, Operation& operation, const PlannedJob& whole,
                         std::size_t first_slice, const PartitionGoal& goal);
 

@@ -1,5 +1,6 @@
 #include "exec/schedule/piece_scheduler.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace clfit::exec {
@@ -16,7 +17,7 @@ bool PieceScheduler::may_take_ahead(const DeviceStats& device, std::size_t piece
   double others_finished_weight = 0;
   bool are_others_busy = false;
   for (const DeviceStats& other : devices_) {
-    if (&other == &device || other.assigned_pieces.empty()) continue;
+    if (&other == &device || (other.assigned_pieces.empty() && !other.is_expected)) continue;
     are_others_busy = true;
     others_finished_weight += other.finished_weight;
   }
@@ -28,8 +29,11 @@ bool PieceScheduler::may_take_ahead(const DeviceStats& device, std::size_t piece
 }
 
 std::optional<std::size_t> PieceScheduler::assign(std::size_t device) {
-  if (available_.empty()) return std::nullopt;
   DeviceStats& stats = devices_[device];
+  const auto kept_back_count =
+      stats.is_expected ? 0 : std::ranges::count(devices_, true, &DeviceStats::is_expected);
+  if (std::ssize(available_) <= kept_back_count) return std::nullopt;
+  stats.is_expected = false;
   const std::size_t piece = *available_.begin();
   if (!stats.assigned_pieces.empty() && !may_take_ahead(stats, piece)) return std::nullopt;
   available_.erase(piece);
@@ -46,6 +50,7 @@ void PieceScheduler::finish(std::size_t device) {
 }
 
 void PieceScheduler::take_back(std::size_t device) {
+  devices_[device].is_expected = false;
   for (const std::size_t piece : std::exchange(devices_[device].assigned_pieces, {}))
     available_.insert(piece);
 }

@@ -17,6 +17,10 @@ class PieceScheduler {
   PieceScheduler(std::size_t device_count, std::vector<std::uint64_t> weights);
 
   void offer(std::size_t piece);
+  /// Keeps one piece back for a device that is starting, until it has asked for one or has left. Otherwise
+  /// the first device to build its kernels could take all of a short job, and a faulty device would go
+  /// unnoticed.
+  void expect(std::size_t device) { devices_[device].is_expected = true; }
   /// The device's next piece, if one is available. A device that is still busy asks ahead to overlap its
   /// transfers. It then gets a piece only within its share of what is left, going by its share of what has
   /// been finished.
@@ -33,6 +37,7 @@ class PieceScheduler {
   struct DeviceStats {
     std::deque<std::size_t> assigned_pieces;
     double finished_weight = 0;
+    bool is_expected = false;
   };
 
   [[nodiscard]] double weight_of(std::size_t piece) const { return static_cast<double>(weights_[piece]); }

@@ -66,6 +66,7 @@ void Supervisor::create_workers() {
     // A device that would get no piece need not build the kernels.
     if (worker_count == piece_count()) slot.role = Role::fallback;
     if (slot.role != Role::active) continue;
+    shared_->scheduler.expect(index);
     start_worker(shared_, index);
     ++worker_count;
   }

@@ -194,6 +194,8 @@ class Worker : SliceSource {
          !shared_.is_closed && !wants_new_plan_ && slot_.role != DeviceSlot::Role::left;) {
       if (const auto piece = shared_.scheduler.assign(index_)) {
         if (is_idle) slot_.active_since_seconds = shared_.seconds_since_start();
+        // Another device may be waiting for a piece that was kept back for this one.
+        shared_.changed.notify_all();
         slot_.activity = Activity::running;
         slot_.uses_host_memory = !shared_.policy.isolates;
         return SliceBatch{{first_slices_[*piece], first_slices_[*piece + 1]},

@@ -13,9 +13,9 @@ namespace clfit::exec {
 struct Command {
   cl::Event event;
   TraceSpan::Lane lane;
-  std::string_view name;  ///< Of the array or kernel; it outlives the run.
+  std::string_view name;  ///< The name of the array or kernel, which outlives the run.
   std::uint64_t moved_bytes = 0;
-  /// In place of the event, for a transfer through pinned memory.
+  /// A transfer through pinned memory has this in place of an event.
   std::shared_ptr<memory::StagedCopy> staged;
 
   /// Waits for the command's end.

@@ -29,7 +29,8 @@ bool compiles_at_launch(const device::Device& device) {
   return device.info.type == DeviceType::cpu && device.quirks.compiles_at_launch;
 }
 
-/// One that cannot be asked counts as complete: waiting for it tells the cause.
+/// A command whose status cannot be read counts as complete, so that the caller goes on to wait for it and
+/// gets the error.
 cl_int status_of(const Command& command) {
   cl_int status = CL_COMPLETE;
   clGetEventInfo(command.event(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
@@ -76,7 +77,7 @@ bool Execution::wait_for_commands() {
   return have_ended;
 }
 
-/// Windows that other jobs kept stay only in the memory that this one can spare.
+/// Frees the windows that other jobs left on the device, as far as this job needs their memory.
 void Execution::make_room() {
   state_.forget_stale_contents();
   const std::uint64_t free_bytes = state_.budget.free_bytes();
@@ -164,7 +165,7 @@ void Execution::advance(std::size_t waiting_steps) {
   for (std::size_t index = 0; index + waiting_steps < in_flight_.size(); ++index) {
     StepInFlight& step = in_flight_[index];
     launch(step);
-    // Held windows need host memory of their own, and a job's last steps are not worth more of it.
+    // Buffered windows need host memory of their own, so the job's last steps do not all download at once.
     if (step.batch.buffering == Buffering::none || index < most_steps_ - most_steps_ / 2)
       start_downloads(step);
   }

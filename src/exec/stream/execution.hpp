@@ -19,7 +19,7 @@ class Execution {
   /// Leaves no command running.
   ~Execution();
 
-  /// Until the source has no more.
+  /// Runs slices until the source has no more.
   void run();
 
   /// After run() has thrown: finishes the steps that had got as far as their downloads. Returns the figures
@@ -36,7 +36,7 @@ class Execution {
   void make_room();
   [[nodiscard]] bool is_full() const { return in_flight_.size() == most_steps_; }
   void enqueue(const SliceBatch& batch, std::size_t slice, std::size_t step_index);
-  /// The last step's buffers that this one takes over.
+  /// Returns those of the last step's buffers that this step takes over, and recycles the others.
   std::vector<memory::SharedBuffer> inherit(std::size_t step_index, bool starts_batch);
   /// Launches all steps in flight but the newest `waiting_steps`, and starts their downloads.
   void advance(std::size_t waiting_steps);
@@ -50,7 +50,8 @@ class Execution {
   /// Returns when `awaited` has ended or all launches have started, and tells the source of compiling
   /// meanwhile.
   void wait_out_compiling(const Command& awaited);
-  /// False if the runtime would not.
+  /// Waits for every command in flight. Returns false if the runtime failed to, so that some may still be
+  /// running.
   bool wait_for_commands();
   void check_outcome(const Command& command, const StepInFlight& step) const;
   void check_board(const Command& launch, std::size_t slice) const;
@@ -63,14 +64,15 @@ class Execution {
   const PlannedJob& planned_;
   SliceSource& source_;
   WindowMover mover_;
-  std::size_t most_steps_;  ///< In flight.
+  std::size_t most_steps_;  ///< The limit on steps in flight.
   std::deque<StepInFlight> in_flight_;
   std::optional<std::size_t> last_step_;
   std::vector<memory::SharedBuffer> last_buffers_;
   std::size_t open_slice_ = 0;
   std::size_t first_retryable_step_ = 0;
   bool has_unretryable_batch_ = false;
-  /// Held updates may be in the caller's memory, and the source has not yet been told.
+  /// Buffered updates may have reached the caller's memory, while the source does not yet know that their
+  /// batch is complete.
   bool is_releasing_ = false;
   bool has_failed_ = true;
   std::optional<cl_ulong> first_nanoseconds_;

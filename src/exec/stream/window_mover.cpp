@@ -147,7 +147,7 @@ device::Copy WindowMover::copy_of(StepInFlight& step, std::size_t array, bool th
     host_buffer = std::move(idle_host_buffers_[array].back());
     idle_host_buffers_[array].pop_back();
   }
-  // Ragged windows differ a little in size.
+  // The spare capacity lets the buffer serve later windows that are a little larger.
   if (host_buffer.capacity() < copy.region.row_bytes) {
     host_buffer = {};
     const std::uint64_t capacity_bytes = copy.region.row_bytes + copy.region.row_bytes / 8;
@@ -178,7 +178,7 @@ device::Copy WindowMover::upload_of(StepInFlight& step, std::size_t array) {
     });
     const Region& region = planned_.plan.windows(step.step)[array].region;
     for_each_row(region, arrays[array].packed, [&](std::uint64_t from_bytes, std::uint64_t to_bytes) {
-      // In chunks, since the end of the job waits for the one that is being copied.
+      // The copy goes in chunks, since a job that ends has to wait for the chunk that is being copied.
       for (std::uint64_t done_bytes = 0; done_bytes < region.row_bytes; done_bytes += 4_MiB) {
         const std::span chunk(binding.host + from_bytes + done_bytes,
                               std::min(region.row_bytes - done_bytes, 4_MiB));

@@ -29,12 +29,12 @@ struct StepInFlight {
   SliceBatch batch;
   std::size_t slice = 0;
   std::size_t step = 0;
-  std::vector<memory::SharedBuffer> buffers;  ///< For each array; null if it needs none.
-  std::vector<HostBuffer> host_buffers;       ///< For each array.
+  std::vector<memory::SharedBuffer> buffers;  ///< One for each array; null if the step needs none.
+  std::vector<HostBuffer> host_buffers;       ///< One for each array.
   std::vector<Command> commands;
   std::vector<device::Mapping> mappings;
-  std::vector<Halo> halos;  ///< Not yet handed on.
-  /// Of its buffers, those that were allocated for it.
+  std::vector<Halo> halos;  ///< These have yet to be copied into the next step's buffers.
+  /// The size of the buffers that were allocated for this step, and not reused.
   std::uint64_t new_buffer_bytes = 0;
   bool ends_batch = false;
   bool launched = false;
@@ -59,7 +59,7 @@ class WindowMover {
   /// take over. Does nothing the second time.
   void start_downloads(StepInFlight& step);
   /// Once the step's commands have ended: delivers downloaded windows, or adds them to `outputs` if they are
-  /// held. Those of arrays that start as zeros are added in any case.
+  /// buffered. Those of arrays that start as zeros are added in any case.
   void deliver(StepInFlight& step, std::vector<Output>& outputs);
 
   /// Whether the step's window of this array is downloaded with it.
@@ -71,13 +71,13 @@ class WindowMover {
  private:
   [[nodiscard]] bool is_buffered(const StepInFlight& step, std::size_t array) const;
   [[nodiscard]] bool is_partial(const SliceBatch& batch, std::size_t array) const;
-  /// Whether a window is held only until its step has ended: the order is then complete, and no other device
-  /// runs it.
+  /// Whether a buffered window can go to the caller's memory as soon as its step ends, because that step
+  /// completes the batch.
   [[nodiscard]] bool can_release(const StepInFlight& step, std::size_t array) const;
   memory::SharedBuffer buffer_for(StepInFlight& step, std::size_t array);
   [[nodiscard]] std::uint64_t host_buffer_bytes(std::size_t step, std::size_t array) const;
   device::Copy copy_of(StepInFlight& step, std::size_t array, bool through_host_buffer);
-  /// Fills the step's image of the array first, if it goes through one.
+  /// Returns the copy that uploads a window. If the window goes through a host buffer, it fills that first.
   device::Copy upload_of(StepInFlight& step, std::size_t array);
   void take_halo(device::Copy& copy, const StepInFlight& step, std::size_t array,
                  StepInFlight& previous) const;
@@ -91,7 +91,8 @@ class WindowMover {
   std::uint64_t slack_bytes_;
   bool stages_;
   bool mostly_uploads_;
-  /// For each array, those of finished steps: fresh memory costs a page fault for every page.
+  /// Each array's host buffers from finished steps. They are reused because fresh memory costs a fault for
+  /// every page.
   std::vector<std::vector<HostBuffer>> idle_host_buffers_;
   /// The size of all of an array's buffers; empty where each has its window's size.
   std::vector<std::uint64_t> uniform_bytes_;

@@ -20,10 +20,10 @@ namespace clfit::io {
 namespace {
 
 /// It is never destroyed, since a range may outlive main().
-struct UnopenedRanges {
-  static UnopenedRanges& of_process() {
-    static auto* const unopened = new UnopenedRanges;
-    return *unopened;
+struct RangeRegistry {
+  static RangeRegistry& of_process() {
+    static auto* const registry = new RangeRegistry;
+    return *registry;
   }
 
   std::mutex mutex;
@@ -48,10 +48,10 @@ std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::
 
 AddressRange::AddressRange(const std::filesystem::path& path, std::size_t size_bytes)
     : memory_(reserve_addresses(path, size_bytes)), size_bytes_(size_bytes) {
-  UnopenedRanges& unopened = UnopenedRanges::of_process();
-  const std::lock_guard lock(unopened.mutex);
-  unopened.ranges.push_back(this);
-  unopened.is_empty = false;
+  RangeRegistry& registry = RangeRegistry::of_process();
+  const std::lock_guard lock(registry.mutex);
+  registry.ranges.push_back(this);
+  registry.is_empty = false;
 }
 
 bool AddressRange::contains(const void* address) const {
@@ -65,19 +65,21 @@ void AddressRange::show_file(const std::filesystem::path& path) const {
     refuse(write_finding(path.string(), errno));
 }
 
-void AddressRange::mark_opened() {
-  UnopenedRanges& unopened = UnopenedRanges::of_process();
-  const std::lock_guard lock(unopened.mutex);
-  std::erase(unopened.ranges, this);
-  unopened.is_empty = unopened.ranges.empty();
+AddressRange::~AddressRange() {
+  RangeRegistry& registry = RangeRegistry::of_process();
+  const std::lock_guard lock(registry.mutex);
+  std::erase(registry.ranges, this);
+  registry.is_empty = registry.ranges.empty();
 }
 
-bool AddressRange::is_unopened(const void* address) {
-  UnopenedRanges& unopened = UnopenedRanges::of_process();
-  if (unopened.is_empty) return false;
-  const std::lock_guard lock(unopened.mutex);
-  return std::ranges::any_of(unopened.ranges,
-                             [&](const AddressRange* range) { return range->contains(address); });
+std::optional<AddressRange::Stage> AddressRange::stage_at(const void* address) {
+  RangeRegistry& registry = RangeRegistry::of_process();
+  if (registry.is_empty) return std::nullopt;
+  const std::lock_guard lock(registry.mutex);
+  for (const AddressRange* range : registry.ranges) {
+    if (range->contains(address)) return range->stage_;
+  }
+  return std::nullopt;
 }
 
 }  // namespace clfit::io

@@ -1,9 +1,11 @@
 // Addresses for an output file that does not exist yet.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace clfit::io {
@@ -12,12 +14,18 @@ namespace clfit::io {
 /// file at these addresses. Until then they are zeros that cost nothing unless they are written.
 class AddressRange {
  public:
+  enum class Stage {
+    unopened,  ///< It does not have the contents that its job expects yet.
+    open,      ///< Its job is running.
+    closed,    ///< Its job has ended, and a write would change a file that may have its final name.
+  };
+
   /// `path` is the file to come. A pipe cannot be mapped, so for a pipe the range is scratch memory from the
   /// start.
   AddressRange(const std::filesystem::path& path, std::size_t size_bytes);
   AddressRange(const AddressRange&) = delete;
   AddressRange& operator=(const AddressRange&) = delete;
-  ~AddressRange() { mark_opened(); }
+  ~AddressRange();
 
   [[nodiscard]] std::span<std::byte> bytes() const {
     return {static_cast<std::byte*>(memory_.get()), size_bytes_};
@@ -28,14 +36,14 @@ class AddressRange {
 
   /// Shows a complete file of the range's size there, to be read.
   void show_file(const std::filesystem::path& path) const;
-  /// Says that the range now has the contents that its job expects.
-  void mark_opened();
-  /// Whether the address lies in any range that has not been marked as opened.
-  static bool is_unopened(const void* address);
+  void set_stage(Stage stage) { stage_ = stage; }
+  /// The stage of the range in which the address lies, if there is one.
+  static std::optional<Stage> stage_at(const void* address);
 
  private:
   std::shared_ptr<void> memory_;
   std::size_t size_bytes_;
+  std::atomic<Stage> stage_ = Stage::unopened;
 };
 
 }  // namespace clfit::io
