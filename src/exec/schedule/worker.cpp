@@ -321,7 +321,13 @@ void run_worker_thread(SharedJobState& shared, std::size_t device_index) {
     detail::DeviceState& device = device_state(slot.engine);
     Worker worker(shared, device_index, device);
     std::unique_lock lock(device.mutex, std::defer_lock);
-    while (!lock.try_lock_for(std::chrono::milliseconds(2))) worker.leave_if_closed();
+    while (!lock.try_lock_for(std::chrono::milliseconds(2))) {
+      worker.leave_if_closed();
+      // The job that has this device may be waiting for one of ours, so no piece can be kept back for it.
+      const std::lock_guard guard(shared.mutex);
+      shared.scheduler.take_back(device_index);
+      shared.changed.notify_all();
+    }
     worker.begin(Activity::building);
     shared.operation->open(slot.engine);
     worker.run(nullptr);
