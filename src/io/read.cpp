@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <new>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/text_encoding.hpp"
 #include "io/archive/archive.hpp"
 #include "io/convert/convert.hpp"
 #include "io/csr/matrix.hpp"
@@ -23,7 +25,6 @@
 #include "io/npy/npy.hpp"
 #include "io/npy/npz.hpp"
 #include "io/table/table.hpp"
-#include "io/text/encoding.hpp"
 #include "io/text/line_reader.hpp"
 
 namespace clfit::io {
@@ -68,6 +69,29 @@ void refuse_if_other_format(const Place& place, std::string_view start) {
               fmt::format("the file is {}, which clfit does not read as an array", format.what),
               std::string(format.fix));
   }
+}
+
+/// If `input` starts with the byte-order mark of UTF-16 or UTF-32, returns a source of its text in UTF-8.
+/// Otherwise it skips any mark of UTF-8, and `input` itself serves, so that a file can still be mapped.
+std::optional<Input::Source> decode_text_stream(Input& input) {
+  const std::string_view start = input.peek(512);
+  const char* const encoding = marked_encoding(start);
+  if (encoding == nullptr) {
+    input.skip(start.size() - without_byte_order_mark(start).size());
+    return std::nullopt;
+  }
+  return [&input, decoder = TextDecoder(encoding, input.name()),
+          text = std::string()](std::span<char> target) mutable {
+    while (text.empty() && !input.peek(1).empty()) {
+      const std::string_view block = input.peek(64_KiB);
+      std::string_view rest = block;
+      text = decoder.decode_some(rest);
+      input.skip(block.size() - rest.size());
+    }
+    const std::size_t count = text.copy(target.data(), target.size());
+    text.erase(0, count);
+    return count;
+  };
 }
 
 /// A file whose name promises Matrix Market counts as that even without a banner, since its entries would
