@@ -25,7 +25,7 @@ std::vector<Sample> noise_image(const ImageShape& shape) {
   return samples;
 }
 
-/// Relative L2 error against the filter in f64, at the corners and at random pixels.
+/// Returns the relative L2 error against the same filter in f64, sampled at the corners and at random pixels.
 template <class Sample>
 double blur_error(const BlurCase& image, const std::vector<Sample>& result) {
   const ImageShape& shape = image.shape;
@@ -65,7 +65,8 @@ double event_seconds(const cl::Event& event) {
          1e-9;
 }
 
-/// The ceiling: the faster of the runtime's own copy and a kernel that moves 16 bytes for each item.
+/// No blur can beat a plain copy. This is the faster of the runtime's own copy and a kernel that moves 16
+/// bytes for each item.
 BlurPeer copy_peer(const Engine& traced, cl_mem source, cl_mem target, std::size_t bytes) {
   const std::string text =
       "kernel void copy(global const uint4* from, global uint4* to) {"
@@ -143,7 +144,7 @@ void measure_blurs(const Engine& engine, const Engine& traced, const ImageShape&
     const std::vector<double> seconds =
         median_seconds(contestants, traced.device().type == DeviceType::cpu ? 2 : 5);
 
-    // Noise is as far from a blurred image as a poison would be.
+    // The target is refilled with noise, so that a run which wrote nothing would fail the check.
     target.write(samples);
     ours();
     target.read(result);
@@ -176,7 +177,7 @@ void run_blur_suite(const Settings& settings, Results& results) {
   measure_blurs<float>(engine, traced, {side, side}, {1, 2, 5}, results);
   measure_blurs<float>(engine, traced, {side, side - 1}, {2}, results);
   measure_blurs<std::uint8_t>(engine, traced, {scaled(2160), scaled(3840), 3}, {2}, results);
-  // Too wide a filter to fuse on a GPU.
+  // This filter is too wide for the fused GPU kernel, so it measures the two passes.
   measure_blurs<float>(engine, traced, {side / 4, side / 4}, {40}, results);
 }
 

@@ -15,7 +15,7 @@ class ErrorTrap {
     calls();
   }
 
-  /// For the body of a callback. If that throws, this leaves the library, and does not return.
+  /// Runs the body of a callback. If that throws, this jumps out of the library to around(), which rethrows.
   template <class Body>
   void inside(const Body& body) {
     try {

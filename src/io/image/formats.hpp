@@ -25,11 +25,12 @@ class ImageEncoder {
   virtual void write(std::span<const std::byte> rows) = 0;
   virtual void end_page() {}
 
-  /// Set on construction: the names of metadata that this format has a place for, but not as it is here.
+  /// The constructor lists here the input's metadata that the format supports, but not at that size or in
+  /// that form.
   std::vector<std::string> unfit_metadata;
 };
 
-/// Pages that the format is known to hold, and the empty file for them. Both outlive the encoder.
+/// What an encoder writes to: an empty file, and a reader whose pages the format can hold. Both outlive it.
 struct ImageTarget {
   OutputFile& file;
   Place place;
@@ -50,17 +51,17 @@ std::unique_ptr<ImageEncoder> write_png(const ImageTarget& target);
 std::unique_ptr<ImageEncoder> write_pnm(const ImageTarget& target);
 std::unique_ptr<ImageEncoder> write_tiff(const ImageTarget& target);
 
-/// For a format whose rows can only be decoded one after another.
+/// The base of decoders whose rows can only be decoded one after another.
 class SequentialDecoder : public PageDecoder {
  public:
   [[nodiscard]] const PageInfo& info() const { return info_; }
   void decode(const Interval& rows, std::byte* to) final;
 
  protected:
-  /// Makes the first row the next.
+  /// Goes back, so that decode_next() gives the first row.
   virtual void restart() = 0;
   virtual void decode_next(std::byte* to) = 0;
-  /// After the last row: checks what follows it.
+  /// Is called after the last row, to check the bytes that follow it.
   virtual void finish() {}
 
   PageInfo info_;
@@ -69,23 +70,14 @@ class SequentialDecoder : public PageDecoder {
   std::uint64_t next_row_ = 0;
 };
 
-/// Refuses a header whose image cannot be in its file, because the format packs no more than `most_pixels`
-/// into that; or one that has no pixels, or a side that is past the limit.
+/// Refuses a header that declares no pixels, a side past the limit, or more than `most_pixels`, which is the
+/// most that the format could pack into the rest of the file.
 void check_declared_size(const Place& place, std::uint64_t columns, std::uint64_t rows,
                          std::uint64_t most_pixels);
 
-/// The width and the height of a smaller copy, as parts of those of the page that it shows.
+/// Returns the width and the height of a smaller copy, as fractions of those of the page that it shows.
 std::array<double, 2> reduction_of(const PageInfo& reduced, const PageInfo& full);
 
-/// Refuses more pages than a job can have.
-void check_page_count(const Place& place, std::uint64_t page_count);
-
 [[noreturn]] void fail_encoding(const Place& place, std::string_view library, std::string_view message);
-
-inline std::uint32_t big_endian_number(std::string_view bytes) {
-  std::uint32_t number = 0;
-  for (const char byte : bytes) number = number << 8U | static_cast<unsigned char>(byte);
-  return number;
-}
 
 }  // namespace clfit::io

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -15,6 +16,7 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/region.hpp"
+#include "clfit/image.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/image/metadata.hpp"
 #include "io/image/stored_bytes.hpp"
@@ -38,25 +40,25 @@ struct TiffPlacement {
 struct PageInfo {
   std::size_t rows = 0;
   std::size_t columns = 0;
-  /// The colour's channels, then any others, then the mask if there is one.
+  /// The colour channels come first, then any others, and then the mask if there is one.
   std::size_t channels = 1;
   TypeKind kind = TypeKind::u8;
   Colour colour = Colour::grey;
   Alpha alpha = Alpha::none;
   std::size_t alpha_channel = 0;
-  /// False if the file does not say what the channels after the colour's mean.
+  /// False if the file does not say what the channels after the colour channels mean.
   bool states_roles = true;
   /// The last channel is zero where a pixel is invalid, and otherwise the type's largest integer, or 1.0.
   bool has_mask = false;
   std::optional<long double> no_data;
-  /// The sample that means white, if that is not the type's largest; else zero.
+  /// The sample value that means white. It is zero if that is the type's largest value.
   unsigned white_level = 0;
   bool is_boolean = false;  ///< The samples are 0 and 1, and an array of them has the type bool.
   bool is_zero_white = false;
   /// The samples are measurements, so zero-is-white and a colour map only say how to show them.
   bool is_measured = false;
   bool is_compressed = false;
-  /// For an overview or a thumbnail: its width and height as parts of those of the page that it shows.
+  /// Is set for an overview or a thumbnail, to its width and height as fractions of the full page's.
   std::optional<std::array<double, 2>> reduction;
   TiffPlacement tiff;
 
@@ -67,14 +69,14 @@ struct PageInfo {
   [[nodiscard]] std::size_t size_bytes() const { return rows * row_bytes(); }
 };
 
-/// "640 x 480 image with 3 channels of u8".
+/// Returns a text such as "640 x 480 image with 3 channels of u8". Resume journals store it.
 std::string describe(const PageInfo& page);
 
 /// Decodes one page. Rows are interleaved samples in this machine's byte order, without gaps.
 class PageDecoder {
  public:
   virtual ~PageDecoder() = default;
-  /// Fastest in order: to go back, some formats must start again. Damage may show only here.
+  /// It is fastest in row order, since some formats must start again to go back. It refuses damaged data.
   virtual void decode(const Interval& rows, std::byte* to) = 0;
 };
 
@@ -83,11 +85,12 @@ class ImageReader {
  public:
   virtual ~ImageReader();
 
+  [[nodiscard]] const Place& place() const { return file_->place(); }
   [[nodiscard]] FileFormat format() const { return format_; }
   [[nodiscard]] const std::vector<PageInfo>& pages() const { return pages_; }
-  /// It is read from the file anew, so that a long stack's is never all in memory.
+  /// Reads the metadata from the file each time, so that a long stack's is never all in memory.
   [[nodiscard]] Metadata metadata(std::size_t page) const { return read_metadata(stored_pages_[page]); }
-  /// What the file holds that no output gets.
+  /// Warns of the parts of the file that cannot be copied to any output.
   [[nodiscard]] const std::vector<Finding>& warnings() const { return warnings_; }
   /// The shape of all pages as one array, if they are alike.
   [[nodiscard]] virtual std::vector<std::size_t> array_shape() const;
@@ -104,13 +107,13 @@ class ImageReader {
   /// Leaves out the overviews and thumbnails.
   void skip_reduced_pages();
 
-  /// Fastest in the order of pages and rows.
+  /// It is fastest in the order of pages and rows.
   void read(std::size_t page, const Interval& rows, std::byte* to);
-  /// All rows of all pages, if they lie in memory or in a mapped file as they are; else null.
+  /// Returns all rows of all pages if they need no decoding, and otherwise null.
   [[nodiscard]] virtual const std::byte* mapped_rows() const { return nullptr; }
 
-  /// How many bits of a page's samples counted before use_full_range(); zero if all do, or if none can be
-  /// said.
+  /// Returns how many bits of a sample were used before use_full_range(). It is zero if all were, or if the
+  /// white level was not a whole number of bits.
   [[nodiscard]] unsigned significant_bits(std::size_t page) const;
 
  protected:
@@ -118,7 +121,7 @@ class ImageReader {
 
   /// Refuses a file with more pages than a job can have.
   void add_page(const PageInfo& page);
-  /// Repeats are ignored. `what` completes "... cannot be copied".
+  /// Adds a warning unless it is there already. `what` completes "... cannot be copied".
   void warn_of_uncopied(std::string_view what);
 
   /// These count the pages as the file does, skipped ones included.
@@ -141,31 +144,42 @@ class ImageReader {
   std::vector<Finding> warnings_;
   std::size_t decoded_page_ = 0;
   std::unique_ptr<PageDecoder> decoder_;
+  /// A decoder that has thrown is in an unknown state, so every later read() throws the same error.
+  std::exception_ptr failure_;
 };
-
-/// What the last axis of a .npy array with three or more is. `by_shape` takes a short one as channels, and
-/// refuses a long one as ambiguous.
-enum class LastAxis : std::uint8_t { by_shape, channels, columns };
 
 /// Recognises PNG, TIFF, JPEG, PGM, PPM and .npy by their content, and refuses what damage shows quickly.
 /// A pipe or a gzipped file is copied whole, as into a Scratch.
 std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path,
                                         LastAxis last_axis = LastAxis::by_shape);
 
+/// Takes an array in memory as a .npy file of it would be taken.
+std::unique_ptr<ImageReader> open_array_as_image(const ConstArrayView& array, LastAxis last_axis);
+
+/// Returns the bytes of all rows of all pages in one piece. Unless they need no decoding, they are in a
+/// Scratch.
+ConstArrayView read_all_pages(const std::shared_ptr<ImageReader>& reader);
+
 /// Refuses a format, named by the path's extension, that cannot hold the reader's pages, and otherwise adapts
 /// them to it.
 void prepare_for_output(const std::filesystem::path& path, ImageReader& reader);
+/// Leaves out the overviews and thumbnails, and refuses other pages that differ in size or type.
+void prepare_for_array(ImageReader& reader);
+
+/// Warns of the reader's metadata that the path's format has no place for, and of that named in `unfit`.
+std::vector<Finding> warn_of_dropped_metadata(const std::filesystem::path& path, const ImageReader& reader,
+                                              const std::vector<std::string>& unfit = {});
 
 class ImageEncoder;
 
 /// An image file that appears on commit(), in the format that its extension names.
 class ImageOutput {
  public:
-  /// The reader has been through prepare_for_output(), and outlives this.
-  ImageOutput(const std::filesystem::path& path, const ImageReader& reader);
+  /// The reader has been through prepare_for_output().
+  ImageOutput(const std::filesystem::path& path, std::shared_ptr<const ImageReader> reader);
   ~ImageOutput();
 
-  /// What the format has no place for.
+  /// Warns of the metadata that the output does not get.
   [[nodiscard]] const std::vector<Finding>& warnings() const { return warnings_; }
 
   /// Appends whole rows, which may go on from one page to the next.
@@ -174,7 +188,7 @@ class ImageOutput {
 
  private:
   OutputFile file_;
-  const ImageReader& reader_;
+  std::shared_ptr<const ImageReader> reader_;
   std::vector<Finding> warnings_;
   std::unique_ptr<ImageEncoder> encoder_;
   std::size_t page_ = 0;

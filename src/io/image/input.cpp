@@ -50,7 +50,7 @@ std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path, LastA
   input->unpack_if_gzipped();
   const Place place{input->name()};
   const std::string start(input->peek(32));
-  // A stream is held whole, so only once it is known to be an image.
+  // StoredBytes copies a pipe whole, so it is made only once the content is known to be an image.
   const auto file = [&] { return std::make_unique<StoredBytes>(std::move(input)); };
   if (start.empty()) refuse_truncated(place, "it is empty");
   const auto starts_with_any = [&](std::initializer_list<std::string_view> magics) {

@@ -11,7 +11,7 @@
 namespace clfit::io {
 namespace {
 
-/// The writer says these anew.
+/// These tags describe the input's encoding, and the writer makes its own.
 bool says_how_pixels_are_stored(std::uint16_t id) {
   constexpr std::array<std::array<std::uint16_t, 2>, 15> ranges{{
       {TIFFTAG_IMAGEWIDTH, TIFFTAG_PHOTOMETRIC},
@@ -33,7 +33,8 @@ bool says_how_pixels_are_stored(std::uint16_t id) {
   return std::ranges::any_of(ranges, [id](const auto& range) { return id >= range[0] && id <= range[1]; });
 }
 
-/// These hold offsets into the file that they came from, or copies of the picture.
+/// Tags that are never copied, since they hold offsets into the file that they came from, or copies of the
+/// picture.
 struct UncopiedTags {
   std::uint16_t first_id;
   std::uint16_t last_id;
@@ -72,11 +73,11 @@ bool belongs_in_exif(const TiffTag& tag) {
 std::string without_thumbnails(std::string_view resources) {
   std::string kept;
   while (resources.size() >= 12) {
-    const std::size_t size_offset = 6 + round_up(1 + big_endian_number(resources.substr(6, 1)), 2);
+    const std::size_t size_offset = 6 + round_up(1 + number_in(resources.substr(6, 1)), 2);
     if (size_offset + 4 > resources.size()) break;
-    const std::string_view block = resources.substr(
-        0, size_offset + 4 + round_up(big_endian_number(resources.substr(size_offset, 4)), 2));
-    const std::uint32_t id = big_endian_number(block.substr(4, 2));
+    const std::string_view block =
+        resources.substr(0, size_offset + 4 + round_up(number_in(resources.substr(size_offset, 4)), 2));
+    const std::uint64_t id = number_in(block.substr(4, 2));
     if (id != 1033 && id != 1036) kept += block;
     resources.remove_prefix(block.size());
   }
@@ -135,7 +136,7 @@ std::vector<std::uint64_t> Metadata::gamma() const {
   return TiffTags{tags.is_big_endian, exif_tags->children}.numbers(EXIFTAG_GAMMA);
 }
 
-void Metadata::set_gamma(std::uint32_t numerator, std::uint32_t denominator) {
+void Metadata::set_gamma(std::uint64_t numerator, std::uint64_t denominator) {
   TiffTags exif_tags{.is_big_endian = tags.is_big_endian};
   if (const TiffTag* old = tags.find(TIFFTAG_EXIFIFD)) exif_tags.entries = old->children;
   exif_tags.set_numbers(EXIFTAG_GAMMA, TagType::rational, {numerator, denominator});
@@ -161,7 +162,7 @@ std::string Metadata::exif() const {
   for (const std::uint16_t id : {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_RESOLUTIONUNIT}) {
     if (tags.has(id)) kept.entries.push_back(*tags.find(id));
   }
-  // A longer description has a place of its own in both formats, and would not leave room in a JPEG's block.
+  // A longer description has a place of its own in both formats, and might not fit in a JPEG's block.
   if (!description().empty() && description().size() <= 4096)
     kept.set_text(TIFFTAG_IMAGEDESCRIPTION, description());
   return TiffHeader{tags.is_big_endian, false, 8}.format() + format_directory(kept, false, 8, 0);

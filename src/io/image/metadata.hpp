@@ -27,24 +27,25 @@ struct Segment {
 };
 
 struct Resolution {
-  /// Along a row and down a column: pixels an inch, or only their ratio.
+  /// The pixels per inch along a row and down a column. Unless `is_per_inch` is set, only their ratio counts.
   std::array<double, 2> density{};
   bool is_per_inch = true;
 };
 
 struct Metadata {
-  /// Empty if it only says how tifffile has laid an array out, which is not true of another format.
+  /// Returns nothing if the description only gives tifffile's array shape, which would be false in another
+  /// format.
   [[nodiscard]] std::string_view description() const;
   [[nodiscard]] std::optional<Resolution> resolution() const;
   void set_resolution(const Resolution& resolution);
   /// The exponent that turns samples into light, such as 2.2, as Exif holds it: a numerator and a
   /// denominator. It is empty if there is none.
   [[nodiscard]] std::vector<std::uint64_t> gamma() const;
-  void set_gamma(std::uint32_t numerator, std::uint32_t denominator);
+  void set_gamma(std::uint64_t numerator, std::uint64_t denominator);
 
   /// Takes the tags of an Exif block, from its TIFF header on, as far as they can be read. Call it first.
   void read_exif(std::string_view exif);
-  /// The block for a PNG or a JPEG; empty if it would say nothing that those formats do not say otherwise.
+  /// Returns the Exif block for a PNG or a JPEG, or nothing if those formats hold all of its tags elsewhere.
   [[nodiscard]] std::string exif() const;
 
   /// Removes the tags that say how pixels are stored, and those that would be false or show the picture once
@@ -54,10 +55,10 @@ struct Metadata {
   /// Everything that TIFF has a tag for, whichever format it came from: the colour profile, resolution,
   /// orientation, description, XMP, Exif, georeferencing, and the display table.
   TiffTags tags;
-  TiffTags mask_tags;  ///< Of the directory that held the page's mask.
-  /// What only the input's own format can hold.
+  TiffTags mask_tags;  ///< The tags of the directory that held the page's mask.
+  /// The chunks or segments that only the input's own format can hold.
   std::vector<Segment> segments;
-  /// The names of what has been left out that a user would miss.
+  /// Names the parts that remove_stale_tags() left out and that deserve a warning.
   std::vector<std::string> uncopied;
 };
 

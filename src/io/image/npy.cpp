@@ -6,41 +6,14 @@
 
 #include "base/text.hpp"
 #include "clfit/element_type.hpp"
-#include "io/convert.hpp"
+#include "io/convert/convert.hpp"
 #include "io/image/formats.hpp"
+#include "io/image_axes.hpp"
 #include "io/npy/header.hpp"
 #include "io/npy/npy.hpp"
 
 namespace clfit::io {
 namespace {
-
-void check_is_image(const Place& place, const Array& array) {
-  if (array.shape.size() < 2) {
-    refuse_at(place, FindingId::shape_mismatch,
-              fmt::format("its shape is {}, but an image has rows and columns", format_shape(array.shape)),
-              "save a single row as a[np.newaxis].");
-  }
-  if (!is_number(array.type.kind) && array.type.kind != TypeKind::boolean) {
-    refuse_at(place, FindingId::wrong_element_type,
-              fmt::format("its elements are {}, but an image's are numbers", kind_name(array.type.kind)),
-              "save one field of the struct.");
-  }
-}
-
-bool has_channel_axis(const Place& place, const std::vector<std::size_t>& shape, LastAxis last_axis) {
-  if (shape.size() == 2 || last_axis == LastAxis::columns) return false;
-  const std::size_t last = shape.back();
-  if (last == 0) return false;
-  constexpr std::size_t narrowest_likely_image = 32;
-  if (last_axis == LastAxis::channels || last <= 4 ||
-      last < std::min({shape.end()[-2], shape.end()[-3], narrowest_likely_image}))
-    return true;
-  refuse_at(place, FindingId::shape_mismatch,
-            fmt::format("its shape is {}, which may be images of {} columns or have {} channels",
-                        format_shape(shape), last, last),
-            "give --last-axis columns for a stack or for channels first, or --last-axis channels for "
-            "channels last.");
-}
 
 class NpyPageDecoder : public PageDecoder {
  public:
@@ -79,43 +52,48 @@ class NpyImageReader : public ImageReader {
  public:
   NpyImageReader(StoredFile file, LastAxis last_axis) : ImageReader(FileFormat::npy, std::move(file)) {
     const Bytes whole = file_->whole();
-    const Array stored = parse_npy(file_->place(), whole);
-    check_is_image(file_->place(), stored);
-    std::vector<std::size_t> extents = stored.shape;
-    if (!has_channel_axis(file_->place(), extents, last_axis)) extents.push_back(1);
-    const std::size_t page_count = element_count_of({extents.begin(), extents.end() - 3});
-    check_page_count(file_->place(), page_count);
-    array_ = in_c_order(stored);
+    add_pages(parse_npy(file_->place(), whole), last_axis);
     if (array_.owner == whole.owner)
-      data_offset_bytes_ = reinterpret_cast<const char*>(array_.data) - whole.view.data();
-
-    const PageInfo page{.rows = page_count == 0 ? 0 : extents.end()[-3],
-                        .columns = extents.end()[-2],
-                        .channels = extents.back(),
-                        .kind = is_boolean() ? TypeKind::u8 : array_.type.kind,
-                        .colour = extents.back() == 3 || extents.back() == 4 ? Colour::rgb : Colour::grey,
-                        .states_roles = false,
-                        .white_level = is_boolean() ? 1U : 0U,
-                        .is_boolean = is_boolean()};
-    for (std::size_t index = 0; index < std::max<std::size_t>(page_count, 1); ++index) add_page(page);
+      data_offset_bytes_ = static_cast<const char*>(array_.data) - whole.view.data();
   }
 
-  [[nodiscard]] const std::byte* mapped_rows() const override { return is_boolean() ? nullptr : array_.data; }
+  NpyImageReader(const ConstArrayView& array, LastAxis last_axis)
+      : ImageReader(FileFormat::npy, std::make_unique<StoredBytes>(Place{"the image"}, "")) {
+    add_pages(array, last_axis);
+  }
+
+  [[nodiscard]] const std::byte* mapped_rows() const override { return is_boolean() ? nullptr : held_rows(); }
   [[nodiscard]] std::vector<std::size_t> array_shape() const override { return array_.shape; }
 
  private:
   [[nodiscard]] bool is_boolean() const { return array_.type.kind == TypeKind::boolean; }
 
+  [[nodiscard]] const std::byte* held_rows() const { return static_cast<const std::byte*>(array_.data); }
+
+  void add_pages(const ConstArrayView& array, LastAxis last_axis) {
+    const auto [page_count, shape] = image_axes_of(place(), array, last_axis);
+    array_ = convert_to_row_major(array);
+    const PageInfo page{.rows = shape.rows,
+                        .columns = shape.columns,
+                        .channels = shape.channels,
+                        .kind = is_boolean() ? TypeKind::u8 : array_.type.kind,
+                        .colour = shape.channels == 3 || shape.channels == 4 ? Colour::rgb : Colour::grey,
+                        .states_roles = false,
+                        .white_level = is_boolean() ? 1U : 0U,
+                        .is_boolean = is_boolean()};
+    for (std::size_t index = 0; index < page_count; ++index) add_page(page);
+  }
+
   std::unique_ptr<PageDecoder> open_page(std::size_t stored_page) override {
     const PageInfo& page = pages_.front();
-    return std::make_unique<NpyPageDecoder>(*file_, data_offset_bytes_ ? nullptr : array_.data,
+    return std::make_unique<NpyPageDecoder>(*file_, data_offset_bytes_ ? nullptr : held_rows(),
                                             data_offset_bytes_.value_or(0) + stored_page * page.size_bytes(),
                                             page.row_bytes(), is_boolean());
   }
 
   [[nodiscard]] Metadata read_metadata(std::size_t stored_page) const override {
     Metadata metadata;
-    // From this, tifffile gives a stack its axes back.
+    // With this description, tifffile reads a TIFF of the stack back in the array's shape.
     if (stored_page == 0 && pages_.size() > 1)
       metadata.tags.set_text(TIFFTAG_IMAGEDESCRIPTION,
                              fmt::format("{{\"shape\": [{}]}}", fmt::join(array_.shape, ", ")));
@@ -126,7 +104,7 @@ class NpyImageReader : public ImageReader {
     return metadata;
   }
 
-  Array array_;
+  ConstArrayView array_;
   /// Where the rows are in the file, unless they had to be rearranged in memory.
   std::optional<std::uint64_t> data_offset_bytes_;
 };
@@ -148,6 +126,10 @@ class NpyImageEncoder : public ImageEncoder {
 
 std::unique_ptr<ImageReader> read_npy_image(StoredFile file, LastAxis last_axis) {
   return std::make_unique<NpyImageReader>(std::move(file), last_axis);
+}
+
+std::unique_ptr<ImageReader> open_array_as_image(const ConstArrayView& array, LastAxis last_axis) {
+  return std::make_unique<NpyImageReader>(array, last_axis);
 }
 
 std::unique_ptr<ImageEncoder> write_npy_image(const ImageTarget& target) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -17,7 +18,8 @@ struct OutputFormat {
   FileFormat id;
   std::array<std::string_view, 4> extensions;
   std::unique_ptr<ImageEncoder> (*encoder)(const ImageTarget&);
-  /// The widest samples, which are then unsigned integers. Zero means any samples, in any channels.
+  /// The size of the widest unsigned integer that it holds. Zero means that it holds any type and any
+  /// channels.
   std::size_t sample_bytes = 0;
   std::size_t longest_side = SIZE_MAX;
   bool has_rgb = true;
@@ -69,7 +71,7 @@ bool keeps_reduced_pages(const OutputFormat& format, const ImageReader& reader) 
   return format.id == reader.format();
 }
 
-/// What the page has and the format lacks; empty if nothing.
+/// Names what the page has that the format cannot hold. The text is empty if the page fits.
 std::string page_misfit(const OutputFormat& format, const PageInfo& page) {
   const bool is_empty = page.rows == 0 || page.columns == 0;
   if (std::max(page.rows, page.columns) > format.longest_side || (is_empty && format.id != FileFormat::npy))
@@ -90,7 +92,7 @@ std::string page_misfit(const OutputFormat& format, const PageInfo& page) {
   return {};
 }
 
-/// What the file has and the format lacks; empty if nothing.
+/// As page_misfit(), for all pages of the file.
 std::string misfit(const OutputFormat& format, const ImageReader& reader) {
   const PageInfo* first = nullptr;
   std::size_t page_count = 0;
@@ -168,27 +170,44 @@ void prepare_for_output(const std::filesystem::path& path, ImageReader& reader) 
   }
 }
 
-ImageOutput::ImageOutput(const std::filesystem::path& path, const ImageReader& reader)
-    : file_(path), reader_(reader) {
-  const Place place{path.string()};
+void prepare_for_array(ImageReader& reader) {
+  reader.skip_reduced_pages();
+  const OutputFormat& npy = *std::ranges::find(output_formats, FileFormat::npy, &OutputFormat::id);
+  if (const std::string lacking = misfit(npy, reader); !lacking.empty()) {
+    refuse_at(reader.place(), FindingId::format_cannot_hold,
+              fmt::format("the image has {}, which one array cannot hold", lacking),
+              "save each page as a file of its own.");
+  }
+}
+
+std::vector<Finding> warn_of_dropped_metadata(const std::filesystem::path& path, const ImageReader& reader,
+                                              const std::vector<std::string>& unfit) {
   const OutputFormat& format = format_named_by(path);
-  encoder_ = format.encoder({file_, place, reader});
-  std::set<std::string> dropped(encoder_->unfit_metadata.begin(), encoder_->unfit_metadata.end());
+  std::set<std::string> dropped(unfit.begin(), unfit.end());
   for (std::size_t page = 0; page < reader.pages().size(); ++page)
     name_dropped_metadata(format, reader, page, dropped);
+  std::vector<Finding> warnings;
+  warnings.reserve(dropped.size());
   for (const std::string& what : dropped) {
-    warnings_.push_back(
+    warnings.push_back(
         make_finding(FindingId::image_part_dropped, Severity::warning,
-                     fmt::format("{}: {} cannot hold the input's {}.", place.name, format.name, what),
+                     fmt::format("{}: {} cannot hold the input's {}.", path.string(), format.name, what),
                      "write the input's own format if you need it."));
   }
+  return warnings;
+}
+
+ImageOutput::ImageOutput(const std::filesystem::path& path, std::shared_ptr<const ImageReader> reader)
+    : file_(path), reader_(std::move(reader)) {
+  encoder_ = format_named_by(path).encoder({file_, {path.string()}, *reader_});
+  warnings_ = warn_of_dropped_metadata(path, *reader_, encoder_->unfit_metadata);
 }
 
 ImageOutput::~ImageOutput() = default;
 
 void ImageOutput::write(std::span<const std::byte> rows) {
   while (!rows.empty()) {
-    const std::uint64_t page_bytes = reader_.pages().at(page_).size_bytes();
+    const std::uint64_t page_bytes = reader_->pages().at(page_).size_bytes();
     if (written_page_bytes_ == 0) encoder_->begin_page(page_);
     const auto part = rows.first(std::min(rows.size(), page_bytes - written_page_bytes_));
     encoder_->write(part);

@@ -15,7 +15,7 @@ class PnmScanner {
  public:
   PnmScanner(StoredBytes& file, std::uint64_t offset) : offset_bytes(offset), file_(file) {}
 
-  /// Stops at the byte after the number's last digit.
+  /// Reads the next number, and stops at the byte after its last digit.
   std::uint64_t number(std::string_view what) {
     skip_blanks();
     if (next() == end_of_file) refuse_truncated(file_.place(), fmt::format("it ends before {}", what));
@@ -80,7 +80,7 @@ struct PnmHeader {
     check_declared_size(
         file.place(), info.columns, info.rows,
         (is_plain ? (data_bytes + 1) / 2 : data_bytes / scalar_bytes(info.kind)) / info.channels);
-    // One blank ends the header, unless Windows wrote that and the size leaves no doubt.
+    // One blank ends the header. CR LF counts as one only where the size of the file shows that it must.
     if (file.view(scanner.offset_bytes, 2) != "\r\n") return;
     const std::uint64_t end = data_offset_bytes + info.size_bytes();
     if (data_bytes == info.size_bytes() + 1 || (!is_plain && starts_pnm_image(file, end + 1)))
@@ -117,7 +117,7 @@ class RawPnmDecoder : public PageDecoder {
     if (header_.largest == 255) return;
     const std::size_t sample_bytes = scalar_bytes(header_.info.kind);
     for (std::byte* at = to; at != to + bytes.row_bytes; at += sample_bytes) {
-      const std::uint32_t sample = big_endian_number(as_text({at, sample_bytes}));
+      const std::uint64_t sample = number_in(as_text({at, sample_bytes}));
       header_.check_sample(file_, sample);
       store_pnm_sample(sample, header_.info.kind, at);
     }
@@ -181,7 +181,8 @@ class PnmReader : public ImageReader {
                                                header.info.rows));
   }
 
-  /// Outside a comment, only the next image has a letter. The decoder finds what else is wrong.
+  /// Finds the next image by its "P", the only letter outside comments. Other mistakes are left to the
+  /// decoder.
   std::uint64_t end_of_plain_image(const PnmHeader& header) {
     PnmScanner rest(*file_, header.data_offset_bytes);
     while (rest.offset_bytes < file_->size_bytes()) {

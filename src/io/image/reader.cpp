@@ -8,8 +8,11 @@
 #include <limits>
 #include <utility>
 
+#include "base/arithmetic.hpp"
 #include "base/text.hpp"
+#include "io/file/scratch.hpp"
 #include "io/image/formats.hpp"
+#include "io/image_axes.hpp"
 
 namespace clfit::io {
 namespace {
@@ -99,7 +102,7 @@ void ImageReader::use_zero_as_black(std::size_t page) {
 
 unsigned ImageReader::significant_bits(std::size_t page) const {
   const unsigned level = adjustments_[stored_pages_[page]].stretched_level;
-  // Fewer than 8 bits are widened so that the blur has levels to use, and after it all 8 count.
+  // Samples of fewer than 8 bits are widened, and the blur then fills in the levels between, so all 8 count.
   return level > 255 && std::has_single_bit(level + 1) ? std::bit_width(level) : 0;
 }
 
@@ -116,17 +119,38 @@ void ImageReader::skip_reduced_pages() {
 
 void ImageReader::read(std::size_t page, const Interval& rows, std::byte* to) {
   const std::size_t stored_page = stored_pages_[page];
-  if (!decoder_ || decoded_page_ != stored_page) {
-    decoder_.reset();
-    decoder_ = open_page(stored_page);
-    decoded_page_ = stored_page;
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    if (!decoder_ || decoded_page_ != stored_page) {
+      decoder_.reset();
+      decoder_ = open_page(stored_page);
+      decoded_page_ = stored_page;
+    }
+    decoder_->decode(rows, to);
+  } catch (...) {
+    failure_ = std::current_exception();
+    throw;
   }
-  decoder_->decode(rows, to);
   const auto [stretched_level, inverts] = adjustments_[stored_page];
   const PageInfo& info = pages_[page];
   const auto adjust =
       info.kind == TypeKind::u8 ? adjust_samples<std::uint8_t> : adjust_samples<std::uint16_t>;
   adjust({to, rows.size() * info.row_bytes()}, info, stretched_level, inverts);
+}
+
+ConstArrayView read_all_pages(const std::shared_ptr<ImageReader>& reader) {
+  const std::vector<PageInfo>& pages = reader->pages();
+  std::size_t size_bytes = 0;
+  for (const PageInfo& page : pages) size_bytes = saturating_add(size_bytes, page.size_bytes());
+  ConstArrayView bytes{reader->mapped_rows(), numeric_type(TypeKind::u8), {size_bytes}, {}, reader};
+  if (bytes.data != nullptr) return bytes;
+  const std::shared_ptr<void> scratch = map_scratch(reader->place().name, size_bytes);
+  auto* to = static_cast<std::byte*>(scratch.get());
+  for (std::size_t page = 0; page < pages.size(); to += pages[page++].size_bytes())
+    reader->read(page, {0, pages[page].rows}, to);
+  bytes.data = scratch.get();
+  bytes.owner = scratch;
+  return bytes;
 }
 
 void SequentialDecoder::decode(const Interval& rows, std::byte* to) {
@@ -135,7 +159,7 @@ void SequentialDecoder::decode(const Interval& rows, std::byte* to) {
     restart();
     next_row_ = 0;
   }
-  // Rows that nobody asked for land on the first one that somebody did.
+  // Rows before the wanted ones are decoded into the first row of `to`, and then overwritten.
   for (; next_row_ < rows.end; ++next_row_)
     decode_next(to + (std::max(next_row_, rows.begin) - rows.begin) * info_.row_bytes());
   if (next_row_ == info_.rows) finish();
@@ -161,13 +185,6 @@ std::array<double, 2> reduction_of(const PageInfo& reduced, const PageInfo& full
     return std::min(static_cast<double>(part) / static_cast<double>(whole), 1.0);
   };
   return {part_of(reduced.columns, full.columns), part_of(reduced.rows, full.rows)};
-}
-
-void check_page_count(const Place& place, std::uint64_t page_count) {
-  constexpr std::uint64_t most_pages = 1'000'000;
-  if (page_count <= most_pages) return;
-  refuse_at(place, FindingId::size_too_large,
-            fmt::format("it has more than {} pages, which is the limit", most_pages), "split the stack.");
 }
 
 }  // namespace clfit::io

@@ -1,4 +1,4 @@
-// Any part of a file, at any time.
+// Random access to the bytes of an input.
 #pragma once
 
 #include <cstdint>
@@ -15,21 +15,21 @@ namespace clfit::io {
 /// in memory whole.
 class StoredBytes {
  public:
-  /// Nothing of `input` must have been read yet.
+  /// `input` must still be at its start.
   explicit StoredBytes(std::unique_ptr<Input> input);
-  /// For a part of a file that has been put together in memory.
+  /// Holds a part of a file that has been put together in memory.
   StoredBytes(Place place, std::string bytes);
 
   [[nodiscard]] const Place& place() const { return place_; }
   [[nodiscard]] std::uint64_t size_bytes() const { return size_bytes_; }
 
-  /// Returns the bytes written, fewer than asked for only at the end.
+  /// Returns how many bytes it read. This, copy() and view() give fewer than asked for only at the end of the
+  /// file.
   std::size_t read(std::uint64_t offset_bytes, std::span<char> target) const;
-  /// Fewer bytes than asked for only at the end.
   [[nodiscard]] std::string copy(std::uint64_t offset_bytes, std::uint64_t size_bytes) const;
-  /// Refuses a file that ends first.
+  /// Refuses a file that ends before all the bytes have been read.
   void read_all(std::uint64_t offset_bytes, void* to, std::size_t size_bytes) const;
-  /// Fewer bytes than asked for only at the end. They last until the next call; reading on is cheap.
+  /// The bytes are valid until the next call. They are buffered, so that small reads in order are cheap.
   std::string_view view(std::uint64_t offset_bytes, std::size_t size_bytes);
 
   /// The whole file, mapped where that is possible.

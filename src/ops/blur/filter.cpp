@@ -5,15 +5,15 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "checkpoint/job.hpp"
-#include "exec/executor.hpp"
+#include "exec/first_device.hpp"
 #include "ops/blur/kernels.hpp"
-#include "ops/blur/operation.hpp"
 #include "ops/operand_checks.hpp"
 
 namespace clfit::ops {
@@ -23,7 +23,7 @@ using ImagePlace = plan::ImagePlacement::Place;
 
 constexpr double largest_sigma = 1000;
 constexpr std::size_t most_taps = 65535;
-/// The kernels count along an axis, and its mirror image, in an int.
+/// The kernels index an axis and its mirror image with an int, so twice a side must fit in one.
 constexpr std::uint64_t longest_side = 1'000'000'000;
 
 std::vector<double> gaussian_taps(double sigma) {
@@ -42,20 +42,19 @@ std::vector<double> gaussian_taps(double sigma) {
   return taps;
 }
 
-void check_taps(std::string_view name, const std::vector<double>& taps, TypeKind real_kind) {
+void check_taps(std::string_view name, const std::vector<double>& taps, TypeKind sum_kind) {
   if (taps.size() > most_taps) {
     refuse(FindingId::bad_filter,
            fmt::format("{} has {} taps; the limit is {}.", name, taps.size(), most_taps),
            "shrink the image first, or apply a shorter filter several times.");
   }
   const double largest =
-      real_kind == TypeKind::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+      sum_kind == TypeKind::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
   for (std::size_t index = 0; index < taps.size(); ++index) {
     if (std::abs(taps[index]) <= largest) continue;
-    refuse(
-        FindingId::bad_filter,
-        fmt::format("{}[{}] is {}, which is no finite {}.", name, index, taps[index], kind_name(real_kind)),
-        "check how the taps were computed.");
+    refuse(FindingId::bad_filter,
+           fmt::format("{}[{}] is {}, which is no finite {}.", name, index, taps[index], kind_name(sum_kind)),
+           "check how the taps were computed.");
   }
 }
 
@@ -70,7 +69,7 @@ void check_image_shape(const ImageShape& shape) {
   }
 }
 
-/// An image is a row-major matrix of samples.
+/// Views an image as a row-major matrix of samples, so that the checks of matrices apply to it.
 detail::DenseOperand as_matrix(const detail::ImageOperand& image) {
   const ImageShape& shape = image.shape;
   return {image.storage,
@@ -98,23 +97,8 @@ void check_image_pair(const Engine& engine, const detail::ImageOperand& source,
               scalar_bytes(source.kind));
 }
 
-void check_page(const PageFormat& page) {
-  const PixelConverter converter(page.pixels, page.filter);
-  check_image_shape({page.rows, page.columns, converter.device_channels()});
-  const TypeKind real_kind = real_kind_for(converter.device_kind());
-  check_taps("taps_x", page.filter.taps_x, real_kind);
-  check_taps("taps_y", page.filter.taps_y, real_kind);
-  if (page.filter.taps_x.size() > longest_side / converter.device_channels()) {
-    refuse(FindingId::size_too_large,
-           fmt::format("{} taps along a row reach over more than {} samples of {} channels.",
-                       page.filter.taps_x.size(), longest_side, page.pixels.channels),
-           "filter the channels in groups.");
-  }
-}
-
-Report filter_operands(const Engine& engine, const detail::ImageOperand& source,
-                       const detail::ImageOperand& target, const SeparableFilter& filter,
-                       const PixelFormat& pixels) {
+Job job_for_operands(const Engine& engine, const detail::ImageOperand& source,
+                     const detail::ImageOperand& target, SeparableFilter filter, const PixelFormat& pixels) {
   const plan::ImagePlacement source_placement = checked_image("the source", source);
   const plan::ImagePlacement target_placement = checked_image("the target", target);
   check_image_pair(engine, source, target);
@@ -124,41 +108,54 @@ Report filter_operands(const Engine& engine, const detail::ImageOperand& source,
     refuse(FindingId::usage, "alpha and no-data are weighted on the host, but an image is a device array.",
            "pass host arrays, or premultiply the colours and leave alpha_channel out.");
   }
-  const ImageStack stack{{{source.shape.rows, source.shape.columns, pixels, filter}}, {0}};
-  return ImageFilter(engine, stack)
-      .apply({source.storage, source_placement}, {target.storage, target_placement});
+  ImageStack stack{.pages = {0}};
+  stack.formats.push_back(checked_page({source.shape.rows, source.shape.columns, pixels, std::move(filter)}));
+  const auto operation =
+      std::make_shared<BlurOperation>(std::move(stack), StackArray{source.storage, source_placement},
+                                      StackArray{target.storage, target_placement});
+  return make_job(first_able_engine(engine, operation), operation);
 }
 
 }  // namespace
 
-ImageFilter::ImageFilter(const Engine& engine, ImageStack stack) : engine_(engine), stack_(std::move(stack)) {
-  for (PageFormat& page : stack_.formats) {
-    if (page.filter.taps_x.empty()) page.filter.taps_x = {1};
-    if (page.filter.taps_y.empty()) page.filter.taps_y = {1};
-    check_page(page);
-    check_device_can_filter(page, engine.device());
+PageFormat checked_page(PageFormat page) {
+  if (page.filter.taps_x.empty()) page.filter.taps_x = {1};
+  if (page.filter.taps_y.empty()) page.filter.taps_y = {1};
+  if (static_cast<std::size_t>(page.filter.border) >= border_names.size())
+    refuse(FindingId::bad_filter, "the border is not a value of Border.",
+           "give one such as Border::reflect.");
+  if (const auto alpha = page.pixels.alpha_channel; alpha && *alpha >= page.pixels.channels) {
+    refuse(FindingId::shape_mismatch,
+           fmt::format("alpha_channel is {}, but the image has {}.", *alpha,
+                       counted(page.pixels.channels, "channel")),
+           "count the channels from 0: the alpha of RGBA is 3.");
   }
+  const PixelConverter converter(page.pixels, page.filter);
+  check_image_shape({page.rows, page.columns, converter.device_channels()});
+  const TypeKind sum_kind = real_kind_for(converter.device_kind());
+  check_taps("taps_x", page.filter.taps_x, sum_kind);
+  check_taps("taps_y", page.filter.taps_y, sum_kind);
+  if (page.filter.taps_x.size() > longest_side / converter.device_channels()) {
+    refuse(FindingId::size_too_large,
+           fmt::format("{} taps along a row reach over more than {} samples of {} channels.",
+                       page.filter.taps_x.size(), longest_side, page.pixels.channels),
+           "filter the channels in groups.");
+  }
+  return page;
 }
 
-Report ImageFilter::apply(const StackArray& source, const StackArray& target) const {
-  return exec::execute(engine_, std::make_shared<BlurOperation>(stack_, source, target));
-}
-
-Job ImageFilter::job(const StackArray& source, const StackArray& target) const {
-  return make_job(engine_, std::make_shared<BlurOperation>(stack_, source, target));
-}
-
-Job ImageFilter::job(const RowStream& stream) const {
-  return make_job(engine_, std::make_shared<BlurOperation>(stack_, stream));
-}
-
-plan::Plan ImageFilter::plan_for_stream() const {
-  const std::lock_guard lock(device_state(engine_).mutex);
-  return BlurOperation(stack_, RowStream{}).plan(engine_, {}).plan;
-}
-
-Report ImageFilter::apply(const RowStream& stream) const {
-  return exec::execute(engine_, std::make_shared<BlurOperation>(stack_, stream));
+Engine first_able_engine(const Engine& engine, const std::shared_ptr<BlurOperation>& operation) {
+  const bool may_pass_over = engine.device_count() > 1 && !operation->has_device_array();
+  if (!may_pass_over && !(device_state(engine).options.timeout_seconds > 0)) {
+    operation->check_can_run_on(engine.device());
+    return engine;
+  }
+  // Planning opens the device within the timeout, and refuses one that lacks f64 or memory.
+  const auto if_able = [&](const Engine& candidate) {
+    std::ignore = make_job(candidate, operation).plan();
+    return candidate;
+  };
+  return may_pass_over ? exec::on_first_able_device(engine, if_able) : if_able(engine);
 }
 
 }  // namespace clfit::ops
@@ -169,22 +166,16 @@ SeparableFilter separable_form(const Gaussian& gaussian) {
   return {ops::gaussian_taps(gaussian.sigma_x), ops::gaussian_taps(gaussian.sigma_y), gaussian.border};
 }
 
-Report filter_image(const Engine& engine, const ImageOperand& source, const ImageOperand& target,
-                    const SeparableFilter& filter) {
-  return ops::filter_operands(engine, source, target, filter, {source.kind, source.shape.channels});
+Job make_filter_job(const Engine& engine, const ImageOperand& source, const ImageOperand& target,
+                    const SeparableFilter& separable) {
+  return ops::job_for_operands(engine, source, target, separable, {source.kind, source.shape.channels});
 }
 
-Report blur_image(const Engine& engine, const ImageOperand& source, const ImageOperand& target,
+Job make_blur_job(const Engine& engine, const ImageOperand& source, const ImageOperand& target,
                   const Gaussian& gaussian) {
-  const std::size_t channels = source.shape.channels;
-  if (gaussian.alpha_channel && *gaussian.alpha_channel >= channels) {
-    refuse(FindingId::shape_mismatch,
-           fmt::format("alpha_channel is {}, but the image has {}.", *gaussian.alpha_channel,
-                       counted(channels, "channel")),
-           "count the channels from 0: the alpha of RGBA is 3.");
-  }
-  return ops::filter_operands(engine, source, target, separable_form(gaussian),
-                              {source.kind, channels, gaussian.alpha_channel, gaussian.no_data});
+  return ops::job_for_operands(
+      engine, source, target, separable_form(gaussian),
+      {source.kind, source.shape.channels, gaussian.alpha_channel, gaussian.no_data});
 }
 
 }  // namespace clfit::detail

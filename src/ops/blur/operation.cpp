@@ -25,25 +25,16 @@ std::uint64_t preferred_step_bytes(const plan::BlurSpec& job, bool is_buffered, 
   return job.fusion == plan::Fusion::none ? 256_MiB : unlimited;
 }
 
-template <class Real>
+template <class Sum>
 void append_taps(const std::vector<double>& taps, std::vector<std::byte>& to) {
-  const std::vector<Real> reals(taps.begin(), taps.end());
-  const auto bytes = std::as_bytes(std::span(reals));
+  const std::vector<Sum> converted(taps.begin(), taps.end());
+  const auto bytes = std::as_bytes(std::span(converted));
   to.insert(to.end(), bytes.begin(), bytes.end());
 }
 
 }  // namespace
 
-void check_device_can_filter(const PageFormat& page, const DeviceInfo& device) {
-  const TypeKind device_kind = PixelConverter(page.pixels, page.filter).device_kind();
-  if (real_kind_for(device_kind) != TypeKind::f64 || device.limits.has_f64) return;
-  refuse(FindingId::f64_unsupported,
-         fmt::format("an image of {} is filtered in f64, which {} does not have.",
-                     kind_name(page.pixels.kind), device.name),
-         "convert the image to f32, or choose a device with f64; clfit devices lists them.");
-}
-
-/// A request as one device runs it.
+/// The plan and the kernels with which one device runs one request.
 struct BlurOperation::Planned {
   struct Format {
     plan::BlurSpec job;
@@ -51,7 +42,7 @@ struct BlurOperation::Planned {
     std::optional<BlurKernels> kernels;
   };
 
-  /// By their index in the stack, and only those that the request needs.
+  /// Holds only the formats that the request needs, by their index in the stack.
   std::map<std::size_t, Format> formats;
   plan::BlurPlan blur;
 };
@@ -101,28 +92,36 @@ void BlurOperation::add_layout(const PageFormat& format) {
 }
 
 void BlurOperation::describe(exec::JobDescription& description) const {
-  for (std::size_t page = 0; page < stack_.pages.size(); ++page) {
-    const auto& [rows, columns, pixels, filter] = stack_.formats[stack_.pages[page]];
-    description.add(
-        "the operation",
-        fmt::format(
-            "a filter of {} x {} x {} {} with border {}, alpha channel {}, no-data {} and target stride {}",
-            rows, columns, pixels.channels, kind_name(pixels.kind), static_cast<int>(filter.border),
-            pixels.alpha_channel ? fmt::to_string(*pixels.alpha_channel) : "none",
-            pixels.no_data ? fmt::to_string(*pixels.no_data) : "none", target_.placement.stride_samples));
-    for (const auto& [name, taps] : {std::pair{"taps_x", &filter.taps_x}, {"taps_y", &filter.taps_y}})
-      description.add_elements(name, std::as_bytes(std::span(*taps)), numeric_type(TypeKind::f64));
-    if (source_.storage.host == nullptr) continue;
-    const std::uint64_t row_bytes = layouts_[stack_.pages[page]].stored_row_bytes();
-    const std::uint64_t stride_bytes =
-        std::max<std::uint64_t>(row_bytes, source_.placement.stride_samples * scalar_bytes(pixels.kind));
-    description.add_region("the source", source_.storage.host,
-                           Region{page_starts_[page].stored_bytes, row_bytes}.repeated(rows, stride_bytes));
+  const auto& [rows, columns, pixels, filter] = stack_.formats.front();
+  description.add(
+      "the operation",
+      fmt::format("a filter of {} x {} x {} x {} {} with border {}, alpha channel {}, no-data {} and target "
+                  "stride {}",
+                  stack_.pages.size(), rows, columns, pixels.channels, kind_name(pixels.kind),
+                  border_names.at(static_cast<std::size_t>(filter.border)),
+                  pixels.alpha_channel ? fmt::to_string(*pixels.alpha_channel) : "none",
+                  pixels.no_data ? fmt::to_string(*pixels.no_data) : "none",
+                  target_.placement.stride_samples));
+  for (const auto& [name, taps] : {std::pair{"taps_x", &filter.taps_x}, {"taps_y", &filter.taps_y}})
+    description.add_elements(name, std::as_bytes(std::span(*taps)), numeric_type(TypeKind::f64));
+  if (source_.storage.host == nullptr) return;
+  description.add_region("the source", source_.storage.host,
+                         Region{0, layouts_.front().stored_row_bytes()}.repeated(stack_.pages.size() * rows,
+                                                                                 pitch_bytes(source_, {})));
+}
+
+void BlurOperation::check_can_run_on(const DeviceInfo& device) const {
+  for (std::size_t format = 0; format < layouts_.size() && !device.limits.has_f64; ++format) {
+    if (real_kind_for(layouts_[format].converter.device_kind()) != TypeKind::f64) continue;
+    refuse(FindingId::f64_unsupported,
+           fmt::format("an image of {} is filtered in f64, which {} does not have.",
+                       kind_name(stack_.formats[format].pixels.kind), device.name),
+           "convert the image to f32, or choose a device with f64; clfit devices lists them.");
   }
 }
 
 void BlurOperation::open(const Engine& device) {
-  for (const PageFormat& format : stack_.formats) check_device_can_filter(format, device.device());
+  check_can_run_on(device.device());
   Tuning::of(device_state(device));
 }
 

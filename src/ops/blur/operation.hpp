@@ -13,23 +13,30 @@
 
 namespace clfit::ops {
 
-/// Refuses a page whose sums are in f64 on a device that has none.
-void check_device_can_filter(const PageFormat& page, const DeviceInfo& device);
-
 /// All pages are one job, so that devices, ranks and a resumed run share them as they share one image's rows.
 class BlurOperation : public exec::Operation {
  public:
+  /// Each format has been through checked_page(), and the arrays hold the stack and do not overlap.
   BlurOperation(ImageStack stack, const StackArray& source, const StackArray& target);
+  /// A run uses the stream up, so each run needs a new operation. It runs on one device, without a journal.
   BlurOperation(ImageStack stack, RowStream stream);
+
+  [[nodiscard]] bool has_device_array() const {
+    return source_.storage.device != nullptr || target_.storage.device != nullptr;
+  }
+  /// Refuses a device without f64 if the sums of any page are in f64.
+  void check_can_run_on(const DeviceInfo& device) const;
 
   void open(const Engine& device) override;
   exec::PlannedJob plan(const Engine& device, const plan::Request& request) override;
+  /// Describes arrays, whose pages all have one format. The blur of a file overrides it.
   void describe(exec::JobDescription& description) const override;
 
  private:
   struct Planned;
 
-  /// Where a page starts, in the arrays and among the pixels that the device sees.
+  /// The offset of a page in the host's arrays, and the offset that it would have in the device's pixel
+  /// format.
   struct PageStart {
     std::uint64_t stored_bytes = 0;
     std::uint64_t device_bytes = 0;
@@ -45,11 +52,11 @@ class BlurOperation : public exec::Operation {
   ImageStack stack_;
   StackArray source_;
   StackArray target_;
-  std::optional<RowBands> bands_;    ///< For a stream.
-  std::vector<PageLayout> layouts_;  ///< One for each of the stack's formats.
+  std::optional<RowBands> bands_;    ///< It is empty unless the rows are streamed.
+  std::vector<PageLayout> layouts_;  ///< There is one for each of the stack's formats.
   std::vector<PageStart> page_starts_;
   bool converts_pixels_ = false;
-  /// The taps of each format in turn, in the type of its sums.
+  /// Holds the taps of all formats one after another, each in the type that its sums have.
   std::vector<std::byte> taps_;
 };
 

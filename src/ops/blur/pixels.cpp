@@ -64,7 +64,7 @@ class PixelConverter::Typed {
         largest_integer_(converter.largest_integer_) {
     if (!roles_.has_no_data) return;
     const long double value = *converter.format_.no_data;
-    if constexpr (is_whole) {
+    if constexpr (is_integral) {
       if (value >= Range::lowest() && value <= Range::max() && value == std::floor(value))
         no_data_ = static_cast<Sample>(value);
     } else {
@@ -92,14 +92,14 @@ class PixelConverter::Typed {
   }
 
  private:
-  static constexpr bool is_whole = std::is_integral_v<Sample>;
-  using Real = std::conditional_t<sizeof(Sample) <= 2 || std::is_same_v<Sample, float>, float, double>;
+  static constexpr bool is_integral = std::is_integral_v<Sample>;
+  using Sum = std::conditional_t<sizeof(Sample) <= 2 || std::is_same_v<Sample, float>, float, double>;
   using Range = std::numeric_limits<Sample>;
 
   /// A transparent pixel has a weight too small to show beside any other, so that where all are transparent
   /// the colours get their plain average. A float could be large enough to show, and so has no weight: where
   /// all are transparent, it stays as it is.
-  static constexpr Real least_opacity = !is_whole ? 0 : sizeof(Real) == 4 ? 0x1p-60 : 0x1p-200;
+  static constexpr Sum least_opacity = !is_integral ? 0 : sizeof(Sum) == 4 ? 0x1p-60 : 0x1p-200;
   /// Files often spell the largest f32, a common no-data value, with too few digits.
   static constexpr double near_float_limit = 3.4028e38;
 
@@ -107,7 +107,7 @@ class PixelConverter::Typed {
   template <class Convert>
   void with_roles(Convert convert) const {
     if (roles_ == unsigned_rgba) return convert(unsigned_rgba);
-    // Bands that nothing ties together are one long row of samples.
+    // Channels that share no alpha, mask or complex number can be converted as one long row of samples.
     const bool are_bands_apart =
         roles_.alpha_channel == roles_.channels && !roles_.has_mask && !roles_.is_complex;
     if (are_bands_apart && roles_.has_no_data) return convert(band_with_no_data);
@@ -118,19 +118,19 @@ class PixelConverter::Typed {
   [[gnu::always_inline]] void weigh_pixel(const ChannelRoles& roles, const std::byte* stored,
                                           std::size_t first, std::byte* to) const {
     const bool is_masked = is_masked_at(roles, stored, first);
-    const Real opacity =
+    const Sum opacity =
         roles.alpha_channel == roles.channels
             ? 1
-            : std::max(least_opacity, real_of(sample_at<Sample>(stored, first + roles.alpha_channel)));
+            : std::max(least_opacity, as_sum(sample_at<Sample>(stored, first + roles.alpha_channel)));
     for (std::size_t channel = 0, index = first; channel < roles.channels; ++channel, ++index) {
       const auto sample = sample_at<Sample>(stored, index);
       const bool is_left_out = is_masked || is_no_data_at(roles, stored, index) || is_mask(roles, channel);
-      const Real weight = is_left_out ? 0 : channel == roles.alpha_channel ? 1 : opacity;
-      if constexpr (is_whole && sizeof(Sample) == 8) {
+      const Sum weight = is_left_out ? 0 : channel == roles.alpha_channel ? 1 : opacity;
+      if constexpr (is_integral && sizeof(Sample) == 8) {
         if (!is_left_out) check_magnitude(sample);
       }
       // A float may be infinite or a NaN, which a weight of zero would not cancel.
-      Real weighted = !is_whole && weight == 0 ? 0 : weight * real_of(sample);
+      Sum weighted = !is_integral && weight == 0 ? 0 : weight * as_sum(sample);
       if (!roles.has_weights && channel == roles.alpha_channel) weighted = opacity;
       set_sample(to, roles.has_weights ? 2 * index : index, weighted);
       if (roles.has_weights) set_sample(to, 2 * index + 1, weight);
@@ -145,70 +145,68 @@ class PixelConverter::Typed {
       const bool is_plain_sum = channel == roles.alpha_channel
                                     ? !roles.has_no_data && !roles.has_mask
                                     : !roles.has_weights && roles.alpha_channel == roles.channels;
-      const Real weight =
-          is_plain_sum
-              ? 1
-              : sample_at<Real>(sums, roles.has_weights ? 2 * index + 1 : first + roles.alpha_channel);
+      const Sum weight = is_plain_sum ? 1
+                                      : sample_at<Sum>(sums, roles.has_weights ? 2 * index + 1
+                                                                               : first + roles.alpha_channel);
       if (roles.reads_source &&
           (weight == 0 || is_masked || is_mask(roles, channel) || is_no_data_at(roles, source, index))) {
         set_sample(to, index, sample_at<Sample>(source, index));
         continue;
       }
-      const Real average = sample_at<Real>(sums, roles.has_weights ? 2 * index : index) / weight;
+      const Sum average = sample_at<Sum>(sums, roles.has_weights ? 2 * index : index) / weight;
       const Sample result = rounded(average);
       set_sample(to, index, roles.has_no_data && equals_no_data(result) ? beside(result, average) : result);
     }
   }
 
-  static Real real_of(Sample sample) { return static_cast<Real>(static_cast<double>(sample)); }
+  static Sum as_sum(Sample sample) { return static_cast<Sum>(static_cast<double>(sample)); }
 
-  static Sample rounded(Real average) {
-    if constexpr (is_whole && sizeof(Sample) <= 2) {
-      // Adding this leaves no bits for a fraction, so the sum is rounded as by rint, which is slower on
+  static Sample rounded(Sum average) {
+    if constexpr (is_integral && sizeof(Sample) <= 2) {
+      // Adding this constant leaves no bits for a fraction. That rounds as rint does, and is faster on
       // x86-64.
-      constexpr Real shift = 0x1.8p23;
+      constexpr Sum shift = 0x1.8p23;
       const int level = std::bit_cast<int>(average + shift) - std::bit_cast<int>(shift);
       return static_cast<Sample>(std::clamp<int>(level, Range::lowest(), Range::max()));
-    } else if constexpr (is_whole) {
-      const Real level = std::rint(average);
-      return level <= static_cast<Real>(Range::lowest()) ? Range::lowest()
-             : level >= static_cast<Real>(Range::max())  ? Range::max()
-                                                         : static_cast<Sample>(level);
+    } else if constexpr (is_integral) {
+      const Sum level = std::rint(average);
+      return level <= static_cast<Sum>(Range::lowest()) ? Range::lowest()
+             : level >= static_cast<Sum>(Range::max())  ? Range::max()
+                                                        : static_cast<Sample>(level);
     } else {
       return static_cast<Sample>(average);
     }
   }
 
-  /// The nearest other sample, for an average of real data that would otherwise read as no-data.
-  static Sample beside(Sample sample, Real average) {
-    if constexpr (is_whole) {
-      const bool goes_up =
-          sample == Range::lowest() || (sample != Range::max() && average >= real_of(sample));
+  /// Returns the value next to `sample`, for an average of valid data that would otherwise read as no-data.
+  static Sample beside(Sample sample, Sum average) {
+    if constexpr (is_integral) {
+      const bool goes_up = sample == Range::lowest() || (sample != Range::max() && average >= as_sum(sample));
       return static_cast<Sample>(goes_up ? sample + 1 : sample - 1);
     } else if constexpr (std::is_floating_point_v<Sample>) {
       return sample == 0 ? Range::min() : std::nextafter(sample, Sample{0});
     } else {
       const auto bits = std::bit_cast<std::uint16_t>(sample);
-      return std::bit_cast<Sample>(static_cast<std::uint16_t>(real_of(sample) == 0 ? bits + 1 : bits - 1));
+      return std::bit_cast<Sample>(static_cast<std::uint16_t>(as_sum(sample) == 0 ? bits + 1 : bits - 1));
     }
   }
 
   [[nodiscard]] bool equals_no_data(Sample sample) const {
-    if constexpr (is_whole) {
+    if constexpr (is_integral) {
       return sample == no_data_;
     } else {
-      const Real value = real_of(sample);
-      return value == real_of(*no_data_) ||
-             (is_near_limit_ && (real_of(*no_data_) < 0 ? -value : value) > near_float_limit);
+      const Sum value = as_sum(sample);
+      return value == as_sum(*no_data_) ||
+             (is_near_limit_ && (as_sum(*no_data_) < 0 ? -value : value) > near_float_limit);
     }
   }
 
-  /// The real part of a complex number speaks for both.
+  /// Both parts of a complex number are no-data if its real part is.
   [[nodiscard]] bool is_no_data_at(const ChannelRoles& roles, const std::byte* stored,
                                    std::size_t index) const {
     if (!roles.has_no_data) return false;
     const auto sample = sample_at<Sample>(stored, roles.is_complex ? index / 2 * 2 : index);
-    return equals_no_data(sample) || (!is_whole && std::isnan(real_of(sample)));
+    return equals_no_data(sample) || (!is_integral && std::isnan(as_sum(sample)));
   }
 
   static bool is_mask(const ChannelRoles& roles, std::size_t channel) {
@@ -216,11 +214,11 @@ class PixelConverter::Typed {
   }
 
   static bool is_masked_at(const ChannelRoles& roles, const std::byte* stored, std::size_t first) {
-    return roles.has_mask && real_of(sample_at<Sample>(stored, first + roles.channels - 1)) == 0;
+    return roles.has_mask && as_sum(sample_at<Sample>(stored, first + roles.channels - 1)) == 0;
   }
 
   void check_magnitude(Sample sample) const {
-    if (std::abs(real_of(sample)) <= largest_integer_) return;
+    if (std::abs(as_sum(sample)) <= largest_integer_) return;
     refuse(FindingId::wrong_element_type,
            fmt::format(
                "the image has the sample {}, but with this filter, sums in f64 keep the last digit of an "

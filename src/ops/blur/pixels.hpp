@@ -11,11 +11,11 @@
 namespace clfit::ops {
 
 struct PixelFormat {
-  TypeKind kind = TypeKind::u8;  ///< Any kind of number.
+  TypeKind kind = TypeKind::u8;  ///< It may be any kind of number.
   std::size_t channels = 1;
   /// The channel of straight alpha, by which the others are weighted.
   std::optional<std::size_t> alpha_channel;
-  /// Samples with this value, and NaNs, are left out. The type holds every 64-bit integer.
+  /// Samples with this value, and NaNs, are left out. A long double holds every 64-bit integer.
   std::optional<long double> no_data;
   /// The last channel is zero where the whole pixel is left out, and is itself not filtered.
   bool has_mask = false;
@@ -27,7 +27,7 @@ class PixelConverter {
  public:
   PixelConverter(const PixelFormat& format, const SeparableFilter& filter);
 
-  /// False if the device takes the stored pixels, so that neither conversion may be called.
+  /// False if the kernels take the stored pixels as they are. The conversions are only for when it is true.
   [[nodiscard]] bool is_needed() const { return is_needed_; }
   /// Whether from_device() reads the source's pixels, since some samples stay as they are.
   [[nodiscard]] bool needs_source() const {
@@ -58,12 +58,12 @@ class PixelConverter {
 
   [[nodiscard]] bool leaves_samples_out() const { return format_.no_data || format_.has_mask; }
 
-  /// A complex number is two channels here.
+  /// In this copy of the format, a complex number counts as two channels.
   PixelFormat format_;
   bool is_complex_;
   TypeKind device_kind_;
   bool is_needed_ = false;
-  /// Each channel is followed by its weight. Otherwise alpha, if there is any, is the weight of all.
+  /// Whether each channel on the device is followed by its weight. If not, any alpha is the weight of all.
   bool has_weight_channels_ = false;
   /// Up to this magnitude, the rounding errors of all the taps add up to less than half a level.
   double largest_integer_;

@@ -91,13 +91,13 @@ void RowBands::produce(const PageLayout& page, const Box& box, const plan::BlurS
   const Interval rows = box[0];
   const plan::BlurAxis& y = page.job.y;
   const std::uint64_t row_bytes = page.stored_row_bytes();
-  // The first band lacks its upper halo.
+  // The first band has no halo above it, so reserving for a full one spares the second a reallocation.
   source_.bytes.reserve(y.reach_of(rows.size()) * row_bytes);
   advance_to(page, plan::page_of(box), y.halo_of(rows));
   gather_window(page, {source_.bytes.data(), source_.rows.begin, row_bytes}, step, window.data());
 
-  const auto holds_work = [&](const Band& band) { return band.holds(box); };
-  if (!page.converter.needs_source() || std::ranges::any_of(kept_sources_, holds_work)) return;
+  const auto holds_box = [&](const Band& band) { return band.holds(box); };
+  if (!page.converter.needs_source() || std::ranges::any_of(kept_sources_, holds_box)) return;
   const std::byte* first =
       source_.bytes.data() + (rows.begin + y.pixels - source_.rows.begin) % y.pixels * row_bytes;
   kept_sources_.push_back({source_.page, rows, {first, first + rows.size() * row_bytes}});

@@ -14,7 +14,7 @@
 
 namespace clfit::ops {
 
-/// A page format as the host stores it and as the planner sees it. The job's pixels are the device's.
+/// A page format as the host stores it and as the planner sees it. The planner counts converted pixels.
 struct PageLayout {
   PixelConverter converter;
   plan::BlurSpec job;
@@ -24,7 +24,7 @@ struct PageLayout {
   }
 };
 
-/// Some whole rows of an image, the first of them at `start`. They may go round the bottom edge.
+/// Some whole rows of an image, the first of them at `start`. They may wrap from the last row to row 0.
 struct HeldRows {
   const std::byte* start = nullptr;
   std::uint64_t first_row = 0;
@@ -46,7 +46,7 @@ class RowBands {
 
   void produce(const PageLayout& page, const Box& box, const plan::BlurStep& step,
                std::span<std::byte> window);
-  /// Results wait here until all before them have come.
+  /// Writes the results to the stream, or holds them until all the pixels before them have arrived.
   void consume(const PageLayout& page, const Box& box, std::span<const std::byte> window);
 
  private:
@@ -58,7 +58,7 @@ class RowBands {
     std::vector<std::byte> bytes;
   };
 
-  /// The rows of a page that follow its written ones, and how many pixels each has so far.
+  /// The unwritten rows of a page, and how many pixels of each have arrived.
   struct WaitingRows {
     const PageLayout* page = nullptr;
     std::vector<std::byte> bytes;
@@ -72,11 +72,12 @@ class RowBands {
 
   RowStream stream_;
   Band source_;
-  /// The source's rows for results that have not come yet, where the converter will need them.
+  /// Copies of the source rows whose results are still to come. They are kept only if the converter reads
+  /// them.
   std::deque<Band> kept_sources_;
   std::vector<std::byte> converted_;
   std::size_t written_pages_ = 0;
-  std::uint64_t written_rows_ = 0;  ///< Of the page after those.
+  std::uint64_t written_rows_ = 0;  ///< The rows written so far of the first unfinished page.
   std::map<std::size_t, WaitingRows> waiting_by_page_;
 };
 

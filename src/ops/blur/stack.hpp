@@ -1,4 +1,4 @@
-// The images that one blur goes through, and where they are.
+// The pages of one blur, and where their pixels are.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,6 @@
 
 namespace clfit::ops {
 
-/// The size, the pixels and the filter of a page.
 struct PageFormat {
   std::size_t rows = 0;
   std::size_t columns = 0;
@@ -34,10 +33,17 @@ struct StackArray {
   plan::ImagePlacement placement;
 };
 
+/// Returns a stack without gaps in host memory. It shares the array's owner.
+inline StackArray in_host(const ConstArrayView& array) {
+  return {{.host = static_cast<std::byte*>(const_cast<void*>(array.data)),
+           .size_bytes = array.size_bytes(),
+           .owner = array.owner}};
+}
+
 /// A stack that arrives and leaves as whole rows without gaps.
 struct RowStream {
-  /// On one device, asked for each row once and in order, except that an axis that wraps starts with its last
-  /// rows and ends with its first, and that slices which are planned again go back.
+  /// Is asked for each row once and in order, with two exceptions. A border that wraps needs the last rows
+  /// first and the first rows last, and slices that are planned again after a failure read their rows again.
   std::function<void(std::size_t page, const Interval& rows, std::byte* to)> read;
   /// Gets every row of every page once, in order.
   std::function<void(std::span<const std::byte> rows)> write;

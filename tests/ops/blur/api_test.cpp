@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
+#include <complex>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -109,9 +111,84 @@ TEST(Blur, RefusesWhatItCannotDoAndSaysWhy) {
     expect_finding("bad-filter", {"sigma", "0 to 1000"}, [&] { blur(engine, from, to, {1, sigma}); });
   expect_finding("bad-filter", {"taps_y[1]", "f32"}, [&] { filter(engine, from, to, {{1}, {1, 1e300}}); });
   expect_finding("bad-filter", {"65536"}, [&] { filter(engine, from, to, {std::vector<double>(65536)}); });
-  expect_finding("does-not-fit", {"81 taps", "--memory"}, [&] {
+  expect_finding("does-not-fit", {"81 taps", "EngineOptions::memory_bytes"}, [&] {
     blur(Engine({.memory_bytes = 256}), from, to, {10, 10});
   });
+}
+
+TEST(BlurJob, IsPlannedWithoutRunningAndReadsItsSourceAnewInEachRun) {
+  std::vector<float> source(4000, 1);
+  std::vector<float> target(4000, 7);
+  const ImageShape shape{.rows = 200, .columns = 20};
+  const Job job = filter_job(Engine({.memory_bytes = 8192}), ImageView(source, shape),
+                             ImageView(target, shape), {.taps_y = {1, 1, 1}});
+  const Plan plan = job.plan();
+  EXPECT_GT(plan.slice_count(), 3U);
+  EXPECT_THAT(target, testing::Each(7));
+  EXPECT_EQ(job.run().slices, plan.slice_count());
+  EXPECT_THAT(target, testing::Each(3));
+  std::ranges::fill(source, 2);
+  job.run();
+  EXPECT_THAT(target, testing::Each(6));
+}
+
+template <class Sample>
+ArrayView untyped_image(std::vector<Sample>& samples, TypeKind kind, std::vector<std::size_t> shape) {
+  return {samples.data(), numeric_type(kind), std::move(shape)};
+}
+
+TEST(BlurJob, FiltersEachPageOfAnUntypedArrayAloneInAnyTypeOfNumber) {
+  const Engine engine;
+  const SeparableFilter add_next_row{.taps_y = {0, 1, 1}, .border = Border::constant};
+  std::vector<std::int8_t> source{1, -2, 10, 20, /**/ 100, 3, 100, 4};
+  std::vector<std::int8_t> target(8);
+  const auto filter_bytes = [&](LastAxis last_axis) {
+    filter_job(engine, untyped_image(source, TypeKind::i8, {2, 2, 2}),
+               untyped_image(target, TypeKind::i8, {2, 2, 2}), add_next_row, {last_axis})
+        .run();
+    return target;
+  };
+  EXPECT_THAT(filter_bytes(LastAxis::columns), ElementsAre(11, 18, 10, 20, 127, 7, 100, 4));
+  EXPECT_THAT(filter_bytes(LastAxis::by_shape), ElementsAre(101, 1, 110, 24, 100, 3, 100, 4));
+
+  using Complex = std::complex<float>;
+  std::vector<Complex> waves{{1, 2}, {3, 4}, {10, 20}, {30, 40}};
+  std::vector<Complex> sums(4);
+  filter_job(engine, untyped_image(waves, TypeKind::c64, {2, 2}), untyped_image(sums, TypeKind::c64, {2, 2}),
+             add_next_row)
+      .run();
+  EXPECT_THAT(sums, ElementsAre(Complex(11, 22), Complex(33, 44), Complex(10, 20), Complex(30, 40)));
+}
+
+TEST(BlurJob, RefusesUntypedArraysThatAreNotTwoImagesAlike) {
+  const Engine engine;
+  std::vector<float> samples(400);
+  std::vector<float> results(400);
+  const ArrayView source = untyped_image(samples, TypeKind::f32, {6, 10});
+  const ArrayView target = untyped_image(results, TypeKind::f32, {6, 10});
+  const auto with = [&](const ArrayView& from, const ArrayView& to, const Gaussian& gaussian = {1, 1}) {
+    return [=] { blur_job(engine, from, to, gaussian); };
+  };
+  const auto both = [&](const ElementType& type, const std::vector<std::size_t>& shape,
+                        const Gaussian& gaussian = {1, 1}) {
+    return with({samples.data(), type, shape}, {results.data(), type, shape}, gaussian);
+  };
+  const ElementType f32 = source.type;
+  expect_finding("usage", {"the target", "null"}, with(source, {nullptr, f32, {6, 10}}));
+  expect_finding("aliased-arrays", {"overlap"}, with(source, {&samples[59], f32, {6, 10}}));
+  expect_finding("shape-mismatch", {"(6, 10)", "(10, 6)"}, with(source, {target.data, f32, {10, 6}}));
+  expect_finding("shape-mismatch", {"column-major"},
+                 with(source, {target.data, f32, {6, 10}, Layout::column_major}));
+  expect_finding("wrong-element-type", {"float", "int"},
+                 with(source, untyped_image(results, TypeKind::i32, {6, 10})));
+  expect_finding("shape-mismatch", {"rows and columns"}, both(f32, {60}));
+  expect_finding("shape-mismatch", {"ImageOptions::last_axis"}, both(f32, {3, 8, 8}));
+  expect_finding("size-too-large", {}, both(f32, {SIZE_MAX / 2, 4}));
+  expect_finding("wrong-element-type", {"last axis"}, both(numeric_type(TypeKind::f32, 4), {6, 10}));
+  expect_finding("wrong-element-type", {"bool"}, both(numeric_type(TypeKind::boolean), {6, 10}));
+  expect_finding("wrong-element-type", {"alpha"},
+                 both(numeric_type(TypeKind::c64), {6, 10, 2}, {.alpha_channel = 1}));
+  expect_finding("bad-filter", {"Border"}, with(source, target, {1, 1, static_cast<Border>(5)}));
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ inline constexpr JpegSegmentKind photoshop_segment{JPEG_APP0 + 13, {"Photoshop 3
 inline constexpr JpegSegmentKind mpo_segment{JPEG_APP0 + 2, {"MPF\0", 4}};
 inline constexpr std::uint16_t mpo_entries_tag = 0xb002;
 inline constexpr std::size_t mpo_entry_bytes = 16;
-/// The name of the Segment that holds the kind of image which a frame's entry in the index states.
+/// The name of the Segment that holds a frame's image type from the MPO index.
 inline constexpr std::string_view mpo_type_name = "MPO type";
 
 enum : std::uint8_t { aspect_only = 0, per_inch = 1, per_centimetre = 2 };
@@ -45,7 +45,7 @@ inline void invert_inks(std::byte* row, std::size_t size_bytes) {
   std::transform(row, row + size_bytes, row, [](std::byte ink) { return ~ink; });
 }
 
-/// Ends a codec, which may not have been created yet.
+/// Destroys a libjpeg codec. That is safe even if it has not been created yet, since it starts as zeros.
 template <class Codec>
 struct OwnedCodec : Codec {
   OwnedCodec() : Codec{} {}

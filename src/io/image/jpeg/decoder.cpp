@@ -13,13 +13,14 @@
 namespace clfit::io {
 namespace {
 
-/// Segments that say how the pixels are coded, that are written anew, or that hold only a preview.
+/// A segment is not copied if it describes the coding, if the writer makes its own, or if it holds a preview.
 bool is_rewritten_or_stale(int marker, std::string_view contents) {
   return marker == JPEG_APP0 + 14 || contents.starts_with("ICC_PROFILE") ||
          contents.starts_with(mpo_segment.prefix) || contents.starts_with("FPXR");
 }
 
-/// What makers add in bulk is a raw image, a depth map or a preview, none of which would be blurred.
+/// A camera maker's large segments hold a raw image, a depth map or a preview, none of which would be
+/// blurred.
 void remove_bulky_segments(Metadata& metadata) {
   std::map<std::string, std::size_t> bytes_by_marker;
   for (const Segment& segment : metadata.segments) bytes_by_marker[segment.name] += segment.contents.size();
@@ -57,7 +58,7 @@ class JpegDecoder : public SequentialDecoder {
     describe();
   }
 
-  /// Before the first row is decoded.
+  /// It must be called before the first row is decoded.
   Metadata read_metadata() {
     Metadata metadata;
     std::string_view exif;
@@ -139,7 +140,8 @@ class JpegDecoder : public SequentialDecoder {
            std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; });
   }
 
-  /// libjpeg only warns when it makes up pixels. Those warnings that leave them right may pass.
+  /// libjpeg merely warns when it makes up pixels, so a warning is an error unless it is known to be
+  /// harmless.
   static void on_message(j_common_ptr codec, int level) {
     if (level >= 0) return;
     JpegDecoder& self = self_of(codec);

@@ -43,7 +43,7 @@ JpegOutline outline_of(StoredBytes& file, std::uint64_t offset) {
       break;
     }
     const std::string start = file.copy(offset, 2 + mpo_segment.prefix.size());
-    const std::uint64_t end = offset + big_endian_number(start.substr(0, 2));
+    const std::uint64_t end = offset + number_in(start.substr(0, 2));
     if (marker == mpo_segment.marker && start.ends_with(mpo_segment.prefix) && end > offset + start.size())
       outline.index = {offset + start.size(), end};
     offset = end;
@@ -60,7 +60,7 @@ class JpegReader : public ImageReader {
     if (frames_.size() > 1)
       outline = outline_of(*file_, std::ranges::max(frames_, {}, &Frame::offset).offset);
     for (; starts_image(outline.end); outline = outline_of(*file_, outline.end)) add_frame({outline.end});
-    // Less than this is padding or a maker's note.
+    // Up to 64 KiB after the last image is taken as padding or a maker's note, and gets no warning.
     if (const std::uint64_t rest_bytes = file_->size_bytes() - outline.end; rest_bytes > 64_KiB)
       warn_of_uncopied(
           fmt::format("the {} after its last image, perhaps a video,", format_bytes(rest_bytes)));

@@ -15,7 +15,7 @@ constexpr std::size_t longest_segment_bytes = 65533;
 /// A profile is split over 255 segments at most.
 constexpr std::size_t longest_profile_bytes = std::size_t{255} * 65519;
 
-/// The segments of a page, but for its profile and the index. `unfit` gets the names of what is too long.
+/// Returns the segments of a page, except its profile and the index. `unfit` gets the names of any too long.
 std::vector<Segment> jpeg_segments(const Metadata& metadata, bool is_from_jpeg,
                                    std::vector<std::string>& unfit) {
   std::vector<Segment> segments;
@@ -53,7 +53,7 @@ class JpegEncoder : public ImageEncoder {
       const Metadata metadata = target.reader.metadata(page);
       jpeg_segments(metadata, target.reader.format() == FileFormat::jpeg, unfit_metadata);
       const auto type = std::ranges::find(metadata.segments, mpo_type_name, &Segment::name);
-      if (type != metadata.segments.end()) mpo_types_.push_back(big_endian_number(type->contents));
+      if (type != metadata.segments.end()) mpo_types_.push_back(number_in(type->contents));
     }
     codec_.err = jpeg_std_error(&errors_);
     codec_.client_data = this;
@@ -95,7 +95,7 @@ class JpegEncoder : public ImageEncoder {
       });
     }
     if (page > 0 || mpo_types_.size() < std::max<std::size_t>(target_.reader.pages().size(), 2)) return;
-    // The index gets its room now, and its numbers after the last page.
+    // The index is written now to reserve its bytes, and again with its numbers after the last page.
     index_offset_bytes_ =
         written_bytes_ + buffer_.size() - destination_.free_in_buffer + 4 + mpo_segment.prefix.size();
     write_segment(mpo_segment.marker, std::string(mpo_segment.prefix) + mpo_index());
@@ -177,7 +177,7 @@ class JpegEncoder : public ImageEncoder {
 
   ImageTarget target_;
   PageInfo info_;
-  std::vector<std::uint32_t> mpo_types_;
+  std::vector<std::uint64_t> mpo_types_;
   std::uint64_t index_offset_bytes_ = 0;
   std::uint64_t written_bytes_ = 0;
   std::vector<std::uint64_t> page_ends_;

@@ -45,7 +45,7 @@ void draw_over(const std::byte* from, std::size_t pixel_count, std::size_t chann
 
 std::string read_chunk(const StoredBytes& file, const PngChunkPlace& chunk) {
   std::string bytes = file.copy(chunk.offset - 4, chunk.size_bytes + 4);
-  if (checksum_of(bytes) != big_endian_number(file.copy(chunk.offset + chunk.size_bytes, 4)))
+  if (checksum_of(bytes) != number_in(file.copy(chunk.offset + chunk.size_bytes, 4)))
     refuse_damaged(file.place(), fmt::format("the checksum of its chunk {} is wrong", excerpt(chunk.type)));
   return bytes.erase(0, 4);
 }
@@ -53,10 +53,10 @@ std::string read_chunk(const StoredBytes& file, const PngChunkPlace& chunk) {
 PngAnimation::PngAnimation(const StoredBytes& file, const std::vector<PngChunkPlace>& chunks,
                            const PageInfo& page)
     : file_(file), page_(page) {
-  std::uint32_t declared_count = 0;
+  std::uint64_t declared_count = 0;
   for (const PngChunkPlace& chunk : chunks) {
     if (chunk.type == "IHDR") header_ = read_chunk(file, chunk);
-    if (chunk.type == "acTL") declared_count = big_endian_number(read_chunk(file, chunk).substr(0, 4));
+    if (chunk.type == "acTL") declared_count = number_in(read_chunk(file, chunk).substr(0, 4));
     if (chunk.type == "PLTE" || chunk.type == "tRNS")
       palette_chunks_ += png_chunk(chunk.type, read_chunk(file, chunk));
     if (chunk.type == "fcTL") add_frame(read_chunk(file, chunk));
@@ -71,8 +71,8 @@ PngAnimation::PngAnimation(const StoredBytes& file, const std::vector<PngChunkPl
 
 void PngAnimation::add_frame(std::string control) {
   const auto extent = [&](std::size_t axis) {
-    const std::uint64_t begin = big_endian_number(control.substr(corner_field + 4 * axis, 4));
-    return Interval{begin, begin + big_endian_number(control.substr(size_field + 4 * axis, 4))};
+    const std::uint64_t begin = number_in(control.substr(corner_field + 4 * axis, 4));
+    return Interval{begin, begin + number_in(control.substr(size_field + 4 * axis, 4))};
   };
   if (control.size() != control_bytes || extent(0).end > page_.columns || extent(1).end > page_.rows)
     refuse_damaged(file_.place(),

@@ -15,7 +15,7 @@ namespace clfit::io {
 /// Where a chunk lies in its file.
 struct PngChunkPlace {
   std::string type;
-  std::uint64_t offset = 0;  ///< Of its contents.
+  std::uint64_t offset = 0;  ///< It points at the contents, after the size and type.
   std::uint64_t size_bytes = 0;
 };
 
@@ -30,10 +30,10 @@ class PngAnimation {
   PngAnimation(const StoredBytes& file, const std::vector<PngChunkPlace>& chunks, const PageInfo& page);
 
   [[nodiscard]] std::size_t frame_count() const { return frames_.size(); }
-  /// The four bytes that say how long the frame shows. Empty for a first image that is no part of the
-  /// animation.
+  /// Returns the four bytes that say how long the frame shows, or nothing for a first image that is not part
+  /// of the animation.
   [[nodiscard]] std::string delay_of(std::size_t frame) const;
-  /// The picture's rows, which last until the next call. Fastest in order.
+  /// Returns the picture's rows, which are valid until the next call. It is fastest in frame order.
   const std::byte* draw(std::size_t frame);
 
  private:
@@ -45,7 +45,7 @@ class PngAnimation {
   };
 
   void add_frame(std::string control);
-  /// The frame's part as a file of its own.
+  /// Returns the frame's part of the picture as a PNG file of its own, which libpng can decode.
   [[nodiscard]] std::string as_png(const Frame& frame) const;
   void draw_next();
 
@@ -56,7 +56,7 @@ class PngAnimation {
   std::vector<Frame> frames_;
   std::size_t drawn_count_ = 0;
   Pages canvas_;
-  /// What the last frame's part becomes before the next is drawn; empty if it stays.
+  /// The pixels that replace the last frame's part before the next is drawn. It is empty if that part stays.
   std::vector<std::byte> restored_;
 };
 

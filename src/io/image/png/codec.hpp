@@ -18,7 +18,7 @@ inline constexpr std::string_view png_xmp_keyword = "XML:com.adobe.xmp";
 inline constexpr std::uint32_t png_fraction_denominator = 100000;
 inline constexpr double inches_per_metre = 1 / 0.0254;
 
-/// What both directions set: any size, any profile that is legal, and no complaints about small things.
+/// Lets libpng read or write any size and any legal profile, and pass over harmless errors.
 inline void make_lenient(png_structp png) {
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_set_benign_errors(png, 1);
@@ -27,7 +27,7 @@ inline void make_lenient(png_structp png) {
 
 inline void ignore_png_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
-/// A chunk with its size and checksum.
+/// Returns the bytes of a chunk, with its size and checksum.
 inline std::string png_chunk(std::string_view type, std::string_view contents) {
   const std::string body = std::string(type).append(contents);
   return number_bytes(contents.size(), 4) + body + number_bytes(checksum_of(body), 4);

@@ -7,19 +7,20 @@
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "base/text_encoding.hpp"
 #include "io/image/png/animation.hpp"
 #include "io/image/png/codec.hpp"
 
 namespace clfit::io {
 namespace {
 
-/// Finds a truncated file without decoding it.
+/// Lists the chunks before IEND, and so refuses a truncated file without decoding it.
 std::vector<PngChunkPlace> list_chunks(StoredBytes& file) {
   if (file.view(0, 8) != png_signature) refuse_damaged(file.place(), "its PNG signature is garbled");
   std::vector<PngChunkPlace> chunks;
   for (std::uint64_t offset = 8;; offset += 12 + chunks.back().size_bytes) {
     const std::string start(file.view(offset, 8));
-    const std::uint64_t size_bytes = big_endian_number(std::string_view(start).substr(0, 4));
+    const std::uint64_t size_bytes = number_in(std::string_view(start).substr(0, 4));
     if (offset + 12 + size_bytes > file.size_bytes())
       refuse_truncated(file.place(),
                        fmt::format("it ends after {} bytes, before its last chunk", file.size_bytes()));
@@ -28,7 +29,7 @@ std::vector<PngChunkPlace> list_chunks(StoredBytes& file) {
   }
 }
 
-/// Whether a PNG with other pixels of the same size may have the chunk as it is.
+/// Whether the chunk may be copied unchanged into a PNG of the same size that has other pixels.
 bool stays_true(std::string_view type, bool keeps_colour_type) {
   constexpr std::array<std::string_view, 9> unsafe_but_true{"gAMA", "cHRM", "sRGB", "cICP", "mDCV",
                                                             "cLLI", "sCAL", "sTER", "pCAL"};
@@ -57,32 +58,26 @@ std::string text_in(const Place& place, std::string_view type, std::string_view 
       return {};
     }
   }
-  if (type == "iTXt") return text;
-  std::string from_latin_1;
-  for (const unsigned char letter : text) {
-    if (letter >= 0x80) from_latin_1 += static_cast<char>(0xc0U | letter >> 6U);
-    from_latin_1 += static_cast<char>(letter >= 0x80 ? letter & 0xbfU : letter);
-  }
-  return from_latin_1;
+  return type == "iTXt" ? text : decode_text(text, "ISO-8859-1");
 }
 
-/// Gives the tags what a chunk says, if TIFF has a tag for that.
+/// Adds the chunk's information to the metadata as a TIFF tag, if TIFF has one for it.
 void add_as_tag(const Place& place, const Segment& chunk, Metadata& metadata) {
   const std::string_view contents = chunk.contents;
   if (chunk.name == "pHYs" && contents.size() == 9) {
     const bool has_unit = contents[8] == PNG_RESOLUTION_METER;
     const double divisor = has_unit ? inches_per_metre : 1;
-    metadata.set_resolution({{big_endian_number(contents.substr(0, 4)) / divisor,
-                              big_endian_number(contents.substr(4, 4)) / divisor},
-                             has_unit});
+    const auto density_at = [&](std::size_t offset) {
+      return static_cast<double>(number_in(contents.substr(offset, 4))) / divisor;
+    };
+    metadata.set_resolution({{density_at(0), density_at(4)}, has_unit});
   }
-  if (chunk.name == "gAMA" && contents.size() == 4 && big_endian_number(contents) != 0)
-    metadata.set_gamma(png_fraction_denominator, big_endian_number(contents));
+  if (chunk.name == "gAMA" && contents.size() == 4 && number_in(contents) != 0)
+    metadata.set_gamma(png_fraction_denominator, number_in(contents));
   if (chunk.name == "cHRM" && contents.size() == 32) {
     std::vector<std::uint64_t> rationals;
     for (std::size_t offset = 0; offset < contents.size(); offset += 4)
-      rationals.insert(rationals.end(),
-                       {big_endian_number(contents.substr(offset, 4)), png_fraction_denominator});
+      rationals.insert(rationals.end(), {number_in(contents.substr(offset, 4)), png_fraction_denominator});
     metadata.tags.set_numbers(TIFFTAG_WHITEPOINT, TagType::rational,
                               {rationals.begin(), rationals.begin() + 4});
     metadata.tags.set_numbers(TIFFTAG_PRIMARYCHROMATICITIES, TagType::rational,

@@ -22,7 +22,7 @@ std::string as_png_fractions(const std::vector<std::uint64_t>& rationals) {
   return bytes;
 }
 
-/// The chunks that say what another format's tags do.
+/// Returns the PNG chunks that correspond to the tags of another format.
 std::vector<Segment> chunks_from_tags(const Metadata& metadata, const PageInfo& page,
                                       unsigned significant_bits) {
   std::vector<Segment> chunks;
@@ -139,7 +139,7 @@ class PngEncoder : public ImageEncoder {
   void take(std::string_view part) {
     if (open_chunk_.empty() && part == png_signature) return target_.file.write(page_ == 0 ? part : "");
     const std::string_view chunk = open_chunk_ += part;
-    if (chunk.size() < 12 || chunk.size() < std::size_t{12} + big_endian_number(chunk.substr(0, 4))) return;
+    if (chunk.size() < 12 || chunk.size() < std::size_t{12} + number_in(chunk.substr(0, 4))) return;
     const std::string_view type = chunk.substr(4, 4);
     if (type == "IEND" ? page_ + 1 == target_.reader.pages().size() : page_ == 0) {
       target_.file.write(chunk);
@@ -179,7 +179,7 @@ class PngEncoder : public ImageEncoder {
   ImageTarget target_;
   PageInfo info_;
   Metadata metadata_;
-  std::vector<Segment> chunks_;  ///< They follow the first page's header.
+  std::vector<Segment> chunks_;  ///< These are written after the first page's header.
   std::vector<png_color> palette_;
   std::size_t page_ = 0;
   std::uint32_t sequence_number_ = 0;

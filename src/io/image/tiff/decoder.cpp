@@ -120,7 +120,7 @@ void TiffDecoder::describe_colour() {
     TIFFSetField(tiff_, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     photometric = PHOTOMETRIC_RGB;
   }
-  // Other samples have no white to count down from, and are too many for a palette.
+  // Only u8 and u16 can be inverted for zero-is-white, or have few enough values to index a palette.
   const bool may_be_picture = info_.kind == TypeKind::u8 || info_.kind == TypeKind::u16;
   info_.is_measured = !may_be_picture || (source_.is_measured && bits_ % 8 == 0) ||
                       (photometric == PHOTOMETRIC_PALETTE && bits_ == 16);
@@ -277,7 +277,8 @@ bool TiffDecoder::place_if_empty(std::uint32_t block, std::size_t rows, std::siz
   return true;
 }
 
-/// For uncompressed strips that are too large to hold, as libtiff would, or that libtiff does not know of.
+/// Reads an uncompressed row straight from the file. libtiff would hold a whole strip however large, and does
+/// not know of pages without a directory.
 void TiffDecoder::load_raw_row(std::size_t row) {
   for (std::size_t plane = 0; plane < planes_; ++plane) {
     const std::uint32_t strip = TIFFComputeStrip(tiff_, row, plane);
@@ -294,7 +295,7 @@ void TiffDecoder::load_raw_row(std::size_t row) {
   }
 }
 
-/// For a compressed strip that is too large to hold. It can only be decoded from its start.
+/// Decodes one row of a compressed strip that is too large to hold. Going back restarts the strip.
 void TiffDecoder::load_scanline(std::size_t row) {
   if (place_if_empty(row / block_rows_, 1, 0, 0)) return;
   const std::size_t strip_start = round_down(row, block_rows_);

@@ -17,7 +17,7 @@ namespace clfit::io {
 /// A directory, and what the rest of its file says about it.
 struct TiffPageSource {
   std::uint64_t directory_offset = 0;
-  /// For a page without a directory of its own: how far its pixels lie after those that this one names.
+  /// A page without a directory of its own has its pixels this far after those that the directory points to.
   std::uint64_t shift_bytes = 0;
   /// The file comes from an instrument, so that a palette is a display table.
   bool is_measured = false;
@@ -63,7 +63,7 @@ class TiffDecoder : public PageDecoder {
 
   void verify_checksum(std::uint32_t block);
   void place_block(std::size_t rows, std::size_t first_column, std::size_t plane);
-  /// Does nothing and returns false unless the block is left out.
+  /// If the file leaves the block out, this fills its part of the band and returns true.
   bool place_if_empty(std::uint32_t block, std::size_t rows, std::size_t first_column, std::size_t plane);
   void load_raw_row(std::size_t row);
   void load_scanline(std::size_t row);
@@ -78,8 +78,8 @@ class TiffDecoder : public PageDecoder {
 
   std::size_t stored_channels_ = 1;
   unsigned bits_ = 8;
-  std::size_t sample_bytes_ = 1;  ///< In the band.
-  std::string empty_sample_;      ///< What a block that is left out holds.
+  std::size_t sample_bytes_ = 1;  ///< The size of a sample once it is unpacked into the band.
+  std::string empty_sample_;      ///< The sample that fills a block which the file leaves out.
   std::vector<std::byte> palette_;
   std::size_t palette_channels_ = 3;
 
@@ -99,7 +99,7 @@ class TiffDecoder : public PageDecoder {
   Pages band_;
 };
 
-/// A number as a sample in this machine's byte order; zero if the type cannot hold it.
+/// Returns a number as a sample in this machine's byte order, or a zero sample if the type cannot hold it.
 std::string sample_bytes_of(long double value, TypeKind kind);
 
 }  // namespace clfit::io

@@ -15,7 +15,7 @@
 namespace clfit::io {
 namespace {
 
-/// The JSON that tifffile writes as the first or second description; null for any other tag.
+/// Returns the JSON that tifffile writes as the first or second description, or null for any other tag.
 nlohmann::ordered_json tifffile_description(const TiffTag& tag) {
   if (tag.id != TIFFTAG_IMAGEDESCRIPTION || !tag.bytes.starts_with('{')) return nullptr;
   constexpr int deepest = 32;
@@ -29,7 +29,7 @@ nlohmann::ordered_json tifffile_description(const TiffTag& tag) {
   return description;
 }
 
-/// The text of the first item in GDAL's metadata whose attributes end like this; else empty.
+/// Returns the text of the first item in GDAL's metadata whose attributes end like this, or nothing.
 std::string_view gdal_item(const TiffTags& tags, std::string_view last_attributes) {
   const std::string_view xml = tags.text(tag_id::gdal_metadata);
   const std::size_t found = xml.find(fmt::format(" {}>", last_attributes));
@@ -68,11 +68,6 @@ bool describes_measurements(const TiffTags& tags) {
          tags.has(tag_id::metamorph_planes) || tags.has(50839) || tags.has(51123);
 }
 
-bool has_tifffile_description(const TiffTags& tags) {
-  return std::ranges::any_of(tags.entries,
-                             [](const TiffTag& tag) { return !tifffile_description(tag).is_null(); });
-}
-
 std::optional<long double> no_data_in(const Place& place, const TiffTags& tags) {
   const std::string_view text = trimmed(tags.text(tag_id::gdal_no_data));
   return text.empty() ? std::nullopt : std::optional(parse_no_data(place, text));
@@ -100,16 +95,19 @@ std::uint64_t imagej_page_count(const TiffTags& tags) {
   return std::max<std::uint64_t>(count, 1);
 }
 
-std::uint64_t tifffile_page_count(const TiffTags& tags, std::uint64_t page_samples) {
+std::optional<std::uint64_t> tifffile_stack_samples(const TiffTags& tags) {
+  std::optional<std::uint64_t> samples;
   for (const TiffTag& tag : tags.entries) {
     auto description = tifffile_description(tag);
-    if (description.is_null() || description["truncated"] != true) continue;
-    std::uint64_t samples = 1;
+    if (description.is_null()) continue;
+    samples = 0;
+    if (description["truncated"] != true) continue;
+    samples = 1;
     for (const auto& extent : description["shape"])
-      samples = saturating_multiply(samples, extent.is_number_unsigned() ? extent.get<std::uint64_t>() : 1);
-    return std::max<std::uint64_t>(samples / page_samples, 1);
+      samples = saturating_multiply(*samples, extent.is_number_unsigned() ? extent.get<std::uint64_t>() : 1);
+    break;
   }
-  return 1;
+  return samples;
 }
 
 std::uint64_t metamorph_page_count(const TiffTags& tags) {

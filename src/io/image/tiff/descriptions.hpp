@@ -14,7 +14,9 @@ namespace clfit::io {
 /// samples a scale or a unit.
 bool describes_measurements(const TiffTags& tags);
 
-bool has_tifffile_description(const TiffTags& tags);
+/// Returns nothing unless tifffile wrote the description. If tifffile gave a whole stack this one directory,
+/// it returns the samples of all those pages together, and otherwise zero.
+std::optional<std::uint64_t> tifffile_stack_samples(const TiffTags& tags);
 
 /// GDAL's no-data value. Refuses one that is no number.
 std::optional<long double> no_data_in(const Place& place, const TiffTags& tags);
@@ -24,15 +26,14 @@ std::vector<long double> no_data_pixel_in(const Place& place, const TiffTags& ta
 /// Whether GDAL's metadata gives a channel another role than alpha, which then overrides the TIFF's own tag.
 bool is_named_other_than_alpha(const TiffTags& tags, std::size_t channel);
 
-/// Each is the count of pages that a directory may stand for, whose pixels then follow one another; else 1.
-/// ImageJ's counts all the pages of the file, whether they have directories or not.
+/// Each returns how many pages the directory may stand for, which is at least 1. The pixels of those pages
+/// follow one another. ImageJ counts all the pages of the file, whether they have directories or not.
 std::uint64_t imagej_page_count(const TiffTags& tags);
-std::uint64_t tifffile_page_count(const TiffTags& tags, std::uint64_t page_samples);
 std::uint64_t metamorph_page_count(const TiffTags& tags);
 
-/// Makes tifffile's description true of a page whose palette has become that many channels.
+/// Updates tifffile's description for a page whose palette has been expanded into that many channels.
 void describe_added_channels(TiffTags& tags, std::size_t channels);
-/// Makes OME's description true of pages whose single bits have become bytes.
+/// Updates OME's description for pages whose single bits have been widened to bytes.
 void describe_widened_bits(TiffTags& tags);
 
 }  // namespace clfit::io

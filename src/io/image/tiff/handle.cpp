@@ -79,7 +79,8 @@ int TiffHandle::on_error(TIFF* /*tiff*/, void* handle, const char* /*module*/, c
 
 int TiffHandle::on_warning(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
                            va_list values) {
-  // The JPEG, fax and PackBits decoders only warn when they make up pixels.
+  // The JPEG, fax and PackBits decoders merely warn when they make up pixels, so those warnings become
+  // errors.
   auto& self = *static_cast<TiffHandle*>(handle);
   const std::string message = tiff_message(format, values);
   for (const std::string_view start :

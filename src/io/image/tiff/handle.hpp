@@ -30,12 +30,12 @@ class TiffHandle {
   TiffHandle(const char* mode, std::uint64_t size_bytes, Transfer transfer);
   TiffHandle(const TiffHandle&) = delete;
   TiffHandle& operator=(const TiffHandle&) = delete;
-  /// Writes nothing more.
+  /// Closes the handle without letting libtiff write its directory.
   ~TiffHandle();
 
   [[nodiscard]] TIFF* get() const { return tiff_; }
 
-  /// The first complaint since the last call, or nothing. Throws what a transfer threw.
+  /// Returns libtiff's first error since the last call, or nothing. It rethrows what a transfer threw.
   std::string take_error();
   /// Whether libtiff has asked for bytes past the end.
   [[nodiscard]] bool ran_out() const { return ran_out_; }

@@ -59,7 +59,7 @@ class MaskedTiffDecoder : public PageDecoder {
 void read_roles(const TiffTags& tags, PageInfo& page) {
   const std::vector<std::uint64_t> roles = tags.numbers(TIFFTAG_EXTRASAMPLES);
   page.states_roles = !roles.empty() || page.colour == Colour::grey;
-  // The roles are those of the last channels.
+  // The tag lists the roles of the last channels, and may list fewer or more than there are extra ones.
   for (std::size_t extra = 0; extra < roles.size() && page.alpha == Alpha::none; ++extra) {
     if (page.channels + extra < roles.size() + page.colour_channels()) continue;
     page.alpha_channel = page.channels + extra - roles.size();
@@ -69,7 +69,8 @@ void read_roles(const TiffTags& tags, PageInfo& page) {
   }
 }
 
-/// Empty unless there is one value for each channel, as GDAL asks, and the samples can hold them.
+/// Returns the bytes of a pixel with these values. They are empty unless there is one value for each channel,
+/// as GDAL asks, and the samples can hold them.
 std::string pixel_bytes_of(const std::vector<long double>& values, const PageInfo& page) {
   if (values.size() != page.channels || is_complex(page.kind)) return {};
   std::string bytes;
@@ -109,7 +110,8 @@ class TiffReader : public ImageReader {
     bool expands_palette = false;
     std::size_t palette_channels = 0;
     std::optional<long double> widened_no_data;
-    std::string no_data_pixel;  ///< The bytes of a pixel that has no data, if all channels together say that.
+    /// The bytes of the no-data colour, if the page has one in place of a value for each channel.
+    std::string no_data_pixel;
   };
 
   [[noreturn]] void refuse_cut_off() const {
@@ -144,7 +146,8 @@ class TiffReader : public ImageReader {
     // Overviews often leave the no-data value to their page, and tifffile's stacks to their first page, which
     // alone has a description.
     const bool continues_stack = is_in_tifffile_stack_ && !tags.has(TIFFTAG_IMAGEDESCRIPTION);
-    if (!is_reduced && !is_mask && !continues_stack) is_in_tifffile_stack_ = has_tifffile_description(tags);
+    const std::optional<std::uint64_t> stack_samples = tifffile_stack_samples(tags);
+    if (!is_reduced && !is_mask && !continues_stack) is_in_tifffile_stack_ = stack_samples.has_value();
     const bool inherits = !own_no_data && !is_mask && (is_reduced || continues_stack);
     const TiffPageSource source{.directory_offset = offset,
                                 .is_measured = is_measured_,
@@ -178,10 +181,11 @@ class TiffReader : public ImageReader {
     Metadata metadata{tags};
     metadata.remove_stale_tags();
     for (const std::string& name : metadata.uncopied) warn_of_uncopied(name);
-    add_implied_pages(directory, *decoder);
+    add_implied_pages(directory, *decoder, stack_samples.value_or(0));
   }
 
-  /// A mask belongs to the last page of its size. One that has none stays a page.
+  /// Gives a mask to the last page of its size. If there is none, it returns false, and the mask stays a
+  /// page.
   bool attach_mask(const PageInfo& mask, const TiffPageSource& source) {
     const auto owner = unmasked_pages_.find({mask.rows, mask.columns});
     if (owner == unmasked_pages_.end() || mask.row_bytes() != mask.columns ||
@@ -198,13 +202,15 @@ class TiffReader : public ImageReader {
     ++pages_[page].channels;
   }
 
-  /// ImageJ, tifffile and MetaMorph can give a whole stack one directory.
-  void add_implied_pages(const TiffDirectory& directory, const TiffDecoder& decoder) {
+  /// Adds the pages without a directory, since ImageJ, tifffile and MetaMorph can give a whole stack just
+  /// one.
+  void add_implied_pages(const TiffDirectory& directory, const TiffDecoder& decoder,
+                         std::uint64_t stack_samples) {
     PageInfo page = pages_.back();
     StoredPage stored = stored_.back();
     const std::uint64_t page_samples =
         page.rows * page.columns * directory.tags.number(TIFFTAG_SAMPLESPERPIXEL, 1);
-    const std::uint64_t described_count = tifffile_page_count(directory.tags, page_samples);
+    const std::uint64_t described_count = stack_samples > page_samples ? stack_samples / page_samples : 1;
     const std::uint64_t metamorph_count = metamorph_page_count(directory.tags);
     const bool is_alone = pages_.size() == 1 && directory.next_offset == 0;
     const std::uint64_t count =
@@ -214,10 +220,10 @@ class TiffReader : public ImageReader {
     // A plane that another program has saved from an ImageJ stack may still have the stack's description.
     const bool is_followed =
         bytes && stored.source.directory_offset < bytes->begin && bytes->end < file_->size_bytes();
-    const bool has_room = bytes && saturating_multiply(count, bytes->size()) <=
-                                       file_->size_bytes() - std::min(bytes->begin, file_->size_bytes());
-    const bool is_stack =
-        is_followed || (has_room && stored.source.directory_offset >= bytes->begin + count * bytes->size());
+    const bool fits_in_file = bytes && saturating_multiply(count, bytes->size()) <=
+                                           file_->size_bytes() - std::min(bytes->begin, file_->size_bytes());
+    const bool is_stack = is_followed || (fits_in_file && stored.source.directory_offset >=
+                                                              bytes->begin + count * bytes->size());
     if (described_count == 1 && metamorph_count == 1 && !is_stack) return;
     if (!stored.no_data_pixel.empty()) {
       refuse_at(file_->place(), FindingId::unsupported_format,
@@ -230,7 +236,7 @@ class TiffReader : public ImageReader {
                             count),
                 "save each plane as a page.");
     }
-    if (!has_room) {
+    if (!fits_in_file) {
       refuse_truncated(file_->place(), fmt::format("it has {} bytes, but declares {} planes of {} bytes",
                                                    file_->size_bytes(), count, bytes->size()));
     }
@@ -244,7 +250,7 @@ class TiffReader : public ImageReader {
     }
   }
 
-  /// A reduced page shows the last full page before it, or else the first.
+  /// Sets each overview's reduction relative to the last full page before it, or else to the first full page.
   void relate_reduced_pages() {
     const auto first_full =
         std::ranges::find_if(pages_, [](const PageInfo& page) { return !page.reduction; });
@@ -297,13 +303,14 @@ class TiffReader : public ImageReader {
   TiffHeader header_;
   std::vector<StoredPage> stored_;
 
-  // These serve while the directories are followed.
+  // The members below are used only while the constructor follows the directories.
   std::set<std::uint64_t> seen_offsets_;
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> unmasked_pages_;
   bool is_measured_ = false;
   bool is_in_tifffile_stack_ = false;
   std::optional<long double> inherited_no_data_;
-  std::vector<long double> no_data_pixel_;  ///< Of the last full page, and so of its overviews.
+  /// The no-data colour of the last full page, which its overviews inherit.
+  std::vector<long double> no_data_pixel_;
 };
 
 }  // namespace

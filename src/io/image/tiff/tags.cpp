@@ -6,16 +6,11 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/little_endian.hpp"
 
 namespace clfit::io {
 namespace {
 
-std::uint64_t number_in(std::string_view bytes, bool is_big_endian) {
-  return is_big_endian ? little_endian(std::string(bytes.rbegin(), bytes.rend())) : little_endian(bytes);
-}
-
-/// Zero for a type that TIFF does not have.
+/// Returns zero for a type that TIFF does not have.
 std::size_t value_bytes(TagType type) {
   return type > TagType::big_directory ? 0 : TIFFDataWidth(static_cast<TIFFDataType>(type));
 }
@@ -33,7 +28,7 @@ void reverse_numbers(std::vector<TiffTag>& entries) {
   }
 }
 
-/// The directories of SubIFDs hold images, and so are pages.
+/// Whether the tag points to a directory of further tags. SubIFDs do not count, since those are pages.
 bool points_to_tags(const TiffTag& tag) {
   return tag.id == TIFFTAG_EXIFIFD || tag.id == TIFFTAG_GPSIFD || tag.id == TIFFTAG_INTEROPERABILITYIFD ||
          tag.id == TIFFTAG_GLOBALPARAMETERSIFD ||
@@ -95,7 +90,8 @@ class DirectoryParser {
 
   const StoredBytes& file_;
   const TiffHeader& header_;
-  /// Tags that all point to the same bytes could otherwise fill the memory.
+  /// How many more bytes of values may be read. Without a limit, tags that all point to the same bytes could
+  /// fill the memory.
   std::uint64_t allowance_bytes_;
 };
 

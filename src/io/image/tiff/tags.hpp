@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/little_endian.hpp"
 #include "io/image/stored_bytes.hpp"
 
 namespace clfit::io {
@@ -31,7 +32,8 @@ struct TiffTag {
   TagType type = TagType::undefined;
   /// The values, in the byte order of the directory.
   std::string bytes;
-  /// For a tag that points to a directory of further tags, such as Exif's and GPS's: those, instead of bytes.
+  /// A tag that points to a directory of further tags, as Exif's and GPS's do, holds them here and has no
+  /// bytes.
   std::vector<TiffTag> children;
 };
 
@@ -39,7 +41,7 @@ class TiffTags {
  public:
   [[nodiscard]] const TiffTag* find(std::uint16_t id) const;
   [[nodiscard]] bool has(std::uint16_t id) const { return find(id) != nullptr; }
-  /// The values of a tag of unsigned integers. A rational is two.
+  /// The values of a tag of unsigned integers. A rational counts as two values.
   [[nodiscard]] std::vector<std::uint64_t> numbers(std::uint16_t id) const;
   [[nodiscard]] std::uint64_t number(std::uint16_t id, std::uint64_t if_absent = 0) const;
   [[nodiscard]] std::string_view bytes(std::uint16_t id) const;
@@ -51,16 +53,16 @@ class TiffTags {
   void set_numbers(std::uint16_t id, TagType type, const std::vector<std::uint64_t>& values);
   void set_text(std::uint16_t id, std::string_view text);
   void erase(std::uint16_t id);
-  /// Rewrites the values of all tags in that order.
+  /// Rewrites the values of all tags in that byte order.
   void set_byte_order(bool big_endian);
 
   bool is_big_endian = std::endian::native == std::endian::big;
-  /// In any order. An id may occur twice, as a description does in some files.
+  /// The tags are in any order. An id may occur twice, as a description does in some files.
   std::vector<TiffTag> entries;
 };
 
 struct TiffHeader {
-  /// Nothing if the bytes are no header. That of a BigTIFF has 16 bytes, and any other 8.
+  /// Returns nothing if the bytes are not a header. A BigTIFF's header has 16 bytes, and any other 8.
   static std::optional<TiffHeader> parse(std::string_view bytes);
   [[nodiscard]] std::string format() const;
 
@@ -71,8 +73,8 @@ struct TiffHeader {
 
 struct TiffDirectory {
   TiffTags tags;
-  std::uint64_t next_offset = 0;  ///< Zero after the last directory.
-  /// Whether the directory, or a value of its own that is now missing, reaches past the end of the file.
+  std::uint64_t next_offset = 0;  ///< It is zero in the last directory.
+  /// Whether the directory or one of its values reaches past the end of the file. Such a value is left out.
   bool is_cut_off = false;
 };
 
@@ -83,7 +85,15 @@ TiffDirectory read_directory(const StoredBytes& file, const TiffHeader& header, 
 std::string format_directory(const TiffTags& tags, bool is_bigtiff, std::uint64_t offset,
                              std::uint64_t next_offset);
 
-/// An unsigned number as that many bytes.
+/// Returns the unsigned number that up to eight bytes hold. PNG, JPEG and PNM are always big-endian.
+inline std::uint64_t number_in(std::string_view bytes, bool is_big_endian = true) {
+  if (!is_big_endian) return little_endian(bytes);
+  std::uint64_t number = 0;
+  for (const char byte : bytes) number = number << 8U | static_cast<unsigned char>(byte);
+  return number;
+}
+
+/// The reverse of number_in().
 std::string number_bytes(std::uint64_t number, std::size_t size_bytes, bool is_big_endian = true);
 
 }  // namespace clfit::io

@@ -91,7 +91,7 @@ class StripWriter {
   [[nodiscard]] const StripLayout& layout() const { return layout_; }
   [[nodiscard]] const StripPlaces& places() const { return places_; }
 
-  /// libtiff's predictor and byte swaps spoil `samples`.
+  /// libtiff's predictor and byte swaps overwrite `samples`.
   void write(std::size_t plane, std::size_t first_row, std::span<std::byte> samples) {
     const std::size_t strip = plane * layout_.plane_strips() + first_row / layout_.strip_rows;
     places_.offsets[strip] = layout_.is_compressed ? end_offset_
@@ -103,7 +103,7 @@ class StripWriter {
   }
 
  private:
-  /// What libtiff writes before the first strip is the header of a file that it imagines.
+  /// Drops what libtiff writes before the first strip: its own file header, which the output does not use.
   void take(std::string_view bytes) {
     if (!strip_) return;
     target_.file.write_at(places_.offsets[*strip_] + places_.sizes_bytes[*strip_], bytes);

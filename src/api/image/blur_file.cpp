@@ -1,0 +1,219 @@
+// The job that blurs one image file into another.
+#include <fmt/format.h>
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <tuple>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "checkpoint/job.hpp"
+#include "checkpoint/output_set.hpp"
+#include "clfit/blur.hpp"
+#include "exec/engine_state.hpp"
+#include "io/file/scratch.hpp"
+#include "io/image/image.hpp"
+#include "io/image/side_files.hpp"
+#include "ops/blur/filter.hpp"
+
+namespace clfit {
+namespace {
+
+ops::PixelFormat pixels_of(const io::PageInfo& page) {
+  const bool is_weighted = page.alpha == io::Alpha::straight;
+  return {page.kind, page.channels, is_weighted ? std::optional(page.alpha_channel) : std::nullopt,
+          page.no_data, page.has_mask};
+}
+
+/// Returns an empty text if all samples count alike.
+std::string describe_weights(const ops::PixelFormat& pixels) {
+  return (pixels.alpha_channel ? fmt::format(", alpha {}", *pixels.alpha_channel) : "") +
+         (pixels.no_data ? fmt::format(", no-data {:a}", *pixels.no_data) : "") +
+         (pixels.has_mask ? ", mask" : "");
+}
+
+/// An overview or a thumbnail gets a sigma scaled to its size, so that it looks as its page will.
+ops::ImageStack stack_of(const std::vector<io::PageInfo>& pages, const Gaussian& gaussian) {
+  ops::ImageStack stack;
+  using Sigmas = std::array<double, 2>;
+  std::map<std::pair<std::string, Sigmas>, std::size_t> known_formats;
+  for (const io::PageInfo& page : pages) {
+    const auto [across, down] = page.reduction.value_or(Sigmas{1, 1});
+    const Sigmas sigmas{gaussian.sigma_x * across, gaussian.sigma_y * down};
+    const ops::PixelFormat pixels = pixels_of(page);
+    const auto [format, is_new] = known_formats.try_emplace(
+        {io::describe(page) + describe_weights(pixels), sigmas}, stack.formats.size());
+    if (is_new) {
+      stack.formats.push_back(
+          ops::checked_page({page.rows, page.columns, pixels,
+                             detail::separable_form({sigmas[0], sigmas[1], gaussian.border})}));
+    }
+    stack.pages.push_back(format->second);
+  }
+  return stack;
+}
+
+std::string describe_pages(const std::vector<io::PageInfo>& pages) {
+  return io::describe(pages.front()) +
+         (pages.size() > 1 ? " and " + counted(pages.size() - 1, "further page") : "");
+}
+
+/// The blur of a file whose pages are all in one array, so that its pieces can run in any order.
+class WholeFileOperation : public ops::BlurOperation {
+ public:
+  WholeFileOperation(const ops::ImageStack& stack, const ConstArrayView& source, const ArrayView& target,
+                     exec::JobDescription description)
+      : BlurOperation(stack, ops::in_host(source), ops::in_host(target)),
+        description_(std::move(description)) {}
+
+  void describe(exec::JobDescription& description) const override { description = description_; }
+
+ private:
+  exec::JobDescription description_;
+};
+
+/// An opened input and what is to become of it. All runs of the job share it.
+struct FileBlur {
+  Report run(const Engine& engine, const JobOptions& options);
+  Report run_into(detail::OutputSet& outputs, const Engine& engine, const JobOptions& options) const;
+  [[nodiscard]] std::vector<Finding> checked_losses(const std::vector<Finding>& dropped_by_format) const;
+  [[nodiscard]] exec::JobDescription describe(const ConstArrayView& source) const;
+
+  std::filesystem::path input_path;
+  std::filesystem::path output_path;
+  Gaussian gaussian;
+  std::shared_ptr<io::ImageReader> input;
+  std::vector<Finding> side_file_warnings;
+  ops::ImageStack stack;
+  /// The reader has one position in the file, so it serves one run at a time.
+  std::atomic<bool> is_running = false;
+};
+
+/// Journals store these entries, so their names, values and order must not change.
+exec::JobDescription FileBlur::describe(const ConstArrayView& source) const {
+  exec::JobDescription description;
+  description.add("the operation", "blur");
+  description.add("sigma", fmt::format("{} by {}", gaussian.sigma_x, gaussian.sigma_y));
+  description.add("border", border_names.at(static_cast<std::size_t>(gaussian.border)));
+  description.add("the input", "a " + describe_pages(input->pages()));
+  description.add_region("the input", static_cast<const std::byte*>(source.data), {0, source.size_bytes()});
+  std::string formats;
+  for (const ops::PageFormat& format : stack.formats) {
+    if (stack.pages.size() > 1) {
+      formats += fmt::format("{} x {} x {} {}, taps {} and {}", format.rows, format.columns,
+                             format.pixels.channels, kind_name(format.pixels.kind),
+                             fmt::join(format.filter.taps_x, " "), fmt::join(format.filter.taps_y, " "));
+    }
+    formats += describe_weights(format.pixels);
+  }
+  if (formats.empty()) return description;
+  formats += fmt::format("; pages {}", fmt::join(stack.pages, " "));
+  description.add("the layout of the input's pages",
+                  exec::describe_hash(hash_of(std::as_bytes(std::span(formats)))));
+  return description;
+}
+
+/// Returns the warnings of all that the output does not get. It refuses to overwrite the only copy of that.
+std::vector<Finding> FileBlur::checked_losses(const std::vector<Finding>& dropped_by_format) const {
+  std::vector<Finding> losses = input->warnings();
+  losses.insert(losses.end(), dropped_by_format.begin(), dropped_by_format.end());
+  if (std::error_code ignored;
+      !losses.empty() && std::filesystem::equivalent(input_path, output_path, ignored)) {
+    refuse(FindingId::format_cannot_hold,
+           losses.front().message + " The output would replace the input, and so lose that.",
+           "give the output another name.");
+  }
+  losses.insert(losses.end(), side_file_warnings.begin(), side_file_warnings.end());
+  return losses;
+}
+
+Report FileBlur::run_into(detail::OutputSet& outputs, const Engine& engine, const JobOptions& options) const {
+  // Only one device on its own finishes the rows in order. Otherwise both images are held whole: a .npy
+  // output is then written in place, and any other is encoded from a draft after the last piece.
+  const bool is_streamed =
+      !outputs.is_shared() && engine.device_count() == 1 && !engine_state(engine).coordinator;
+  std::shared_ptr<io::ImageOutput> output;
+  if (is_streamed || lower_case(output_path.extension().string()) != ".npy")
+    output = std::make_shared<io::ImageOutput>(output_path, input);
+  const std::vector<Finding> losses =
+      checked_losses(output ? output->warnings() : io::warn_of_dropped_metadata(output_path, *input));
+
+  std::shared_ptr<exec::Operation> operation;
+  ArrayView target;
+  if (is_streamed) {
+    operation = std::make_shared<ops::BlurOperation>(
+        stack, ops::RowStream{std::bind_front(&io::ImageReader::read, input),
+                              std::bind_front(&io::ImageOutput::write, output)});
+  } else {
+    const ConstArrayView source = io::read_all_pages(input);
+    if (!output) {
+      target = outputs.add(output_path, {nullptr, input->array_type(), input->array_shape()}, nullptr);
+    } else if (outputs.is_shared()) {
+      target = outputs.add_draft(output_path, source.size_bytes());
+    } else {
+      const std::shared_ptr<void> scratch = io::map_scratch(output_path, source.size_bytes());
+      target = {scratch.get(), source.type, source.shape, {}, scratch};
+    }
+    operation = std::make_shared<WholeFileOperation>(stack, source, target, describe(source));
+  }
+  Report report = outputs.run(engine, operation, options);
+  if (output) {
+    outputs.on_commit([output, target] {
+      output->write({static_cast<const std::byte*>(target.data), target.size_bytes()});
+      output->commit();
+    });
+  }
+  report.warnings.insert(report.warnings.end(), losses.begin(), losses.end());
+  return report;
+}
+
+Report FileBlur::run(const Engine& engine, const JobOptions& options) {
+  if (output_path.empty())
+    refuse(FindingId::usage, "the blur has no output, so it can only be planned.", "name an output file.");
+  if (is_running.exchange(true))
+    refuse(FindingId::usage, "the blur of this file is running already.", "make a job for each thread.");
+  const std::shared_ptr<void> guard(nullptr, [this](void*) { is_running = false; });
+  OutputFiles files = options.outputs != nullptr ? *options.outputs : OutputFiles(engine);
+  JobOptions with_files = options;
+  with_files.outputs = &files;
+  Report report = run_into(*output_set_of(files), engine, with_files);
+  if (options.outputs == nullptr) files.commit();
+  return report;
+}
+
+}  // namespace
+
+FileBlurJob blur_file_job(const Engine& engine, const std::filesystem::path& input,
+                          const std::filesystem::path& output, const Gaussian& gaussian,
+                          const ImageOptions& options) {
+  // A bad sigma is refused before the input is opened, which for a pipe means reading all of it.
+  std::ignore = detail::separable_form(gaussian);
+  if (gaussian.alpha_channel || gaussian.no_data) {
+    refuse(FindingId::usage, "alpha_channel or no_data was given for a file, which states its own.",
+           "leave them out; or use read_image(), and blur the array.");
+  }
+  const auto file = std::make_shared<FileBlur>();
+  file->input_path = input;
+  file->output_path = output;
+  file->gaussian = gaussian;
+  file->input = io::open_image(input, options.last_axis);
+  if (!output.empty()) io::prepare_for_output(output, *file->input);
+  const std::vector<io::PageInfo>& pages = file->input->pages();
+  file->side_file_warnings =
+      io::check_side_files(input, output, pages.front().no_data || pages.front().has_mask);
+  file->stack = stack_of(pages, gaussian);
+
+  const auto for_planning = std::make_shared<ops::BlurOperation>(file->stack, ops::RowStream{});
+  const Engine able = ops::first_able_engine(engine, for_planning);
+  FileBlurJob job{make_job(able, for_planning, std::bind_front(&FileBlur::run, file, able)),
+                  describe_pages(pages)};
+  for (const io::PageInfo& page : pages) job.pixel_count += page.rows * page.columns;
+  return job;
+}
+
+}  // namespace clfit

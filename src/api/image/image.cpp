@@ -1,0 +1,50 @@
+#include "clfit/image.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "api/view_checks.hpp"
+#include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
+#include "io/image/image.hpp"
+
+namespace clfit {
+
+FileImage read_image(const std::filesystem::path& path, const ImageOptions& options) {
+  const std::shared_ptr<io::ImageReader> reader = io::open_image(path, options.last_axis);
+  io::prepare_for_array(*reader);
+  const io::PageInfo& page = reader->pages().front();
+  FileImage image{io::read_all_pages(reader)};
+  image.type = reader->array_type();
+  image.shape = reader->array_shape();
+  const bool ends_with_columns =
+      page.channels == 1 && image.shape.end()[-2] == page.rows && image.shape.back() == page.columns;
+  image.options.last_axis = ends_with_columns ? LastAxis::columns : LastAxis::channels;
+  if (page.alpha == io::Alpha::straight) image.alpha_channel = page.alpha_channel;
+  if (page.no_data) image.no_data = static_cast<double>(*page.no_data);
+  return image;
+}
+
+void write_image(const std::filesystem::path& path, const ConstArrayView& image,
+                 const ImageOptions& options) {
+  require_valid_view(image, "the image");
+  const std::shared_ptr<io::ImageReader> reader = io::open_array_as_image(image, options.last_axis);
+  io::prepare_for_output(path, *reader);
+  io::ImageOutput output(path, reader);
+  // The rows pass through the reader, a band at a time, since it may have to adapt them to the format.
+  std::vector<std::byte> band;
+  for (std::size_t page = 0; page < reader->pages().size(); ++page) {
+    const io::PageInfo& info = reader->pages()[page];
+    for (std::uint64_t row = 0; row < info.rows && info.row_bytes() > 0;) {
+      const Interval rows{row, std::min(row + divide_up(1_MiB, info.row_bytes()), info.rows)};
+      band.resize(rows.size() * info.row_bytes());
+      reader->read(page, rows, band.data());
+      output.write(band);
+      row = rows.end;
+    }
+  }
+  output.commit();
+}
+
+}  // namespace clfit
