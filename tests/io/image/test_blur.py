@@ -1,6 +1,8 @@
 """clfit blur on arrays, as a user runs it, judged by SciPy."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -104,3 +106,12 @@ def test_a_mistake_is_refused_and_the_old_output_stays(clfit, tmp_path, image, f
     (tmp_path / "out.npy").write_text("old")
     assert words in clfit("blur", "in.npy", "-o", "out.npy", *flags, status=2).stderr
     assert (tmp_path / "out.npy").read_text() == "old"
+
+
+def test_a_journal_of_release_0_1_0_is_taken_only_for_its_own_job(clfit, tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5 64 400 255\n" + bytes(range(256)) * 100)
+    shutil.copy(Path(__file__).with_name("blur-0.1.0.journal"), tmp_path / "o.png.journal")
+    job = ["blur", "a.pgm", "-o", "o.png", "--sigma", 1, "--resume", "--border"]
+    assert "border was mirror, and is now wrap" in clfit(*job, "wrap", status=2).stderr
+    clfit(*job, "mirror")
+    assert not (tmp_path / "o.png.journal").exists()
