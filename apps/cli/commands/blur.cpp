@@ -2,8 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
+#include <charconv>
 #include <memory>
 
 #include "clfit/blur.hpp"
@@ -28,9 +27,11 @@ struct BlurFlags {
 /// An axis without a sigma of its own takes the shared one, or is left alone.
 double sigma_of(const std::optional<std::string>& own, const std::optional<std::string>& shared) {
   const std::string given = own.value_or(shared.value_or("0"));
-  char* rest = nullptr;
-  const double sigma = std::strtod(given.c_str(), &rest);
-  if (rest != given.c_str() && rest[std::strspn(rest, " \t\r\n")] == '\0') return sigma;
+  const std::size_t first = std::min(given.find_first_not_of(" \t\r\n+"), given.size());
+  const char* const end = given.data() + std::max(first, given.find_last_not_of(" \t\r\n") + 1);
+  double sigma = 0;
+  const auto [rest, status] = std::from_chars(given.data() + first, end, sigma);
+  if (status == std::errc{} && rest == end) return sigma;
   reject(FindingId::bad_filter, fmt::format("sigma is \"{}\", which is not one number of pixels.", given),
          "write it like 2 or 1.5; for one on each axis, give --sigma-x and --sigma-y.");
 }

@@ -94,6 +94,7 @@ def test_slices_keep_to_the_limits_and_leave_no_seams(clfit, faulty, tmp_path, s
         (np.ones((4, 4)), ["--sigma", "nan"], "bad-filter]: sigma is nan"),
         (np.ones((4, 4)), ["--sigma", "1e9"], "0 to 1000"),
         (np.ones((4, 4)), ["--sigma", "1,5"], "--sigma-x"),
+        (np.ones((4, 4)), ["--sigma", "0x10"], "not one number"),
         (np.ones((4, 4)), [], "--sigma is required"),
         (np.ones((3, 8, 8)), ["--sigma", "1"], "--last-axis columns"),
         (np.ones((50, 40, 32)), ["--sigma", "1"], "--last-axis columns"),

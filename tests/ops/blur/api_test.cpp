@@ -111,7 +111,7 @@ TEST(Blur, RefusesWhatItCannotDoAndSaysWhy) {
     expect_finding("bad-filter", {"sigma", "0 to 1000"}, [&] { blur(engine, from, to, {1, sigma}); });
   expect_finding("bad-filter", {"taps_y[1]", "f32"}, [&] { filter(engine, from, to, {{1}, {1, 1e300}}); });
   expect_finding("bad-filter", {"65536"}, [&] { filter(engine, from, to, {std::vector<double>(65536)}); });
-  expect_finding("does-not-fit", {"81 taps", "EngineOptions::memory_bytes"}, [&] {
+  expect_finding("does-not-fit", {"81 taps", "the budget is 256 bytes"}, [&] {
     blur(Engine({.memory_bytes = 256}), from, to, {10, 10});
   });
 }
