@@ -1,6 +1,8 @@
 """clfit blur on arrays, as a user runs it, judged by SciPy."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -92,6 +94,7 @@ def test_slices_keep_to_the_limits_and_leave_no_seams(clfit, faulty, tmp_path, s
         (np.ones((4, 4)), ["--sigma", "nan"], "bad-filter]: sigma is nan"),
         (np.ones((4, 4)), ["--sigma", "1e9"], "0 to 1000"),
         (np.ones((4, 4)), ["--sigma", "1,5"], "--sigma-x"),
+        (np.ones((4, 4)), ["--sigma", "0x10"], "not one number"),
         (np.ones((4, 4)), [], "--sigma is required"),
         (np.ones((3, 8, 8)), ["--sigma", "1"], "--last-axis columns"),
         (np.ones((50, 40, 32)), ["--sigma", "1"], "--last-axis columns"),
@@ -104,3 +107,12 @@ def test_a_mistake_is_refused_and_the_old_output_stays(clfit, tmp_path, image, f
     (tmp_path / "out.npy").write_text("old")
     assert words in clfit("blur", "in.npy", "-o", "out.npy", *flags, status=2).stderr
     assert (tmp_path / "out.npy").read_text() == "old"
+
+
+def test_a_journal_of_release_0_1_0_is_taken_only_for_its_own_job(clfit, tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5 64 400 255\n" + bytes(range(256)) * 100)
+    shutil.copy(Path(__file__).with_name("blur-0.1.0.journal"), tmp_path / "o.png.journal")
+    job = ["blur", "a.pgm", "-o", "o.png", "--sigma", 1, "--resume", "--border"]
+    assert "border was mirror, and is now wrap" in clfit(*job, "wrap", status=2).stderr
+    clfit(*job, "mirror")
+    assert not (tmp_path / "o.png.journal").exists()
