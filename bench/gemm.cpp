@@ -60,7 +60,7 @@ class SampledProduct {
     }
   }
 
-  /// Relative L2. Throws if `who` got the product wrong.
+  /// The relative L2 error. Throws if `who` got the product wrong.
   double error_of(const std::string& who, const std::function<Real(std::size_t)>& result) const {
     long double difference = 0;
     long double size = 0;

@@ -137,7 +137,7 @@ void add_reading_rows([[maybe_unused]] const Settings& settings, [[maybe_unused]
 }  // namespace
 
 void run_sparse_suite(const Settings& settings, Results& results) {
-  // First, while this process is small and has no threads: the readers are measured in forks of it.
+  // The readers are measured in forks, so they go first, while this process is small and has no threads.
   if (settings.reads_files && settings.matrix_paths.empty()) add_reading_rows(settings, results);
   SparseSuite suite(settings, results);
   for (const std::string& path : settings.matrix_paths) measure_file(suite, path);

@@ -37,7 +37,7 @@ struct SparseCase {
         vectors(vector_count),
         x(random_values<Value>(pattern.columns * vectors, 3)) {}
 
-  /// Relative L2, against the product in higher precision.
+  /// The relative L2 error, against the product in higher precision.
   [[nodiscard]] double error_of(const std::vector<Value>& y) const;
 
   const CsrPattern& pattern;

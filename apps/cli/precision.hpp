@@ -1,13 +1,12 @@
-// The --precision flag of the commands that multiply.
+// What the commands that multiply share, above all their --precision flag.
 #pragma once
 
 #include <CLI/CLI.hpp>
 
+#include <optional>
 #include <string>
-#include <vector>
 
-#include "base/element_type.hpp"
-#include "io/convert.hpp"
+#include "clfit/files.hpp"
 
 namespace clfit::cli {
 
@@ -20,16 +19,17 @@ inline Rounding rounding_for(const std::string& precision) {
   return precision.empty() ? Rounding::strict : Rounding::requested;
 }
 
-/// The widest precision among the inputs, unless the user chose one; complex if any input is.
-inline TypeKind working_kind(const std::vector<TypeKind>& inputs, const std::string& precision) {
-  bool is_wide = precision == "f64";
-  bool has_complex = false;
-  for (const TypeKind kind : inputs) {
-    is_wide |= precision.empty() && kind != TypeKind::f16 && kind != TypeKind::f32 && kind != TypeKind::c64;
-    has_complex |= is_complex(kind);
-  }
-  if (has_complex) return is_wide ? TypeKind::c128 : TypeKind::c64;
-  return is_wide ? TypeKind::f64 : TypeKind::f32;
+/// The type that the flag names; empty if it was left out.
+inline std::optional<TypeKind> precision_kind(const std::string& precision) {
+  if (precision.empty()) return std::nullopt;
+  return precision == "f32" ? TypeKind::f32 : TypeKind::f64;
+}
+
+inline bool is_complex_kind(TypeKind kind) { return kind == TypeKind::c64 || kind == TypeKind::c128; }
+
+/// Takes a table of one row or one column for a vector, and leaves any other array as it is.
+inline void flatten_table(FileArray& array) {
+  if (array.may_be_vector) array.shape = {array.element_count()};
 }
 
 }  // namespace clfit::cli

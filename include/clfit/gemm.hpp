@@ -1,7 +1,13 @@
 // Dense matrix times dense matrix.
 #pragma once
 
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "clfit/array_view.hpp"
 #include "clfit/engine.hpp"
+#include "clfit/job.hpp"
 #include "clfit/report.hpp"
 #include "clfit/views.hpp"
 
@@ -16,7 +22,7 @@ struct GemmOptions {
   /// A view's shape is that of the matrix as it is stored, before it is transposed.
   bool transpose_a = false;
   bool transpose_b = false;
-  /// Keeps off tensor cores: every term is added by an ordinary multiply-add.
+  /// Avoids tensor cores, so that every term is added by an ordinary multiply-add.
   bool plain_fma = false;
 };
 
@@ -27,5 +33,25 @@ Report gemm(const Engine& engine, DenseView<const float> a, DenseView<const floa
             const GemmOptions<float>& options = {});
 Report gemm(const Engine& engine, DenseView<const double> a, DenseView<const double> b, DenseView<double> c,
             const GemmOptions<double>& options = {});
+
+/// The product that gemm() runs, as a job that can be planned, stopped, traced and sent to OutputFiles.
+Job gemm_job(const Engine& engine, DenseView<const float> a, DenseView<const float> b, DenseView<float> c,
+             const GemmOptions<float>& options = {});
+Job gemm_job(const Engine& engine, DenseView<const double> a, DenseView<const double> b, DenseView<double> c,
+             const GemmOptions<double>& options = {});
+/// The same for untyped arrays, which must all be f32 or all be f64. C has the shape that
+/// gemm_result_shape() gives, and may keep a vector's axis of length 1.
+Job gemm_job(const Engine& engine, const ConstArrayView& a, const ConstArrayView& b, const ArrayView& c,
+             const GemmOptions<double>& options = {});
+
+/// The shape of op(A) op(B). As in NumPy, a vector is a row on the left and a column on the right, is never
+/// transposed, and adds no axis to the result. Refuses arrays that cannot be multiplied, under these names.
+std::vector<std::size_t> gemm_result_shape(const ConstArrayView& a, const ConstArrayView& b,
+                                           const GemmOptions<double>& options = {},
+                                           std::string_view a_name = "A", std::string_view b_name = "B");
+
+/// Reads alpha or beta, written as in C or Fortran, for a product in f32 or f64. Refuses, under this name, a
+/// number that would overflow, become zero or become another whole number.
+double parse_factor(std::string_view text, TypeKind kind, std::string_view name);
 
 }  // namespace clfit

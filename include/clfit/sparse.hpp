@@ -8,41 +8,44 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
+#include "clfit/detail/internals.hpp"
+#include "clfit/detail/sparse.hpp"
 #include "clfit/engine.hpp"
+#include "clfit/files.hpp"
+#include "clfit/job.hpp"
 #include "clfit/report.hpp"
 #include "clfit/views.hpp"
 
 namespace clfit {
-namespace detail {
 
-/// A span that also keeps a temporary from which it was made.
+/// A std::span<const Value> that also keeps alive a temporary array from which it was made.
 template <class Value>
-class ValueSpan : public std::span<const Value> {
+class ValueView : public std::span<const Value> {
  public:
-  ValueSpan() = default;
+  ValueView() = default;
   template <std::contiguous_iterator Iterator>
-  ValueSpan(Iterator first, std::size_t count) : ValueSpan(std::span<const Value>(first, count)) {}
+  ValueView(Iterator first, std::size_t count) : std::span<const Value>(first, count) {}
   template <std::contiguous_iterator Iterator>
-  ValueSpan(Iterator first, Iterator end) : ValueSpan(std::span<const Value>(first, end)) {}
-  template <HostArray Array>
-  requires(ArrayOf<Array, const Value> && !std::is_same_v<std::remove_cvref_t<Array>, ValueSpan>)
-      // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint rules out a ValueSpan.
-      ValueSpan(Array&& array)
-      : storage_(storage_of(std::forward<Array>(array))) {
+  ValueView(Iterator first, Iterator end) : std::span<const Value>(first, end) {}
+  template <detail::HostArray Array>
+  requires(detail::ArrayOf<Array, const Value> && !std::is_same_v<std::remove_cvref_t<Array>, ValueView>)
+      // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint rules out a ValueView.
+      ValueView(Array&& array)
+      : state_(detail::storage_of(std::forward<Array>(array))) {
     std::span<const Value>::operator=
-        ({reinterpret_cast<const Value*>(storage_.host), storage_.size_bytes / sizeof(Value)});
+        ({reinterpret_cast<const Value*>(state_.host), state_.size_bytes / sizeof(Value)});
   }
 
-  [[nodiscard]] const Storage& storage() const { return storage_; }
-
  private:
-  Storage storage_;
-};
+  friend detail::Internals;
 
-}  // namespace detail
+  detail::Storage state_;
+};
 
 /// The caller's CSR arrays, counted from zero. Row r holds the entries from row_offsets[r] up to
 /// row_offsets[r + 1], in any order of columns; entries that share a column add up.
@@ -53,7 +56,7 @@ struct CsrView {
   std::size_t columns = 0;
   IndexView row_offsets;
   IndexView column_indices;
-  detail::ValueSpan<Value> values;  ///< A std::span<const Value>.
+  ValueView<Value> values;
 };
 
 template <class Offsets, class Columns, class Values>
@@ -80,37 +83,12 @@ struct OptimizeOptions {
 
 struct Optimization {
   SparseFormat format = SparseFormat::csr;
-  double seconds = 0;  ///< For choosing the format, converting, building its kernel and uploading.
+  double seconds = 0;  ///< The time that choosing, converting, building and uploading took.
   /// After this many products the time saved equals `seconds`. Empty if no gain was measured.
   std::optional<std::uint64_t> products_to_pay_off;
 };
 
 namespace detail {
-
-struct CsrOperand {
-  std::size_t rows = 0;
-  std::size_t columns = 0;
-  IndexView row_offsets;
-  IndexView column_indices;
-  const std::byte* values = nullptr;
-  std::size_t value_count = 0;
-  TypeKind value_kind = TypeKind::f64;
-  /// Keeps `values` alive, if they were a temporary.
-  std::shared_ptr<const void> values_owner;
-};
-
-class SparseProduct;
-std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const CsrOperand& matrix,
-                                                   bool repeated);
-Report multiply(SparseProduct& product, const DenseOperand& x, const DenseOperand& y,
-                const Scaling<std::complex<double>>& scaling);
-
-class SparseMatrixState;
-std::shared_ptr<SparseMatrixState> make_sparse_matrix(const Engine& engine, const CsrOperand& matrix);
-/// The product of the matrix's arrays as they are now.
-std::shared_ptr<SparseProduct> current_product(SparseMatrixState& matrix);
-void refresh(SparseMatrixState& matrix);
-Optimization optimize(SparseMatrixState& matrix, const OptimizeOptions& options);
 
 template <class Value>
 CsrOperand csr_operand(const CsrView<Value>& matrix) {
@@ -123,7 +101,12 @@ CsrOperand csr_operand(const CsrView<Value>& matrix) {
           std::as_bytes(matrix.values).data(),
           matrix.values.size(),
           kind_of<Value>(),
-          matrix.values.storage().owner};
+          Internals::state_of(matrix.values).owner};
+}
+
+template <class Value>
+SparseCall sparse_call(DenseView<const Value>& x, DenseView<Value>& y, const Scaling<Value>& scaling) {
+  return {std::move(Internals::state_of(x)), std::move(Internals::state_of(y)), scaling.alpha, scaling.beta};
 }
 
 }  // namespace detail
@@ -136,26 +119,26 @@ class SparseMatrix {
  public:
   /// Checks every offset and column index.
   SparseMatrix(const Engine& engine, const CsrView<Value>& matrix)
-      : state_(detail::make_sparse_matrix(engine, detail::csr_operand(matrix))) {}
+      : state_(detail::make_sparse_matrix(engine, detail::csr_operand(matrix), true)) {}
 
   /// y = alpha A x + beta y; returns when y is complete. A y that overlaps x or the matrix is refused.
   /// The same operands, device and limits give the same bits every time.
   Report multiply(DenseView<const Value> x, DenseView<Value> y, const Scaling<Value>& scaling = {}) const {
-    return detail::multiply(*detail::current_product(*state_), x.operand(), y.operand(),
-                            {scaling.alpha, scaling.beta});
+    return detail::multiply(*state_, detail::sparse_call(x, y, scaling));
   }
 
-  /// Says that the arrays have new contents. It checks them again, and converts
-  /// them again if optimize() had.
+  /// Says that the arrays have new contents. It checks them again, and converts them again if optimize() had.
   void refresh() const { detail::refresh(*state_); }
 
   /// Converts the matrix to a format that suits its structure and the device, if there is one, and times a
   /// few products before and after. The copy takes about as much host memory as the CSR arrays. It serves
-  /// products with one vector that fits the limits whole; others still use the CSR arrays. So does an
-  /// engine with several devices or processes, a timeout or a limit on launches.
+  /// products with one vector that fits the limits whole; others still use the CSR arrays, as does an engine
+  /// that several ranks share.
   Optimization optimize(const OptimizeOptions& options = {}) { return detail::optimize(*state_, options); }
 
  private:
+  friend detail::Internals;
+
   std::shared_ptr<detail::SparseMatrixState> state_;
 };
 
@@ -164,8 +147,39 @@ template <class Value>
 Report spmv(const Engine& engine, const CsrView<Value>& matrix,
             std::type_identity_t<DenseView<const Value>> x, std::type_identity_t<DenseView<Value>> y,
             const std::type_identity_t<Scaling<Value>>& scaling = {}) {
-  const auto product = detail::make_sparse_product(engine, detail::csr_operand(matrix), false);
-  return detail::multiply(*product, x.operand(), y.operand(), {scaling.alpha, scaling.beta});
+  return detail::multiply_once(engine, detail::csr_operand(matrix), detail::sparse_call(x, y, scaling));
 }
+
+/// The product that spmv() runs, as a job that can be planned, stopped, traced and sent to OutputFiles. Each
+/// run after the first checks the matrix again, so its arrays may change between runs.
+template <class Value>
+Job spmv_job(const Engine& engine, const CsrView<Value>& matrix,
+             std::type_identity_t<DenseView<const Value>> x, std::type_identity_t<DenseView<Value>> y,
+             const std::type_identity_t<Scaling<Value>>& scaling = {}) {
+  return detail::make_sparse_job(detail::make_sparse_matrix(engine, detail::csr_operand(matrix), false),
+                                 detail::sparse_call(x, y, scaling));
+}
+
+/// The product that matrix.multiply() runs, as a job. It follows refresh() and optimize().
+template <class Value>
+Job spmv_job(const SparseMatrix<Value>& matrix, std::type_identity_t<DenseView<const Value>> x,
+             std::type_identity_t<DenseView<Value>> y,
+             const std::type_identity_t<Scaling<Value>>& scaling = {}) {
+  return detail::make_sparse_job(detail::Internals::state_of(matrix), detail::sparse_call(x, y, scaling));
+}
+
+/// The same for untyped arrays. The values, x and y have one type: f32, f64, c64 or c128. y has the shape
+/// that spmv_result_shape() gives, and the factors of a real product must be real.
+Job spmv_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView& x, const ArrayView& y,
+             const Scaling<std::complex<double>>& scaling = {});
+
+/// The shape of A x, which has as many axes as x. Refuses an x that does not suit the matrix, under these
+/// names.
+std::vector<std::size_t> spmv_result_shape(const CsrArrays& matrix, const ConstArrayView& x,
+                                           std::string_view matrix_name = "the matrix",
+                                           std::string_view x_name = "x");
+
+/// An x that gives the row sums. It may be larger than RAM.
+ConstArrayView vector_of_ones(std::size_t count, TypeKind kind);
 
 }  // namespace clfit

@@ -21,7 +21,7 @@ class DeviceArray;
 
 namespace detail {
 
-/// Anything with data() and size(). That alone does not make it contiguous, so storage_of() asks for more.
+/// Anything with data() and size(). That alone does not make it contiguous, which storage_of() checks.
 template <class Array>
 concept HostArray = requires(Array& array) {
   { *std::data(array) } -> std::convertible_to<const std::remove_pointer_t<decltype(std::data(array))>&>;
@@ -61,7 +61,7 @@ template <class Reference, class Array>
 concept RefersToElementOf = std::is_lvalue_reference_v<Reference> &&
     std::same_as<std::remove_cvref_t<Reference>, std::remove_cv_t<element_of<Array>>>;
 
-/// The three ways in which an array can show where its elements are. The first is Eigen's.
+/// An array can show where its elements are by strides, as Eigen's do, by iterators or by subscripts.
 template <class Array>
 concept HasStrides = requires(Array& array) {
   array.rows() * array.rowStride() + array.cols() * array.colStride();

@@ -6,71 +6,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "clfit/array_view.hpp"
+#include "clfit/detail/internals.hpp"
 #include "clfit/element_type.hpp"
 #include "clfit/reflection.hpp"
 #include "clfit/storage.hpp"
 
 namespace clfit {
-
-/// Offsets or indices in host memory: 32- or 64-bit integers, signed or not.
-class IndexView {
- public:
-  IndexView() = default;
-
-  template <class Index>
-  requires(std::is_integral_v<Index> && (sizeof(Index) == 4 || sizeof(Index) == 8))
-      IndexView(const Index* data, std::size_t size)
-      : IndexView(detail::storage_of(std::span(data, size)), detail::kind_of<Index>()) {}
-
-  template <detail::HostArray Array>
-  IndexView(const Array& array) : IndexView(detail::storage_of(array), kind_in<Array>()) {}
-
-  /// The view takes over a temporary array, and keeps it alive.
-  template <detail::HostArray Array>
-  requires(!std::is_reference_v<Array>)
-      // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the concept rules out a view.
-      IndexView(Array&& array)
-      : IndexView(detail::storage_of(std::forward<Array>(array)), kind_in<Array>()) {}
-
-  IndexView(detail::Storage storage, TypeKind kind) : storage_(std::move(storage)), kind_(kind) {}
-
-  [[nodiscard]] const detail::Storage& storage() const { return storage_; }
-  [[nodiscard]] const void* bytes() const { return storage_.host; }
-  [[nodiscard]] std::size_t size() const {
-    return storage_.size_bytes / (kind_ == TypeKind::i32 || kind_ == TypeKind::u32 ? 4 : 8);
-  }
-  [[nodiscard]] TypeKind kind() const { return kind_; }
-
-  /// Calls `visitor` with a pointer of the indices' own type.
-  template <class Visitor>
-  decltype(auto) visit(Visitor&& visitor) const {
-    if (kind_ == TypeKind::i32) return visitor(static_cast<const std::int32_t*>(bytes()));
-    if (kind_ == TypeKind::u32) return visitor(static_cast<const std::uint32_t*>(bytes()));
-    if (kind_ == TypeKind::i64) return visitor(static_cast<const std::int64_t*>(bytes()));
-    return visitor(static_cast<const std::uint64_t*>(bytes()));
-  }
-
-  [[nodiscard]] std::int64_t operator[](std::size_t position) const {
-    return visit([position](const auto* indices) { return static_cast<std::int64_t>(indices[position]); });
-  }
-
- private:
-  template <class Array>
-  static constexpr TypeKind kind_in() {
-    using Index = detail::element_of<const Array>;
-    static_assert(std::is_integral_v<Index> && (sizeof(Index) == 4 || sizeof(Index) == 8),
-                  "offsets and indices are integers of 32 or 64 bits");
-    return detail::kind_of<Index>();
-  }
-
-  detail::Storage storage_;
-  TypeKind kind_ = TypeKind::i32;
-};
 
 struct DenseShape {
   std::size_t rows = 0;
@@ -85,7 +33,64 @@ struct DenseOperand {
   Storage storage;
   DenseShape shape;
 };
+struct IndexOperand {
+  Storage storage;
+  TypeKind kind = TypeKind::i32;
+};
 }  // namespace detail
+
+/// Offsets or indices in host memory: 32- or 64-bit integers, signed or not.
+class IndexView {
+ public:
+  IndexView() = default;
+
+  template <class Index>
+  requires(std::is_integral_v<Index> && (sizeof(Index) == 4 || sizeof(Index) == 8))
+      IndexView(const Index* data, std::size_t size)
+      : state_{detail::storage_of(std::span(data, size)), detail::kind_of<Index>()} {}
+
+  template <detail::HostArray Array>
+  IndexView(const Array& array) : state_{detail::storage_of(array), kind_in<Array>()} {}
+
+  /// The view takes over a temporary array, and keeps it alive.
+  template <detail::HostArray Array>
+  requires(!std::is_reference_v<Array>)
+      // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the concept rules out a view.
+      IndexView(Array&& array)
+      : state_{detail::storage_of(std::forward<Array>(array)), kind_in<Array>()} {}
+
+  [[nodiscard]] const void* bytes() const { return state_.storage.host; }
+  [[nodiscard]] std::size_t size() const {
+    return state_.storage.size_bytes / (kind() == TypeKind::i32 || kind() == TypeKind::u32 ? 4 : 8);
+  }
+  [[nodiscard]] TypeKind kind() const { return state_.kind; }
+
+  /// Calls `visitor` with a pointer of the indices' own type.
+  template <class Visitor>
+  decltype(auto) visit(Visitor&& visitor) const {
+    if (kind() == TypeKind::i32) return visitor(static_cast<const std::int32_t*>(bytes()));
+    if (kind() == TypeKind::u32) return visitor(static_cast<const std::uint32_t*>(bytes()));
+    if (kind() == TypeKind::i64) return visitor(static_cast<const std::int64_t*>(bytes()));
+    return visitor(static_cast<const std::uint64_t*>(bytes()));
+  }
+
+  [[nodiscard]] std::int64_t operator[](std::size_t position) const {
+    return visit([position](const auto* indices) { return static_cast<std::int64_t>(indices[position]); });
+  }
+
+ private:
+  friend detail::Internals;
+
+  template <class Array>
+  static constexpr TypeKind kind_in() {
+    using Index = detail::element_of<const Array>;
+    static_assert(std::is_integral_v<Index> && (sizeof(Index) == 4 || sizeof(Index) == 8),
+                  "offsets and indices are integers of 32 or 64 bits");
+    return detail::kind_of<Index>();
+  }
+
+  detail::IndexOperand state_;
+};
 
 /// A vector or a dense matrix, in host memory or in a DeviceArray. Element is const for an input.
 template <class Element>
@@ -99,19 +104,23 @@ class DenseView {
 
   template <detail::ArrayOf<Element> Array>
   DenseView(Array&& array, const DenseShape& shape)
-      : operand_{detail::storage_of(std::forward<Array>(array)), shape} {}
+      : state_{detail::storage_of(std::forward<Array>(array)), shape} {}
 
   template <class Writable>
   requires std::is_same_v<const Writable, Element> DenseView(const DenseView<Writable>& other)
-      : operand_(other.operand()) {}
-
-  [[nodiscard]] const detail::DenseOperand& operand() const { return operand_; }
+      : state_(detail::Internals::state_of(other)) {}
 
  private:
-  detail::DenseOperand operand_;
+  friend detail::Internals;
+
+  detail::DenseOperand state_;
 };
 
 template <class Array>
 DenseView(Array&&, const DenseShape&) -> DenseView<detail::element_of<Array>>;
+
+/// The type in which arrays of these types are multiplied: f32 or f64, or c64 or c128 if any is complex. It
+/// has the widest precision among them, where integers count as f64, unless `precision` is f32 or f64.
+TypeKind product_kind(const std::vector<TypeKind>& inputs, std::optional<TypeKind> precision = std::nullopt);
 
 }  // namespace clfit

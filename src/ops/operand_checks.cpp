@@ -99,7 +99,7 @@ void check_precision(TypeKind kind, const DeviceInfo& device) {
   if ((kind == TypeKind::f64 || kind == TypeKind::c128) && !device.limits.has_f64) {
     refuse(FindingId::f64_unsupported,
            fmt::format("the job needs f64 arithmetic, which {} does not have.", device.name),
-           "compute in f32 (--precision f32), or choose a device with f64; clfit devices lists them.");
+           {"compute in f32 ({}), or choose a device that has f64.", {{Option::precision, "f32"}}});
   }
 }
 
@@ -115,9 +115,16 @@ void describe_operand(exec::JobDescription& description, const std::string& name
                            dense_operand(name, operand, element_bytes, false).bytes);
 }
 
+void describe_output(exec::JobDescription& description, const std::string& name, const ConstArrayView& array,
+                     bool is_read) {
+  if (is_read) return description.add_array(name, array);
+  if (array.layout == Layout::column_major) description.add("the order of " + name, "Fortran order");
+}
+
 void describe_matrix(exec::JobDescription& description, const detail::CsrOperand& matrix) {
   const auto add_indices = [&](const char* name, const IndexView& indices, const Interval& used) {
-    description.add_region(name, indices.storage().host, elements_region(used, scalar_bytes(indices.kind())));
+    description.add_region(name, static_cast<const std::byte*>(indices.bytes()),
+                           elements_region(used, scalar_bytes(indices.kind())));
   };
   add_indices("the matrix's array of row offsets", matrix.row_offsets, {0, matrix.rows + 1});
   add_indices("the matrix's array of column indices", matrix.column_indices, nonzeros_of(matrix));

@@ -12,21 +12,21 @@
 
 namespace clfit::ops {
 
-/// The device computes in this precision.
+/// Refuses a precision that the device does not have.
 void check_precision(TypeKind kind, const DeviceInfo& device);
 
-/// The offsets rise and stay within the arrays, and every column index is in range.
+/// Refuses offsets that fall or leave the arrays, and a column index that is out of range.
 void check_csr(const detail::CsrOperand& matrix);
 
-/// The operand's strides, once its storage is seen to hold its shape in its layout.
+/// Returns the operand's strides. Refuses a shape or layout that its array does not have.
 plan::DensePlacement checked_placement(std::string_view name, const detail::DenseOperand& operand,
                                        std::uint64_t element_bytes);
 
-/// x and y suit the matrix and each other, and all pass exec::check_operands().
+/// Refuses an x or y that does not suit the matrix or the other, and what exec::check_operands() refuses.
 void check_product_operands(const Engine& engine, const detail::CsrOperand& matrix,
                             const detail::DenseOperand& x, const detail::DenseOperand& y);
 
-/// exec::check_operands(), for an input and an output.
+/// Applies exec::check_operands() to an input and an output.
 void check_apart(const Engine& engine, std::string_view input_name, const detail::DenseOperand& input,
                  std::string_view output_name, const detail::DenseOperand& output,
                  std::uint64_t element_bytes);
@@ -34,6 +34,11 @@ void check_apart(const Engine& engine, std::string_view input_name, const detail
 /// Adds a checked operand's shape and, if it `is_read`, its elements.
 void describe_operand(exec::JobDescription& description, const std::string& name,
                       const detail::DenseOperand& operand, std::uint64_t element_bytes, bool is_read);
+/// Adds an untyped output whose shape follows from the inputs: all of it if it `is_read`, and otherwise only
+/// a layout that is not row-major.
+void describe_output(exec::JobDescription& description, const std::string& name, const ConstArrayView& array,
+                     bool is_read);
+/// Adds the parts of a checked matrix's arrays that its rows use.
 void describe_matrix(exec::JobDescription& description, const detail::CsrOperand& matrix);
 
 }  // namespace clfit::ops

@@ -53,11 +53,11 @@ class ParameterSearch {
                   TuningClock::time_point deadline)
       : engine_(engine), tunable_(tunable), kind_(kind), deadline_(deadline) {}
 
-  TuningOutcome run() {
+  KernelTuning run() {
     const Parameters present = present_parameters(engine_, tunable_, kind_).value();
     std::vector<Parameters> untried = candidates();
     std::erase(untried, present);
-    size_trial();
+    size_benchmark();
     Parameters best = present;
     const double present_seconds = try_candidate(present);
     double best_seconds = present_seconds;
@@ -73,15 +73,19 @@ class ParameterSearch {
       untried.erase(nearest);
     }
     if (best != present && present_seconds != rejected_seconds) {
-      outcome_.speedup = speedup_in_turns(present, best);
-      if (outcome_.speedup < least_speedup) {
+      result_.speedup = speedup_in_turns(present, best);
+      if (result_.speedup < least_speedup) {
         best = present;
-        outcome_.speedup = 1;
+        result_.speedup = 1;
       }
     }
     use(best);
-    if (best_seconds != rejected_seconds) outcome_.best = best;
-    return outcome_;
+    using Outcome = KernelTuning::Outcome;
+    result_.outcome = best_seconds == rejected_seconds ? Outcome::failed
+                      : best == present                ? Outcome::unchanged
+                                                       : Outcome::improved;
+    result_.parameters = best;
+    return result_;
   }
 
  private:
@@ -95,22 +99,22 @@ class ParameterSearch {
     Tuning::of(device_state(engine_)).set(tunable_, kind_, parameters);
   }
 
-  /// Grows the trial until it keeps the device busy, or as far as the device's memory allows.
-  void size_trial() {
+  /// Grows the benchmark until it keeps the device busy, or as far as the device's memory allows.
+  void size_benchmark() {
     constexpr double growth = 8;
     double scale = 1.0 / 4096;
-    trial_ = tunable_.make_trial(engine_, kind_, scale);
+    benchmark_ = tunable_.make_benchmark(engine_, kind_, scale);
     try {
       while (scale < 1 && TuningClock::now() < deadline_ && fastest_run(2) < ample_run_seconds) {
         scale *= growth;
-        trial_ = tunable_.make_trial(engine_, kind_, scale);
+        benchmark_ = tunable_.make_benchmark(engine_, kind_, scale);
       }
     } catch (const Error&) {
-      // The last trial that could be made serves; parameters that fail are rejected when they are tried.
+      // The last benchmark that could be made is used; parameters that fail are rejected when they are tried.
     }
   }
 
-  /// For one more candidate, and then the final rounds.
+  /// Whether one more candidate and the final rounds would end before the deadline.
   [[nodiscard]] bool has_time_for_another(double run_seconds) const {
     const double final_seconds =
         run_seconds == rejected_seconds ? 0 : 2 * final_rounds * runs_per_round * run_seconds;
@@ -120,7 +124,7 @@ class ParameterSearch {
   /// Other load on the machine only ever adds time, so the fastest run is the truest.
   [[nodiscard]] double fastest_run(int runs) const {
     double seconds = rejected_seconds;
-    for (int done = 0; done < runs; ++done) seconds = std::min(seconds, trial_.run().seconds);
+    for (int done = 0; done < runs; ++done) seconds = std::min(seconds, benchmark_.run().seconds);
     return seconds;
   }
 
@@ -130,16 +134,16 @@ class ParameterSearch {
     double seconds = rejected_seconds;
     try {
       // A kernel that fails its own test says so in a warning, and another one runs in its place.
-      const std::vector<Finding> warnings = trial_.run().warnings;
+      const std::vector<Finding> warnings = benchmark_.run().warnings;
       const bool fell_back = std::any_of(warnings.begin(), warnings.end(), [](const Finding& warning) {
         return warning.id != FindingId::bad_tuning_file;
       });
-      if (trial_.check() && !fell_back) seconds = fastest_run(runs_per_round);
+      if (benchmark_.check() && !fell_back) seconds = fastest_run(runs_per_round);
     } catch (const Error&) {
-      // It does not build or launch on this device.
+      // The candidate does not build or launch on this device, so it is rejected.
     }
-    ++outcome_.tried;
-    if (seconds == rejected_seconds) ++outcome_.rejected;
+    ++result_.tried_candidates;
+    if (seconds == rejected_seconds) ++result_.rejected_candidates;
     longest_try_ = std::max(longest_try_, TuningClock::now() - start);
     return seconds;
   }
@@ -161,9 +165,9 @@ class ParameterSearch {
   const Tunable& tunable_;
   TypeKind kind_;
   TuningClock::time_point deadline_;
-  TuningBenchmark trial_;
+  TuningBenchmark benchmark_;
   TuningClock::duration longest_try_{};
-  TuningOutcome outcome_;
+  KernelTuning result_{tunable_.name, kind_};
 };
 
 }  // namespace
@@ -179,8 +183,8 @@ std::optional<Parameters> present_parameters(const Engine& engine, const Tunable
   return Tuning::of(device_state(engine)).parameters(tunable, kind);
 }
 
-TuningOutcome tune(const Engine& engine, const Tunable& tunable, TypeKind kind,
-                   TuningClock::time_point deadline) {
+KernelTuning search_parameters(const Engine& engine, const Tunable& tunable, TypeKind kind,
+                               TuningClock::time_point deadline) {
   return ParameterSearch(engine, tunable, kind, deadline).run();
 }
 

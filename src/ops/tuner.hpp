@@ -13,23 +13,13 @@ namespace clfit::ops {
 /// Every kernel that can be tuned, on one device or another.
 std::vector<const Tunable*> all_tunables();
 
-/// What the engine uses now; empty if the kernel does not run on its device.
+/// The parameters that the engine uses now; empty if the kernel does not run on its device.
 std::optional<Parameters> present_parameters(const Engine& engine, const Tunable& tunable, TypeKind kind);
-
-struct TuningOutcome {
-  /// Empty if no candidate was right.
-  std::optional<Parameters> best;
-  /// Over the parameters that the engine had; 1 if those stay, or were wrong.
-  double speedup = 1;
-  std::size_t tried = 0;
-  /// Those that did not build, did not run or gave a wrong result.
-  std::size_t rejected = 0;
-};
 
 /// Tries the present parameters, and then always those nearest to the best so far. It starts no candidate
 /// that would probably end after the deadline. The engine is left with the best. The kernel must run on its
 /// device.
-TuningOutcome tune(const Engine& engine, const Tunable& tunable, TypeKind kind,
-                   std::chrono::steady_clock::time_point deadline);
+KernelTuning search_parameters(const Engine& engine, const Tunable& tunable, TypeKind kind,
+                               std::chrono::steady_clock::time_point deadline);
 
 }  // namespace clfit::ops

@@ -8,7 +8,7 @@
 
 namespace clfit::plan {
 
-/// One of the strides is 1.
+/// Where the elements of a matrix lie. One of the two strides is always 1.
 struct DensePlacement {
   std::uint64_t row_stride_elements = 1;
   std::uint64_t column_stride_elements = 1;

@@ -4,6 +4,7 @@
 #include "exec/engine_state.hpp"
 #include "ops/tuner.hpp"
 #include "support/findings.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace clfit::test {
 namespace {
@@ -42,12 +43,10 @@ TEST(TuningTable, NamesTheLineOfAMistake) {
 }
 
 TEST(TuningDefaults, CoverEveryDeviceWithModestLimits) {
-  const Engine engine;
-  ops::Tuning& tuning = ops::Tuning::of(device_state(engine));
-  const auto kernels_on = [&](DeviceType type, const std::string& architecture, std::uint64_t local_bytes) {
+  const auto kernels_on = [](DeviceType type, const std::string& architecture, std::uint64_t local_bytes) {
     const Limits limits{
         .local_memory_bytes = local_bytes, .max_work_group_items = 128, .max_work_item_sizes = {128, 1, 1}};
-    tuning.pretend({{.type = type, .limits = limits}, architecture});
+    ops::Tuning tuning({{.type = type, .limits = limits}, architecture});
     std::string names;
     for (const ops::Tunable* tunable : ops::all_tunables()) {
       if (tuning.parameters(*tunable, TypeKind::f32) && tuning.parameters(*tunable, TypeKind::f64))
@@ -82,32 +81,55 @@ const ops::Tunable& invented_tunable() {
   return tunable;
 }
 
-ops::TuningOutcome tune_invented(std::uint64_t first_width, std::chrono::seconds allowed) {
+KernelTuning tune_invented(std::uint64_t first_width, std::chrono::seconds allowed) {
   const Engine engine;
   ops::Tuning::of(device_state(engine)).set(invented_tunable(), TypeKind::f32, {{"width", first_width}});
-  ops::TuningOutcome outcome =
-      ops::tune(engine, invented_tunable(), TypeKind::f32, std::chrono::steady_clock::now() + allowed);
-  if (outcome.best) {
-    EXPECT_EQ(ops::present_parameters(engine, invented_tunable(), TypeKind::f32), outcome.best);
+  KernelTuning result = ops::search_parameters(engine, invented_tunable(), TypeKind::f32,
+                                               std::chrono::steady_clock::now() + allowed);
+  if (result.outcome != KernelTuning::Outcome::failed) {
+    EXPECT_EQ(ops::present_parameters(engine, invented_tunable(), TypeKind::f32), result.parameters);
   }
-  return outcome;
+  return result;
 }
 
 TEST(Tuner, FindsTheFastestCandidateThatIsRight) {
-  const ops::TuningOutcome outcome = tune_invented(2, 100s);
-  EXPECT_EQ(outcome.best, (ops::Parameters{{"width", 4}}));
-  EXPECT_EQ(outcome.speedup, 2);
-  EXPECT_EQ(outcome.tried, 6);
-  EXPECT_EQ(outcome.rejected, 2);
+  const KernelTuning result = tune_invented(2, 100s);
+  EXPECT_EQ(result.parameters, (ops::Parameters{{"width", 4}}));
+  EXPECT_EQ(result.speedup, 2);
+  EXPECT_EQ(result.tried_candidates, 6);
+  EXPECT_EQ(result.rejected_candidates, 2);
 }
 
 TEST(Tuner, ReplacesWrongParametersEvenBySlowerOnes) {
-  EXPECT_EQ(tune_invented(6, 100s).best, (ops::Parameters{{"width", 4}}));
+  EXPECT_EQ(tune_invented(6, 100s).parameters, (ops::Parameters{{"width", 4}}));
 }
 
 TEST(Tuner, StartsNoCandidateAfterTheDeadline) {
-  EXPECT_EQ(tune_invented(2, 0s).tried, 1);
-  EXPECT_EQ(tune_invented(6, 0s).best, std::nullopt);
+  EXPECT_EQ(tune_invented(2, 0s).tried_candidates, 1);
+  EXPECT_EQ(tune_invented(6, 0s).outcome, KernelTuning::Outcome::failed);
+}
+
+TEST(Tune, ReportsAndSavesEachResultAndLeavesItInTheEngine) {
+  const TemporaryFolder folder;
+  const Engine engine({.device = "cpu"});
+  std::vector<std::string> reported;
+  const TuningOptions options{
+      {"SpMV"}, TypeKind::f32, 0.5, folder.path() / "new" / "tuning.txt", [&](const KernelTuning& tuning) {
+        reported.push_back(tuning.kernel);
+      }};
+  const std::vector<KernelTuning> results = tune(engine, options);
+  ASSERT_THAT(reported, testing::ElementsAre("spmv-cpu"));
+  EXPECT_GT(results.at(0).tried_candidates, 0);
+  EXPECT_EQ(current_tuning(engine, options).at(0).parameters, results[0].parameters);
+  EXPECT_EQ(ops::read_tuning_file(options.file).at("device " + engine.device().name).at("spmv-cpu f32"),
+            results[0].parameters);
+}
+
+TEST(Tune, RefusesWhatItCannotDo) {
+  const Engine engine;
+  expect_finding("usage", {"fft"}, [&] { tune(engine, {.kernels = {"fft"}, .file = {}}); });
+  expect_finding("usage", {"c64"}, [&] { tune(engine, {.kind = TypeKind::c64, .file = {}}); });
+  expect_finding("usage", {"-1 seconds"}, [&] { tune(engine, {.seconds = -1, .file = {}}); });
 }
 
 }  // namespace

@@ -104,7 +104,7 @@ TEST(GemmPlan, ComputesEveryTermOnceWithinTheLimitsOrNamesLimitsThatDo) {
 TEST(GemmPlan, MovesLittleMoreThanTheLeastPossibleWhenNothingFits) {
   const std::uint64_t side = 8000;
   const plan::Plan plan = plan::plan_gemm(row_major_gemm(side, side, side), {16_MiB, 16_MiB}).plan;
-  // No schedule with room for S elements reads fewer than 2 M N K / sqrt(S) - 2 S.
+  // No schedule that holds S elements reads fewer than 2 M N K / sqrt(S) - 2 S.
   const double bound_bytes = 4 * 2 * std::pow(side, 3) / std::sqrt(16_MiB / 4);
   EXPECT_LT(moved_bytes(plan, GemmArray::a) + moved_bytes(plan, GemmArray::b), 1.2 * bound_bytes);
   EXPECT_EQ(moved_bytes(plan, GemmArray::c), 4 * side * side);
@@ -146,7 +146,7 @@ TEST(GemmPlan, CutsTheDepthOfASmallResultIntoPartsThatFillTheDevice) {
 
 TEST(GemmPlan, RefusesMoreStepsThanAPlanHoldsAndNamesLimitsThatDo) {
   const plan::GemmSpec job = row_major_gemm(1000000, 1000000, 1000000);
-  expect_finding("does-not-fit", {"1048576 steps", "--memory"}, [&] {
+  expect_finding("does-not-fit", {"1048576 steps", "EngineOptions::memory_bytes = "}, [&] {
     plan::plan_gemm(job, {1_MiB, 1_MiB});
   });
   try {

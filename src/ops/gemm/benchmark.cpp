@@ -43,8 +43,8 @@ class ResidentGemm {
   GemmRequest request_;
 };
 
-TuningBenchmark make_gemm_trial(const Engine& engine, TypeKind kind, double scale, bool plain_fma) {
-  // A little short of a round size, so that the kernels meet ragged edges too.
+TuningBenchmark make_gemm_benchmark(const Engine& engine, TypeKind kind, double scale, bool plain_fma) {
+  // The side is a little short of a round size, so that the kernels meet partial tiles too.
   const std::size_t side = std::max<std::size_t>(std::lround(64 * std::cbrt(scale)), 2) * 64 - 4;
   const auto product = std::make_shared<ResidentGemm>(engine, kind, side, plain_fma);
   return {[product] { return product->run(); }, [product] { return product->check(); }};
@@ -52,12 +52,12 @@ TuningBenchmark make_gemm_trial(const Engine& engine, TypeKind kind, double scal
 
 }  // namespace
 
-TuningBenchmark make_plain_gemm_trial(const Engine& engine, TypeKind kind, double scale) {
-  return make_gemm_trial(engine, kind, scale, true);
+TuningBenchmark make_plain_gemm_benchmark(const Engine& engine, TypeKind kind, double scale) {
+  return make_gemm_benchmark(engine, kind, scale, true);
 }
 
-TuningBenchmark make_tensor_gemm_trial(const Engine& engine, TypeKind kind, double scale) {
-  return make_gemm_trial(engine, kind, scale, false);
+TuningBenchmark make_tensor_gemm_benchmark(const Engine& engine, TypeKind kind, double scale) {
+  return make_gemm_benchmark(engine, kind, scale, false);
 }
 
 }  // namespace clfit::ops

@@ -5,7 +5,7 @@
 
 namespace clfit::ops {
 
-TuningBenchmark make_plain_gemm_trial(const Engine& engine, TypeKind kind, double scale);
-TuningBenchmark make_tensor_gemm_trial(const Engine& engine, TypeKind kind, double scale);
+TuningBenchmark make_plain_gemm_benchmark(const Engine& engine, TypeKind kind, double scale);
+TuningBenchmark make_tensor_gemm_benchmark(const Engine& engine, TypeKind kind, double scale);
 
 }  // namespace clfit::ops

@@ -10,10 +10,10 @@
 
 namespace clfit::ops {
 
-/// Pass in gemm_common.cl.
+/// The product that one launch works on. It is laid out as Pass in gemm_common.cl.
 struct GemmKernels::Pass {
   plan::BlockInBuffer a;
-  plan::BlockInBuffer b;  ///< Transposed: its rows are the columns of B.
+  plan::BlockInBuffer b;  ///< It is transposed, so its rows are the columns of B.
   plan::BlockInBuffer c;
   cl_uint rows;
   cl_uint columns;
@@ -57,31 +57,31 @@ constexpr std::string_view gemm_tensor_f64_source =
 /// A work-item of the CPU's kernel packs at least this many lines.
 constexpr std::uint64_t cpu_pack_lines = 1024;
 
-std::string gemm_source(const GemmShape& shape) {
+std::string gemm_source(const GemmKernelShape& shape) {
   std::string source(gemm_common_source);
-  if (shape.file == GemmShape::File::direct) return source.append(gemm_direct_source);
-  if (shape.file == GemmShape::File::cpu) return source.append(gemm_cpu_source);
+  if (shape.file == GemmKernelShape::File::direct) return source.append(gemm_direct_source);
+  if (shape.file == GemmKernelShape::File::cpu) return source.append(gemm_cpu_source);
   source.append(gemm_gpu_common_source);
-  if (shape.file == GemmShape::File::tiled) return source.append(gemm_tiled_source);
+  if (shape.file == GemmKernelShape::File::tiled) return source.append(gemm_tiled_source);
   return source.append(gemm_hopper_source)
       .append(shape.kind == TypeKind::f32 ? gemm_tensor_f32_source : gemm_tensor_f64_source);
 }
 
-std::string gemm_build_options(const GemmShape& shape, const Target& target) {
+std::string gemm_build_options(const GemmKernelShape& shape, const Target& target) {
   // Compilers print their warnings to the terminal, which a library must not.
   const std::string common = fmt::format("-w -DREAL={}", shape.kind == TypeKind::f32 ? "float" : "double");
-  if (shape.file == GemmShape::File::direct)
+  if (shape.file == GemmKernelShape::File::direct)
     return fmt::format("{} -DINTERLEAVED_PARTS={:d}", common, !target.is_cpu());
   const std::string tile =
       fmt::format("{} -DTILE_ROWS={} -DTILE_COLUMNS={} -DTILE_DEPTH={} -DPACK_DEPTH={}", common,
                   shape.tile_rows, shape.tile_columns, shape.tile_depth, shape.pack_depth());
-  if (shape.file == GemmShape::File::cpu)
+  if (shape.file == GemmKernelShape::File::cpu)
     return fmt::format("{} -DLANES={} -DPACK_LINES={} -DPACKS_A={:d}", tile, shape.lanes, cpu_pack_lines,
                        shape.packs_a);
   return fmt::format(
       "{} -DGROUP_ITEMS={} -DITEM_ROWS={} -DITEM_COLUMNS={} -DRUN_WIDTH={} -DB_COPIES={} -DSTAGES={}", tile,
-      shape.group_items, shape.item_rows, shape.item_columns, shape.file == GemmShape::File::tiled ? 4 : 2,
-      shape.b_copies(), shape.stages);
+      shape.group_items, shape.item_rows, shape.item_columns,
+      shape.file == GemmKernelShape::File::tiled ? 4 : 2, shape.b_copies(), shape.stages);
 }
 
 /// NVIDIA's compiler targets sm_90, which lacks the wgmma instructions, but its driver also loads PTX for
@@ -105,35 +105,36 @@ plan::BlockInBuffer flipped(const plan::BlockInBuffer& block) {
 
 }  // namespace
 
-GemmKernels::GemmKernels(detail::DeviceState& engine, const GemmShape& shape, const Target& target)
+GemmKernels::GemmKernels(detail::DeviceState& engine, const GemmKernelShape& shape, const Target& target)
     : shape_(shape),
       compute_units_(target.info.limits.compute_units),
       adding_group_items_(std::min<std::uint64_t>(target.most_group_items(), 64)) {
   cl::Program program = engine.programs.from_source(gemm_source(shape), gemm_build_options(shape, target));
-  if (shape.file == GemmShape::File::tensor && shape.kind == TypeKind::f32)
+  if (shape.file == GemmKernelShape::File::tensor && shape.kind == TypeKind::f32)
     program = retargeted_to_sm_90a(engine, program);
-  if (shape.file != GemmShape::File::direct) pack_ = device::make_kernel(program, "pack");
+  if (shape.file != GemmKernelShape::File::direct) pack_ = device::make_kernel(program, "pack");
   multiply_ = device::make_kernel(program, "multiply");
   add_parts_ = device::make_kernel(program, "add_parts");
 }
 
-void GemmKernels::launch(const plan::GemmSpec& job, const plan::GemmPlan& gemm, std::size_t step,
+void GemmKernels::launch(const plan::GemmSpec& spec, const plan::GemmPlan& gemm, std::size_t step,
                          std::span<const cl_mem> buffers, GemmFactors factors,
                          exec::Launcher& launcher) const {
   const auto& [rows, columns, depth] = gemm.plan.box(step);
-  Pass pass{plan::block_in_buffer(job.a, rows, depth), flipped(plan::block_in_buffer(job.b, depth, columns)),
-            plan::block_in_buffer(job.c, rows, columns), static_cast<cl_uint>(rows.size()),
+  Pass pass{plan::block_in_buffer(spec.a, rows, depth),
+            flipped(plan::block_in_buffer(spec.b, depth, columns)),
+            plan::block_in_buffer(spec.c, rows, columns), static_cast<cl_uint>(rows.size()),
             static_cast<cl_uint>(columns.size())};
   std::array<cl_mem, GemmArray::count> own_buffers{};
   std::copy(buffers.begin(), buffers.end(), own_buffers.begin());
-  if (runs_transposed(shape_, job)) {
+  if (runs_transposed(shape_, spec)) {
     pass = {pass.b, pass.a, flipped(pass.c), pass.columns, pass.rows};
     std::swap(own_buffers[GemmArray::a], own_buffers[GemmArray::b]);
     std::swap(own_buffers[GemmArray::packed_a], own_buffers[GemmArray::packed_b]);
   }
 
   if (!gemm.starts_slice(step)) factors.beta = 1;
-  const std::uint64_t multiple = job.kernel.depth_multiple;
+  const std::uint64_t multiple = spec.kernel.depth_multiple;
   std::uint64_t depth_left = depth.size();
   do {
     pass.depth = std::min(depth_left, gemm.tiling.pass_depth);
@@ -178,7 +179,7 @@ void GemmKernels::launch_pass(Pass pass, std::span<const cl_mem> buffers, GemmFa
 void GemmKernels::choose_blocks(Pass& pass) const {
   pass.block_rows = shape_.block_rows;
   pass.block_columns = shape_.block_columns;
-  if (shape_.file != GemmShape::File::cpu) return;
+  if (shape_.file != GemmKernelShape::File::cpu) return;
   // A block is a work-item, so the cores finish together only if there are many, and of one size.
   const std::uint64_t tiles_down = divide_up(pass.rows, shape_.tile_rows);
   const std::uint64_t tiles_across = divide_up(pass.columns, shape_.tile_columns);
@@ -193,8 +194,8 @@ void GemmKernels::choose_blocks(Pass& pass) const {
 
 exec::Grid GemmKernels::pack_grid(const Pass& pass) const {
   const auto panels = [&](std::uint64_t lines, std::uint64_t tile_lines) {
-    return divide_up(lines,
-                     shape_.file == GemmShape::File::cpu ? round_up(cpu_pack_lines, tile_lines) : tile_lines);
+    return divide_up(
+        lines, shape_.file == GemmKernelShape::File::cpu ? round_up(cpu_pack_lines, tile_lines) : tile_lines);
   };
   const std::uint64_t groups = ((shape_.packs_a ? panels(pass.rows, shape_.tile_rows) : 0) +
                                 panels(pass.columns, shape_.tile_columns)) *
@@ -203,11 +204,11 @@ exec::Grid GemmKernels::pack_grid(const Pass& pass) const {
 }
 
 exec::Grid GemmKernels::multiply_grid(const Pass& pass) const {
-  const bool by_blocks = shape_.file == GemmShape::File::cpu;
+  const bool by_blocks = shape_.file == GemmKernelShape::File::cpu;
   const std::uint64_t shares =
       divide_up(pass.rows, shape_.tile_rows * (by_blocks ? pass.block_rows : 1)) *
       divide_up(pass.columns, shape_.tile_columns * (by_blocks ? pass.block_columns : 1)) * pass.part_count;
-  return exec::line_of(shares * (shape_.file == GemmShape::File::direct ? 1 : shape_.group_items),
+  return exec::line_of(shares * (shape_.file == GemmKernelShape::File::direct ? 1 : shape_.group_items),
                        shape_.group_items);
 }
 

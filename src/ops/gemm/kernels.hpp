@@ -18,10 +18,10 @@ struct GemmFactors {
 class GemmKernels {
  public:
   /// Refuses if the kernels do not build.
-  GemmKernels(detail::DeviceState& engine, const GemmShape& shape, const Target& target);
+  GemmKernels(detail::DeviceState& engine, const GemmKernelShape& shape, const Target& target);
 
-  /// `gemm` is the plan of `job` for this shape.
-  void launch(const plan::GemmSpec& job, const plan::GemmPlan& gemm, std::size_t step,
+  /// `gemm` is the plan of `spec` for this shape.
+  void launch(const plan::GemmSpec& spec, const plan::GemmPlan& gemm, std::size_t step,
               std::span<const cl_mem> buffers, GemmFactors factors, exec::Launcher& launcher) const;
 
  private:
@@ -33,7 +33,7 @@ class GemmKernels {
   [[nodiscard]] exec::Grid pack_grid(const Pass& pass) const;
   [[nodiscard]] exec::Grid multiply_grid(const Pass& pass) const;
 
-  GemmShape shape_;
+  GemmKernelShape shape_;
   std::uint64_t compute_units_;
   std::uint64_t adding_group_items_;
   cl::Kernel pack_;  ///< Null for the direct kernel.

@@ -1,8 +1,9 @@
 // A dense product: checks, plans and runs it.
 #pragma once
 
+#include <vector>
+
 #include "clfit/gemm.hpp"
-#include "model/plan.hpp"
 
 namespace clfit::ops {
 
@@ -12,13 +13,11 @@ struct GemmRequest {
   detail::DenseOperand b;
   detail::DenseOperand c;
   GemmOptions<double> options;
+  /// A, B and C as the caller gave them, if they were untyped. The job is then described by these.
+  std::vector<ConstArrayView> arrays;
 };
 
-/// The plan that multiply_dense() would run. Of the operands' memory it needs only the sizes.
-plan::Plan plan_dense(const Engine& engine, const GemmRequest& request);
-
-Report multiply_dense(const Engine& engine, const GemmRequest& request);
-
-Job gemm_job(const Engine& engine, const GemmRequest& request);
+Report multiply_dense(const Engine& engine, GemmRequest request);
+Job make_gemm_job(const Engine& engine, GemmRequest request);
 
 }  // namespace clfit::ops

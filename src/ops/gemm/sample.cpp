@@ -6,8 +6,8 @@
 namespace clfit::ops {
 
 GemmSample::GemmSample(TypeKind kind, std::size_t rows, std::size_t columns, std::size_t depth)
-    : a(RealArray::random(kind, rows * depth, 1001)),
-      b(RealArray::random(kind, depth * columns, 2002)),
+    : a(FloatArray::random(kind, rows * depth, 1001)),
+      b(FloatArray::random(kind, depth * columns, 2002)),
       c(kind, rows * columns),
       kind_(kind),
       rows_(rows),
@@ -30,7 +30,7 @@ GemmRequest GemmSample::request() {
 // each sum and then along the row, so a right row is off by about eps sqrt(depth) of its length. One TF32
 // product in place of three is off by a thousand eps.
 bool GemmSample::is_right() const {
-  const RealArray weights = RealArray::random(TypeKind::f64, columns_, 3003);
+  const FloatArray weights = FloatArray::random(TypeKind::f64, columns_, 3003);
   std::vector<long double> weighted_b(depth_);
   for (std::size_t step = 0; step < depth_; ++step) {
     for (std::size_t column = 0; column < columns_; ++column)

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "ops/gemm/product.hpp"
-#include "ops/tuning/real_array.hpp"
+#include "ops/tuning/float_array.hpp"
 
 namespace clfit::ops {
 
@@ -17,12 +17,12 @@ class GemmSample {
   void add_extreme_values();
 
   [[nodiscard]] GemmRequest request();
-  /// Looks at every element of C, in time proportional to the size of the matrices.
+  /// Checks every element of C, in time proportional to the size of the matrices.
   [[nodiscard]] bool is_right() const;
 
-  RealArray a;
-  RealArray b;
-  RealArray c;
+  FloatArray a;
+  FloatArray b;
+  FloatArray c;
 
  private:
   TypeKind kind_;

@@ -12,10 +12,10 @@
 namespace clfit::ops {
 namespace {
 
-using GemmFile = GemmShape::File;
+using GemmFile = GemmKernelShape::File;
 
-GemmShape cpu_shape(const Parameters& parameters, TypeKind kind) {
-  GemmShape shape{GemmFile::cpu, kind};
+GemmKernelShape cpu_shape(const Parameters& parameters, TypeKind kind) {
+  GemmKernelShape shape{GemmFile::cpu, kind};
   shape.lanes = parameters.at("vector_bytes") / scalar_bytes(kind);
   shape.tile_rows = parameters.at("tile_rows");
   shape.tile_columns = parameters.at("tile_vectors") * shape.lanes;
@@ -25,9 +25,9 @@ GemmShape cpu_shape(const Parameters& parameters, TypeKind kind) {
   return shape;
 }
 
-GemmShape tiled_shape(const Parameters& parameters, TypeKind kind) {
-  GemmShape shape{GemmFile::tiled, kind, parameters.at("tile_rows"), parameters.at("tile_columns"),
-                  parameters.at("tile_depth")};
+GemmKernelShape tiled_shape(const Parameters& parameters, TypeKind kind) {
+  GemmKernelShape shape{GemmFile::tiled, kind, parameters.at("tile_rows"), parameters.at("tile_columns"),
+                        parameters.at("tile_depth")};
   shape.item_rows = parameters.at("item_rows");
   shape.item_columns = parameters.at("item_columns");
   shape.group_items = shape.tile_rows / shape.item_rows * (shape.tile_columns / shape.item_columns);
@@ -35,8 +35,8 @@ GemmShape tiled_shape(const Parameters& parameters, TypeKind kind) {
   return shape;
 }
 
-GemmShape tensor_shape(const Parameters& parameters, TypeKind kind) {
-  GemmShape shape{GemmFile::tensor, kind, 128, parameters.at("tile_columns")};
+GemmKernelShape tensor_shape(const Parameters& parameters, TypeKind kind) {
+  GemmKernelShape shape{GemmFile::tensor, kind, 128, parameters.at("tile_columns")};
   shape.tile_depth = shape.pack_depth();
   shape.group_items = 256;
   shape.item_rows = kind == TypeKind::f32 ? 2 : 4;
@@ -47,11 +47,11 @@ GemmShape tensor_shape(const Parameters& parameters, TypeKind kind) {
 }
 
 bool cpu_suits(const Parameters& parameters, TypeKind /*kind*/, const Target& target) {
-  // The sums, one step of B and a value of A must fit the 32 registers that the largest CPUs have.
+  // The sums, one row of B's tile and a value of A must fit the 32 registers that the largest CPUs have.
   return target.is_cpu() && (parameters.at("tile_rows") + 1) * parameters.at("tile_vectors") + 1 <= 32;
 }
 
-bool tiled_shape_suits(const GemmShape& shape, const Target& target) {
+bool tiled_shape_suits(const GemmKernelShape& shape, const Target& target) {
   const std::uint64_t value_bytes = scalar_bytes(shape.kind);
   const std::uint64_t local_elements =
       std::max(2 * shape.tile_depth * (shape.tile_rows + shape.tile_columns),
@@ -70,9 +70,9 @@ bool tiled_suits(const Parameters& parameters, TypeKind kind, const Target& targ
 }
 
 bool tensor_suits(const Parameters& parameters, TypeKind kind, const Target& target) {
-  // Far above the 48 KiB that the driver reports, and the most that its compiler was seen to accept.
+  // The driver reports 48 KiB of local memory, but its compiler was seen to accept this much.
   constexpr std::uint64_t hopper_local_bytes = 200_KiB;
-  const GemmShape shape = tensor_shape(parameters, kind);
+  const GemmKernelShape shape = tensor_shape(parameters, kind);
   const std::uint64_t stage_elements =
       shape.tile_depth * (shape.tile_rows + shape.tile_columns * shape.b_copies());
   return target.architecture == "sm_90" &&
@@ -80,18 +80,18 @@ bool tensor_suits(const Parameters& parameters, TypeKind kind, const Target& tar
 }
 
 /// Whether the lines of the kernel's first operand are contiguous.
-bool reads_along_depth(const GemmShape& shape, const plan::GemmSpec& job) {
-  return (runs_transposed(shape, job) ? job.b.row_stride_elements : job.a.column_stride_elements) == 1;
+bool reads_along_depth(const GemmKernelShape& shape, const plan::GemmSpec& spec) {
+  return (runs_transposed(shape, spec) ? spec.b.row_stride_elements : spec.a.column_stride_elements) == 1;
 }
 
 /// The same work-group on a smaller tile, for a product that would otherwise leave compute units idle.
-GemmShape fitted_to_gpu(GemmShape shape, const plan::GemmSpec& job, const Target& target) {
-  const bool transposed = runs_transposed(shape, job);
-  const std::uint64_t rows = transposed ? job.columns : job.rows;
-  const std::uint64_t columns = transposed ? job.rows : job.columns;
+GemmKernelShape fitted_to_gpu(GemmKernelShape shape, const plan::GemmSpec& spec, const Target& target) {
+  const bool transposed = runs_transposed(shape, spec);
+  const std::uint64_t rows = transposed ? spec.columns : spec.rows;
+  const std::uint64_t columns = transposed ? spec.rows : spec.columns;
   const std::uint64_t tiles = divide_up(rows, shape.tile_rows) * divide_up(columns, shape.tile_columns);
   if (2 * tiles > target.info.limits.compute_units && 2 * columns > shape.tile_columns) return shape;
-  GemmShape smaller = shape;
+  GemmKernelShape smaller = shape;
   smaller.tile_columns /= 2;
   smaller.item_columns /= 2;
   if (shape.file == GemmFile::tensor) return smaller.tile_columns >= 64 ? smaller : shape;
@@ -103,17 +103,17 @@ GemmShape fitted_to_gpu(GemmShape shape, const plan::GemmSpec& job, const Target
 }
 
 /// A CPU streams contiguous rows of A as fast as packed ones. With few columns, half a tile wastes less.
-GemmShape fitted_to_cpu(GemmShape shape, const plan::GemmSpec& job) {
-  shape.packs_a = !reads_along_depth(shape, job);
+GemmKernelShape fitted_to_cpu(GemmKernelShape shape, const plan::GemmSpec& spec) {
+  shape.packs_a = !reads_along_depth(shape, spec);
   const std::uint64_t half_columns = round_up(shape.tile_columns / 2, shape.lanes);
-  if (!shape.packs_a && (runs_transposed(shape, job) ? job.rows : job.columns) <= half_columns)
+  if (!shape.packs_a && (runs_transposed(shape, spec) ? spec.rows : spec.columns) <= half_columns)
     shape.tile_columns = half_columns;
   return shape;
 }
 
 }  // namespace
 
-std::string GemmShape::name() const {
+std::string GemmKernelShape::name() const {
   if (file == File::direct) return "direct";
   const char* tensor = kind == TypeKind::f32 ? "tensor-3xtf32" : "tensor-f64";
   return fmt::format("{} {}x{}",
@@ -123,7 +123,9 @@ std::string GemmShape::name() const {
                      tile_rows, tile_columns);
 }
 
-std::uint64_t GemmShape::pack_depth() const { return file == File::cpu ? 64 : 128 / scalar_bytes(kind); }
+std::uint64_t GemmKernelShape::pack_depth() const {
+  return file == File::cpu ? 64 : 128 / scalar_bytes(kind);
+}
 
 const Tunable& gemm_cpu_tunable() {
   static const Tunable tunable{"gemm-cpu",
@@ -134,7 +136,7 @@ const Tunable& gemm_cpu_tunable() {
                                 {"block_rows", {96, 192, 384, 768}},
                                 {"block_columns", {64, 128, 256, 512}}},
                                cpu_suits,
-                               make_plain_gemm_trial};
+                               make_plain_gemm_benchmark};
   return tunable;
 }
 
@@ -147,7 +149,7 @@ const Tunable& gemm_tiled_tunable() {
                                 {"item_columns", {4, 8, 16}},
                                 {"block_rows", {8, 16}}},
                                tiled_suits,
-                               make_plain_gemm_trial};
+                               make_plain_gemm_benchmark};
   return tunable;
 }
 
@@ -156,29 +158,29 @@ const Tunable& gemm_tensor_tunable() {
       "gemm-tensor",
       {{"tile_columns", {64, 128}}, {"stages", {3, 4, 6}}, {"block_rows", {4, 8, 12, 16}}},
       tensor_suits,
-      make_tensor_gemm_trial};
+      make_tensor_gemm_benchmark};
   return tunable;
 }
 
-std::vector<GemmShape> gemm_shapes_for(const plan::GemmSpec& job, TypeKind kind, Tuning& tuning,
-                                       bool plain_fma) {
+std::vector<GemmKernelShape> gemm_shapes_for(const plan::GemmSpec& spec, TypeKind kind, Tuning& tuning,
+                                             bool plain_fma) {
   const Target& target = tuning.target();
-  std::vector<GemmShape> shapes;
-  // Packing costs a launch and a copy of each operand, which these products would not earn back.
+  std::vector<GemmKernelShape> shapes;
+  // Packing costs a launch and a copy of each operand, which these products would not repay.
   constexpr std::uint64_t small_terms = std::uint64_t{64} * 64 * 64;
-  const bool is_thin = std::min(job.rows, job.columns) <= 4;
+  const bool is_thin = std::min(spec.rows, spec.columns) <= 4;
   const bool is_small =
-      saturating_multiply(saturating_multiply(job.rows, job.columns), job.depth) <= small_terms;
+      saturating_multiply(saturating_multiply(spec.rows, spec.columns), spec.depth) <= small_terms;
   if (!is_thin && !is_small) {
-    // A shallow product is bound by writing C, and too short for the split's error to average out.
-    if (!plain_fma && job.depth >= 64) {
+    // A shallow product is bound by writing C, and too short for the errors of TF32 to average out.
+    if (!plain_fma && spec.depth >= 64) {
       if (const auto tensor = tuning.parameters(gemm_tensor_tunable(), kind))
-        shapes.push_back(fitted_to_gpu(tensor_shape(*tensor, kind), job, target));
+        shapes.push_back(fitted_to_gpu(tensor_shape(*tensor, kind), spec, target));
     }
     if (const auto tuned =
             tuning.parameters(target.is_cpu() ? gemm_cpu_tunable() : gemm_tiled_tunable(), kind))
-      shapes.push_back(target.is_cpu() ? fitted_to_cpu(cpu_shape(*tuned, kind), job)
-                                       : fitted_to_gpu(tiled_shape(*tuned, kind), job, target));
+      shapes.push_back(target.is_cpu() ? fitted_to_cpu(cpu_shape(*tuned, kind), spec)
+                                       : fitted_to_gpu(tiled_shape(*tuned, kind), spec, target));
   }
   shapes.push_back(
       {.kind = kind,
@@ -186,29 +188,31 @@ std::vector<GemmShape> gemm_shapes_for(const plan::GemmSpec& job, TypeKind kind,
   return shapes;
 }
 
-bool runs_transposed(const GemmShape& shape, const plan::GemmSpec& job) {
-  return shape.file == GemmFile::direct ? job.rows < job.columns : job.c.column_stride_elements != 1;
+bool runs_transposed(const GemmKernelShape& shape, const plan::GemmSpec& spec) {
+  return shape.file == GemmFile::direct ? spec.rows < spec.columns : spec.c.column_stride_elements != 1;
 }
 
-plan::GemmKernelNeeds needs_of(const GemmShape& shape, const plan::GemmSpec& job, const Target& target) {
+plan::GemmKernelNeeds needs_of(const GemmKernelShape& shape, const plan::GemmSpec& spec,
+                               const Target& target) {
   const std::uint64_t units = target.info.limits.compute_units;
   if (shape.file == GemmFile::direct) {
     if (target.is_cpu())
       return {.busy_tiles = 4 * units * shape.tile_rows * shape.tile_columns, .least_part_depth = 4096};
-    const std::uint64_t results = std::max<std::uint64_t>(saturating_multiply(job.rows, job.columns), 1);
+    const std::uint64_t results = std::max<std::uint64_t>(saturating_multiply(spec.rows, spec.columns), 1);
     // One work-item adds up each result's parts, so there must not be too many. They take turns along the
     // depth, so 32 of them read whole cache lines.
     return {.busy_tiles = std::min<std::uint64_t>(4096 * units / results, 4096) * results,
-            .least_parts = reads_along_depth(shape, job) && job.depth >= 256 ? 32U : 1U,
-            .least_part_depth = job.depth >= 256 ? 32 : unlimited};
+            .least_parts = reads_along_depth(shape, spec) && spec.depth >= 256 ? 32U : 1U,
+            .least_part_depth = spec.depth >= 256 ? 32 : unlimited};
   }
   plan::GemmKernelNeeds needs{shape.tile_rows, shape.tile_columns, target.is_cpu() ? 1 : shape.pack_depth(),
-                              shape.packs_a ? job.value_bytes : 0, job.value_bytes * shape.b_copies()};
-  // A CPU pays for each page that it touches first; a GPU for each pass, when its last groups run alone.
+                              shape.packs_a ? spec.value_bytes : 0, spec.value_bytes * shape.b_copies()};
+  // Small buffers suit a CPU, which pays for each new page. Large ones suit a GPU, which is partly idle at
+  // the end of each pass.
   needs.ample_packed_bytes = target.is_cpu() ? 32_MiB : 1_GiB;
   needs.busy_tiles = shape.file == GemmFile::tensor ? units : 2 * units;
   needs.least_part_depth = 512;
-  if (runs_transposed(shape, job)) {
+  if (runs_transposed(shape, spec)) {
     std::swap(needs.tile_rows, needs.tile_columns);
     std::swap(needs.packed_a_bytes, needs.packed_b_bytes);
   }

@@ -13,7 +13,7 @@
 namespace clfit::ops {
 
 /// One kernel file with its parameters. The kernels' own comments say what each means.
-struct GemmShape {
+struct GemmKernelShape {
   enum class File { direct, cpu, tiled, tensor };
 
   File file = File::direct;
@@ -32,9 +32,9 @@ struct GemmShape {
   /// False where the CPU's kernel reads A in place.
   bool packs_a = true;
 
-  /// As Report::kernel has it.
+  /// The name that Report::kernel gets.
   [[nodiscard]] std::string name() const;
-  /// The steps that are packed together.
+  /// How much of the depth is packed together.
   [[nodiscard]] std::uint64_t pack_depth() const;
   /// The values that packing stores for each one of B.
   [[nodiscard]] std::uint64_t b_copies() const {
@@ -42,21 +42,22 @@ struct GemmShape {
   }
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison that this generates.
-  auto operator<=>(const GemmShape&) const = default;
+  auto operator<=>(const GemmKernelShape&) const = default;
 };
 
 const Tunable& gemm_cpu_tunable();
 const Tunable& gemm_tiled_tunable();
 const Tunable& gemm_tensor_tunable();
 
-/// The kernels that could run the job, fastest first. The last is the direct one, which needs no scratch.
-std::vector<GemmShape> gemm_shapes_for(const plan::GemmSpec& job, TypeKind kind, Tuning& tuning,
-                                       bool plain_fma);
+/// The kernels that could run the product, fastest first. The last is the direct one, which needs no scratch.
+std::vector<GemmKernelShape> gemm_shapes_for(const plan::GemmSpec& spec, TypeKind kind, Tuning& tuning,
+                                             bool plain_fma);
 
 /// Whether the kernel computes the transposed product, B^T A^T. Those that pack need C to be row-major, and
 /// the direct one is fastest with more rows than columns.
-bool runs_transposed(const GemmShape& shape, const plan::GemmSpec& job);
+bool runs_transposed(const GemmKernelShape& shape, const plan::GemmSpec& spec);
 
-plan::GemmKernelNeeds needs_of(const GemmShape& shape, const plan::GemmSpec& job, const Target& target);
+plan::GemmKernelNeeds needs_of(const GemmKernelShape& shape, const plan::GemmSpec& spec,
+                               const Target& target);
 
 }  // namespace clfit::ops

@@ -8,7 +8,7 @@
 
 namespace clfit::ops {
 
-/// A copy of short runs from all over an array; of all of it, if it is small.
+/// A copy of short runs from all over an array, or of the whole array if it is small.
 class ArraySample {
  public:
   explicit ArraySample(std::span<const std::byte> array) : array_(array) {
@@ -30,7 +30,7 @@ class ArraySample {
   static constexpr std::size_t run_count = 256;
   static constexpr std::size_t run_bytes = 64;
 
-  /// Reading four times the sample's size in one piece takes no longer than reading the scattered runs.
+  /// Reading four times the sample's size contiguously takes no longer than reading the scattered runs.
   [[nodiscard]] bool is_complete() const { return array_.size() <= 4 * run_count * run_bytes; }
 
   /// The first and the last run are the array's ends. The others lie at uneven places in equal parts of it,

@@ -5,8 +5,8 @@
 #include <memory>
 #include <random>
 
-#include "ops/sparse/product.hpp"
-#include "ops/tuning/real_array.hpp"
+#include "ops/sparse/operation.hpp"
+#include "ops/tuning/float_array.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -31,15 +31,15 @@ class ResidentSpmv {
   ResidentSpmv(const Engine& engine, TypeKind kind, std::uint32_t rows)
       : rows_(rows),
         pattern_(rows),
-        values_(RealArray::random(kind, pattern_.columns.size(), 5005)),
-        x_(RealArray::random(kind, rows, 6006)),
+        values_(FloatArray::random(kind, pattern_.columns.size(), 5005)),
+        x_(FloatArray::random(kind, rows, 6006)),
         y_(kind, rows),
         device_x_(engine, x_.bytes()),
         device_y_(engine, y_.bytes()),
-        product_(detail::make_sparse_product(engine,
-                                             {rows, rows, pattern_.offsets, pattern_.columns,
-                                              values_.bytes().data(), pattern_.columns.size(), kind},
-                                             true)) {
+        product_(make_sparse_product(engine,
+                                     {rows, rows, pattern_.offsets, pattern_.columns, values_.bytes().data(),
+                                      pattern_.columns.size(), kind},
+                                     true)) {
     exact_.reserve(rows);
     for (std::uint32_t row = 0; row < rows; ++row) {
       auto& [sum, magnitude] = exact_.emplace_back();
@@ -52,8 +52,8 @@ class ResidentSpmv {
   }
 
   Report run() {
-    return product_->multiply({detail::storage_of(device_x_), {rows_}},
-                              {detail::storage_of(device_y_), {rows_}}, {});
+    return multiply_sparse(
+        product_, {{detail::storage_of(device_x_), {rows_}}, {detail::storage_of(device_y_), {rows_}}});
   }
 
   bool check() {
@@ -69,19 +69,19 @@ class ResidentSpmv {
  private:
   std::uint32_t rows_;
   MixedPattern pattern_;
-  RealArray values_;
-  RealArray x_;
-  RealArray y_;
+  FloatArray values_;
+  FloatArray x_;
+  FloatArray y_;
   DeviceArray<std::byte> device_x_;
   DeviceArray<std::byte> device_y_;
-  std::shared_ptr<detail::SparseProduct> product_;
+  std::shared_ptr<SparseProduct> product_;
   /// Each row's sum, and the sum of its terms' magnitudes.
   std::vector<std::pair<double, double>> exact_;
 };
 
 }  // namespace
 
-TuningBenchmark make_sparse_trial(const Engine& engine, TypeKind kind, double scale) {
+TuningBenchmark make_sparse_benchmark(const Engine& engine, TypeKind kind, double scale) {
   const auto product =
       std::make_shared<ResidentSpmv>(engine, kind, static_cast<std::uint32_t>(std::max(3e6 * scale, 64.0)));
   return {[product] { return product->run(); }, [product] { return product->check(); }};

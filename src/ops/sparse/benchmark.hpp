@@ -5,6 +5,6 @@
 
 namespace clfit::ops {
 
-TuningBenchmark make_sparse_trial(const Engine& engine, TypeKind kind, double scale);
+TuningBenchmark make_sparse_benchmark(const Engine& engine, TypeKind kind, double scale);
 
 }  // namespace clfit::ops

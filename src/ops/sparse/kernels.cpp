@@ -84,17 +84,17 @@ const Tunable& sparse_cpu_tunable() {
       "spmv-cpu",
       {{"tile_entries", {2048, 4096, 8192, 16384, 32768, 65536}}},
       [](const Parameters&, TypeKind, const Target& target) { return target.is_cpu(); },
-      make_sparse_trial};
+      make_sparse_benchmark};
   return tunable;
 }
 
 const Tunable& sparse_gpu_tunable() {
-  // Larger tiles take from the cache that x needs; smaller ones have too few loads in flight.
+  // Larger tiles evict x from the cache; smaller ones have too few loads in flight.
   static const Tunable tunable{
       "spmv-gpu",
       {{"group_items", {64, 128, 256}}, {"item_quads", {1, 2, 4, 8}}},
       [](const Parameters&, TypeKind, const Target& target) { return !target.is_cpu(); },
-      make_sparse_trial};
+      make_sparse_benchmark};
   return tunable;
 }
 
@@ -158,8 +158,8 @@ void SparseKernels::build(detail::DeviceState& engine) {
   }
 }
 
-void SparseKernels::launch(std::size_t step, std::span<const cl_mem> buffers,
-                           const Scaling<std::complex<double>>& scaling, exec::Launcher& launcher) const {
+void SparseKernels::launch(std::size_t step, std::span<const cl_mem> buffers, const detail::SparseCall& call,
+                           exec::Launcher& launcher) const {
   const plan::Strip& strip = plan_.strip(step);
   const Built& kernels = built_.at(variant_of(step));
   const auto windows = plan_.plan.windows(step);
@@ -173,8 +173,8 @@ void SparseKernels::launch(std::size_t step, std::span<const cl_mem> buffers,
   // The later parts of a long row add to what the earlier ones left in y.
   const bool continues_row =
       step > 0 && plan_.plan.box(step - 1)[0] == strip.rows && plan_.plan.box(step - 1)[2] == vectors;
-  const ValueArgument alpha(scaling.alpha, matrix_.value_kind);
-  const ValueArgument beta(continues_row ? 1.0 : scaling.beta, matrix_.value_kind);
+  const ValueArgument alpha(call.alpha, matrix_.value_kind);
+  const ValueArgument beta(continues_row ? 1.0 : call.beta, matrix_.value_kind);
   plan::BlockInBuffer x{};
   plan::BlockInBuffer y{};
   std::tie(x, y) = x_and_y_of(step);

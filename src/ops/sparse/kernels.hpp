@@ -23,15 +23,15 @@ struct SparseKernelShape {
   File file = File::cpu;
   std::uint64_t tile_entries = 0;
   std::uint64_t group_items = 1;
-  /// Runs of four nonzeros (gpu), or vectors (block), of one work-item.
+  /// What one work-item takes: runs of four nonzeros in the GPU's kernel, and vectors in those for blocks.
   std::uint64_t item_width = 1;
 
   /// How many values or column indices the kernel loads at once, from an address aligned for that many.
   [[nodiscard]] std::uint64_t load_elements() const { return file == File::gpu ? 4 : 1; }
-  /// Likewise for the entries of x and y.
+  /// How many entries of x or y it loads at once.
   [[nodiscard]] std::uint64_t load_vectors() const { return file == File::block_gpu ? item_width : 1; }
   [[nodiscard]] bool takes_blocks() const { return file == File::block || file == File::block_gpu; }
-  /// As Report::kernel has it.
+  /// The name that Report::kernel gets.
   [[nodiscard]] const char* name() const {
     return file == File::cpu ? "cpu" : file == File::gpu ? "gpu" : "block";
   }
@@ -46,7 +46,8 @@ SparseKernelShape choose_sparse_shape(Tuning& tuning, std::uint64_t value_bytes,
 
 class SparseKernels {
  public:
-  /// What the steps of one plan may need different programs for. The last two are for blocks on a GPU.
+  /// The steps of one plan need a program for each variant that they use. Only blocks of vectors on a GPU set
+  /// the last two members.
   struct Variant {
     bool gathers_x = false;
     bool is_packed = false;
@@ -62,8 +63,7 @@ class SparseKernels {
   /// Builds what the plan's steps need, once. It does not read the matrix.
   void build(detail::DeviceState& engine);
 
-  [[nodiscard]] const SparseKernelShape& shape() const { return shape_; }
-  void launch(std::size_t step, std::span<const cl_mem> buffers, const Scaling<std::complex<double>>& scaling,
+  void launch(std::size_t step, std::span<const cl_mem> buffers, const detail::SparseCall& call,
               exec::Launcher& launcher) const;
 
  private:
@@ -85,7 +85,7 @@ class SparseKernels {
   const plan::SparsePlan& plan_;
   std::map<Variant, Built> built_;
   std::size_t built_steps_ = 0;
-  /// For each strip; only for blocks of vectors on a GPU.
+  /// It has an entry for each strip, and is empty except for blocks of vectors on a GPU.
   std::vector<bool> has_long_rows_;
 };
 

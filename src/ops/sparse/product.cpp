@@ -1,7 +1,5 @@
 #include "ops/sparse/product.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -9,13 +7,17 @@
 
 #include "base/element_type.hpp"
 #include "base/host/parallel.hpp"
-#include "checkpoint/job.hpp"
-#include "exec/executor.hpp"
+#include "device/runtime_use.hpp"
+#include "exec/first_device.hpp"
 #include "ops/operand_checks.hpp"
+#include "ops/sparse/formats/converted_kernel.hpp"
+#include "ops/sparse/kernels.hpp"
 
-namespace clfit::detail {
+namespace clfit::ops {
 namespace {
 
+using detail::Storage;
+using plan::ConvertedArray;
 using plan::SparseArray;
 
 /// Copies out, for each nonzero of a step, the entries of x that it multiplies.
@@ -37,7 +39,8 @@ void gather_x(const IndexView& column_indices, const std::byte* x, const plan::D
   });
 }
 
-/// Windows of host arrays arrive packed; a device array has the gaps that it has.
+/// Whether the kernels see x and y as single contiguous vectors. Only a device array can keep its gaps, since
+/// the windows of a host array are packed.
 bool is_one_vector(const plan::SparseOperands& operands) {
   const auto has_gaps = [](const plan::DensePlacement& placement) {
     return placement.on_device && placement.row_stride_elements != 1;
@@ -62,186 +65,196 @@ exec::Binding host_binding(const void* array, std::uint64_t load_bytes, memory::
 
 }  // namespace
 
-struct SparseProduct::Prepared {
-  Prepared(Engine owner, const CsrOperand& matrix, const plan::SparseSpec& job,
-           const ops::SparseKernelShape& shape, const plan::Request& request)
+/// A plan for the converted matrix if one is offered and fits, and otherwise for the CSR arrays.
+struct SparseProduct::CachedPlan {
+  CachedPlan(Engine owner, const detail::CsrOperand& csr,
+             const std::shared_ptr<const ConvertedMatrix>& offered, const plan::SparseSpec& spec,
+             const SparseKernelShape& csr_shape, const plan::Request& request)
       : device(std::move(owner)),
-        operands(job.operands),
+        matrix(csr),
+        converted(offered),
+        operands(spec.operands),
+        shape(csr_shape),
         pieces(request.pieces.begin(), request.pieces.end()),
-        most_weight(request.most_weight),
-        sparse(plan::plan_sparse(job, device_state(device).budget, request)),
-        kernels(matrix, shape, operands, sparse) {
-    const std::array<const void*, SparseArray::carries> arrays{
-        matrix.row_offsets.bytes(), matrix.column_indices.bytes(), matrix.values, sparse.tables.starts.data(),
-        sparse.tables.split_rows.data()};
-    for (std::size_t array = 0; array < arrays.size(); ++array) {
-      const bool per_nonzero = array == SparseArray::column_indices || array == SparseArray::values;
-      const std::uint64_t load_bytes =
-          sparse.plan.arrays()[array].element_bytes * (per_nonzero ? shape.load_elements() : 1);
-      matrix_bindings.push_back(host_binding(arrays.at(array), load_bytes, memory::new_content_id()));
+        most_weight(request.most_weight) {
+    const plan::Budget& budget = device_state(device).budget;
+    const auto bind = [&](const void* array, std::uint64_t load_bytes) {
+      matrix_bindings.push_back(host_binding(array, load_bytes, memory::new_content_id()));
+    };
+    if (auto blocks =
+            converted ? plan::plan_converted(converted->layout, spec, budget, request) : std::nullopt) {
+      sparse.plan = std::move(*blocks);
+      bind(converted->data(ConvertedArray::blocks), 8);
+      bind(converted->data(ConvertedArray::indices), 16);
+      bind(converted->data(ConvertedArray::bases), 16);
+      bind(converted->data(ConvertedArray::values), 4 * spec.value_bytes);
+      return;
     }
+    sparse = plan::plan_sparse(spec, budget, request);
+    csr_kernels.emplace(matrix, shape, operands, sparse);
+    bind(matrix.row_offsets.bytes(), scalar_bytes(matrix.row_offsets.kind()));
+    bind(matrix.column_indices.bytes(), scalar_bytes(matrix.column_indices.kind()) * shape.load_elements());
+    bind(matrix.values, spec.value_bytes * shape.load_elements());
+    bind(sparse.tables.starts.data(), sizeof(plan::TileStart));
+    bind(sparse.tables.split_rows.data(), sizeof(plan::SplitRow));
   }
-  Prepared(const Prepared&) = delete;
-  Prepared& operator=(const Prepared&) = delete;
-  ~Prepared() {
+  CachedPlan(const CachedPlan&) = delete;
+  CachedPlan& operator=(const CachedPlan&) = delete;
+  ~CachedPlan() {
     for (const exec::Binding& binding : matrix_bindings) device_state(device).forget_soon(binding.content);
   }
 
+  [[nodiscard]] bool suits(const plan::Request& request) const {
+    const plan::Budget& budget = device_state(device).budget;
+    // A conversion that did not fit gets another try once more memory is free.
+    if (converted && csr_kernels && budget.free_bytes() > sparse.plan.budget().free_bytes()) return false;
+    return most_weight == request.most_weight && std::ranges::equal(pieces, request.pieces) &&
+           sparse.plan.budget().memory_bytes == budget.memory_bytes &&
+           sparse.plan.needed_bytes() <= budget.free_bytes();
+  }
+
+  void build(Report& report) {
+    detail::DeviceState& state = device_state(device);
+    if (csr_kernels) {
+      csr_kernels->build(state);
+    } else if (!converted_kernel) {
+      converted_kernel.emplace(state, matrix, *converted);
+    }
+    report.kernel = csr_kernels ? shape.name() : converted_kernel_name(converted->format);
+    Tuning::of(state).add_warnings(report);
+  }
+
   Engine device;
+  detail::CsrOperand matrix;
+  std::shared_ptr<const ConvertedMatrix> converted;
   plan::SparseOperands operands;
+  SparseKernelShape shape;
   std::vector<Piece> pieces;
   std::uint64_t most_weight;
   plan::SparsePlan sparse;
-  ops::SparseKernels kernels;
-  /// Of the arrays that every product with this plan shares, which come first in it.
+  /// It is set exactly if the plan is for the CSR arrays.
+  std::optional<SparseKernels> csr_kernels;
+  std::optional<ConvertedKernel> converted_kernel;
+  /// The arrays that every product with this plan shares. They come first in the plan.
   std::vector<exec::Binding> matrix_bindings;
 };
 
-/// One product.
-class SparseProduct::Call : public exec::Operation {
- public:
-  Call(std::shared_ptr<SparseProduct> product, const DenseOperand& x, const DenseOperand& y,
-       const Scaling<std::complex<double>>& scaling)
-      : product_(std::move(product)), x_(x), y_(y), scaling_(scaling) {}
-
-  void open(const Engine& device) override {
-    ops::check_precision(product_->matrix_.value_kind, device.device());
-    ops::Tuning::of(device_state(device));
-  }
-
-  exec::PlannedJob plan(const Engine& device, const plan::Request& request) override {
-    const std::shared_ptr<Prepared> owner = product_->prepare(device, x_, y_, scaling_.beta != 0.0, request);
-    Prepared& prepared = *owner;
-    const std::uint64_t value_bytes = scalar_bytes(product_->matrix_.value_kind);
-    exec::PlannedJob job{.plan = prepared.sparse.plan,
-                         .bindings = prepared.matrix_bindings,
-                         .owner = owner,
-                         .is_memory_bound = true};
-    job.bindings.resize(SparseArray::count);
-    for (const auto& [array, storage] :
-         {std::pair{SparseArray::x, x_.storage}, {SparseArray::y, y_.storage}}) {
-      job.bindings[array] = host_binding(storage.host, value_bytes * prepared.kernels.shape().load_vectors());
-      job.bindings[array].resident = storage.device;
-    }
-    job.bindings[SparseArray::gathered_x].produce = [this, &prepared](std::size_t step,
-                                                                      std::span<std::byte> window) {
-      const std::uint64_t bytes = scalar_bytes(product_->matrix_.value_kind);
-      const auto gather = bytes == 4 ? gather_x<4> : bytes == 8 ? gather_x<8> : gather_x<16>;
-      gather(product_->matrix_.column_indices, x_.storage.host, prepared.operands.x,
-             prepared.sparse.plan.box(step), window.data());
-    };
-    job.launch_step = [this, &prepared](std::size_t step, std::span<const cl_mem> buffers,
-                                        exec::Launcher& launcher) {
-      prepared.kernels.launch(step, buffers, scaling_, launcher);
-    };
-    job.build = [&prepared](Report& report) {
-      prepared.kernels.build(device_state(prepared.device));
-      report.kernel = prepared.kernels.shape().name();
-      ops::Tuning::of(device_state(prepared.device)).add_warnings(report);
-    };
-    job.busy_weight = 32768 * device.device().limits.compute_units;
-    return job;
-  }
-
-  void describe(exec::JobDescription& description) const override {
-    const auto [alpha, beta] = scaling_;
-    const TypeKind kind = product_->matrix_.value_kind;
-    description.add("the operation",
-                    fmt::format("spmv in {} with alpha {}{:+}i and beta {}{:+}i", kind_name(kind),
-                                alpha.real(), alpha.imag(), beta.real(), beta.imag()));
-    ops::describe_matrix(description, product_->matrix_);
-    ops::describe_operand(description, "x", x_, scalar_bytes(kind), true);
-    ops::describe_operand(description, "y", y_, scalar_bytes(kind), beta != 0.0);
-  }
-
- private:
-  std::shared_ptr<SparseProduct> product_;
-  DenseOperand x_;
-  DenseOperand y_;
-  Scaling<std::complex<double>> scaling_;
-};
-
-SparseProduct::SparseProduct(const Engine& engine, const CsrOperand& matrix, bool repeated)
-    : engine_(engine), matrix_(matrix), repeated_(repeated), plans_(engine_state(engine).peers.size() + 1) {
-  ops::check_precision(matrix.value_kind, engine.device());
-  ops::check_csr(matrix);
+SparseProduct::SparseProduct(const Engine& engine, const detail::CsrOperand& matrix, bool is_kept)
+    : engine_(exec::on_first_able_device(engine,
+                                         [&](const Engine& candidate) {
+                                           check_precision(matrix.value_kind, candidate.device());
+                                           return candidate;
+                                         })),
+      matrix_(matrix),
+      is_kept_(is_kept),
+      plans_{{&device_state(engine_)}} {
+  check_csr(matrix);
+  for (const Engine& peer : engine_state(engine_).peers) plans_.push_back({&device_state(peer)});
 }
 
-std::pair<plan::SparseSpec, ops::SparseKernelShape> SparseProduct::describe(const Engine& device,
-                                                                            const DenseOperand& x,
-                                                                            const DenseOperand& y,
-                                                                            bool reads_y) const {
-  const std::uint64_t value_bytes = scalar_bytes(matrix_.value_kind);
-  plan::SparseOperands operands{x.shape.columns, ops::checked_placement("x", x, value_bytes),
-                                ops::checked_placement("y", y, value_bytes), reads_y};
-  const ops::SparseKernelShape shape =
-      ops::choose_sparse_shape(ops::Tuning::of(device_state(device)), value_bytes, !is_one_vector(operands));
-  operands.tile_entries = shape.tile_entries;
-  const std::uint64_t load_bytes = value_bytes * shape.load_vectors();
-  operands.are_aligned =
-      shape.load_vectors() == 1 || (is_aligned(x.storage, load_bytes) && is_aligned(y.storage, load_bytes));
-  return {{matrix_.rows, matrix_.columns, matrix_.row_offsets, matrix_.column_indices, value_bytes, repeated_,
-           operands, device_state(device).works_in_host_memory()},
-          shape};
+void SparseProduct::adopt(std::optional<ConvertedMatrix> converted) {
+  auto shared = converted ? std::make_shared<const ConvertedMatrix>(std::move(*converted)) : nullptr;
+  const std::lock_guard lock(mutex_);
+  is_conversion_untested_ = shared != nullptr;
+  converted_.swap(shared);
 }
 
-plan::Plan SparseProduct::plan_for(const DenseOperand& x, const DenseOperand& y, bool reads_y) const {
-  const std::lock_guard lock(device_state(engine_).mutex);
-  return plan::plan_sparse(describe(engine_, x, y, reads_y).first, device_state(engine_).budget).plan;
+std::shared_ptr<const ConvertedMatrix> SparseProduct::conversion() const {
+  const std::lock_guard lock(mutex_);
+  return converted_;
 }
 
-std::shared_ptr<SparseProduct::Prepared> SparseProduct::prepare(const Engine& device, const DenseOperand& x,
-                                                                const DenseOperand& y, bool reads_y,
-                                                                const plan::Request& request) {
-  const auto [job, shape] = describe(device, x, y, reads_y);
-  if (request.only_divides) return std::make_shared<Prepared>(device, matrix_, job, shape, request);
-  Plans& plans = plans_[engine_state(device).device_index];
-  std::shared_ptr<Prepared>& last = request.pieces.empty() ? plans.whole : plans.in_pieces;
-  const bool serves =
-      last && last->operands == job.operands && last->kernels.shape() == shape &&
-      last->most_weight == request.most_weight &&
-      std::equal(last->pieces.begin(), last->pieces.end(), request.pieces.begin(), request.pieces.end()) &&
-      last->sparse.plan.budget().memory_bytes == device_state(device).budget.memory_bytes &&
-      last->sparse.plan.needed_bytes() <= device_state(device).budget.free_bytes();
-  if (serves) return last;
-  last.reset();
-  return last = std::make_shared<Prepared>(device, matrix_, job, shape, request);
+SparseFormat SparseProduct::format() const {
+  const auto converted = conversion();
+  return converted ? converted->format : SparseFormat::csr;
 }
 
-std::optional<Report> SparseProduct::multiply_converted(const DenseOperand& x, const DenseOperand& y,
-                                                        const Scaling<std::complex<double>>& scaling) {
-  const std::lock_guard lock(device_state(engine_).mutex);
-  const plan::SparseOperands operands = describe(engine_, x, y, scaling.beta != 0.0).first.operands;
-  ops::check_product_operands(engine_, matrix_, x, y);
-  if (!converted_ || !is_one_vector(operands)) return std::nullopt;
+void SparseProduct::open(const Engine& device) {
+  check_precision(matrix_.value_kind, device.device());
+  Tuning::of(device_state(device));
+  std::unique_lock lock(mutex_);
+  if (&device_state(device) != plans_.front().device || !std::exchange(is_conversion_untested_, false))
+    return;
+  const std::shared_ptr<const ConvertedMatrix> converted = converted_;
+  lock.unlock();
   try {
-    return converted_->multiply(operands, x.storage, y.storage, scaling);
+    exec::within_timeout(device, "build a kernel", [device, matrix = matrix_, converted] {
+      const ConvertedKernel built(device_state(device), matrix, *converted);
+    });
   } catch (const Error& error) {
-    // The CSR arrays can be planned again for less memory, but y may be half updated by now.
-    if (error.finding().id != FindingId::device_out_of_memory || operands.reads_y) throw;
-    return std::nullopt;
+    // A device that has less local memory than the format needs stays with CSR.
+    if (error.finding().id != FindingId::build_error) throw;
+    adopt(std::nullopt);
   }
 }
 
-Job SparseProduct::job(const DenseOperand& x, const DenseOperand& y) {
-  return make_job(engine_, std::make_shared<Call>(shared_from_this(), x, y, Scaling<std::complex<double>>{}));
+exec::PlannedJob SparseProduct::plan(const Engine& device, const detail::SparseCall& call,
+                                     plan::SparseOperands operands, const plan::Request& request) {
+  detail::DeviceState& state = device_state(device);
+  const std::uint64_t value_bytes = scalar_bytes(matrix_.value_kind);
+  const SparseKernelShape shape =
+      choose_sparse_shape(Tuning::of(state), value_bytes, !is_one_vector(operands));
+  const std::uint64_t load_bytes = value_bytes * shape.load_vectors();
+  operands.tile_entries = shape.tile_entries;
+  operands.are_aligned = shape.load_vectors() == 1 ||
+                         (is_aligned(call.x.storage, load_bytes) && is_aligned(call.y.storage, load_bytes));
+  const auto offered =
+      is_one_vector(operands) && device.device().name == engine_.device().name ? conversion() : nullptr;
+
+  DevicePlans& plans = *std::ranges::find(plans_, &state, &DevicePlans::device);
+  std::shared_ptr<CachedPlan> uncached;
+  std::shared_ptr<CachedPlan>& cached = request.only_divides     ? uncached
+                                        : request.pieces.empty() ? plans.whole
+                                                                 : plans.in_pieces;
+  if (!cached || cached->converted != offered || cached->operands != operands || cached->shape != shape ||
+      !cached->suits(request)) {
+    cached.reset();
+    const plan::SparseSpec spec{
+        matrix_.rows, matrix_.columns, matrix_.row_offsets,         matrix_.column_indices, value_bytes,
+        is_kept_,     operands,        state.works_in_host_memory()};
+    cached = std::make_shared<CachedPlan>(device, matrix_, offered, spec, shape, request);
+  }
+
+  CachedPlan& chosen = *cached;
+  exec::PlannedJob planned{.plan = chosen.sparse.plan,
+                           .owner = cached,
+                           .build = [&chosen](Report& report) { chosen.build(report); },
+                           .busy_weight = 32768 * device.device().limits.compute_units,
+                           .is_memory_bound = true};
+  planned.bindings.resize(planned.plan.arrays().size());
+  std::ranges::copy(chosen.matrix_bindings, planned.bindings.begin());
+  const auto bind = [&](std::size_t array, const Storage& vector) {
+    planned.bindings[array] = host_binding(vector.host, load_bytes);
+    planned.bindings[array].resident = vector.device;
+  };
+  if (!chosen.csr_kernels) {
+    bind(ConvertedArray::x, call.x.storage);
+    bind(ConvertedArray::y, call.y.storage);
+    planned.launch_step = [&chosen, &call](std::size_t step, std::span<const cl_mem> buffers,
+                                           exec::Launcher& launcher) {
+      chosen.converted_kernel->launch(chosen.sparse.plan.box(step), buffers, call, launcher);
+    };
+    return planned;
+  }
+  bind(SparseArray::x, call.x.storage);
+  bind(SparseArray::y, call.y.storage);
+  planned.bindings[SparseArray::gathered_x].produce = [&chosen, &call](std::size_t step,
+                                                                       std::span<std::byte> window) {
+    const std::uint64_t bytes = scalar_bytes(chosen.matrix.value_kind);
+    const auto gather = bytes == 4 ? gather_x<4> : bytes == 8 ? gather_x<8> : gather_x<16>;
+    gather(chosen.matrix.column_indices, call.x.storage.host, chosen.operands.x, chosen.sparse.plan.box(step),
+           window.data());
+  };
+  planned.launch_step = [&chosen, &call](std::size_t step, std::span<const cl_mem> buffers,
+                                         exec::Launcher& launcher) {
+    chosen.csr_kernels->launch(step, buffers, call, launcher);
+  };
+  return planned;
 }
 
-Report SparseProduct::multiply(const DenseOperand& x, const DenseOperand& y,
-                               const Scaling<std::complex<double>>& scaling) {
-  if (auto report = multiply_converted(x, y, scaling)) return std::move(*report);
-  return exec::execute(engine_, std::make_shared<Call>(shared_from_this(), x, y, scaling));
+std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const detail::CsrOperand& matrix,
+                                                   bool is_kept) {
+  return device::make_runtime_owner<SparseProduct>(engine, matrix, is_kept);
 }
 
-std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const CsrOperand& matrix,
-                                                   bool repeated) {
-  return device::make_runtime_owner<SparseProduct>(engine, matrix, repeated);
-}
-
-Report multiply(SparseProduct& product, const DenseOperand& x, const DenseOperand& y,
-                const Scaling<std::complex<double>>& scaling) {
-  // on_progress may destroy the matrix.
-  return product.shared_from_this()->multiply(x, y, scaling);
-}
-
-}  // namespace clfit::detail
+}  // namespace clfit::ops

@@ -1,70 +1,62 @@
-// A sparse matrix bound to an engine: checks, plans and runs its products.
+// A checked sparse matrix on an engine, with the plans of its latest products.
 #pragma once
 
-#include <complex>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "clfit/sparse.hpp"
-#include "ops/sparse/formats/converted_product.hpp"
-#include "ops/sparse/kernels.hpp"
-#include "ops/tuning/tuning.hpp"
-#include "plan/sparse/plan.hpp"
+#include "exec/engine_state.hpp"
+#include "exec/operation.hpp"
+#include "ops/sparse/formats/converted_matrix.hpp"
+#include "plan/sparse/spec.hpp"
 
-namespace clfit::detail {
+namespace clfit::ops {
 
-/// Lives in a shared_ptr. It takes the matrix's arrays to stay as they are.
-class SparseProduct : public std::enable_shared_from_this<SparseProduct> {
+/// It assumes that the matrix's arrays do not change. SparseMatrixState replaces it when they do.
+class SparseProduct {
  public:
-  /// With `repeated`, as much of the matrix as fits stays on the device between products.
-  SparseProduct(const Engine& engine, const CsrOperand& matrix, bool repeated);
+  /// If the matrix `is_kept`, as much of it as fits stays on the device between products.
+  SparseProduct(const Engine& engine, const detail::CsrOperand& matrix, bool is_kept);
 
-  [[nodiscard]] const CsrOperand& matrix() const { return matrix_; }
+  /// The engine that it was given, without the leading devices that lack the matrix's precision.
+  [[nodiscard]] const Engine& engine() const { return engine_; }
+  [[nodiscard]] const detail::CsrOperand& matrix() const { return matrix_; }
 
-  /// The plan that multiply() would run. Of the operands' memory it needs only the sizes.
-  [[nodiscard]] plan::Plan plan_for(const DenseOperand& x, const DenseOperand& y, bool reads_y) const;
-  Report multiply(const DenseOperand& x, const DenseOperand& y, const Scaling<std::complex<double>>& scaling);
+  /// From now on, single vectors are multiplied by this conversion of the matrix on every device of the first
+  /// one's kind, where it fits. Without a conversion, the CSR arrays are used again.
+  void adopt(std::optional<ConvertedMatrix> converted);
+  [[nodiscard]] SparseFormat format() const;
 
-  Job job(const DenseOperand& x, const DenseOperand& y);
-
-  Optimization optimize(const OptimizeOptions& options);
-  /// Converts as optimize() does, but measures nothing.
-  void convert(const OptimizeOptions& options);
-  /// Multiplies single vectors by `matrix`, a conversion of this one, from now on; without one, by the CSR
-  /// arrays.
-  void adopt(std::optional<ops::ConvertedMatrix> matrix);
+  // These do the work of exec::Operation's functions. `call` must outlive the planned job.
+  void open(const Engine& device);
+  exec::PlannedJob plan(const Engine& device, const detail::SparseCall& call, plan::SparseOperands operands,
+                        const plan::Request& request);
 
  private:
-  struct Prepared;
-  class Call;
+  struct CachedPlan;
 
-  /// A device's last plans, for the whole job and for pieces. Products of the same shape reuse them.
-  struct Plans {
-    std::shared_ptr<Prepared> whole;
-    std::shared_ptr<Prepared> in_pieces;
+  /// A device's latest plans, which products of the same shape reuse. The device's mutex guards them.
+  struct DevicePlans {
+    const detail::DeviceState* device;
+    std::shared_ptr<CachedPlan> whole;
+    std::shared_ptr<CachedPlan> in_pieces;
   };
 
-  /// The caller holds the device's mutex for these.
-  [[nodiscard]] std::pair<plan::SparseSpec, ops::SparseKernelShape> describe(const Engine& device,
-                                                                             const DenseOperand& x,
-                                                                             const DenseOperand& y,
-                                                                             bool reads_y) const;
-  std::shared_ptr<Prepared> prepare(const Engine& device, const DenseOperand& x, const DenseOperand& y,
-                                    bool reads_y, const plan::Request& request);
-  /// These two take the mutex themselves. The second returns false if the device cannot build the format's
-  /// kernel.
-  [[nodiscard]] ops::Target target() const;
-  bool try_to_adopt(ops::ConvertedMatrix matrix);
-  /// Checks the operands, for either format. Empty if the CSR arrays must serve.
-  std::optional<Report> multiply_converted(const DenseOperand& x, const DenseOperand& y,
-                                           const Scaling<std::complex<double>>& scaling);
+  [[nodiscard]] std::shared_ptr<const ConvertedMatrix> conversion() const;
 
   Engine engine_;
-  CsrOperand matrix_;
-  bool repeated_;
-  /// By seat, each guarded by its device's mutex.
-  std::vector<Plans> plans_;
-  std::unique_ptr<ops::ConvertedProduct> converted_;
+  detail::CsrOperand matrix_;
+  bool is_kept_;
+  std::vector<DevicePlans> plans_;
+  /// Guards the two members below it, which the threads of several devices read.
+  mutable std::mutex mutex_;
+  std::shared_ptr<const ConvertedMatrix> converted_;
+  bool is_conversion_untested_ = false;
 };
 
-}  // namespace clfit::detail
+std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const detail::CsrOperand& matrix,
+                                                   bool is_kept);
+
+}  // namespace clfit::ops

@@ -11,7 +11,7 @@
 
 namespace clfit::ops {
 
-/// Builds `source` after ops/spmv_common.cl, for the matrix's types.
+/// Builds `source` after spmv_common.cl, for the matrix's types.
 cl::Program sparse_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
                            std::string_view source, bool gathers_x, const std::string& options);
 

@@ -43,7 +43,7 @@ class TuningParser {
  private:
   [[noreturn]] void reject(std::string_view cause) const {
     refuse(FindingId::bad_tuning_file, fmt::format("{}, line {}: {}.", name_, line_number_, cause),
-           "mend the line, or delete the file and run clfit tune.");
+           "mend the line, or delete the file and tune again.");
   }
 
   void read_line(std::string_view line) {
@@ -99,19 +99,15 @@ TuningTable parse_tuning_table(std::string_view text, const std::string& name) {
   return TuningParser(name).parse(text);
 }
 
-std::string format_parameters(const Parameters& parameters) {
-  std::string text;
-  for (const auto& [name, value] : parameters)
-    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
-  return text;
-}
-
 std::string format_tuning_table(const TuningTable& table) {
   std::string text = fmt::format("{} {}\n", tuning_format, tuning_version);
   for (const auto& [section, entries] : table) {
     text += fmt::format("\n[{}]\n", section);
-    for (const auto& [entry, parameters] : entries)
-      text += fmt::format("{} {}\n", entry, format_parameters(parameters));
+    for (const auto& [entry, parameters] : entries) {
+      text += entry;
+      for (const auto& [name, value] : parameters) text += fmt::format(" {}={}", name, value);
+      text += '\n';
+    }
   }
   return text;
 }

@@ -20,7 +20,4 @@ TuningTable parse_tuning_table(std::string_view text, const std::string& name);
 
 std::string format_tuning_table(const TuningTable& table);
 
-/// "name=value name=value".
-std::string format_parameters(const Parameters& parameters);
-
 }  // namespace clfit::ops

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "exec/engine_state.hpp"
+#include "exec/threads.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -32,6 +32,13 @@ std::string architecture_of(const device::Device& device, std::uint64_t vector_b
                      number(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
 }
 
+Target target_of(const device::Device& device) {
+  const std::uint64_t vector_bytes =
+      sizeof(float) * device::info_of<cl_uint>(clGetDeviceInfo, device.id,
+                                               CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, "query a device");
+  return {device.info, architecture_of(device, vector_bytes), vector_bytes};
+}
+
 bool is_accepted(const Tunable& tunable, const Parameters& parameters, TypeKind kind, const Target& target) {
   const auto is_on = [&](const Tunable::Axis& axis) {
     const auto given = parameters.find(axis.name);
@@ -44,15 +51,6 @@ bool is_accepted(const Tunable& tunable, const Parameters& parameters, TypeKind 
 }
 
 }  // namespace
-
-std::filesystem::path default_tuning_path() {
-  if (const char* file = std::getenv("CLFIT_TUNING_FILE")) return file;
-  for (const auto& [variable, below] : {std::pair{"XDG_CONFIG_HOME", "clfit"}, {"HOME", ".config/clfit"}}) {
-    const char* folder = std::getenv(variable);
-    if (folder != nullptr && *folder != '\0') return std::filesystem::path(folder) / below / "tuning.txt";
-  }
-  return {};
-}
 
 TuningTable read_tuning_file(const std::filesystem::path& path) {
   constexpr std::uint64_t most_bytes = 1_MiB;
@@ -81,10 +79,11 @@ std::string entry_name(const Tunable& tunable, TypeKind kind) { return tunable.n
 Tuning& Tuning::of(detail::DeviceState& engine) { return engine.attachment<Tuning>(); }
 
 Tuning::Tuning(detail::DeviceState& engine)
-    : native_vector_bytes_(sizeof(float) * device::info_of<cl_uint>(clGetDeviceInfo, engine.device.id,
-                                                                    CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,
-                                                                    "query a device")),
-      target_{engine.device.info, architecture_of(engine.device, native_vector_bytes_)} {
+    : Tuning(exec::within_timeout(
+          engine.options.timeout_seconds, "describe itself",
+          [device = engine.device] { return target_of(device); }, [&] { engine.mutex.abandon(); })) {}
+
+Tuning::Tuning(Target target) : target_(std::move(target)) {
   try {
     own_ = read_tuning_file(path_)[device_section(target_.info)];
   } catch (const Error& error) {
@@ -103,7 +102,7 @@ std::optional<Parameters> Tuning::parameters(const Tunable& tunable, TypeKind ki
                      fmt::format("{}: the parameters of \"{}\" are incomplete or do not suit {}. The default "
                                  "ones are used.",
                                  path_.string(), name, target_.info.name),
-                     "run clfit tune again, or delete the entry."));
+                     "tune the kernel again, or delete the entry."));
     own_.erase(own);
   }
   const std::string type = target_.is_cpu() ? "cpu" : "gpu";

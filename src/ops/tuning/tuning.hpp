@@ -13,6 +13,7 @@
 
 #include "clfit/engine.hpp"
 #include "clfit/report.hpp"
+#include "clfit/tuning.hpp"
 #include "ops/tuning/table.hpp"
 
 namespace clfit::detail {
@@ -26,9 +27,10 @@ struct Target {
   DeviceInfo info;
   /// "sm_90" and the like for NVIDIA, "512-bit" and the like for a CPU's vectors; else empty.
   std::string architecture;
+  std::uint64_t native_vector_bytes = 16;
 
   [[nodiscard]] bool is_cpu() const { return info.type == DeviceType::cpu; }
-  /// Of a one-dimensional work-group.
+  /// The most work-items in a one-dimensional work-group.
   [[nodiscard]] std::uint64_t most_group_items() const {
     return std::min(info.limits.max_work_group_items, info.limits.max_work_item_sizes[0]);
   }
@@ -37,58 +39,54 @@ struct Target {
 /// Runs an operation once, with the engine's present parameters, on data that stays on the device.
 struct TuningBenchmark {
   std::function<Report()> run;
-  /// Whether the last run's result is right. It spoils the result, so that the next run must make its own.
+  /// Whether the last run's result is right. It overwrites the result, so that the next run must make its
+  /// own.
   std::function<bool()> check;
 };
 
 struct Tunable {
   struct Axis {
     std::string name;
-    std::vector<std::uint64_t> values;  ///< All that the kernel accepts, rising.
+    std::vector<std::uint64_t> values;  ///< Every value that the kernel accepts, in rising order.
   };
 
   std::string name;
   std::vector<Axis> axes;
   /// Whether these values of the axes work together on the target. The types are f32 and f64.
   bool (*suits)(const Parameters& parameters, TypeKind kind, const Target& target);
-  /// A trial whose work is `scale`, at most 1, times the work that would keep a large GPU busy for a
-  /// millisecond or so.
-  TuningBenchmark (*make_trial)(const Engine& engine, TypeKind kind, double scale);
+  /// With a `scale` of 1, which is the most, the benchmark keeps a large GPU busy for about a millisecond.
+  TuningBenchmark (*make_benchmark)(const Engine& engine, TypeKind kind, double scale);
 };
-
-/// $CLFIT_TUNING_FILE, else $XDG_CONFIG_HOME/clfit/tuning.txt, else ~/.config/clfit/tuning.txt. Empty means
-/// none.
-std::filesystem::path default_tuning_path();
 
 /// A file that does not exist is an empty table; one that cannot be read or is damaged is refused.
 TuningTable read_tuning_file(const std::filesystem::path& path);
 
-/// Where the user's file holds a device's parameters, and a kernel's among those.
+/// The names of a device's section in the tuning file, and of a kernel's entry in that section.
 std::string device_section(const DeviceInfo& device);
 std::string entry_name(const Tunable& tunable, TypeKind kind);
 
-/// The parameters of one engine. Its mutex guards this.
+/// The parameters of one device. The device's mutex guards them.
 class Tuning {
  public:
   static Tuning& of(detail::DeviceState& engine);
+  /// Asks the device for its architecture, within the engine's timeout.
   explicit Tuning(detail::DeviceState& engine);
+  /// Reads the target's section of the tuning file.
+  explicit Tuning(Target target);
 
   [[nodiscard]] const Target& target() const { return target_; }
-  [[nodiscard]] std::uint64_t native_vector_bytes() const { return native_vector_bytes_; }
-  /// Makes the engine choose kernels as for another device, which lets tests run a GPU's on a CPU.
-  void pretend(Target target) { target_ = std::move(target); }
+  [[nodiscard]] std::uint64_t native_vector_bytes() const { return target_.native_vector_bytes; }
 
   /// The first entry that suits the target: the user's for this device, else the default for its
   /// architecture, else for its type. Empty if the kernel cannot run there.
   std::optional<Parameters> parameters(const Tunable& tunable, TypeKind kind);
-  /// Stands in for the user's entry, in this engine only.
+  /// Replaces the user's entry for this device, without changing the file.
   void set(const Tunable& tunable, TypeKind kind, Parameters parameters);
 
-  /// Gives a report what was wrong with the user's file, once.
+  /// Moves the warnings about the user's file into the report, so each is given once.
   void add_warnings(Report& report);
 
  private:
-  std::uint64_t native_vector_bytes_;
   Target target_;
   std::filesystem::path path_ = default_tuning_path();
   TuningTable::mapped_type own_;

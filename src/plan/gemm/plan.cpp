@@ -9,24 +9,20 @@
 namespace clfit::plan {
 namespace {
 
-/// Smaller scratch is cheap to get again, or waits among the engine's idle buffers.
+/// Smaller scratch buffers are not kept between products: they are cheap to allocate, and the pool reuses
+/// them.
 constexpr std::uint64_t least_kept_scratch_bytes = 128_MiB;
 
-std::vector<Array> gemm_arrays(const GemmSpec& job) {
+std::vector<Array> gemm_arrays(const GemmSpec& spec) {
   std::vector<Array> arrays;
   arrays.reserve(GemmArray::count);
-  for (const char* name : gemm_array_names) arrays.push_back({name, Access::scratch, job.value_bytes});
+  for (const char* name : gemm_array_names) arrays.push_back({name, Access::scratch, spec.value_bytes});
   arrays[GemmArray::a].access = arrays[GemmArray::b].access = Access::read;
-  arrays[GemmArray::c].access = job.reads_c ? Access::update : Access::overwrite;
+  arrays[GemmArray::c].access = spec.reads_c ? Access::update : Access::overwrite;
   return arrays;
 }
 
-/// What Piece::summation holds. The last is twice the kernel's rank, plus 1 if the steps run backwards.
-struct GemmSummation {
-  enum : std::size_t { step_depth, pass_depth, parts, kernel_and_direction };
-};
-
-/// An empty dimension is one empty interval.
+/// Cuts `side` into intervals of this length. An empty side gives one empty interval.
 std::vector<Interval> intervals_of(const Interval& side, std::uint64_t length) {
   std::vector<Interval> intervals{{side.begin, std::min(side.begin + length, side.end)}};
   while (intervals.back().end < side.end)
@@ -34,29 +30,30 @@ std::vector<Interval> intervals_of(const Interval& side, std::uint64_t length) {
   return intervals;
 }
 
-/// A job as large as any of the pieces.
-GemmSpec job_of_largest(GemmSpec job, std::span<const Piece> pieces) {
+/// The product with the longest sides that any of the pieces has.
+GemmSpec spec_of_largest(GemmSpec spec, std::span<const Piece> pieces) {
   const auto sides = largest_sides(pieces);
-  job.rows = sides[0];
-  job.columns = sides[1];
-  return job;
+  spec.rows = sides[0];
+  spec.columns = sides[1];
+  return spec;
 }
 
-std::optional<GemmTiling> kept_tiling(const GemmSpec& job, const Budget& budget,
+std::optional<GemmTiling> kept_tiling(const GemmSpec& spec, const Budget& budget,
                                       std::span<const Piece> pieces) {
-  const auto& summation = pieces.front().summation;
-  if (kernel_rank_of(pieces.front()) != job.kernel_rank) return std::nullopt;
-  return tiling_that_sums_like({.depth = summation[GemmSummation::step_depth],
-                                .pass_depth = summation[GemmSummation::pass_depth],
-                                .parts = summation[GemmSummation::parts]},
-                               job_of_largest(job, pieces), budget);
+  const auto summation = GemmSummation::decode(pieces.front());
+  if (summation.kernel_rank != spec.kernel_rank) return std::nullopt;
+  return tiling_that_sums_like(
+      {.depth = summation.step_depth, .pass_depth = summation.pass_depth, .parts = summation.parts},
+      spec_of_largest(spec, pieces), budget);
 }
 
-/// Blocks of C within `most_weight`. They stay near square, since each packs its own rows and columns.
-GemmTiling lightened(GemmTiling tiling, const Piece& piece, const GemmSpec& job, std::uint64_t most_weight) {
+/// Shrinks the blocks of C until they weigh at most `most_weight`. They stay nearly square, since each packs
+/// its own rows and columns.
+GemmTiling limited_to_weight(GemmTiling tiling, const Piece& piece, const GemmSpec& spec,
+                             std::uint64_t most_weight) {
   std::array lengths{std::min(tiling.rows, piece.box[0].size()),
                      std::min(tiling.columns, piece.box[1].size())};
-  const std::array multiples{job.kernel.tile_rows, job.kernel.tile_columns};
+  const std::array multiples{spec.kernel.tile_rows, spec.kernel.tile_columns};
   std::array counts{divide_up(piece.box[0].size(), lengths[0]), divide_up(piece.box[1].size(), lengths[1])};
   // Cutting at tiles leaves blocks a little larger than their share.
   while (piece.weight / counts[0] / counts[1] > most_weight) {
@@ -74,22 +71,22 @@ GemmTiling lightened(GemmTiling tiling, const Piece& piece, const GemmSpec& job,
 
 /// The depth of steps whose windows of A and B take about `most_input_bytes`. It is whole passes, which are
 /// added to C one by one anyway, so cutting a tiling's steps to it changes no bit.
-std::uint64_t depth_within(const GemmSpec& job, const GemmTiling& tiling, std::uint64_t most_input_bytes) {
-  const std::uint64_t lines = (job.a.on_device ? 0 : tiling.rows) + (job.b.on_device ? 0 : tiling.columns);
+std::uint64_t depth_within(const GemmSpec& spec, const GemmTiling& tiling, std::uint64_t most_input_bytes) {
+  const std::uint64_t lines = (spec.a.on_device ? 0 : tiling.rows) + (spec.b.on_device ? 0 : tiling.columns);
   if (most_input_bytes == unlimited || lines == 0 || tiling.pass_depth == 0) return tiling.depth;
-  return std::max(round_down(most_input_bytes / job.value_bytes / lines, tiling.pass_depth),
+  return std::max(round_down(most_input_bytes / spec.value_bytes / lines, tiling.pass_depth),
                   tiling.pass_depth);
 }
 
-/// Adds the slices that cover a piece. With `turns_depth`, every other one runs the opposite way.
-void lay_blocks(const GemmSpec& job, const Piece& piece, const GemmTiling& tiling, bool turns_depth,
+/// Adds the slices that cover a piece. With `turns_depth`, every other one goes through the depth backwards.
+void add_blocks(const GemmSpec& spec, const Piece& piece, const GemmTiling& tiling, bool turns_depth,
                 std::uint64_t most_input_bytes, GemmPlan& result) {
   const Budget& budget = result.plan.budget();
   // Every step has the same scratch, so one set of buffers serves the run.
   std::array<Window, GemmArray::count> windows;
   const std::uint64_t scratch_bytes = result.scratch.total_bytes();
   const bool kept =
-      scratch_bytes >= least_kept_scratch_bytes && scratch_bytes <= job.kernel.ample_packed_bytes;
+      scratch_bytes >= least_kept_scratch_bytes && scratch_bytes <= spec.kernel.ample_packed_bytes;
   const auto scratch = [&](std::uint64_t bytes) {
     return Window{{.row_bytes = bytes}, bytes, 0, kept && bytes > 0};
   };
@@ -99,21 +96,20 @@ void lay_blocks(const GemmSpec& job, const Piece& piece, const GemmTiling& tilin
 
   std::vector<Interval> outer = intervals_of(piece.box[0], tiling.rows);
   std::vector<Interval> inner = intervals_of(piece.box[1], tiling.columns);
-  std::vector<Interval> depths = intervals_of({0, job.depth}, tiling.depth);
-  if (piece.summation[GemmSummation::kernel_and_direction] % 2 != 0)
-    std::reverse(depths.begin(), depths.end());
-  const std::uint64_t step_depth = depth_within(job, tiling, most_input_bytes);
+  std::vector<Interval> depths = intervals_of({0, spec.depth}, tiling.depth);
+  if (GemmSummation::decode(piece).runs_backwards) std::reverse(depths.begin(), depths.end());
+  const std::uint64_t step_depth = depth_within(spec, tiling, most_input_bytes);
   if (!tiling.goes_across) std::swap(outer, inner);
-  // The inner loops turn round at their ends, so that a window of A or B serves both sides of each turn.
+  // The inner loops alternate in direction, so that consecutive slices share a window of A or B.
   for (const Interval& outer_side : outer) {
     for (const Interval& inner_side : inner) {
       const Interval& rows = tiling.goes_across ? outer_side : inner_side;
       const Interval& columns = tiling.goes_across ? inner_side : outer_side;
-      windows[GemmArray::c] = block_window(job.c, rows, columns, job.value_bytes, budget);
+      windows[GemmArray::c] = block_window(spec.c, rows, columns, spec.value_bytes, budget);
       for (const Interval& summed : depths) {
         for (const Interval& depth : intervals_of(summed, step_depth)) {
-          windows[GemmArray::a] = block_window(job.a, rows, depth, job.value_bytes, budget);
-          windows[GemmArray::b] = block_window(job.b, depth, columns, job.value_bytes, budget);
+          windows[GemmArray::a] = block_window(spec.a, rows, depth, spec.value_bytes, budget);
+          windows[GemmArray::b] = block_window(spec.b, depth, columns, spec.value_bytes, budget);
           if (depth.begin == depths.front().begin) {
             result.plan.add_slice({rows, columns, depth}, windows);
           } else {
@@ -121,44 +117,41 @@ void lay_blocks(const GemmSpec& job, const Piece& piece, const GemmTiling& tilin
           }
         }
       }
-      result.plan.last_part().summation = {tiling.depth, tiling.pass_depth, tiling.parts,
-                                           2 * job.kernel_rank + (depths.front().begin > 0 ? 1 : 0)};
+      result.plan.last_part().summation = GemmSummation{tiling.depth, tiling.pass_depth, tiling.parts,
+                                                        spec.kernel_rank, depths.front().begin > 0}
+                                              .encode();
       if (turns_depth) std::reverse(depths.begin(), depths.end());
     }
     std::reverse(inner.begin(), inner.end());
   }
 }
 
-GemmPlan without_slices(const GemmSpec& job, const Budget& budget, const GemmTiling& tiling) {
-  return {Plan(gemm_arrays(job), {"rows", "columns", "depth"}, budget, tiling.cut_reason), tiling,
-          scratch_of(job, tiling, budget)};
+GemmPlan without_slices(const GemmSpec& spec, const Budget& budget, const GemmTiling& tiling) {
+  return {Plan(gemm_arrays(spec), {"rows", "columns", "depth"}, budget, tiling.cut_reason), tiling,
+          scratch_of(spec, tiling, budget)};
 }
 
 }  // namespace
 
-std::uint64_t kernel_rank_of(const Piece& piece) {
-  return piece.summation[GemmSummation::kernel_and_direction] / 2;
+bool can_keep_summation(const GemmSpec& spec, const Budget& budget, std::span<const Piece> pieces) {
+  return kept_tiling(spec, budget, pieces).has_value();
 }
 
-bool can_keep_summation(const GemmSpec& job, const Budget& budget, std::span<const Piece> pieces) {
-  return kept_tiling(job, budget, pieces).has_value();
-}
-
-GemmPlan plan_gemm(const GemmSpec& job, const Budget& budget, const Request& request) {
-  if (job.rows == 0 || job.columns == 0) return without_slices(job, budget, {});
+GemmPlan plan_gemm(const GemmSpec& spec, const Budget& budget, const Request& request) {
+  if (spec.rows == 0 || spec.columns == 0) return without_slices(spec, budget, {});
   if (request.pieces.empty()) {
-    GemmPlan result = without_slices(job, budget, choose_tiling(job, budget));
-    lay_blocks(job, {{Interval{0, job.rows}, {0, job.columns}}}, result.tiling, true, unlimited, result);
+    GemmPlan result = without_slices(spec, budget, choose_tiling(spec, budget));
+    add_blocks(spec, {{Interval{0, spec.rows}, {0, spec.columns}}}, result.tiling, true, unlimited, result);
     return result;
   }
-  const auto kept = request.keeps_summation ? kept_tiling(job, budget, request.pieces) : std::nullopt;
-  GemmPlan result =
-      without_slices(job, budget, kept ? *kept : choose_tiling(job_of_largest(job, request.pieces), budget));
+  const auto kept = request.keeps_summation ? kept_tiling(spec, budget, request.pieces) : std::nullopt;
+  GemmPlan result = without_slices(
+      spec, budget, kept ? *kept : choose_tiling(spec_of_largest(spec, request.pieces), budget));
   if (!kept) result.plan.move_summation();
   for (std::size_t index = 0; index < request.pieces.size(); ++index) {
     const Piece& piece = request.pieces[index];
     result.plan.begin_piece(index);
-    lay_blocks(job, piece, lightened(result.tiling, piece, job, request.most_weight), !kept,
+    add_blocks(spec, piece, limited_to_weight(result.tiling, piece, spec, request.most_weight), !kept,
                request.most_input_bytes, result);
   }
   return result;

@@ -20,11 +20,26 @@ struct GemmPlan {
   }
 };
 
-GemmPlan plan_gemm(const GemmSpec& job, const Budget& budget, const Request& request = {});
+GemmPlan plan_gemm(const GemmSpec& spec, const Budget& budget, const Request& request = {});
 
-/// The GemmSpec::kernel_rank that a piece was planned for.
-std::uint64_t kernel_rank_of(const Piece& piece);
+/// The reduction order of a piece, as Piece::summation and so the resume journal store it.
+struct GemmSummation {
+  std::uint64_t step_depth = 0;
+  std::uint64_t pass_depth = 0;
+  std::uint64_t parts = 0;
+  std::uint64_t kernel_rank = 0;
+  bool runs_backwards = false;  ///< The steps go through the depth from its end.
+
+  [[nodiscard]] std::array<std::uint64_t, 4> encode() const {
+    return {step_depth, pass_depth, parts, 2 * kernel_rank + (runs_backwards ? 1 : 0)};
+  }
+  static GemmSummation decode(const Piece& piece) {
+    const auto& stored = piece.summation;
+    return {stored[0], stored[1], stored[2], stored[3] / 2, stored[3] % 2 != 0};
+  }
+};
+
 /// Whether the job's kernel can sum the pieces as they were planned, within the budget.
-bool can_keep_summation(const GemmSpec& job, const Budget& budget, std::span<const Piece> pieces);
+bool can_keep_summation(const GemmSpec& spec, const Budget& budget, std::span<const Piece> pieces);
 
 }  // namespace clfit::plan

@@ -10,11 +10,11 @@ namespace clfit::plan {
 
 /// What a kernel asks of a plan.
 struct GemmKernelNeeds {
-  /// The kernel works on whole tiles, and on this many steps of the depth at a time.
+  /// The kernel works on whole tiles, and on a multiple of this depth.
   std::uint64_t tile_rows = 1;
   std::uint64_t tile_columns = 1;
   std::uint64_t depth_multiple = 1;
-  /// The room that an element takes once packed; zero if the kernel reads it in place.
+  /// The bytes that an element takes once it is packed; zero if the kernel reads it in place.
   std::uint64_t packed_a_bytes = 0;
   std::uint64_t packed_b_bytes = 0;
   /// Larger packing buffers would gain nothing.
@@ -35,10 +35,11 @@ struct GemmSpec {
   DensePlacement b;
   DensePlacement c;
   bool reads_c = false;
-  /// Whether transfers can run beside kernels, which is worth room for a second set of windows.
+  /// Whether transfers can run beside kernels, which makes a second set of windows worth its memory.
   bool overlaps_transfers = false;
   GemmKernelNeeds kernel;
-  /// Which of the device's kernels for this product that is. Pieces remember it, as each sums differently.
+  /// The kernel's place among those that the device has for this product. Pieces store it, since each kernel
+  /// has its own reduction order.
   std::uint64_t kernel_rank = 0;
   /// The longest side of a step: kernels count within a step in 32 bits.
   std::uint64_t max_step_side = std::uint64_t{1} << 30U;

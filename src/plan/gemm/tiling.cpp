@@ -20,40 +20,42 @@ std::uint64_t volume(std::uint64_t first, std::uint64_t second, std::uint64_t th
 struct Side {
   std::uint64_t length;
   std::uint64_t multiple;
-  std::uint64_t longest_piece;
+  std::uint64_t longest_block;
 
-  [[nodiscard]] std::uint64_t piece(std::uint64_t at_least) const {
-    return std::min({length, round_up(at_least, multiple), round_down(longest_piece, multiple)});
+  [[nodiscard]] std::uint64_t block(std::uint64_t at_least) const {
+    return std::min({length, round_up(at_least, multiple), round_down(longest_block, multiple)});
   }
-  [[nodiscard]] std::uint64_t count(std::uint64_t piece_length) const {
-    return length == 0 ? 1 : divide_up(length, piece_length);
+  [[nodiscard]] std::uint64_t count(std::uint64_t block_length) const {
+    return length == 0 ? 1 : divide_up(length, block_length);
   }
-  /// The longest piece from `least`, which fits, up to `most`; then as short as gives the same count.
+  /// Finds the longest block between `least` and `most` that fits, and then shortens it as far as it can
+  /// without adding a block. `least` must fit.
   template <class Fits>
   [[nodiscard]] std::uint64_t longest(std::uint64_t least, std::uint64_t most, Fits fits) const {
     const std::uint64_t multiples =
         largest_where(divide_up(least, multiple), divide_up(std::max(least, most), multiple),
-                      [&](std::uint64_t tried) { return fits(piece(tried * multiple)); });
-    return piece(divide_up(length, count(piece(multiples * multiple))));
+                      [&](std::uint64_t tried) { return fits(block(tried * multiple)); });
+    return block(divide_up(length, count(block(multiples * multiple))));
   }
 };
 
 class TilingSearch {
  public:
-  /// With `overlapped`, every window that changes during the run has room for its successor.
-  TilingSearch(const GemmSpec& job, const Budget& budget, bool overlapped)
-      : job_(job),
+  /// With `overlapped`, a window that changes during the run counts twice, so that the next one can be
+  /// uploaded meanwhile.
+  TilingSearch(const GemmSpec& spec, const Budget& budget, bool overlapped)
+      : job_(spec),
         budget_(budget),
         overlapped_(overlapped),
-        rows_{job.rows, job.kernel.tile_rows, job.max_step_side},
-        columns_{job.columns, job.kernel.tile_columns, job.max_step_side},
-        depth_{job.depth, job.kernel.depth_multiple, job.max_step_side} {}
+        rows_{spec.rows, spec.kernel.tile_rows, spec.max_step_side},
+        columns_{spec.columns, spec.kernel.tile_columns, spec.max_step_side},
+        depth_{spec.depth, spec.kernel.depth_multiple, spec.max_step_side} {}
 
-  [[nodiscard]] GemmTiling smallest() const { return shallowest(rows_.piece(1), columns_.piece(1), false); }
+  [[nodiscard]] GemmTiling smallest() const { return shallowest(rows_.block(1), columns_.block(1), false); }
   [[nodiscard]] GemmTiling whole() const {
-    return shallowest(rows_.piece(job_.rows), columns_.piece(job_.columns), true);
+    return shallowest(rows_.block(job_.rows), columns_.block(job_.columns), true);
   }
-  [[nodiscard]] bool fits(const GemmTiling& tiling) const { return budget_.admits(footprint(tiling)); }
+  [[nodiscard]] bool fits(const GemmTiling& tiling) const { return budget_.admits(memory_need(tiling)); }
 
   /// The size of each of the plan's arrays in a step.
   [[nodiscard]] std::array<std::uint64_t, GemmArray::count> buffer_bytes(const GemmTiling& tiling) const {
@@ -69,7 +71,7 @@ class TilingSearch {
             scratch.parts_bytes};
   }
 
-  [[nodiscard]] MemoryNeed footprint(const GemmTiling& tiling) const {
+  [[nodiscard]] MemoryNeed memory_need(const GemmTiling& tiling) const {
     const auto bytes = buffer_bytes(tiling);
     MemoryNeed result;
     for (const std::uint64_t buffer : bytes) result.add(buffer);
@@ -87,20 +89,20 @@ class TilingSearch {
     return volume(rows_.count(tiling.rows), columns_.count(tiling.columns), depth_.count(tiling.depth));
   }
 
-  /// Empty if nothing fits.
+  /// The tiling that moves the fewest bytes; empty if none fits.
   [[nodiscard]] std::optional<GemmTiling> best() const {
     if (fits(whole())) return filled(whole());
     std::optional<GemmTiling> found;
     const auto rank = [&](const GemmTiling& tiling) {
       return std::tuple(step_count(tiling) > most_gemm_steps, traffic_bytes(tiling), step_count(tiling));
     };
-    for (std::uint64_t count = 1, rows = unlimited; rows > rows_.piece(1); count += 1 + count / 32) {
-      if (std::exchange(rows, rows_.piece(divide_up(job_.rows, count))) == rows) continue;
+    for (std::uint64_t count = 1, rows = unlimited; rows > rows_.block(1); count += 1 + count / 32) {
+      if (std::exchange(rows, rows_.block(divide_up(job_.rows, count))) == rows) continue;
       for (const bool whole_depth : {false, true}) {
         const auto fits_columns = [&](std::uint64_t columns) {
           return fits(shallowest(rows, columns, whole_depth));
         };
-        if (!fits_columns(columns_.piece(1))) continue;
+        if (!fits_columns(columns_.block(1))) continue;
         GemmTiling tiling =
             filled(shallowest(rows, columns_.longest(1, job_.columns, fits_columns), whole_depth));
         for (const bool goes_across : {true, false}) {
@@ -114,15 +116,15 @@ class TilingSearch {
 
   /// Halves the longer side of C's block until the step fits.
   [[nodiscard]] std::optional<GemmTiling> narrowed(GemmTiling tiling) const {
-    tiling.rows = rows_.piece(job_.rows);
-    tiling.columns = columns_.piece(job_.columns);
+    tiling.rows = rows_.block(job_.rows);
+    tiling.columns = columns_.block(job_.columns);
     while (!fits(tiling)) {
-      const bool has_rows = tiling.rows > rows_.piece(1);
-      const bool has_columns = tiling.columns > columns_.piece(1);
+      const bool has_rows = tiling.rows > rows_.block(1);
+      const bool has_columns = tiling.columns > columns_.block(1);
       if (has_rows && (!has_columns || tiling.rows >= tiling.columns)) {
-        tiling.rows = rows_.piece(tiling.rows / 2);
+        tiling.rows = rows_.block(tiling.rows / 2);
       } else if (has_columns) {
-        tiling.columns = columns_.piece(tiling.columns / 2);
+        tiling.columns = columns_.block(tiling.columns / 2);
       } else {
         return std::nullopt;
       }
@@ -134,8 +136,8 @@ class TilingSearch {
   /// The fewest bytes would move with the largest block of C and a depth of 1. But each pass reads and writes
   /// that block on the device, so it takes an eighth of the block's side, or enough to hide that cost.
   [[nodiscard]] GemmTiling shallowest(std::uint64_t rows, std::uint64_t columns, bool whole_depth) const {
-    const std::uint64_t least = depth_.piece(std::clamp<std::uint64_t>(std::min(rows, columns) / 8, 1, 2048));
-    return {rows, columns, whole_depth ? depth_.piece(job_.depth) : least, least};
+    const std::uint64_t least = depth_.block(std::clamp<std::uint64_t>(std::min(rows, columns) / 8, 1, 2048));
+    return {rows, columns, whole_depth ? depth_.block(job_.depth) : least, least};
   }
 
   /// Spends what is left of the budget on deeper steps, then on deeper passes, then on parts.
@@ -152,7 +154,7 @@ class TilingSearch {
     const auto fits_with = [&](std::uint64_t depth, std::uint64_t pass_depth, std::uint64_t parts) {
       return fits({tiling.rows, tiling.columns, depth, pass_depth, parts});
     };
-    if (tiling.depth < depth_.piece(job_.depth)) {
+    if (tiling.depth < depth_.block(job_.depth)) {
       tiling.depth = depth_.longest(tiling.depth, job_.depth, [&](std::uint64_t depth) {
         return fits_with(depth, std::min(depth, ample_depth), 1);
       });
@@ -172,8 +174,8 @@ class TilingSearch {
     return tiling;
   }
 
-  /// What crosses the bus. Consecutive steps differ in one index only, so a window moves whenever one of its
-  /// own two indices changes. Each row of a window with gaps costs about a cache line more.
+  /// The bytes that are transferred. Consecutive steps differ in one index only, so a window moves whenever
+  /// one of its own two indices changes. Each row of a window with gaps costs about a cache line more.
   [[nodiscard]] double traffic_bytes(const GemmTiling& tiling) const {
     const auto down = static_cast<double>(rows_.count(tiling.rows));
     const auto across = static_cast<double>(columns_.count(tiling.columns));
@@ -181,11 +183,11 @@ class TilingSearch {
     const double depth_changes = down * across * (deep - 1);
     const double row_changes = (down - 1) * (tiling.goes_across ? 1 : across);
     const double column_changes = (across - 1) * (tiling.goes_across ? down : 1);
-    const auto once = [&](const DensePlacement& placement, std::uint64_t rows, double row_pieces,
-                          std::uint64_t columns, double column_pieces) {
+    const auto once = [&](const DensePlacement& placement, std::uint64_t rows, double row_blocks,
+                          std::uint64_t columns, double column_blocks) {
       const bool by_rows = placement.column_stride_elements == 1;
-      const double cuts = by_rows ? static_cast<double>(rows) * (column_pieces - 1)
-                                  : static_cast<double>(columns) * (row_pieces - 1);
+      const double cuts = by_rows ? static_cast<double>(rows) * (column_blocks - 1)
+                                  : static_cast<double>(columns) * (row_blocks - 1);
       return placement.on_device ? 0
                                  : static_cast<double>(volume(rows, columns, job_.value_bytes)) + 64 * cuts;
     };
@@ -204,18 +206,18 @@ class TilingSearch {
   Side depth_;
 };
 
-std::optional<GemmTiling> tiling_of_few_enough_steps(const GemmSpec& job, const Budget& budget) {
+std::optional<GemmTiling> tiling_of_few_enough_steps(const GemmSpec& spec, const Budget& budget) {
   for (const bool overlapped : {true, false}) {
-    if (overlapped && !job.overlaps_transfers) continue;
-    const TilingSearch search(job, budget, overlapped);
+    if (overlapped && !spec.overlaps_transfers) continue;
+    const TilingSearch search(spec, budget, overlapped);
     if (auto tiling = search.best(); tiling && search.step_count(*tiling) <= most_gemm_steps) return tiling;
   }
   return std::nullopt;
 }
 
-[[noreturn]] void refuse_step_count(const GemmSpec& job, const Budget& budget) {
+[[noreturn]] void refuse_step_count(const GemmSpec& spec, const Budget& budget) {
   Budget enough = budget;
-  while (enough.memory_bytes < unlimited / 4 && !tiling_of_few_enough_steps(job, enough)) {
+  while (enough.memory_bytes < unlimited / 4 && !tiling_of_few_enough_steps(spec, enough)) {
     const std::uint64_t buffer_bytes = 2 * std::min(enough.max_alloc_bytes, enough.free_bytes());
     enough.max_alloc_bytes = std::max(enough.max_alloc_bytes, buffer_bytes);
     enough.memory_bytes = std::max(enough.memory_bytes, enough.reserved_bytes + buffer_bytes);
@@ -224,46 +226,48 @@ std::optional<GemmTiling> tiling_of_few_enough_steps(const GemmSpec& job, const 
          fmt::format(
              "with a budget of {} bytes and an allocation limit of {} bytes, a product of {} x {} by {} x {} "
              "takes more than the {} steps that a plan may have.",
-             budget.memory_bytes, budget.max_alloc_bytes, job.rows, job.depth, job.depth, job.columns,
+             budget.memory_bytes, budget.max_alloc_bytes, spec.rows, spec.depth, spec.depth, spec.columns,
              most_gemm_steps),
-         fmt::format("--memory {} --max-alloc {} would do.", enough.memory_bytes, enough.max_alloc_bytes));
+         {"{} {} would do.",
+          {{Option::memory, std::to_string(enough.memory_bytes)},
+           {Option::max_alloc, std::to_string(enough.max_alloc_bytes)}}});
 }
 
 }  // namespace
 
-GemmScratch scratch_of(const GemmSpec& job, const GemmTiling& tiling, const Budget& budget) {
-  const GemmKernelNeeds& kernel = job.kernel;
+GemmScratch scratch_of(const GemmSpec& spec, const GemmTiling& tiling, const Budget& budget) {
+  const GemmKernelNeeds& kernel = spec.kernel;
   const std::uint64_t depth = round_up(tiling.pass_depth, kernel.depth_multiple);
   return {budget.padded(volume(round_up(tiling.rows, kernel.tile_rows), depth, kernel.packed_a_bytes)),
           budget.padded(volume(round_up(tiling.columns, kernel.tile_columns), depth, kernel.packed_b_bytes)),
           tiling.parts > 1
-              ? budget.padded(volume(tiling.rows, tiling.columns, tiling.parts * job.value_bytes))
+              ? budget.padded(volume(tiling.rows, tiling.columns, tiling.parts * spec.value_bytes))
               : 0};
 }
 
-bool can_tile(const GemmSpec& job, const Budget& budget) {
-  return tiling_of_few_enough_steps(job, budget).has_value();
+bool can_tile(const GemmSpec& spec, const Budget& budget) {
+  return tiling_of_few_enough_steps(spec, budget).has_value();
 }
 
-std::optional<GemmTiling> tiling_that_sums_like(const GemmTiling& summed, const GemmSpec& job,
+std::optional<GemmTiling> tiling_that_sums_like(const GemmTiling& summed, const GemmSpec& spec,
                                                 const Budget& budget) {
-  const TilingSearch search(job, budget, false);
+  const TilingSearch search(spec, budget, false);
   std::optional<GemmTiling> tiling = search.narrowed(summed);
   return tiling && search.step_count(*tiling) <= most_gemm_steps ? tiling : std::nullopt;
 }
 
-GemmTiling choose_tiling(const GemmSpec& job, const Budget& budget) {
-  const TilingSearch search(job, budget, false);
+GemmTiling choose_tiling(const GemmSpec& spec, const Budget& budget) {
+  const TilingSearch search(spec, budget, false);
   if (!search.fits(search.smallest()))
-    refuse_to_fit(search.footprint(search.smallest()), budget, "a step needs a block of each matrix.");
-  std::optional<GemmTiling> tiling = tiling_of_few_enough_steps(job, budget);
-  if (!tiling) refuse_step_count(job, budget);
+    refuse_to_fit(search.memory_need(search.smallest()), budget, "a step needs a block of each matrix.");
+  std::optional<GemmTiling> tiling = tiling_of_few_enough_steps(spec, budget);
+  if (!tiling) refuse_step_count(spec, budget);
   if (search.step_count(*tiling) > 1) {
     const auto bytes = search.buffer_bytes(search.whole());
     const auto largest =
         static_cast<std::size_t>(std::max_element(bytes.begin(), bytes.end()) - bytes.begin());
     tiling->cut_reason =
-        broken_limits(search.footprint(search.whole()), gemm_array_names.at(largest), budget);
+        broken_limits(search.memory_need(search.whole()), gemm_array_names.at(largest), budget);
     if (tiling->cut_reason.empty()) tiling->cut_reason = "the kernels' 32-bit indices";
   }
   return *tiling;

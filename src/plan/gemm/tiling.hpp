@@ -27,13 +27,14 @@ struct GemmTiling {
 inline constexpr std::uint64_t most_gemm_steps = std::uint64_t{1} << 20U;
 
 /// Whether the job's kernel has a tiling that fits the budget, in few enough steps.
-bool can_tile(const GemmSpec& job, const Budget& budget);
+bool can_tile(const GemmSpec& spec, const Budget& budget);
 
-/// The tiling that moves the fewest bytes. The job has rows and columns. Refuses one that cannot fit.
-GemmTiling choose_tiling(const GemmSpec& job, const Budget& budget);
+/// The tiling that moves the fewest bytes. The product must have rows and columns. Refuses one that cannot
+/// fit.
+GemmTiling choose_tiling(const GemmSpec& spec, const Budget& budget);
 
 /// The widest tiling that fits and has the depths and parts of `summed`, and so gives the same bits.
-std::optional<GemmTiling> tiling_that_sums_like(const GemmTiling& summed, const GemmSpec& job,
+std::optional<GemmTiling> tiling_that_sums_like(const GemmTiling& summed, const GemmSpec& spec,
                                                 const Budget& budget);
 
 /// The sizes of a tiling's scratch buffers, padding included.
@@ -45,6 +46,6 @@ struct GemmScratch {
   [[nodiscard]] std::uint64_t total_bytes() const { return packed_a_bytes + packed_b_bytes + parts_bytes; }
   bool operator==(const GemmScratch&) const = default;
 };
-GemmScratch scratch_of(const GemmSpec& job, const GemmTiling& tiling, const Budget& budget);
+GemmScratch scratch_of(const GemmSpec& spec, const GemmTiling& tiling, const Budget& budget);
 
 }  // namespace clfit::plan

@@ -15,11 +15,11 @@ inline constexpr std::uint64_t entries_per_base = 32;
 
 /// The sizes of a converted matrix. An entry is a nonzero, or padding.
 struct BlockLayout {
-  /// For each block, and then for the end.
+  /// Where each block starts, and then where the last one ends.
   std::vector<std::uint64_t> first_rows{0};
   std::vector<std::uint64_t> first_entries{0};
-  std::uint64_t block_bytes = 0;  ///< Of the record that describes a block. There is one for the end too.
-  std::uint64_t index_bytes = 0;  ///< For each entry.
+  std::uint64_t block_bytes = 0;  ///< The size of a block's record. One more record marks the end.
+  std::uint64_t index_bytes = 0;  ///< The size of an entry's index.
   std::uint64_t value_bytes = 0;
 
   [[nodiscard]] std::size_t block_count() const { return first_rows.size() - 1; }
@@ -31,8 +31,9 @@ struct ConvertedArray {
 };
 
 /// A step's box is its rows, its entries and its blocks. As much of the matrix as fits is kept on the device.
-/// Empty if x, with one block, exceeds the limits.
-std::optional<Plan> plan_converted(const BlockLayout& layout, std::uint64_t columns,
-                                   const SparseOperands& operands, const Budget& budget);
+/// The slices' pieces are in the terms of plan_sparse(), so that the CSR arrays can take them over. The
+/// result is empty if x and one block exceed the limits, or if a piece was not planned for this layout.
+std::optional<Plan> plan_converted(const BlockLayout& layout, const SparseSpec& spec, const Budget& budget,
+                                   const Request& request);
 
 }  // namespace clfit::plan

@@ -9,25 +9,25 @@ namespace {
 
 using StripWindows = std::array<Window, SparseArray::count>;
 
-std::vector<Array> sparse_arrays(const SparseSpec& job) {
+std::vector<Array> sparse_arrays(const SparseSpec& spec) {
   std::vector<Array> arrays;
   arrays.reserve(SparseArray::count);
-  for (const char* name : sparse_array_names) arrays.push_back({name, Access::read, job.value_bytes});
-  arrays[SparseArray::row_offsets].element_bytes = scalar_bytes(job.row_offsets.kind());
-  arrays[SparseArray::column_indices].element_bytes = scalar_bytes(job.column_indices.kind());
+  for (const char* name : sparse_array_names) arrays.push_back({name, Access::read, spec.value_bytes});
+  arrays[SparseArray::row_offsets].element_bytes = scalar_bytes(spec.row_offsets.kind());
+  arrays[SparseArray::column_indices].element_bytes = scalar_bytes(spec.column_indices.kind());
   arrays[SparseArray::tiles].element_bytes = sizeof(TileStart);
   arrays[SparseArray::split_rows].element_bytes = sizeof(SplitRow);
   arrays[SparseArray::carries].access = Access::scratch;
-  arrays[SparseArray::y].access = job.operands.reads_y ? Access::update : Access::overwrite;
+  arrays[SparseArray::y].access = spec.operands.reads_y ? Access::update : Access::overwrite;
   return arrays;
 }
 
-std::array<std::string, 3> sparse_axes(const SparseSpec& job) {
-  return {"rows", "nonzeros", job.operands.vectors > 1 ? "vectors" : ""};
+std::array<std::string, 3> sparse_axes(const SparseSpec& spec) {
+  return {"rows", "nonzeros", spec.operands.vectors > 1 ? "vectors" : ""};
 }
 
 struct SparseWindows {
-  const SparseSpec& job;
+  const SparseSpec& spec;
   const Budget& budget;
   const std::vector<Array>& arrays;
 
@@ -38,14 +38,14 @@ struct SparseWindows {
 
   [[nodiscard]] Window block(const DensePlacement& placement, const Interval& rows,
                              const Interval& vectors) const {
-    return block_window(placement, rows, vectors, job.value_bytes, budget);
+    return block_window(placement, rows, vectors, spec.value_bytes, budget);
   }
 
-  /// The windows that are the same for every panel of vectors. `used_entries` goes through append_tiles().
+  /// The windows that are the same for every panel of vectors. Updates `used_entries` as append_tiles() does.
   StripWindows of_matrix(const Strip& strip, TileTables& tables, std::uint64_t& used_entries) const {
     const std::size_t first_tile = tables.starts.size();
     const std::size_t first_split = tables.split_rows.size();
-    used_entries = append_tiles(job, strip.rows, strip.nonzeros, tables, used_entries);
+    used_entries = append_tiles(spec, strip.rows, strip.nonzeros, tables, used_entries);
     StripWindows windows;
     windows[SparseArray::row_offsets] = run(SparseArray::row_offsets, {strip.rows.begin, strip.rows.end + 1});
     if (!strip.gathers_x)
@@ -66,13 +66,13 @@ struct SparseWindows {
     if (strip.gathers_x) {
       // As if all of the gathered panels lay one after another, so that no two windows share a place.
       const std::uint64_t first =
-          vectors.begin * job.offset(job.rows) + strip.nonzeros.begin * vectors.size();
+          vectors.begin * spec.offset(spec.rows) + strip.nonzeros.begin * vectors.size();
       windows[SparseArray::gathered_x] =
           run(SparseArray::gathered_x, {first, first + strip.nonzeros.size() * vectors.size()});
     } else {
-      windows[SparseArray::x] = block(job.operands.x, strip.x_rows, vectors);
+      windows[SparseArray::x] = block(spec.operands.x, strip.x_rows, vectors);
     }
-    windows[SparseArray::y] = block(job.operands.y, strip.rows, vectors);
+    windows[SparseArray::y] = block(spec.operands.y, strip.rows, vectors);
     return windows;
   }
 };
@@ -83,7 +83,8 @@ std::uint64_t total_bytes(const StripWindows& windows) {
   return bytes;
 }
 
-/// Keeps the whole matrix if it fits, and else as many of its first strips as leave room to stream the rest.
+/// Keeps the whole matrix if it fits, and else as many of its first strips as leave memory to stream the
+/// rest.
 void keep_what_fits(const SparseWindows& maker, const StripCut& cut, std::vector<StripWindows>& matrix) {
   std::uint64_t matrix_bytes = 0;
   for (const StripWindows& windows : matrix) matrix_bytes += total_bytes(windows);
@@ -93,7 +94,7 @@ void keep_what_fits(const SparseWindows& maker, const StripCut& cut, std::vector
     const Strip& strip = cut.strips[index];
     const StripWindows step = maker.with_vectors(matrix[index], strip, {0, cut.panel_vectors});
     const std::uint64_t shared_bytes =
-        strip.x_rows.size() == maker.job.columns ? step[SparseArray::x].device_bytes : 0;
+        strip.x_rows.size() == maker.spec.columns ? step[SparseArray::x].device_bytes : 0;
     vector_bytes = std::max(vector_bytes, total_bytes(step) - total_bytes(matrix[index]));
     streaming_bytes = std::max(
         streaming_bytes,
@@ -112,12 +113,13 @@ void add_strip(const SparseWindows& maker, const StripWindows& matrix, const Str
                const Interval& vectors, std::uint64_t used_entries, Plan& plan) {
   const Box box{strip.rows, strip.nonzeros, vectors};
   const StripWindows windows = maker.with_vectors(matrix, strip, vectors);
-  const std::uint64_t first_nonzero = maker.job.offset(strip.rows.begin);
+  const std::uint64_t first_nonzero = maker.spec.offset(strip.rows.begin);
   if (strip.nonzeros.begin <= first_nonzero) {
     plan.add_slice(box, windows);
-    const bool goes_on = strip.nonzeros.end < maker.job.offset(strip.rows.end);
-    plan.last_part().summation = {used_entries, first_nonzero - strip.nonzeros.begin,
-                                  goes_on ? strip.nonzeros.size() : 0};
+    const bool goes_on = strip.nonzeros.end < maker.spec.offset(strip.rows.end);
+    plan.last_part().summation = SparseSummation{used_entries, first_nonzero - strip.nonzeros.begin,
+                                                 goes_on ? strip.nonzeros.size() : 0}
+                                     .encode();
   } else {
     plan.add_step(box, windows);
   }
@@ -126,24 +128,24 @@ void add_strip(const SparseWindows& maker, const StripWindows& matrix, const Str
   part.weight = saturating_multiply(part.box[0].size() + part.box[1].size(), vectors.size());
 }
 
-/// A piece's strips. They take only their own part of a large x, unless that would move their sums, or would
-/// slow every product with a matrix that stays on the device.
-StripCut strips_of(const SparseSpec& job, const Budget& budget, const Piece& piece, const Request& request) {
-  const std::uint64_t x_bytes = saturating_multiply(job.columns, piece.box[2].size() * job.value_bytes);
-  const std::uint64_t room_bytes = saturating_multiply(request.most_input_bytes, 2);
-  if (x_bytes > room_bytes && room_bytes < budget.free_bytes() && !job.operands.x.on_device &&
-      !job.keeps_matrix) {
+/// A piece's strips. They take only their own part of a large x, unless that would change their reduction
+/// order, or would slow every product with a matrix that stays on the device.
+StripCut strips_of(const SparseSpec& spec, const Budget& budget, const Piece& piece, const Request& request) {
+  const std::uint64_t x_bytes = saturating_multiply(spec.columns, piece.box[2].size() * spec.value_bytes);
+  const std::uint64_t allowed_bytes = saturating_multiply(request.most_input_bytes, 2);
+  if (x_bytes > allowed_bytes && allowed_bytes < budget.free_bytes() && !spec.operands.x.on_device &&
+      !spec.keeps_matrix) {
     Budget smaller = budget;
-    smaller.memory_bytes = budget.reserved_bytes + room_bytes;
-    StripCut cut = cut_into_strips(job, smaller, piece, request.most_weight);
+    smaller.memory_bytes = budget.reserved_bytes + allowed_bytes;
+    StripCut cut = cut_into_strips(spec, smaller, piece, request.most_weight);
     if (!cut.moves_summation) return cut;
   }
-  return cut_into_strips(job, budget, piece, request.most_weight);
+  return cut_into_strips(spec, budget, piece, request.most_weight);
 }
 
-SparsePlan plan_sparse_pieces(const SparseSpec& job, const Budget& budget, const Request& request) {
-  SparsePlan result{Plan(sparse_arrays(job), sparse_axes(job), budget, "")};
-  const SparseWindows maker{job, budget, result.plan.arrays()};
+SparsePlan plan_sparse_pieces(const SparseSpec& spec, const Budget& budget, const Request& request) {
+  SparsePlan result{Plan(sparse_arrays(spec), sparse_axes(spec), budget, "")};
+  const SparseWindows maker{spec, budget, result.plan.arrays()};
   struct Step {
     std::size_t piece;
     Interval vectors;
@@ -154,15 +156,15 @@ SparsePlan plan_sparse_pieces(const SparseSpec& job, const Budget& budget, const
   StripCut all;
   for (std::size_t index = 0; index < request.pieces.size(); ++index) {
     const Piece& piece = request.pieces[index];
-    const StripCut cut = strips_of(job, budget, piece, request);
-    if (cut.moves_summation) result.plan.move_summation();
+    const StripCut cut = strips_of(spec, budget, piece, request);
+    if (cut.moves_summation || SparseSummation::decode(piece).is_converted) result.plan.move_summation();
     all.panel_vectors = std::max(all.panel_vectors, cut.panel_vectors);
     for (std::uint64_t first = piece.box[2].begin; first < piece.box[2].end; first += cut.panel_vectors) {
-      std::uint64_t used_entries = piece.summation[SparseSummation::used_tile_entries];
+      std::uint64_t used_entries = SparseSummation::decode(piece).used_tile_entries;
       for (const Strip& strip : cut.strips) {
         if (!strip.starts_within_tile) used_entries = 0;
         // Another kind of device has tiles of another size.
-        used_entries = std::min(used_entries, job.operands.tile_entries);
+        used_entries = std::min(used_entries, spec.operands.tile_entries);
         steps.push_back(
             {index, {first, std::min(first + cut.panel_vectors, piece.box[2].end)}, used_entries});
         matrix.push_back(maker.of_matrix(strip, result.tables, used_entries));
@@ -170,7 +172,7 @@ SparsePlan plan_sparse_pieces(const SparseSpec& job, const Budget& budget, const
       }
     }
   }
-  if (job.keeps_matrix) keep_what_fits(maker, all, matrix);
+  if (spec.keeps_matrix) keep_what_fits(maker, all, matrix);
   for (std::size_t step = 0; step < steps.size(); ++step) {
     result.plan.begin_piece(steps[step].piece);
     add_strip(maker, matrix[step], all.strips[step], steps[step].vectors, steps[step].used_entries,
@@ -182,13 +184,13 @@ SparsePlan plan_sparse_pieces(const SparseSpec& job, const Budget& budget, const
 
 }  // namespace
 
-SparsePlan plan_sparse(const SparseSpec& job, const Budget& budget, const Request& request) {
-  if (!request.pieces.empty()) return plan_sparse_pieces(job, budget, request);
-  const std::uint64_t vector_count = job.operands.vectors;
-  StripCut cut = job.rows > 0 && vector_count > 0 ? cut_into_strips(job, budget) : StripCut{};
-  SparsePlan result{Plan(sparse_arrays(job), sparse_axes(job), budget, cut.reason)};
+SparsePlan plan_sparse(const SparseSpec& spec, const Budget& budget, const Request& request) {
+  if (!request.pieces.empty()) return plan_sparse_pieces(spec, budget, request);
+  const std::uint64_t vector_count = spec.operands.vectors;
+  StripCut cut = spec.rows > 0 && vector_count > 0 ? cut_into_strips(spec, budget) : StripCut{};
+  SparsePlan result{Plan(sparse_arrays(spec), sparse_axes(spec), budget, cut.reason)};
   if (cut.strips.empty()) return result;
-  const SparseWindows maker{job, budget, result.plan.arrays()};
+  const SparseWindows maker{spec, budget, result.plan.arrays()};
 
   std::vector<StripWindows> matrix;
   matrix.reserve(cut.strips.size());
@@ -196,7 +198,7 @@ SparsePlan plan_sparse(const SparseSpec& job, const Budget& budget, const Reques
     std::uint64_t used_entries = 0;
     matrix.push_back(maker.of_matrix(strip, result.tables, used_entries));
   }
-  if (job.keeps_matrix) keep_what_fits(maker, cut, matrix);
+  if (spec.keeps_matrix) keep_what_fits(maker, cut, matrix);
 
   result.plan.reserve(cut.strips.size() * divide_up(vector_count, cut.panel_vectors));
   for (std::uint64_t first = 0; first < vector_count; first += cut.panel_vectors) {

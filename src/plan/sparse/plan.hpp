@@ -20,6 +20,6 @@ struct SparsePlan {
   [[nodiscard]] const Strip& strip(std::size_t step) const { return strips[step % strips.size()]; }
 };
 
-SparsePlan plan_sparse(const SparseSpec& job, const Budget& budget, const Request& request = {});
+SparsePlan plan_sparse(const SparseSpec& spec, const Budget& budget, const Request& request = {});
 
 }  // namespace clfit::plan

@@ -40,6 +40,26 @@ struct SparseSpec {
   [[nodiscard]] std::uint64_t offset(std::uint64_t row) const { return row_offsets[row]; }
 };
 
+/// The reduction order of a piece, as Piece::summation and so the resume journal store it.
+struct SparseSummation {
+  /// How much of the piece's first tile the rows before it have used.
+  std::uint64_t used_tile_entries = 0;
+  /// How far before its first row the piece's loads start; see Strip::nonzeros.
+  std::uint64_t lead_nonzeros = 0;
+  /// The nonzeros in each step of a row that takes several; zero otherwise.
+  std::uint64_t step_nonzeros = 0;
+  /// The piece was planned for the converted matrix, whose kernel sums in another order than those for CSR.
+  bool is_converted = false;
+
+  [[nodiscard]] std::array<std::uint64_t, 4> encode() const {
+    return {used_tile_entries, lead_nonzeros, step_nonzeros, is_converted ? 1U : 0U};
+  }
+  static SparseSummation decode(const Piece& piece) {
+    const auto& stored = piece.summation;
+    return {stored[0], stored[1], stored[2], stored[3] != 0};
+  }
+};
+
 /// The arrays of a sparse plan, in its order.
 struct SparseArray {
   enum : std::size_t {

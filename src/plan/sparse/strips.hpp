@@ -15,7 +15,7 @@ namespace clfit::plan {
 struct Strip {
   Interval rows;
   /// A strip of a piece starts up to three nonzeros before its first row. The GPU's kernel adds in aligned
-  /// runs of four, and so finds them where they were.
+  /// runs of four, and this keeps those runs, and so the bits, as they are in the whole job.
   Interval nonzeros;
   /// The rows of x that go with the strip.
   Interval x_rows;
@@ -26,27 +26,19 @@ struct Strip {
   bool starts_within_tile = false;
 };
 
-/// What Piece::summation holds.
-struct SparseSummation {
-  enum : std::size_t {
-    used_tile_entries,  ///< Of its first tile, by the rows before it.
-    lead_nonzeros,      ///< See Strip::nonzeros.
-    step_nonzeros,      ///< Of a row that takes several steps; else zero.
-  };
-};
-
 struct StripCut {
   std::vector<Strip> strips;
   /// How many vectors of a block go through the strips at a time.
   std::uint64_t panel_vectors = 1;
   std::string reason;
+  /// The piece's reduction order did not fit, so the last bits may differ.
   bool moves_summation = false;
 };
 
-/// Refuses a job that cannot fit. The job has at least one row and one vector.
-StripCut cut_into_strips(const SparseSpec& job, const Budget& budget);
-/// Likewise for one piece, into strips of at most `most_weight` where they have several rows.
-StripCut cut_into_strips(const SparseSpec& job, const Budget& budget, const Piece& piece,
+/// Cuts a product that has at least one row and one vector. Refuses one that cannot fit.
+StripCut cut_into_strips(const SparseSpec& spec, const Budget& budget);
+/// Cuts one piece. A strip of several rows weighs at most `most_weight`.
+StripCut cut_into_strips(const SparseSpec& spec, const Budget& budget, const Piece& piece,
                          std::uint64_t most_weight);
 
 }  // namespace clfit::plan

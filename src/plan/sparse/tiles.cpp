@@ -10,12 +10,12 @@ std::uint64_t max_tile_count(std::uint64_t entries, std::uint64_t tile_entries) 
   return divide_up(entries, tile_entries - slack_entries(tile_entries));
 }
 
-std::uint64_t append_tiles(const SparseSpec& job, const Interval& rows, const Interval& nonzeros,
+std::uint64_t append_tiles(const SparseSpec& spec, const Interval& rows, const Interval& nonzeros,
                            TileTables& tables, std::uint64_t used_entries) {
   const auto row_start = [&](std::uint64_t row) {
-    return std::clamp(job.offset(rows.begin + row), nonzeros.begin, nonzeros.end) - nonzeros.begin;
+    return std::clamp(spec.offset(rows.begin + row), nonzeros.begin, nonzeros.end) - nonzeros.begin;
   };
-  const std::uint64_t tile_entries = job.operands.tile_entries;
+  const std::uint64_t tile_entries = spec.operands.tile_entries;
   const std::size_t first_start = tables.starts.size();
   const std::size_t first_split = tables.split_rows.size();
   TileStart start{0, static_cast<std::uint32_t>(row_start(0))};

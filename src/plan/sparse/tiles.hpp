@@ -13,7 +13,7 @@
 
 namespace clfit::plan {
 
-/// Where a tile starts, counted from the start of its step. Laid out as in ops/spmv_common.cl.
+/// Where a tile starts, counted from the start of its step. It is laid out as in spmv_common.cl.
 struct TileStart {
   std::uint32_t row;
   std::uint32_t nonzero;
@@ -34,13 +34,13 @@ struct TileTables {
 /// A tile gives up this many entries to end between two rows, so no row of at most this many is split.
 constexpr std::uint64_t slack_entries(std::uint64_t tile_entries) { return tile_entries / 4; }
 
-/// No step of this many entries has more tiles.
+/// The most tiles that a step of this many entries can have.
 std::uint64_t max_tile_count(std::uint64_t entries, std::uint64_t tile_entries);
 
 /// Appends the tiles of one step. `nonzeros` are those of `rows` and perhaps a few before, or a part of those
 /// of a single row. The first tile has `used_entries` in the step before. Returns the same for the next step:
 /// with that, rows are split where they would be if the two steps were one.
-std::uint64_t append_tiles(const SparseSpec& job, const Interval& rows, const Interval& nonzeros,
+std::uint64_t append_tiles(const SparseSpec& spec, const Interval& rows, const Interval& nonzeros,
                            TileTables& tables, std::uint64_t used_entries = 0);
 
 }  // namespace clfit::plan

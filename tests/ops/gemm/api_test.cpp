@@ -98,9 +98,9 @@ TEST(GemmSample, NoticesOneWrongElementAndALossOfPrecision) {
     ops::multiply_dense(Engine(), sample.request());
     EXPECT_TRUE(sample.is_right());
     for (const std::size_t position : {std::size_t{777}, std::size_t{150 * 140 - 1}}) {
-      ops::GemmSample spoilt = sample;
-      spoilt.c.set(position, 0);
-      EXPECT_FALSE(spoilt.is_right());
+      ops::GemmSample damaged = sample;
+      damaged.c.set(position, 0);
+      EXPECT_FALSE(damaged.is_right());
     }
     for (std::size_t index = 0; index < std::size_t{150} * 140; ++index)
       sample.c.set(index, sample.c[index] * (1 + 500 * sample.c.epsilon()));
@@ -123,7 +123,7 @@ TEST(Gemm, RefusesOperandsThatDoNotAgree) {
     gemm(engine, {a, {4, 4}}, {b, {4, 4}}, {c, {4, 4}});
   });
   expect_finding("aliased-arrays", {"B and C"}, [&] { gemm(engine, {c, {4, 4}}, {b, {4, 4}}, {b, {4, 4}}); });
-  expect_finding("does-not-fit", {"--memory"}, [&] {
+  expect_finding("does-not-fit", {"budget is 100 bytes"}, [&] {
     gemm(Engine({.memory_bytes = 100}), {a, {3, 4}}, {b, {4, 5}}, {c, {3, 5}});
   });
 }

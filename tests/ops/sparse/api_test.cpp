@@ -112,7 +112,7 @@ TEST(Spmv, OperandsThatDoNotSuitAreRefused) {
   expect_finding("aliased-arrays", {}, [&] { matrix.multiply(three, three); });
   expect_finding("aliased-arrays", {},
                  [&] { matrix.multiply(std::span(four).first(3), std::span(four).last(3)); });
-  expect_finding("f64-unsupported", {"small chip", "--precision f32"},
+  expect_finding("f64-unsupported", {"small chip", "compute in f32"},
                  [] { ops::check_precision(TypeKind::c128, {.name = "small chip"}); });
 }
 

@@ -81,5 +81,41 @@ TEST(SparseFormats, AnOptimisedMatrixStreamsAndItsPaddingIgnoresInfinities) {
   }
 }
 
+/// Checks the product with an x of ones.
+void expect_row_sums(const WholeMatrix& matrix, const std::vector<float>& y) {
+  for (std::size_t row = 0; row < matrix.rows; ++row)
+    ASSERT_EQ(y[row], std::accumulate(&matrix.values[8 * row], &matrix.values[8 * row] + 8, 0.0F)) << row;
+}
+
+TEST(SparseFormats, ServeEnginesWithATimeoutOrALimitOnLaunches) {
+  const WholeMatrix matrix = banded_matrix();
+  for (const EngineOptions& options : {EngineOptions{.timeout_seconds = 60}, {.max_launch_seconds = 60}}) {
+    const Engine engine(options);
+    choose_kernels_as_for(engine, DeviceType::gpu);
+    SparseMatrix a(engine, matrix.view());
+    EXPECT_EQ(a.optimize().format, SparseFormat::sliced_ell);
+    std::vector<float> y(matrix.rows, -1);
+    const Report report = spmv_job(a, std::vector<float>(matrix.columns, 1), y).run();
+    EXPECT_EQ(report.kernel, "sliced ELL");
+    EXPECT_THAT(report.warnings, testing::IsEmpty());
+    expect_row_sums(matrix, y);
+  }
+}
+
+TEST(SparseFormats, GiveWayToCsrWhileXDoesNotFit) {
+  const Engine engine({.memory_bytes = 2_MiB, .transfer = Transfer::copy});
+  choose_kernels_as_for(engine, DeviceType::gpu);
+  const WholeMatrix matrix = banded_matrix();
+  SparseMatrix a(engine, matrix.view());
+  ASSERT_EQ(a.optimize().format, SparseFormat::sliced_ell);
+  for (const std::size_t taken_bytes : {std::size_t{1_MiB}, std::size_t{0}}) {
+    const DeviceArray<char> taken(engine, taken_bytes);
+    std::vector<float> y(matrix.rows, -1);
+    EXPECT_EQ(a.multiply(std::vector<float>(matrix.columns, 1), y).kernel,
+              taken_bytes > 0 ? "gpu" : "sliced ELL");
+    expect_row_sums(matrix, y);
+  }
+}
+
 }  // namespace
 }  // namespace clfit::test

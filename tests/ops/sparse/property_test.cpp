@@ -5,7 +5,7 @@
 
 #include "ops/sparse/formats/column_blocks.hpp"
 #include "ops/sparse/formats/sliced_ell.hpp"
-#include "ops/sparse/product.hpp"
+#include "ops/sparse/operation.hpp"
 #include "support/cut_again.hpp"
 #include "support/effort.hpp"
 #include "support/pretend.hpp"
@@ -29,7 +29,7 @@ std::vector<Value> random_values(std::size_t count, unsigned seed) {
   return values;
 }
 
-/// A dense block with gaps, which hold NaN: to read one spoils the result, and to write one shows.
+/// A dense block with gaps, which hold NaN: a read or a write of one shows in the result.
 template <class Value>
 struct Block {
   Block(std::size_t rows, std::size_t vectors, bool poisoned)
@@ -106,7 +106,7 @@ void check_products(DeviceType shaped_for, SparseFormat format = SparseFormat::c
     const Block<Value> old_y(pattern.rows, vectors, scaling.beta == Value(0));
 
     const std::uint64_t alignment_bytes = base.device().limits.alignment_bytes;
-    // A converted matrix needs room for all of x and a whole block.
+    // A converted matrix needs memory for all of x and a whole block.
     const unsigned least_shift = format == SparseFormat::csr ? 0 : 5;
     const EngineOptions options{
         .memory_bytes = ((alignment_bytes * draw(32U, 63U)) << draw(least_shift, 8U)) + x.device_bytes() +
@@ -118,12 +118,16 @@ void check_products(DeviceType shaped_for, SparseFormat format = SparseFormat::c
     choose_kernels_as_for(engine, shaped_for);
     const CsrView matrix{pattern.rows, pattern.columns, pattern.row_offsets, pattern.column_indices, values};
     const bool is_repeated = draw(0, 1) == 0;
-    const auto product = detail::make_sparse_product(engine, detail::csr_operand(matrix), is_repeated);
-    if (format == SparseFormat::sliced_ell)
-      product->adopt(ops::to_sliced_ell(detail::csr_operand(matrix), unlimited, unlimited - 1));
-    if (format == SparseFormat::column_blocks)
-      product->adopt(ops::to_column_blocks(detail::csr_operand(matrix),
-                                           ops::spare_slot_count + draw(20U, 90U), draw(1U, 5U)));
+    const auto product_on = [&](const Engine& owner) {
+      const detail::CsrOperand operand = detail::csr_operand(matrix);
+      auto made = ops::make_sparse_product(owner, operand, is_repeated);
+      if (format == SparseFormat::sliced_ell)
+        made->adopt(ops::to_sliced_ell(operand, unlimited, unlimited - 1));
+      if (format == SparseFormat::column_blocks)
+        made->adopt(ops::to_column_blocks(operand, ops::spare_slot_count + draw(20U, 90U), draw(1U, 5U)));
+      return made;
+    };
+    const auto product = product_on(engine);
 
     std::optional<DeviceArray<Value>> device_x;
     if (x.on_device) device_x.emplace(engine, x.elements);
@@ -131,10 +135,11 @@ void check_products(DeviceType shaped_for, SparseFormat format = SparseFormat::c
       std::vector<Value> y = old_y.elements;
       std::optional<DeviceArray<Value>> device_y;
       if (old_y.on_device) device_y.emplace(engine, y);
-      const Report report = product->multiply(
-          {device_x ? detail::storage_of(*device_x) : detail::storage_of(x.elements), x.shape},
-          {device_y ? detail::storage_of(*device_y) : detail::storage_of(y), old_y.shape},
-          {scaling.alpha, scaling.beta});
+      const Report report = ops::multiply_sparse(
+          product, {{device_x ? detail::storage_of(*device_x) : detail::storage_of(x.elements), x.shape},
+                    {device_y ? detail::storage_of(*device_y) : detail::storage_of(y), old_y.shape},
+                    scaling.alpha,
+                    scaling.beta});
       RC_ASSERT(report.peak_device_bytes <= options.memory_bytes);
       converted_count += report.kernel == "sliced ELL" || report.kernel == "column blocks" ? 1 : 0;
       return device_y ? device_y->read() : y;
@@ -147,17 +152,18 @@ void check_products(DeviceType shaped_for, SparseFormat format = SparseFormat::c
     const bool has_same_bits =
         y.empty() || std::memcmp(y.data(), again.data(), y.size() * sizeof(Value)) == 0;
     RC_ASSERT(has_same_bits);
-    if (x.on_device || old_y.on_device || format != SparseFormat::csr || is_simulated()) return;
+    if (x.on_device || old_y.on_device || is_simulated()) return;
     cut_again_count += assert_same_bits_when_cut_again(base, options, y, [&](const Engine& other) {
       choose_kernels_as_for(other, shaped_for);
       std::vector<Value> result = old_y.elements;
-      detail::make_sparse_product(other, detail::csr_operand(matrix), is_repeated)
-          ->multiply({detail::storage_of(x.elements), x.shape}, {detail::storage_of(result), old_y.shape},
-                     {scaling.alpha, scaling.beta});
+      ops::multiply_sparse(product_on(other), {{detail::storage_of(x.elements), x.shape},
+                                               {detail::storage_of(result), old_y.shape},
+                                               scaling.alpha,
+                                               scaling.beta});
       return result;
     });
   });
-  EXPECT_EQ(cut_again_count > 10, format == SparseFormat::csr && !is_simulated());
+  EXPECT_EQ(cut_again_count > 10, format != SparseFormat::column_blocks && !is_simulated());
   EXPECT_EQ(converted_count > 3, format != SparseFormat::csr);
 }
 

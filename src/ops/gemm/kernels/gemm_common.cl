@@ -21,7 +21,7 @@ typedef struct {
   ulong step_stride;
 } Strides;
 
-// The product that one launch works on. It mirrors Pass in gemm_kernels.cpp.
+// The product that one launch works on. It mirrors Pass in ../kernels.cpp.
 typedef struct {
   Strides a;
   Strides b;

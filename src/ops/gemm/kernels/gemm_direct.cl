@@ -1,5 +1,5 @@
 // Reads A and B where they lie, on any device. It serves products that are too small or too thin to repay
-// packing, and budgets with no room for it. A work-item sums 4 x 4 results over one part of the depth.
+// packing, and budgets too small for it. A work-item sums 4 x 4 results over one part of the depth.
 //
 // With INTERLEAVED_PARTS, as suits a GPU, the parts take turns step by step, so that neighbouring work-items
 // read neighbouring elements. Otherwise a part is one stretch.

@@ -8,7 +8,7 @@
 // every sum that depends on it; a tile that ends with a NaN is computed again by plain arithmetic.
 
 // OpenCL's compiler cannot target these instructions. They pass through it as comments, which the host
-// turns back into code (see gemm_kernels.cpp).
+// turns back into code (see ../kernels.cpp).
 #define SM_90A(instructions) "\n//sm_90a " instructions "\n"
 
 // Between these, no product of parts is subnormal and no sum overflows.
@@ -114,7 +114,7 @@ INLINE void multiply_slab(local const uint4* stage, float* slab_sums) {
   UNROLLED for (uint index = 0; index < ITEM_SUMS; ++index) slab_sums[index] = pinned(slab_sums[index]);
 }
 
-// The same sums from the original operands, by fused multiply-adds. `slabs` has room for two.
+// The same sums from the original operands, by fused multiply-adds. `slabs` holds two slabs.
 INLINE void multiply_plainly(Pass pass, Tile tile, global const float* a, global const float* b, uint row,
                              uint column, local float* slabs, float sums[2][ITEM_COLUMNS]) {
   local float* slab_a = slabs;

@@ -8,7 +8,7 @@
 
 namespace clfit::ops {
 
-/// Empty where CSR is expected to be as fast. The choice depends on the matrix and the target alone.
+/// The result is empty where CSR is expected to be as fast. It depends on the matrix and the target alone.
 std::optional<ConvertedMatrix> convert_if_worthwhile(const detail::CsrOperand& matrix, const Target& target,
                                                      const OptimizeOptions& options);
 

@@ -12,7 +12,7 @@ namespace {
 using plan::ConvertedArray;
 using plan::entries_per_base;
 
-/// As in ops/spmv_column_blocks.cl.
+/// A block's record. It is laid out as in spmv_column_blocks.cl.
 struct ColumnBlock {
   std::uint64_t first_entry;
   std::uint64_t first_row;
@@ -45,7 +45,7 @@ std::vector<std::uint64_t> cut_into_blocks(const detail::CsrOperand& matrix, std
     return first_rows;
   };
   const std::uint64_t block_count = round_up(cut(most_block_nonzeros).size() - 1, compute_units);
-  // The smallest blocks of which there are no more than that.
+  // Takes the smallest block size that gives at most that many blocks.
   const std::uint64_t nonzeros = matrix.row_offsets[matrix.rows] - matrix.row_offsets[0];
   const std::uint64_t least_nonzeros =
       std::min(nonzeros / std::max<std::uint64_t>(block_count, 1), most_block_nonzeros);
@@ -55,7 +55,7 @@ std::vector<std::uint64_t> cut_into_blocks(const detail::CsrOperand& matrix, std
              }));
 }
 
-/// The block's nonzeros by column. Sets its spare slots.
+/// Returns the block's nonzeros sorted by column, and assigns its spare slots.
 std::vector<SortedEntry> sorted_entries(const detail::CsrOperand& matrix, ColumnBlock& block) {
   const std::uint64_t nonzeros =
       matrix.row_offsets[block.first_row + block.row_count] - matrix.row_offsets[block.first_row];
@@ -81,7 +81,7 @@ std::vector<SortedEntry> sorted_entries(const detail::CsrOperand& matrix, Column
   return entries;
 }
 
-/// Calls `visit` with each run: up to 32 entries within reach of the first one's column.
+/// Calls `visit` with each run: up to 32 entries whose columns are within 16 bits of the first one's.
 template <class Visitor>
 void for_each_column_run(std::span<const SortedEntry> entries, Visitor visit) {
   while (!entries.empty()) {

@@ -1,10 +1,10 @@
 // Column-sorted blocks, for f32 matrices whose columns are scattered.
 //
 // In CSR order every nonzero of such a matrix fetches another cache line of x. Here a block is as many rows
-// as have room for their sums, or slots, in local memory, and its entries are sorted by column. An entry's
+// as can keep their sums, or slots, in local memory, and its entries are sorted by column. An entry's
 // index is its slot in the upper 16 bits, and in the lower its offset from the base column of its run of 32.
 // A long row is spread over spare slots, so that work-items seldom add to the same one at once.
-// ops/spmv_column_blocks.cl reads this.
+// spmv_column_blocks.cl reads this.
 #pragma once
 
 #include <cstdint>

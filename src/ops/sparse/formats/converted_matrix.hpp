@@ -26,14 +26,14 @@ struct ConvertedMatrix {
     return reinterpret_cast<Element*>(arrays.at(array).get());
   }
 
-  /// Aligned for the kernels' widest loads.
+  /// The unit of allocation, which is aligned for the kernels' widest loads.
   struct alignas(64) Line {
     std::array<std::byte, 64> bytes;
   };
 
   SparseFormat format = SparseFormat::csr;
   plan::BlockLayout layout;
-  /// In the order of plan::ConvertedArray.
+  /// They are in the order of plan::ConvertedArray.
   std::array<std::unique_ptr<Line[]>, plan::ConvertedArray::x> arrays;
   /// The most sums that a block of column_blocks holds in local memory.
   std::uint64_t slot_count = 0;

@@ -1,106 +1,67 @@
-// SparseMatrix::optimize: converts a matrix, and measures what that gains.
+#include "ops/sparse/formats/optimize.hpp"
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <utility>
 
 #include "base/element_type.hpp"
-#include "exec/executor.hpp"
 #include "ops/sparse/formats/choice.hpp"
-#include "ops/sparse/product.hpp"
+#include "ops/sparse/formats/converted_kernel.hpp"
+#include "ops/sparse/operation.hpp"
 
-namespace clfit::detail {
+namespace clfit::ops {
 namespace {
 
-/// Zeros, on the device if there is plenty of room, so that transfers do not drown the difference.
-class TrialVector {
- public:
-  TrialVector(const Engine& engine, std::size_t entries, std::size_t value_bytes)
-      : operand_{{.size_bytes = entries * value_bytes}, {.rows = entries}} {
-    const std::size_t size_bytes = operand_.storage.size_bytes;
-    if (has_room(device_state(engine), size_bytes)) {
-      operand_.storage.device = on_device_.emplace(engine, size_bytes, nullptr).handle();
-    } else {
-      on_host_.resize(size_bytes);
-      operand_.storage.host = on_host_.data();
-    }
-  }
-
-  [[nodiscard]] const DenseOperand& operand() const { return operand_; }
-
- private:
-  static bool has_room(DeviceState& engine, std::size_t size_bytes) {
-    const std::lock_guard lock(engine.mutex);
-    return engine.budget.admits({8 * engine.budget.padded(size_bytes), engine.budget.padded(size_bytes)});
-  }
-
-  DenseOperand operand_;
-  std::optional<DeviceBytes> on_device_;
-  std::vector<std::byte> on_host_;
-};
+/// A vector of zeros to time products with. It is on the device if that has plenty of memory, so that
+/// transfers do not hide the difference between formats.
+detail::DenseOperand zero_vector(const Engine& engine, std::size_t entries, std::size_t value_bytes) {
+  const std::size_t size_bytes = entries * value_bytes;
+  std::unique_lock lock(device_state(engine).mutex);
+  const plan::Budget budget = device_state(engine).budget;
+  lock.unlock();
+  return {budget.admits({8 * budget.padded(size_bytes), budget.padded(size_bytes)})
+              ? detail::storage_of(DeviceArray<std::byte>(engine, size_bytes))
+              : detail::storage_of(std::vector<std::byte>(size_bytes)),
+          {.rows = entries}};
+}
 
 }  // namespace
 
-void SparseProduct::adopt(std::optional<ops::ConvertedMatrix> matrix) {
-  const std::lock_guard lock(device_state(engine_).mutex);
-  converted_.reset();
-  if (!matrix) return;
-  converted_ = std::make_unique<ops::ConvertedProduct>(device_state(engine_), matrix_, std::move(*matrix));
-  plans_.front() = {};
-}
-
-ops::Target SparseProduct::target() const {
-  const std::lock_guard lock(device_state(engine_).mutex);
-  return ops::Tuning::of(device_state(engine_)).target();
-}
-
-bool SparseProduct::try_to_adopt(ops::ConvertedMatrix matrix) {
-  try {
-    adopt(std::move(matrix));
-    return true;
-  } catch (const Error& error) {
-    // A device that has less local memory than was hoped for stays with CSR.
-    if (error.finding().id != FindingId::build_error) throw;
-    return false;
-  }
-}
-
-void SparseProduct::convert(const OptimizeOptions& options) {
-  if (auto converted = ops::convert_if_worthwhile(matrix_, target(), options))
-    try_to_adopt(std::move(*converted));
-}
-
-Optimization SparseProduct::optimize(const OptimizeOptions& options) {
+Optimization optimize_product(const std::shared_ptr<SparseProduct>& product, const Target& target,
+                              const OptimizeOptions& options) {
   using Clock = std::chrono::steady_clock;
   const auto seconds_since = [](Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
   };
-  if (!exec::needs_no_supervisor(engine_)) return {};
-  adopt(std::nullopt);
-  const ops::Target device = target();
+  const Engine& engine = product->engine();
+  const detail::CsrOperand& matrix = product->matrix();
+  // Ranks must all run the same products, and here each would decide by its own device and clock.
+  if (engine_state(engine).coordinator) return {};
+  product->adopt(std::nullopt);
   Clock::time_point start = Clock::now();
-  std::optional<ops::ConvertedMatrix> converted = ops::convert_if_worthwhile(matrix_, device, options);
+  std::optional<ConvertedMatrix> converted = convert_if_worthwhile(matrix, target, options);
   Optimization result{.seconds = seconds_since(start)};
   if (!converted) return result;
 
-  const TrialVector x(engine_, matrix_.columns, scalar_bytes(matrix_.value_kind));
-  const TrialVector y(engine_, matrix_.rows, scalar_bytes(matrix_.value_kind));
-  const auto product = [&] { return multiply(x.operand(), y.operand(), {}); };
+  const detail::SparseCall call{zero_vector(engine, matrix.columns, scalar_bytes(matrix.value_kind)),
+                                zero_vector(engine, matrix.rows, scalar_bytes(matrix.value_kind))};
   const auto least_seconds = [&] {
-    // The first also uploads the matrix. Quick products are repeated until their noise is small.
-    double least = product().seconds;
+    // The first product also uploads the matrix. Quick ones are repeated until their noise is small.
+    double least = multiply_sparse(product, call).seconds;
     for (int count = 0; count < 1 || (count < 20 && least < 0.01); ++count)
-      least = std::min(least, product().seconds);
+      least = std::min(least, multiply_sparse(product, call).seconds);
     return least;
   };
   const double csr_seconds = least_seconds();
 
   start = Clock::now();
   const SparseFormat format = converted->format;
-  if (!try_to_adopt(std::move(*converted))) return result;
-  const bool fits = product().kernel == converted_->name();
+  product->adopt(std::move(converted));
+  const bool is_used = multiply_sparse(product, call).kernel == converted_kernel_name(format);
   result.seconds += seconds_since(start);
-  if (!fits) {
-    adopt(std::nullopt);
+  if (!is_used) {
+    product->adopt(std::nullopt);
     return result;
   }
   result.format = format;
@@ -110,4 +71,4 @@ Optimization SparseProduct::optimize(const OptimizeOptions& options) {
   return result;
 }
 
-}  // namespace clfit::detail
+}  // namespace clfit::ops

@@ -1,5 +1,6 @@
-// One vector of floats, and a matrix in column-sorted blocks (ops/column_blocks.hpp): a work-group for each
-// block. Neighbouring work-items read neighbouring entries of x, and add to their rows' sums in local memory.
+// One vector of floats, and a matrix in column-sorted blocks (formats/column_blocks.hpp): a work-group for
+// each block. Neighbouring work-items read neighbouring entries of x, and add to their rows' sums in local
+// memory.
 //
 // The host defines:
 //   GROUP_ITEMS  work-items in a group

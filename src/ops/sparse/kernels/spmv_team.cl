@@ -1,5 +1,5 @@
 // A block of vectors, shaped for GPUs. A team of work-items shares a row, and each takes 16 bytes' worth of
-// adjacent vectors. This goes before spmv_team_rows.cl or spmv_team_tiles.cl, which deal the rows to the
+// adjacent vectors. This goes before spmv_team_rows.cl or spmv_team_tiles.cl, which assign the rows to the
 // teams; both add a row's products in the same order.
 //
 // The host defines:
@@ -124,7 +124,7 @@ __attribute__((always_inline)) static void finish_entries(global Value* y, Vecto
   }
 }
 
-// For a team that has a tile.
+// Only a team that has a tile calls this.
 __attribute__((always_inline)) static void leave_carries(global Value* carries, uint vector_count,
                                                          Share share, const Value* sums) {
 #pragma unroll

@@ -1,5 +1,5 @@
-// Short rows get a team each, so that neighbouring teams read neighbouring memory. The other rows are dealt
-// out in tiles.
+// Short rows get a team each, so that neighbouring teams read neighbouring memory. The other rows are
+// assigned in tiles.
 //
 // The host defines:
 //   SHORT_ROW_NONZEROS  no row of at most this many is split between tiles

@@ -14,15 +14,15 @@
 namespace clfit::ops {
 
 /// An array of f32 or f64, chosen at run time, that is read and written as double.
-class RealArray {
+class FloatArray {
  public:
-  /// All NaN.
-  RealArray(TypeKind kind, std::size_t size)
+  /// Every element starts as NaN.
+  FloatArray(TypeKind kind, std::size_t size)
       : is_f32_(kind == TypeKind::f32), bytes_(size * scalar_bytes(kind), std::byte{0xff}) {}
 
-  /// Uniform in [-1, 1].
-  static RealArray random(TypeKind kind, std::size_t size, unsigned seed) {
-    RealArray array(kind, size);
+  /// The elements are uniform in [-1, 1].
+  static FloatArray random(TypeKind kind, std::size_t size, unsigned seed) {
+    FloatArray array(kind, size);
     std::minstd_rand engine(seed);
     for (std::size_t index = 0; index < size; ++index)
       array.set(index, static_cast<double>(engine()) * 0x1p-30 - 1);
@@ -44,14 +44,14 @@ class RealArray {
   [[nodiscard]] detail::Storage storage() { return {bytes_.data(), nullptr, bytes_.size()}; }
 
  private:
-  template <class Real>
-  [[nodiscard]] Real get(std::size_t index) const {
-    Real value;
+  template <class Float>
+  [[nodiscard]] Float get(std::size_t index) const {
+    Float value;
     std::memcpy(&value, &bytes_[index * sizeof value], sizeof value);
     return value;
   }
-  template <class Real>
-  void put(std::size_t index, Real value) {
+  template <class Float>
+  void put(std::size_t index, Float value) {
     std::memcpy(&bytes_[index * sizeof value], &value, sizeof value);
   }
 

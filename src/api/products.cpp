@@ -1,0 +1,268 @@
+// The dense and sparse products, for typed views and for untyped arrays.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+#include "base/arithmetic.hpp"
+#include "base/element_type.hpp"
+#include "base/error.hpp"
+#include "clfit/gemm.hpp"
+#include "clfit/sparse.hpp"
+#include "io/file/error.hpp"
+#include "io/file/scratch.hpp"
+#include "io/text/c_number.hpp"
+#include "io/text/number_text.hpp"
+#include "ops/gemm/product.hpp"
+#include "ops/sparse/matrix.hpp"
+#include "ops/sparse/operation.hpp"
+
+namespace clfit {
+namespace {
+
+template <class Value>
+ops::GemmRequest typed_gemm_request(DenseView<const Value>& a, DenseView<const Value>& b, DenseView<Value>& c,
+                                    const GemmOptions<Value>& options) {
+  using detail::Internals;
+  return {detail::kind_of<Value>(),
+          std::move(Internals::state_of(a)),
+          std::move(Internals::state_of(b)),
+          std::move(Internals::state_of(c)),
+          {options.alpha, options.beta, options.transpose_a, options.transpose_b, options.plain_fma}};
+}
+
+/// Refuses an array whose elements are not single numbers of one of these kinds, or that has no memory.
+detail::Storage operand_storage(std::string_view name, const ConstArrayView& array,
+                                std::initializer_list<TypeKind> kinds) {
+  const ElementType& type = array.type;
+  if (std::ranges::count(kinds, type.kind) == 0 || type.lanes != 1 ||
+      type.size_bytes != scalar_bytes(type.kind)) {
+    std::vector<std::string> names(kinds.size());
+    std::ranges::transform(kinds, names.begin(), kind_name);
+    refuse(FindingId::wrong_element_type,
+           fmt::format("{} has elements of {} bytes and type {}, but this product needs {}.", name,
+                       type.size_bytes, kind_name(type.kind), fmt::join(names, " or ")),
+           "convert the arrays with converted(); product_kind() gives a type that suits all the values.");
+  }
+  const std::uint64_t size_bytes = saturating_multiply(array.element_count(), type.size_bytes);
+  if (size_bytes == unlimited)
+    refuse(FindingId::size_too_large,
+           fmt::format("{} has shape {}, which no memory can hold.", name, format_shape(array.shape)),
+           "check the shape.");
+  if (array.data == nullptr && size_bytes > 0)
+    refuse(FindingId::usage,
+           fmt::format("{} has shape {}, but its data is null.", name, format_shape(array.shape)),
+           "point the view at the array.");
+  return {.host = static_cast<std::byte*>(const_cast<void*>(array.data)),
+          .size_bytes = size_bytes,
+          .owner = array.owner};
+}
+
+/// A matrix as it is stored. A vector is a row if `is_row`, and a column otherwise.
+DenseShape stored_shape(const ConstArrayView& array, bool is_row = false) {
+  if (array.shape.size() == 2) return {array.shape[0], array.shape[1], array.layout};
+  return is_row ? DenseShape{1, array.element_count()} : DenseShape{array.element_count(), 1};
+}
+
+IndexView checked_indices(std::string_view name, const ConstArrayView& array) {
+  IndexView indices;
+  detail::Internals::state_of(indices) = {
+      operand_storage(name, array, {TypeKind::i32, TypeKind::u32, TypeKind::i64, TypeKind::u64}),
+      array.type.kind};
+  return indices;
+}
+
+[[noreturn]] void refuse_result_shape(std::string_view name, const ArrayView& given,
+                                      const std::vector<std::size_t>& shape) {
+  refuse(FindingId::shape_mismatch,
+         fmt::format("the product has shape {}, but {} has shape {}.", format_shape(shape), name,
+                     format_shape(given.shape)),
+         "pass an array of the product's shape.");
+}
+
+/// Refuses a factor that single precision would turn into infinity or zero, or that is complex in a real
+/// product.
+void check_factor(std::string_view name, std::complex<double> factor, TypeKind kind) {
+  const bool is_real_factor = factor.imag() == 0;
+  converted({&factor, numeric_type(is_real_factor ? TypeKind::f64 : TypeKind::c128)}, kind, name);
+}
+
+}  // namespace
+
+TypeKind product_kind(const std::vector<TypeKind>& inputs, std::optional<TypeKind> precision) {
+  if (precision && precision != TypeKind::f32 && precision != TypeKind::f64)
+    refuse(FindingId::usage, fmt::format("{} is not a precision of products.", kind_name(*precision)),
+           "choose f32 or f64.");
+  const auto is_narrow = [](TypeKind kind) {
+    return kind == TypeKind::f16 || part_kind(kind) == TypeKind::f32;
+  };
+  const bool is_wide = precision ? precision == TypeKind::f64 : !std::ranges::all_of(inputs, is_narrow);
+  if (std::ranges::any_of(inputs, is_complex)) return is_wide ? TypeKind::c128 : TypeKind::c64;
+  return is_wide ? TypeKind::f64 : TypeKind::f32;
+}
+
+Report gemm(const Engine& engine, DenseView<const float> a, DenseView<const float> b, DenseView<float> c,
+            const GemmOptions<float>& options) {
+  return ops::multiply_dense(engine, typed_gemm_request(a, b, c, options));
+}
+
+Report gemm(const Engine& engine, DenseView<const double> a, DenseView<const double> b, DenseView<double> c,
+            const GemmOptions<double>& options) {
+  return ops::multiply_dense(engine, typed_gemm_request(a, b, c, options));
+}
+
+Job gemm_job(const Engine& engine, DenseView<const float> a, DenseView<const float> b, DenseView<float> c,
+             const GemmOptions<float>& options) {
+  return ops::make_gemm_job(engine, typed_gemm_request(a, b, c, options));
+}
+
+Job gemm_job(const Engine& engine, DenseView<const double> a, DenseView<const double> b, DenseView<double> c,
+             const GemmOptions<double>& options) {
+  return ops::make_gemm_job(engine, typed_gemm_request(a, b, c, options));
+}
+
+Job gemm_job(const Engine& engine, const ConstArrayView& a, const ConstArrayView& b, const ArrayView& c,
+             const GemmOptions<double>& options) {
+  const std::vector<std::size_t> shape = gemm_result_shape(a, b, options);
+  const TypeKind kind = a.type.kind;
+  // Storing a vector the other way round undoes its transposition.
+  ops::GemmRequest request{
+      kind,
+      {operand_storage("A", a, {TypeKind::f32, TypeKind::f64}), stored_shape(a, !options.transpose_a)},
+      {operand_storage("B", b, {kind}), stored_shape(b, options.transpose_b)},
+      {operand_storage("C", c, {kind})},
+      options,
+      {a, b, c}};
+  const std::size_t rows = a.shape.size() == 2 ? shape.front() : 1;
+  const std::size_t columns = b.shape.size() == 2 ? shape.back() : 1;
+  if (c.shape != shape && c.shape != std::vector{rows, columns}) refuse_result_shape("C", c, shape);
+  request.c.shape = {rows, columns, c.layout};
+  // A vector gets the same strides, and so the same bits, whether or not it is transposed.
+  if (a.shape.size() == 1 && options.transpose_a) request.a.shape.layout = Layout::column_major;
+  if (b.shape.size() == 1 && options.transpose_b) request.b.shape.layout = Layout::column_major;
+  check_factor("alpha", options.alpha, kind);
+  check_factor("beta", options.beta, kind);
+  return ops::make_gemm_job(engine, std::move(request));
+}
+
+std::vector<std::size_t> gemm_result_shape(const ConstArrayView& a, const ConstArrayView& b,
+                                           const GemmOptions<double>& options, std::string_view a_name,
+                                           std::string_view b_name) {
+  const auto factor = [](const ConstArrayView& array, std::string_view name, bool transposed, bool is_left) {
+    if (array.shape.size() != 1 && array.shape.size() != 2) {
+      refuse(FindingId::shape_mismatch,
+             fmt::format("{} has shape {}, which is neither a matrix nor a vector.", name,
+                         format_shape(array.shape)),
+             "give an array of one or two dimensions.");
+    }
+    DenseShape sides = stored_shape(array, is_left);
+    transposed &= array.shape.size() == 2;
+    if (transposed) std::swap(sides.rows, sides.columns);
+    return std::pair{sides, fmt::format("{}{} is {} x {}", name, transposed ? " transposed" : "", sides.rows,
+                                        sides.columns)};
+  };
+  const auto [left, left_text] = factor(a, a_name, options.transpose_a, true);
+  const auto [right, right_text] = factor(b, b_name, options.transpose_b, false);
+  std::vector<std::size_t> shape;
+  if (a.shape.size() == 2) shape.push_back(left.rows);
+  if (b.shape.size() == 2) shape.push_back(right.columns);
+  if (left.columns == right.rows) return shape;
+  const Fix hint = shape.size() < 2 ? Fix()
+                   : left.columns == right.columns
+                       ? Fix("; transposing B would do ({})", {{Option::transpose_b}})
+                   : left.rows == right.rows ? Fix("; transposing A would do ({})", {{Option::transpose_a}})
+                   : left.rows == right.columns ? Fix("; the other order would do")
+                                                : Fix();
+  refuse(FindingId::shape_mismatch,
+         fmt::format("{} and {}, but {} columns cannot meet {} rows.", left_text, right_text, left.columns,
+                     right.rows),
+         Fix("B needs as many rows as A has columns") + hint + ".");
+}
+
+double parse_factor(std::string_view text, TypeKind kind, std::string_view name) {
+  double value = 0;
+  const auto fault = io::parse_number(io::plain_number(text), {product_kind({}, kind)}, value);
+  if (!fault) return value;
+  if (fault == io::NumberFault::not_a_number) {
+    refuse(FindingId::usage, fmt::format("{} is {}, which is not a number.", name, io::excerpt(text)),
+           "write it like 2, -0.5 or 1e-3.");
+  }
+  refuse(FindingId::value_out_of_range,
+         fmt::format("{} is {}, which {} cannot hold.", name, text, kind_name(kind)),
+         fault == io::NumberFault::whole_changes ? Fix("end it in .0 to have it rounded.")
+         : kind == TypeKind::f32                 ? Fix("compute in f64 ({}).", {{Option::precision, "f64"}})
+                                                 : Fix("scale the matrices instead."));
+}
+
+Report detail::multiply_once(const Engine& engine, const CsrOperand& matrix, SparseCall call) {
+  return ops::multiply_sparse(ops::make_sparse_product(engine, matrix, false), std::move(call));
+}
+
+std::shared_ptr<detail::SparseMatrixState> detail::make_sparse_matrix(const Engine& engine,
+                                                                      const CsrOperand& matrix,
+                                                                      bool is_kept) {
+  return std::make_shared<SparseMatrixState>(engine, matrix, is_kept);
+}
+
+Report detail::multiply(SparseMatrixState& matrix, SparseCall call) {
+  return ops::multiply_sparse(matrix.current(), std::move(call));
+}
+
+Job detail::make_sparse_job(std::shared_ptr<SparseMatrixState> matrix, SparseCall call) {
+  return ops::make_sparse_job(std::move(matrix), std::move(call), {});
+}
+
+void detail::refresh(SparseMatrixState& matrix) { matrix.refresh(); }
+
+Optimization detail::optimize(SparseMatrixState& matrix, const OptimizeOptions& options) {
+  return matrix.optimize(options);
+}
+
+Job spmv_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView& x, const ArrayView& y,
+             const Scaling<std::complex<double>>& scaling) {
+  if (const std::vector<std::size_t> shape = spmv_result_shape(matrix, x); y.shape != shape)
+    refuse_result_shape("y", y, shape);
+  const TypeKind kind = matrix.values.type.kind;
+  const detail::Storage values = operand_storage(
+      "the array of values", matrix.values, {TypeKind::f32, TypeKind::f64, TypeKind::c64, TypeKind::c128});
+  detail::SparseCall call{{operand_storage("x", x, {kind}), stored_shape(x)},
+                          {operand_storage("y", y, {kind}), stored_shape(y)},
+                          scaling.alpha,
+                          scaling.beta};
+  check_factor("alpha", scaling.alpha, kind);
+  check_factor("beta", scaling.beta, kind);
+  const detail::CsrOperand operand{matrix.rows,
+                                   matrix.columns,
+                                   checked_indices("the array of row offsets", matrix.row_offsets),
+                                   checked_indices("the array of column indices", matrix.column_indices),
+                                   values.host,
+                                   matrix.values.element_count(),
+                                   kind,
+                                   values.owner};
+  return ops::make_sparse_job(detail::make_sparse_matrix(engine, operand, false), std::move(call),
+                              {matrix.values, matrix.row_offsets, matrix.column_indices, x, y});
+}
+
+std::vector<std::size_t> spmv_result_shape(const CsrArrays& matrix, const ConstArrayView& x,
+                                           std::string_view matrix_name, std::string_view x_name) {
+  std::vector<std::size_t> shape = x.shape;
+  if ((shape.size() != 1 && shape.size() != 2) || shape[0] != matrix.columns) {
+    refuse(FindingId::shape_mismatch,
+           fmt::format("{} is {} x {}, but {} has shape {}.", matrix_name, matrix.rows, matrix.columns,
+                       x_name, format_shape(shape)),
+           fmt::format("x must be a vector of {0} entries or a matrix of {0} rows{1}.", matrix.columns,
+                       shape.size() == 2 && shape[1] == matrix.columns ? ": transpose it" : ""));
+  }
+  shape[0] = matrix.rows;
+  return shape;
+}
+
+ConstArrayView vector_of_ones(std::size_t count, TypeKind kind) {
+  const auto bytes = std::make_shared<io::Scratch>(io::Place{"x"}, "the vector of ones", count);
+  std::fill_n(bytes->as<std::uint8_t>(), count, 1);
+  return converted({bytes->as<void>(), numeric_type(TypeKind::u8), {count}, Layout::row_major, bytes}, kind,
+                   "x");
+}
+
+}  // namespace clfit

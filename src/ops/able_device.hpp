@@ -1,0 +1,23 @@
+// Passing over a first device that cannot run a product.
+#pragma once
+
+#include <memory>
+#include <tuple>
+
+#include "checkpoint/job.hpp"
+#include "exec/first_device.hpp"
+
+namespace clfit::ops {
+
+/// The engine without the leading devices for which the operation cannot be planned. Device arrays live on
+/// the first device, so with those the engine stays as it is.
+inline Engine able_engine(const Engine& engine, const std::shared_ptr<exec::Operation>& operation,
+                          bool has_device_arrays) {
+  if (engine.device_count() == 1 || has_device_arrays) return engine;
+  return exec::on_first_able_device(engine, [&](const Engine& candidate) {
+    std::ignore = make_job(candidate, operation).plan();
+    return candidate;
+  });
+}
+
+}  // namespace clfit::ops
