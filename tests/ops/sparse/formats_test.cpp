@@ -7,6 +7,9 @@
 
 #include "base/bytes.hpp"
 #include "ops/sparse/formats/choice.hpp"
+#include "ops/sparse/formats/sliced_ell.hpp"
+#include "ops/sparse/operation.hpp"
+#include "support/cut_again.hpp"
 #include "support/pretend.hpp"
 
 namespace clfit::test {
@@ -113,6 +116,29 @@ TEST(SparseFormats, GiveWayToCsrWhileXDoesNotFit) {
     std::vector<float> y(matrix.rows, -1);
     EXPECT_EQ(a.multiply(std::vector<float>(matrix.columns, 1), y).kernel,
               taken_bytes > 0 ? "gpu" : "sliced ELL");
+    expect_row_sums(matrix, y);
+  }
+}
+
+TEST(SparseFormats, LeaveTheirPiecesToCsrWithAWarningUnderASmallerBudget) {
+  struct KeptCutOfOneRun : KeptCut {
+    [[nodiscard]] bool is_resumable() const override { return false; }
+  };
+  const auto coordinator = std::make_shared<KeptCutOfOneRun>();
+  const WholeMatrix matrix = banded_matrix();
+  const detail::CsrOperand operand = detail::csr_operand(matrix.view());
+  const std::vector<float> x(matrix.columns, 1);
+  for (const bool fits_x : {true, false}) {
+    const Engine engine({.memory_bytes = fits_x ? 1300_KiB : 1_MiB});
+    engine_state(engine).coordinator = coordinator;
+    const WaitForWorkers before_the_engine_ends;
+    const auto product = ops::make_sparse_product(engine, operand, true);
+    product->adopt(ops::to_sliced_ell(operand, unlimited, unlimited - 1));
+    std::vector<float> y(matrix.rows, -1);
+    const Report report = ops::multiply_sparse(
+        product, {{detail::storage_of(x), {x.size()}}, {detail::storage_of(y), {y.size()}}});
+    EXPECT_EQ(report.kernel == "sliced ELL", fits_x);
+    EXPECT_EQ(std::ranges::count(report.warnings, "summation-changed", &Finding::id), fits_x ? 0 : 1);
     expect_row_sums(matrix, y);
   }
 }
