@@ -7,6 +7,9 @@
 
 #include "base/bytes.hpp"
 #include "ops/sparse/formats/choice.hpp"
+#include "ops/sparse/formats/sliced_ell.hpp"
+#include "ops/sparse/operation.hpp"
+#include "support/cut_again.hpp"
 #include "support/pretend.hpp"
 
 namespace clfit::test {
@@ -78,6 +81,65 @@ TEST(SparseFormats, AnOptimisedMatrixStreamsAndItsPaddingIgnoresInfinities) {
   EXPECT_TRUE(std::isnan(y[1]));
   for (std::size_t row = 2; row < matrix.rows; ++row) {
     ASSERT_EQ(y[row], 2 * std::accumulate(&matrix.values[8 * row], &matrix.values[8 * row] + 8, 0.0F)) << row;
+  }
+}
+
+/// Checks the product with an x of ones.
+void expect_row_sums(const WholeMatrix& matrix, const std::vector<float>& y) {
+  for (std::size_t row = 0; row < matrix.rows; ++row)
+    ASSERT_EQ(y[row], std::accumulate(&matrix.values[8 * row], &matrix.values[8 * row] + 8, 0.0F)) << row;
+}
+
+TEST(SparseFormats, ServeEnginesWithATimeoutOrALimitOnLaunches) {
+  const WholeMatrix matrix = banded_matrix();
+  for (const EngineOptions& options : {EngineOptions{.timeout_seconds = 60}, {.max_launch_seconds = 60}}) {
+    const Engine engine(options);
+    choose_kernels_as_for(engine, DeviceType::gpu);
+    SparseMatrix a(engine, matrix.view());
+    EXPECT_EQ(a.optimize().format, SparseFormat::sliced_ell);
+    std::vector<float> y(matrix.rows, -1);
+    const Report report = spmv_job(a, std::vector<float>(matrix.columns, 1), y).run();
+    EXPECT_EQ(report.kernel, "sliced ELL");
+    EXPECT_THAT(report.warnings, testing::IsEmpty());
+    expect_row_sums(matrix, y);
+  }
+}
+
+TEST(SparseFormats, GiveWayToCsrWhileXDoesNotFit) {
+  const Engine engine({.memory_bytes = 2_MiB, .transfer = Transfer::copy});
+  choose_kernels_as_for(engine, DeviceType::gpu);
+  const WholeMatrix matrix = banded_matrix();
+  SparseMatrix a(engine, matrix.view());
+  ASSERT_EQ(a.optimize().format, SparseFormat::sliced_ell);
+  for (const std::size_t taken_bytes : {std::size_t{1_MiB}, std::size_t{0}}) {
+    const DeviceArray<char> taken(engine, taken_bytes);
+    std::vector<float> y(matrix.rows, -1);
+    EXPECT_EQ(a.multiply(std::vector<float>(matrix.columns, 1), y).kernel,
+              taken_bytes > 0 ? "gpu" : "sliced ELL");
+    expect_row_sums(matrix, y);
+  }
+}
+
+TEST(SparseFormats, LeaveTheirPiecesToCsrWithAWarningUnderASmallerBudget) {
+  struct KeptCutOfOneRun : KeptCut {
+    [[nodiscard]] bool is_resumable() const override { return false; }
+  };
+  const auto coordinator = std::make_shared<KeptCutOfOneRun>();
+  const WholeMatrix matrix = banded_matrix();
+  const detail::CsrOperand operand = detail::csr_operand(matrix.view());
+  const std::vector<float> x(matrix.columns, 1);
+  for (const bool fits_x : {true, false}) {
+    const Engine engine({.memory_bytes = fits_x ? 1300_KiB : 1_MiB});
+    engine_state(engine).coordinator = coordinator;
+    const WaitForWorkers before_the_engine_ends;
+    const auto product = ops::make_sparse_product(engine, operand, true);
+    product->adopt(ops::to_sliced_ell(operand, unlimited, unlimited - 1));
+    std::vector<float> y(matrix.rows, -1);
+    const Report report = ops::multiply_sparse(
+        product, {{detail::storage_of(x), {x.size()}}, {detail::storage_of(y), {y.size()}}});
+    EXPECT_EQ(report.kernel == "sliced ELL", fits_x);
+    EXPECT_EQ(std::ranges::count(report.warnings, "summation-changed", &Finding::id), fits_x ? 0 : 1);
+    expect_row_sums(matrix, y);
   }
 }
 
