@@ -25,7 +25,7 @@ std::string broken_limits(const MemoryNeed& whole_job, const std::string& larges
 }
 
 void refuse_to_fit(const MemoryNeed& smallest, const Budget& budget, const std::string& cause,
-                   const std::string& other_fix) {
+                   const Fix& other_fix) {
   const std::string held = budget.reserved_bytes > 0
                                ? fmt::format(", of which device arrays hold {},", budget.reserved_bytes)
                                : "";
@@ -35,9 +35,10 @@ void refuse_to_fit(const MemoryNeed& smallest, const Budget& budget, const std::
                   "the budget is {} bytes{} and the allocation limit {} bytes.",
                   cause, smallest.total_bytes, smallest.largest_bytes, budget.memory_bytes, held,
                   budget.max_alloc_bytes),
-      fmt::format("the smallest limits that would do are --memory {} --max-alloc {}{}{}.",
-                  saturating_add(smallest.total_bytes, budget.reserved_bytes), smallest.largest_bytes,
-                  other_fix.empty() ? "" : "; or ", other_fix));
+      Fix("the smallest limits that would do are {} {}",
+          {{Option::memory, std::to_string(saturating_add(smallest.total_bytes, budget.reserved_bytes))},
+           {Option::max_alloc, std::to_string(smallest.largest_bytes)}}) +
+          (other_fix.text.empty() ? "" : "; or ") + other_fix + ".");
 }
 
 }  // namespace clfit::plan

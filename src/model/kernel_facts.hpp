@@ -1,4 +1,4 @@
-// What is known about one kernel. source/ finds it out, and rules/ judges launches by it.
+// What is known about one kernel. frontend/ finds it out, and rules/ judges launches by it.
 #pragma once
 
 #include <array>
@@ -21,21 +21,21 @@ enum class ParameterKind {
   other,  ///< A pipe, a queue, or a type that could not be resolved.
 };
 
-/// Whether a kernel does something. `yes`: some path through it does. `no`: none can.
+/// Whether a kernel does something. `yes` means that some path through it does, and `no` that none can.
 enum class Seen { no, maybe, yes };
 
 struct Parameter {
   std::string name;
   ParameterKind kind = ParameterKind::other;
-  AddressSpace space = AddressSpace::private_memory;  ///< Of what a pointer points to.
+  AddressSpace space = AddressSpace::private_memory;  ///< A pointer points into this space.
   /// The value's type, or what a pointer points to, with typedefs resolved. `void` is opaque with size 0,
   /// and a pointer to arrays has their elements' type. A struct is laid out by the rules of OpenCL C for a
-  /// 64-bit device; a layout probe (source/program.hpp) gives a device's own answer.
+  /// 64-bit device; a layout probe (frontend/program.hpp) gives a device's own answer.
   ElementType type;
   bool is_const = false;  ///< What a pointer points to is const, or in constant memory.
   Seen reads = Seen::maybe;
   Seen writes = Seen::maybe;
-  Seen reinterpreted = Seen::maybe;  ///< Cast to a pointer to another type.
+  Seen reinterpreted = Seen::maybe;  ///< The kernel casts it to a pointer to another type.
   /// Some access has an index made of 32-bit values alone, which cannot reach 2^31 (int) or 2^32 (uint).
   bool indexed_by_int = false;
   bool indexed_by_uint = false;
@@ -45,15 +45,15 @@ struct Parameter {
 /// Counts only what the kernel reaches, through macros and the functions that it calls.
 struct KernelFacts {
   std::string name;
-  std::string where;  ///< "file:line" of the definition.
+  std::string where;  ///< Gives the "file:line" of the definition.
   /// False where only the name and perhaps the parameters are known, as for a binary.
   bool from_source = false;
   std::vector<Parameter> parameters;
   std::optional<std::array<std::size_t, 3>> required_local_size;  ///< reqd_work_group_size.
 
-  /// Per dimension, a call that asks for an id in it, such as "get_global_id(1)"; empty if there is none.
+  /// Holds for each dimension a call that asks for an id in it, such as "get_global_id(1)", if there is one.
   std::array<std::string, 3> id_calls;
-  /// Likewise for sizes, offsets and numbers of groups.
+  /// Holds the same for calls that ask for sizes, offsets and numbers of groups.
   std::array<std::string, 3> size_calls;
   /// It calls get_work_dim, asks for a linear id or computes a dimension, so any work_dim may suit it.
   bool adapts_to_dimensions = false;
@@ -65,7 +65,7 @@ struct KernelFacts {
   /// Why its results depend on the work-group's shape, each a phrase that follows "it": "calls barrier",
   /// "uses local memory". Empty if they do not.
   std::vector<std::string> group_dependence;
-  std::uint64_t declared_local_bytes = 0;  ///< Of the `local` variables that it declares and uses.
+  std::uint64_t declared_local_bytes = 0;  ///< Counts the `local` variables that it declares and uses.
   bool names_f64 = false;  ///< `double`, or a vector of them, is written in a function that it reaches.
 };
 

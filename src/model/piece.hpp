@@ -1,4 +1,4 @@
-// The units in which a job is shared out, tried again and resumed.
+// The units in which a job is assigned to devices, retried and resumed.
 #pragma once
 
 #include <array>
@@ -13,11 +13,12 @@ namespace clfit {
 
 /// A part of a job that owns its outputs. It means the same on every device, and each cuts it to fit.
 struct Piece {
-  /// In the axes of the job's plan.
+  /// Its sides count what the axes of the job's plan name, such as work-items or rows.
   Box box;
-  /// How long it takes beside the job's other pieces, in any unit.
+  /// Is proportional to the time that it takes. Each operation chooses its own unit.
   std::uint64_t weight = 0;
-  /// Where its sums are cut, in its planner's own terms, so that smaller slices can give the same bits.
+  /// Records its reduction order in a form that only its planner reads, so that smaller slices can give the
+  /// same bits. Journals store it.
   std::array<std::uint64_t, 4> summation{};
 
   bool operator==(const Piece&) const = default;
@@ -25,7 +26,7 @@ struct Piece {
 
 /// All of a job's pieces, roughly from the largest to the smallest.
 struct Partition {
-  /// The kind of device that their summation is for.
+  /// Names the kind of device for which their reduction order was chosen.
   std::string device_name;
   std::vector<Piece> pieces;
 };
@@ -35,9 +36,9 @@ struct Output {
   std::size_t array = 0;
   Box box;  ///< The part of the job that the step ran.
   Region region;
-  /// It is folded into the array, which other pieces add to as well.
+  /// Is set if other pieces add to the same elements, so that it must be merged into the array.
   bool is_partial = false;
-  /// As the window lay on the device. Empty if it went straight to its place.
+  /// Holds the window as it lay on the device, or is empty if it was downloaded straight into its array.
   std::vector<std::byte> bytes;
 };
 

@@ -31,6 +31,12 @@ void Plan::add_step(const Box& box, std::span<const Window> windows) {
   last_part().weight = volume_of(last_part().box);
 }
 
+void Plan::truncate(std::size_t step_count) {
+  while (!slices_.empty() && slices_.back().steps.begin >= step_count) slices_.pop_back();
+  boxes_.resize(step_count);
+  windows_.resize(step_count * arrays_.size());
+}
+
 std::uint64_t Plan::fresh_bytes(std::size_t array) const {
   std::uint64_t bytes = 0;
   for (std::size_t step = 0; step < step_count(); ++step) {
@@ -79,8 +85,8 @@ std::uint64_t volume_of(const Box& box) {
   return product;
 }
 
-std::array<std::uint64_t, 3> largest_sides(std::span<const Piece> pieces) {
-  std::array<std::uint64_t, 3> sides{};
+Extents largest_sides(std::span<const Piece> pieces) {
+  Extents sides{};
   for (const Piece& piece : pieces) {
     for (std::size_t axis = 0; axis < sides.size(); ++axis)
       sides[axis] = std::max(sides[axis], piece.box[axis].size());

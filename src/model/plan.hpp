@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/budget.hpp"
@@ -13,13 +14,16 @@
 
 namespace clfit::plan {
 
-/// What a job does with an array, and so what moves.
+/// The sides of a box.
+using Extents = std::array<std::uint64_t, 3>;
+
+/// What a job does with an array, which decides what is transferred.
 enum class Access : std::uint8_t {
-  read,       ///< Uploaded.
-  write,      ///< Starts as zeros; downloaded.
-  overwrite,  ///< Meant to be written in full, so only its windows are set; downloaded.
-  update,     ///< Uploaded and downloaded.
-  scratch,    ///< Never moves.
+  read,       ///< It is uploaded.
+  write,      ///< It starts as zeros, and is downloaded.
+  overwrite,  ///< Its windows are written in full and downloaded. The rest is left as it was.
+  update,     ///< It is uploaded and downloaded.
+  scratch,    ///< It exists only on the device.
 };
 
 constexpr bool is_uploaded(Access access) { return access == Access::read || access == Access::update; }
@@ -31,8 +35,8 @@ struct Array {
   std::uint64_t element_bytes = 1;
   /// Whether a window's rows lie back to back on the device, or keep the gaps that they have on the host.
   bool packed = true;
-  /// Its kernels are a user's, which may skip elements. So a written window that is not uploaded starts as
-  /// zeros, and never as what its buffer last held.
+  /// Is set for a user's kernel, which may skip elements. A written window that is not uploaded then starts
+  /// as zeros, and never as what its buffer last held.
   bool may_be_skipped = false;
 };
 
@@ -44,7 +48,7 @@ struct Window {
   std::uint64_t device_bytes = 0;
   /// Padding before the region's first byte.
   std::uint64_t lead_bytes = 0;
-  /// Stays on the device after the run, for the next one.
+  /// Whether it stays on the device after the run, for the next run to use.
   bool kept = false;
 
   bool operator==(const Window&) const = default;
@@ -53,24 +57,24 @@ struct Window {
 /// Steps that run in order on one device and own a part of the output.
 struct Slice {
   Interval steps;
-  /// The slice as a piece of a later plan.
+  /// Describes the slice as a piece, so that another plan can be asked for just this part of the job.
   Piece part;
-  /// Which of the request's pieces it is a part of.
+  /// The index of the request's piece that the slice is a part of.
   std::size_t piece = 0;
 };
 
-/// What to plan.
+/// Says which parts of a job to plan, and how finely.
 struct Request {
-  /// Slices of an earlier plan of the job; none for the whole job. Each becomes one or more slices, in order.
+  /// Each piece becomes one or more slices, in order. Without any, the whole job is planned.
   std::span<const Piece> pieces;
   /// Heavier pieces are cut, as far as they can be, even if they fit.
   std::uint64_t most_weight = unlimited;
-  /// The plan only makes pieces, so its slices need not fit.
+  /// Is set if the slices will only serve as smaller pieces, so that they need not fit the budget.
   bool only_divides = false;
-  /// Whether the pieces' summation is for this kind of device.
+  /// Whether the pieces' reduction order was chosen for this kind of device, and so should be kept.
   bool keeps_summation = true;
-  /// Inputs that stay large however light a piece is come in parts of about this size, where that keeps the
-  /// summation.
+  /// An input that stays large however light a piece is, such as the vector of a sparse product, is sent in
+  /// parts of about this size, if that keeps the reduction order.
   std::uint64_t most_input_bytes = unlimited;
 };
 
@@ -88,11 +92,15 @@ class Plan {
   void add_slice(const Box& box, std::span<const Window> windows);
   /// Adds a further step to the last slice.
   void add_step(const Box& box, std::span<const Window> windows);
+  /// Removes the slices that start at this step or later.
+  void truncate(std::size_t step_count);
+  void set_cut_reason(std::string reason) { cut_reason_ = std::move(reason); }
   /// Later slices belong to this piece of the request.
   void begin_piece(std::size_t piece) { piece_ = piece; }
-  /// Of the last slice. Unless changed, it is the hull of the steps, and weighs its volume.
+  /// Gives the last slice's piece for a planner to adjust. It starts as the hull of the slice's steps, with
+  /// its volume as its weight.
   [[nodiscard]] Piece& last_part() { return slices_.back().part; }
-  /// Notes that the pieces' own summation did not fit, so results may differ in their last bits.
+  /// Notes that the pieces' own reduction order did not fit, so results may differ in their last bits.
   void move_summation() { moves_summation_ = true; }
   /// Notes that a cut may change what the kernel computes, so none is made just to spare memory.
   void cut_only_at_need() { is_cut_only_at_need_ = true; }
@@ -106,7 +114,7 @@ class Plan {
   }
   [[nodiscard]] const std::array<std::string, 3>& axes() const { return axes_; }
   [[nodiscard]] const Budget& budget() const { return budget_; }
-  /// Which limits forced the cut; empty if none did.
+  /// Completes "cut by", or is empty if the job is not cut.
   [[nodiscard]] const std::string& cut_reason() const { return cut_reason_; }
 
   [[nodiscard]] bool moves_summation() const { return moves_summation_; }
@@ -138,15 +146,16 @@ class Plan {
 
 /// The smallest box that holds both.
 Box hull_of(const Box& one, const Box& other);
-/// An empty side counts as 1.
+constexpr Extents sides_of(const Box& box) { return {box[0].size(), box[1].size(), box[2].size()}; }
+/// Multiplies the sides. An empty side is an unused axis, and counts as 1.
 std::uint64_t volume_of(const Box& box);
-/// The longest of each side.
-std::array<std::uint64_t, 3> largest_sides(std::span<const Piece> pieces);
+/// Returns, for each axis, the longest side that any of the pieces has.
+Extents largest_sides(std::span<const Piece> pieces);
 
-/// Such as "rows 0:512, columns 0:64".
+/// Returns text such as "rows 0:512, columns 0:64".
 std::string describe_box(const Plan& plan, const Box& box);
 
-/// The slices, their windows and bytes, and the limit that forced the cut, for people to read.
+/// Lists the slices, their windows and bytes, and the limit that forced the cut, for people to read.
 std::string describe(const Plan& plan);
 
 }  // namespace clfit::plan

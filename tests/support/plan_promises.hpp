@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <regex>
+#include <string>
 #include <vector>
 
 #include "clfit/error.hpp"
@@ -49,7 +49,7 @@ inline void assert_within_limits(const plan::Plan& plan) {
   }
 }
 
-/// No byte is downloaded twice. Returns how many of the array's bytes are downloaded.
+/// Asserts that no byte of the array is downloaded twice, and returns how many are downloaded.
 inline std::uint64_t assert_written_once(const plan::Plan& plan, std::size_t array) {
   std::vector<Interval> written;
   for (std::size_t step = 0; step < plan.step_count(); ++step) {
@@ -66,14 +66,20 @@ inline std::uint64_t assert_written_once(const plan::Plan& plan, std::size_t arr
   return bytes;
 }
 
-/// The budget with the limits that a does-not-fit finding recommends.
+inline std::vector<Piece> pieces_of(const plan::Plan& plan) {
+  std::vector<Piece> pieces;
+  pieces.reserve(plan.slices().size());
+  for (const plan::Slice& slice : plan.slices()) pieces.push_back(slice.part);
+  return pieces;
+}
+
+/// Returns the budget with the limits that a does-not-fit finding recommends.
 inline plan::Budget recommended_budget(const Error& error, plan::Budget budget) {
-  static const std::regex limits("--memory ([0-9]+) --max-alloc ([0-9]+)");
-  std::smatch found;
-  if (error.finding().id != "does-not-fit") RC_FAIL(error.what());
-  RC_ASSERT(std::regex_search(error.finding().fix, found, limits));
-  budget.memory_bytes = std::stoull(found[1]);
-  budget.max_alloc_bytes = std::stoull(found[2]);
+  const std::vector<OptionChange>& changes = error.finding().changes;
+  if (error.finding().id != FindingId::does_not_fit || changes.size() < 2) RC_FAIL(error.what());
+  RC_ASSERT(changes[0].option == Option::memory && changes[1].option == Option::max_alloc);
+  budget.memory_bytes = std::stoull(changes[0].value);
+  budget.max_alloc_bytes = std::stoull(changes[1].value);
   return budget;
 }
 

@@ -17,8 +17,8 @@ namespace clfit::test {
 
 using ItemIds = std::array<std::int64_t, 3>;
 
-/// One subscript: `width` positions from constant + factor * (id / divisor) + other_factor * other id.
-/// Through a table, it is from that entry up to the next.
+/// A subscript that covers `width` positions from constant + factor * (id / divisor) + other_factor * other
+/// id. A ragged one goes from the table's entry for the id up to the next entry.
 struct RandomAxis {
   std::int64_t extent = 1;
   bool is_whole = false;

@@ -12,7 +12,7 @@
 
 namespace clfit::ops {
 
-/// As Axis and Rows in blur_common.cl.
+/// These two must match the structs Axis and Rows in blur_common.cl.
 struct AxisArgument {
   cl_int pixels;
   cl_int first;
@@ -29,9 +29,6 @@ struct RowsArgument {
 
 namespace {
 
-using plan::BlurArray;
-using plan::Fusion;
-
 constexpr std::string_view blur_common_source =
 #include "blur_common.cl.inc"
     ;
@@ -45,23 +42,23 @@ constexpr std::string_view blur_passes_source =
 #include "blur_passes.cl.inc"
     ;
 
-/// BATCH in blur_cpu.cl and blur_passes.cl.
+/// This is BATCH in blur_cpu.cl and blur_passes.cl.
 constexpr std::uint64_t batch_sums = 8;
 
 /// The CPU kernel's private memory, which has to stay in a core's second-level cache.
 constexpr std::uint64_t ring_bytes = 272_KiB;
 constexpr std::uint64_t line_samples = 4096;
 
-std::uint64_t ring_rows(const plan::BlurSpec& job) { return std::bit_ceil(job.y.taps + batch_sums - 1); }
+std::uint64_t ring_rows(const BlurSpec& spec) { return std::bit_ceil(spec.y.taps + batch_sums - 1); }
 
 BlurKernelShape cpu_blur_shape(const Limits& limits, const Parameters& tuned, std::uint64_t vector_bytes,
-                               const plan::BlurSpec& job) {
-  const std::uint64_t lanes = std::clamp<std::uint64_t>(vector_bytes, 16, 64) / job.real_bytes;
-  const std::uint64_t ring_samples = ring_bytes / job.real_bytes / (ring_rows(job) + 1);
+                               const BlurSpec& spec) {
+  const std::uint64_t lanes = std::clamp<std::uint64_t>(vector_bytes, 16, 64) / spec.real_bytes;
+  const std::uint64_t ring_samples = ring_bytes / spec.real_bytes / (ring_rows(spec) + 1);
   const std::uint64_t block_samples =
       round_down(std::min(ring_samples, tuned.at("block_samples")), batch_sums * lanes);
   const bool fits = block_samples > 0 &&
-                    block_samples + (job.x.taps - 1) * job.channels + batch_sums * lanes <= line_samples;
+                    block_samples + (spec.x.taps - 1) * spec.channels + batch_sums * lanes <= line_samples;
   return {.fusion = fits ? Fusion::with_taps_array : Fusion::none,
           .fused_lanes = lanes,
           .pass_lanes = lanes,
@@ -77,22 +74,23 @@ struct GpuSetting {
   std::uint64_t groups_per_unit;
 };
 
-BlurKernelShape gpu_blur_shape(const Target& target, const Parameters& tuned, const plan::BlurSpec& job) {
+BlurKernelShape gpu_blur_shape(const Target& target, const Parameters& tuned, const BlurSpec& spec) {
   const Limits& limits = target.info.limits;
-  // The tuning's trial has sigma 2, and so speaks for the second of these.
+  // The tuning benchmark uses sigma 2, so its results apply to the second of these.
   const std::array<GpuSetting, 4> gpu_settings{
       {{160, 4, 8}, {320, tuned.at("batch_rows"), tuned.at("groups_per_unit")}, {480, 8, 6}, {720, 4, 6}}};
   const std::uint64_t most_items = std::bit_floor(target.most_group_items());
-  BlurKernelShape shape{.fused_lanes = 16 / job.real_bytes,
+  BlurKernelShape shape{.fused_lanes = 16 / spec.real_bytes,
                         .group_items = std::min(most_items, tuned.at("group_items"))};
-  const auto sum_bytes = [&] { return job.y.taps * shape.fused_lanes * job.real_bytes; };
+  const auto sum_bytes = [&] { return spec.y.taps * shape.fused_lanes * spec.real_bytes; };
   while (shape.fused_lanes > 1 && sum_bytes() > gpu_settings.back().sum_bytes) shape.fused_lanes /= 2;
   const auto setting = std::find_if(gpu_settings.begin(), gpu_settings.end(),
                                     [&](const GpuSetting& known) { return sum_bytes() <= known.sum_bytes; });
   if (setting == gpu_settings.end()) return shape;
 
-  const std::uint64_t halo_samples = round_up(job.x.taps / 2 * job.channels, shape.fused_lanes);
-  const std::uint64_t row_bytes = (shape.group_items * shape.fused_lanes + 2 * halo_samples) * job.real_bytes;
+  const std::uint64_t halo_samples = round_up(spec.x.taps / 2 * spec.channels, shape.fused_lanes);
+  const std::uint64_t row_bytes =
+      (shape.group_items * shape.fused_lanes + 2 * halo_samples) * spec.real_bytes;
   // Runtimes take a little local memory for themselves.
   shape.batch_rows = std::min(setting->batch_rows, limits.local_memory_bytes / 16 * 15 / (2 * row_bytes));
   shape.wanted_groups = setting->groups_per_unit * limits.compute_units;
@@ -113,7 +111,7 @@ std::string type_options(TypeKind sample_kind, std::uint64_t lanes) {
   return options + fmt::format(" -DLOWEST={} -DHIGHEST={}", lowest, lowest + levels - 1);
 }
 
-/// The weights of one axis as macros, to the last bit.
+/// Writes the weights of one axis as macros, in hexadecimal so that no bit is lost.
 std::string tap_macros(char axis, const std::vector<double>& taps, std::uint64_t real_bytes) {
   std::string list;
   for (const double tap : taps) {
@@ -125,7 +123,7 @@ std::string tap_macros(char axis, const std::vector<double>& taps, std::uint64_t
 
 cl_int as_int(std::uint64_t value) { return static_cast<cl_int>(value); }
 
-AxisArgument axis_argument(const plan::BlurAxis& axis, Border border, const Interval& results,
+AxisArgument axis_argument(const BlurAxis& axis, Border border, const Interval& results,
                            const Interval& window) {
   return {as_int(axis.pixels),   as_int(results.begin), as_int(results.size()),     as_int(window.begin),
           as_int(window.size()), as_int(axis.taps),     static_cast<cl_int>(border)};
@@ -133,13 +131,13 @@ AxisArgument axis_argument(const plan::BlurAxis& axis, Border border, const Inte
 
 }  // namespace
 
-BlurKernelShape choose_blur_shape(Tuning& tuning, const plan::BlurSpec& job) {
+BlurKernelShape choose_blur_shape(Tuning& tuning, const BlurSpec& spec) {
   const Target& target = tuning.target();
-  const TypeKind real_kind = job.real_bytes == 4 ? TypeKind::f32 : TypeKind::f64;
+  const TypeKind real_kind = spec.real_bytes == 4 ? TypeKind::f32 : TypeKind::f64;
   if (target.is_cpu())
     return cpu_blur_shape(target.info.limits, tuning.parameters(blur_cpu_tunable(), real_kind).value(),
-                          tuning.native_vector_bytes(), job);
-  return gpu_blur_shape(target, tuning.parameters(blur_gpu_tunable(), real_kind).value(), job);
+                          tuning.native_vector_bytes(), spec);
+  return gpu_blur_shape(target, tuning.parameters(blur_gpu_tunable(), real_kind).value(), spec);
 }
 
 struct BlurKernels::Arguments {
@@ -147,30 +145,30 @@ struct BlurKernels::Arguments {
   RowsArgument target;
   AxisArgument x;
   AxisArgument y;
-  /// ALIGNED in blur_gpu.cl.
+  /// Selects the build of blur_gpu.cl with ALIGNED set.
   bool is_aligned;
 };
 
 BlurKernels::BlurKernels(TypeKind sample_kind, const SeparableFilter& filter, const BlurKernelShape& shape,
-                         const plan::BlurSpec& job)
-    : sample_kind_(sample_kind), filter_(filter), shape_(shape), job_(job) {}
+                         const BlurSpec& spec)
+    : sample_kind_(sample_kind), filter_(filter), shape_(shape), spec_(spec) {}
 
-void BlurKernels::build(detail::DeviceState& engine, const Box& box, const plan::BlurStep& step) {
+void BlurKernels::build(detail::DeviceState& state, const Box& box, const BlurStep& step) {
   const auto compile = [&](const std::string& macros, std::string_view source, const std::string& options) {
     const std::uint64_t lanes = step.is_fused ? shape_.fused_lanes : shape_.pass_lanes;
-    return engine.programs.from_source(fmt::format("{}{}{}", macros, blur_common_source, source),
-                                       fmt::format("{} {}", type_options(sample_kind_, lanes), options));
+    return state.programs.from_source(fmt::format("{}{}{}", macros, blur_common_source, source),
+                                      fmt::format("{} {}", type_options(sample_kind_, lanes), options));
   };
   const auto compile_fused = [&](bool is_aligned) {
     if (shape_.fusion == Fusion::with_taps_array) {
       return compile("", blur_cpu_source,
                      fmt::format("-DBATCH={} -DLINE_SAMPLES={} -DRING_VECTORS={}", batch_sums, line_samples,
-                                 ring_bytes / job_.real_bytes / shape_.fused_lanes));
+                                 ring_bytes / spec_.real_bytes / shape_.fused_lanes));
     }
     return compile(
-        tap_macros('X', filter_.taps_x, job_.real_bytes) + tap_macros('Y', filter_.taps_y, job_.real_bytes),
+        tap_macros('X', filter_.taps_x, spec_.real_bytes) + tap_macros('Y', filter_.taps_y, spec_.real_bytes),
         blur_gpu_source,
-        fmt::format("-DCHANNELS={} -DGROUP_ITEMS={} -DBATCH_ROWS={} -DALIGNED={:d}", job_.channels,
+        fmt::format("-DCHANNELS={} -DGROUP_ITEMS={} -DBATCH_ROWS={} -DALIGNED={:d}", spec_.channels,
                     shape_.group_items, shape_.batch_rows, is_aligned));
   };
   if (step.is_fused) {
@@ -185,30 +183,30 @@ void BlurKernels::build(detail::DeviceState& engine, const Box& box, const plan:
   }
 }
 
-BlurKernels::Arguments BlurKernels::arguments_of(const Box& box, const plan::BlurStep& step) const {
+BlurKernels::Arguments BlurKernels::arguments_of(const Box& box, const BlurStep& step) const {
   const Interval rows = box[0];
   const Interval columns = box[1];
   // A device array is one window, with the gaps that it has. Other windows arrive packed.
-  const bool has_source = job_.source.place == plan::ImagePlacement::Place::device;
-  const bool has_target = job_.target.place == plan::ImagePlacement::Place::device;
-  const Interval window_rows = has_source ? Interval{0, job_.y.pixels} : step.source_rows;
-  const Interval window_columns = has_source ? Interval{0, job_.x.pixels} : step.source_columns;
-  const RowsArgument source{0,
-                            has_source ? job_.source.stride_samples : window_columns.size() * job_.channels};
+  const bool has_source = spec_.source.place == ImagePlacement::Place::device;
+  const bool has_target = spec_.target.place == ImagePlacement::Place::device;
+  const Interval window_rows = has_source ? Interval{0, spec_.y.pixels} : step.source_rows;
+  const Interval window_columns = has_source ? Interval{0, spec_.x.pixels} : step.source_columns;
+  const RowsArgument source{
+      0, has_source ? spec_.source.stride_samples : window_columns.size() * spec_.channels};
   const RowsArgument target =
-      has_target ? RowsArgument{rows.begin * job_.target.stride_samples + columns.begin * job_.channels,
-                                job_.target.stride_samples}
-                 : RowsArgument{0, columns.size() * job_.channels};
+      has_target ? RowsArgument{rows.begin * spec_.target.stride_samples + columns.begin * spec_.channels,
+                                spec_.target.stride_samples}
+                 : RowsArgument{0, columns.size() * spec_.channels};
   const std::uint64_t halo_samples =
-      (columns.begin + job_.x.pixels - window_columns.begin) % job_.x.pixels * job_.channels;
+      (columns.begin + spec_.x.pixels - window_columns.begin) % spec_.x.pixels * spec_.channels;
   const std::uint64_t all_counts =
-      source.pitch | halo_samples | target.start | target.pitch | columns.size() * job_.channels;
-  return {source, target, axis_argument(job_.x, filter_.border, columns, window_columns),
-          axis_argument(job_.y, filter_.border, rows, window_rows),
+      source.pitch | halo_samples | target.start | target.pitch | columns.size() * spec_.channels;
+  return {source, target, axis_argument(spec_.x, filter_.border, columns, window_columns),
+          axis_argument(spec_.y, filter_.border, rows, window_rows),
           shape_.fusion == Fusion::with_built_in_taps && all_counts % shape_.fused_lanes == 0};
 }
 
-void BlurKernels::launch(const Box& box, const plan::BlurStep& step, std::span<const cl_mem> buffers,
+void BlurKernels::launch(const Box& box, const BlurStep& step, std::span<const cl_mem> buffers,
                          exec::Launcher& launcher) const {
   if (step.is_fused) {
     launch_fused(arguments_of(box, step), buffers, launcher);
@@ -221,21 +219,21 @@ void BlurKernels::launch_fused(const Arguments& arguments, std::span<const cl_me
                                exec::Launcher& launcher) const {
   const bool for_cpu = shape_.fusion == Fusion::with_taps_array;
   const std::uint64_t groups_across =
-      divide_up(arguments.x.count * job_.channels,
+      divide_up(arguments.x.count * spec_.channels,
                 for_cpu ? shape_.block_samples : shape_.group_items * shape_.fused_lanes);
   // Each band filters its halo rows again, so a thin one is mostly waste.
   const std::uint64_t bands = std::max<std::uint64_t>(shape_.wanted_groups / groups_across, 1);
   const std::uint64_t band_rows =
-      round_up(std::max(divide_up(arguments.y.count, bands), job_.y.taps), for_cpu ? batch_sums : 1);
+      round_up(std::max(divide_up(arguments.y.count, bands), spec_.y.taps), for_cpu ? batch_sums : 1);
 
   const cl::Kernel& kernel = fused_by_alignment_.at(arguments.is_aligned);
   const auto set_arguments = [&](const auto&... more) {
     exec::set_arguments(kernel, buffers[BlurArray::source], arguments.source, buffers[BlurArray::target],
-                        arguments.target, arguments.x, arguments.y, as_int(job_.channels), as_int(band_rows),
+                        arguments.target, arguments.x, arguments.y, as_int(spec_.channels), as_int(band_rows),
                         more...);
   };
   if (for_cpu) {
-    set_arguments(buffers[BlurArray::taps], as_int(shape_.block_samples), as_int(ring_rows(job_)));
+    set_arguments(buffers[BlurArray::taps], as_int(shape_.block_samples), as_int(ring_rows(spec_)));
   } else {
     set_arguments();
   }
@@ -245,7 +243,7 @@ void BlurKernels::launch_fused(const Arguments& arguments, std::span<const cl_me
                    .local = {shape_.group_items, 1, 1}});
 }
 
-void BlurKernels::launch_passes(const Box& box, const plan::BlurStep& step, std::span<const cl_mem> buffers,
+void BlurKernels::launch_passes(const Box& box, const BlurStep& step, std::span<const cl_mem> buffers,
                                 exec::Launcher& launcher) const {
   const auto grid = [&](std::uint64_t row_samples, std::uint64_t rows) {
     return exec::Grid{.dimensions = 2,
@@ -254,29 +252,30 @@ void BlurKernels::launch_passes(const Box& box, const plan::BlurStep& step, std:
                       .local = {shape_.group_items, 1, 1}};
   };
   const Arguments arguments = arguments_of(box, step);
-  const std::uint64_t padded_pitch = job_.padded_samples(arguments.x.count);
-  const std::uint64_t filtered_pitch = job_.filtered_samples(arguments.x.count);
+  const std::uint64_t padded_pitch = spec_.padded_samples(arguments.x.count);
+  const std::uint64_t filtered_pitch = spec_.filtered_samples(arguments.x.count);
   const std::uint64_t step_rows = step.source_rows.size();
 
   AxisArgument source_rows = arguments.y;
   source_rows.first = as_int(step.source_rows.begin);
   source_rows.count = as_int(step_rows);
   exec::set_arguments(pad_rows_, buffers[BlurArray::source], arguments.source, buffers[BlurArray::padded],
-                      as_int(padded_pitch), arguments.x, source_rows, as_int(job_.channels));
+                      as_int(padded_pitch), arguments.x, source_rows, as_int(spec_.channels));
   launcher.launch(pad_rows_, "pad_rows", grid(padded_pitch, step_rows));
 
   exec::set_arguments(filter_rows_, buffers[BlurArray::padded], as_int(padded_pitch),
                       buffers[BlurArray::filtered],
                       RowsArgument{step.earlier_rows * filtered_pitch, filtered_pitch}, as_int(step_rows),
-                      buffers[BlurArray::taps], as_int(job_.x.taps), as_int(job_.channels));
+                      buffers[BlurArray::taps], as_int(spec_.x.taps), as_int(spec_.channels));
   launcher.launch(filter_rows_, "filter_rows", grid(filtered_pitch, step_rows));
   if (!step.is_last) return;
 
   const Interval rows = box[0];
   exec::set_arguments(filter_columns_, buffers[BlurArray::filtered], as_int(filtered_pitch),
-                      buffers[BlurArray::target], arguments.target, as_int(arguments.x.count * job_.channels),
-                      axis_argument(job_.y, filter_.border, rows, job_.y.halo_of(rows)),
-                      buffers[BlurArray::taps], as_int(job_.x.taps));
+                      buffers[BlurArray::target], arguments.target,
+                      as_int(arguments.x.count * spec_.channels),
+                      axis_argument(spec_.y, filter_.border, rows, spec_.y.halo_of(rows)),
+                      buffers[BlurArray::taps], as_int(spec_.x.taps));
   launcher.launch(filter_columns_, "filter_columns", grid(filtered_pitch, rows.size()));
 }
 

@@ -9,12 +9,12 @@
 #include "clfit/blur.hpp"
 #include "exec/engine_state.hpp"
 #include "exec/stream/launcher.hpp"
+#include "ops/blur/plan.hpp"
 #include "ops/tuning/tuning.hpp"
-#include "plan/blur/plan.hpp"
 
 namespace clfit::ops {
 
-/// The type that sums of these samples are in.
+/// Returns the float type in which samples of this type are summed.
 constexpr TypeKind real_kind_for(TypeKind sample) {
   return sample == TypeKind::i32 || sample == TypeKind::f64 ? TypeKind::f64 : TypeKind::f32;
 }
@@ -22,43 +22,43 @@ constexpr TypeKind real_kind_for(TypeKind sample) {
 /// The parameters of a device's kernels for one filter.
 struct BlurKernelShape {
   /// blur_cpu.cl takes an array of taps; blur_gpu.cl has them built in.
-  plan::Fusion fusion = plan::Fusion::none;
+  Fusion fusion = Fusion::none;
   std::uint64_t fused_lanes = 1;
-  std::uint64_t pass_lanes = 1;  ///< Of blur_passes.cl.
+  std::uint64_t pass_lanes = 1;  ///< The vector width of blur_passes.cl.
   std::uint64_t group_items = 1;
-  std::uint64_t batch_rows = 1;     ///< Of blur_gpu.cl.
-  std::uint64_t block_samples = 0;  ///< Of blur_cpu.cl.
+  std::uint64_t batch_rows = 1;     ///< BATCH_ROWS in blur_gpu.cl.
+  std::uint64_t block_samples = 0;  ///< The samples of a row that one item of blur_cpu.cl filters.
   /// A fused launch is cut into bands of rows, so as to have about this many groups.
   std::uint64_t wanted_groups = 1;
 };
 
-/// For the tuning's target. The job's fusion and lanes are not read.
-BlurKernelShape choose_blur_shape(Tuning& tuning, const plan::BlurSpec& job);
+/// Chooses kernels for the device that `tuning` targets. The spec's fusion and lanes are not read.
+BlurKernelShape choose_blur_shape(Tuning& tuning, const BlurSpec& spec);
 
 class BlurKernels {
  public:
-  /// `filter` and `job` must outlive this.
+  /// `filter` and `spec` must outlive this.
   BlurKernels(TypeKind sample_kind, const SeparableFilter& filter, const BlurKernelShape& shape,
-              const plan::BlurSpec& job);
+              const BlurSpec& spec);
 
   /// Builds what the step needs, unless an earlier step needed it too.
-  void build(detail::DeviceState& engine, const Box& box, const plan::BlurStep& step);
-  void launch(const Box& box, const plan::BlurStep& step, std::span<const cl_mem> buffers,
+  void build(detail::DeviceState& state, const Box& box, const BlurStep& step);
+  void launch(const Box& box, const BlurStep& step, std::span<const cl_mem> buffers,
               exec::Launcher& launcher) const;
 
  private:
   struct Arguments;
 
-  [[nodiscard]] Arguments arguments_of(const Box& box, const plan::BlurStep& step) const;
+  [[nodiscard]] Arguments arguments_of(const Box& box, const BlurStep& step) const;
   void launch_fused(const Arguments& arguments, std::span<const cl_mem> buffers,
                     exec::Launcher& launcher) const;
-  void launch_passes(const Box& box, const plan::BlurStep& step, std::span<const cl_mem> buffers,
+  void launch_passes(const Box& box, const BlurStep& step, std::span<const cl_mem> buffers,
                      exec::Launcher& launcher) const;
 
   TypeKind sample_kind_;
   const SeparableFilter& filter_;
   BlurKernelShape shape_;
-  const plan::BlurSpec& job_;
+  const BlurSpec& spec_;
   std::map<bool, cl::Kernel> fused_by_alignment_;
   cl::Kernel pad_rows_;
   cl::Kernel filter_rows_;

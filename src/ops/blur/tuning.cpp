@@ -8,9 +8,10 @@
 namespace clfit::ops {
 namespace {
 
-/// Blurs a plane that slopes both ways, which away from its borders stays as it is.
+/// Blurs a linear ramp. A blur leaves that unchanged away from the borders, which makes the result easy to
+/// check.
 template <class Real>
-TuningBenchmark blur_trial(const Engine& engine, double scale) {
+TuningBenchmark blur_benchmark(const Engine& engine, double scale) {
   constexpr std::size_t radius = 8;
   const auto side = static_cast<std::size_t>(16384 * std::sqrt(scale)) / 4 * 4;
   const DeviceArray<Real> source(engine, side * side);
@@ -38,8 +39,8 @@ TuningBenchmark blur_trial(const Engine& engine, double scale) {
   return {run, check};
 }
 
-TuningBenchmark make_blur_trial(const Engine& engine, TypeKind kind, double scale) {
-  return kind == TypeKind::f32 ? blur_trial<float>(engine, scale) : blur_trial<double>(engine, scale);
+TuningBenchmark make_blur_benchmark(const Engine& engine, TypeKind kind, double scale) {
+  return kind == TypeKind::f32 ? blur_benchmark<float>(engine, scale) : blur_benchmark<double>(engine, scale);
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ const Tunable& blur_cpu_tunable() {
       "blur-cpu",
       {{"block_samples", {256, 512, 1024, 2048}}, {"groups_per_unit", {2, 4, 8, 16}}},
       [](const Parameters&, TypeKind, const Target& target) { return target.is_cpu(); },
-      make_blur_trial};
+      make_blur_benchmark};
   return tunable;
 }
 
@@ -61,7 +62,7 @@ const Tunable& blur_gpu_tunable() {
        {"batch_rows", {2, 4, 6, 8}},
        {"groups_per_unit", {2, 3, 4, 6, 8, 12, 16}}},
       [](const Parameters&, TypeKind, const Target& target) { return !target.is_cpu(); },
-      make_blur_trial};
+      make_blur_benchmark};
   return tunable;
 }
 

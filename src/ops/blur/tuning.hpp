@@ -1,4 +1,4 @@
-// The fused filter kernels as `clfit tune` sees them. Entries are by the type of the sums.
+// The tunable parameters of the fused filter kernels. Each float type of the sums is tuned on its own.
 #pragma once
 
 #include "ops/tuning/tuning.hpp"

@@ -10,37 +10,42 @@
 
 namespace clfit::plan {
 
-/// Both ends included.
+/// An interval of signed values that includes both its ends.
 struct Bounds {
   std::int64_t low = 0;
   std::int64_t high = 0;
 };
 
-/// sum + value * factor, stopping at +-2^62. `sum` lies within those.
+/// Returns sum + value * factor, saturated at +-2^62. `sum` must lie within those limits.
 std::int64_t add_scaled(std::int64_t sum, std::int64_t value, std::int64_t factor);
 
-/// The global and group ids of a box of work-items.
-struct IdBounds {
+/// The ids of a box of work-items. By default, all are zero.
+class IdBounds {
+ public:
   IdBounds() = default;
-  IdBounds(const LaunchSpec& job, const Box& ids);
+  /// `spec` must outlive this.
+  IdBounds(const LaunchSpec& spec, const Box& box) : spec_(&spec), box_(box) {}
 
-  std::array<Bounds, 3> global;
-  std::array<Bounds, 3> group;
+  [[nodiscard]] Bounds of(Id id) const;
+
+ private:
+  const LaunchSpec* spec_ = nullptr;
+  Box box_;
 };
 
 class HullFinder {
  public:
-  /// Reads each of the job's tables once, to see whether its entries rise.
-  explicit HullFinder(const LaunchSpec& job);
+  /// Reads each table once to see whether it is sorted, since the bounds are then its entries at the ends.
+  explicit HullFinder(const LaunchSpec& spec);
 
-  /// Exact if each dimension appears once; otherwise it may be wider. Values stop at +-2^62. A position
+  /// Bounds an index, exactly if each dimension appears in it once. Values saturate at +-2^62. A position
   /// outside a table reads the table's nearer end.
   [[nodiscard]] Bounds of(const Index& index, const IdBounds& ids) const;
-  /// Of a term without its factor.
+  /// Bounds a term without applying its factor.
   [[nodiscard]] Bounds of(const detail::Term& term, const IdBounds& ids) const;
 
  private:
-  std::vector<std::pair<detail::Table, bool>> rises_;
+  std::vector<std::pair<detail::Table, bool>> is_sorted_;
 };
 
 }  // namespace clfit::plan

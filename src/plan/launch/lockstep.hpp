@@ -1,4 +1,4 @@
-// Plans a launch that is repeated over pieces of strips.
+// Plans a launch that is repeated over successive records of strips.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,8 @@
 
 namespace clfit::plan {
 
-/// Strips that go through the kernel in lockstep: array `data_array` of the job, with its table after it.
+/// Strips that go through the kernel in lockstep. They are array `data_array` of the launch, and their table
+/// is the next array.
 struct LockstepStrips {
   std::size_t data_array = 0;
   std::uint64_t record_elements = 1;
@@ -20,11 +21,11 @@ struct LockstepStrips {
 
   /// The elements of one strip that lie in these records.
   [[nodiscard]] Interval piece(std::size_t strip, const Interval& records) const;
-  /// Of all the pieces, each starting on the alignment.
+  /// Counts the elements of all strips in these records, with each strip's part padded to the alignment.
   [[nodiscard]] std::uint64_t padded_elements(const Interval& records) const;
 };
 
 /// Every step runs the whole range, and its box is its records. The job's other arrays stay on the device.
-Plan plan_lockstep(const LaunchSpec& job, std::span<const LockstepStrips> all_strips, const Budget& budget);
+Plan plan_lockstep(const LaunchSpec& spec, std::span<const LockstepStrips> all_strips, const Budget& budget);
 
 }  // namespace clfit::plan

@@ -10,10 +10,12 @@ namespace clfit::plan {
 /// window of an output, other than a whole one, make one slice.
 ///
 /// Refuses a job that cannot fit, or whose slices would write the same elements.
-Plan plan_kernel(const LaunchSpec& job, const Budget& budget);
+Plan plan_kernel(const LaunchSpec& spec, const Budget& budget);
 
-/// The job's arrays and dimensions as a plan lists them.
-std::vector<Array> plan_arrays(const LaunchSpec& job);
-std::array<std::string, 3> axes_of(const LaunchSpec& job);
+/// As plan_kernel(), for the pieces of the request.
+Plan plan_kernel_pieces(const LaunchSpec& spec, const Budget& budget, const Request& request);
+
+/// Lists the launch's arrays as a plan does.
+std::vector<Array> plan_arrays(const LaunchSpec& spec);
 
 }  // namespace clfit::plan

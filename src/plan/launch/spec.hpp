@@ -20,13 +20,13 @@ struct KernelArray {
   Access access = Access::read;
   std::uint64_t element_bytes = 1;
   std::vector<std::uint64_t> shape;
-  /// At most a subscript for each axis.
+  /// Has a subscript for each of the first axes. The others are whole.
   std::vector<Subscript> window;
   bool on_device = false;
-  /// A limit on this array's buffers alone, and what to call it.
+  /// Limits this array's buffers alone. The reason names the limit in messages.
   std::uint64_t max_bytes = unlimited;
   std::string max_bytes_reason;
-  /// With true ids, a window's buffer starts at a multiple of this in the array, or else of the device's
+  /// With true ids, a window's buffer starts at a multiple of this in the array. The default is the device's
   /// alignment.
   std::optional<std::uint64_t> start_multiple_bytes;
 
@@ -37,11 +37,9 @@ struct KernelArray {
   }
 };
 
-using Extents = std::array<std::uint64_t, 3>;
-
 struct LaunchSpec {
   std::size_t dimensions = 1;
-  /// In work-items. Every id is below 2^62.
+  /// These count work-items. Every id is below 2^62.
   Extents global{1, 1, 1};
   Extents local{1, 1, 1};
   Extents offset{0, 0, 0};
@@ -49,23 +47,20 @@ struct LaunchSpec {
 
   /// The kernel does not depend on its groups, so a slice may be smaller than one where nothing else fits.
   bool may_split_groups = false;
+  /// The kernel is not patched, so its ids and its windows start at zero in each step.
   bool rebased = false;
   /// The kernel is started once for each step, and loops over the step's ids itself.
   bool is_task = false;
-  /// For each dimension of a rebased job: whether the kernel gets the slice's extent as an argument.
+  /// Says for each dimension whether a rebased kernel gets the step's extent as an argument.
   std::array<bool, 3> is_told_extent{};
-  /// For each dimension, why it cannot be cut; empty if it can.
+  /// Says for each dimension why it cannot be cut, or is empty if it can.
   std::array<std::string, 3> uncuttable;
 
-  /// For a verified run: windows are exact, have this much room on either side, and there are several slices
-  /// along every dimension even if the job fits.
+  /// Is above zero in a verified run. Windows are then exact and have a margin of this size on either side,
+  /// and every dimension is cut even if the job fits.
   std::uint64_t margin_bytes = 0;
 
-  /// The longest slice. A rebased kernel's ids may well be ints.
-  [[nodiscard]] std::uint64_t most_items(std::size_t dimension) const {
-    return rebased && global[dimension] >> 31U != 0 ? std::uint64_t{1} << 30U : global[dimension];
-  }
-  /// An array whose rows get shorter when the job is cut along `dimension`; null if there is none.
+  /// Returns an array whose rows get shorter when the range is cut along `dimension`, or null.
   [[nodiscard]] const KernelArray* array_with_columns_in(std::size_t dimension) const {
     for (const KernelArray& array : arrays) {
       if (array.window.size() > 1 &&

@@ -30,34 +30,9 @@ void for_each_offset(const Subscript& subscript, const std::function<void(const 
   });
 }
 
-KernelWindows::KernelWindows(const LaunchSpec& job, const Budget& budget)
-    : job_(job), budget_(budget), hulls_(job) {
-  for (const KernelArray& array : job.arrays) {
-    Layout& layout = layouts_.emplace_back();
-    layout.stride_bytes.assign(array.shape.size(), array.element_bytes);
-    for (std::size_t axis = array.shape.size(); axis-- > 1;) {
-      layout.stride_bytes[axis - 1] = layout.stride_bytes[axis] * array.shape[axis];
-    }
-    for (const Subscript& subscript : array.window)
-      layout.axis_dimensions.push_back(dimensions_used({&subscript, 1}));
-    layout.dimensions = dimensions_used(array.window);
-  }
-  for (std::size_t d = 0; d < job.dimensions; ++d) {
-    if (job.rebased && (job.is_told_extent[d] || job.offset[d] > 0)) narrowed_ |= 1U << d;
-  }
-}
-
-bool KernelWindows::takes_whole_axis(std::size_t array, std::size_t axis, unsigned cut) const {
-  if (axis >= job_.arrays[array].window.size()) return true;
-  // Whole rows move in one piece, and keep the length that a rebased kernel expects of them.
-  const bool prefers_whole =
-      job_.rebased || (is_downloaded(job_.arrays[array].access) && job_.margin_bytes == 0);
-  return axis > 0 && prefers_whole && (layouts_[array].axis_dimensions[axis] & (cut | narrowed_)) == 0;
-}
-
 std::int64_t KernelWindows::table_base(const detail::Table& table, const IdBounds& ids) const {
   // The two bounds of an axis may use two tables, which must move together.
-  for (const KernelArray& array : job_.arrays) {
+  for (const KernelArray& array : spec_.arrays) {
     for (const Subscript& subscript : array.window) {
       bool uses_table = false;
       std::optional<std::int64_t> lowest;
@@ -83,106 +58,106 @@ std::int64_t KernelWindows::origin_of(const Subscript& subscript, const IdBounds
   return origin;
 }
 
-void KernelWindows::find_box(std::size_t array, const IdBounds& ids, unsigned cut,
-                             std::vector<Interval>& box) const {
-  const KernelArray& described = job_.arrays[array];
-  box.resize(described.shape.size());
-  for (std::size_t axis = 0; axis < box.size(); ++axis) {
-    box[axis] = {0, described.shape[axis]};
-    if (takes_whole_axis(array, axis, cut)) continue;
-    const auto clipped = [&](std::int64_t position) {
-      return std::min<std::uint64_t>(std::max<std::int64_t>(position, 0), described.shape[axis]);
-    };
-    const Subscript& subscript = described.window[axis];
-    if (subscript.begin) {
-      box[axis].begin = clipped(job_.rebased && axis > 0 ? origin_of(subscript, ids)
-                                                         : hulls_.of(*subscript.begin, ids).low);
+class KernelWindows::Summary : public AccessSummary {
+ public:
+  Summary(const KernelWindows& windows, const KernelArray& array)
+      : AccessSummary(array.access, array.element_bytes, layout_of(array)),
+        windows_(windows),
+        spec_(windows.spec_),
+        array_(array) {}
+
+  void find_block(const Box& box, std::span<Interval> block) const override {
+    const IdBounds ids(spec_, box);
+    for (std::size_t axis = 0; axis < block.size(); ++axis) {
+      block[axis] = {0, array_.shape[axis]};
+      if (takes_whole_axis(axis, sides_of(box))) continue;
+      const auto clipped = [&](std::int64_t position) {
+        return std::min<std::uint64_t>(std::max<std::int64_t>(position, 0), array_.shape[axis]);
+      };
+      const Subscript& subscript = array_.window[axis];
+      if (subscript.begin) block[axis].begin = clipped(begin_of(subscript, ids, spec_.rebased && axis > 0));
+      if (subscript.end)
+        block[axis].end = std::max(block[axis].begin, clipped(windows_.hulls_.of(*subscript.end, ids).high));
     }
-    if (subscript.end)
-      box[axis].end = std::max(box[axis].begin, clipped(hulls_.of(*subscript.end, ids).high));
   }
-}
 
-std::uint64_t KernelWindows::buffer_bytes(std::size_t array, std::uint64_t bytes) const {
-  const KernelArray& described = job_.arrays[array];
-  if (described.on_device) return 0;
-  const bool has_margins = is_downloaded(described.access) || !is_whole(described.window);
-  // Even an empty window gets a buffer: not every driver takes a null one.
-  return budget_.padded(
-      saturating_add(std::max<std::uint64_t>(bytes, 1), has_margins ? 2 * job_.margin_bytes : 0));
-}
-
-std::optional<Window> KernelWindows::window_of(std::size_t array, const IdBounds& ids,
-                                               std::span<const Interval> box) const {
-  const KernelArray& described = job_.arrays[array];
-  const std::vector<std::uint64_t>& stride_bytes = layouts_[array].stride_bytes;
-  Region region{.row_bytes = described.element_bytes};
-  std::uint64_t span_bytes = described.element_bytes;
-  bool is_rectangular = true;
-  for (std::size_t axis = box.size(); axis-- > 0;) {
-    if (box[axis].empty()) return Window{.device_bytes = buffer_bytes(array, 0)};
-    is_rectangular = is_rectangular && region.can_repeat(box[axis].size(), stride_bytes[axis]);
-    region = region.repeated(box[axis].size(), stride_bytes[axis]);
-    region.offset_bytes += box[axis].begin * stride_bytes[axis];
-    span_bytes += (box[axis].size() - 1) * stride_bytes[axis];
-  }
-  if (job_.rebased) {
-    if (!is_rectangular) return std::nullopt;
-    // A window such as out[x+1] starts after the position that the kernel calls 0.
-    const std::uint64_t origin =
-        described.window.empty() ? 0 : std::max<std::int64_t>(origin_of(described.window[0], ids), 0);
-    const std::uint64_t lead_bytes =
-        box.empty() ? 0
-                    : (box[0].begin - std::min(origin, box[0].begin)) * (region.size_bytes() / box[0].size());
-    return Window{region, buffer_bytes(array, lead_bytes + region.size_bytes()), lead_bytes};
-  }
-  // With true ids the gaps are on the device anyway, so an input moves in one piece with them.
-  if (!is_rectangular && is_downloaded(described.access)) return std::nullopt;
-  if (!is_rectangular || (!is_downloaded(described.access) && job_.margin_bytes == 0))
-    region = {region.offset_bytes, span_bytes};
-  const std::uint64_t lead_bytes =
-      region.offset_bytes % described.start_multiple_bytes.value_or(budget_.alignment_bytes);
-  return Window{region, buffer_bytes(array, lead_bytes + span_bytes), lead_bytes};
-}
-
-std::uint64_t KernelWindows::most_bytes(std::size_t array, const Extents& tile, unsigned cut) const {
-  const KernelArray& described = job_.arrays[array];
-  std::vector<Interval> box;
-  if ((layouts_[array].dimensions & cut) == 0) {
-    const IdBounds ids(job_, job_.ids());
-    find_box(array, ids, cut, box);
-    return window_of(array, ids, box).value_or(Window{.device_bytes = unlimited}).device_bytes;
-  }
-  std::uint64_t packed_bytes = described.element_bytes;
-  std::uint64_t span_bytes = described.element_bytes;
-  for (std::size_t axis = 0; axis < described.shape.size(); ++axis) {
-    std::uint64_t extent = described.shape[axis];
-    if (!takes_whole_axis(array, axis, cut) && described.window[axis].begin && described.window[axis].end) {
-      const Subscript& subscript = described.window[axis];
-      // Before clipping, a window is widest at some corner of the range, give or take its roundings.
+  void find_widest_block(const Box& box, const Extents& tile, std::span<Interval> block) const override {
+    for (std::size_t axis = 0; axis < block.size(); ++axis) {
+      block[axis] = {0, array_.shape[axis]};
+      if (takes_whole_axis(axis, tile)) continue;
+      const Subscript& subscript = array_.window[axis];
+      if (!subscript.begin || !subscript.end) continue;
+      // Before clipping, a window is widest at some corner of the box, give or take its roundings.
       std::uint64_t widest = 0;
-      for (unsigned corner = 0; corner < 1U << job_.dimensions; ++corner) {
-        Box ids = job_.ids();
-        for (std::size_t d = 0; d < job_.dimensions; ++d) {
-          if ((corner >> d & 1U) != 0) ids[d].begin += round_down(job_.global[d] - tile[d], job_.local[d]);
-          ids[d].end = ids[d].begin + tile[d];
+      for (unsigned corner = 0; corner < 1U << spec_.dimensions; ++corner) {
+        if ((corner & ~axes()[axis].dimensions) != 0) continue;
+        Box part = box;
+        for (std::size_t d = 0; d < spec_.dimensions; ++d) {
+          if ((corner >> d & 1U) != 0) part[d].begin += round_down(box[d].size() - tile[d], spec_.local[d]);
+          part[d].end = part[d].begin + tile[d];
         }
-        const IdBounds bounds(job_, ids);
-        const std::int64_t first =
-            job_.rebased ? origin_of(subscript, bounds) : hulls_.of(*subscript.begin, bounds).low;
-        widest = std::max<std::uint64_t>(
-            widest, std::max<std::int64_t>(hulls_.of(*subscript.end, bounds).high - first, 0));
+        const IdBounds ids(spec_, part);
+        const std::int64_t width =
+            windows_.hulls_.of(*subscript.end, ids).high - begin_of(subscript, ids, spec_.rebased);
+        widest = std::max<std::uint64_t>(widest, std::max<std::int64_t>(width, 0));
       }
       for (const Term& term : subscript.end->terms()) {
         if (term.kind == Term::Kind::quotient) widest = saturating_add(widest, std::abs(term.factor));
       }
-      extent = std::min(extent, widest);
+      block[axis].end = std::min(block[axis].end, widest);
     }
-    packed_bytes *= extent;
-    span_bytes += (std::max<std::uint64_t>(extent, 1) - 1) * layouts_[array].stride_bytes[axis];
   }
-  const std::uint64_t multiple_bytes = described.start_multiple_bytes.value_or(budget_.alignment_bytes);
-  return buffer_bytes(array, job_.rebased ? packed_bytes : multiple_bytes - 1 + span_bytes);
+
+ private:
+  static std::vector<Axis> layout_of(const KernelArray& array) {
+    std::vector<Axis> axes(array.shape.size());
+    std::uint64_t stride_bytes = array.element_bytes;
+    for (std::size_t axis = axes.size(); axis-- > 0; stride_bytes *= array.shape[axis])
+      axes[axis] = {stride_bytes, axis < array.window.size() ? dimensions_used({&array.window[axis], 1}) : 0};
+    return axes;
+  }
+
+  [[nodiscard]] std::int64_t begin_of(const Subscript& subscript, const IdBounds& ids, bool is_origin) const {
+    return is_origin || !subscript.begin ? windows_.origin_of(subscript, ids)
+                                         : windows_.hulls_.of(*subscript.begin, ids).low;
+  }
+
+  /// Rows that the steps do not cut are taken whole. They then move in one piece, and keep the length that a
+  /// rebased kernel expects, unless that kernel takes them to be as long as its range.
+  [[nodiscard]] bool takes_whole_axis(std::size_t axis, const Extents& sides) const {
+    if (axis >= array_.window.size()) return true;
+    if (axis == 0 || !(spec_.rebased || (is_downloaded(access()) && spec_.margin_bytes == 0))) return false;
+    for (std::size_t d = 0; d < spec_.dimensions; ++d) {
+      const bool follows_range = spec_.rebased && (spec_.is_told_extent[d] || spec_.offset[d] > 0);
+      if ((axes()[axis].dimensions >> d & 1U) != 0 && (sides[d] < spec_.global[d] || follows_range))
+        return false;
+    }
+    return true;
+  }
+
+  const KernelWindows& windows_;
+  const LaunchSpec& spec_;
+  const KernelArray& array_;
+};
+
+std::vector<RangeArray> KernelWindows::summarize() {
+  std::vector<RangeArray> arrays;
+  for (const KernelArray& array : spec_.arrays) {
+    summaries_.push_back(std::make_unique<Summary>(*this, array));
+    const bool has_margins = is_downloaded(array.access) || !is_whole(array.window);
+    arrays.push_back({.summary = summaries_.back().get(),
+                      .needs_buffer = !array.on_device,
+                      .packed = spec_.rebased,
+                      .start_multiple_bytes = array.start_multiple_bytes.value_or(budget_.alignment_bytes),
+                      .max_bytes = array.max_bytes,
+                      .margin_bytes = has_margins ? spec_.margin_bytes : 0});
+    if (!spec_.rebased || array.window.empty() || array.shape.empty()) continue;
+    // A window such as out[x+1] starts after the position that a rebased kernel calls 0.
+    arrays.back().origin = [this, &array](const Box& box) {
+      return std::max<std::int64_t>(origin_of(array.window[0], IdBounds(spec_, box)), 0);
+    };
+  }
+  return arrays;
 }
 
 }  // namespace clfit::plan

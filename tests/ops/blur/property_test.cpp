@@ -54,7 +54,7 @@ std::vector<double> random_taps(std::size_t count, unsigned seed) {
 template <class Sample>
 struct RandomImage {
   static constexpr double largest = std::is_integral_v<Sample> ? std::numeric_limits<Sample>::max() : 1;
-  /// In gaps, and in a target before it is written.
+  /// Fills the gaps between rows, and a target before it is written.
   static constexpr Sample poison = std::is_integral_v<Sample> ? 77 : std::numeric_limits<Sample>::quiet_NaN();
 
   RandomImage(const ImageShape& size, std::size_t stride_multiple)
@@ -169,15 +169,15 @@ template <class Sample>
 void check_filters(const std::optional<FixedFilter>& for_gpu) {
   const unsigned size = is_simulated() ? 1 : 4;
   // It holds the context, and so the programs, for all the cases.
-  const Engine roomy;
-  DeviceInfo device = roomy.device();
+  const Engine unlimited_engine;
+  DeviceInfo device = unlimited_engine.device();
   device.type = for_gpu ? DeviceType::gpu : DeviceType::cpu;
   // Small groups make a small image several groups wide.
   if (is_simulated()) device.limits.max_work_group_items = 16;
   const auto shape_kernels = [&](const Engine& engine) {
     ops::Tuning::of(device_state(engine)).pretend({device});
   };
-  shape_kernels(roomy);
+  shape_kernels(unlimited_engine);
 
   check_property(is_simulated() ? 6 : 50, [&] {
     const auto draw_taps = [&] {
@@ -196,7 +196,8 @@ void check_filters(const std::optional<FixedFilter>& for_gpu) {
     source.fill(draw(0U, 1000U));
     const RandomImage<Sample> target(shape, 1U << draw(0U, 3U));
 
-    const std::vector<Sample> whole = filter_as_arrays(roomy, separable, source, target, {false, false});
+    const std::vector<Sample> whole =
+        filter_as_arrays(unlimited_engine, separable, source, target, {false, false});
     assert_is_filtered(source, separable, whole);
 
     const bool streams = draw(0, 2) == 0;
@@ -205,7 +206,7 @@ void check_filters(const std::optional<FixedFilter>& for_gpu) {
     const std::uint64_t unit_bytes = device.limits.alignment_bytes + (fixed.taps_x + fixed.taps_y) * 32;
     const std::uint64_t held_bytes = round_up(array_bytes, device.limits.alignment_bytes);
     const Engine tight(
-        roomy.queue(),
+        unlimited_engine.queue(),
         {.memory_bytes = unit_bytes * draw(10U, 60U) + (on_device[0] + on_device[1]) * held_bytes,
          .max_alloc_bytes =
              std::max(unit_bytes * draw(3U, 30U), on_device[0] || on_device[1] ? held_bytes : 0),
@@ -218,10 +219,11 @@ void check_filters(const std::optional<FixedFilter>& for_gpu) {
     const bool has_same_bits = std::memcmp(sliced.data(), whole.data(), whole.size() * sizeof(Sample)) == 0;
     RC_ASSERT(has_same_bits);
     if (is_simulated()) return;
-    assert_same_bits_when_cut_again(roomy, device_state(tight).options, whole, [&](const Engine& other) {
-      shape_kernels(other);
-      return filter_as_arrays(other, separable, source, target, {false, false});
-    });
+    assert_same_bits_when_cut_again(
+        unlimited_engine, device_state(tight).options, whole, [&](const Engine& other) {
+          shape_kernels(other);
+          return filter_as_arrays(other, separable, source, target, {false, false});
+        });
   });
 }
 

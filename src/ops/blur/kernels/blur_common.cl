@@ -69,12 +69,12 @@ INLINE void store_batch(const Reals* sums, global SAMPLE* to, ulong pitch, int r
 }
 #endif
 
-/// As clfit::Border.
+/// These values must match clfit::Border.
 enum { BORDER_REFLECT, BORDER_MIRROR, BORDER_NEAREST, BORDER_WRAP, BORDER_CONSTANT };
 
 /// One axis of a launch, in pixels.
 typedef struct {
-  int size;   // Of the whole image.
+  int size;   // The whole image's extent.
   int first;  // The results to compute.
   int count;
   int window_first;  // What the input buffer holds. It may run past the last pixel, and on from the first.
@@ -112,14 +112,15 @@ INLINE int place_in_window(Axis axis, int position) {
   return place < axis.window_count ? place : -1;
 }
 
-/// The same for one sample of a row, counted from the launch's first result; it may be negative.
+/// Where the window holds one sample of a row. Samples count from the launch's first result, and may be
+/// negative.
 INLINE int sample_in_window(Axis x, int channels, int sample) {
   const int pixel = (sample < 0 ? sample - channels + 1 : sample) / channels;
   const int place = place_in_window(x, x.first + pixel);
   return place < 0 ? -1 : place * channels + (sample - pixel * channels);
 }
 
-/// Those samples of a row, counted likewise, that lie side by side in the window: from .x up to .y.
+/// Returns the samples of a row that lie side by side in the window, from .x up to .y, counted as above.
 INLINE int2 adjacent_samples(Axis x, int channels) {
   const int place = place_in_window(x, x.first);
   return (int2)(-min(place, x.first), min(x.window_count - place, x.size - x.first)) * channels;

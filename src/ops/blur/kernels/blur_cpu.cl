@@ -1,8 +1,8 @@
 // Both passes at once, shaped for CPUs: a work-item walks down a band of one block of columns, and keeps the
 // rows that it has filtered in a ring that stays in the cache. One build serves every filter.
 //
-// LINE_SAMPLES    room for one row of a block, with its halo
-// RING_VECTORS    room for the ring
+// LINE_SAMPLES    the capacity for one row of a block, with its halo
+// RING_VECTORS    the capacity of the ring
 
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define FETCH(pointer) __builtin_prefetch(pointer)
@@ -18,7 +18,7 @@ typedef struct {
   int others[LINE_SAMPLES];
 } LinePlaces;
 
-/// Where in the line one of the others goes.
+/// Returns the place in the line of a sample that is not among the adjacent ones.
 INLINE int other_index(const LinePlaces* places, int other) {
   return other < places->adjacent.x ? other : other + places->adjacent.y - places->adjacent.x;
 }
@@ -26,7 +26,7 @@ INLINE int other_index(const LinePlaces* places, int other) {
 INLINE void find_line(Axis x, int channels, int first, int count, LinePlaces* places) {
   // The bounds are vectors, since Oclgrind misreads scalar ones.
   places->adjacent = clamp(adjacent_samples(x, channels) - first, (int2)0, (int2)count);
-  // Whole vectors only; the rest is read like the border.
+  // Only whole vectors are read directly. The rest is read sample by sample, like the border.
   places->adjacent.y -= (places->adjacent.y - places->adjacent.x) % LANES;
   places->other_count = count - (places->adjacent.y - places->adjacent.x);
   places->shift = sample_in_window(x, channels, 0) + first;
@@ -77,7 +77,7 @@ INLINE void filter_down(const Reals* column, int row_mask, int first_row, global
 kernel void filter_fused(FILTER_PARAMETERS, int band_rows, global const REAL* taps, int block_samples,
                          int ring_rows) {
   REAL line[LINE_SAMPLES];
-  // Column by column; the odd pitch spreads a row over the cache's sets.
+  // The ring is stored column by column. Its odd pitch spreads a row over the cache's sets.
   Reals ring[RING_VECTORS];
   const int ring_pitch = ring_rows + 1;
 

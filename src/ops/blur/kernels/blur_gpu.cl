@@ -41,7 +41,7 @@ INLINE int own_sample(int item, int lane) {
   return ALIGNED ? item * LANES + lane : lane * GROUP_ITEMS + item;
 }
 
-/// Likewise for the halos, counted from the group's first sample.
+/// Which sample of the halos an item fetches, counted from the group's first sample.
 INLINE int halo_sample(int slot) { return slot - HALO_SAMPLES + (slot < HALO_SAMPLES ? 0 : GROUP_SAMPLES); }
 
 INLINE Places places_of(global const SAMPLE* source, Rows source_rows, Axis x, Axis y, int group_sample,

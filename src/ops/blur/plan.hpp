@@ -1,16 +1,17 @@
-// A separable filter as the planner sees it.
+// Plans a separable filter: strips or tiles, each with its halo.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <vector>
 
-#include "base/arithmetic.hpp"
-#include "base/region.hpp"
+#include "model/plan.hpp"
 
-namespace clfit::plan {
+namespace clfit::ops {
 
-/// The arrays of a blur's plan, in order. The last three serve only where kernels ask for them.
+/// The arrays of a blur's plan, in order. The last three have windows only where the kernels need them.
 struct BlurArray {
   enum : std::size_t { source, target, taps, padded, filtered, count };
 };
@@ -25,8 +26,8 @@ struct BlurAxis {
     return std::min(count + taps / 2 * 2, pixels);
   }
 
-  /// The pixels that `results` read. Reflected ones lie among them. On an axis that wraps the interval may
-  /// end past the last pixel, and then goes on at the first.
+  /// The pixels that `results` read, including those that a border reflects. On an axis that wraps, the
+  /// interval may end past the last pixel, and then continues at the first.
   [[nodiscard]] constexpr Interval halo_of(const Interval& results) const {
     const std::uint64_t radius = taps / 2;
     if (!wraps)
@@ -41,7 +42,7 @@ struct ImagePlacement {
   enum class Place {
     host,
     device,
-    stream,  ///< Its rows come or go in order, so the host holds a band of them.
+    stream,  ///< Rows are read or written in order, and the host holds only a band of them.
   };
 
   Place place = Place::host;
@@ -56,8 +57,8 @@ struct BlurSpec {
   BlurAxis y;
   std::uint64_t channels = 1;
   std::uint64_t sample_bytes = 4;
-  std::uint64_t real_bytes = 4;         ///< Of the type that sums are in.
-  std::uint64_t taps_offset_bytes = 0;  ///< Where the taps start in their array, which pages share.
+  std::uint64_t real_bytes = 4;         ///< The size of the float type that sums use.
+  std::uint64_t taps_offset_bytes = 0;  ///< The taps start here in an array that all pages share.
   ImagePlacement source;
   ImagePlacement target;
   Fusion fusion = Fusion::none;
@@ -77,4 +78,35 @@ struct BlurSpec {
   }
 };
 
-}  // namespace clfit::plan
+/// The pixels that a step reads, in the form of BlurAxis::halo_of().
+struct BlurStep {
+  Interval source_rows;
+  Interval source_columns;
+  /// Counts the halo rows that earlier steps of the slice have filtered.
+  std::uint64_t earlier_rows = 0;
+  bool is_last = true;
+  bool is_fused = true;
+};
+
+/// A step's box is the rows and columns of its slice's results, and its page if there are several. Slices go
+/// from left to right, then down, then on to the next page, which is the order that streamed rows need.
+struct BlurPlan {
+  plan::Plan plan;
+  std::vector<BlurStep> steps;
+  /// Is set if some window wraps round an edge of the source, so that the host must gather it.
+  bool wraps_round = false;
+};
+
+constexpr std::size_t page_of(const Box& box) { return box[2].begin; }
+
+/// One image of a stack. Pages that are alike share a spec, and so the search for their tiles.
+struct BlurPage {
+  const BlurSpec* spec = nullptr;
+  std::uint64_t offset_bytes = 0;  ///< The page starts here in the source and in the target.
+};
+
+/// There is at least one page. `page_at` is asked only about the first and those that the request names.
+BlurPlan plan_blur(std::size_t page_count, const std::function<BlurPage(std::size_t)>& page_at,
+                   const plan::Budget& budget, const plan::Request& request = {});
+
+}  // namespace clfit::ops
