@@ -72,9 +72,9 @@ CutFailure RangeCutter::explain(const Box& box) {
   const TileSearch search(windows_, box, {}, true);
   CutFailure failure{overlap_, {unlimited, unlimited}, std::vector<std::uint64_t>(windows_.found().size())};
   for (const Tiling& tiling : search.smallest()) {
-    if (failure.overlap) break;
     const bool is_separable = search.seems_separable(tiling);
-    CutFailure tried{.array_bytes = std::vector<std::uint64_t>(windows_.found().size())};
+    CutFailure tried{.overlap = failure.overlap,
+                     .array_bytes = std::vector<std::uint64_t>(windows_.found().size())};
     const bool is_walked = windows_.walk(box, tiling, 0, [&](const Box&, bool) {
       tried.least.cover(windows_.need());
       for (std::size_t array = 0; array < tried.array_bytes.size(); ++array)
@@ -82,7 +82,8 @@ CutFailure RangeCutter::explain(const Box& box) {
       return is_separable || windows_.admits(windows_.found(), unlimited);
     });
     if (is_separable && tried.least.total_bytes < failure.least.total_bytes) failure = std::move(tried);
-    if (!is_separable && is_walked) failure.overlap = windows_.find_overlap(tiling);
+    if (!is_separable && is_walked && !failure.overlap) failure.overlap = windows_.find_overlap(tiling);
+    if (failure.overlap) break;
   }
   return failure;
 }
