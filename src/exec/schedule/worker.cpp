@@ -194,6 +194,8 @@ class Worker : SliceSource {
          !shared_.is_closed && !wants_new_plan_ && slot_.role != DeviceSlot::Role::left;) {
       if (const auto piece = shared_.scheduler.assign(index_)) {
         if (is_idle) slot_.active_since_seconds = shared_.seconds_since_start();
+        // Another device may be waiting for a piece that was kept back for this one.
+        shared_.changed.notify_all();
         slot_.activity = Activity::running;
         slot_.uses_host_memory = !shared_.policy.isolates;
         return SliceBatch{{first_slices_[*piece], first_slices_[*piece + 1]},
@@ -319,7 +321,13 @@ void run_worker_thread(SharedJobState& shared, std::size_t device_index) {
     detail::DeviceState& device = device_state(slot.engine);
     Worker worker(shared, device_index, device);
     std::unique_lock lock(device.mutex, std::defer_lock);
-    while (!lock.try_lock_for(std::chrono::milliseconds(2))) worker.leave_if_closed();
+    while (!lock.try_lock_for(std::chrono::milliseconds(2))) {
+      worker.leave_if_closed();
+      // The job that has this device may be waiting for one of ours, so no piece can be kept back for it.
+      const std::lock_guard guard(shared.mutex);
+      shared.scheduler.take_back(device_index);
+      shared.changed.notify_all();
+    }
     worker.begin(Activity::building);
     shared.operation->open(slot.engine);
     worker.run(nullptr);

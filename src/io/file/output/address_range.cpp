@@ -20,27 +20,31 @@ namespace clfit::io {
 namespace {
 
 /// It is never destroyed, since a range may outlive main().
-struct UnopenedRanges {
-  static UnopenedRanges& of_process() {
-    static auto* const unopened = new UnopenedRanges;
-    return *unopened;
+struct RangeRegistry {
+  static RangeRegistry& of_process() {
+    static auto* const registry = new RangeRegistry;
+    return *registry;
   }
 
   std::mutex mutex;
   std::vector<const AddressRange*> ranges;
-  /// Spares most jobs the mutex.
+  /// Lets is_unopened() skip the mutex in a process that has no unopened output.
   std::atomic<bool> is_empty = true;
 };
 
 std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::size_t size_bytes) {
   if (size_bytes == 0) return nullptr;
   if (!path.empty() && !plain_target(path)) return map_scratch(path.string(), size_bytes);
-  // A shared mapping does not count against `ulimit -d`, as the file that replaces it will not.
+  // The mapping is shared so that, like the file that will replace it, it does not count against `ulimit -d`.
   void* const start =
       ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (const int error_number = errno; start == MAP_FAILED)
-    refuse(
-        write_finding(path.string(), error_number, fmt::format(" (mapping {})", format_bytes(size_bytes))));
+  if (const int error_number = errno; start == MAP_FAILED) {
+    // A size that no address space holds is usually too large for the disk too, which is the clearer cause.
+    std::error_code unknown;
+    const auto disk = std::filesystem::space(std::filesystem::absolute(path, unknown).parent_path(), unknown);
+    refuse(write_finding(path.string(), size_bytes > disk.free ? ENOSPC : error_number,
+                         fmt::format(" (mapping {})", format_bytes(size_bytes))));
+  }
   return {start, [size_bytes](void* mapping) { ::munmap(mapping, size_bytes); }};
 }
 
@@ -48,10 +52,10 @@ std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::
 
 AddressRange::AddressRange(const std::filesystem::path& path, std::size_t size_bytes)
     : memory_(reserve_addresses(path, size_bytes)), size_bytes_(size_bytes) {
-  UnopenedRanges& unopened = UnopenedRanges::of_process();
-  const std::lock_guard lock(unopened.mutex);
-  unopened.ranges.push_back(this);
-  unopened.is_empty = false;
+  RangeRegistry& registry = RangeRegistry::of_process();
+  const std::lock_guard lock(registry.mutex);
+  registry.ranges.push_back(this);
+  registry.is_empty = false;
 }
 
 bool AddressRange::contains(const void* address) const {
@@ -65,19 +69,21 @@ void AddressRange::show_file(const std::filesystem::path& path) const {
     refuse(write_finding(path.string(), errno));
 }
 
-void AddressRange::mark_opened() {
-  UnopenedRanges& unopened = UnopenedRanges::of_process();
-  const std::lock_guard lock(unopened.mutex);
-  std::erase(unopened.ranges, this);
-  unopened.is_empty = unopened.ranges.empty();
+AddressRange::~AddressRange() {
+  RangeRegistry& registry = RangeRegistry::of_process();
+  const std::lock_guard lock(registry.mutex);
+  std::erase(registry.ranges, this);
+  registry.is_empty = registry.ranges.empty();
 }
 
-bool AddressRange::is_unopened(const void* address) {
-  UnopenedRanges& unopened = UnopenedRanges::of_process();
-  if (unopened.is_empty) return false;
-  const std::lock_guard lock(unopened.mutex);
-  return std::ranges::any_of(unopened.ranges,
-                             [&](const AddressRange* range) { return range->contains(address); });
+std::optional<AddressRange::Stage> AddressRange::stage_at(const void* address) {
+  RangeRegistry& registry = RangeRegistry::of_process();
+  if (registry.is_empty) return std::nullopt;
+  const std::lock_guard lock(registry.mutex);
+  for (const AddressRange* range : registry.ranges) {
+    if (range->contains(address)) return range->stage_;
+  }
+  return std::nullopt;
 }
 
 }  // namespace clfit::io
