@@ -22,8 +22,8 @@ function(clfit_rv32_image name)
   if(CLFIT_WERROR)
     list(APPEND warnings -Werror)
   endif()
-  # Version 2.2 of the ISA counts the CSR instructions as part of I. The scheduler marks all but its
-  # dealing loop as cold, which is compiled for size.
+  # Version 2.2 of the ISA counts the CSR instructions as part of I. The scheduler marks all but the
+  # loop that starts groups as cold, and cold code is compiled for size.
   add_custom_command(OUTPUT ${output}.elf ${output}.bin
     COMMAND ${CLFIT_RISCV_CXX} -march=rv32im -misa-spec=2.2 -mabi=ilp32 -std=c++20 -O2 ${warnings}
             -ffreestanding -fno-exceptions -fno-rtti -nostdlib -ffunction-sections -Wl,--gc-sections

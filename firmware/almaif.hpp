@@ -30,7 +30,7 @@ inline constexpr uint32_t size = 0x400;
 
 inline constexpr uint32_t version = 3;
 inline constexpr uint32_t run_command = 2;
-inline constexpr uint32_t bus_master_feature = 1;  ///< Addresses are absolute.
+inline constexpr uint32_t bus_master_feature = 1;  ///< With this feature, addresses are absolute.
 }  // namespace control
 
 /// Byte offsets in queue memory: a header, then the slots. The indices count packets, in 32 bits.
@@ -52,7 +52,7 @@ inline constexpr uint32_t start_time = 8;
 inline constexpr uint32_t finish_time = 16;
 inline constexpr uint32_t size = 32;
 
-/// The only value that the driver reacts to: it waits for ever on the 2 that its manual gives for failure.
+/// The driver reacts to no other signal. Its manual gives 2 for failure, but it then waits for ever.
 inline constexpr uint32_t finished = 1;
 }  // namespace metadata
 
@@ -64,7 +64,7 @@ inline constexpr uint32_t local_size = 24;
 inline constexpr uint32_t size = 36;
 }  // namespace context
 
-/// One queue slot. The type is a bit, where HSA has a number.
+/// One queue slot. AlmaIF gives each packet type a bit of its own, whereas HSA numbers the types.
 struct Packet {
   static constexpr uint32_t empty = 0x01;
   static constexpr uint32_t dispatch = 0x04;

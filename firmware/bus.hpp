@@ -1,4 +1,4 @@
-// All that the scheduler needs from a board.
+// The seven functions through which the scheduler reaches a board. A port implements them.
 #pragma once
 
 #include <stdint.h>
@@ -17,12 +17,12 @@ concept Bus = requires(Board& bus, uint32_t address, uint32_t word, uint32_t uni
   bus.fence();
   // A free-running counter, which may wrap.
   word = bus.cycles();
-  // Bit i is set if unit i's interrupt line is high. May sleep until one is, for watch_period_cycles at most.
+  // Bit i is set if unit i's interrupt line is high. It may sleep until one is, for watch_period_cycles at most.
   // A board whose lines are not wired returns all ones at once, and the units are polled.
   word = bus.wait_for_units();
-  // Stops a unit and its memory traffic, and returns when it is out of reset again. May do nothing.
+  // Stops a unit and its memory traffic, and returns when it is out of reset again. It may do nothing.
   bus.reset_unit(unit);
-  // Bit i is set if unit i tried to reach outside its memory since the last call. May always be 0.
+  // Bit i is set if unit i tried to reach outside its memory since the last call. It may always be 0.
   word = bus.take_unit_faults();
 };
 

@@ -1,4 +1,4 @@
-// From a dispatch packet to the values that the units' registers take. Nothing in a packet is trusted.
+// Turns a dispatch packet into the values for the units' registers. Nothing in a packet is trusted.
 #pragma once
 
 #include <stdint.h>
@@ -19,24 +19,24 @@ struct Launch {
 };
 
 /// Whether `bytes` at the host's `address` lie in `region`.
-constexpr bool holds(const Region& region, uint64_t address, uint32_t bytes) {
+constexpr bool holds(const MemoryRegion& region, uint64_t address, uint32_t bytes) {
   return address >= region.host_address && bytes <= region.bytes &&
          address - region.host_address <= region.bytes - bytes;
 }
 
-constexpr uint32_t on_bus(const Region& region, uint64_t address) {
+constexpr uint32_t on_bus(const MemoryRegion& region, uint64_t address) {
   return region.bus_address + low_word(address - region.host_address);
 }
 
 /// Data memory as packets and arguments address it.
-constexpr Region packet_view(const Settings& settings) {
-  Region view = settings.data;
+constexpr MemoryRegion packet_view(const Settings& settings) {
+  MemoryRegion view = settings.data;
   if (settings.absolute_addresses == 0) view.host_address = 0;
   return view;
 }
 
 /// Whether the scheduler may read and write `bytes` at `address` as words.
-constexpr bool holds_block(const Region& region, uint64_t address, uint32_t bytes) {
+constexpr bool holds_block(const MemoryRegion& region, uint64_t address, uint32_t bytes) {
   return address != 0 && address % 4 == 0 && holds(region, address, bytes);
 }
 
@@ -72,7 +72,7 @@ class LaunchReader {
     return true;
   }
 
-  /// Only a context carries the global offset. Without one the packet has the global size, and else zeros.
+  /// A packet with a context gets its group counts and global offset from there. One without has the global size in the packet itself, and no offset.
   bool read_range(const Packet& packet, Launch& launch) {
     const uint64_t context_address = packet.context_address();
     const bool has_context = context_address != 0;
@@ -145,7 +145,7 @@ class LaunchReader {
     return true;
   }
 
-  /// Up to four bytes at any alignment: packed arguments have no padding.
+  /// Reads up to four bytes at any alignment, since packed arguments have no padding.
   uint32_t read_bytes(uint32_t address, uint32_t bytes) {
     const uint32_t skipped = address % 4;
     uint32_t word = bus_.read(address - skipped) >> (8 * skipped);
@@ -153,7 +153,7 @@ class LaunchReader {
     return bytes < 4 ? word & ((1U << (8 * bytes)) - 1) : word;
   }
 
-  /// Turns the host's pointer into the units'. A null pointer stays null.
+  /// Turns a host address into the address at which the units see the same byte. A null pointer stays null. Returns false for an address outside memory.
   bool translate_pointer(uint32_t* words) const {
     const uint64_t pointer = join_words(words[0], words[1]);
     if (pointer == 0) return true;
@@ -166,7 +166,7 @@ class LaunchReader {
 
   Board& bus_;
   const UnitTable& table_;
-  Region memory_;
+  MemoryRegion memory_;
   Failure failure_ = {};
 };
 

@@ -9,7 +9,7 @@
 
 #include "almaif.hpp"
 #include "bus.hpp"
-#include "dealer.hpp"
+#include "group_distributor.hpp"
 #include "error_log.hpp"
 #include "launch.hpp"
 #include "unit_table.hpp"
@@ -29,12 +29,12 @@ class Scheduler {
         memory_(packet_view(settings_)),
         clock_(bus),
         reader_(bus, table),
-        dealer_(bus, clock_, table) {}
+        distributor_(bus, clock_, table) {}
 
-  /// Resets the units and describes the board to the driver. False for a table of another version.
+  /// Resets the units and describes the board to the driver. Returns false for a table of another version.
   [[nodiscard, gnu::noinline, gnu::cold]] bool start() {
     if (table_.version != table_version) return false;
-    dealer_.start();
+    distributor_.start();
     bus_.write(queue_ + queue::slot_count, settings_.queue_slots);
     bus_.write(log_ + offsetof(ErrorLog, count), 0);
     bus_.write(log_ + offsetof(ErrorLog, version), ErrorLog::current_version);
@@ -43,7 +43,7 @@ class Scheduler {
     return true;
   }
 
-  /// Takes the next packet, if there is one, and returns when it is finished. False if there was none.
+  /// Takes the next packet, if there is one, and returns when it is finished. Returns false if the queue was empty.
   [[gnu::noinline, gnu::cold]] bool poll() {
     // The driver resets both indices without a handshake, so they are read afresh each time.
     const uint64_t now = clock_.cycles();
@@ -51,7 +51,7 @@ class Scheduler {
     index_ = bus_.read(queue_ + queue::read_index);
     const uint32_t write_index = bus_.read(queue_ + queue::write_index);
     if (!running || index_ == write_index) {
-      sound_at_cycle_ = now;
+      healthy_at_cycle_ = now;
       return false;
     }
 
@@ -60,9 +60,9 @@ class Scheduler {
     slot_ = queue_ + queue::slot_offset(index_, settings_.queue_slots);
     const bool overrun = write_index - index_ > settings_.queue_slots;
     const bool unwritten = (bus_.read(slot_) & 0xFFFFU) == Packet::empty;
-    if ((overrun || unwritten) && now - sound_at_cycle_ < settings_.timeout_cycles) return false;
+    if ((overrun || unwritten) && now - healthy_at_cycle_ < settings_.timeout_cycles) return false;
 
-    // A barrier has no timestamps, so its failure marks the launch that it guards, unless the host is new.
+    // A barrier has no timestamps, so its failure is kept for the launch behind it. Index 0 means that a new host program has started, to which it does not apply.
     if (packet_.type() != Packet::barrier || index_ == 0) fault_ = Fault::none;
     if (overrun) {
       packet_ = {};
@@ -71,19 +71,19 @@ class Scheduler {
     } else {
       run_packet();
     }
-    sound_at_cycle_ = clock_.cycles();
+    healthy_at_cycle_ = clock_.cycles();
     return true;
   }
 
  private:
-  friend class PieceScheduler<Board>;
+  friend class GroupDistributor<Board>;
 
   void publish_layout() {
     const uint32_t base = settings_.control.bus_address;
     const uint64_t host_base = settings_.control.host_address;
     const bool absolute = settings_.absolute_addresses != 0;
     const uint64_t origin = absolute ? host_base : 0;
-    bus_.write(base + control::core_count, 1);  // The driver accepts no other.
+    bus_.write(base + control::core_count, 1);  // The driver accepts no other count.
     bus_.write(base + control::control_bytes, control::size);
     bus_.write(base + control::image_bytes, queue_offset - image_offset);
     write_pair(base + control::image_start, origin + image_offset);
@@ -118,7 +118,7 @@ class Scheduler {
     } else {
       dispatch();
     }
-    if (!still_wanted()) return;
+    if (!is_packet_still_queued()) return;
 
     if (is_barrier) {
       signal_barrier(block);
@@ -133,7 +133,7 @@ class Scheduler {
   void dispatch() {
     if (!reader_.read(packet_, launch_)) return report(reader_.failure());
     if (packet_.context_address() != 0 && shares_context()) return report({Fault::context_overwritten});
-    dealer_.run(launch_, *this);
+    distributor_.run(launch_, *this);
   }
 
   /// The driver has one context for each device. If a later packet names it too, the range just read is that
@@ -161,7 +161,7 @@ class Scheduler {
       if (!holds_block(settings_.external, address, 4))
         return report(outside_memory(barrier_signal, address));
       while (bus_.read(on_bus(settings_.external, address)) == 0) {
-        if (!still_wanted()) return;
+        if (!is_packet_still_queued()) return;
         if (clock_.cycles() - started >= settings_.timeout_cycles) {
           return report({Fault::barrier_timeout, index, {low_word(address), high_word(address)}});
         }
@@ -185,15 +185,14 @@ class Scheduler {
     bus_.write(block + metadata::signal, metadata::finished);
   }
 
-  /// The driver clears a launch's metadata block and puts the arguments right behind it. A block that shows
-  /// neither is someone's data.
+  /// The driver clears a launch's metadata block and puts the arguments right behind it. An address with neither sign may hold a buffer, which the signal must not overwrite.
   bool is_metadata_block(uint64_t address) {
     return address + metadata::size == packet_.argument_address()
                ? holds_block(memory_, address, metadata::size)
                : is_clear_block(address);
   }
 
-  /// The metadata block that the host waits on for a damaged packet, or 0.
+  /// Finds the metadata block of a damaged packet, so that the host does not wait for ever. Returns 0 if there is none.
   uint64_t guess_awaited_block() {
     if (is_clear_block(packet_.metadata_address())) return packet_.metadata_address();
     const uint64_t before_arguments = packet_.argument_address() - metadata::size;
@@ -210,8 +209,8 @@ class Scheduler {
     return bits == 0;
   }
 
-  /// False once a new host program has cleared the queue: the packet's memory is then no longer the launch's.
-  bool still_wanted() { return bus_.read(slot_) == (packet_.words[0] | Packet::taken); }
+  /// Becomes false when a new host program clears the queue. The launch's memory then belongs to that program.
+  bool is_packet_still_queued() { return bus_.read(slot_) == (packet_.words[0] | Packet::taken); }
 
   [[gnu::cold]] void report(const Failure& failure) {
     if (fault_ == Fault::none) fault_ = failure.fault;
@@ -240,20 +239,20 @@ class Scheduler {
   const Settings& settings_;
   const uint32_t queue_;
   const uint32_t log_;
-  const Region memory_;
+  const MemoryRegion memory_;
   Clock<Board> clock_;
   LaunchReader<Board> reader_;
-  uint64_t sound_at_cycle_ = 0;  ///< When the queue was last seen empty, or a packet finished.
+  uint64_t healthy_at_cycle_ = 0;  ///< When the queue was last seen empty, or a packet finished.
   uint32_t record_count_ = 0;
 
-  // The packet in hand.
+  // These describe the packet that is being run.
   uint32_t index_ = 0;
   uint32_t slot_ = 0;
-  Fault fault_ = Fault::none;  ///< Its first failure.
+  Fault fault_ = Fault::none;  ///< Only the packet's first failure is kept.
   Packet packet_ = {};
   Launch launch_ = {};
 
-  PieceScheduler<Board> dealer_;
+  GroupDistributor<Board> distributor_;
 };
 
 }  // namespace clfit::firmware

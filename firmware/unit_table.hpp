@@ -22,10 +22,10 @@ inline constexpr uint32_t global_size = 1;
 inline constexpr uint32_t local_size = 4;
 inline constexpr uint32_t num_groups = 7;
 inline constexpr uint32_t global_offset = 10;
-inline constexpr uint32_t local_id = 13;  ///< Of a group's first item: always 0.
+inline constexpr uint32_t local_id = 13;  ///< The local id of a group's first item, which is always 0.
 inline constexpr uint32_t per_launch_count = 16;
 inline constexpr uint32_t group_id = 16;
-inline constexpr uint32_t global_id = 19;  ///< Of a group's first item.
+inline constexpr uint32_t global_id = 19;  ///< The global id of a group's first item.
 inline constexpr uint32_t count = 22;
 }  // namespace value
 
@@ -47,13 +47,13 @@ struct Argument {
 struct Kernel {
   uint32_t id;  ///< A PoCL built-in kernel's id, or the number in the program binary.
   Protocol protocol;
-  bool whole_range;  ///< Started once for a launch, not once for each work-group.
+  bool whole_range;  ///< A unit is started once for a launch, not once for each work-group.
   uint16_t argument_count;
   uint16_t required_local_size[3];  ///< Zeros if any size will do.
   uint16_t range_registers[value::count];
   Argument arguments[max_arguments];
 
-  /// No host can ask for its local size, so the scheduler cuts any launch's range into such groups.
+  /// Whether its required local size is larger than the driver allows. No host can ask for that size, so the scheduler ignores a launch's local size and cuts the range into the kernel's own groups.
   [[nodiscard]] constexpr bool is_regrouped() const {
     const uint32_t plane = uint32_t{required_local_size[0]} * required_local_size[1];
     return plane > driver_max_group_items || plane * required_local_size[2] > driver_max_group_items;
@@ -61,12 +61,12 @@ struct Kernel {
 };
 
 struct Unit {
-  uint32_t address;  ///< Of its control registers, on the scheduler's bus.
+  uint32_t address;  ///< Where its control registers are on the scheduler's bus.
   uint32_t kernel;   ///< An index into UnitTable::kernels.
 };
 
-/// A stretch of memory that both the host and the scheduler reach, each at its own address.
-struct Region {
+/// Memory that both the host and the scheduler reach, each at its own address.
+struct MemoryRegion {
   uint64_t host_address;
   uint32_t bus_address;
   uint32_t bytes;
@@ -74,17 +74,17 @@ struct Region {
 
 struct Settings {
   /// The control region, then a page that takes the driver's program images, then the queue and error log.
-  Region control;
-  Region data;
-  /// Optional: other devices' memory and the driver's external region. Needs absolute addresses.
-  Region external;
+  MemoryRegion control;
+  MemoryRegion data;
+  /// Other devices' memory and the driver's external region. It may be empty, and needs absolute addresses.
+  MemoryRegion external;
   uint64_t unit_data_address;  ///< Where the units' own memory ports see the start of `data`.
   uint64_t timeout_cycles;     ///< The longest that a unit may take over one start, or a barrier may wait.
   uint32_t queue_slots;
   uint32_t cycle_nanoseconds_q16;  ///< The length of a cycle, in 65536ths of a nanosecond.
   uint32_t argument_stride;        ///< 1 for packed arguments (PoCL up to 7.1), 128 from PoCL 7.2.
   uint16_t pointer_bytes;          ///< 4 or 8.
-  uint16_t absolute_addresses;     ///< Else addresses in packets count from the start of `data`.
+  uint16_t absolute_addresses;     ///< If 0, addresses in packets count from the start of `data`.
 };
 
 /// Byte offsets in Settings::control.

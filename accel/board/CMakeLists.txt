@@ -62,20 +62,20 @@ target_include_directories(clfit_board_generated SYSTEM PUBLIC
   ${generated} ${verilator_root}/include ${verilator_root}/include/vltstd)
 target_link_libraries(clfit_board_generated PUBLIC Threads::Threads)
 
-add_library(clfit_board STATIC activity.cpp bench.cpp board.cpp board_memory.cpp circuits.cpp client.cpp
-            direct_host.cpp rv32_core.cpp simulated_unit.cpp timeline.cpp)
+clfit_sources(sources .)
+add_library(clfit_board STATIC ${sources})
 target_link_libraries(clfit_board PUBLIC clfit_accel PRIVATE clfit_board_generated)
 
 # The redirecting library, in `folder`. It is loaded into other programs, so it is never sanitized.
 function(clfit_memory_redirect target folder)
-  add_library(${target} MODULE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/memory_redirect.c)
+  add_library(${target} MODULE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/client/memory_redirect.c)
   set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder} UNITY_BUILD OFF)
   target_compile_options(${target} PRIVATE -fno-sanitize=all)
   target_link_options(${target} PRIVATE -fno-sanitize=all)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
 endfunction()
 
-# The command finds it by one relative path, in the build tree and once installed.
+# The accel program finds it in its own folder, in the build tree and once installed.
 clfit_memory_redirect(clfit_memory_redirect ${PROJECT_BINARY_DIR}/lib/clfit)
 target_compile_definitions(clfit_board INTERFACE
   CLFIT_MEMORY_REDIRECT="$<TARGET_FILE_NAME:clfit_memory_redirect>")

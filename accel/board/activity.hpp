@@ -15,7 +15,7 @@ struct UnitActivity {
   std::uint64_t busy_cycles = 0;
 };
 
-/// Counted from the end of the firmware's start-up. Time passes only while the board has work.
+/// All is counted from the end of the firmware's start-up. Time passes only while the board has work.
 struct Activity {
   std::uint64_t cycles = 0;
   std::uint64_t packet_count = 0;
@@ -27,7 +27,7 @@ struct Activity {
   [[nodiscard]] std::uint64_t start_count() const;
 };
 
-/// Neither includes the errors' text.
+/// The text leaves the errors out, and the JSON gives only their ids.
 std::string activity_text(const Activity& activity);
 std::string activity_json(const Activity& activity);
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "accel/error_records.hpp"
+#include "accel/dump/error_records.hpp"
 #include "base/error.hpp"
 #include "firmware/hls.hpp"
 #include "firmware/rv32/board_map.hpp"
@@ -16,7 +16,7 @@ namespace {
 
 namespace board_map = firmware::board_map;
 
-firmware::UnitTable packed_for_simulation(const Table& table) {
+firmware::UnitTable packed_for_simulation(const HostUnitTable& table) {
   const firmware::UnitTable packed = to_firmware(table);
   const auto require_free = [&](std::uint64_t address, std::uint64_t bytes) {
     if (address + bytes <= board_map::ram || address >= board_map::system + board_map::system_bytes) return;
@@ -43,7 +43,7 @@ std::string unit_name(std::size_t index, const TableKernel& kernel) {
   return fmt::format("unit{}_{}", index, kernel.name);
 }
 
-std::vector<Circuit*> add_circuits(const Table& table, Circuits& circuits) {
+std::vector<Circuit*> add_circuits(const HostUnitTable& table, Circuits& circuits) {
   std::vector<Circuit*> added;
   for (const TableKernel& kernel : table.kernels) {
     for (std::size_t left = kernel.unit_addresses.size(); left != 0; --left) {
@@ -54,14 +54,14 @@ std::vector<Circuit*> add_circuits(const Table& table, Circuits& circuits) {
   return added;
 }
 
-std::optional<Timeline> open_timeline(const std::filesystem::path& path, const Table& table) {
+std::optional<Timeline> open_timeline(const std::filesystem::path& path, const HostUnitTable& table) {
   if (path.empty()) return std::nullopt;
   return Timeline(path, table.board.clock_hertz);
 }
 
 }  // namespace
 
-Board::Board(Table table, const BoardFiles& files)
+Board::Board(HostUnitTable table, const BoardFiles& files)
     : table_(std::move(table)),
       packed_(packed_for_simulation(table_)),
       circuits_(files.waveform),
@@ -69,7 +69,7 @@ Board::Board(Table table, const BoardFiles& files)
       timeline_(open_timeline(files.timeline, table_)),
       memory_(table_.board, files.memory),
       core_(*this, board_map::ram, board_map::ram_bytes) {
-  add_stations();
+  attach_units();
   reset_units(UINT32_MAX);
   core_.load(board_map::ram, firmware_image());
   core_.load(board_map::unit_table, std::as_bytes(std::span(&packed_, 1)));
@@ -78,14 +78,14 @@ Board::Board(Table table, const BoardFiles& files)
   at_start_ = activity();
 }
 
-void Board::add_stations() {
+void Board::attach_units() {
   if (timeline_) timeline_->name_track(0, "queue");
   for (const TableKernel& kernel : table_.kernels) {
     for (const std::uint64_t address : kernel.unit_addresses) {
-      const std::size_t index = stations_.size();
+      const std::size_t index = units_.size();
       const SimulatedUnit unit(*unit_circuits_[index], memory_.bytes().subspan(table_.board.data_offset),
                                packed_.settings.unit_data_address);
-      stations_.emplace_back(unit, firmware::low_word(address), kernel);
+      units_.emplace_back(unit, firmware::low_word(address), kernel);
       if (timeline_) timeline_->name_track(index + 1, unit_name(index, kernel));
     }
   }
@@ -106,7 +106,7 @@ bool Board::has_work() const {
   };
   return (memory_.word(firmware::control::command) == firmware::control::run_command &&
           index(firmware::queue::read_index) != index(firmware::queue::write_index)) ||
-         std::ranges::any_of(stations_, [](const Station& station) { return station.unit.needs_clock(); });
+         std::ranges::any_of(units_, [](const AttachedUnit& attached) { return attached.unit.needs_clock(); });
 }
 
 Activity Board::activity() const {
@@ -114,9 +114,9 @@ Activity Board::activity() const {
                     .packet_count = packet_count_,
                     .instruction_count = core_.instruction_count() - at_start_.instruction_count,
                     .bus_access_count = bus_access_count_ - at_start_.bus_access_count};
-  for (const Station& station : stations_) {
-    activity.units.push_back(station.activity);
-    activity.units.back().busy_cycles += cycle_ - station.busy_since.value_or(cycle_);
+  for (const AttachedUnit& attached : units_) {
+    activity.units.push_back(attached.activity);
+    activity.units.back().busy_cycles += cycle_ - attached.busy_since.value_or(cycle_);
   }
   firmware::ErrorLog log{};
   std::memcpy(&log, memory_.bytes().data() + packed_.settings.control.bytes - sizeof log, sizeof log);
@@ -142,14 +142,14 @@ std::uint32_t Board::read(std::uint32_t address) {
     word = interrupt_lines();
     if (cycle_ >= next_tick_cycle_) next_tick_cycle_ = cycle_ + board_map::tick_period_cycles;
   } else if (address == board_map::unit_faults) {
-    for (std::size_t index = 0; index < stations_.size(); ++index) {
-      if (stations_[index].unit.take_fault()) word |= 1U << index;
+    for (std::size_t index = 0; index < units_.size(); ++index) {
+      if (units_[index].unit.take_fault()) word |= 1U << index;
     }
   } else {
-    Station& station = station_at(address);
-    station.unit.begin_read(static_cast<std::uint16_t>(address - station.address));
-    while (station.unit.in_access()) pass_cycles(1);
-    word = station.unit.word_read();
+    AttachedUnit& attached = unit_at(address);
+    attached.unit.begin_read(static_cast<std::uint16_t>(address - attached.address));
+    while (attached.unit.in_access()) pass_cycles(1);
+    word = attached.unit.word_read();
     further_cycles = 0;
   }
   pass_cycles(further_cycles + interconnect_cycles / 2);
@@ -167,10 +167,10 @@ void Board::write(std::uint32_t address, std::uint32_t word) {
   } else if (address == board_map::unit_reset) {
     reset_units(word);
   } else {
-    Station& station = station_at(address);
-    note_unit_write(station, address - station.address, word);
-    station.unit.begin_write(static_cast<std::uint16_t>(address - station.address), word);
-    while (station.unit.in_access()) pass_cycles(1);
+    AttachedUnit& attached = unit_at(address);
+    note_unit_write(attached, address - attached.address, word);
+    attached.unit.begin_write(static_cast<std::uint16_t>(address - attached.address), word);
+    while (attached.unit.in_access()) pass_cycles(1);
   }
   pass_cycles(interconnect_cycles / 2);
 }
@@ -181,15 +181,15 @@ void Board::wait_for_interrupt() {
 
 std::uint32_t Board::interrupt_lines() const {
   std::uint32_t lines = 0;
-  for (std::size_t index = 0; index < stations_.size(); ++index) {
-    if (stations_[index].unit.interrupt()) lines |= 1U << index;
+  for (std::size_t index = 0; index < units_.size(); ++index) {
+    if (units_[index].unit.interrupt()) lines |= 1U << index;
   }
   return lines;
 }
 
-Board::Station& Board::station_at(std::uint32_t address) {
-  for (Station& station : stations_) {
-    if (address - station.address < station.span_bytes) return station;
+Board::AttachedUnit& Board::unit_at(std::uint32_t address) {
+  for (AttachedUnit& attached : units_) {
+    if (address - attached.address < attached.span_bytes) return attached;
   }
   fail(FindingId::accel_firmware_crash,
        fmt::format("the firmware reached for {:#x}, where the board has nothing.", address),
@@ -198,10 +198,10 @@ Board::Station& Board::station_at(std::uint32_t address) {
 
 void Board::reset_units(std::uint32_t units) {
   for (const bool held : {true, false}) {
-    for (std::size_t index = 0; index < stations_.size(); ++index) {
+    for (std::size_t index = 0; index < units_.size(); ++index) {
       if ((units >> index & 1U) == 0) continue;
-      stations_[index].unit.hold_in_reset(held);
-      if (!held) stations_[index].started_groups.clear();
+      units_[index].unit.hold_in_reset(held);
+      if (!held) units_[index].started_groups.clear();
     }
     pass_cycles(2);
   }
@@ -212,28 +212,28 @@ void Board::pass_cycles(std::uint32_t count) {
   const std::uint64_t half_cycle_picoseconds = 500'000'000'000 / table_.board.clock_hertz;
   for (; count != 0; --count, ++cycle_) {
     // An idle unit's clock is stopped, to save time, unless the waveform has to show it.
-    for (Station& station : stations_) {
-      if (recorded || station.unit.needs_clock()) station.unit.settle();
+    for (AttachedUnit& attached : units_) {
+      if (recorded || attached.unit.needs_clock()) attached.unit.settle();
     }
     if (recorded) circuits_.sample_waveform(2 * cycle_ * half_cycle_picoseconds);
-    for (Station& station : stations_) {
-      if (station.unit.busy() != station.busy_since.has_value()) note_busy(station);
-      if (recorded || station.unit.needs_clock()) station.unit.raise_clock();
+    for (AttachedUnit& attached : units_) {
+      if (attached.unit.busy() != attached.busy_since.has_value()) note_busy(attached);
+      if (recorded || attached.unit.needs_clock()) attached.unit.raise_clock();
     }
     if (recorded) circuits_.sample_waveform((2 * cycle_ + 1) * half_cycle_picoseconds);
   }
 }
 
-void Board::note_unit_write(Station& station, std::uint32_t offset, std::uint32_t word) {
+void Board::note_unit_write(AttachedUnit& attached, std::uint32_t offset, std::uint32_t word) {
   if (offset == firmware::hls::control) {
     if ((word & firmware::hls::ap_start) == 0) return;
-    ++station.activity.start_count;
-    station.started_groups.push_back(station.written_group);
+    ++attached.activity.start_count;
+    attached.started_groups.push_back(attached.written_group);
     return;
   }
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (offset == station.kernel->range_registers.at(firmware::value::group_id + axis))
-      station.written_group.at(axis) = word;
+    if (offset == attached.kernel->range_registers.at(firmware::value::group_id + axis))
+      attached.written_group.at(axis) = word;
   }
 }
 
@@ -250,21 +250,21 @@ void Board::note_memory_write(std::uint32_t offset, std::uint32_t word) {
   }
 }
 
-void Board::note_busy(Station& station) {
-  if (!station.busy_since) {
-    station.busy_since = cycle_;
+void Board::note_busy(AttachedUnit& attached) {
+  if (!attached.busy_since) {
+    attached.busy_since = cycle_;
     return;
   }
-  const std::uint64_t first_cycle = *std::exchange(station.busy_since, std::nullopt);
-  station.activity.busy_cycles += cycle_ - first_cycle;
-  if (station.started_groups.empty()) return;
+  const std::uint64_t first_cycle = *std::exchange(attached.busy_since, std::nullopt);
+  attached.activity.busy_cycles += cycle_ - first_cycle;
+  if (attached.started_groups.empty()) return;
   if (timeline_) {
-    const std::string name = station.kernel->whole_range
+    const std::string name = attached.kernel->whole_range
                                  ? "whole range"
-                                 : fmt::format("group ({})", fmt::join(station.started_groups.front(), ", "));
-    timeline_->add_span(&station - stations_.data() + 1, name, first_cycle, cycle_);
+                                 : fmt::format("group ({})", fmt::join(attached.started_groups.front(), ", "));
+    timeline_->add_span(&attached - units_.data() + 1, name, first_cycle, cycle_);
   }
-  station.started_groups.pop_front();
+  attached.started_groups.pop_front();
 }
 
 }  // namespace clfit::accel

@@ -10,27 +10,27 @@
 #include <vector>
 
 #include "accel/board/activity.hpp"
-#include "accel/board/board_memory.hpp"
+#include "accel/board/memory.hpp"
 #include "accel/board/circuits.hpp"
 #include "accel/board/rv32_core.hpp"
 #include "accel/board/simulated_unit.hpp"
 #include "accel/board/timeline.hpp"
-#include "accel/table.hpp"
+#include "accel/table/table.hpp"
 
 namespace clfit::accel {
 
 /// The firmware that the board runs: code and constants, as they lie in memory.
 std::span<const std::byte> firmware_image();
 
-/// Each is left out if its path is empty.
+/// The files that a board writes. One whose path is empty is not written.
 struct BoardFiles {
   std::filesystem::path memory;
   std::filesystem::path waveform;
   std::filesystem::path timeline;
 };
 
-/// All parts share one clock.
-class Board final : private Rv32Core::MarginFill {
+/// The processor, the bus and the units all run on one clock.
+class Board final : private Rv32Core::Peripherals {
  public:
   /// What the interconnect adds to each of the processor's accesses, there and back.
   static constexpr std::uint32_t interconnect_cycles = 4;
@@ -38,24 +38,24 @@ class Board final : private Rv32Core::MarginFill {
   static constexpr std::uint32_t memory_cycles = 2;
 
   /// Returns when the firmware has started and the board is ready for a driver.
-  Board(Table table, const BoardFiles& files);
+  Board(HostUnitTable table, const BoardFiles& files);
 
-  /// Runs until the board has no work, or for about `cycle_limit` cycles. False if it has none left.
+  /// Runs until the board has no work, or for about `cycle_limit` cycles. Returns whether work is left.
   bool advance(std::uint64_t cycle_limit);
 
-  [[nodiscard]] const Table& table() const { return table_; }
+  [[nodiscard]] const HostUnitTable& table() const { return table_; }
   [[nodiscard]] const BoardMemory& memory() const { return memory_; }
   [[nodiscard]] Activity activity() const;
   [[nodiscard]] bool driver_has_connected() const { return memory_.word(firmware::control::command) != 0; }
 
-  /// Puts the waveform and the timeline in place. The board must not run on afterwards.
+  /// Finishes the waveform and the timeline, and gives them their final names. Later cycles are not recorded.
   void commit_files();
 
  private:
   using GroupId = std::array<std::uint32_t, 3>;
 
-  struct Station {
-    Station(const SimulatedUnit& its_unit, std::uint32_t its_address, const TableKernel& its_kernel)
+  struct AttachedUnit {
+    AttachedUnit(const SimulatedUnit& its_unit, std::uint32_t its_address, const TableKernel& its_kernel)
         : unit(its_unit),
           address(its_address),
           span_bytes(firmware::low_word(its_kernel.register_span_bytes())),
@@ -77,23 +77,23 @@ class Board final : private Rv32Core::MarginFill {
   void wait_for_interrupt() override;
   [[nodiscard]] std::uint64_t cycle() const override { return cycle_; }
 
-  void add_stations();
+  void attach_units();
   [[nodiscard]] bool has_work() const;
   [[nodiscard]] std::uint32_t interrupt_lines() const;
-  Station& station_at(std::uint32_t address);
+  AttachedUnit& unit_at(std::uint32_t address);
   void reset_units(std::uint32_t units);
   void pass_cycles(std::uint32_t count);
-  void note_unit_write(Station& station, std::uint32_t offset, std::uint32_t word);
+  void note_unit_write(AttachedUnit& attached, std::uint32_t offset, std::uint32_t word);
   void note_memory_write(std::uint32_t offset, std::uint32_t word);
-  void note_busy(Station& station);
+  void note_busy(AttachedUnit& attached);
 
-  Table table_;
+  HostUnitTable table_;
   firmware::UnitTable packed_;
   Circuits circuits_;
   std::vector<Circuit*> unit_circuits_;
   std::optional<Timeline> timeline_;
-  BoardMemory memory_;  ///< After all that can be refused, since it makes a file.
-  std::vector<Station> stations_;
+  BoardMemory memory_;  ///< It makes a file, so it is constructed after every member that can refuse.
+  std::vector<AttachedUnit> units_;
   Rv32Core core_;
 
   std::uint64_t cycle_ = 0;

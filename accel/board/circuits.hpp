@@ -56,7 +56,7 @@ class Circuits {
   explicit Circuits(const std::filesystem::path& waveform_path);
   ~Circuits();
 
-  /// A further unit, which lives as long as this object. Refuses a kernel for which there is no Verilog.
+  /// Adds a unit, which lives as long as this object. Refuses a kernel for which there is no Verilog.
   Circuit& add(const std::string& kernel_name, bool chained, const std::string& instance_name);
 
   [[nodiscard]] bool records_waveform() const { return records_waveform_; }

@@ -96,8 +96,8 @@ constexpr std::uint64_t multiply_or_divide(std::uint32_t function, std::uint32_t
 
 }  // namespace
 
-Rv32Core::Rv32Core(MarginFill& surroundings, std::uint32_t ram_address, std::uint32_t ram_bytes)
-    : surroundings_(surroundings),
+Rv32Core::Rv32Core(Peripherals& peripherals, std::uint32_t ram_address, std::uint32_t ram_bytes)
+    : peripherals_(peripherals),
       ram_address_(ram_address),
       ram_(ram_bytes),
       program_counter_(ram_address) {}
@@ -177,14 +177,14 @@ std::uint32_t Rv32Core::system_instruction(std::uint32_t instruction) {
   constexpr std::uint32_t mcycle = 0xB00;
   constexpr std::uint32_t minstret = 0xB02;
   if (instruction == wfi) {
-    surroundings_.wait_for_interrupt();
+    peripherals_.wait_for_interrupt();
     return 0;
   }
   switch (instruction >> 20U) {
     case mie:
       return 0;
     case mcycle:
-      return static_cast<std::uint32_t>(surroundings_.cycle());
+      return static_cast<std::uint32_t>(peripherals_.cycle());
     case minstret:
       return static_cast<std::uint32_t>(instruction_count_);
     default:
@@ -196,7 +196,7 @@ std::uint32_t Rv32Core::read(std::uint32_t address, std::uint32_t bytes) {
   const bool in_ram = address - ram_address_ < ram_.size();
   if (bytes > 4 || address % bytes != 0 || (!in_ram && bytes != 4))
     crash("it read part of a word at", address);
-  if (!in_ram) return surroundings_.read(address);
+  if (!in_ram) return peripherals_.read(address);
   std::uint32_t value = 0;
   std::memcpy(&value, ram_.data() + (address - ram_address_), bytes);
   return value;
@@ -206,7 +206,7 @@ void Rv32Core::write(std::uint32_t address, std::uint32_t value, std::uint32_t b
   const bool in_ram = address - ram_address_ < ram_.size();
   if (bytes > 4 || address % bytes != 0 || (!in_ram && bytes != 4))
     crash("it wrote part of a word at", address);
-  if (!in_ram) return surroundings_.write(address, value);
+  if (!in_ram) return peripherals_.write(address, value);
   std::memcpy(ram_.data() + (address - ram_address_), &value, bytes);
 }
 

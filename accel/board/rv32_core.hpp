@@ -15,22 +15,22 @@ class Rv32Core {
   /// The cycles that an instruction takes. One that goes to the bus also waits for it.
   static constexpr std::uint32_t plain_cycles = 1;
   static constexpr std::uint32_t load_cycles = 2;
-  static constexpr std::uint32_t jump_cycles = 3;  ///< And a branch that is taken.
+  static constexpr std::uint32_t jump_cycles = 3;  ///< A branch that is taken counts as a jump.
   static constexpr std::uint32_t multiply_cycles = 3;
   static constexpr std::uint32_t divide_cycles = 34;
 
   /// Everything outside the core and its RAM. Each call may let time pass.
-  class MarginFill {
+  class Peripherals {
    public:
-    virtual ~MarginFill() = default;
+    virtual ~Peripherals() = default;
     virtual std::uint32_t read(std::uint32_t address) = 0;
     virtual void write(std::uint32_t address, std::uint32_t word) = 0;
     virtual void wait_for_interrupt() = 0;
     [[nodiscard]] virtual std::uint64_t cycle() const = 0;
   };
 
-  /// Starts at the first byte of RAM.
-  Rv32Core(MarginFill& surroundings, std::uint32_t ram_address, std::uint32_t ram_bytes);
+  /// Execution starts at the first byte of RAM.
+  Rv32Core(Peripherals& peripherals, std::uint32_t ram_address, std::uint32_t ram_bytes);
 
   void load(std::uint32_t address, std::span<const std::byte> bytes);
 
@@ -45,7 +45,7 @@ class Rv32Core {
   void write(std::uint32_t address, std::uint32_t value, std::uint32_t bytes);
   std::uint32_t system_instruction(std::uint32_t instruction);
 
-  MarginFill& surroundings_;
+  Peripherals& peripherals_;
   std::uint32_t ram_address_;
   std::vector<std::byte> ram_;
   std::array<std::uint32_t, 32> registers_{};

@@ -1,4 +1,4 @@
-// One compute unit with the far ends of its two AXI4-Lite interfaces: the scheduler's bus, and memory.
+// One compute unit with what its two AXI4-Lite interfaces connect to: the scheduler's bus, and memory.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,7 @@ class SimulatedUnit {
 
   /// Whether a clock cycle could change anything.
   [[nodiscard]] bool needs_clock() const { return needs_clock_; }
-  /// The two halves of a cycle.
+  /// A cycle is a call of settle() followed by one of raise_clock().
   void settle() { circuit_->settle(inputs_, outputs_); }
   void raise_clock();
 

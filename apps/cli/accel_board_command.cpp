@@ -7,9 +7,9 @@
 #include <iostream>
 #include <memory>
 
-#include "accel/board/bench.hpp"
+#include "accel/board/benchmark/benchmark.hpp"
 #include "accel/board/board.hpp"
-#include "accel/board/client.hpp"
+#include "accel/board/client/client.hpp"
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
 #include "base/error.hpp"
@@ -73,8 +73,8 @@ void run_board_briefly(accel::Board& board) {
 }
 
 process::Ending serve_program(accel::Board& board, const std::vector<std::string>& words,
-                              const accel::Environment& environment) {
-  process::Program program{.words = words, .prepare = accel::give_up_raw_memory};
+                              const accel::Variables& environment) {
+  process::Program program{.words = words, .prepare = accel::drop_raw_memory_capability};
   for (const auto& [name, value] : environment) program.environment.set(name, value);
   const process::Child child(program, module_folder());
   for (;; run_board_briefly(board)) {
@@ -82,7 +82,7 @@ process::Ending serve_program(accel::Board& board, const std::vector<std::string
   }
 }
 
-process::Ending serve_until_stopped(accel::Board& board, const accel::Environment& environment) {
+process::Ending serve_until_stopped(accel::Board& board, const accel::Variables& environment) {
   for (const auto& [name, value] : environment) {
     std::cout << "export " << name << "='";
     for (const char letter : value) std::cout << (letter == '\'' ? "'\\''" : std::string(1, letter));
@@ -96,7 +96,7 @@ process::Ending serve_until_stopped(accel::Board& board, const accel::Environmen
 
 process::Ending run_accel_board(BoardOptions options) {
   protect_program_files(options.command);
-  accel::Table table = read_unit_table(options.table);
+  accel::HostUnitTable table = read_unit_table(options.table);
   if (!options.memory_size.empty())
     table.board.data_bytes = round_down(parse_bytes(options.memory_size, "--memory"), 64);
   options.command.empty() ? catch_board_stop_signals() : process::block_all_signals();
@@ -106,7 +106,7 @@ process::Ending run_accel_board(BoardOptions options) {
   if (options.files.memory.empty()) options.files.memory = temporary.emplace().path();
   std::optional<io::OutputFile> report;
   if (!options.report.empty()) report.emplace(options.report);
-  const accel::Environment environment = accel::client_environment(
+  const accel::Variables environment = accel::client_environment(
       table, options.files.memory, module_folder() / CLFIT_MEMORY_REDIRECT, options.pocl);
 
   const OutputWatch outputs({options.report, options.files.waveform, options.files.timeline});
@@ -137,7 +137,7 @@ process::Ending run_accel_board(BoardOptions options) {
   return ending;
 }
 
-void run_accel_bench() { print_result(accel::bench_table()); }
+void run_accel_bench() { print_result(accel::benchmark_report()); }
 
 #else
 

@@ -6,10 +6,10 @@
 #include <iostream>
 #include <memory>
 
-#include "accel/describe_kernel.hpp"
-#include "accel/program_binary.hpp"
-#include "accel/queue_dump.hpp"
-#include "accel/table_file.hpp"
+#include "accel/hls/describe_kernel.hpp"
+#include "accel/table/program_binary.hpp"
+#include "accel/dump/queue_dump.hpp"
+#include "accel/table/file.hpp"
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "cli/file_names.hpp"
@@ -85,8 +85,8 @@ void run_accel_table(const AccelTableOptions& options) {
 
   io::protect_input(options.header);
   io::claim_output(options.output, options.add ? InPlace::any_file : InPlace::never);
-  accel::Table table =
-      options.add ? read_unit_table(options.output) : accel::Table{.source_name = options.output};
+  accel::HostUnitTable table =
+      options.add ? read_unit_table(options.output) : accel::HostUnitTable{.source_name = options.output};
   for (const std::string& setting : options.board_settings) accel::set_board_setting(table.board, setting);
   accel::add_kernel(table, std::move(kernel), options.unit_count);
   write_accel_output(options.output, accel::table_json(table));
@@ -163,7 +163,7 @@ void add_accel_pack_and_embed(CLI::App& accel) {
       ->type_name("HASH")
       ->capture_default_str();
   pack->callback([options] {
-    const accel::Table table = read_unit_table(options->table);
+    const accel::HostUnitTable table = read_unit_table(options->table);
     write_accel_output(options->output, accel::pack_program_binary(table, options->hash));
     std::cerr << "for the driver: POCL_DEVICES=almaif POCL_ALMAIF0_PARAMETERS="
               << accel::driver_parameters(table) << '\n';
@@ -191,7 +191,7 @@ void add_accel_decode(CLI::App& accel) {
       ->type_name("FILE");
   command.callback([options] {
     const bool has_table = !options->table.empty();
-    const accel::Table table = has_table ? read_unit_table(options->table) : accel::Table();
+    const accel::HostUnitTable table = has_table ? read_unit_table(options->table) : accel::HostUnitTable();
     // A board's file is sparse, and as long as its highest address. It is mapped; a pipe has to be read.
     std::error_code absent;
     const bool mapped = std::filesystem::is_regular_file(options->dump, absent);
@@ -203,7 +203,7 @@ void add_accel_decode(CLI::App& accel) {
 
 }  // namespace
 
-accel::Table read_unit_table(const std::string& path) {
+accel::HostUnitTable read_unit_table(const std::string& path) {
   return accel::parse_table(io::read_file(path), path);
 }
 

@@ -1,4 +1,4 @@
-// Whether arguments suit a kernel's parameters.
+// Rules for a kernel's arguments. Each check returns the finding that its comment names, or nothing if the rule holds.
 #pragma once
 
 #include <cstddef>
@@ -18,16 +18,16 @@ struct Argument {
     scratch,  ///< A size, for local memory.
   };
   Kind kind = Kind::value;
-  ElementType type;  ///< Of the value, or of the array's elements. Opaque where it is not known.
+  ElementType type;  ///< The type of the value or of the array's elements. It is opaque if unknown.
 };
 
 /// `argument 2 ("gain") of kernel "amplify"`, for messages. Positions count from 0, as in clSetKernelArg.
 std::string describe_parameter(const KernelFacts& kernel, std::size_t index);
 
-/// "global const float* samples", "int count".
+/// The parameter as OpenCL C declares it, such as "global const float* samples".
 std::string declaration_of(const Parameter& parameter);
 
-/// arg-count-mismatch.
+/// arg-count-mismatch (error): there is not exactly one argument for each parameter.
 std::optional<Finding> check_argument_count(const KernelFacts& kernel, std::size_t given_count);
 
 /// Judges the argument for parameter `index`. All are errors:

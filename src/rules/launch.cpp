@@ -14,7 +14,7 @@ namespace {
 
 using Sizes = std::vector<std::size_t>;
 
-/// The least that OpenCL 1.0 lets a device report. FPGA runtimes report these figures or less, and enforce
+/// These are the least that OpenCL 1.0 lets a device report. FPGA runtimes report these figures or less, and enforce
 /// neither: each kernel's memories and registers are built into its binary.
 constexpr std::uint64_t nominal_local_bytes = 16384;
 constexpr std::uint64_t nominal_parameter_bytes = 256;
@@ -31,7 +31,7 @@ std::uint64_t side_limit(const Limits& limits, std::size_t dimension) {
       side != 0 ? std::min(side, limits.max_work_group_items) : limits.max_work_group_items, 1);
 }
 
-/// Those up to `limit`, largest first.
+/// Returns the divisors up to `limit`, largest first.
 Sizes divisors_of(std::uint64_t number, std::uint64_t limit) {
   Sizes divisors;
   for (std::uint64_t divisor = 1; divisor <= limit && divisor <= number / divisor; ++divisor) {
@@ -50,7 +50,7 @@ Sizes rounded_up(const Sizes& global, const Sizes& local) {
   return rounded;
 }
 
-/// Ends the advice to use another local size.
+/// The end of the sentence that suggests another local size: it warns if the kernel depends on the old one.
 std::string group_shape_caveat(const KernelFacts& kernel) {
   if (!kernel.from_source) return ", if the kernel does not depend on its work-group's shape.";
   if (kernel.group_dependence.empty()) return ".";
@@ -154,8 +154,8 @@ std::vector<std::size_t> fitting_local_size(const Range& range, const Limits& li
   Sizes best{1, 1, 1};
   for (const std::size_t x : choices[0]) {
     for (const std::size_t y : choices[1]) {
-      const std::uint64_t room = limits.max_work_group_items / x / y;
-      const auto z = std::lower_bound(choices[2].begin(), choices[2].end(), room, std::greater<>());
+      const std::uint64_t max_z = limits.max_work_group_items / x / y;
+      const auto z = std::lower_bound(choices[2].begin(), choices[2].end(), max_z, std::greater<>());
       if (z != choices[2].end() && x * y * *z > item_count(best)) best = {x, y, *z};
     }
   }

@@ -28,7 +28,7 @@ void flatten(const ElementType& type, const std::string& path, std::size_t start
       leaves.push_back({path + field.name, offset_bytes, field.type, field.shape});
       continue;
     }
-    // The second element shows the stride.
+    // For a message, two elements of an array are enough to show its stride.
     const std::size_t count =
         every_element ? element_count_of(field) : std::min<std::size_t>(element_count_of(field), 2);
     for (std::size_t at = 0; at < count; ++at) {
@@ -173,9 +173,7 @@ std::string how_to_match(const ElementType& device) {
 }
 
 constexpr const char* how_to_describe =
-    "clfit sees into aggregates without bit-fields, of up to 10000 members and elements of C arrays. Name "
-    "the "
-    "fields of any other struct with CLFIT_STRUCT, or ";
+    "clfit sees into aggregates without bit-fields, of up to 10000 members and elements of C arrays. Name the fields of any other struct with CLFIT_STRUCT, or ";
 
 }  // namespace
 
@@ -246,7 +244,7 @@ std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t ind
     return mismatch(fmt::format("are {} bytes whose fields cannot be seen", host.type.size_bytes),
                     how_to_describe + how_to_match(device));
   }
-  // Single numbers may make up a vector together, which the array's shape decides.
+  // Several single numbers may make up one of the device's vectors. The array's shape decides that later.
   const bool is_one_number = host.shape.empty() && scalar_bytes(host.type.kind) > 0;
   if (is_one_number || size_bytes_of(host) % device.size_bytes == 0) return std::nullopt;
   return mismatch(fmt::format("take {}", size_bytes_of(host)), how_to_match(device));

@@ -11,10 +11,11 @@
 namespace clfit::rules {
 namespace {
 
-constexpr std::uint64_t int_reach = std::uint64_t{1} << 31U;
-constexpr const char* wider_indices =
-    "compute indices in size_t or long; or give the array a window and use --rebase, so that each slice's "
-    "indices start at zero.";
+constexpr std::uint64_t int_index_count = std::uint64_t{1} << 31U;
+
+Fix wider_indices() {
+  return {"compute indices in size_t or long; or give the array a window and use {}, so that each slice's indices start at zero.", {{Option::rebase}}};
+}
 
 /// The largest value of the device's size_t.
 std::uint64_t largest_size(const Limits& limits) {
@@ -32,7 +33,7 @@ std::optional<Finding> check_free_of_groups(const KernelFacts& kernel, bool wind
       fmt::format("kernel \"{}\" {}, so its results depend on the work-group's shape, but the launch has no "
                   "local size.",
                   kernel.name, cause),
-      "give the local size that the kernel was written for (--local), one that divides the global size.");
+      {"give the local size that the kernel was written for ({}), one that divides the global size.", {{Option::local_size}}});
 }
 
 bool has_halo(std::span<const Subscript> window) {
@@ -58,17 +59,17 @@ std::optional<Finding> check_no_halo(const KernelFacts& kernel, std::size_t inde
 
 std::optional<Finding> check_index_width(const KernelFacts& kernel, std::size_t index,
                                          std::uint64_t element_count) {
-  if (element_count <= int_reach) return std::nullopt;
+  if (element_count <= int_index_count) return std::nullopt;
   const Parameter& parameter = kernel.parameters[index];
   const bool is_seen =
-      parameter.indexed_by_int || (parameter.indexed_by_uint && element_count > 2 * int_reach);
+      parameter.indexed_by_int || (parameter.indexed_by_uint && element_count > 2 * int_index_count);
   const std::string cause = !is_seen ? "an int index, if the kernel computes one, stops at 2^31"
                             : parameter.indexed_by_int ? "the kernel indexes it by int, which stops at 2^31"
                                                        : "the kernel indexes it by uint, which stops at 2^32";
   return make_finding(
       FindingId::index_overflow, is_seen ? Severity::error : Severity::warning,
       fmt::format("{} has {} elements, and {}.", describe_parameter(kernel, index), element_count, cause),
-      wider_indices);
+      wider_indices());
 }
 
 std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t index,
@@ -76,14 +77,14 @@ std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t 
   const std::uint64_t element_bytes = std::max<std::uint64_t>(kernel.parameters[index].type.size_bytes, 1);
   const std::uint64_t element_count = size_bytes / element_bytes;
   const std::int64_t position = offset_bytes / static_cast<std::int64_t>(element_bytes);
-  if (element_count <= int_reach || position >= 0 ||
-      static_cast<std::uint64_t>(position) + 2 * int_reach >= std::min(element_count, 2 * int_reach))
+  if (element_count <= int_index_count || position >= 0 ||
+      static_cast<std::uint64_t>(position) + 2 * int_index_count >= std::min(element_count, 2 * int_index_count))
     return std::nullopt;
   return make_finding(
       FindingId::index_overflow, Severity::error,
       fmt::format("{} has {} elements, and an index that the kernel computes in int wraps around to {}.",
                   describe_parameter(kernel, index), element_count, position),
-      wider_indices);
+      wider_indices());
 }
 
 std::optional<Finding> check_id_width(const KernelFacts& kernel, const Range& range, const Limits& limits) {
@@ -94,8 +95,8 @@ std::optional<Finding> check_id_width(const KernelFacts& kernel, const Range& ra
         FindingId::index_overflow, Severity::error,
         fmt::format("the range of kernel \"{}\" ends at {} = {}, past this device's {}-bit size_t.",
                     kernel.name, dimension_names.at(d), end, limits.address_bits),
-        "use --rebase, so that each slice's ids start at zero, and pass start(x) as a long if the "
-        "kernel needs the true id; or choose a 64-bit device.");
+        {"use {}, so that each slice's ids start at zero, and pass start(x) as a long if the "
+        "kernel needs the true id; or choose a 64-bit device.", {{Option::rebase}}});
   }
   return std::nullopt;
 }
@@ -106,7 +107,7 @@ std::optional<Finding> check_address_width(const KernelFacts& kernel, std::size_
   return make_finding(FindingId::index_overflow, Severity::error,
                       fmt::format("{} has {} bytes, more than this device's {}-bit pointers can reach.",
                                   describe_parameter(kernel, index), size_bytes, limits.address_bits),
-                      "use --rebase, so that each slice's indices start at zero; or choose a 64-bit device.");
+                      {"use {}, so that each slice's indices start at zero; or choose a 64-bit device.", {{Option::rebase}}});
 }
 
 std::optional<Finding> check_direction(const KernelFacts& kernel, std::size_t index, bool is_output) {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-#include "accel/board/direct_host.hpp"
+#include "accel/board/benchmark/direct_host.hpp"
 #include "firmware/error_log.hpp"
 #include "samples.hpp"
 #include "support/findings.hpp"
@@ -26,7 +26,7 @@ std::vector<Element> random_elements(std::size_t count, unsigned seed) {
 }
 
 struct Simulation {
-  explicit Simulation(Table table) : board(std::move(table), {}) {}
+  explicit Simulation(HostUnitTable table) : board(std::move(table), {}) {}
 
   template <class Element>
   std::uint64_t put(const std::vector<Element>& elements) {
@@ -50,7 +50,7 @@ struct Simulation {
 
 TEST(Board, FourUnitsAddAThreeDimensionalRangeWithAnOffsetUnderEverySetting) {
   for (unsigned choice = 0; choice < 8; ++choice) {
-    Table table = example_table("vector_add", 4);
+    HostUnitTable table = example_table("vector_add", 4);
     table.board.absolute_addresses = (choice & 1U) != 0;
     table.board.pointer_bytes = (choice & 2U) != 0 ? 4 : 8;
     table.board.argument_stride = (choice & 4U) != 0 ? 128 : 1;
@@ -104,8 +104,8 @@ TEST(Board, AWholeRangeUnitIsStartedOnce) {
   EXPECT_EQ(simulation.board.activity().start_count(), 1U);
 }
 
-Table mixed_delay_table() {
-  Table table = example_table("delay", 2);
+HostUnitTable mixed_delay_table() {
+  HostUnitTable table = example_table("delay", 2);
   add_kernel(table, example_kernel("delay"), 2);
   table.kernels[1].protocol = Protocol::ap_ctrl_chain;
   table.board.timeout_cycles = 1000;
@@ -158,7 +158,7 @@ TEST(Board, ARangeThatLeavesMemoryIsStoppedAndReported) {
 }
 
 TEST(Board, ATableThatItCannotSimulateIsRefused) {
-  Table table = example_table("delay", 1);
+  HostUnitTable table = example_table("delay", 1);
   table.kernels[0].name = "mine";
   expect_finding("no-simulated-unit", {"\"mine\"", "filter3x3 (ap_ctrl_chain)"}, [&] { Board(table, {}); });
   table.kernels[0].unit_addresses = {0x8000'1000};

@@ -162,7 +162,7 @@ TEST(DescribeKernel, ALeadingUnderscoreAndAVectorWithoutItsPaddingAreMatched) {
   const std::string text =
       replaced(replaced(replaced(scale_header, "GAIN", "P_GAIN"), "Gain", "p_Gain"), " 128", " 96");
   std::vector<Finding> warnings;
-  Table table;
+  HostUnitTable table;
   add_kernel(table, describe_kernel(parse_hls_header(text, "k.h"), &program.kernels().front(), warnings), 1);
   EXPECT_THAT(to_firmware(table).kernels[0].arguments[1], testing::FieldsAre(0x2C, 3, 16));
 }

@@ -1,9 +1,9 @@
-#include "accel/queue_dump.hpp"
+#include "accel/dump/queue_dump.hpp"
 
 #include <cstring>
 #include <set>
 
-#include "accel/error_records.hpp"
+#include "accel/dump/error_records.hpp"
 #include "samples.hpp"
 #include "support/findings.hpp"
 #include "support/property.hpp"
@@ -44,7 +44,7 @@ std::string sample_board() {
   return bytes;
 }
 
-std::string decoded(const std::string& bytes, const Table* table = nullptr,
+std::string decoded(const std::string& bytes, const HostUnitTable* table = nullptr,
                     std::uint64_t address = 0x4000'0000) {
   return describe_queue(parse_queue_dump(bytes, "dump", address), table);
 }
@@ -63,7 +63,7 @@ error log: not in this dump; it takes the 1024 bytes behind the queue
 }
 
 TEST(QueueDump, AWholeBoardAlsoGivesOffsetsArgumentsAndErrors) {
-  Table table = example_table("delay", 1);
+  HostUnitTable table = example_table("delay", 1);
   table.board.pointer_bytes = 4;
   const std::string text = decoded(sample_board(), &table);
   for (const char* part :
@@ -102,7 +102,7 @@ TEST(QueueDump, OtherFilesAreRefused) {
 }
 
 TEST(QueueDump, DamageGivesAListingOrARefusal) {
-  const Table table = example_table("delay", 1);
+  const HostUnitTable table = example_table("delay", 1);
   check_property(300, [&] {
     std::string bytes = draw(0, 1) == 1 ? sample_board() : sample_board().substr(0x2000, 1344);
     for (int left = draw(1, 6); left != 0; --left) {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "accel/describe_kernel.hpp"
+#include "accel/hls/describe_kernel.hpp"
 #include "frontend/program.hpp"
 #include "io/file/whole_file.hpp"
 
@@ -24,8 +24,8 @@ inline accel::TableKernel example_kernel(const std::string& name) {
   return kernel;
 }
 
-inline accel::Table example_table(const std::string& name, std::uint64_t unit_count) {
-  accel::Table table;
+inline accel::HostUnitTable example_table(const std::string& name, std::uint64_t unit_count) {
+  accel::HostUnitTable table;
   accel::add_kernel(table, example_kernel(name), unit_count);
   return table;
 }

@@ -1,5 +1,5 @@
-#include "accel/program_binary.hpp"
-#include "accel/table_file.hpp"
+#include "accel/table/program_binary.hpp"
+#include "accel/table/file.hpp"
 #include "samples.hpp"
 #include "support/findings.hpp"
 
@@ -24,8 +24,8 @@ constexpr const char* stored_table = R"({
      "units": ["0x43c00000", "0x43c10000"]}]})";
 
 TEST(UnitTable, EverySettingReachesTheFirmwareAndSurvivesWriting) {
-  const Table first = parse_table(stored_table, "t.json");
-  for (const Table& table : {first, parse_table(table_json(first), "again.json")}) {
+  const HostUnitTable first = parse_table(stored_table, "t.json");
+  for (const HostUnitTable& table : {first, parse_table(table_json(first), "again.json")}) {
     const firmware::UnitTable packed = to_firmware(table);
     const firmware::Settings& settings = packed.settings;
     EXPECT_THAT(settings.control, testing::FieldsAre(0x4'0000'0000, 0x4000'0000, 0x2000 + 4 * 64 + 1024));
@@ -93,7 +93,7 @@ TEST(UnitTable, EachMistakeIsRefusedByName) {
 }
 
 TEST(UnitTable, BuildsOfOneKernelShareItsIdAndMustAgree) {
-  Table table = example_table("delay", 2);
+  HostUnitTable table = example_table("delay", 2);
   add_kernel(table, example_kernel("filter3x3"), 1);
   add_kernel(table, example_kernel("delay"), 1);
   table.kernels[2].protocol = Protocol::ap_ctrl_chain;

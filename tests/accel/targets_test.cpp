@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "accel/board/bench.hpp"
+#include "accel/board/benchmark/benchmark.hpp"
 #include "accel/board/rv32_core.hpp"
 #include "io/file/whole_file.hpp"
 
@@ -35,7 +35,7 @@ TEST(Targets, UnevenGroupsEndWithinFivePercentOfIdealAtSixtyInstructionsEach) {
 #ifdef CLFIT_QEMU_COMMAND
 
 /// The two devices of QEMU's virt machine that the scenarios use.
-struct SerialPortAndStop : Rv32Core::MarginFill {
+struct SerialPortAndStop : Rv32Core::Peripherals {
   std::uint32_t read(std::uint32_t /*address*/) override { return 0; }
   void write(std::uint32_t address, std::uint32_t word) override {
     if (address == 0x1000'0000) text += static_cast<char>(word);

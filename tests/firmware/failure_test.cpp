@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "rig.hpp"
+#include "fixture.hpp"
 #include "support/property.hpp"
 
 namespace clfit::test {
@@ -18,18 +18,18 @@ Intent doomed(Intent intent) {
 }
 
 /// The failed launch is signalled, marked and recorded, and the next launch runs as if nothing had happened.
-Failure expect_failure_then_recovery(Rig& rig, const Intent& intent, const Packet& packet, Fault fault) {
-  rig.run(intent, packet);
-  EXPECT_EQ(fault_in_time(rig.time_at(intent, 16)), fault);
-  EXPECT_EQ(rig.record(0).failure.fault, fault);
-  EXPECT_EQ(rig.record(0).packet_index, 0U);
+Failure expect_failure_then_recovery(Fixture& fixture, const Intent& intent, const Packet& packet, Fault fault) {
+  fixture.run(intent, packet);
+  EXPECT_EQ(fault_in_time(fixture.time_at(intent, 16)), fault);
+  EXPECT_EQ(fixture.record(0).failure.fault, fault);
+  EXPECT_EQ(fixture.record(0).packet_index, 0U);
 
-  rig.board.duration = [](FakeBoard&, uint32_t) { return 100U; };
-  const Intent next = rig.launch(9);
-  rig.run(next);
-  EXPECT_EQ(fault_in_time(rig.time_at(next, 16)), Fault::none);
-  EXPECT_EQ(rig.host.error_count(), 1U);
-  return rig.record(0).failure;
+  fixture.board.duration = [](FakeBoard&, uint32_t) { return 100U; };
+  const Intent next = fixture.launch(9);
+  fixture.run(next);
+  EXPECT_EQ(fault_in_time(fixture.time_at(next, 16)), Fault::none);
+  EXPECT_EQ(fixture.host.error_count(), 1U);
+  return fixture.record(0).failure;
 }
 
 struct Damage {
@@ -64,30 +64,30 @@ TEST(Failure, ADamagedPacketStartsNoUnitAndReleasesTheHost) {
            {"metadata past 32 bits", false, 60, 4, 1, outside, metadata_block},
            {"no metadata", false, 56, 8, 0, outside, metadata_block}}) {
     SCOPED_TRACE(damage.what);
-    Rig rig(table_of(7, 2, {0, 0}));
-    const Intent intent = doomed(rig.launch(3));
-    Packet packet = rig.host.dispatch(intent, damage.with_context);
+    Fixture fixture(table_of(7, 2, {0, 0}));
+    const Intent intent = doomed(fixture.launch(3));
+    Packet packet = fixture.host.dispatch(intent, damage.with_context);
     store(&packet, damage.packet_offset, damage.value, damage.bytes);
-    EXPECT_EQ(expect_failure_then_recovery(rig, intent, packet, damage.fault).place, damage.place);
-    EXPECT_EQ(rig.board.start_count, 9U);
+    EXPECT_EQ(expect_failure_then_recovery(fixture, intent, packet, damage.fault).place, damage.place);
+    EXPECT_EQ(fixture.board.start_count, 9U);
   }
 }
 
 TEST(Failure, ARangeMustEndBelowTwoToThe32) {
-  Rig rig(table_of(7, 2, {}));
-  Intent intent = doomed(rig.launch(3));
+  Fixture fixture(table_of(7, 2, {}));
+  Intent intent = doomed(fixture.launch(3));
   intent.offset[0] = UINT32_MAX - 11;
   EXPECT_THAT(
-      expect_failure_then_recovery(rig, intent, rig.host.dispatch(intent, true), Fault::malformed_range)
+      expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::malformed_range)
           .details,
       ElementsAre(1, 4, 12, UINT32_MAX - 11));
 }
 
 TEST(Failure, ABufferOutsideMemoryIsNamed) {
-  Rig rig(table_of(7, 2, {0, 0}));
-  const Intent intent = doomed(rig.launch(3));
-  store(rig.board.data, intent.block + 36, FakeBoard::data_bytes, 4);
-  const Failure failure = expect_failure_then_recovery(rig, intent, rig.host.dispatch(intent, true),
+  Fixture fixture(table_of(7, 2, {0, 0}));
+  const Intent intent = doomed(fixture.launch(3));
+  store(fixture.board.data, intent.block + 36, FakeBoard::data_bytes, 4);
+  const Failure failure = expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true),
                                                        Fault::address_outside_memory);
   EXPECT_EQ(failure.place, first_argument + 1);
   EXPECT_EQ(failure.details[0], FakeBoard::data_bytes);
@@ -96,11 +96,11 @@ TEST(Failure, ABufferOutsideMemoryIsNamed) {
 TEST(Failure, AKernelBuiltForOneLocalSizeTakesNoOther) {
   UnitTable table = table_of(7, 2, {});
   table.kernels[0].required_local_size[0] = 4;
-  Rig rig(table);
-  Intent intent = doomed(rig.launch(3));
+  Fixture fixture(table);
+  Intent intent = doomed(fixture.launch(3));
   intent.local[0] = 8;
   EXPECT_THAT(
-      expect_failure_then_recovery(rig, intent, rig.host.dispatch(intent, true), Fault::wrong_local_size)
+      expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::wrong_local_size)
           .details,
       ElementsAre(8, 4, 0, 0));
 }
@@ -108,54 +108,54 @@ TEST(Failure, AKernelBuiltForOneLocalSizeTakesNoOther) {
 TEST(Failure, GroupsLargerThanTheDriverAllowsAreCutAnewIfTheyDivideTheRange) {
   UnitTable table = table_of(7, 2, {});
   std::ranges::copy(std::array<uint16_t, 3>{16, 16, 1}, table.kernels[0].required_local_size);
-  Rig rig(table);
+  Fixture fixture(table);
   for (const bool with_context : {false, true}) {
     Intent wanted{.kernel_id = 7, .dimensions = 2, .local = {16, 16, 1}, .groups = {3, 2, 1}};
     wanted.offset[1] = with_context ? 5 : 0;
-    rig.host.begin(wanted);
+    fixture.host.begin(wanted);
     Intent sent = wanted;
     std::ranges::copy(std::array{6U, 8U, 1U}, sent.local);
     std::ranges::copy(std::array{8U, 4U, 1U}, sent.groups);
-    rig.run(wanted, rig.host.dispatch(sent, with_context));
+    fixture.run(wanted, fixture.host.dispatch(sent, with_context));
   }
-  EXPECT_EQ(rig.board.start_count, 12U);
+  EXPECT_EQ(fixture.board.start_count, 12U);
 
-  rig.run(doomed(rig.launch(8)));
-  EXPECT_EQ(rig.board.start_count, 12U);
-  EXPECT_EQ(rig.record(0).failure.fault, Fault::wrong_local_size);
-  EXPECT_EQ(rig.record(0).failure.place, 1U);
-  EXPECT_THAT(rig.record(0).failure.details, ElementsAre(1, 16, 1, 0));
+  fixture.run(doomed(fixture.launch(8)));
+  EXPECT_EQ(fixture.board.start_count, 12U);
+  EXPECT_EQ(fixture.record(0).failure.fault, Fault::wrong_local_size);
+  EXPECT_EQ(fixture.record(0).failure.place, 1U);
+  EXPECT_THAT(fixture.record(0).failure.details, ElementsAre(1, 16, 1, 0));
 }
 
 TEST(Failure, ADamagedPacketDoesNotSignalIntoSomeonesData) {
-  Rig rig(table_of(7, 1, {}));
-  const Intent intent = doomed(rig.launch(3));
-  Packet packet = rig.host.dispatch(intent, false);
+  Fixture fixture(table_of(7, 1, {}));
+  const Intent intent = doomed(fixture.launch(3));
+  Packet packet = fixture.host.dispatch(intent, false);
   store(&packet, 0, 0x7777, 2);
   store(&packet, 56, 0x1000, 8);
-  rig.board.data[0x1010 / 4] = 42;
-  rig.run(intent, packet);
-  EXPECT_EQ(rig.board.data[0x1000 / 4], 0U);
-  EXPECT_EQ(rig.record(0).failure.fault, Fault::malformed_header);
+  fixture.board.data[0x1010 / 4] = 42;
+  fixture.run(intent, packet);
+  EXPECT_EQ(fixture.board.data[0x1000 / 4], 0U);
+  EXPECT_EQ(fixture.record(0).failure.fault, Fault::malformed_header);
 }
 
 TEST(Failure, AMetadataAddressInSomeonesDataLeavesThatAloneAndReleasesTheHost) {
-  Rig rig(table_of(7, 1, {0}));
-  rig.board.data[0x1008 / 4] = 77;
-  const Intent intent = doomed(rig.launch(2));
-  Packet packet = rig.host.dispatch(intent, true);
+  Fixture fixture(table_of(7, 1, {0}));
+  fixture.board.data[0x1008 / 4] = 77;
+  const Intent intent = doomed(fixture.launch(2));
+  Packet packet = fixture.host.dispatch(intent, true);
   store(&packet, 56, 0x1000, 8);
-  EXPECT_EQ(expect_failure_then_recovery(rig, intent, packet, Fault::address_outside_memory).place,
+  EXPECT_EQ(expect_failure_then_recovery(fixture, intent, packet, Fault::address_outside_memory).place,
             metadata_block);
-  EXPECT_THAT(std::vector(&rig.board.data[0x1000 / 4], &rig.board.data[0x1010 / 4]),
+  EXPECT_THAT(std::vector(&fixture.board.data[0x1000 / 4], &fixture.board.data[0x1010 / 4]),
               ElementsAre(0, 0, 77, 0));
 }
 
 TEST(Failure, AnUnusedDimensionHasNoOffset) {
-  Rig rig(table_of(7, 1, {}));
-  Intent intent = doomed(rig.launch(2));
+  Fixture fixture(table_of(7, 1, {}));
+  Intent intent = doomed(fixture.launch(2));
   intent.offset[1] = 7;
-  EXPECT_EQ(expect_failure_then_recovery(rig, intent, rig.host.dispatch(intent, true), Fault::malformed_range)
+  EXPECT_EQ(expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::malformed_range)
                 .place,
             1U);
 }
@@ -163,20 +163,20 @@ TEST(Failure, AnUnusedDimensionHasNoOffset) {
 TEST(Failure, RandomDamageNeverStopsTheQueueOrReachesOutsideMemory) {
   check_property(300, [] {
     UnitTable table = table_of(7, 2, {0, 0});
-    table.kernels[0].whole_range = true;  // A damaged size may be a sound, huge one.
+    table.kernels[0].whole_range = true;  // Damage may give a valid but huge size, whose groups would take too long.
     table.settings.timeout_cycles = 1000;
-    Rig rig(table);
-    const Intent intent = doomed(rig.launch(3));
-    Packet packet = rig.host.dispatch(intent, draw(0, 1) == 1);
-    // The metadata address is spared: moved to clear memory, it cannot be told from a sound one.
+    Fixture fixture(table);
+    const Intent intent = doomed(fixture.launch(3));
+    Packet packet = fixture.host.dispatch(intent, draw(0, 1) == 1);
+    // The metadata address is spared: moved to clear memory, it cannot be told from a valid one.
     for (int left = draw(1, 4); left != 0; --left) store(&packet, draw(0U, 55U), draw(0U, 255U), 1);
-    rig.board.judges_registers = false;
-    rig.board.expect(intent);
-    rig.host.send(packet);
-    for (int tries = 0; tries < 1000 && !rig.scheduler.poll();) ++tries;
-    RC_ASSERT(rig.board.queue_word(48) == 1U);
-    RC_ASSERT(rig.board.data[intent.block / 4] == 1U || packet.type() == Packet::barrier);
-    RC_ASSERT(rig.board.broken_rule == nullptr);
+    fixture.board.judges_registers = false;
+    fixture.board.expect(intent);
+    fixture.host.send(packet);
+    for (int tries = 0; tries < 1000 && !fixture.scheduler.poll();) ++tries;
+    RC_ASSERT(fixture.board.queue_word(48) == 1U);
+    RC_ASSERT(fixture.board.data[intent.block / 4] == 1U || packet.type() == Packet::barrier);
+    RC_ASSERT(fixture.board.broken_rule == nullptr);
   });
 }
 
@@ -184,116 +184,116 @@ TEST(Failure, AUnitThatNeverFinishesIsResetAndWorksAgain) {
   for (const Protocol protocol : {Protocol::ap_ctrl_hs, Protocol::ap_ctrl_chain}) {
     UnitTable table = table_of(7, 3, {});
     table.kernels[0].protocol = protocol;
-    Rig rig(table);
-    rig.board.duration = [](FakeBoard&, uint32_t unit) { return unit == 1 ? UINT32_MAX : 5000U; };
-    const Intent intent = doomed(rig.launch(100'000));
+    Fixture fixture(table);
+    fixture.board.duration = [](FakeBoard&, uint32_t unit) { return unit == 1 ? UINT32_MAX : 5000U; };
+    const Intent intent = doomed(fixture.launch(100'000));
     const Failure failure =
-        expect_failure_then_recovery(rig, intent, rig.host.dispatch(intent, true), Fault::unit_timeout);
+        expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::unit_timeout);
     EXPECT_EQ(failure.place, 1U);
     EXPECT_THAT(failure.details, ElementsAre(1, 0, 0, 1));
-    EXPECT_GT(rig.board.units[1].start_count, 1U);
-    EXPECT_LT(rig.board.now, table.settings.timeout_cycles + uint64_t{3} * watch_period_cycles);
+    EXPECT_GT(fixture.board.units[1].start_count, 1U);
+    EXPECT_LT(fixture.board.now, table.settings.timeout_cycles + uint64_t{3} * watch_period_cycles);
   }
 }
 
 TEST(Failure, TheTimeoutIsForOneGroupNotForTheLaunch) {
-  Rig rig(table_of(7, 1, {}));
-  rig.board.duration = [](FakeBoard& board, uint32_t) {
+  Fixture fixture(table_of(7, 1, {}));
+  fixture.board.duration = [](FakeBoard& board, uint32_t) {
     return low_word(board.table.settings.timeout_cycles);
   };
-  rig.run(rig.launch(5));
-  EXPECT_EQ(rig.host.error_count(), 0U);
+  fixture.run(fixture.launch(5));
+  EXPECT_EQ(fixture.host.error_count(), 0U);
 }
 
 TEST(Failure, AStuckUnitThatCannotBeResetIsLeftOutUntilItIsIdle) {
-  Rig rig(table_of(7, 1, {}));
-  rig.board.resets_wired = false;
-  rig.board.duration = [](FakeBoard& board, uint32_t) { return board.start_count == 1 ? 5'000'000U : 10U; };
-  rig.run(doomed(rig.launch(3)));
-  EXPECT_THAT(rig.record(0).failure.details, ElementsAre(0, 0, 0, 0));
-  rig.run(doomed(rig.launch(3)));
-  EXPECT_EQ(rig.record(1).failure.fault, Fault::no_working_unit);
+  Fixture fixture(table_of(7, 1, {}));
+  fixture.board.resets_wired = false;
+  fixture.board.duration = [](FakeBoard& board, uint32_t) { return board.start_count == 1 ? 5'000'000U : 10U; };
+  fixture.run(doomed(fixture.launch(3)));
+  EXPECT_THAT(fixture.record(0).failure.details, ElementsAre(0, 0, 0, 0));
+  fixture.run(doomed(fixture.launch(3)));
+  EXPECT_EQ(fixture.record(1).failure.fault, Fault::no_working_unit);
 
-  rig.board.now += 5'000'000;
-  for (bool& written : rig.board.units[0].written) written = false;
-  rig.run(rig.launch(3));
-  EXPECT_EQ(rig.host.error_count(), 2U);
+  fixture.board.now += 5'000'000;
+  for (bool& written : fixture.board.units[0].written) written = false;
+  fixture.run(fixture.launch(3));
+  EXPECT_EQ(fixture.host.error_count(), 2U);
 }
 
 TEST(Failure, LostInterruptsOnlyCostTime) {
-  Rig rig(table_of(7, 2, {}));
-  rig.board.interrupts_lost = true;
-  rig.run(rig.launch(50));
-  EXPECT_EQ(rig.host.error_count(), 0U);
+  Fixture fixture(table_of(7, 2, {}));
+  fixture.board.interrupts_lost = true;
+  fixture.run(fixture.launch(50));
+  EXPECT_EQ(fixture.host.error_count(), 0U);
 }
 
 TEST(Failure, AUnitThatReachesOutsideMemoryIsReported) {
-  Rig rig(table_of(7, 3, {}));
-  rig.board.event = [](FakeBoard& board) { board.faults = 4; };
-  rig.board.event_cycle = rig.board.now + 300;
-  const Intent intent = doomed(rig.launch(20));
+  Fixture fixture(table_of(7, 3, {}));
+  fixture.board.event = [](FakeBoard& board) { board.faults = 4; };
+  fixture.board.event_cycle = fixture.board.now + 300;
+  const Intent intent = doomed(fixture.launch(20));
   EXPECT_EQ(
-      expect_failure_then_recovery(rig, intent, rig.host.dispatch(intent, true), Fault::unit_outside_memory)
+      expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::unit_outside_memory)
           .place,
       2U);
 }
 
 TEST(Failure, ALaunchWhoseContextALaterOneHasTakenDoesNotRun) {
-  Rig rig(table_of(7, 2, {}));
-  const Intent first = doomed(rig.launch(3));
-  const Intent second = rig.launch(50);
-  const Packet second_packet = rig.host.dispatch(second, true);
-  Packet first_packet = rig.host.dispatch(first, true);
+  Fixture fixture(table_of(7, 2, {}));
+  const Intent first = doomed(fixture.launch(3));
+  const Intent second = fixture.launch(50);
+  const Packet second_packet = fixture.host.dispatch(second, true);
+  Packet first_packet = fixture.host.dispatch(first, true);
   store(&first_packet, 48, second_packet.context_address(), 8);
-  rig.board.expect(first);
-  rig.board.expect(second);
-  rig.host.send(first_packet);
-  rig.host.send(second_packet);
-  while (rig.scheduler.poll()) continue;
-  EXPECT_EQ(fault_in_time(rig.time_at(first, 16)), Fault::context_overwritten);
-  EXPECT_EQ(rig.board.start_count, 50U);
+  fixture.board.expect(first);
+  fixture.board.expect(second);
+  fixture.host.send(first_packet);
+  fixture.host.send(second_packet);
+  while (fixture.scheduler.poll()) continue;
+  EXPECT_EQ(fault_in_time(fixture.time_at(first, 16)), Fault::context_overwritten);
+  EXPECT_EQ(fixture.board.start_count, 50U);
 }
 
 TEST(Failure, ANewHostStopsTheOldHostsLaunchAndGetsNoSignalFromIt) {
-  Rig rig(table_of(7, 2, {}));
-  const Intent old = rig.launch(1'000'000);
-  rig.board.expect(old);
-  rig.host.send(rig.host.dispatch(old, true));
-  rig.board.event = [](FakeBoard& board) { FakeHost(board).connect(); };
-  rig.board.event_cycle = 10'000;
-  rig.scheduler.poll();
-  EXPECT_LT(rig.board.now, 2 * watch_period_cycles);
-  EXPECT_EQ(rig.board.data[old.block / 4], 0U);
-  EXPECT_EQ(rig.board.queue_word(48), 0U);
-  rig.board.forget_launch();
-  rig.run(rig.launch(5));
-  EXPECT_EQ(rig.host.error_count(), 0U);
+  Fixture fixture(table_of(7, 2, {}));
+  const Intent old = fixture.launch(1'000'000);
+  fixture.board.expect(old);
+  fixture.host.send(fixture.host.dispatch(old, true));
+  fixture.board.event = [](FakeBoard& board) { FakeHost(board).connect(); };
+  fixture.board.event_cycle = 10'000;
+  fixture.scheduler.poll();
+  EXPECT_LT(fixture.board.now, 2 * watch_period_cycles);
+  EXPECT_EQ(fixture.board.data[old.block / 4], 0U);
+  EXPECT_EQ(fixture.board.queue_word(48), 0U);
+  fixture.board.forget_launch();
+  fixture.run(fixture.launch(5));
+  EXPECT_EQ(fixture.host.error_count(), 0U);
 }
 
 TEST(Failure, AnIndexAheadOfItsPacketIsWaitedForAndInTheEndSkipped) {
-  Rig rig(table_of(7, 1, {}));
+  Fixture fixture(table_of(7, 1, {}));
   for (const auto& [write_index, fault] :
        {std::pair{1U, Fault::malformed_header}, {99U, Fault::queue_overrun}}) {
-    rig.board.queue_word(40) = write_index;
-    EXPECT_FALSE(rig.scheduler.poll());
-    rig.board.now += rig.table.settings.timeout_cycles;
-    EXPECT_TRUE(rig.scheduler.poll());
-    EXPECT_EQ(rig.record(rig.host.error_count() - 1).failure.fault, fault);
-    EXPECT_EQ(rig.board.queue_word(48), write_index);
+    fixture.board.queue_word(40) = write_index;
+    EXPECT_FALSE(fixture.scheduler.poll());
+    fixture.board.now += fixture.table.settings.timeout_cycles;
+    EXPECT_TRUE(fixture.scheduler.poll());
+    EXPECT_EQ(fixture.record(fixture.host.error_count() - 1).failure.fault, fault);
+    EXPECT_EQ(fixture.board.queue_word(48), write_index);
   }
-  rig.run(rig.launch(5));
+  fixture.run(fixture.launch(5));
 }
 
 TEST(Failure, TheLogKeepsTheLatestRecordsAndCountsAll) {
-  Rig rig(table_of(7, 1, {}));
+  Fixture fixture(table_of(7, 1, {}));
   for (uint32_t index = 0; index < 40; ++index) {
-    Intent intent = doomed(rig.launch(1));
+    Intent intent = doomed(fixture.launch(1));
     intent.kernel_id = 100 + index;
-    rig.run(intent);
+    fixture.run(intent);
   }
-  EXPECT_EQ(rig.host.error_count(), 40U);
+  EXPECT_EQ(fixture.host.error_count(), 40U);
   for (uint32_t index = 40 - ErrorLog::capacity; index < 40; ++index) {
-    EXPECT_EQ(rig.record(index).kernel_id, 100 + index);
+    EXPECT_EQ(fixture.record(index).kernel_id, 100 + index);
   }
 }
 
@@ -306,49 +306,49 @@ UnitTable table_with_external_memory() {
 }
 
 TEST(ExternalMemory, ABufferThereIsPassedOnUnchanged) {
-  Rig rig(table_with_external_memory());
-  Intent intent = rig.launch(2);
-  store(rig.board.data, intent.block + 32, 0x6000'0040, 4);
+  Fixture fixture(table_with_external_memory());
+  Intent intent = fixture.launch(2);
+  store(fixture.board.data, intent.block + 32, 0x6000'0040, 4);
   store(intent.arguments[0], 0, 0x6000'0040, 8);
-  rig.run(intent);
+  fixture.run(intent);
 }
 
 TEST(ExternalMemory, ABarrierWaitsForAnotherDevicesSignal) {
-  Rig rig(table_with_external_memory());
-  rig.board.event = [](FakeBoard& board) { board.external[4] = 1; };
-  rig.board.event_cycle = 5000;
-  rig.host.send(FakeHost::barrier(0x6000'0010, 4));
-  EXPECT_TRUE(rig.scheduler.poll());
-  EXPECT_GE(rig.board.now, 5000U);
-  EXPECT_EQ(rig.host.error_count(), 0U);
+  Fixture fixture(table_with_external_memory());
+  fixture.board.event = [](FakeBoard& board) { board.external[4] = 1; };
+  fixture.board.event_cycle = 5000;
+  fixture.host.send(FakeHost::barrier(0x6000'0010, 4));
+  EXPECT_TRUE(fixture.scheduler.poll());
+  EXPECT_GE(fixture.board.now, 5000U);
+  EXPECT_EQ(fixture.host.error_count(), 0U);
 }
 
 TEST(ExternalMemory, ABarrierGivesUpOnASignalThatNeverComesOrLiesNowhere) {
-  Rig rig(table_with_external_memory());
-  rig.host.send(FakeHost::barrier(0x6000'0010));
-  rig.host.send(FakeHost::barrier(0x6000'0100));
-  while (rig.scheduler.poll()) continue;
-  EXPECT_EQ(rig.record(0).failure.fault, Fault::barrier_timeout);
-  EXPECT_EQ(rig.record(1).failure.fault, Fault::address_outside_memory);
-  EXPECT_EQ(rig.board.queue_word(48), 2U);
+  Fixture fixture(table_with_external_memory());
+  fixture.host.send(FakeHost::barrier(0x6000'0010));
+  fixture.host.send(FakeHost::barrier(0x6000'0100));
+  while (fixture.scheduler.poll()) continue;
+  EXPECT_EQ(fixture.record(0).failure.fault, Fault::barrier_timeout);
+  EXPECT_EQ(fixture.record(1).failure.fault, Fault::address_outside_memory);
+  EXPECT_EQ(fixture.board.queue_word(48), 2U);
 }
 
 TEST(ExternalMemory, TheLaunchBehindAFailedBarrierIsMarkedAndNoOther) {
-  Rig rig(table_with_external_memory());
+  Fixture fixture(table_with_external_memory());
   const auto fault_of_next_launch = [&] {
-    const Intent intent = doomed(rig.launch(2));
-    rig.run(intent);
-    return fault_in_time(rig.time_at(intent, 16));
+    const Intent intent = doomed(fixture.launch(2));
+    fixture.run(intent);
+    return fault_in_time(fixture.time_at(intent, 16));
   };
-  rig.host.send(FakeHost::barrier(0x6000'0010));
-  rig.host.send(FakeHost::barrier(0));
-  while (rig.scheduler.poll()) continue;
+  fixture.host.send(FakeHost::barrier(0x6000'0010));
+  fixture.host.send(FakeHost::barrier(0));
+  while (fixture.scheduler.poll()) continue;
   EXPECT_EQ(fault_of_next_launch(), Fault::barrier_timeout);
   EXPECT_EQ(fault_of_next_launch(), Fault::none);
 
-  rig.host.send(FakeHost::barrier(0x6000'0010));
-  EXPECT_TRUE(rig.scheduler.poll());
-  rig.host.connect();
+  fixture.host.send(FakeHost::barrier(0x6000'0010));
+  EXPECT_TRUE(fixture.scheduler.poll());
+  fixture.host.connect();
   EXPECT_EQ(fault_of_next_launch(), Fault::none);
 }
 

@@ -19,9 +19,9 @@ struct Intent {
   uint32_t offset[3] = {0, 0, 0};
   /// What each argument's registers must hold.
   uint8_t arguments[max_arguments][32] = {};
-  uint32_t block = 0;  ///< Of its metadata and arguments, as an offset in data memory.
+  uint32_t block = 0;  ///< The offset of its metadata and arguments in data memory.
   uint32_t block_bytes = 32;
-  bool may_fail = false;  ///< Else it must run to its end.
+  bool may_fail = false;  ///< If false, the launch must run to its end.
 };
 
 class FakeBoard {
@@ -34,7 +34,7 @@ class FakeBoard {
 
   explicit FakeBoard(const UnitTable& board_table) : table(board_table) {}
 
-  // The bus.
+  // These functions are the Bus concept.
 
   uint32_t read(uint32_t address) {
     pass_time();
@@ -89,13 +89,13 @@ class FakeBoard {
     return taken;
   }
 
-  // The test's side.
+  // These functions are for the test.
 
   void expect(const Intent& intent) {
     intents_[intent_count_++ % max_intents] = intent;
     if (intent.block == freed_block_) freed_bytes_ = 0;
   }
-  /// Drops the launch in hand, as a host that has ended does.
+  /// Drops the current launch, as a host that has ended does.
   void forget_launch() {
     ++signalled_count;
     started_ = 0;
@@ -120,7 +120,7 @@ class FakeBoard {
   uint32_t faults = 0;
   uint32_t start_count = 0;
   uint32_t signalled_count = 0;
-  const char* broken_rule = nullptr;  ///< The first.
+  const char* broken_rule = nullptr;  ///< The first rule that the scheduler broke, or null.
 
   /// Gives the cycles that a start takes. The default draws them from [1, longest_group].
   uint32_t (*duration)(FakeBoard&, uint32_t unit) = [](FakeBoard& board, uint32_t) {
@@ -150,7 +150,7 @@ class FakeBoard {
 
   uint32_t* word_at(uint32_t address) {
     const Settings& settings = table.settings;
-    const auto in = [&](const Region& region) { return address - region.bus_address < region.bytes; };
+    const auto in = [&](const MemoryRegion& region) { return address - region.bus_address < region.bytes; };
     if (address % 4 != 0) complain("an access was not aligned");
     if (in(settings.control)) return &control[(address - settings.control.bus_address) / 4];
     if (in(settings.data)) return &data[(address - settings.data.bus_address) / 4];
@@ -205,7 +205,7 @@ class FakeBoard {
   }
 
   void check_data_write(uint32_t offset) {
-    if (pending_launches() == 0) return complain("data memory was written with no launch in hand");
+    if (pending_launches() == 0) return complain("data memory was written with no launch running");
     const Intent& intent = current();
     if (offset >= intent.block + 8 && offset < intent.block + 24) return;
     if (offset != intent.block) return complain("data memory was written outside the launch's block");

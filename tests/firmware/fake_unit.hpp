@@ -10,7 +10,7 @@ struct FakeUnit {
   static constexpr uint64_t never = UINT64_MAX;
   static constexpr uint32_t register_count = 256;
 
-  // How it was built.
+  // These say how the unit was built.
   bool chained = false;
   uint32_t depth = 1;  ///< How many starts it works on at once. Above 1, it is ready before it is done.
   bool status_clears_on_read = false;
@@ -19,7 +19,7 @@ struct FakeUnit {
   bool written[register_count] = {};
   bool start = false;
   bool done = false;
-  uint32_t start_duration = 0;  ///< Of the start that waits; UINT32_MAX never ends.
+  uint32_t start_duration = 0;  ///< The cycles that the pending start will take. UINT32_MAX never ends.
   uint64_t finish_at[3] = {};
   uint32_t running = 0;
   uint32_t most_running = 0;

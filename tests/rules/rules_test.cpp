@@ -4,6 +4,7 @@
 #include "rules/arguments.hpp"
 #include "rules/launch.hpp"
 #include "rules/layout.hpp"
+#include "rules/slicing.hpp"
 
 namespace clfit::rules {
 namespace {
@@ -26,10 +27,10 @@ KernelFacts sample_kernel() {
                          {"gain", ParameterKind::value, AddressSpace::private_memory, numeric_type(f32)}}};
 }
 
-void expect_says(const std::optional<Finding>& finding, const std::string& id,
+void expect_says(const std::optional<Finding>& finding, FindingId id,
                  std::initializer_list<std::string> mentions) {
-  ASSERT_TRUE(finding) << id;
-  EXPECT_EQ(finding->id, id);
+  ASSERT_TRUE(finding) << to_string(id);
+  EXPECT_EQ(finding->id, to_string(id));
   for (const std::string& mention : mentions) EXPECT_THAT(to_string(*finding), testing::HasSubstr(mention));
 }
 
@@ -43,23 +44,23 @@ TEST(Range, IsJudgedWithItsNumbers) {
   KernelFacts kernel = sample_kernel();
   EXPECT_FALSE(judge(kernel, {{1000, 2}, {125, 2}}));
   EXPECT_FALSE(judge(kernel, {{1000}, {64}}, PartialGroups::allowed));
-  expect_says(judge(kernel, {{4, 0}}), "empty-range", {"{4, 0}"});
-  expect_says(judge(kernel, {{1000}, {64}}), "local-size-not-dividing", {"1000", "64", "{50}", "{1024}"});
-  expect_says(judge(kernel, {{1000}, {0}}), "local-size-not-dividing", {"{250}"});
-  expect_says(judge(kernel, {{8, 8, 8}, {1, 1, 8}}), "work-group-too-large", {"dimension 2", "{1, 1, 4}"});
+  expect_says(judge(kernel, {{4, 0}}), FindingId::empty_range, {"{4, 0}"});
+  expect_says(judge(kernel, {{1000}, {64}}), FindingId::local_size_not_dividing, {"1000", "64", "{50}", "{1024}"});
+  expect_says(judge(kernel, {{1000}, {0}}), FindingId::local_size_not_dividing, {"{250}"});
+  expect_says(judge(kernel, {{8, 8, 8}, {1, 1, 8}}), FindingId::work_group_too_large, {"dimension 2", "{1, 1, 4}"});
   kernel.group_dependence = {"calls barrier"};
-  expect_says(judge(kernel, {{1000, 7}, {1000, 1}}), "work-group-too-large",
+  expect_says(judge(kernel, {{1000, 7}, {1000, 1}}), FindingId::work_group_too_large,
               {"1000 x 1 = 1000", "{250, 1}", "calls barrier"});
   kernel.required_local_size = {8, 2, 1};
   EXPECT_FALSE(judge(kernel, {{16, 2}}));
-  expect_says(judge(kernel, {{16}}), "required-size-mismatch", {"{8, 2}", "{16, 2}"});
-  expect_says(judge(kernel, {{12, 2}}, PartialGroups::allowed), "local-size-not-dividing", {"12"});
+  expect_says(judge(kernel, {{16}}), FindingId::required_size_mismatch, {"{8, 2}", "{16, 2}"});
+  expect_says(judge(kernel, {{12, 2}}, PartialGroups::allowed), FindingId::local_size_not_dividing, {"12"});
 }
 
 TEST(Range, LacksADimensionThatTheKernelAsksFor) {
   KernelFacts kernel = sample_kernel();
   kernel.id_calls[1] = "get_global_id(1)";
-  expect_says(judge(kernel, {{8}}), "work-dim-mismatch", {"get_global_id(1)", "work_dim 2"});
+  expect_says(judge(kernel, {{8}}), FindingId::work_dim_mismatch, {"get_global_id(1)", "work_dim 2"});
   EXPECT_FALSE(judge(kernel, {{8, 1}}));
   kernel.adapts_to_dimensions = true;
   EXPECT_FALSE(judge(kernel, {{8}}));
@@ -81,26 +82,41 @@ TEST(Resources, AreAddedUp) {
   kernel.declared_local_bytes = 400;
   EXPECT_FALSE(check_local_memory(kernel, std::array<std::uint64_t, 3>{9999, 600, 4}, limits));
   expect_says(check_local_memory(kernel, std::array<std::uint64_t, 3>{0, 601, 0}, limits),
-              "local-memory-overflow", {"1001", "601 for \"tile\"", "600 bytes"});
+              FindingId::local_memory_overflow, {"1001", "601 for \"tile\"", "600 bytes"});
   EXPECT_FALSE(check_parameter_space(kernel, limits, 8));
-  expect_says(check_parameter_space(kernel, limits, 16), "too-many-args", {"36", "32"});
+  expect_says(check_parameter_space(kernel, limits, 16), FindingId::too_many_args, {"36", "32"});
   kernel.parameters[0].space = kernel.parameters[1].space = AddressSpace::constant;
-  expect_says(check_parameter_space(kernel, limits), "too-many-args", {"2 constant"});
+  expect_says(check_parameter_space(kernel, limits), FindingId::too_many_args, {"2 constant"});
+}
+
+TEST(Slicing, AFixGivesItsOptionAsDataAndNamesNoFlag) {
+  const KernelFacts kernel = sample_kernel();
+  const Limits narrow{.address_bits = 32};
+  constexpr std::size_t too_many = std::size_t{1} << 33U;
+  for (const auto& [finding, option] :
+       {std::pair(check_free_of_groups(kernel, true), Option::local_size),
+        std::pair(check_index_width(kernel, 0, too_many), Option::rebase),
+        std::pair(check_id_width(kernel, {{too_many}}, narrow), Option::rebase),
+        std::pair(check_address_width(kernel, 0, too_many, narrow), Option::rebase)}) {
+    ASSERT_TRUE(finding);
+    EXPECT_THAT(finding->changes, ElementsAre(testing::Field(&OptionChange::option, option)));
+    EXPECT_THAT(finding->fix, testing::Not(testing::HasSubstr("--")));
+  }
 }
 
 TEST(Arguments, MustSuitTheirParameters) {
   using enum Argument::Kind;
   const KernelFacts kernel = sample_kernel();
   EXPECT_FALSE(check_argument_count(kernel, 3));
-  expect_says(check_argument_count(kernel, 2), "arg-count-mismatch",
+  expect_says(check_argument_count(kernel, 2), FindingId::arg_count_mismatch,
               {"global float4* data, local int* tile, float gain"});
   EXPECT_FALSE(check_argument(kernel, 0, {array, numeric_type(f32)}));
   EXPECT_FALSE(check_argument(kernel, 0, {array}));
   EXPECT_FALSE(check_argument(kernel, 1, {scratch}));
-  expect_says(check_argument(kernel, 0, {array, numeric_type(f64)}), "arg-type-mismatch", {"data", "double"});
-  expect_says(check_argument(kernel, 1, {array}), "arg-address-space", {"tile", "a buffer"});
-  expect_says(check_argument(kernel, 2, {value, numeric_type(i32)}), "arg-type-mismatch", {"gain", "int"});
-  expect_says(check_argument(kernel, 2, {value, {.size_bytes = 8}}), "arg-size-mismatch",
+  expect_says(check_argument(kernel, 0, {array, numeric_type(f64)}), FindingId::arg_type_mismatch, {"data", "double"});
+  expect_says(check_argument(kernel, 1, {array}), FindingId::arg_address_space, {"tile", "a buffer"});
+  expect_says(check_argument(kernel, 2, {value, numeric_type(i32)}), FindingId::arg_type_mismatch, {"gain", "int"});
+  expect_says(check_argument(kernel, 2, {value, {.size_bytes = 8}}), FindingId::arg_size_mismatch,
               {"8 bytes", "cl_float"});
 }
 
@@ -117,21 +133,21 @@ TEST(Layout, ComparesBytesAndNotTheirGrouping) {
   EXPECT_FALSE(
       against(body(32, {id, {"pad", 4, numeric_type(u8), {12}}, {"at", 16, numeric_type(f32), {3}}})));
   EXPECT_FALSE(against(body(32, {id, {"place", 16, numeric_type(f32, 4)}})));
-  expect_says(against(body(16, {id, {"at", 4, numeric_type(f32), {3}}})), "layout-mismatch",
+  expect_says(against(body(16, {id, {"at", 4, numeric_type(f32), {3}}})), FindingId::layout_mismatch,
               {"16 bytes on the host and 32", "4  float at[3]   -", "cl_float3 at;"});
-  expect_says(against(body(32, {id, {"at", 16, numeric_type(i32, 4)}})), "layout-mismatch", {"byte 16"});
-  expect_says(against(body(32, {id, {"at", 16, numeric_type(f32), {2}}})), "layout-mismatch", {"byte 24"});
+  expect_says(against(body(32, {id, {"at", 16, numeric_type(i32, 4)}})), FindingId::layout_mismatch, {"byte 16"});
+  expect_says(against(body(32, {id, {"at", 16, numeric_type(f32), {2}}})), FindingId::layout_mismatch, {"byte 24"});
 }
 
 TEST(Layout, NoticesSwappedFieldsAndNestedPointers) {
   const ElementType real = numeric_type(f32);
   expect_says(check_layout(sample_kernel(), 0, body(8, {{"y", 0, real}, {"x", 4, real}}),
                            body(8, {{"x", 0, real}, {"y", 4, real}})),
-              "layout-mismatch", {"byte 0"});
+              FindingId::layout_mismatch, {"byte 0"});
   EXPECT_FALSE(check_no_pointers(sample_kernel(), 0, body(4, {{"x", 0, real}})));
   expect_says(
       check_no_pointers(sample_kernel(), 0, body(8, {{"inner", 0, body(8, {{"items", 0, {pointer, 8}}})}})),
-      "pointer-in-struct", {"inner.items"});
+      FindingId::pointer_in_struct, {"inner.items"});
 }
 
 TEST(Layout, DeclaresPackedAndPaddedStructs) {

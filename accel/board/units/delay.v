@@ -25,7 +25,7 @@ module delay (
       group <= (group_id_z * num_groups_y + group_id_y) * num_groups_x + group_id_x;
       cycles <= {registers['h44/4], registers['h40/4]};
       runs <= {registers['h50/4], registers['h4c/4]};
-      elapsed <= 3;  // The first busy cycle, and the two that the write takes.
+      elapsed <= 3;  // This counts the first busy cycle, and the two that the write takes.
       step <= READ_CYCLES;
     end else if (step == WAIT) begin
       if (elapsed >= wanted) step <= WRITE;

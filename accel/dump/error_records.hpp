@@ -1,20 +1,20 @@
-// The firmware's error records, in words.
+// Turns the firmware's error records into findings.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "accel/table.hpp"
+#include "accel/table/table.hpp"
 #include "base/error.hpp"
 #include "firmware/error_log.hpp"
 
 namespace clfit::accel {
 
 /// "kernel 4097", with its name if `table` is given and knows it.
-std::string kernel_label(std::uint64_t id, const Table* table);
+std::string kernel_label(std::uint64_t id, const HostUnitTable* table);
 
 /// The records that the log still holds, oldest first, after a warning if it has lost some. `table` may be
 /// null.
-std::vector<Finding> error_findings(const firmware::ErrorLog& log, const Table* table);
+std::vector<Finding> error_findings(const firmware::ErrorLog& log, const HostUnitTable* table);
 
 }  // namespace clfit::accel

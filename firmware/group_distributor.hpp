@@ -1,4 +1,4 @@
-// Deals the work-groups of one launch to whichever units are free.
+// Gives each work-group of one launch to whichever unit is free.
 #pragma once
 
 #include <stdint.h>
@@ -12,9 +12,9 @@
 namespace clfit::firmware {
 
 template <Bus Board>
-class PieceScheduler {
+class GroupDistributor {
  public:
-  PieceScheduler(Board& bus, Clock<Board>& clock, const UnitTable& table)
+  GroupDistributor(Board& bus, Clock<Board>& clock, const UnitTable& table)
       : bus_(bus), clock_(clock), table_(table) {}
 
   /// Resets every unit and readies it for work.
@@ -41,9 +41,7 @@ class PieceScheduler {
     }
   }
 
-  /// Starts each group once, x fastest, and returns when no unit is working any more. After a failure no
-  /// further group starts. `owner.report(failure)` hears of each; when `owner.still_wanted()` turns false,
-  /// the units are stopped.
+  /// Starts each group once, x fastest, and returns when all units are idle again. Each failure is passed to `owner.report()`, and no further group starts after one. The units are reset if `owner.is_packet_still_queued()` becomes false.
   template <class Owner>
   [[gnu::noinline, gnu::hot]] void run(const Launch& launch, Owner& owner) {
     launch_ = &launch;
@@ -54,34 +52,34 @@ class PieceScheduler {
     listed_kernel_ = nullptr;
     for (uint32_t left = launch.units; left != 0 && next.row != Cursor::ended;) {
       UnitState& unit = take_lowest(left);
-      if (!unit.working && !adopt(unit)) continue;
+      if (!unit.is_in_service && !bring_into_service(unit)) continue;
       begin_launch_on(unit);
       start_group(unit, unit.address, next);
       busy |= unit.bit;
     }
     if (busy == 0) return owner.report({Fault::no_working_unit});
 
-    uint32_t watched_at = bus_.cycles();
-    uint32_t calling = 0;
+    uint32_t checked_at = bus_.cycles();
+    uint32_t interrupting = 0;
     for (;;) {
-      while (calling != 0) [[likely]] {
-          UnitState& unit = take_lowest(calling);
-          if (!serve(unit, next)) [[unlikely]] {
+      while (interrupting != 0) [[likely]] {
+          UnitState& unit = take_lowest(interrupting);
+          if (!handle_interrupt(unit, next)) [[unlikely]] {
             busy &= ~unit.bit;
           }
         }
       if (busy == 0) [[unlikely]] {
         break;
       }
-      if (bus_.cycles() - watched_at < watch_period_cycles) [[likely]] {
-        calling = bus_.wait_for_units() & busy;
+      if (bus_.cycles() - checked_at < watch_period_cycles) [[likely]] {
+        interrupting = bus_.wait_for_units() & busy;
         continue;
       }
-      watched_at = bus_.cycles();
+      checked_at = bus_.cycles();
       const uint32_t stopped = stop_stuck_units(busy, owner);
       if (report_faults(owner) || stopped != 0) next.row = Cursor::ended;
       // Every unit is visited now and then, so a lost interrupt only costs time.
-      calling = busy &= ~stopped;
+      interrupting = busy &= ~stopped;
     }
     report_faults(owner);
   }
@@ -100,15 +98,15 @@ class PieceScheduler {
     uint32_t address;
     uint32_t bit;
     uint32_t index;
-    uint32_t row;               ///< Of its last group, if a step along that changes group_id_x alone.
-    uint32_t groups_in_flight;  ///< Kept for units that are not plain.
+    uint32_t row;               ///< The Cursor::row of its last group, or no_row if it must be sent all ids.
+    uint32_t groups_in_flight;  ///< This is counted only for units without the fast path.
     Register group_id[3];
     Register global_id[3];
     bool chained;
-    bool plain;              ///< ap_ctrl_hs, with an interrupt that one write clears.
-    bool steps_by_group_id;  ///< It has group_id_x, and no global ids.
-    bool silent;             ///< It has finished nothing since the last watch.
-    bool working;
+    bool has_fast_path;              ///< The unit is ap_ctrl_hs, and one write clears its interrupt.
+    bool steps_by_group_id;  ///< The unit has a group_id_x register, and none for global ids.
+    bool is_stalled;             ///< The unit has finished nothing since the last check for timeouts.
+    bool is_in_service;
     bool launch_values_known;
     const Kernel* kernel;
     uint64_t progress_cycle;
@@ -117,7 +115,7 @@ class PieceScheduler {
 
   /// The group that starts next.
   struct Cursor {
-    /// Rows have odd numbers, so these two are none.
+    /// Rows have odd numbers, so these two even values never name one.
     static constexpr uint32_t ended = 0;
     static constexpr uint32_t no_row = 2;
 
@@ -146,11 +144,11 @@ class PieceScheduler {
     return *unit_by_hash_[hash_of_bit(bit)];
   }
 
-  /// Collects a finished group and gives the unit another if it can take one. False once it has no work.
-  [[gnu::always_inline]] bool serve(UnitState& unit, Cursor& next) {
+  /// Acknowledges a finished group, and starts another if the unit can take one. Returns false once the unit has no work left.
+  [[gnu::always_inline]] bool handle_interrupt(UnitState& unit, Cursor& next) {
     const uint32_t address = unit.address;
     const bool done = (bus_.read(address + hls::control) & hls::ap_done) != 0;
-    if (unit.plain) [[likely]] {
+    if (unit.has_fast_path) [[likely]] {
       if (!done) [[unlikely]] {
         return true;
       }
@@ -171,7 +169,7 @@ class PieceScheduler {
       // The registers drive the unit's inputs, so they must stay as they are while ap_start is set.
       if (next.row == Cursor::ended ||
           (in_flight != 0 && (bus_.read(address + hls::control) & hls::ap_start) != 0)) [[unlikely]] {
-        if (done) unit.silent = false;
+        if (done) unit.is_stalled = false;
         unit.groups_in_flight = in_flight;
         return in_flight != 0;
       }
@@ -181,7 +179,7 @@ class PieceScheduler {
     return true;
   }
 
-  /// The unit waits for its start, so the books are kept afterwards.
+  /// The unit is idle until ap_start is written, so its UnitState is updated after that write.
   [[gnu::always_inline]] void start_group(UnitState& unit, uint32_t address, Cursor& next) {
     if (unit.row == next.row) [[likely]] {
       bus_.write(unit.group_id[0].address, next.x);
@@ -202,7 +200,7 @@ class PieceScheduler {
       unit.group_id[2].value = next.z;
     }
     unit.group_id[0].value = next.x;
-    unit.silent = false;
+    unit.is_stalled = false;
     next.advance();
   }
 
@@ -264,22 +262,22 @@ class PieceScheduler {
     listed_kernel_ = &kernel;
   }
 
-  /// Resets those of `busy` that have overrun the timeout, or all if the launch is unwanted. Returns them.
+  /// Resets the units in `busy` that have exceeded the timeout, or all of them if the host has dropped the packet. Returns a bit for each unit that it reset.
   template <class Owner>
   [[gnu::noinline, gnu::cold]] uint32_t stop_stuck_units(uint32_t busy, Owner& owner) {
     const uint64_t now = clock_.cycles();
-    const bool wanted = owner.still_wanted();
+    const bool wanted = owner.is_packet_still_queued();
     uint32_t stopped = 0;
     while (busy != 0) {
       UnitState& unit = take_lowest(busy);
-      if (!unit.silent) unit.progress_cycle = now;
-      unit.silent = true;
+      if (!unit.is_stalled) unit.progress_cycle = now;
+      unit.is_stalled = true;
       if (wanted && now - unit.progress_cycle < table_.settings.timeout_cycles) continue;
       const Register* group = unit.group_id;
       Failure failure{Fault::unit_timeout, unit.index, {group[0].value, group[1].value, group[2].value}};
       // A unit that is only slow would go on writing to buffers that the host believes it owns again.
       reset(unit);
-      failure.details[3] = unit.working ? 1 : 0;
+      failure.details[3] = unit.is_in_service ? 1 : 0;
       if (wanted) owner.report(failure);
       stopped |= unit.bit;
     }
@@ -296,17 +294,17 @@ class PieceScheduler {
 
   void reset(UnitState& unit) {
     bus_.reset_unit(unit.index);
-    adopt(unit);
+    bring_into_service(unit);
   }
 
-  /// Takes a unit in an unknown state into service, if it is idle.
-  [[gnu::cold]] bool adopt(UnitState& unit) {
+  /// Prepares a unit whose state is unknown. Returns false if it is not idle, and so cannot be used.
+  [[gnu::cold]] bool bring_into_service(UnitState& unit) {
     uint32_t control = bus_.read(unit.address + hls::control);
     if ((control & hls::ap_done) != 0) {
       if (unit.chained) bus_.write(unit.address + hls::control, hls::ap_continue);
       control = bus_.read(unit.address + hls::control);
     }
-    unit.working = (control & (hls::ap_start | hls::ap_done | hls::ap_idle)) == hls::ap_idle;
+    unit.is_in_service = (control & (hls::ap_start | hls::ap_done | hls::ap_idle)) == hls::ap_idle;
     unit.launch_values_known = false;
     for (uint32_t axis = 0; axis < 3; ++axis) {
       unit.group_id[axis].value = unit.global_id[axis].value = unknown_id;
@@ -316,10 +314,10 @@ class PieceScheduler {
     // Most units' status bits are toggled by a write. Some tool versions clear them on a read instead.
     clear_interrupts(unit.address);
     bus_.write(unit.address + hls::interrupt_status, hls::done_interrupt);
-    unit.plain = !unit.chained && bus_.read(unit.address + hls::interrupt_status) != 0;
+    unit.has_fast_path = !unit.chained && bus_.read(unit.address + hls::interrupt_status) != 0;
     clear_interrupts(unit.address);
-    bus_.write(unit.address + hls::global_interrupt_enable, unit.working ? 1 : 0);
-    return unit.working;
+    bus_.write(unit.address + hls::global_interrupt_enable, unit.is_in_service ? 1 : 0);
+    return unit.is_in_service;
   }
 
   UnitState* unit_by_hash_[max_units] = {};

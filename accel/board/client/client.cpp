@@ -1,4 +1,4 @@
-#include "accel/board/client.hpp"
+#include "accel/board/client/client.hpp"
 
 #include <fmt/format.h>
 #include <linux/capability.h>
@@ -9,7 +9,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "accel/program_binary.hpp"
+#include "accel/table/program_binary.hpp"
 #include "base/error.hpp"
 
 namespace clfit::accel {
@@ -24,7 +24,7 @@ std::string library_path(const std::filesystem::path& library, std::string_view 
   return path;
 }
 
-/// The loader would skip a path that it splits, with no more than a warning.
+/// The loader splits LD_PRELOAD at spaces and colons, and would skip the parts with only a warning.
 std::string preloadable(const std::string& path) {
   if (path.find_first_of(": ") != std::string::npos) {
     refuse(FindingId::cannot_start_client,
@@ -36,10 +36,10 @@ std::string preloadable(const std::string& path) {
 
 }  // namespace
 
-Environment client_environment(const Table& table, const std::filesystem::path& board_file,
+Variables client_environment(const HostUnitTable& table, const std::filesystem::path& board_file,
                                const std::filesystem::path& redirect_library,
                                const std::filesystem::path& pocl_library) {
-  Environment environment{{"CLFIT_BOARD_FILE", std::filesystem::absolute(board_file).string()},
+  Variables environment{{"CLFIT_BOARD_FILE", std::filesystem::absolute(board_file).string()},
                           {"POCL_DEVICES", "almaif"},
                           {"POCL_ALMAIF0_PARAMETERS", driver_parameters(table)}};
   std::string& preload = environment["LD_PRELOAD"];
@@ -60,13 +60,13 @@ Environment client_environment(const Table& table, const std::filesystem::path& 
   return environment;
 }
 
-bool give_up_raw_memory() {
+bool drop_raw_memory_capability() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   if (::syscall(SYS_capget, &header, sets.data()) != 0) return false;
   auto& [effective, permitted, inheritable] = sets[CAP_TO_INDEX(CAP_SYS_RAWIO)];
   for (std::uint32_t* set : {&effective, &permitted, &inheritable}) *set &= ~CAP_TO_MASK(CAP_SYS_RAWIO);
-  ::prctl(PR_CAPBSET_DROP, CAP_SYS_RAWIO, 0, 0, 0);  // Only root may, and only root needs to.
+  ::prctl(PR_CAPBSET_DROP, CAP_SYS_RAWIO, 0, 0, 0);  // This fails unless we are root, and only root could regain the capability.
   return ::syscall(SYS_capset, &header, sets.data()) == 0 && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 

@@ -1,4 +1,4 @@
-#include "accel/error_records.hpp"
+#include "accel/dump/error_records.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@ namespace {
 
 using firmware::Fault;
 
-std::string address_use(const firmware::ErrorRecord& record, const Table* table) {
+std::string address_use(const firmware::ErrorRecord& record, const HostUnitTable* table) {
   constexpr std::array blocks{"its metadata block", "its argument block", "its context",
                               "a signal of the barrier"};
   if (record.failure.place < blocks.size()) return blocks.at(record.failure.place);
@@ -23,7 +23,7 @@ std::string address_use(const firmware::ErrorRecord& record, const Table* table)
                      kernel_label(record.kernel_id, table));
 }
 
-Finding to_finding(const firmware::ErrorRecord& record, const Table* table) {
+Finding to_finding(const firmware::ErrorRecord& record, const HostUnitTable* table) {
   const auto& [fault, place, details] = record.failure;
   const std::string kernel = kernel_label(record.kernel_id, table);
   const std::uint64_t wide_detail = firmware::join_words(details[0], details[1]);
@@ -112,12 +112,12 @@ Finding to_finding(const firmware::ErrorRecord& record, const Table* table) {
 
 }  // namespace
 
-std::string kernel_label(std::uint64_t id, const Table* table) {
+std::string kernel_label(std::uint64_t id, const HostUnitTable* table) {
   const TableKernel* kernel = table != nullptr ? table->find_kernel(id) : nullptr;
   return fmt::format("kernel {}{}", id, kernel != nullptr ? " \"" + kernel->name + "\"" : "");
 }
 
-std::vector<Finding> error_findings(const firmware::ErrorLog& log, const Table* table) {
+std::vector<Finding> error_findings(const firmware::ErrorLog& log, const HostUnitTable* table) {
   constexpr std::uint32_t capacity = firmware::ErrorLog::capacity;
   const std::uint32_t lost = log.count - std::min(log.count, capacity);
   std::vector<Finding> findings;

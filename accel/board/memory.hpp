@@ -6,12 +6,12 @@
 #include <filesystem>
 #include <span>
 
-#include "accel/table.hpp"
+#include "accel/table/table.hpp"
 #include "io/file/descriptor.hpp"
 
 namespace clfit::accel {
 
-/// From the control region to the end of data memory, cleared. Offsets count from the control region.
+/// It reaches from the control region to the end of data memory, and starts as zeros. Offsets count from the control region.
 class BoardMemory {
  public:
   /// With a `path`, the memory is a sparse regular file in which offsets are the host's addresses. That may
@@ -29,7 +29,7 @@ class BoardMemory {
   }
 
  private:
-  io::Descriptor file_;  ///< Holds the lock.
+  io::Descriptor file_;  ///< It stays open to keep the lock against other boards.
   std::span<std::byte> mapping_;
   std::span<std::byte> bytes_;
 };

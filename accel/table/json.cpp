@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "accel/table_file.hpp"
+#include "accel/table/file.hpp"
 #include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "io/json/strict_json.hpp"
@@ -118,7 +118,7 @@ void read_board(Node node, BoardSettings& board) {
   node.refuse_other_keys();
 }
 
-/// The firmware reads offset 0 as "no register", which in a file is said by leaving the key out.
+/// Refuses offset 0, which the firmware would read as "no register". A file says that by leaving the key out.
 void read_register(Node& node, const std::string& key, std::uint64_t& offset) {
   if (const std::optional<Node> found = node.find(key)) {
     offset = found->number();
@@ -200,7 +200,7 @@ Json kernel_json(const TableKernel& kernel) {
 
 }  // namespace
 
-Table parse_table(std::string_view json, const std::string& source_name) {
+HostUnitTable parse_table(std::string_view json, const std::string& source_name) {
   const Json parsed = io::parse_strict_json(
       {source_name}, json, FindingId::bad_unit_table,
       R"(clfit accel table writes a unit table from an HLS header. In it, hexadecimal numbers need quotes: "0x40".)");
@@ -213,7 +213,7 @@ Table parse_table(std::string_view json, const std::string& source_name) {
                              table_file_version),
                  "use the clfit that wrote it, or a later one.");
   }
-  Table table{.source_name = source_name};
+  HostUnitTable table{.source_name = source_name};
   if (const std::optional<Node> board = root.find("board")) read_board(*board, table.board);
   for (Node& kernel : root.at("kernels").elements()) table.kernels.push_back(read_kernel(kernel));
   root.refuse_other_keys();
@@ -233,7 +233,7 @@ void set_board_setting(BoardSettings& board, const std::string& setting) {
   read_board(Node(settings, "board", source_name), board);
 }
 
-std::string table_json(const Table& table) {
+std::string table_json(const HostUnitTable& table) {
   check_table(table);
   Json json{{"format", table_format}, {"version", table_file_version}, {"board", board_json(table.board)}};
   for (const TableKernel& kernel : table.kernels) json["kernels"].push_back(kernel_json(kernel));

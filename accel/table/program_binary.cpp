@@ -1,4 +1,4 @@
-#include "accel/program_binary.hpp"
+#include "accel/table/program_binary.hpp"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -67,7 +67,7 @@ std::string cache_folder_name(const std::string& content) {
 
 }  // namespace
 
-std::string pack_program_binary(const Table& table, std::string_view device_hash) {
+std::string pack_program_binary(const HostUnitTable& table, std::string_view device_hash) {
   check_table(table);
   std::string records;
   std::size_t kernel_count = 0;
@@ -88,15 +88,14 @@ std::string pack_program_binary(const Table& table, std::string_view device_hash
          number_field(/* root entries */ 0, 4) + cache_folder_name(records) + '\0' + records;
 }
 
-std::string driver_parameters(const Table& table) {
+std::string driver_parameters(const HostUnitTable& table) {
   // The driver would load the device name's .img file from the working folder, if there were one.
   std::string parameters = fmt::format("{:#x},clfit-scheduler", table.board.address);
   for (const TableKernel& kernel : table.kernels) {
     if (kernel.built_in && table.find_kernel(kernel.id) == &kernel)
       parameters += fmt::format(",{}", kernel.id);
   }
-  // This id admits program binaries. It also makes the driver keep kernels in order, which it otherwise may
-  // not.
+  // This id admits program binaries. Without it, the driver may also run kernels out of order.
   return parameters + ",65535";
 }
 

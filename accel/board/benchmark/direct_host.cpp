@@ -1,4 +1,4 @@
-#include "accel/board/direct_host.hpp"
+#include "accel/board/benchmark/direct_host.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -32,7 +32,7 @@ std::uint64_t DirectHost::run(std::string_view kernel_name, const DirectRange& r
                               const std::vector<std::uint64_t>& arguments) {
   using firmware::high_word;
   using firmware::low_word;
-  const Table& table = board_.table();
+  const HostUnitTable& table = board_.table();
   const auto kernel = std::ranges::find(table.kernels, kernel_name, &TableKernel::name);
   if (kernel == table.kernels.end()) throw std::invalid_argument("the table has no such kernel");
 

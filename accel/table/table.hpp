@@ -1,4 +1,4 @@
-// A board's unit table, with the names and types that the firmware's own form leaves out.
+// A board's unit table as the host's tools hold it: with the names and types that firmware::UnitTable leaves out.
 #pragma once
 
 #include <array>
@@ -65,13 +65,14 @@ struct BoardSettings {
   [[nodiscard]] std::uint64_t data_address_for_units() const {
     return unit_data_address.value_or(data_address());
   }
-  /// From the control region to the end of the error log, and to the end of data memory.
+  /// The size from the start of the control region to the end of the error log.
   [[nodiscard]] std::uint32_t control_bytes() const;
+  /// The size from the start of the control region to the end of data memory.
   [[nodiscard]] std::uint64_t memory_bytes() const { return data_offset + data_bytes; }
 };
 
-struct Table {
-  std::string source_name = "the unit table";  ///< For messages.
+struct HostUnitTable {
+  std::string source_name = "the unit table";  ///< Messages call the table by this name.
   BoardSettings board;
   std::vector<TableKernel> kernels;
 
@@ -90,14 +91,13 @@ bool is_identifier(std::string_view name);
 /// Reads "4096" or "0x1000".
 std::optional<std::uint64_t> parse_address(std::string_view text);
 
-/// Adds a build with `unit_count` units. It gets free addresses unless it has some, and unless it has an id,
-/// that of another build of the same name, or else a free one.
-void add_kernel(Table& table, TableKernel kernel, std::uint64_t unit_count);
+/// Adds a build of a kernel, and gives it free addresses until it has `unit_count` units. A build without an id gets that of another build of the same name, or else a free one.
+void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_count);
 
 /// Refuses, with "bad-unit-table", a table that the firmware could not serve safely.
-void check_table(const Table& table);
+void check_table(const HostUnitTable& table);
 
-/// Checks the table first. Units are numbered in the table's order.
-firmware::UnitTable to_firmware(const Table& table);
+/// Packs the table for the firmware, after checking it. Units are numbered in the table's order.
+firmware::UnitTable to_firmware(const HostUnitTable& table);
 
 }  // namespace clfit::accel

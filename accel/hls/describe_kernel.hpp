@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "accel/hls_header.hpp"
-#include "accel/table.hpp"
+#include "accel/hls/header.hpp"
+#include "accel/table/table.hpp"
 #include "base/error.hpp"
 #include "model/kernel_facts.hpp"
 
@@ -17,10 +17,10 @@ namespace clfit::accel {
 /// The kernel called `name`; failing that, the one whose name differs from it only in letter case.
 const KernelFacts& pick_kernel(std::span<const KernelFacts> kernels, std::string_view name);
 
-/// What neither the header nor the source tells.
+/// What the user chooses, since neither the header nor the source says it.
 struct KernelChoices {
   bool whole_range = false;
-  std::optional<std::array<std::uint64_t, 3>> local_size;  ///< In place of the source's.
+  std::optional<std::array<std::uint64_t, 3>> local_size;  ///< It replaces the source's reqd_work_group_size.
 };
 
 /// A table entry without an id or units. Without `source`, types are guessed from the registers' widths.

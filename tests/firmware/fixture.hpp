@@ -25,8 +25,8 @@ inline UnitTable table_of(uint32_t kernel_id, uint32_t unit_count, std::initiali
 }
 
 /// Fails the test if the scheduler broke one of the fake board's rules.
-struct Rig {
-  explicit Rig(const UnitTable& board_table) : table(board_table) {
+struct Fixture {
+  explicit Fixture(const UnitTable& board_table) : table(board_table) {
     for (uint32_t index = 0; index < table.unit_count; ++index) {
       board.units[index].chained =
           table.kernels[table.units[index].kernel].protocol == Protocol::ap_ctrl_chain;
@@ -34,7 +34,7 @@ struct Rig {
     EXPECT_TRUE(scheduler.start());
     host.connect();
   }
-  ~Rig() { EXPECT_STREQ(board.broken_rule, nullptr); }
+  ~Fixture() { EXPECT_STREQ(board.broken_rule, nullptr); }
 
   /// A launch of the table's first kernel, whose arguments must all be buffers.
   Intent launch(uint32_t groups) {

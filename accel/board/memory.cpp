@@ -1,4 +1,4 @@
-#include "accel/board/board_memory.hpp"
+#include "accel/board/memory.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -20,7 +20,7 @@ namespace {
 
 io::Descriptor open_board_file(const std::filesystem::path& path, std::uint64_t address,
                                std::uint64_t bytes) {
-  // Looked at before it is opened, since opening a device can already have effects.
+  // The file's type is checked before it is opened, since opening a device can already have effects.
   struct stat status {};
   const bool exists = ::stat(path.c_str(), &status) == 0;
   if (exists && !S_ISREG(status.st_mode)) refuse_board_file(path, "it is not a regular file");
@@ -39,7 +39,7 @@ io::Descriptor open_board_file(const std::filesystem::path& path, std::uint64_t 
       ::ftruncate(file.number(), 0) != 0
           ? errno
           : ::posix_fallocate(file.number(), static_cast<off_t>(address), static_cast<off_t>(bytes));
-  if (error != 0) refuse_board_file(path, "there is no room for it: " + io::system_message(error));
+  if (error != 0) refuse_board_file(path, "there is no space for it: " + io::system_message(error));
   return file;
 }
 

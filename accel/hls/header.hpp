@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "accel/table.hpp"
+#include "accel/table/table.hpp"
 
 namespace clfit::accel {
 
@@ -20,9 +20,9 @@ struct HlsPort {
 
 struct HlsHeader {
   std::string source_name;
-  std::string kernel_name;           ///< In lower case: the header keeps no other.
-  std::optional<Protocol> protocol;  ///< Only the comments tell.
-  std::vector<HlsPort> ports;        ///< By offset. Output registers are left out.
+  std::string kernel_name;           ///< It is in lower case, since the macros lose the original case.
+  std::optional<Protocol> protocol;  ///< It is unknown if the header has lost its comments.
+  std::vector<HlsPort> ports;        ///< They are sorted by offset. Output registers are left out.
 };
 
 /// Refuses, with "bad-hls-header", other files and interfaces that the scheduler cannot drive.

@@ -7,12 +7,12 @@
 #include <string_view>
 #include <vector>
 
-#include "accel/table.hpp"
+#include "accel/table/table.hpp"
 #include "firmware/error_log.hpp"
 
 namespace clfit::accel {
 
-/// Refers to the bytes that it was parsed from.
+/// `data` points into the bytes that the dump was parsed from, which must outlive it.
 struct QueueDump {
   std::uint32_t write_index = 0;
   std::uint32_t read_index = 0;
@@ -30,6 +30,6 @@ QueueDump parse_queue_dump(std::string_view bytes, const std::string& source_nam
 
 /// The packets that are still in the queue's slots, oldest first, and the error records. `table` may be null;
 /// with it, kernels have names, and those not yet finished have their arguments listed.
-std::string describe_queue(const QueueDump& dump, const Table* table);
+std::string describe_queue(const QueueDump& dump, const HostUnitTable* table);
 
 }  // namespace clfit::accel

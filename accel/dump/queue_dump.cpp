@@ -1,4 +1,4 @@
-#include "accel/queue_dump.hpp"
+#include "accel/dump/queue_dump.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstring>
 
-#include "accel/error_records.hpp"
+#include "accel/dump/error_records.hpp"
 #include "base/arithmetic.hpp"
 #include "base/little_endian.hpp"
 #include "base/text.hpp"
@@ -22,7 +22,7 @@ namespace queue = firmware::queue;
 
 static_assert(std::endian::native == std::endian::little, "the board's structs are copied as bytes");
 
-/// Shorter than `size` where the bytes end.
+/// The result is shorter than `size`, or empty, if `bytes` end first.
 std::string_view part_of(std::string_view bytes, std::uint64_t offset, std::uint64_t size = unlimited) {
   return bytes.substr(std::min<std::uint64_t>(offset, bytes.size()), size);
 }
@@ -61,7 +61,7 @@ std::uint64_t slots_in_bare_queue(std::string_view bytes, const std::string& sou
     return type == Packet::empty || type == Packet::dispatch || type == Packet::barrier;
   };
   if (slots != 0 && slots <= most_slots) {
-    // One packet may be damaged, which is a reason to look at a dump.
+    // People look at a dump because a packet is damaged, so some slots may have unknown types.
     if (word_at(bytes, queue::header_bytes + slots * queue::slot_bytes) == ErrorLog::expected_magic)
       return slots;
     std::uint64_t known = 0;
@@ -122,7 +122,7 @@ std::string describe_context(const QueueDump& dump, const Packet& packet, bool f
                      offset(0), offset(1), offset(2), place);
 }
 
-std::string describe_arguments(const QueueDump& dump, const Packet& packet, const Table& table) {
+std::string describe_arguments(const QueueDump& dump, const Packet& packet, const HostUnitTable& table) {
   const TableKernel* kernel = table.find_kernel(packet.kernel_id());
   if (kernel == nullptr) return {};
   const std::string_view block = part_of(dump.data, packet.argument_address() - dump.data_address);
@@ -141,7 +141,7 @@ std::string describe_arguments(const QueueDump& dump, const Packet& packet, cons
 }
 
 std::string describe_dispatch(const QueueDump& dump, const Packet& packet, bool finished,
-                              const Table* table) {
+                              const HostUnitTable* table) {
   const std::string range =
       packet.context_address() != 0
           ? describe_context(dump, packet, finished)
@@ -162,7 +162,7 @@ std::string describe_barrier(const Packet& packet) {
                          : fmt::format("barrier on {:#x}\n", fmt::join(signals, ", "));
 }
 
-std::string describe_packet(const QueueDump& dump, std::uint32_t index, bool finished, const Table* table) {
+std::string describe_packet(const QueueDump& dump, std::uint32_t index, bool finished, const HostUnitTable* table) {
   const Packet& packet = dump.slots[index % dump.slots.size()];
   const char* state = finished ? "finished" : (packet.header() & Packet::taken) != 0 ? "running" : "waiting";
   const std::string title = fmt::format("packet {}, {}: ", index, state);
@@ -202,7 +202,7 @@ QueueDump parse_queue_dump(std::string_view bytes, const std::string& source_nam
   return dump;
 }
 
-std::string describe_queue(const QueueDump& dump, const Table* table) {
+std::string describe_queue(const QueueDump& dump, const HostUnitTable* table) {
   const auto slot_count = static_cast<std::uint32_t>(dump.slots.size());
   std::string text = fmt::format("queue: {}, write index {}, read index {}\n", counted(slot_count, "slot"),
                                  dump.write_index, dump.read_index);

@@ -5,20 +5,19 @@
 #include <map>
 #include <string>
 
-#include "accel/table.hpp"
+#include "accel/table/table.hpp"
 
 namespace clfit::accel {
 
-using Environment = std::map<std::string, std::string>;
+using Variables = std::map<std::string, std::string>;
 
 /// The variables that lead a program to the board whose memory is `board_file`. `pocl_library` may be empty
 /// if the program finds a PoCL with the almaif driver by itself.
-Environment client_environment(const Table& table, const std::filesystem::path& board_file,
+Variables client_environment(const HostUnitTable& table, const std::filesystem::path& board_file,
                                const std::filesystem::path& redirect_library,
                                const std::filesystem::path& pocl_library);
 
-/// Gives up for good the capability that Linux demands for opening real memory. A program runs without it, in
-/// case the redirecting library is not loaded. It is safe after fork; if it returns false, errno says why.
-bool give_up_raw_memory();
+/// Permanently drops CAP_SYS_RAWIO, which Linux demands for opening /dev/mem. A client then cannot reach real memory even if the redirecting library fails to load. It is safe after fork; if it returns false, errno says why.
+bool drop_raw_memory_capability();
 
 }  // namespace clfit::accel

@@ -1,4 +1,4 @@
-#include "accel/table.hpp"
+#include "accel/table/table.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -63,7 +63,7 @@ std::uint32_t BoardSettings::control_bytes() const {
          sizeof(firmware::ErrorLog);
 }
 
-const TableKernel* Table::find_kernel(std::uint64_t id) const {
+const TableKernel* HostUnitTable::find_kernel(std::uint64_t id) const {
   const auto found = std::ranges::find(kernels, id, &TableKernel::id);
   return found != kernels.end() ? &*found : nullptr;
 }
@@ -104,9 +104,9 @@ std::optional<std::uint64_t> parse_address(std::string_view text) {
   return value;
 }
 
-void add_kernel(Table& table, TableKernel kernel, std::uint64_t unit_count) {
+void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_count) {
   constexpr std::uint64_t unit_spacing = 0x1'0000;
-  std::uint64_t free_id = 4097;  // Clear of PoCL's built-in ids.
+  std::uint64_t free_id = 4097;  // PoCL's built-in kernels have lower ids.
   std::uint64_t free_address = 0x3000'0000;
   for (const TableKernel& other : table.kernels) {
     if (kernel.id == 0 && !kernel.built_in && other.name == kernel.name) {
@@ -125,7 +125,7 @@ void add_kernel(Table& table, TableKernel kernel, std::uint64_t unit_count) {
   table.kernels.push_back(std::move(kernel));
 }
 
-firmware::UnitTable to_firmware(const Table& table) {
+firmware::UnitTable to_firmware(const HostUnitTable& table) {
   check_table(table);
   firmware::UnitTable packed{.version = firmware::table_version, .settings = firmware_settings(table.board)};
   for (std::uint32_t index = 0; index < table.kernels.size(); ++index) {

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include "accel/table_file.hpp"
+#include "accel/table/file.hpp"
 
 namespace clfit::accel {
 namespace {
 
-std::string region_cpp(const firmware::Region& region) {
+std::string region_cpp(const firmware::MemoryRegion& region) {
   return fmt::format("{{{:#x}, {:#x}, {:#x}}}", region.host_address, region.bus_address, region.bytes);
 }
 
@@ -54,7 +54,7 @@ std::string kernel_cpp(const firmware::Kernel& kernel, const TableKernel& named)
 
 }  // namespace
 
-std::string table_cpp(const Table& table) {
+std::string table_cpp(const HostUnitTable& table) {
   const firmware::UnitTable packed = to_firmware(table);
   std::string units;
   for (std::size_t index = 0; index < packed.unit_count; ++index) {

@@ -1,4 +1,4 @@
-#include "accel/board/bench.hpp"
+#include "accel/board/benchmark/benchmark.hpp"
 
 #include <fmt/format.h>
 
@@ -7,13 +7,13 @@
 #include <random>
 
 #include "accel/board/board.hpp"
-#include "accel/board/direct_host.hpp"
+#include "accel/board/benchmark/direct_host.hpp"
 #include "base/error.hpp"
 
 namespace clfit::accel {
 namespace {
 
-Table delay_table(Protocol protocol, std::uint64_t unit_count) {
+HostUnitTable delay_table(Protocol protocol, std::uint64_t unit_count) {
   TableKernel kernel{.name = "delay",
                      .protocol = protocol,
                      .arguments = {{"cycles", "const uint*", 0, 0x40, 64}, {"runs", "uint*", 0, 0x4C, 64}}};
@@ -21,14 +21,14 @@ Table delay_table(Protocol protocol, std::uint64_t unit_count) {
     kernel.range_registers.at(firmware::value::num_groups + axis) = 0x10 + 8 * axis;
     kernel.range_registers.at(firmware::value::group_id + axis) = 0x28 + 8 * axis;
   }
-  Table table;
+  HostUnitTable table;
   add_kernel(table, std::move(kernel), unit_count);
   return table;
 }
 
-constexpr std::string_view bench_row = "{:<9}{:<14}{:<14}{:>5}{:>10}{:>10}{:>12}{:>14}{:>10}\n";
+constexpr std::string_view report_row = "{:<9}{:<14}{:<14}{:>5}{:>10}{:>10}{:>12}{:>14}{:>10}\n";
 
-std::string bench_rows(const Workload& workload, std::initializer_list<std::uint64_t> unit_counts) {
+std::string report_rows(const Workload& workload, std::initializer_list<std::uint64_t> unit_counts) {
   const auto ratio = [](std::uint64_t top, std::uint64_t bottom) {
     return static_cast<double>(top) / static_cast<double>(bottom);
   };
@@ -43,7 +43,7 @@ std::string bench_rows(const Workload& workload, std::initializer_list<std::uint
   for (const std::uint64_t unit_count : unit_counts) {
     const auto [activity, work_cycles] = unit_count == 1 ? one_unit : measure_workload(workload, unit_count);
     text +=
-        fmt::format(bench_row, groups, times, protocol_name(workload.protocol), unit_count, activity.cycles,
+        fmt::format(report_row, groups, times, protocol_name(workload.protocol), unit_count, activity.cycles,
                     fmt::format("{:.2f}", ratio(one_unit.activity.cycles, activity.cycles)),
                     fmt::format("{:.1f}%", 100 * (ratio(activity.cycles * unit_count, work_cycles) - 1)),
                     fmt::format("{:.1f}", ratio(activity.instruction_count, activity.start_count())),
@@ -76,16 +76,16 @@ Measurement measure_workload(const Workload& workload, std::uint64_t unit_count)
   return {board.activity(), std::accumulate(cycles.begin(), cycles.end(), std::uint64_t{0})};
 }
 
-std::string bench_table() {
-  return fmt::format(bench_row, "groups", "cycles each", "protocol", "units", "cycles", "speed-up",
+std::string benchmark_report() {
+  return fmt::format(report_row, "groups", "cycles each", "protocol", "units", "cycles", "speed-up",
                      "over ideal", "instructions", "accesses") +
-         bench_rows({{4096, 1, 1}, 2000, 2000}, {1, 2, 4, 8, 16, 32}) +
-         bench_rows({{4096, 1, 1}, 500, 4000}, {8}) + bench_rows({{16, 16, 16}, 500, 4000}, {8}) +
-         bench_rows({{2, 2, 1024}, 500, 4000}, {8}) +
-         bench_rows({{4096, 1, 1}, 500, 4000, Protocol::ap_ctrl_chain}, {8}) +
-         bench_rows({{16, 16, 16}, 500, 4000, Protocol::ap_ctrl_chain}, {8}) +
-         bench_rows({{512, 1, 1}, 2000, 2000}, {8}) + bench_rows({{64, 1, 1}, 2000, 2000}, {8}) +
-         bench_rows({{4096, 1, 1}, 200, 200}, {8}) +
+         report_rows({{4096, 1, 1}, 2000, 2000}, {1, 2, 4, 8, 16, 32}) +
+         report_rows({{4096, 1, 1}, 500, 4000}, {8}) + report_rows({{16, 16, 16}, 500, 4000}, {8}) +
+         report_rows({{2, 2, 1024}, 500, 4000}, {8}) +
+         report_rows({{4096, 1, 1}, 500, 4000, Protocol::ap_ctrl_chain}, {8}) +
+         report_rows({{16, 16, 16}, 500, 4000, Protocol::ap_ctrl_chain}, {8}) +
+         report_rows({{512, 1, 1}, 2000, 2000}, {8}) + report_rows({{64, 1, 1}, 2000, 2000}, {8}) +
+         report_rows({{4096, 1, 1}, 200, 200}, {8}) +
          fmt::format("Instructions and bus accesses are for each group. The firmware is {} bytes.\n",
                      firmware_image().size());
 }

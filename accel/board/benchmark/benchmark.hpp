@@ -6,11 +6,11 @@
 #include <string>
 
 #include "accel/board/activity.hpp"
-#include "accel/table.hpp"
+#include "accel/table/table.hpp"
 
 namespace clfit::accel {
 
-/// A launch whose groups take times that are spread evenly over a span, the same ones on every run.
+/// A launch whose groups each take a random number of cycles between two bounds. The seed is fixed.
 struct Workload {
   std::array<std::uint32_t, 3> groups;
   std::uint32_t shortest_cycles;
@@ -19,14 +19,14 @@ struct Workload {
 };
 
 struct Measurement {
-  Activity activity;          ///< From the packet's arrival at a new board to its retirement.
+  Activity activity;          ///< It runs from the packet's arrival at a new board until it is finished.
   std::uint64_t work_cycles;  ///< The sum of the groups' own times.
 };
 
-/// Throws unless each group ran once.
+/// Runs the workload on a new board. Throws unless each group ran exactly once.
 Measurement measure_workload(const Workload& workload, std::uint64_t unit_count);
 
-/// The table that docs/accelerators.md shows.
-std::string bench_table();
+/// Runs every workload, and returns the figures that docs/accelerators.md shows.
+std::string benchmark_report();
 
 }  // namespace clfit::accel

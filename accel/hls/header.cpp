@@ -1,4 +1,4 @@
-#include "accel/hls_header.hpp"
+#include "accel/hls/header.hpp"
 
 #include <fmt/format.h>
 
@@ -28,7 +28,7 @@ class HeaderReader {
  public:
   HeaderReader(std::string_view text, const std::string& source_name) : source_name_(source_name) {
     if (text.size() > 1_MiB)
-      refuse_header(0, "the file is larger than 1 MiB, unlike any HLS header", where_it_is);
+      refuse_header(0, "the file is larger than 1 MiB, unlike any HLS header", give_generated_header);
     if (text.find('\0') != std::string_view::npos) {
       refuse_header(0, "the file is binary, or text in UTF-16", "use the header as the HLS tool wrote it.");
     }
@@ -63,7 +63,7 @@ class HeaderReader {
   }
 
  private:
-  static constexpr const char* where_it_is =
+  static constexpr const char* give_generated_header =
       "give x<kernel>_hw.h, which the HLS tool writes to impl/ip/drivers/<kernel>_v1_0/src.";
 
   struct Macro {
@@ -133,7 +133,7 @@ class HeaderReader {
     if (!whole.empty()) last_comment_ = whole;
   }
 
-  /// ": Data signal of NAME", which a wide port has for each of its words.
+  /// Reads ": Data signal of NAME". A wide port repeats that title for each of its words.
   void read_register_title(std::uint64_t offset, std::string_view title) {
     for (const std::string_view word : {":", "Data", "signal", "of"}) {
       if (take_word(title) == word) continue;
@@ -154,10 +154,10 @@ class HeaderReader {
                       "give each kernel's own header.");
       }
       if (number(macro) != 0)
-        refuse_header(macro.line, "the control register is not at offset 0", where_it_is);
+        refuse_header(macro.line, "the control register is not at offset 0", give_generated_header);
       prefix = name.substr(0, name.size() - suffix.size());
     }
-    if (macros_.empty()) refuse_header(0, "the file defines no HLS registers", where_it_is);
+    if (macros_.empty()) refuse_header(0, "the file defines no HLS registers", give_generated_header);
     if (prefix.empty()) {
       refuse_header(
           0, "the kernel has no control register, so nothing can start it",
@@ -166,8 +166,7 @@ class HeaderReader {
     return prefix;
   }
 
-  /// Nothing marks where the kernel's name ends and the bundle's begins. The comments or the file's name
-  /// tell.
+  /// A macro does not mark where the kernel's name ends and the bundle's begins, so this takes the bundle's name from the comments, or the kernel's from the file's name.
   [[nodiscard]] std::string kernel_name(const std::string& prefix) const {
     const std::string file = lower_case(std::filesystem::path(source_name_).stem().string());
     std::size_t end = prefix.rfind('_');
@@ -221,7 +220,7 @@ class HeaderReader {
   }
 
   const std::string& source_name_;
-  std::map<std::string, Macro> macros_;  ///< By name, in lower case.
+  std::map<std::string, Macro> macros_;  ///< The keys are the names in lower case.
   std::map<std::uint64_t, Listed> listed_;
   std::optional<Protocol> protocol_;
   std::string bundle_;

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "accel/table.hpp"
+#include "accel/table/table.hpp"
 #include "base/arithmetic.hpp"
 #include "firmware/hls.hpp"
 #include "io/file/error.hpp"
@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::uint64_t bus_bytes = std::uint64_t{1} << 32U;
 
-struct Stretch {
+struct NamedRange {
   std::string what;
   std::uint64_t start;
   std::uint64_t bytes;
@@ -21,7 +21,7 @@ struct Stretch {
 
 class TableChecker {
  public:
-  explicit TableChecker(const Table& table) : table_(table) {}
+  explicit TableChecker(const HostUnitTable& table) : table_(table) {}
 
   void check() const {
     check_settings();
@@ -90,7 +90,7 @@ class TableChecker {
         require_within(its("a local size"), size, 1, 0xFFFF);
     }
 
-    std::vector<Stretch> registers{{its("the control block"), 0, firmware::hls::first_kernel_register}};
+    std::vector<NamedRange> registers{{its("the control block"), 0, firmware::hls::first_kernel_register}};
     for (std::size_t index = 0; index < kernel.range_registers.size(); ++index) {
       const std::uint64_t offset = kernel.range_registers.at(index);
       if (offset != 0) registers.push_back({its("register " + range_value_name(index)), offset, 4});
@@ -144,7 +144,7 @@ class TableChecker {
     }
   }
 
-  /// A packet names its kernel by id, and a program binary by name. Any unit with the id may get any group.
+  /// A packet names its kernel by id and a program binary by name, so the two must agree. Builds that share an id must be interchangeable, since any of their units may get any group.
   void check_agreement(const TableKernel& one, const TableKernel& other) const {
     require((one.id == other.id) == (one.name == other.name),
             fmt::format(R"(kernels "{}" and "{}" have the ids {} and {})", one.name, other.name, one.id,
@@ -162,7 +162,7 @@ class TableChecker {
 
   void check_address_map() const {
     const BoardSettings& board = table_.board;
-    std::vector<Stretch> map{{"the board's memory", board.bus_address(), board.memory_bytes()}};
+    std::vector<NamedRange> map{{"the board's memory", board.bus_address(), board.memory_bytes()}};
     if (board.external_bytes != 0)
       map.push_back({"external memory", board.external_address, board.external_bytes});
     for (const TableKernel& kernel : table_.kernels) {
@@ -177,26 +177,26 @@ class TableChecker {
         "address, or at its scheduler_address if it has one; --board KEY=VALUE sets them.");
   }
 
-  void require_apart(std::vector<Stretch> stretches, std::uint64_t limit, const std::string& fix) const {
-    std::ranges::stable_sort(stretches, {}, &Stretch::start);
-    const Stretch* before = nullptr;
-    for (const Stretch& stretch : stretches) {
-      const std::string here = fmt::format("{}, at {:#x},", stretch.what, stretch.start);
-      require(stretch.start % 4 == 0, here + " is not at a multiple of 4", fix);
-      require(saturating_add(stretch.start, stretch.bytes) <= limit,
+  void require_apart(std::vector<NamedRange> ranges, std::uint64_t limit, const std::string& fix) const {
+    std::ranges::stable_sort(ranges, {}, &NamedRange::start);
+    const NamedRange* before = nullptr;
+    for (const NamedRange& range : ranges) {
+      const std::string here = fmt::format("{}, at {:#x},", range.what, range.start);
+      require(range.start % 4 == 0, here + " is not at a multiple of 4", fix);
+      require(saturating_add(range.start, range.bytes) <= limit,
               fmt::format("{} ends past {:#x}", here, limit), fix);
       if (before != nullptr) {
-        require(before->start + before->bytes <= stretch.start, here + " overlaps " + before->what, fix);
+        require(before->start + before->bytes <= range.start, here + " overlaps " + before->what, fix);
       }
-      before = &stretch;
+      before = &range;
     }
   }
 
-  const Table& table_;
+  const HostUnitTable& table_;
 };
 
 }  // namespace
 
-void check_table(const Table& table) { TableChecker(table).check(); }
+void check_table(const HostUnitTable& table) { TableChecker(table).check(); }
 
 }  // namespace clfit::accel
