@@ -1,8 +1,20 @@
-add_library(clfit_accel STATIC describe_kernel.cpp error_records.cpp hls_header.cpp program_binary.cpp queue_dump.cpp table.cpp
-          table_check.cpp table_cpp.cpp table_json.cpp)
+clfit_sources(sources . EXCEPT board commands)
+add_library(clfit_accel STATIC ${sources})
 target_link_libraries(clfit_accel PUBLIC clfit_firmware clfit_internal)
-target_link_libraries(clfit_accel PRIVATE nlohmann_json::nlohmann_json)
 # Nothing here is hot, and the JSON library is slow to optimise.
 target_compile_options(clfit_accel PRIVATE -O0)
 
 add_subdirectory(board)
+
+if(NOT TARGET clfit_tool)
+  return()
+endif()
+# The program that `clfit accel` starts. The command finds it by one relative path, in the build tree and once installed.
+clfit_sources(sources commands)
+add_executable(clfit_accel_program ${sources})
+set_target_properties(clfit_accel_program PROPERTIES
+  OUTPUT_NAME accel RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/clfit)
+target_link_libraries(clfit_accel_program PRIVATE clfit_accel $<TARGET_NAME_IF_EXISTS:clfit_board> clfit_process clfit_usage)
+# It uses no part of the library that calls OpenCL, so it need not load OpenCL's loader either.
+target_link_options(clfit_accel_program PRIVATE LINKER:--as-needed)
+add_dependencies(clfit_tool clfit_accel_program)

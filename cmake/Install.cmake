@@ -41,8 +41,8 @@ add_dependencies(clfit_installable clfit_tool)
 
 # The command looks for its modules in ../lib/clfit, whatever the library's folder is called.
 cmake_path(SET module_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/clfit)
-foreach(module IN ITEMS clfit_check_layer clfit_check_loader clfit_memory_redirect clfit_mpi_plugin
-                        clfit_signal_witness)
+foreach(module IN ITEMS clfit_accel_program clfit_check_layer clfit_check_loader clfit_memory_redirect
+                        clfit_mpi_plugin clfit_signal_witness)
   if(TARGET ${module})
     install(TARGETS ${module} LIBRARY DESTINATION ${module_folder} RUNTIME DESTINATION ${module_folder})
     add_dependencies(clfit_installable ${module})

@@ -17,8 +17,8 @@ concept Bus = requires(Board& bus, uint32_t address, uint32_t word, uint32_t uni
   bus.fence();
   // A free-running counter, which may wrap.
   word = bus.cycles();
-  // Bit i is set if unit i's interrupt line is high. It may sleep until one is, for watch_period_cycles at most.
-  // A board whose lines are not wired returns all ones at once, and the units are polled.
+  // Bit i is set if unit i's interrupt line is high. It may sleep until one is, for watch_period_cycles at
+  // most. A board whose lines are not wired returns all ones at once, and the units are polled.
   word = bus.wait_for_units();
   // Stops a unit and its memory traffic, and returns when it is out of reset again. It may do nothing.
   bus.reset_unit(unit);

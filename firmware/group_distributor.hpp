@@ -41,7 +41,9 @@ class GroupDistributor {
     }
   }
 
-  /// Starts each group once, x fastest, and returns when all units are idle again. Each failure is passed to `owner.report()`, and no further group starts after one. The units are reset if `owner.is_packet_still_queued()` becomes false.
+  /// Starts each group once, x fastest, and returns when all units are idle again. Each failure is passed to
+  /// `owner.report()`, and no further group starts after one. The units are reset if
+  /// `owner.is_packet_still_queued()` becomes false.
   template <class Owner>
   [[gnu::noinline, gnu::hot]] void run(const Launch& launch, Owner& owner) {
     launch_ = &launch;
@@ -103,9 +105,9 @@ class GroupDistributor {
     Register group_id[3];
     Register global_id[3];
     bool chained;
-    bool has_fast_path;              ///< The unit is ap_ctrl_hs, and one write clears its interrupt.
+    bool has_fast_path;      ///< The unit is ap_ctrl_hs, and one write clears its interrupt.
     bool steps_by_group_id;  ///< The unit has a group_id_x register, and none for global ids.
-    bool is_stalled;             ///< The unit has finished nothing since the last check for timeouts.
+    bool is_stalled;         ///< The unit has finished nothing since the last check for timeouts.
     bool is_in_service;
     bool launch_values_known;
     const Kernel* kernel;
@@ -144,7 +146,8 @@ class GroupDistributor {
     return *unit_by_hash_[hash_of_bit(bit)];
   }
 
-  /// Acknowledges a finished group, and starts another if the unit can take one. Returns false once the unit has no work left.
+  /// Acknowledges a finished group, and starts another if the unit can take one. Returns false once the unit
+  /// has no work left.
   [[gnu::always_inline]] bool handle_interrupt(UnitState& unit, Cursor& next) {
     const uint32_t address = unit.address;
     const bool done = (bus_.read(address + hls::control) & hls::ap_done) != 0;
@@ -262,7 +265,8 @@ class GroupDistributor {
     listed_kernel_ = &kernel;
   }
 
-  /// Resets the units in `busy` that have exceeded the timeout, or all of them if the host has dropped the packet. Returns a bit for each unit that it reset.
+  /// Resets the units in `busy` that have exceeded the timeout, or all of them if the host has dropped the
+  /// packet. Returns a bit for each unit that it reset.
   template <class Owner>
   [[gnu::noinline, gnu::cold]] uint32_t stop_stuck_units(uint32_t busy, Owner& owner) {
     const uint64_t now = clock_.cycles();

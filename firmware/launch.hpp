@@ -72,7 +72,8 @@ class LaunchReader {
     return true;
   }
 
-  /// A packet with a context gets its group counts and global offset from there. One without has the global size in the packet itself, and no offset.
+  /// A packet with a context gets its group counts and global offset from there. One without has the global
+  /// size in the packet itself, and no offset.
   bool read_range(const Packet& packet, Launch& launch) {
     const uint64_t context_address = packet.context_address();
     const bool has_context = context_address != 0;
@@ -153,7 +154,8 @@ class LaunchReader {
     return bytes < 4 ? word & ((1U << (8 * bytes)) - 1) : word;
   }
 
-  /// Turns a host address into the address at which the units see the same byte. A null pointer stays null. Returns false for an address outside memory.
+  /// Turns a host address into the address at which the units see the same byte. A null pointer stays null.
+  /// Returns false for an address outside memory.
   bool translate_pointer(uint32_t* words) const {
     const uint64_t pointer = join_words(words[0], words[1]);
     if (pointer == 0) return true;

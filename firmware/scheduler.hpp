@@ -9,8 +9,8 @@
 
 #include "almaif.hpp"
 #include "bus.hpp"
-#include "group_distributor.hpp"
 #include "error_log.hpp"
+#include "group_distributor.hpp"
 #include "launch.hpp"
 #include "unit_table.hpp"
 
@@ -43,7 +43,8 @@ class Scheduler {
     return true;
   }
 
-  /// Takes the next packet, if there is one, and returns when it is finished. Returns false if the queue was empty.
+  /// Takes the next packet, if there is one, and returns when it is finished. Returns false if the queue was
+  /// empty.
   [[gnu::noinline, gnu::cold]] bool poll() {
     // The driver resets both indices without a handshake, so they are read afresh each time.
     const uint64_t now = clock_.cycles();
@@ -62,7 +63,8 @@ class Scheduler {
     const bool unwritten = (bus_.read(slot_) & 0xFFFFU) == Packet::empty;
     if ((overrun || unwritten) && now - healthy_at_cycle_ < settings_.timeout_cycles) return false;
 
-    // A barrier has no timestamps, so its failure is kept for the launch behind it. Index 0 means that a new host program has started, to which it does not apply.
+    // A barrier has no timestamps, so its failure is kept for the launch behind it. Index 0 means that a new
+    // host program has started, to which it does not apply.
     if (packet_.type() != Packet::barrier || index_ == 0) fault_ = Fault::none;
     if (overrun) {
       packet_ = {};
@@ -185,14 +187,16 @@ class Scheduler {
     bus_.write(block + metadata::signal, metadata::finished);
   }
 
-  /// The driver clears a launch's metadata block and puts the arguments right behind it. An address with neither sign may hold a buffer, which the signal must not overwrite.
+  /// The driver clears a launch's metadata block and puts the arguments right behind it. An address with
+  /// neither sign may hold a buffer, which the signal must not overwrite.
   bool is_metadata_block(uint64_t address) {
     return address + metadata::size == packet_.argument_address()
                ? holds_block(memory_, address, metadata::size)
                : is_clear_block(address);
   }
 
-  /// Finds the metadata block of a damaged packet, so that the host does not wait for ever. Returns 0 if there is none.
+  /// Finds the metadata block of a damaged packet, so that the host does not wait for ever. Returns 0 if
+  /// there is none.
   uint64_t guess_awaited_block() {
     if (is_clear_block(packet_.metadata_address())) return packet_.metadata_address();
     const uint64_t before_arguments = packet_.argument_address() - metadata::size;
@@ -209,7 +213,8 @@ class Scheduler {
     return bits == 0;
   }
 
-  /// Becomes false when a new host program clears the queue. The launch's memory then belongs to that program.
+  /// Becomes false when a new host program clears the queue. The launch's memory then belongs to that
+  /// program.
   bool is_packet_still_queued() { return bus_.read(slot_) == (packet_.words[0] | Packet::taken); }
 
   [[gnu::cold]] void report(const Failure& failure) {

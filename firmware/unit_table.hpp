@@ -53,7 +53,8 @@ struct Kernel {
   uint16_t range_registers[value::count];
   Argument arguments[max_arguments];
 
-  /// Whether its required local size is larger than the driver allows. No host can ask for that size, so the scheduler ignores a launch's local size and cuts the range into the kernel's own groups.
+  /// Whether its required local size is larger than the driver allows. No host can ask for that size, so the
+  /// scheduler ignores a launch's local size and cuts the range into the kernel's own groups.
   [[nodiscard]] constexpr bool is_regrouped() const {
     const uint32_t plane = uint32_t{required_local_size[0]} * required_local_size[1];
     return plane > driver_max_group_items || plane * required_local_size[2] > driver_max_group_items;

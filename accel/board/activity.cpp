@@ -1,6 +1,9 @@
 #include "accel/board/activity.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
 
 #include "base/text.hpp"
 
@@ -36,21 +39,21 @@ std::string activity_text(const Activity& activity) {
 }
 
 std::string activity_json(const Activity& activity) {
-  std::vector<std::string> units;
+  using Json = nlohmann::ordered_json;
+  Json json{{"version", 1},
+            {"cycles", activity.cycles},
+            {"packets", activity.packet_count},
+            {"instructions", activity.instruction_count},
+            {"bus_accesses", activity.bus_access_count},
+            {"errors", Json::array()}};
+  for (const Finding& error : activity.errors) json["errors"].push_back(error.id);
   for (const UnitActivity& unit : activity.units) {
-    units.push_back(
-        fmt::format(R"({{"kernel": "{}", "starts": {}, "busy_cycles": {}, "utilisation": {:.4f}}})",
-                    unit.kernel_name, unit.start_count, unit.busy_cycles, utilisation(unit, activity)));
+    json["units"].push_back({{"kernel", unit.kernel_name},
+                             {"starts", unit.start_count},
+                             {"busy_cycles", unit.busy_cycles},
+                             {"utilisation", std::round(1e4 * utilisation(unit, activity)) / 1e4}});
   }
-  std::vector<std::string> errors;
-  for (const Finding& error : activity.errors) errors.push_back('"' + error.id + '"');
-  return fmt::format(R"({{"version": 1, "cycles": {}, "packets": {}, "instructions": {}, "bus_accesses": {},
- "errors": [{}],
- "units": [
-  {}]}}
-)",
-                     activity.cycles, activity.packet_count, activity.instruction_count,
-                     activity.bus_access_count, fmt::join(errors, ", "), fmt::join(units, ",\n  "));
+  return json.dump(2) + "\n";
 }
 
 }  // namespace clfit::accel

@@ -106,7 +106,8 @@ bool Board::has_work() const {
   };
   return (memory_.word(firmware::control::command) == firmware::control::run_command &&
           index(firmware::queue::read_index) != index(firmware::queue::write_index)) ||
-         std::ranges::any_of(units_, [](const AttachedUnit& attached) { return attached.unit.needs_clock(); });
+         std::ranges::any_of(units_,
+                             [](const AttachedUnit& attached) { return attached.unit.needs_clock(); });
 }
 
 Activity Board::activity() const {
@@ -259,9 +260,10 @@ void Board::note_busy(AttachedUnit& attached) {
   attached.activity.busy_cycles += cycle_ - first_cycle;
   if (attached.started_groups.empty()) return;
   if (timeline_) {
-    const std::string name = attached.kernel->whole_range
-                                 ? "whole range"
-                                 : fmt::format("group ({})", fmt::join(attached.started_groups.front(), ", "));
+    const std::string name =
+        attached.kernel->whole_range
+            ? "whole range"
+            : fmt::format("group ({})", fmt::join(attached.started_groups.front(), ", "));
     timeline_->add_span(&attached - units_.data() + 1, name, first_cycle, cycle_);
   }
   attached.started_groups.pop_front();

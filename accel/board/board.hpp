@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "accel/board/activity.hpp"
-#include "accel/board/memory.hpp"
 #include "accel/board/circuits.hpp"
+#include "accel/board/memory.hpp"
 #include "accel/board/rv32_core.hpp"
 #include "accel/board/simulated_unit.hpp"
 #include "accel/board/timeline.hpp"

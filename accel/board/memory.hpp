@@ -11,7 +11,8 @@
 
 namespace clfit::accel {
 
-/// It reaches from the control region to the end of data memory, and starts as zeros. Offsets count from the control region.
+/// It reaches from the control region to the end of data memory, and starts as zeros. Offsets count from the
+/// control region.
 class BoardMemory {
  public:
   /// With a `path`, the memory is a sparse regular file in which offsets are the host's addresses. That may

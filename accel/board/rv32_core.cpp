@@ -97,10 +97,7 @@ constexpr std::uint64_t multiply_or_divide(std::uint32_t function, std::uint32_t
 }  // namespace
 
 Rv32Core::Rv32Core(Peripherals& peripherals, std::uint32_t ram_address, std::uint32_t ram_bytes)
-    : peripherals_(peripherals),
-      ram_address_(ram_address),
-      ram_(ram_bytes),
-      program_counter_(ram_address) {}
+    : peripherals_(peripherals), ram_address_(ram_address), ram_(ram_bytes), program_counter_(ram_address) {}
 
 void Rv32Core::load(std::uint32_t address, std::span<const std::byte> bytes) {
   if (address - ram_address_ + bytes.size() > ram_.size()) crash("an image does not fit RAM at", address);

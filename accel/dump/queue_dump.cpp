@@ -162,7 +162,8 @@ std::string describe_barrier(const Packet& packet) {
                          : fmt::format("barrier on {:#x}\n", fmt::join(signals, ", "));
 }
 
-std::string describe_packet(const QueueDump& dump, std::uint32_t index, bool finished, const HostUnitTable* table) {
+std::string describe_packet(const QueueDump& dump, std::uint32_t index, bool finished,
+                            const HostUnitTable* table) {
   const Packet& packet = dump.slots[index % dump.slots.size()];
   const char* state = finished ? "finished" : (packet.header() & Packet::taken) != 0 ? "running" : "waiting";
   const std::string title = fmt::format("packet {}, {}: ", index, state);

@@ -143,7 +143,8 @@ TableKernel describe_kernel(const HlsHeader& header, const KernelFacts* source,
   TableKernel kernel{
       .name = header.kernel_name, .protocol = *header.protocol, .whole_range = choices.whole_range};
   Ports ports(header.ports.begin(), header.ports.end());
-  // Parameters are matched to ports before range registers are, since a parameter may be called global_size_x.
+  // Parameters are matched to ports before range registers are, since a parameter may be called
+  // global_size_x.
   if (source != nullptr) take_arguments_from_source(*source, ports, kernel);
   take_range_registers(ports, kernel);
   kernel.required_local_size = choices.local_size.value_or(kernel.required_local_size);

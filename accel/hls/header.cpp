@@ -8,6 +8,7 @@
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
+#include "base/text_encoding.hpp"
 #include "io/file/error.hpp"
 #include "io/text/line_reader.hpp"
 
@@ -26,13 +27,15 @@ std::string_view take_word(std::string_view& text) {
 /// same registers, and alone say which are outputs and what the control register's bits are.
 class HeaderReader {
  public:
-  HeaderReader(std::string_view text, const std::string& source_name) : source_name_(source_name) {
-    if (text.size() > 1_MiB)
+  HeaderReader(std::string_view bytes, const std::string& source_name) : source_name_(source_name) {
+    if (bytes.size() > 1_MiB)
       refuse_header(0, "the file is larger than 1 MiB, unlike any HLS header", give_generated_header);
+    const std::string decoded = decode_text_file(bytes, source_name);
+    std::string_view text = decoded;
     if (text.find('\0') != std::string_view::npos) {
-      refuse_header(0, "the file is binary, or text in UTF-16", "use the header as the HLS tool wrote it.");
+      refuse_header(0, "the file is binary, or UTF-16 text without a byte-order mark",
+                    "use the header as the HLS tool wrote it.");
     }
-    while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     while (!text.empty()) {
       ++line_;
       read_line(io::take_line(text));
@@ -166,7 +169,8 @@ class HeaderReader {
     return prefix;
   }
 
-  /// A macro does not mark where the kernel's name ends and the bundle's begins, so this takes the bundle's name from the comments, or the kernel's from the file's name.
+  /// A macro does not mark where the kernel's name ends and the bundle's begins, so this takes the bundle's
+  /// name from the comments, or the kernel's from the file's name.
   [[nodiscard]] std::string kernel_name(const std::string& prefix) const {
     const std::string file = lower_case(std::filesystem::path(source_name_).stem().string());
     std::size_t end = prefix.rfind('_');
@@ -234,8 +238,8 @@ class HeaderReader {
 
 }  // namespace
 
-HlsHeader parse_hls_header(std::string_view text, const std::string& source_name) {
-  return HeaderReader(text, source_name).interpret();
+HlsHeader parse_hls_header(std::string_view bytes, const std::string& source_name) {
+  return HeaderReader(bytes, source_name).interpret();
 }
 
 }  // namespace clfit::accel

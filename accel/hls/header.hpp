@@ -26,6 +26,6 @@ struct HlsHeader {
 };
 
 /// Refuses, with "bad-hls-header", other files and interfaces that the scheduler cannot drive.
-HlsHeader parse_hls_header(std::string_view text, const std::string& source_name);
+HlsHeader parse_hls_header(std::string_view bytes, const std::string& source_name);
 
 }  // namespace clfit::accel

@@ -144,7 +144,8 @@ class TableChecker {
     }
   }
 
-  /// A packet names its kernel by id and a program binary by name, so the two must agree. Builds that share an id must be interchangeable, since any of their units may get any group.
+  /// A packet names its kernel by id and a program binary by name, so the two must agree. Builds that share
+  /// an id must be interchangeable, since any of their units may get any group.
   void check_agreement(const TableKernel& one, const TableKernel& other) const {
     require((one.id == other.id) == (one.name == other.name),
             fmt::format(R"(kernels "{}" and "{}" have the ids {} and {})", one.name, other.name, one.id,

@@ -1,4 +1,5 @@
-// A board's unit table as the host's tools hold it: with the names and types that firmware::UnitTable leaves out.
+// A board's unit table as the host's tools hold it: with the names and types that firmware::UnitTable leaves
+// out.
 #pragma once
 
 #include <array>
@@ -91,7 +92,8 @@ bool is_identifier(std::string_view name);
 /// Reads "4096" or "0x1000".
 std::optional<std::uint64_t> parse_address(std::string_view text);
 
-/// Adds a build of a kernel, and gives it free addresses until it has `unit_count` units. A build without an id gets that of another build of the same name, or else a free one.
+/// Adds a build of a kernel, and gives it free addresses until it has `unit_count` units. A build without an
+/// id gets that of another build of the same name, or else a free one.
 void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_count);
 
 /// Refuses, with "bad-unit-table", a table that the firmware could not serve safely.

@@ -4,19 +4,20 @@ if(NOT CLI11_FOUND)
   return()
 endif()
 
+# Parsing, help and error messages, which the command shares with the accel program.
+clfit_sources(usage_sources usage)
+list(APPEND usage_sources findings.cpp program_command.cpp)
+add_library(clfit_usage STATIC ${usage_sources})
+target_include_directories(clfit_usage PUBLIC ${PROJECT_SOURCE_DIR}/apps)
+target_link_libraries(clfit_usage PUBLIC clfit CLI11::CLI11 fmt::fmt)
+# Nothing here is hot, and CLI11 takes three times as long to compile at -O3.
+target_compile_options(clfit_usage PUBLIC $<$<CONFIG:Release>:-Og>)
+
 clfit_sources(sources .)
+list(REMOVE_ITEM sources ${usage_sources})
 add_executable(clfit_tool ${sources})
 set_target_properties(clfit_tool PROPERTIES OUTPUT_NAME clfit)
-target_include_directories(clfit_tool PRIVATE ${PROJECT_SOURCE_DIR}/apps)
-# Nothing here is hot, and CLI11 takes three times as long to compile at -O3.
-target_compile_options(clfit_tool PRIVATE $<$<CONFIG:Release>:-Og>)
-target_link_libraries(clfit_tool PRIVATE
-  clfit_accel
-  $<TARGET_NAME_IF_EXISTS:clfit_board>
-  clfit_layer
-  clfit_internal
-  CLI11::CLI11
-  ${CMAKE_DL_LIBS})
+target_link_libraries(clfit_tool PRIVATE clfit_usage clfit_layer clfit_internal)
 clfit_embed(clfit_tool explanations.txt)
 if(TARGET clfit_mpi_plugin)
   add_dependencies(clfit_tool clfit_mpi_plugin)

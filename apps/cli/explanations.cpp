@@ -4,21 +4,22 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
+#include <cstdint>
 #include <sstream>
 #include <utility>
 #include <vector>
 
-#include "base/error.hpp"
-#include "base/status_name.hpp"
-#include "base/text.hpp"
-#include "cli/spelling.hpp"
+#include "cli/findings.hpp"
+#include "cli/usage/spelling.hpp"
 
 namespace clfit::cli {
 namespace {
 
-/// An entry starts with "@ NAME SEVERITY". Its "cause:", "cure:" and "see:" may go on in indented lines.
-/// Other lines are Markdown for the document alone.
+/// An entry starts with "@ ID SEVERITY" for a finding, or "@ NAME NUMBER" for a status. Its "cause:", "cure:"
+/// and "see:" may continue on indented lines. All other lines are Markdown, which only docs/findings.md
+/// shows.
 constexpr std::string_view explanations_text =
 #include "explanations.txt.inc"
     ;
@@ -26,19 +27,24 @@ constexpr std::string_view explanations_text =
 struct Explanation {
   std::string prose_before;
   std::string name;
-  std::string severity;  ///< Empty for a status.
+  std::string severity_or_code;
   std::string cause;
   std::string cure;
-  std::string see;  ///< Of a status: the ids of the findings that name its causes.
+  std::string see;  ///< For a status, the ids of the findings that name its causes.
 
   [[nodiscard]] bool is_status() const { return name.starts_with("CL_"); }
-  [[nodiscard]] int code() const {
-    for (const StatusName& status : status_names()) {
-      if (status.name == name) return status.code;
-    }
-    return 1;
-  }
 };
+
+std::string without_outer_spaces(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+  return std::string(text.substr(0, text.find_last_not_of(spaces) + 1));
+}
+
+std::string in_lower_case(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
 
 std::vector<Explanation> read_explanations() {
   std::vector<Explanation> table;
@@ -46,9 +52,7 @@ std::vector<Explanation> read_explanations() {
   std::string prose;
   std::string* field = &prose;
   for (std::string line; std::getline(lines, line);) {
-    const auto after = [&](char mark) {
-      return std::string(trimmed(std::string_view(line).substr(line.find(mark) + 1)));
-    };
+    const auto after = [&](char mark) { return without_outer_spaces(line.substr(line.find(mark) + 1)); };
     if (line.starts_with("@ ")) {
       line = after('@') + ' ';
       table.push_back({std::exchange(prose, {}), line.substr(0, line.find(' ')), after(' ')});
@@ -65,17 +69,17 @@ std::vector<Explanation> read_explanations() {
   return table;
 }
 
-[[noreturn]] void refuse_topic(const std::vector<Explanation>& table, std::string_view topic,
+[[noreturn]] void reject_topic(const std::vector<Explanation>& table, std::string_view topic,
                                std::string_view what) {
-  const std::string wanted = lower_case(topic.substr(0, 100));
+  const std::string wanted = in_lower_case(std::string(topic.substr(0, 100)));
   std::vector<std::string> close;
   for (const Explanation& entry : table) {
-    const std::string name = lower_case(entry.name);
+    const std::string name = in_lower_case(entry.name);
     const bool is_close =
         edit_distance(wanted, name) <= 3 || (wanted.size() > 3 && name.find(wanted) != std::string::npos);
     if (is_close && wanted.size() > 2 && close.size() < 5) close.push_back(entry.name);
   }
-  refuse(FindingId::usage, fmt::format("\"{:.100}\" is not {}.", topic, what),
+  reject(FindingId::usage, fmt::format("\"{:.100}\" is not {}.", topic, what),
          close.empty() ? "clfit explain --markdown lists them all."
                        : fmt::format("did you mean {}?", fmt::join(close, " or ")));
 }
@@ -94,10 +98,8 @@ std::string paragraph(std::string_view label, std::string text) {
 }
 
 std::string explanation_text(const std::vector<Explanation>& table, const Explanation& entry) {
-  std::string text = entry.is_status()
-                         ? describe_status(entry.code())
-                         : fmt::format("{} ({})", entry.name,
-                                       entry.severity == "both" ? "error or warning" : entry.severity);
+  std::string text = fmt::format(
+      "{} ({})", entry.name, entry.severity_or_code == "both" ? "error or warning" : entry.severity_or_code);
   text += '\n' + paragraph("cause", entry.cause) + paragraph("cure", entry.cure);
   if (entry.see.empty()) return text;
   text += "\nclfit check -- PROGRAM names the cause, with its numbers, as one of these:\n";
@@ -114,11 +116,11 @@ std::string explanation_text(const std::vector<Explanation>& table, const Explan
 
 std::string explain(std::string_view topic) {
   const std::vector<Explanation> table = read_explanations();
-  std::string wanted = lower_case(trimmed(topic));
+  std::string wanted = in_lower_case(without_outer_spaces(topic));
   if (wanted.empty())
-    refuse(FindingId::usage, "there is nothing to explain.",
+    reject(FindingId::usage, "there is nothing to explain.",
            "give a status such as -54, its name, or a finding's id.");
-  // As it is copied from a finding: "error[id]:".
+  // People paste the start of a finding: "error[id]:".
   if (const std::size_t open = wanted.find('['); open != std::string::npos)
     wanted = wanted.substr(open + 1, wanted.find(']') - open - 1);
   std::int64_t number = 0;
@@ -127,12 +129,12 @@ std::string explain(std::string_view topic) {
   // People drop the sign, and programs print codes as unsigned.
   const std::int64_t code = -std::abs(std::int64_t{static_cast<std::int32_t>(number)});
   for (const Explanation& entry : table) {
-    const std::string name = lower_case(entry.name);
-    if (is_number ? entry.code() == code : name == wanted || name == "cl_" + wanted)
+    const std::string name = in_lower_case(entry.name);
+    if (is_number ? entry.severity_or_code == std::to_string(code) : name == wanted || name == "cl_" + wanted)
       return explanation_text(table, entry);
   }
-  if (!is_number) refuse_topic(table, topic, "a finding's id or an OpenCL status");
-  refuse(FindingId::usage, fmt::format("{} is not a status of OpenCL 3.0.", code),
+  if (!is_number) reject_topic(table, topic, "a finding's id or an OpenCL status");
+  reject(FindingId::usage, fmt::format("{} is not a status of OpenCL 3.0.", code),
          "look for it in the vendor's cl_ext.h. NVIDIA's -9999 is an access out of bounds in a kernel, which "
          "clfit check may find.");
 }
@@ -141,7 +143,7 @@ void require_finding_id(std::string_view id) {
   std::vector<Explanation> table = read_explanations();
   std::erase_if(table, [](const Explanation& entry) { return entry.is_status(); });
   if (std::none_of(table.begin(), table.end(), [&](const Explanation& entry) { return entry.name == id; })) {
-    refuse_topic(table, id, "a finding's id");
+    reject_topic(table, id, "a finding's id");
   }
 }
 
@@ -149,16 +151,17 @@ std::string explanations_markdown() {
   std::string text;
   for (const Explanation& entry : read_explanations()) {
     if (!entry.prose_before.empty()) {
-      text += fmt::format("{}{}\n\n| {} | Cause | Cure |{}\n|---|---|---|---|\n", text.empty() ? "" : "\n",
-                          trimmed(entry.prose_before), entry.is_status() ? "Status" : "Id | Severity",
-                          entry.is_status() ? " Findings |" : "");
+      text +=
+          fmt::format("{}{}\n\n| {} | Cause | Cure |{}\n|---|---|---|---|\n", text.empty() ? "" : "\n",
+                      without_outer_spaces(entry.prose_before),
+                      entry.is_status() ? "Status" : "Id | Severity", entry.is_status() ? " Findings |" : "");
     }
     std::istringstream ids(entry.see);
     std::string see;
     for (std::string id; ids >> id;) see += fmt::format("{}`{}`", see.empty() ? "" : ", ", id);
-    text += entry.is_status() ? fmt::format("| {} `{}` | {} | {} | {} |\n", entry.code(), entry.name,
-                                            entry.cause, entry.cure, see)
-                              : fmt::format("| `{}` | {} | {} | {} |\n", entry.name, entry.severity,
+    text += entry.is_status() ? fmt::format("| {} `{}` | {} | {} | {} |\n", entry.severity_or_code,
+                                            entry.name, entry.cause, entry.cure, see)
+                              : fmt::format("| `{}` | {} | {} | {} |\n", entry.name, entry.severity_or_code,
                                             entry.cause, entry.cure);
   }
   return text;

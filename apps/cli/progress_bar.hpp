@@ -6,7 +6,7 @@
 
 namespace clfit::cli {
 
-/// One line on standard error that follows long work. Quick work never shows it.
+/// A line on standard error that is redrawn as slices finish. It appears only after half a second.
 class ProgressBar {
  public:
   ProgressBar() = default;

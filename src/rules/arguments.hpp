@@ -1,4 +1,5 @@
-// Rules for a kernel's arguments. Each check returns the finding that its comment names, or nothing if the rule holds.
+// Rules for a kernel's arguments. Each check returns the finding that its comment names, or nothing if the
+// rule holds.
 #pragma once
 
 #include <cstddef>

@@ -14,8 +14,8 @@ namespace {
 
 using Sizes = std::vector<std::size_t>;
 
-/// These are the least that OpenCL 1.0 lets a device report. FPGA runtimes report these figures or less, and enforce
-/// neither: each kernel's memories and registers are built into its binary.
+/// These are the least that OpenCL 1.0 lets a device report. FPGA runtimes report these figures or less, and
+/// enforce neither: each kernel's memories and registers are built into its binary.
 constexpr std::uint64_t nominal_local_bytes = 16384;
 constexpr std::uint64_t nominal_parameter_bytes = 256;
 

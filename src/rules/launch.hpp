@@ -1,4 +1,5 @@
-// Rules for a launch's range and resources. Each check returns the finding that its comment names, or nothing if the rule holds.
+// Rules for a launch's range and resources. Each check returns the finding that its comment names, or nothing
+// if the rule holds.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +23,8 @@ enum class PartialGroups { refused, allowed };
 /// - work-dim-mismatch (warning): the kernel asks for an id in a dimension that the range lacks.
 /// - required-size-mismatch: the local size is not the kernel's reqd_work_group_size.
 /// - work-group-too-large: the group has too many work-items, in all or along one dimension.
-/// - local-size-not-dividing: a local size is 0, or does not divide the global size. A required size must divide it even if `partial` allows smaller groups.
+/// - local-size-not-dividing: a local size is 0, or does not divide the global size. A required size must
+/// divide it even if `partial` allows smaller groups.
 ///
 /// With no local size, a required one is judged in its place. At most one of the last three is reported, and
 /// its fix names a local size that launches. For a kernel with a lower limit than its device's, lower
@@ -38,14 +40,17 @@ std::optional<Finding> check_unused_dimensions(const KernelFacts& kernel, const 
 /// than `range.local` (if given) along any dimension. Of several such sizes, it is the widest in x.
 std::vector<std::size_t> fitting_local_size(const Range& range, const Limits& limits);
 
-/// local-memory-overflow (error): a work-group needs more local memory than the device has. `argument_bytes` has an entry per parameter; those of `local` pointers count, and
-/// so do the kernel's own `local` variables. A binary is not checked if the device reports 16 KiB or less, since FPGA runtimes report that whatever the binary has.
+/// local-memory-overflow (error): a work-group needs more local memory than the device has. `argument_bytes`
+/// has an entry per parameter; those of `local` pointers count, and so do the kernel's own `local` variables.
+/// A binary is not checked if the device reports 16 KiB or less, since FPGA runtimes report that whatever the
+/// binary has.
 std::optional<Finding> check_local_memory(const KernelFacts& kernel,
                                           std::span<const std::uint64_t> argument_bytes,
                                           const Limits& limits);
 
 /// too-many-args (error): the parameters, with `added_bytes` more (8 per bias of a sliced kernel), exceed the
-/// device's limit on argument bytes, or there are more `constant` pointers than it allows. A binary is not checked if the device reports 256 bytes or less, as FPGA runtimes do.
+/// device's limit on argument bytes, or there are more `constant` pointers than it allows. A binary is not
+/// checked if the device reports 256 bytes or less, as FPGA runtimes do.
 std::optional<Finding> check_parameter_space(const KernelFacts& kernel, const Limits& limits,
                                              std::uint64_t added_bytes = 0);
 

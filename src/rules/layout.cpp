@@ -173,7 +173,8 @@ std::string how_to_match(const ElementType& device) {
 }
 
 constexpr const char* how_to_describe =
-    "clfit sees into aggregates without bit-fields, of up to 10000 members and elements of C arrays. Name the fields of any other struct with CLFIT_STRUCT, or ";
+    "clfit sees into aggregates without bit-fields, of up to 10000 members and elements of C arrays. Name "
+    "the fields of any other struct with CLFIT_STRUCT, or ";
 
 }  // namespace
 

@@ -10,7 +10,9 @@
 
 namespace clfit::rules {
 
-/// Whether the device can read the host's type as numbers of `device_kind`. A complex number counts as its two parts, a bool matches any one-byte type, cl_half matches half, and an enum without a declared type matches either sign.
+/// Whether the device can read the host's type as numbers of `device_kind`. A complex number counts as its
+/// two parts, a bool matches any one-byte type, cl_half matches half, and an enum without a declared type
+/// matches either sign.
 bool holds_numbers_of(const ElementType& host, TypeKind device_kind);
 
 /// pointer-in-struct (error): `type`, the host's or the device's for parameter `index`, holds a pointer at
@@ -28,7 +30,10 @@ std::optional<Finding> check_no_pointers(const KernelFacts& kernel, std::size_t 
 std::optional<Finding> check_layout(const KernelFacts& kernel, std::size_t index, const ElementType& host,
                                     const ElementType& device);
 
-/// layout-mismatch (error): judges the host's value, or one element of its array. A struct goes to check_layout(), and a type whose fields cannot be inspected is a mismatch. An element that is itself an array, or one given for a union, must hold a whole number of the device's elements. Nothing is reported if the device's type is unknown.
+/// layout-mismatch (error): judges the host's value, or one element of its array. A struct goes to
+/// check_layout(), and a type whose fields cannot be inspected is a mismatch. An element that is itself an
+/// array, or one given for a union, must hold a whole number of the device's elements. Nothing is reported if
+/// the device's type is unknown.
 std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t index, const Field& host,
                                       const ElementType& device);
 

@@ -14,7 +14,10 @@ namespace {
 constexpr std::uint64_t int_index_count = std::uint64_t{1} << 31U;
 
 Fix wider_indices() {
-  return {"compute indices in size_t or long; or give the array a window and use {}, so that each slice's indices start at zero.", {{Option::rebase}}};
+  return {
+      "compute indices in size_t or long; or give the array a window and use {}, so that each slice's "
+      "indices start at zero.",
+      {{Option::rebase}}};
 }
 
 /// The largest value of the device's size_t.
@@ -33,7 +36,8 @@ std::optional<Finding> check_free_of_groups(const KernelFacts& kernel, bool wind
       fmt::format("kernel \"{}\" {}, so its results depend on the work-group's shape, but the launch has no "
                   "local size.",
                   kernel.name, cause),
-      {"give the local size that the kernel was written for ({}), one that divides the global size.", {{Option::local_size}}});
+      {"give the local size that the kernel was written for ({}), one that divides the global size.",
+       {{Option::local_size}}});
 }
 
 bool has_halo(std::span<const Subscript> window) {
@@ -78,7 +82,8 @@ std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t 
   const std::uint64_t element_count = size_bytes / element_bytes;
   const std::int64_t position = offset_bytes / static_cast<std::int64_t>(element_bytes);
   if (element_count <= int_index_count || position >= 0 ||
-      static_cast<std::uint64_t>(position) + 2 * int_index_count >= std::min(element_count, 2 * int_index_count))
+      static_cast<std::uint64_t>(position) + 2 * int_index_count >=
+          std::min(element_count, 2 * int_index_count))
     return std::nullopt;
   return make_finding(
       FindingId::index_overflow, Severity::error,
@@ -96,7 +101,8 @@ std::optional<Finding> check_id_width(const KernelFacts& kernel, const Range& ra
         fmt::format("the range of kernel \"{}\" ends at {} = {}, past this device's {}-bit size_t.",
                     kernel.name, dimension_names.at(d), end, limits.address_bits),
         {"use {}, so that each slice's ids start at zero, and pass start(x) as a long if the "
-        "kernel needs the true id; or choose a 64-bit device.", {{Option::rebase}}});
+         "kernel needs the true id; or choose a 64-bit device.",
+         {{Option::rebase}}});
   }
   return std::nullopt;
 }
@@ -104,10 +110,11 @@ std::optional<Finding> check_id_width(const KernelFacts& kernel, const Range& ra
 std::optional<Finding> check_address_width(const KernelFacts& kernel, std::size_t index,
                                            std::uint64_t size_bytes, const Limits& limits) {
   if (size_bytes == 0 || size_bytes - 1 <= largest_size(limits)) return std::nullopt;
-  return make_finding(FindingId::index_overflow, Severity::error,
-                      fmt::format("{} has {} bytes, more than this device's {}-bit pointers can reach.",
-                                  describe_parameter(kernel, index), size_bytes, limits.address_bits),
-                      {"use {}, so that each slice's indices start at zero; or choose a 64-bit device.", {{Option::rebase}}});
+  return make_finding(
+      FindingId::index_overflow, Severity::error,
+      fmt::format("{} has {} bytes, more than this device's {}-bit pointers can reach.",
+                  describe_parameter(kernel, index), size_bytes, limits.address_bits),
+      {"use {}, so that each slice's indices start at zero; or choose a 64-bit device.", {{Option::rebase}}});
 }
 
 std::optional<Finding> check_direction(const KernelFacts& kernel, std::size_t index, bool is_output) {

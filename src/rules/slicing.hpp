@@ -1,4 +1,5 @@
-// Rules that a launch must keep to give the same result in slices as it does whole. Each check returns the finding that its comment names, or nothing if the rule holds.
+// Rules that a launch must keep to give the same result in slices as it does whole. Each check returns the
+// finding that its comment names, or nothing if the rule holds.
 #pragma once
 
 #include <cstddef>
@@ -14,17 +15,20 @@
 
 namespace clfit::rules {
 
-/// local-size-required (error): the kernel or one of its windows depends on the work-group's shape. It applies only to a launch that has no local size, given or required.
+/// local-size-required (error): the kernel or one of its windows depends on the work-group's shape. It
+/// applies only to a launch that has no local size, given or required.
 std::optional<Finding> check_free_of_groups(const KernelFacts& kernel, bool windows_use_group_ids);
 
 /// Whether the windows of neighbouring work-items overlap without being the same.
 bool has_halo(std::span<const Subscript> window);
 
-/// halo-in-place (error): `window` has a halo. Pass the window through which the kernel reads an array that it also writes.
+/// halo-in-place (error): `window` has a halo. Pass the window through which the kernel reads an array that
+/// it also writes.
 std::optional<Finding> check_no_halo(const KernelFacts& kernel, std::size_t index,
                                      std::span<const Subscript> window);
 
-/// index-overflow: the kernel sees an array of more than 2^31 elements. It is an error if the source indexes that array with too few bits, and otherwise a warning.
+/// index-overflow: the kernel sees an array of more than 2^31 elements. It is an error if the source indexes
+/// that array with too few bits, and otherwise a warning.
 std::optional<Finding> check_index_width(const KernelFacts& kernel, std::size_t index,
                                          std::uint64_t element_count);
 
@@ -33,15 +37,15 @@ std::optional<Finding> check_index_width(const KernelFacts& kernel, std::size_t 
 std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t index,
                                          std::uint64_t size_bytes, std::int64_t offset_bytes);
 
-/// output-not-written: the kernel never writes an output. It is an error for a const parameter, and otherwise a warning.
-/// input-is-written (warning): the kernel writes an array that is only an input.
+/// output-not-written: the kernel never writes an output. It is an error for a const parameter, and otherwise
+/// a warning. input-is-written (warning): the kernel writes an array that is only an input.
 std::optional<Finding> check_direction(const KernelFacts& kernel, std::size_t index, bool is_output);
 
 /// index-overflow (error): the ids of a range that is not rebased do not fit the device's size_t.
 std::optional<Finding> check_id_width(const KernelFacts& kernel, const Range& range, const Limits& limits);
 
-/// index-overflow (error): an array that the kernel addresses as a whole, as it does unless it is rebased, exceeds the device's
-/// address space.
+/// index-overflow (error): an array that the kernel addresses as a whole, as it does unless it is rebased,
+/// exceeds the device's address space.
 std::optional<Finding> check_address_width(const KernelFacts& kernel, std::size_t index,
                                            std::uint64_t size_bytes, const Limits& limits);
 

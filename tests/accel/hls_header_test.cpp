@@ -106,7 +106,7 @@ TEST(HlsHeader, WhatTheSchedulerCannotDriveIsRefusedWithItsLine) {
   const std::string text = scale_header;
   for (const auto& [bad, mention] : std::vector<std::pair<std::string, std::string>>{
            {"", "defines no HLS registers"},
-           {std::string("/\0/\0", 4), "UTF-16"},
+           {std::string("/\0/\0", 4), "without a byte-order mark"},
            {replaced(text, "ADDR_AP_CTRL", "ADDR_OTHER"), "port=return"},
            {text + "#define XMY_SCALE_CTRL_BUS_R_ADDR_P_DATA 0x10\n",
             "line 47: this register is on another AXI4-Lite"},

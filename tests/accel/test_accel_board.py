@@ -75,6 +75,10 @@ def test_the_program_s_exit_status_is_passed_on(clfit, units):
     assert "cannot-start-client" in clfit("accel", "board", units, "--", "./absent", status=2).stderr
 
 
+def test_the_board_s_process_is_still_called_clfit(clfit, units):
+    assert clfit("accel", "board", units, "--", "sh", "-c", "cat /proc/$PPID/comm").stdout == "clfit\n"
+
+
 def test_the_program_cannot_have_the_capability_for_real_memory(clfit, units):
     status = clfit("accel", "board", units, "--", "cat", "/proc/self/status").stdout
     cap_sys_rawio = 1 << 17

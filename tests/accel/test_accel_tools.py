@@ -3,8 +3,11 @@
 import io
 import json
 import os
+import shutil
 import struct
 import subprocess
+
+import pytest
 
 
 def test_a_header_alone_gives_a_table_and_says_what_it_guessed(clfit, examples, tmp_path):
@@ -59,6 +62,46 @@ def test_a_refusal_leaves_the_old_table(clfit, examples, units):
     assert "error[bad-unit-table]" in result.stderr
     assert "also an input" in clfit("accel", "pack", units, "-o", units, status=2).stderr
     assert units.read_bytes() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_files_with_a_byte_order_mark_give_the_same_results(clfit, examples, tmp_path, encoding):
+    def results(save):
+        for name in ("xfilter3x3_hw.h", "kernels.cl"):
+            (tmp_path / name).write_bytes(save((examples / name).read_text()))
+        clfit("accel", "table", "xfilter3x3_hw.h", "--source", "kernels.cl", "-o", "t.json")
+        table = (tmp_path / "t.json").read_text()
+        (tmp_path / "t.json").write_bytes(save(table))
+        clfit("accel", "pack", "t.json", "-o", "p.bin")
+        return table, (tmp_path / "p.bin").read_bytes()
+
+    assert results(lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode(encoding)) == results(
+        str.encode
+    )
+
+
+def test_the_tools_are_a_program_that_moves_with_the_command_and_is_missed(build_dir, examples, tmp_path):
+    (tmp_path / "bin").mkdir()
+    command = shutil.copy(build_dir / "bin" / "clfit", tmp_path / "bin")
+    line = [command, "accel", "table", examples / "xdelay_hw.h", "-o", tmp_path / "t.json"]
+    result = subprocess.run(line, capture_output=True, text=True, check=False)
+    assert result.returncode == 2
+    assert result.stderr.startswith("error[left-out]") and f"{tmp_path}/lib/clfit/accel" in result.stderr
+    assert "clfit accel table --units" in subprocess.check_output([command, "describe", "flags"], text=True)
+
+    shutil.copytree(build_dir / "lib" / "clfit", tmp_path / "lib" / "clfit")
+    subprocess.run(line, check=True)
+    assert json.loads((tmp_path / "t.json").read_text())["kernels"][0]["name"] == "delay"
+
+
+def test_the_command_has_no_accelerator_code_and_the_program_no_opencl(build_dir):
+    def symbols(path):
+        return subprocess.check_output(["nm", "--demangle", build_dir / path], text=True)
+
+    assert "clfit::accel::" in symbols("lib/clfit/accel")
+    assert [name for name in ("clfit::accel::", "Verilated") if name in symbols("bin/clfit")] == []
+    assert "libOpenCL" in subprocess.check_output(["ldd", build_dir / "bin/clfit"], text=True)
+    assert "libOpenCL" not in subprocess.check_output(["ldd", build_dir / "lib/clfit/accel"], text=True)
 
 
 def read_container(content):

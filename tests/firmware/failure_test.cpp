@@ -18,7 +18,8 @@ Intent doomed(Intent intent) {
 }
 
 /// The failed launch is signalled, marked and recorded, and the next launch runs as if nothing had happened.
-Failure expect_failure_then_recovery(Fixture& fixture, const Intent& intent, const Packet& packet, Fault fault) {
+Failure expect_failure_then_recovery(Fixture& fixture, const Intent& intent, const Packet& packet,
+                                     Fault fault) {
   fixture.run(intent, packet);
   EXPECT_EQ(fault_in_time(fixture.time_at(intent, 16)), fault);
   EXPECT_EQ(fixture.record(0).failure.fault, fault);
@@ -77,10 +78,10 @@ TEST(Failure, ARangeMustEndBelowTwoToThe32) {
   Fixture fixture(table_of(7, 2, {}));
   Intent intent = doomed(fixture.launch(3));
   intent.offset[0] = UINT32_MAX - 11;
-  EXPECT_THAT(
-      expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::malformed_range)
-          .details,
-      ElementsAre(1, 4, 12, UINT32_MAX - 11));
+  EXPECT_THAT(expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true),
+                                           Fault::malformed_range)
+                  .details,
+              ElementsAre(1, 4, 12, UINT32_MAX - 11));
 }
 
 TEST(Failure, ABufferOutsideMemoryIsNamed) {
@@ -99,10 +100,10 @@ TEST(Failure, AKernelBuiltForOneLocalSizeTakesNoOther) {
   Fixture fixture(table);
   Intent intent = doomed(fixture.launch(3));
   intent.local[0] = 8;
-  EXPECT_THAT(
-      expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::wrong_local_size)
-          .details,
-      ElementsAre(8, 4, 0, 0));
+  EXPECT_THAT(expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true),
+                                           Fault::wrong_local_size)
+                  .details,
+              ElementsAre(8, 4, 0, 0));
 }
 
 TEST(Failure, GroupsLargerThanTheDriverAllowsAreCutAnewIfTheyDivideTheRange) {
@@ -155,7 +156,8 @@ TEST(Failure, AnUnusedDimensionHasNoOffset) {
   Fixture fixture(table_of(7, 1, {}));
   Intent intent = doomed(fixture.launch(2));
   intent.offset[1] = 7;
-  EXPECT_EQ(expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::malformed_range)
+  EXPECT_EQ(expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true),
+                                         Fault::malformed_range)
                 .place,
             1U);
 }
@@ -163,7 +165,8 @@ TEST(Failure, AnUnusedDimensionHasNoOffset) {
 TEST(Failure, RandomDamageNeverStopsTheQueueOrReachesOutsideMemory) {
   check_property(300, [] {
     UnitTable table = table_of(7, 2, {0, 0});
-    table.kernels[0].whole_range = true;  // Damage may give a valid but huge size, whose groups would take too long.
+    table.kernels[0].whole_range =
+        true;  // Damage may give a valid but huge size, whose groups would take too long.
     table.settings.timeout_cycles = 1000;
     Fixture fixture(table);
     const Intent intent = doomed(fixture.launch(3));
@@ -187,8 +190,8 @@ TEST(Failure, AUnitThatNeverFinishesIsResetAndWorksAgain) {
     Fixture fixture(table);
     fixture.board.duration = [](FakeBoard&, uint32_t unit) { return unit == 1 ? UINT32_MAX : 5000U; };
     const Intent intent = doomed(fixture.launch(100'000));
-    const Failure failure =
-        expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::unit_timeout);
+    const Failure failure = expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true),
+                                                         Fault::unit_timeout);
     EXPECT_EQ(failure.place, 1U);
     EXPECT_THAT(failure.details, ElementsAre(1, 0, 0, 1));
     EXPECT_GT(fixture.board.units[1].start_count, 1U);
@@ -208,7 +211,9 @@ TEST(Failure, TheTimeoutIsForOneGroupNotForTheLaunch) {
 TEST(Failure, AStuckUnitThatCannotBeResetIsLeftOutUntilItIsIdle) {
   Fixture fixture(table_of(7, 1, {}));
   fixture.board.resets_wired = false;
-  fixture.board.duration = [](FakeBoard& board, uint32_t) { return board.start_count == 1 ? 5'000'000U : 10U; };
+  fixture.board.duration = [](FakeBoard& board, uint32_t) {
+    return board.start_count == 1 ? 5'000'000U : 10U;
+  };
   fixture.run(doomed(fixture.launch(3)));
   EXPECT_THAT(fixture.record(0).failure.details, ElementsAre(0, 0, 0, 0));
   fixture.run(doomed(fixture.launch(3)));
@@ -232,10 +237,10 @@ TEST(Failure, AUnitThatReachesOutsideMemoryIsReported) {
   fixture.board.event = [](FakeBoard& board) { board.faults = 4; };
   fixture.board.event_cycle = fixture.board.now + 300;
   const Intent intent = doomed(fixture.launch(20));
-  EXPECT_EQ(
-      expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true), Fault::unit_outside_memory)
-          .place,
-      2U);
+  EXPECT_EQ(expect_failure_then_recovery(fixture, intent, fixture.host.dispatch(intent, true),
+                                         Fault::unit_outside_memory)
+                .place,
+            2U);
 }
 
 TEST(Failure, ALaunchWhoseContextALaterOneHasTakenDoesNotRun) {

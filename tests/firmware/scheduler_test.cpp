@@ -125,8 +125,8 @@ Packet captured(const std::string& text) {
 constexpr const char* captured_metadata =
     "00 00 00 00 00 10 01 40  00 00 00 00 00 00 00 00  00 00 00 00 00 00 00 00  00 10 00 00 00 20 01 40";
 
-void replay(Fixture& fixture, Intent intent, std::initializer_list<uint32_t> arguments, const std::string& packet,
-            const std::string& kernarg) {
+void replay(Fixture& fixture, Intent intent, std::initializer_list<uint32_t> arguments,
+            const std::string& packet, const std::string& kernarg) {
   for (uint32_t index = 0; const uint32_t argument : arguments)
     store(intent.arguments[index++], 0, argument, 4);
   put_hex(fixture.board.data, intent.block, captured_metadata);
@@ -151,7 +151,8 @@ TEST(Capture, ABuiltInKernelGetsItsRangeFromThePacket) {
 
 TEST(Capture, ScalarsFollowBuffersWithoutPadding) {
   Fixture fixture(table_of(21, 3, {0, 0, 4, 4, 4, 4}));
-  replay(fixture, {.kernel_id = 21, .dimensions = 2, .local = {4, 2, 1}, .groups = {4, 4, 1}, .block = 0x5040},
+  replay(fixture,
+         {.kernel_id = 21, .dimensions = 2, .local = {4, 2, 1}, .groups = {4, 4, 1}, .block = 0x5040},
          {0x2040, 0x4040, 0x4000'0000, 0x3F00'0000, 32, 4},
          "04 01 02 00 04 00 02 00  01 00 00 00 10 00 00 00  08 00 00 00 01 00 00 00  00 00 00 00 00 00 00 00 "
          "15 00 00 00 00 00 00 00  60 50 00 00 00 00 00 00  00 00 00 00 00 00 00 00  40 50 00 00 00 00 00 00",

@@ -45,9 +45,11 @@ TEST(Range, IsJudgedWithItsNumbers) {
   EXPECT_FALSE(judge(kernel, {{1000, 2}, {125, 2}}));
   EXPECT_FALSE(judge(kernel, {{1000}, {64}}, PartialGroups::allowed));
   expect_says(judge(kernel, {{4, 0}}), FindingId::empty_range, {"{4, 0}"});
-  expect_says(judge(kernel, {{1000}, {64}}), FindingId::local_size_not_dividing, {"1000", "64", "{50}", "{1024}"});
+  expect_says(judge(kernel, {{1000}, {64}}), FindingId::local_size_not_dividing,
+              {"1000", "64", "{50}", "{1024}"});
   expect_says(judge(kernel, {{1000}, {0}}), FindingId::local_size_not_dividing, {"{250}"});
-  expect_says(judge(kernel, {{8, 8, 8}, {1, 1, 8}}), FindingId::work_group_too_large, {"dimension 2", "{1, 1, 4}"});
+  expect_says(judge(kernel, {{8, 8, 8}, {1, 1, 8}}), FindingId::work_group_too_large,
+              {"dimension 2", "{1, 1, 4}"});
   kernel.group_dependence = {"calls barrier"};
   expect_says(judge(kernel, {{1000, 7}, {1000, 1}}), FindingId::work_group_too_large,
               {"1000 x 1 = 1000", "{250, 1}", "calls barrier"});
@@ -113,9 +115,11 @@ TEST(Arguments, MustSuitTheirParameters) {
   EXPECT_FALSE(check_argument(kernel, 0, {array, numeric_type(f32)}));
   EXPECT_FALSE(check_argument(kernel, 0, {array}));
   EXPECT_FALSE(check_argument(kernel, 1, {scratch}));
-  expect_says(check_argument(kernel, 0, {array, numeric_type(f64)}), FindingId::arg_type_mismatch, {"data", "double"});
+  expect_says(check_argument(kernel, 0, {array, numeric_type(f64)}), FindingId::arg_type_mismatch,
+              {"data", "double"});
   expect_says(check_argument(kernel, 1, {array}), FindingId::arg_address_space, {"tile", "a buffer"});
-  expect_says(check_argument(kernel, 2, {value, numeric_type(i32)}), FindingId::arg_type_mismatch, {"gain", "int"});
+  expect_says(check_argument(kernel, 2, {value, numeric_type(i32)}), FindingId::arg_type_mismatch,
+              {"gain", "int"});
   expect_says(check_argument(kernel, 2, {value, {.size_bytes = 8}}), FindingId::arg_size_mismatch,
               {"8 bytes", "cl_float"});
 }
@@ -135,8 +139,10 @@ TEST(Layout, ComparesBytesAndNotTheirGrouping) {
   EXPECT_FALSE(against(body(32, {id, {"place", 16, numeric_type(f32, 4)}})));
   expect_says(against(body(16, {id, {"at", 4, numeric_type(f32), {3}}})), FindingId::layout_mismatch,
               {"16 bytes on the host and 32", "4  float at[3]   -", "cl_float3 at;"});
-  expect_says(against(body(32, {id, {"at", 16, numeric_type(i32, 4)}})), FindingId::layout_mismatch, {"byte 16"});
-  expect_says(against(body(32, {id, {"at", 16, numeric_type(f32), {2}}})), FindingId::layout_mismatch, {"byte 24"});
+  expect_says(against(body(32, {id, {"at", 16, numeric_type(i32, 4)}})), FindingId::layout_mismatch,
+              {"byte 16"});
+  expect_says(against(body(32, {id, {"at", 16, numeric_type(f32), {2}}})), FindingId::layout_mismatch,
+              {"byte 24"});
 }
 
 TEST(Layout, NoticesSwappedFieldsAndNestedPointers) {

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
-#include "accel/board/board.hpp"
 #include "accel/board/benchmark/direct_host.hpp"
+#include "accel/board/board.hpp"
 #include "base/error.hpp"
 
 namespace clfit::accel {

@@ -37,11 +37,11 @@ std::string preloadable(const std::string& path) {
 }  // namespace
 
 Variables client_environment(const HostUnitTable& table, const std::filesystem::path& board_file,
-                               const std::filesystem::path& redirect_library,
-                               const std::filesystem::path& pocl_library) {
+                             const std::filesystem::path& redirect_library,
+                             const std::filesystem::path& pocl_library) {
   Variables environment{{"CLFIT_BOARD_FILE", std::filesystem::absolute(board_file).string()},
-                          {"POCL_DEVICES", "almaif"},
-                          {"POCL_ALMAIF0_PARAMETERS", driver_parameters(table)}};
+                        {"POCL_DEVICES", "almaif"},
+                        {"POCL_ALMAIF0_PARAMETERS", driver_parameters(table)}};
   std::string& preload = environment["LD_PRELOAD"];
   preload = preloadable(library_path(redirect_library, "build or install clfit again."));
   if (!pocl_library.empty()) {
@@ -66,7 +66,8 @@ bool drop_raw_memory_capability() {
   if (::syscall(SYS_capget, &header, sets.data()) != 0) return false;
   auto& [effective, permitted, inheritable] = sets[CAP_TO_INDEX(CAP_SYS_RAWIO)];
   for (std::uint32_t* set : {&effective, &permitted, &inheritable}) *set &= ~CAP_TO_MASK(CAP_SYS_RAWIO);
-  ::prctl(PR_CAPBSET_DROP, CAP_SYS_RAWIO, 0, 0, 0);  // This fails unless we are root, and only root could regain the capability.
+  ::prctl(PR_CAPBSET_DROP, CAP_SYS_RAWIO, 0, 0,
+          0);  // This fails unless we are root, and only root could regain the capability.
   return ::syscall(SYS_capset, &header, sets.data()) == 0 && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 

@@ -1,19 +1,9 @@
 // The subcommands of clfit. Each adds itself to the parser and does its work in a callback.
 #pragma once
 
-namespace CLI {
-class App;
-}
+#include "cli/usage/command_line.hpp"
 
 namespace clfit::cli {
-
-/// A callback that ends with a status of its own choice throws CLI::RuntimeError(status).
-enum ExitStatus {
-  done = 0,
-  job_failed = 1,
-  refused_before_launch = 2,
-  check_found_error = 3,
-};
 
 void add_devices_command(CLI::App& app);
 void add_spmv_command(CLI::App& app);
@@ -21,12 +11,14 @@ void add_blur_command(CLI::App& app);
 void add_gemm_command(CLI::App& app);
 void add_tune_command(CLI::App& app);
 void add_run_command(CLI::App& app);
-
 void add_check_command(CLI::App& app);
 void add_explain_command(CLI::App& app);
-
-void add_accel_command(CLI::App& app);
-
 void add_describe_command(CLI::App& app);
+
+/// Only declares the flags, for the help and `clfit describe`. The command is run by a program of its own.
+void add_accel_command(CLI::App& app);
+/// If the command is `accel`, replaces this process with lib/clfit/accel. Call it before any signal or
+/// descriptor is changed, since a program under `clfit accel board` must inherit them as clfit got them.
+void exec_accel_program_if_chosen(int argc, char** argv);
 
 }  // namespace clfit::cli

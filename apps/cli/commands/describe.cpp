@@ -40,7 +40,7 @@ std::string flag_list(const Outline& outline) {
 
 void add_describe_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("describe", "Print the man page, the bash completion or the flags");
-  // It serves the build and the tests.
+  // Only the build and the tests use this command, so an empty group hides it from the help.
   command.group("");
   const auto form = std::make_shared<std::string>();
   command.add_option("FORM", *form)->required()->check(CLI::IsMember({"man", "bash", "flags"}));

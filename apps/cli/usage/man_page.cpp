@@ -36,11 +36,11 @@ The file in which \fBclfit tune\fR stores its results.
 .B CLFIT_MPI
 If 0, each process under mpirun or srun runs a job of its own.
 .SH SEE ALSO
-\fBclfit explain\fR \fIID\fR gives the cause and cure of any message.
+\fBclfit explain\fR \fIID\fR gives the cause and the fix of any message.
 The manual is in \fIshare/doc/clfit\fR, under the prefix that holds the command.
 )";
 
-/// Text that roff prints as it is.
+/// Escapes `text` so that roff prints it unchanged.
 std::string roff_text(const std::string& text) {
   std::string escaped;
   for (const char letter : text) {

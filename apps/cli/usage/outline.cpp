@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <sstream>
+
 namespace clfit::cli {
 namespace {
 
@@ -25,7 +27,8 @@ OptionOutline outline_of(const CLI::Option& option) {
   // CLI11 appends each validator to the type's name: "TEXT:{auto,copy}", "UINT:UINT in [1 - 32]".
   const std::string type = option.get_type_name();
   if (const std::size_t begin = type.find(":{"); begin != std::string::npos) {
-    outline.choices = CLI::detail::split(type.substr(begin + 2, type.find('}', begin) - begin - 2), ',');
+    std::istringstream choices(type.substr(begin + 2, type.find('}', begin) - begin - 2));
+    for (std::string choice; std::getline(choices, choice, ',');) outline.choices.push_back(choice);
   }
   outline.value = option.nonpositional() ? type.substr(0, type.find(':')) : option.get_name();
   if (outline.value == "UINT" || outline.value == "INT") outline.value = "N";

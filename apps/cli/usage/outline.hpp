@@ -12,18 +12,18 @@ class Option;
 namespace clfit::cli {
 
 struct OptionOutline {
-  std::vector<std::string> flags;  ///< "-o", "--output". Empty for a positional argument.
+  std::vector<std::string> flags;  ///< Such as "-o" and "--output". A positional argument has none.
   std::string value;               ///< Its placeholder, such as "FILE". Empty if it takes none.
   std::vector<std::string> choices;
   std::string description;
   std::string default_value;
-  std::string variable;  ///< In the environment, where one stands in for the option.
+  std::string variable;  ///< The environment variable that gives its default, if there is one.
   bool is_required = false;
   bool is_repeatable = false;
 };
 
 struct CommandOutline {
-  std::string path;  ///< "clfit accel table".
+  std::string path;  ///< The words that choose it, such as "clfit accel table".
   std::string description;
   std::string footer;
   std::vector<OptionOutline> options;

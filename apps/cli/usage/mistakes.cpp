@@ -1,4 +1,4 @@
-#include "cli/usage/usage.hpp"
+#include "cli/usage/mistakes.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,13 +7,14 @@
 #include <algorithm>
 #include <vector>
 
-#include "cli/spelling.hpp"
+#include "cli/findings.hpp"
 #include "cli/usage/outline.hpp"
+#include "cli/usage/spelling.hpp"
 
 namespace clfit::cli {
 namespace {
 
-/// "did you mean NAME? " for the nearest name that is near at all; else nothing.
+/// Returns "did you mean NAME? " for the name that is most like `word`, or nothing if none is close.
 std::string guess_among(const std::vector<std::string>& names, const std::string& word) {
   const auto distance = [&](const std::string& name) {
     return word.size() > 3 && name.starts_with(word) ? 1 : edit_distance(word.substr(0, 100), name);
@@ -31,42 +32,43 @@ std::vector<std::string> long_flags_of(const CommandOutline& command) {
   return flags;
 }
 
-Finding mistake_in(const CommandOutline& command, std::string message, const std::string& advice = {}) {
-  return make_finding(FindingId::usage, Severity::error, std::move(message),
-                      fmt::format("{}{} {} --help.", advice, advice.empty() ? "see" : "See", command.path));
+[[noreturn]] void reject_in(const CommandOutline& command, std::string message,
+                            const std::string& advice = {}) {
+  reject(FindingId::usage, std::move(message),
+         fmt::format("{}{} {} --help.", advice, advice.empty() ? "see" : "See", command.path));
 }
 
 std::string choice_of_commands(const CommandOutline& command) {
   return fmt::format("give one of {}. ", fmt::join(command.subcommands, ", "));
 }
 
-Finding unknown_word(const CommandOutline& command, const std::string& word) {
+[[noreturn]] void reject_unknown_word(const CommandOutline& command, const std::string& word) {
   if (word.size() > 1 && word.front() == '-') {
     const std::string flag = word.substr(0, word.find('='));
     std::string advice = guess_among(long_flags_of(command), flag);
     if (advice.empty() && !command.subcommands.empty()) advice = "a command's options go after its name. ";
-    return mistake_in(command, fmt::format("{} has no option {}.", command.path, flag), advice);
+    reject_in(command, fmt::format("{} has no option {}.", command.path, flag), advice);
   }
   if (command.subcommands.empty()) {
-    return mistake_in(command, fmt::format("\"{}\" is one argument too many for {}.", word, command.path),
-                      "put its option before it; a list takes commas, and no spaces. ");
+    reject_in(command, fmt::format("\"{}\" is one argument too many for {}.", word, command.path),
+              "put its option before it; a list takes commas, and no spaces. ");
   }
   const std::string guess = guess_among(command.subcommands, word);
-  return mistake_in(command, fmt::format("{} has no command \"{}\".", command.path, word),
-                    guess.empty() ? choice_of_commands(command) : guess);
+  reject_in(command, fmt::format("{} has no command \"{}\".", command.path, word),
+            guess.empty() ? choice_of_commands(command) : guess);
 }
 
 }  // namespace
 
-Finding usage_mistake(const CLI::App& app, const std::string& complaint) {
+void reject_command_line(const CLI::App& app, const std::string& complaint) {
   const CommandOutline command = outline_of(app);
   for (const std::string& word : app.remaining()) {
-    if (word != "--") return unknown_word(command, word);
+    if (word != "--") reject_unknown_word(command, word);
   }
   if (const auto chosen = app.get_subcommands(); !chosen.empty())
-    return usage_mistake(*chosen.front(), complaint);
-  if (command.subcommands.empty()) return mistake_in(command, complaint + ".");
-  return mistake_in(command, command.path + " needs a command.", choice_of_commands(command));
+    reject_command_line(*chosen.front(), complaint);
+  if (command.subcommands.empty()) reject_in(command, complaint + ".");
+  reject_in(command, command.path + " needs a command.", choice_of_commands(command));
 }
 
 }  // namespace clfit::cli
