@@ -1,0 +1,105 @@
+// A board's unit table as the host's tools hold it: with the names and types that firmware::UnitTable leaves
+// out.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "firmware/unit_table.hpp"
+
+namespace clfit::accel {
+
+using firmware::Protocol;
+
+struct TableArgument {
+  std::string name;
+  std::string type;                   ///< As in OpenCL C. A buffer's ends with '*'.
+  std::uint64_t scalar_bytes = 0;     ///< 0 for a buffer.
+  std::uint64_t register_offset = 0;  ///< 0 if the unit has no register for it.
+  std::uint64_t register_bits = 0;
+
+  [[nodiscard]] bool is_buffer() const { return type.ends_with('*'); }
+};
+
+/// One build of a kernel, and the units that are instances of it.
+struct TableKernel {
+  std::string name;
+  std::uint64_t id = 0;
+  bool built_in = false;  ///< The id is that of a PoCL built-in kernel.
+  Protocol protocol = Protocol::ap_ctrl_hs;
+  bool whole_range = false;
+  std::array<std::uint64_t, 3> required_local_size{};
+  std::array<std::uint64_t, firmware::value::count> range_registers{};
+  std::vector<TableArgument> arguments;
+  std::vector<std::uint64_t> unit_addresses;
+
+  /// Whether its groups are larger than the driver allows; see firmware::Kernel.
+  [[nodiscard]] bool is_regrouped() const;
+  /// How far its registers reach from a unit's address.
+  [[nodiscard]] std::uint64_t register_span_bytes() const;
+};
+
+/// docs/accelerators.md describes each setting.
+struct BoardSettings {
+  std::uint64_t address = 0x4000'0000;
+  std::optional<std::uint64_t> scheduler_address;
+  std::uint64_t data_offset = 0x1'0000;
+  std::uint64_t data_bytes = 0x10'0000;
+  std::optional<std::uint64_t> unit_data_address;
+  std::uint64_t external_address = 0;
+  std::uint64_t external_bytes = 0;
+  bool absolute_addresses = false;
+  std::uint64_t pointer_bytes = 8;
+  std::uint64_t argument_stride = 1;
+  std::uint64_t queue_slots = 16;
+  std::uint64_t clock_hertz = 100'000'000;
+  std::uint64_t timeout_cycles = 100'000'000;
+
+  /// Where the scheduler sees the board's memory.
+  [[nodiscard]] std::uint64_t bus_address() const { return scheduler_address.value_or(address); }
+  /// Where the host sees data memory, and where the units do.
+  [[nodiscard]] std::uint64_t data_address() const { return address + data_offset; }
+  [[nodiscard]] std::uint64_t data_address_for_units() const {
+    return unit_data_address.value_or(data_address());
+  }
+  /// The size from the start of the control region to the end of the error log.
+  [[nodiscard]] std::uint32_t control_bytes() const;
+  /// The size from the start of the control region to the end of data memory.
+  [[nodiscard]] std::uint64_t memory_bytes() const { return data_offset + data_bytes; }
+};
+
+struct HostUnitTable {
+  std::string source_name = "the unit table";  ///< Messages call the table by this name.
+  BoardSettings board;
+  std::vector<TableKernel> kernels;
+
+  /// The first build with that id, or null.
+  [[nodiscard]] const TableKernel* find_kernel(std::uint64_t id) const;
+};
+
+/// The name of an NDRange register as HLS tools spell it, such as "group_id_x", by its firmware::value index.
+std::string range_value_name(std::size_t index);
+std::optional<std::size_t> find_range_value(std::string_view name);
+
+std::string_view protocol_name(Protocol protocol);
+
+bool is_identifier(std::string_view name);
+
+/// Reads "4096" or "0x1000".
+std::optional<std::uint64_t> parse_address(std::string_view text);
+
+/// Adds a build of a kernel, and gives it free addresses until it has `unit_count` units. A build without an
+/// id gets that of another build of the same name, or else a free one.
+void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_count);
+
+/// Refuses, with "bad-unit-table", a table that the firmware could not serve safely.
+void check_table(const HostUnitTable& table);
+
+/// Packs the table for the firmware, after checking it. Units are numbered in the table's order.
+firmware::UnitTable to_firmware(const HostUnitTable& table);
+
+}  // namespace clfit::accel
