@@ -2,8 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "frontend/syntax.hpp"
-#include "io/file/claims.hpp"
+#include "clfit/process.hpp"
 
 namespace clfit::cli {
 
@@ -17,10 +16,6 @@ void refuse_empty_file_names(CLI::App& app) {
 
 void check_distinct_outputs(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) claim_output(path);
-}
-
-void protect_source_files(const frontend::Program& program) {
-  for (const std::string& name : program.unit().stream.file_names) protect_input(name);
 }
 
 }  // namespace clfit::cli

@@ -4,8 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "frontend/program.hpp"
-
 namespace CLI {
 class App;
 }
@@ -19,8 +17,5 @@ void refuse_empty_file_names(CLI::App& app);
 /// Claims these outputs, which refuses a file that is named twice or is an input. An empty path is an output
 /// that was not asked for.
 void check_distinct_outputs(const std::vector<std::string>& paths);
-
-/// Keeps outputs off a program's source and the headers that it includes.
-void protect_source_files(const frontend::Program& program);
 
 }  // namespace clfit::cli

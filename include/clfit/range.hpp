@@ -7,6 +7,14 @@
 
 namespace clfit {
 
+/// A work-item's global id, or its group's id, in one dimension.
+struct Id {
+  std::size_t dimension = 0;
+  bool of_group = false;
+
+  bool operator==(const Id&) const = default;
+};
+
 /// An NDRange, in work-items, x first. `global` has one to three entries; `local` and `offset` have as
 /// many, or none.
 struct Range {

@@ -18,7 +18,7 @@
 
 namespace clfit::detail {
 
-/// The kind of a C++ number type; opaque for any other type.
+/// Returns the kind of a C++ number type, and opaque for any other type.
 template <class Number>
 constexpr TypeKind kind_of() {
   using Plain = std::remove_cv_t<Number>;
@@ -42,8 +42,7 @@ constexpr TypeKind kind_of() {
   return TypeKind::opaque;
 }
 
-/// The name of an enum's type where the compiler chose it, and so may have chosen another sign than a
-/// device's.
+/// Marks an enum whose underlying type the compiler chose, since a device's may choose the other sign.
 inline constexpr const char* plain_enum_name = "enum";
 /// The name of a field that CLFIT_STRUCT has not named.
 inline constexpr const char* unknown_field_name = "?";
@@ -59,7 +58,7 @@ concept HasNamedFields = requires {
   clfit_element_type(std::type_identity<Type>());
 };
 
-/// cl_float4 and its kin.
+/// A host vector type of <CL/cl.h>, such as cl_float4.
 template <class Type>
 concept OpenClVector = std::is_union_v<Type> && std::is_array_v<decltype(Type::s)> &&
                        sizeof(Type::s) == sizeof(Type);
@@ -101,13 +100,13 @@ constexpr bool takes_probes(std::index_sequence<position...> /*positions*/) {
   return requires(const FieldProbe& probe) { Aggregate{(void(position), probe)...}; };
 }
 
-/// Whether a member follows those probes. After the most probes that are taken, that is one which takes none.
+/// Whether the aggregate has a member after those that the probes initialise, which no probe converts to.
 template <class Aggregate, std::size_t... position>
 constexpr bool has_further_member(std::index_sequence<position...> /*positions*/) {
   return requires(const FieldProbe& probe) { Aggregate{(void(position), probe)..., {}}; };
 }
 
-/// The most probes from `low` to `high` that the aggregate takes.
+/// Searches from `low` to `high` for the largest number of probes that initialise the aggregate.
 template <class Aggregate, std::size_t low, std::size_t high>
 constexpr std::size_t probe_count() {
   constexpr std::size_t middle = std::min((low + high + 1) / 2, 2 * low + 8);
@@ -142,7 +141,7 @@ inline constexpr bool is_pair = false;
 template <class First, class Second>
 inline constexpr bool is_pair<std::pair<First, Second>> = std::is_standard_layout_v<std::pair<First, Second>>;
 
-/// Opaque for a type that cannot be inspected.
+/// The result is opaque for a type that cannot be inspected.
 template <class Type>
 ElementType element_type_of() {
   using Plain = std::remove_cv_t<Type>;
@@ -173,7 +172,7 @@ ElementType element_type_of() {
 }
 
 /// How many elements an array holds within its own bytes and with nothing else, as a C array, a std::array or
-/// an Eigen::Vector4f does. Zero for any other type.
+/// an Eigen::Vector4f does. It is zero for any other type.
 template <class Array>
 std::size_t inline_extent() {
   if constexpr (std::is_array_v<Array>) {

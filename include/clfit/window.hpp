@@ -2,96 +2,53 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
-#include <iterator>
-#include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
+#include "clfit/detail/index_terms.hpp"
+#include "clfit/detail/internals.hpp"
 #include "clfit/views.hpp"
 
 namespace clfit {
-
-/// A work-item's global id, or its group's id, in one dimension.
-struct Id {
-  std::size_t dimension = 0;
-  bool of_group = false;
-
-  bool operator==(const Id&) const = default;
-};
-
-class Index;
-
-namespace detail {
-
-/// An array of integers in host memory.
-struct Table {
-  const std::byte* data = nullptr;
-  std::size_t size = 0;
-  TypeKind kind = TypeKind::i32;
-
-  bool operator==(const Table&) const = default;
-};
-
-/// `factor` times: an id, `inner` / `divisor`, or the entry of `table` at `inner`.
-struct Term {
-  enum class Kind { id, quotient, entry };
-
-  Kind kind = Kind::id;
-  std::int64_t factor = 1;
-  Id id;
-  std::int64_t divisor = 1;
-  Table table;
-  std::shared_ptr<const Index> inner;
-  /// Keeps the memory of `table` alive, if it was a temporary.
-  std::shared_ptr<const void> table_owner;
-};
-
-Index table_entry(const Table& table, const Index& position);
-Index table_entry(const Storage& table, TypeKind kind, const Index& position);
-
-[[noreturn]] void refuse_large_number();
-
-}  // namespace detail
 
 /// A position along one axis: a sum of constants, and of ids times or divided by constants.
 class Index {
  public:
   template <std::integral Integer>
-  Index(Integer constant) : constant_(static_cast<std::int64_t>(constant)) {
-    if (static_cast<Integer>(constant_) != constant || (constant_ < 0 && std::is_unsigned_v<Integer>))
+  Index(Integer constant) : state_{static_cast<std::int64_t>(constant), {}} {
+    if (static_cast<Integer>(state_.constant) != constant ||
+        (state_.constant < 0 && std::is_unsigned_v<Integer>))
       detail::refuse_large_number();
   }
-  Index(Id id) : terms_{{.id = id}} {}
-  Index(std::int64_t constant, std::vector<detail::Term> terms)
-      : constant_(constant), terms_(std::move(terms)) {}
+  Index(Id id) : state_{0, {{.id = id}}} {}
 
-  [[nodiscard]] std::int64_t constant() const { return constant_; }
-  [[nodiscard]] const std::vector<detail::Term>& terms() const { return terms_; }
+  /// The part of the sum that depends on no id.
+  [[nodiscard]] std::int64_t constant() const { return state_.constant; }
 
  private:
-  std::int64_t constant_ = 0;
-  std::vector<detail::Term> terms_;
+  friend detail::Internals;
+  Index(std::in_place_t /*tag*/, detail::TermSum state) : state_(std::move(state)) {}
+
+  detail::TermSum state_;
 };
 
 Index operator+(const Index& a, const Index& b);
 Index operator-(const Index& a, const Index& b);
 /// One of the two must be a constant.
 Index operator*(const Index& a, const Index& b);
-/// By a constant above zero, rounding down.
+/// `b` must be a constant above zero. The quotient is rounded down.
 Index operator/(const Index& a, const Index& b);
 
-/// table[position], for ragged arrays. The table is also passed as an argument of its own.
+/// table[position], for ragged arrays. The kernel also needs the table, as an argument of its own.
 template <detail::HostArray Array>
 requires std::integral<detail::element_of<const Array>> Index entry(const Array& table,
                                                                     const Index& position) {
   return detail::table_entry(detail::storage_of(table), detail::kind_of<detail::element_of<const Array>>(),
                              position);
 }
-/// Likewise for a temporary, which it keeps.
+/// The index keeps a temporary table alive.
 template <detail::HostArray Array>
 requires(!std::is_reference_v<Array> && std::integral<detail::element_of<Array>>) Index
     entry(Array&& table, const Index& position) {
@@ -105,8 +62,8 @@ struct Subscript {
   template <std::convertible_to<Index> Position>
   Subscript(const Position& position) : begin(position), end(*begin + 1) {}
 
-  std::optional<Index> begin;  ///< The axis's start, if empty.
-  std::optional<Index> end;    ///< Exclusive; the axis's end, if empty.
+  std::optional<Index> begin;  ///< If it is empty, the axis's start is meant.
+  std::optional<Index> end;    ///< It is not included. If it is empty, the axis's end is meant.
 };
 
 /// From `begin` up to, but not including, `end`.

@@ -1,15 +1,12 @@
 #include "clfit/kernel.hpp"
 
-#include <fmt/format.h>
-
-#include <cerrno>
-#include <cstring>
-#include <fstream>
-#include <sstream>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "checkpoint/job.hpp"
+#include "io/file/claims.hpp"
+#include "io/file/whole_file.hpp"
 #include "launch/launch_state.hpp"
+#include "launch/verify/verification.hpp"
 
 namespace clfit {
 
@@ -23,40 +20,88 @@ void Event::wait() const {
   if (event_) device::check(device::outcome_of(cl::Event(event_.get(), true)), "run an enqueued launch");
 }
 
-Event Launch::enqueue() const { return state_->current()->enqueue(); }
+Event Launch::enqueue() const {
+  const auto prepared = state_->current();
+  if (prepared->is_direct()) return prepared->enqueue_direct();
+  run_job(prepared->engine(), prepared, {});
+  return {};
+}
 
-Report Launch::run() const { return state_->current()->run(); }
+Report Launch::run(const JobOptions& options) const {
+  // An output file gets its contents only as the job starts, and the job notices if it is an offset table.
+  if (options.outputs != nullptr) return job().run(options);
+  const auto prepared = state_->current();
+  return run_job(prepared->engine(), prepared, options);
+}
 
-Report Launch::verify() const { return state_->current()->verify(); }
+Report Launch::verify(const JobOptions& options) const { return verifying_job().run(options); }
+
+Plan Launch::plan() const { return job().plan(); }
+
+std::vector<Finding> Launch::warnings() const { return state_->current()->warnings(); }
+
+Job Launch::job() const {
+  const auto prepared = state_->current();
+  return make_job(prepared->engine(), std::make_shared<detail::LaunchJob>(prepared));
+}
+
+Job Launch::verifying_job() const { return launch::verifying_job(state_->current()); }
 
 void Launch::refresh() const { state_->refresh(); }
 
 Kernel::Kernel(const Engine& engine, std::string_view source, const std::string& name,
                const KernelOptions& options)
-    : Kernel(detail::KernelState::from_source(engine, source, "<source>", name, options)) {}
+    : state_(detail::KernelState::from_source(engine, source, "<source>", name, options)) {}
 
 Kernel Kernel::from_file(const Engine& engine, const std::filesystem::path& path, const std::string& name,
                          const KernelOptions& options) {
-  std::ifstream file(path, std::ios::binary);
-  std::ostringstream text;
-  if (!file || (file.peek() != EOF && !(text << file.rdbuf())) || file.bad()) {
-    refuse(FindingId::unreadable_file,
-           fmt::format("{} cannot be read: {}.", path.string(), std::strerror(errno)),
-           "check the path and its permissions.");
+  const std::string text = io::read_file(path);
+  io::protect_input(path);
+  try {
+    return {std::in_place, detail::KernelState::from_source(engine, text, path.string(), name, options)};
+  } catch (const Error&) {
+    // No text has so many zero bytes in a row, not even UTF-32.
+    if (text.find(std::string(4, '\0')) == std::string::npos) throw;
+    refuse(FindingId::build_error, path.string() + " is not OpenCL C source: it holds binary data.",
+           {"if it is a program binary, use {}.", {{Option::binary}}});
   }
-  return Kernel(detail::KernelState::from_source(engine, text.str(), path.string(), name, options));
 }
 
 Kernel Kernel::from_binary(const Engine& engine, std::span<const std::byte> binary, const std::string& name) {
-  return Kernel(detail::KernelState::from_binary(engine, std::string(as_text(binary)), name));
+  return {std::in_place, detail::KernelState::from_binary(engine, as_text(binary), name)};
+}
+
+Kernel Kernel::from_binary_file(const Engine& engine, const std::filesystem::path& path,
+                                const std::string& name) {
+  const std::string binary = io::read_file(path);
+  io::protect_input(path);
+  return {std::in_place, detail::KernelState::from_binary(engine, binary, name)};
 }
 
 Kernel Kernel::built_in(const Engine& engine, const std::string& name) {
-  return Kernel(detail::KernelState::built_in(engine, name));
+  return {std::in_place, detail::KernelState::built_in(engine, name)};
 }
 
+const std::string& Kernel::name() const { return state_->facts.name; }
+
+std::vector<KernelParameter> Kernel::parameters() const {
+  using Kind = KernelParameter::Kind;
+  std::vector<KernelParameter> parameters;
+  for (const Parameter& declared : state_->facts.parameters) {
+    const Kind kind = declared.kind == ParameterKind::value     ? Kind::value
+                      : declared.kind != ParameterKind::pointer ? Kind::unknown
+                      : declared.space == AddressSpace::local   ? Kind::local_memory
+                                                                : Kind::array;
+    parameters.push_back(
+        {declared.name, kind, state_->device_type(parameters.size()), declared.writes == Seen::yes});
+  }
+  return parameters;
+}
+
+std::size_t Kernel::position_of(std::string_view parameter) const { return state_->position_of(parameter); }
+
 Launch Kernel::bind(const Range& range, const std::vector<Argument>& arguments) const {
-  return Launch(std::make_shared<detail::LaunchState>(state_, range, arguments));
+  return detail::Internals::make<Launch>(std::make_shared<detail::LaunchState>(state_, range, arguments));
 }
 
 }  // namespace clfit

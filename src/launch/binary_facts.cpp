@@ -4,6 +4,7 @@
 
 #include "base/element_type.hpp"
 #include "base/text.hpp"
+#include "clfit/argument.hpp"
 
 namespace clfit::launch {
 namespace {
@@ -75,20 +76,6 @@ std::optional<Parameter> queried_parameter(const cl::Kernel& kernel, cl_uint ind
 }
 
 }  // namespace
-
-std::optional<ElementType> numeric_type_named(std::string_view name) {
-  constexpr std::string_view long_form = "unsigned ";
-  const std::string spelling =
-      name.starts_with(long_form) ? "u" + std::string(name.substr(long_form.size())) : std::string(name);
-  for (auto kind = TypeKind::i8; kind <= TypeKind::f64;
-       kind = static_cast<TypeKind>(static_cast<int>(kind) + 1)) {
-    if (spelling == kind_name(kind)) return numeric_type(kind);
-    for (const std::size_t lanes : {1, 2, 3, 4, 8, 16}) {
-      if (spelling == opencl_name(numeric_type(kind, lanes))) return numeric_type(kind, lanes);
-    }
-  }
-  return std::nullopt;
-}
 
 KernelFacts binary_facts(const cl::Kernel& kernel, const std::string& name, cl_device_id device) {
   KernelFacts facts{.name = name, .adapts_to_dimensions = true};

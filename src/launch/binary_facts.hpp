@@ -17,7 +17,4 @@ KernelFacts binary_facts(const cl::Kernel& kernel, const std::string& name, cl_d
 /// has no work-item ids.
 bool is_xclbin_task(std::string_view binary, const std::string& name);
 
-/// Reads "uint", "unsigned int", "float4" or "f32"; empty for anything else.
-std::optional<ElementType> numeric_type_named(std::string_view name);
-
 }  // namespace clfit::launch

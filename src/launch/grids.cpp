@@ -15,26 +15,26 @@ struct Stretch {
   std::uint64_t id_base = 0;
 };
 
-/// A local size for `items` work-items that are not whole groups. The range has one end, which can afford a
-/// size of its own; elsewhere it is a power of two.
+/// Chooses a local size for `items` work-items that are not whole groups. Each new size costs a compilation,
+/// so it is a power of two, except at the end of the range, which occurs only once.
 std::uint64_t odd_local_items(std::uint64_t items, std::uint64_t local_items, bool ends_range) {
   if (!ends_range) return std::gcd(items, std::bit_floor(local_items));
   while (items % local_items != 0) --local_items;
   return local_items;
 }
 
-std::vector<Stretch> stretches_of(const plan::LaunchSpec& job, std::size_t d, const Interval& ids,
+std::vector<Stretch> stretches_of(const plan::LaunchSpec& spec, std::size_t d, const Interval& ids,
                                   bool needs_one_grid) {
-  const std::uint64_t local_items = job.local[d];
-  const std::uint64_t range_end = job.offset[d] + job.global[d];
-  const std::uint64_t first_id = job.rebased ? 0 : ids.begin;
+  const std::uint64_t local_items = spec.local[d];
+  const std::uint64_t range_end = spec.offset[d] + spec.global[d];
+  const std::uint64_t first_id = spec.rebased ? 0 : ids.begin;
   const std::uint64_t rest_items = ids.size() % local_items;
   if (needs_one_grid) {
     return {{first_id, ids.size(),
              rest_items == 0 ? local_items : odd_local_items(ids.size(), local_items, ids.end == range_end)}};
   }
   constexpr std::uint64_t block_ids = std::uint64_t{1} << 30U;
-  const bool has_large_ids = !job.rebased && range_end > 2 * block_ids;
+  const bool has_large_ids = !spec.rebased && range_end > 2 * block_ids;
   const auto base_of = [&](std::uint64_t id) { return has_large_ids ? round_down(id, block_ids) : 0; };
   std::vector<Stretch> stretches;
   const std::uint64_t rest_id = first_id + ids.size() - rest_items;
@@ -51,12 +51,12 @@ std::vector<Stretch> stretches_of(const plan::LaunchSpec& job, std::size_t d, co
 
 }  // namespace
 
-std::vector<PlacedGrid> grids_for(const plan::LaunchSpec& job, const Box& ids, bool needs_one_grid) {
-  if (job.is_task) return {{{.local = {1, 1, 1}}}};
-  std::vector<PlacedGrid> grids{{{.dimensions = static_cast<cl_uint>(job.dimensions)}}};
-  for (std::size_t d = 0; d < job.dimensions; ++d) {
+std::vector<PlacedGrid> grids_for(const plan::LaunchSpec& spec, const Box& ids, bool needs_one_grid) {
+  if (spec.is_task) return {{{.local = {1, 1, 1}}}};
+  std::vector<PlacedGrid> grids{{{.dimensions = static_cast<cl_uint>(spec.dimensions)}}};
+  for (std::size_t d = 0; d < spec.dimensions; ++d) {
     std::vector<PlacedGrid> longer;
-    for (const Stretch& stretch : stretches_of(job, d, ids[d], needs_one_grid)) {
+    for (const Stretch& stretch : stretches_of(spec, d, ids[d], needs_one_grid)) {
       for (PlacedGrid placed : grids) {
         placed.grid.global[d] = stretch.items;
         placed.grid.local[d] = stretch.local_items;

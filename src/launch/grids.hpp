@@ -1,4 +1,4 @@
-// The NDRanges that run a step's work-items, and no others.
+// The NDRanges that together run exactly the work-items of a step.
 #pragma once
 
 #include <vector>
@@ -21,6 +21,6 @@ struct PlacedGrid {
 ///
 /// Runtimes compile a kernel again for each local size, so few different ones are used, however many steps
 /// there are.
-std::vector<PlacedGrid> grids_for(const plan::LaunchSpec& job, const Box& ids, bool needs_one_grid);
+std::vector<PlacedGrid> grids_for(const plan::LaunchSpec& spec, const Box& ids, bool needs_one_grid);
 
 }  // namespace clfit::launch

@@ -6,9 +6,13 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "exec/engine_state.hpp"
+#include "exec/first_device.hpp"
 #include "exec/stream/launcher.hpp"
+#include "frontend/syntax.hpp"
+#include "io/file/claims.hpp"
 #include "launch/binary_facts.hpp"
 #include "rules/arguments.hpp"
 
@@ -45,10 +49,10 @@ std::string chosen_name(const std::vector<std::string>& names, const std::string
   refuse(FindingId::kernel_not_found,
          wanted.empty() ? fmt::format("{} has {} kernels, and none was named.", program, names.size())
                         : fmt::format("{} has no kernel \"{}\".", program, wanted),
-         fmt::format("choose one (--kernel) from: {}.", fmt::join(names, ", ")));
+         Fix("set {} to one of: ", {{Option::kernel_name}}) + fmt::format("{}.", fmt::join(names, ", ")));
 }
 
-/// Without `must_answer`, none if the runtime will not tell.
+/// If the runtime will not tell, this throws with `must_answer`, and otherwise returns no names.
 std::vector<std::string> kernel_names(const cl::Program& program, bool must_answer) {
   const std::string list = query_text(
       [&](std::uint32_t name, std::size_t capacity_bytes, void* value, std::size_t* size_bytes) {
@@ -105,6 +109,8 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
   const frontend::Program& parsed = state->source.emplace(text, reading);
   state->program = shared.programs.from_source(parsed.text(), state->compiler_flags);
   state->rebased = options.rebase;
+  state->options = options;
+  for (const std::string& included : parsed.unit().stream.file_names) io::protect_input(included);
 
   const std::string chosen = chosen_name(kernel_names(state->program, true), name, file_name);
   if (const KernelFacts* facts = parsed.find_kernel(chosen)) {
@@ -115,7 +121,7 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
     refuse(FindingId::kernel_not_found,
            fmt::format("clfit cannot read the signature of kernel \"{}\" in {}, so it cannot patch it.",
                        chosen, file_name),
-           "write the signature in plain OpenCL C, or use --rebase, which needs no patch.");
+           {"write the signature in plain OpenCL C, or use {}, which needs no patch.", {{Option::rebase}}});
   }
   inspect(*state, chosen);
   return state;
@@ -125,6 +131,7 @@ std::shared_ptr<KernelState> built_from_binary(const Engine& engine, std::string
                                                const std::string& name) {
   auto state = device::make_runtime_owner<KernelState>(engine);
   state->program = device_state(engine).programs.from_binary(binary);
+  state->binary_hash = hash_of(std::as_bytes(std::span(binary)));
   // Not every FPGA runtime lists a binary's kernels.
   const std::vector<std::string> names = kernel_names(state->program, false);
   inspect(*state, names.empty() && !name.empty() ? name : chosen_name(names, name, "the binary"));
@@ -134,12 +141,23 @@ std::shared_ptr<KernelState> built_from_binary(const Engine& engine, std::string
 
 }  // namespace
 
-std::shared_ptr<KernelState> KernelState::make(const Engine& engine, Recipe recipe) {
+std::shared_ptr<KernelState> KernelState::make_on(const Engine& engine,
+                                                  const std::shared_ptr<const Recipe>& recipe) {
   const std::lock_guard lock(device_state(engine).mutex);
-  std::shared_ptr<KernelState> state = recipe(engine);
+  std::shared_ptr<KernelState> state =
+      exec::within_timeout(engine, "build the kernel", [=] { return (*recipe)(engine); });
   state->on_peers_.resize(engine_state(engine).peers.size());
-  if (!state->on_peers_.empty()) state->recipe_ = std::move(recipe);
+  if (!state->on_peers_.empty()) state->recipe_ = recipe;
   return state;
+}
+
+std::shared_ptr<KernelState> KernelState::make(const Engine& engine, Recipe recipe) {
+  const auto shared = std::make_shared<const Recipe>(std::move(recipe));
+  return exec::on_first_able_device(engine, [&](const Engine& able) { return make_on(able, shared); });
+}
+
+std::shared_ptr<KernelState> KernelState::on_engine(const Engine& other) {
+  return &engine_state(other) == &engine_state(engine) ? shared_from_this() : make_on(other, recipe_);
 }
 
 std::shared_ptr<KernelState> KernelState::from_source(const Engine& engine, std::string_view text,
@@ -169,7 +187,7 @@ std::shared_ptr<KernelState> KernelState::built_in(const Engine& engine, const s
 std::shared_ptr<KernelState> KernelState::on_device(const Engine& device) {
   std::shared_ptr<KernelState>& known = on_peers_.at(engine_state(device).device_index - 1);
   if (known) return known;
-  const std::shared_ptr<KernelState> state = recipe_(device);
+  const std::shared_ptr<KernelState> state = (*recipe_)(device);
   for (std::size_t parameter = 0; parameter < state->facts.parameters.size(); ++parameter) {
     if (state->source && state->facts.parameters[parameter].type.kind == TypeKind::record)
       state->probe_type(parameter);
@@ -189,8 +207,28 @@ ElementType KernelState::device_type(std::size_t parameter) {
   if (!source || declared.kind != TypeKind::record) return declared;
   if (has_all_types_) return probed_types_.at(parameter);
   const std::lock_guard lock(device_state(engine).mutex);
-  if (!probed_types_.contains(parameter)) probe_type(parameter);
+  if (!probed_types_.contains(parameter)) {
+    exec::within_timeout(engine, "lay out the kernel's structs",
+                         [self = shared_from_this(), parameter] { self->probe_type(parameter); });
+  }
   return probed_types_[parameter];
+}
+
+std::size_t KernelState::position_of(std::string_view parameter) const {
+  const auto named = std::ranges::find(facts.parameters, parameter, &Parameter::name);
+  if (named != facts.parameters.end()) return named - facts.parameters.begin();
+  std::vector<std::string> declarations;
+  for (std::size_t index = 0; index < facts.parameters.size(); ++index) {
+    if (parameter == std::to_string(index) || parameter == fmt::format("arg{}", index)) return index;
+    const Parameter& declared = facts.parameters[index];
+    declarations.push_back(declared.kind == ParameterKind::other ? declared.name
+                                                                 : rules::declaration_of(declared));
+  }
+  refuse(
+      FindingId::arg_count_mismatch,
+      fmt::format("an argument is given for \"{}\", but kernel \"{}\" has no such parameter.", parameter,
+                  facts.name),
+      fmt::format("use a name, or a position from 0, of {}({}).", facts.name, fmt::join(declarations, ", ")));
 }
 
 }  // namespace clfit::detail

@@ -17,8 +17,9 @@
 
 namespace clfit::detail {
 
-/// Its functions take the device's mutex themselves, except for on_device().
-struct KernelState {
+/// Its functions take the device's mutex and watch the engine's timeout themselves, except for on_device().
+/// A kernel that the first of several devices cannot build gets an `engine` without that device.
+struct KernelState : std::enable_shared_from_this<KernelState> {
   static std::shared_ptr<KernelState> from_source(const Engine& engine, std::string_view text,
                                                   const std::string& file_name, const std::string& name,
                                                   const KernelOptions& options);
@@ -35,10 +36,18 @@ struct KernelState {
   /// needs no mutex.
   std::shared_ptr<KernelState> on_device(const Engine& device);
 
+  /// The same kernel for `engine`, or for what is left of it without its first devices.
+  std::shared_ptr<KernelState> on_engine(const Engine& other);
+
+  /// Refuses a name or a position that the kernel lacks.
+  [[nodiscard]] std::size_t position_of(std::string_view parameter) const;
+
   Engine engine;
-  std::optional<frontend::Program> source;  ///< Empty for a binary or a built-in kernel.
-  std::string compiler_flags;
-  cl::Program program;  ///< Unpatched.
+  KernelOptions options;
+  std::uint64_t binary_hash = 0;
+  std::optional<frontend::Program> source;  ///< It is empty for a binary or a built-in kernel.
+  std::string compiler_flags;               ///< Those of `options`, without the preprocessor's.
+  cl::Program program;                      ///< It is built from the source as it is, without a patch.
   /// Every parameter has a name: "arg0" and so on where the binary does not tell.
   KernelFacts facts;
   bool rebased = true;
@@ -52,10 +61,13 @@ struct KernelState {
   using Recipe = std::function<std::shared_ptr<KernelState>(const Engine& device)>;
 
   static std::shared_ptr<KernelState> make(const Engine& engine, Recipe recipe);
+  static std::shared_ptr<KernelState> make_on(const Engine& engine,
+                                              const std::shared_ptr<const Recipe>& recipe);
   void probe_type(std::size_t parameter);
 
-  Recipe recipe_;
-  /// By seat, each guarded by its device's mutex.
+  /// It is kept only if the engine has other devices.
+  std::shared_ptr<const Recipe> recipe_;
+  /// It has an entry for each of the engine's further devices, guarded by that device's mutex.
   std::vector<std::shared_ptr<KernelState>> on_peers_;
   bool has_all_types_ = false;
   std::map<std::size_t, ElementType> probed_types_;

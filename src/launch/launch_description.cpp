@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/element_type.hpp"
+#include "base/hash.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 
@@ -23,45 +24,104 @@ std::string without_file_names(const std::string& program) {
   return text;
 }
 
-void describe_argument(exec::JobDescription& description, const std::string& name,
-                       const detail::ArgumentData& argument) {
+std::uint64_t hash_of_text(const std::string& text) { return hash_of(std::as_bytes(std::span(text))); }
+
+void describe_program(exec::JobDescription& description, const detail::KernelState& kernel) {
+  description.add("defines", fmt::format("[{}]", fmt::join(kernel.options.defines, " ")));
+  const std::string text = kernel.source ? kernel.source->text() : "";
+  description.add("the content of the program",
+                  exec::describe_hash(kernel.source ? hash_of_text(text) : kernel.binary_hash));
+  // Ranks with unlike devices need unlike binaries, so they compare only the text of a source.
+  description.entries.back().value_among_ranks = exec::describe_hash(hash_of_text(without_file_names(text)));
+  description.add("compiler-flags", fmt::format("[{}]", kernel.options.compiler_flags));
+  description.entries.back().value_among_ranks = fmt::format("[{}]", kernel.compiler_flags);
+  description.add("rebase", fmt::to_string(kernel.rebased));
+}
+
+/// Returns text such as "inout as float [y, x], shaped (2, 3), merged by add".
+std::string describe_use(const detail::ArgumentData& argument) {
   using Use = detail::ArgumentData::Use;
-  description.add(
-      "the use of " + name,
-      fmt::format("{} (kind {}, use {}, merge {}, shape [{}], id {} to {}, sizes {} and {})",
-                  describe_window("window", argument.window), static_cast<int>(argument.kind),
-                  static_cast<int>(argument.use), argument.merge ? static_cast<int>(*argument.merge) : -1,
-                  fmt::join(argument.shape, ","), name_of(argument.id), argument.end_id.value_or(0),
-                  argument.local_bytes, argument.record_elements));
-  if (!argument.bytes.empty()) description.add_elements(name, argument.bytes, argument.type);
-  const bool is_read = argument.use == Use::in || argument.use == Use::inout;
-  for (const detail::Storage& storage : argument.storage)
-    description.add_elements(name, {storage.host, storage.size_bytes},
-                             is_read ? argument.type : ElementType{});
+  std::string text = argument.use == Use::in      ? "in"
+                     : argument.use == Use::out   ? "out"
+                     : argument.use == Use::inout ? "inout"
+                                                  : "overwrite";
+  if (argument.declared_type) text += " as " + opencl_name(*argument.declared_type);
+  if (!argument.text.empty()) {
+    text += " [" + argument.text + "]";
+  } else if (!argument.window.empty()) {
+    text += describe_window(" ", argument.window);
+  }
+  if (argument.record_elements > 0) text += fmt::format(", in lockstep by {}", argument.record_elements);
+  if (!argument.shape.empty()) text += ", shaped " + format_shape(argument.shape);
+  if (argument.merge)
+    text += argument.merge == Merge::add   ? ", merged by add"
+            : argument.merge == Merge::min ? ", merged by min"
+                                           : ", merged by max";
+  return text;
+}
+
+void describe_array(exec::JobDescription& description, const std::string& name,
+                    const detail::ArgumentData& argument) {
+  description.add(name, describe_use(argument));
+  if (argument.merge) description.note_merged(argument.storage.front().host);
+  if (argument.untyped && argument.is_read()) {
+    description.add_array(name, argument.untyped->given);
+  } else if (!argument.untyped) {
+    for (const detail::Storage& storage : argument.storage) {
+      description.add("the size of " + name,
+                      fmt::format("{} bytes of {}", storage.size_bytes, opencl_name(argument.type)));
+      if (argument.is_read() && storage.device == nullptr)
+        description.add_elements(name, {storage.host, storage.size_bytes}, argument.type);
+    }
+  } else if (!argument.untyped->make) {
+    // The type and shape of an output that the library asked for follow from the other entries.
+    description.add(name, fmt::format("{} of shape {}", opencl_name(argument.type),
+                                      format_shape(argument.untyped->shape)));
+  }
+  // The tables that a text names are arguments themselves.
+  if (!argument.text.empty()) return;
   for_each_term(argument.window, [&](const detail::Term& term) {
     if (term.kind != detail::Term::Kind::entry) return;
-    description.add_region("the offset table of " + name, static_cast<const std::byte*>(term.table.data),
+    description.add_region("the offset table of " + name, term.table.data,
                            elements_region({0, term.table.size}, scalar_bytes(term.table.kind)));
   });
+}
+
+void describe_argument(exec::JobDescription& description, const std::string& name,
+                       const detail::ArgumentData& argument) {
+  using Kind = detail::ArgumentData::Kind;
+  switch (argument.kind) {
+    case Kind::local_memory:
+      return description.add(name, fmt::format("{} bytes of local memory", argument.local_bytes));
+    case Kind::count:
+    case Kind::start:
+      return description.add(name, fmt::format("{}({}{})", argument.kind == Kind::count ? "count" : "start",
+                                               name_of(argument.id),
+                                               argument.end_id ? fmt::format(",{}", *argument.end_id) : ""));
+    case Kind::value:
+    case Kind::replicated:
+      description.add(name, argument.kind == Kind::value ? "a value" : "a replicated value");
+      return description.add_elements(name, argument.bytes, argument.type);
+    default:
+      return describe_array(description, name, argument);
+  }
 }
 
 }  // namespace
 
 void describe_launch(exec::JobDescription& description, const detail::KernelState& kernel, const Range& range,
-                     std::span<const Argument> arguments) {
-  description.add(
-      "the operation",
-      fmt::format("{} over [{}] in groups of [{}] from [{}]{}{}", kernel.facts.name,
-                  fmt::join(range.global, ","), fmt::join(range.local, ","), fmt::join(range.offset, ","),
-                  kernel.rebased ? ", rebased" : "", range.is_task.value_or(false) ? ", as a task" : ""));
-  description.add("the text of compiler flags", fmt::format("\"{}\"", kernel.compiler_flags));
-  const std::string program = kernel.source ? without_file_names(kernel.source->text()) : "";
-  description.add_region("the program", reinterpret_cast<const std::byte*>(program.data()),
-                         {0, program.size()});
+                     std::span<const detail::ArgumentData> arguments) {
+  description.add("the operation", "launch");
+  description.add("the kernel", kernel.facts.name);
+  describe_program(description, kernel);
+  if (range.is_task) description.add("task", fmt::to_string(*range.is_task));
+  for (const auto& [name, sizes] :
+       {std::pair{"global", &range.global}, {"local", &range.local}, {"offset", &range.offset}})
+    description.add(name, fmt::format("[{}]", fmt::join(*sizes, ",")));
   std::size_t parameter = 0;
-  for (const Argument& argument : arguments) {
-    describe_argument(description, rules::describe_parameter(kernel.facts, parameter), argument.data());
-    parameter += argument.data().parameter_count();
+  for (const detail::ArgumentData& argument : arguments) {
+    describe_argument(description, rules::describe_parameter(kernel.facts, parameter), argument);
+    parameter += argument.parameter_count();
   }
 }
 

@@ -1,4 +1,4 @@
-// What decides the results of a user's launch, for ranks to compare.
+// What decides the results of a user's launch, for ranks to compare and for a resume journal to store.
 #pragma once
 
 #include <span>
@@ -8,9 +8,9 @@
 
 namespace clfit::launch {
 
-/// The arguments have been bound, and none is on a device. A binary is known by its kernel's name alone,
-/// since ranks with unlike devices need unlike binaries.
+/// The arguments have been bound. Journals store these words, so a change to them needs one in
+/// checkpoint/identity_migration.cpp.
 void describe_launch(exec::JobDescription& description, const detail::KernelState& kernel, const Range& range,
-                     std::span<const Argument> arguments);
+                     std::span<const detail::ArgumentData> arguments);
 
 }  // namespace clfit::launch

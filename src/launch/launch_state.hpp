@@ -11,24 +11,20 @@ namespace clfit::detail {
 
 class LaunchState {
  public:
-  LaunchState(std::shared_ptr<KernelState> kernel, Range range, std::vector<Argument> arguments);
+  LaunchState(std::shared_ptr<KernelState> kernel, Range range, const std::vector<Argument>& arguments);
 
-  /// The launch for the offset tables as they are now, which it keeps alive. It is prepared again if a table
+  /// The launch for the offset tables as they are now. It is prepared again if a table
   /// has new entries, so this reads every table whole.
   std::shared_ptr<PreparedLaunch> current();
-  void refresh();
+  std::shared_ptr<PreparedLaunch> refresh();
 
  private:
-  struct Version;
-
-  [[nodiscard]] std::shared_ptr<const Version> latest() const;
-  std::shared_ptr<const Version> prepare(std::vector<Argument> arguments);
-
   const std::shared_ptr<KernelState> kernel_;
   const Range range_;
+  const std::vector<ArgumentData> arguments_;
   /// Guards only the pointer below, so that nothing waits for a device while it is held.
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Version> latest_;
+  std::mutex mutex_;
+  std::shared_ptr<PreparedLaunch> latest_;
 };
 
 }  // namespace clfit::detail

@@ -2,64 +2,88 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "base/element_type.hpp"
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "device/transfer.hpp"
 #include "exec/executor.hpp"
+#include "exec/first_device.hpp"
 #include "launch/arguments/binder.hpp"
 #include "launch/launch_description.hpp"
-#include "launch/verify/verification.hpp"
+#include "launch/outputs.hpp"
+#include "model/index.hpp"
 #include "plan/launch/pieces.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::detail {
 
-PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, const Range& range,
-                               std::span<const Argument> arguments)
-    : kernel_(kernel), launches_(engine_state(kernel->engine).peers.size() + 1) {
-  launch::BoundLaunch bound = launch::bind_arguments(*kernel, range, arguments);
-  DeviceState& device = device_state(kernel->engine);
-  range_ = range;
-  arguments_.assign(arguments.begin(), arguments.end());
+namespace {
+
+std::uint64_t hash_of_table(const OffsetTable& table) {
+  return hash_of({table.data, table.size * scalar_bytes(table.kind)});
+}
+
+}  // namespace
+
+PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range range,
+                               std::vector<ArgumentData> arguments)
+    : kernel_(kernel),
+      range_(std::move(range)),
+      arguments_(std::move(arguments)),
+      launches_(kernel->engine.device_count()) {
+  for (const ArgumentData& argument : arguments_) {
+    for_each_term(argument.window, [&](const Term& term) {
+      if (term.kind == Term::Kind::entry && std::ranges::count(tables_, term.table, &HashedTable::table) == 0)
+        tables_.push_back({term.table, hash_of_table(term.table)});
+    });
+  }
+  launch::BoundLaunch bound = launch::bind_arguments(*kernel, range_, arguments_);
   for (const std::size_t array : bound.copied_inputs) give_copy(bound, array);
+  DeviceState& device = device_state(engine());
   const std::lock_guard lock(device.mutex);
-  launches_.front() = std::make_unique<launch::DeviceLaunch>(kernel, std::move(bound));
-  launch::DeviceLaunch& launch = on_first_device();
-  whole_plan_ = std::make_shared<plan::Plan>(launch.make_plan(0));
-  warnings_ = launch.bound().warnings;
-  launch.check(*whole_plan_, warnings_);
-  // So that a kernel which does not build, or an argument that the runtime rejects, shows before any launch.
-  direct_launches_ = launch.build(*whole_plan_);
+  const auto launch = launches_.front() = std::make_shared<launch::DeviceLaunch>(kernel, std::move(bound));
+  whole_plan_ = std::make_shared<plan::Plan>(launch->make_plan(0));
+  warnings_ = launch->bound().warnings;
+  launch->check(*whole_plan_, warnings_);
+  // A kernel that does not build, or an argument that the runtime rejects, should show before any launch.
+  exec::within_timeout(engine(), "build the kernel for its slices",
+                       [launch, plan = whole_plan_] { launch->kernels().build(*plan); });
   // Only the executor watches the time, or would notice that a launch failed on an almaif board.
-  if (!exec::needs_no_supervisor(kernel->engine) || device.options.stop.stop_possible() ||
-      device.device.is_almaif())
-    direct_launches_.clear();
+  is_direct_ = launch->kernels().prepare_direct(*whole_plan_) && exec::needs_no_supervisor(engine()) &&
+               !device.options.stop.stop_possible() && !device.device.is_almaif();
+}
+
+bool PreparedLaunch::has_same_tables() const {
+  return std::ranges::all_of(
+      tables_, [](const HashedTable& known) { return hash_of_table(known.table) == known.hash; });
 }
 
 void PreparedLaunch::give_copy(launch::BoundLaunch& bound, std::size_t array) {
   launch::ArraySource& source = bound.sources[array];
   try {
     input_copies_.push_back(
-        {source.resident, {kernel_->engine, bound.job.arrays[array].size_bytes(), nullptr}});
+        {source.binding.resident, {kernel_->engine, bound.spec.arrays[array].size_bytes(), nullptr}});
   } catch (const Error& error) {
     if (error.finding().id != FindingId::does_not_fit) throw;
     refuse(FindingId::aliased_arrays,
-           fmt::format(
-               "{} is a device array that the kernel also writes, and there is no room for a copy to read.",
-               rules::describe_parameter(kernel_->facts, source.parameter)),
+           fmt::format("{} is a device array that the kernel also writes, and a copy to read does not fit.",
+                       rules::describe_parameter(kernel_->facts, source.parameter)),
            "if each work-item reads only what it replaces, say so with one window for both, as in(a, x) and "
            "out(a, x); else write to a separate array.");
   }
-  source.resident = cl::Buffer(input_copies_.back().copy.handle(), true);
+  source.binding.resident = input_copies_.back().copy.handle();
 }
 
-void PreparedLaunch::copy_inputs() const {
+void PreparedLaunch::start_arrays() const {
   const device::Device& opened = device_state(kernel_->engine).device;
   for (const auto& [original, copy] : input_copies_) {
     opened.keep_order();
-    device::copy_on_device(opened.kernel_queue, original(), {0, copy.size_bytes()}, copy.handle(), 0);
+    device::copy_on_device(opened.kernel_queue, original, {0, copy.size_bytes()}, copy.handle(), 0);
   }
+  launch::start_outputs(on_first_device().bound(), opened);
 }
 
 void PreparedLaunch::open(const Engine& device) {
@@ -68,84 +92,79 @@ void PreparedLaunch::open(const Engine& device) {
 
 exec::PlannedJob PreparedLaunch::plan(const Engine& device, const plan::Request& request) {
   DeviceState& state = device_state(device);
-  std::unique_ptr<launch::DeviceLaunch>& launch = launches_[engine_state(device).device_index];
+  std::shared_ptr<launch::DeviceLaunch>& launch = launches_[engine_state(device).device_index];
   if (!launch) {
     const std::shared_ptr<KernelState> built = kernel_->on_device(device);
     launch =
-        std::make_unique<launch::DeviceLaunch>(built, launch::bind_arguments(*built, range_, arguments_));
+        std::make_shared<launch::DeviceLaunch>(built, launch::bind_arguments(*built, range_, arguments_));
   }
   if (request.pieces.empty()) {
-    // Device arrays made since binding may have taken the room.
+    // Device arrays made since binding may have taken memory that the plan needs.
     if (whole_plan_->needed_bytes() > state.budget.free_bytes())
       whole_plan_ = std::make_shared<plan::Plan>(launch->make_plan(0));
-    return launch->job_for(whole_plan_);
+    return launch->planned_job(whole_plan_);
   }
   const launch::BoundLaunch& bound = launch->bound();
   const bool is_whole = !bound.lockstep.empty() ||
-                        (request.pieces.front().box == bound.job.ids() && request.most_weight == unlimited);
+                        (request.pieces.front().box == bound.spec.ids() && request.most_weight == unlimited);
   const auto plan = std::make_shared<plan::Plan>(
-      is_whole ? launch->make_plan(0) : plan::plan_kernel_pieces(bound.job, state.budget, request));
-  // A window may be too narrow where the first plan had no seam.
+      is_whole ? launch->make_plan(0) : plan::plan_kernel_pieces(bound.spec, state.budget, request));
+  // A window may be too narrow at a cut that the first plan did not make.
   std::vector<Finding> known_already;
   launch->check(*plan, known_already);
-  exec::PlannedJob job = launch->job_for(plan);
-  job.build = [&own = *launch, plan](Report&) { own.build(*plan); };
-  return job;
+  exec::PlannedJob planned = launch->planned_job(plan);
+  planned.build = [&own = *launch, plan](Report&) { own.kernels().build(*plan); };
+  return planned;
 }
 
 void PreparedLaunch::describe(exec::JobDescription& description) const {
   launch::describe_launch(description, *kernel_, range_, arguments_);
 }
 
-void PreparedLaunch::conclude(const exec::JobContext& /*context*/, std::span<const Output> written) {
-  on_first_device().clear_unreached_outputs(written);
+void PreparedLaunch::begin(const exec::JobContext& context) {
+  const launch::BoundLaunch& bound = on_first_device().bound();
+  for (std::size_t array = 0; array < bound.sources.size(); ++array) {
+    const launch::ArraySource& source = bound.sources[array];
+    if (source.binding.resident != nullptr && context.coordinator && context.coordinator->is_resumable()) {
+      refuse(FindingId::usage,
+             "a job that is to resume was given a device array, which no journal can describe.",
+             {"pass host arrays, or leave out {}.", {{Option::resume}}});
+    }
+    if (!source.binding.fold || !source.argument->is_read() || !context.is_output_file(source.binding.host))
+      continue;
+    // A merged file's old values are folded in last, so that small terms are not rounded away against them.
+    const std::span file(source.binding.host, bound.spec.arrays[array].size_bytes());
+    merged_inputs_[array].assign(file.begin(), file.end());
+    source.binding.fill_with_identity(file);
+  }
+  const std::lock_guard lock(device_state(engine()).mutex);
+  start_arrays();
 }
 
-Event PreparedLaunch::enqueue() {
-  if (direct_launches_.empty()) {
-    run();
-    return {};
+void PreparedLaunch::conclude(const exec::JobContext& context, std::span<const Output> written) {
+  const launch::BoundLaunch& bound = on_first_device().bound();
+  launch::clear_unreached_outputs(bound, context, written);
+  for (const auto& [array, input] : merged_inputs_) {
+    const exec::Binding& binding = bound.sources[array].binding;
+    if (context.is_output_file(binding.host)) binding.fold(input.data(), {binding.host, input.size()});
   }
-  DeviceState& device = device_state(kernel_->engine);
+}
+
+Event PreparedLaunch::enqueue_direct() {
   // Nothing here waits if the device is free, so an event's callback may enqueue the next launch.
-  std::unique_lock lock(device.mutex, std::try_to_lock);
+  std::unique_lock lock(device_state(engine()).mutex, std::try_to_lock);
   if (!lock) lock.lock();
-  copy_inputs();
-  on_first_device().start_outputs();
-  cl::Event event;
-  for (const auto& [built, grid] : direct_launches_)
-    event = exec::enqueue_kernel(device.device, *built, kernel_->facts.name, grid);
+  start_arrays();
+  cl::Event event = on_first_device().kernels().enqueue_direct(*whole_plan_);
   return Event(std::exchange(event(), nullptr));
 }
 
-Report PreparedLaunch::run() {
-  DeviceState& device = device_state(kernel_->engine);
-  {
-    const std::lock_guard lock(device.mutex);
-    copy_inputs();
-    on_first_device().start_outputs();
+void LaunchJob::begin(const exec::JobContext& context) {
+  if (!prepared_->has_same_tables()) {
+    refuse(FindingId::usage, "an offset table has changed since this job was planned.",
+           "get a new job from the launch, or run the launch itself, which plans again.");
   }
-  return exec::execute(kernel_->engine, shared_from_this());
-}
-
-Report PreparedLaunch::verify() {
-  if (engine_state(kernel_->engine).coordinator) {
-    refuse(FindingId::usage, "a verified run can be neither resumed nor shared among processes.",
-           "verify a smaller job in one process, without --resume.");
-  }
-  {
-    const std::lock_guard lock(device_state(kernel_->engine).mutex);
-    copy_inputs();
-  }
-  Report report = launch::run_verified(on_first_device());
-  report.warnings.insert(report.warnings.begin(), warnings_.begin(), warnings_.end());
-  for (const Finding& left_out : engine_state(kernel_->engine).warnings) report.warnings.push_back(left_out);
-  if (!engine_state(kernel_->engine).peers.empty()) {
-    report.warnings.push_back(make_finding(FindingId::stays_on_one_device, Severity::warning,
-                                           "the job stays on one device, since it is being verified.",
-                                           "leave --verify out once the windows are right."));
-  }
-  return report;
+  prepared_->begin(context);
 }
 
 }  // namespace clfit::detail

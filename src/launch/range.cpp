@@ -15,7 +15,73 @@
 namespace clfit::launch {
 namespace {
 
-void check_form(const Range& range) {
+/// Refuses if neither the caller nor the binary says whether the kernel is a task, since either guess gives
+/// wrong results for the other kind of kernel.
+bool runs_as_task(const detail::KernelState& kernel, const Range& range) {
+  const std::string& name = kernel.facts.name;
+  const bool has_several_ids = std::ranges::any_of(range.global, [](std::size_t items) { return items > 1; });
+  if (!range.is_task && kernel.is_task == Seen::maybe && has_several_ids) {
+    refuse(FindingId::usage,
+           fmt::format(
+               "kernel \"{}\" has work-groups of one work-item, and its binary does not say whether it is a "
+               "task, which loops over its data itself, or must be started for each id of the range {{{}}}.",
+               name, fmt::join(range.global, ", ")),
+           {"use {} to start it once for each slice, and pass the slice's length as count(x); or use {} if "
+            "it calls get_global_id.",
+            {{Option::task}, {Option::no_task}}});
+  }
+  const bool is_task = range.is_task.value_or(kernel.is_task == Seen::yes);
+  if (is_task && std::ranges::any_of(kernel.facts.id_calls, [](const auto& call) { return !call.empty(); })) {
+    refuse(FindingId::usage, fmt::format("kernel \"{}\" asks for its ids, so it cannot run as a task.", name),
+           {"leave out {}.", {{Option::task}}});
+  }
+  if (is_task && !kernel.rebased) {
+    refuse(FindingId::usage,
+           fmt::format("kernel \"{}\" is to run as a task, which has no ids to find its slice by.", name),
+           {"use {}, so that each slice's arrays start at index 0.", {{Option::rebase}}});
+  }
+  return is_task;
+}
+
+/// Prefers a side that divides the range, which then needs no launch for its last, partial groups.
+std::uint64_t group_side(std::uint64_t global_items, std::uint64_t most_items, std::uint64_t multiple) {
+  if (global_items <= most_items) return std::max<std::uint64_t>(global_items, 1);
+  for (std::uint64_t side = round_down(most_items, multiple); 4 * side >= most_items; side -= multiple) {
+    if (global_items % side == 0) return side;
+  }
+  return std::bit_floor(most_items);
+}
+
+/// Chooses the local size of a kernel that may have any. It depends on the device, the range and the arrays,
+/// and never on the budget, so that other limits give the same bits.
+plan::Extents default_local_size(const plan::Extents& global, std::uint64_t divided_bytes, DeviceType type,
+                                 const Limits& limits) {
+  constexpr std::uint64_t warp_items = 32;
+  const bool is_cpu = type == DeviceType::cpu;
+  std::uint64_t free_items = is_cpu ? 1024 : 256;
+  // A small range is shared out among the compute units.
+  std::uint64_t least_groups = 4 * limits.compute_units;
+  // A step has several groups for each compute unit. Where each work-item has a long row, the groups must be
+  // small for that step to be a small part of a large array.
+  if (is_cpu && divided_bytes > 32_MiB) least_groups = std::max(least_groups, divided_bytes / 256_KiB);
+  while (free_items > (is_cpu ? 1 : warp_items) &&
+         global[0] * global[1] * global[2] / free_items < least_groups)
+    free_items /= 2;
+  free_items = std::clamp<std::uint64_t>(limits.max_work_group_items, 1, free_items);
+  plan::Extents local{1, 1, 1};
+  for (std::size_t d = 0; d < 3; ++d) {
+    std::uint64_t most_items = std::clamp<std::uint64_t>(limits.max_work_item_sizes.at(d), 1, free_items);
+    // On a GPU, a block of rows shares more cache lines than one long row.
+    if (!is_cpu && d == 0 && global[1] >= 8) most_items = std::min(most_items, warp_items);
+    local.at(d) = group_side(global.at(d), most_items, d > 0 ? 1 : is_cpu ? 8 : warp_items);
+    free_items /= local.at(d);
+  }
+  return local;
+}
+
+}  // namespace
+
+void check_range_form(const Range& range) {
   const std::size_t dimensions = range.global.size();
   if (dimensions < 1 || dimensions > 3) {
     refuse(FindingId::usage, fmt::format("the global size has {} dimensions.", dimensions),
@@ -41,71 +107,6 @@ void check_form(const Range& range) {
   }
 }
 
-/// Refuses where nothing tells, since either guess gives wrong results for the other kind of kernel.
-bool runs_as_task(const detail::KernelState& kernel, const Range& range) {
-  const std::string& name = kernel.facts.name;
-  const bool has_several_ids = std::ranges::any_of(range.global, [](std::size_t items) { return items > 1; });
-  if (!range.is_task && kernel.is_task == Seen::maybe && has_several_ids) {
-    refuse(FindingId::usage,
-           fmt::format(
-               "kernel \"{}\" has work-groups of one work-item, and its binary does not say whether it is a "
-               "task, which loops over its data itself, or must be started for each id of the range {{{}}}.",
-               name, fmt::join(range.global, ", ")),
-           "add --task (Range::is_task) to start it once for each slice, and pass the slice's length as "
-           "count(x); "
-           "or add --no-task if it calls get_global_id.");
-  }
-  const bool is_task = range.is_task.value_or(kernel.is_task == Seen::yes);
-  if (is_task && std::ranges::any_of(kernel.facts.id_calls, [](const auto& call) { return !call.empty(); })) {
-    refuse(FindingId::usage, fmt::format("kernel \"{}\" asks for its ids, so it cannot run as a task.", name),
-           "leave out --task (Range::is_task).");
-  }
-  if (is_task && !kernel.rebased) {
-    refuse(FindingId::usage,
-           fmt::format("kernel \"{}\" is to run as a task, which has no ids to find its slice by.", name),
-           "add --rebase (KernelOptions::rebase), so that each slice's arrays start at index 0.");
-  }
-  return is_task;
-}
-
-/// Prefers a side that divides the range, which then needs no launch for its last, partial groups.
-std::uint64_t group_side(std::uint64_t global_items, std::uint64_t most_items, std::uint64_t multiple) {
-  if (global_items <= most_items) return std::max<std::uint64_t>(global_items, 1);
-  for (std::uint64_t side = round_down(most_items, multiple); 4 * side >= most_items; side -= multiple) {
-    if (global_items % side == 0) return side;
-  }
-  return std::bit_floor(most_items);
-}
-
-/// For a kernel that may have any. It depends on the device, the range and the arrays, and never on the
-/// budget.
-plan::Extents default_local_size(const plan::Extents& global, std::uint64_t divided_bytes, DeviceType type,
-                                 const Limits& limits) {
-  constexpr std::uint64_t warp_items = 32;
-  const bool is_cpu = type == DeviceType::cpu;
-  std::uint64_t room_items = is_cpu ? 1024 : 256;
-  // A small range is shared out among the compute units.
-  std::uint64_t least_groups = 4 * limits.compute_units;
-  // A step has several groups for each compute unit. Where each work-item has a long row, the groups must be
-  // small for that step to be a small part of a large array.
-  if (is_cpu && divided_bytes > 32_MiB) least_groups = std::max(least_groups, divided_bytes / 256_KiB);
-  while (room_items > (is_cpu ? 1 : warp_items) &&
-         global[0] * global[1] * global[2] / room_items < least_groups)
-    room_items /= 2;
-  room_items = std::clamp<std::uint64_t>(limits.max_work_group_items, 1, room_items);
-  plan::Extents local{1, 1, 1};
-  for (std::size_t d = 0; d < 3; ++d) {
-    std::uint64_t most_items = std::clamp<std::uint64_t>(limits.max_work_item_sizes.at(d), 1, room_items);
-    // On a GPU, a block of rows shares more cache lines than one long row.
-    if (!is_cpu && d == 0 && global[1] >= 8) most_items = std::min(most_items, warp_items);
-    local.at(d) = group_side(global.at(d), most_items, d > 0 ? 1 : is_cpu ? 8 : warp_items);
-    room_items /= local.at(d);
-  }
-  return local;
-}
-
-}  // namespace
-
 void throw_or_collect(std::optional<Finding> finding, std::vector<Finding>& warnings) {
   if (!finding) return;
   if (finding->severity == Severity::error) refuse(std::move(*finding));
@@ -115,7 +116,7 @@ void throw_or_collect(std::optional<Finding> finding, std::vector<Finding>& warn
 plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& range,
                                 bool windows_use_group_ids, std::vector<Finding>& warnings,
                                 std::uint64_t divided_bytes) {
-  check_form(range);
+  check_range_form(range);
   KernelFacts facts = kernel.facts;
   Limits limits = kernel.engine.device().limits;
   limits.max_work_group_items = kernel.max_group_items;
@@ -138,7 +139,7 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
                           keeps_groups ? rules::PartialGroups::refused : rules::PartialGroups::allowed)) {
     if (finding.id == FindingId::work_dim_mismatch) {
       finding.severity = Severity::error;
-      finding.fix = "give a global size for each dimension that the kernel uses; a size of 1 is fine.";
+      set_fix(finding, "give a global size for each dimension that the kernel uses; a size of 1 is fine.");
     } else if (finding.id == FindingId::local_size_not_dividing && !facts.group_dependence.empty()) {
       finding.message += fmt::format(" It {}, so its last work-group cannot be a smaller one.",
                                      facts.group_dependence.front());
@@ -151,21 +152,21 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
   }
   if (!has_local) throw_or_collect(dependence, warnings);
 
-  plan::LaunchSpec job{.dimensions = range.global.size(),
-                       .may_split_groups = !keeps_groups,
-                       .rebased = kernel.rebased,
-                       .is_task = is_task};
-  std::copy(range.global.begin(), range.global.end(), job.global.begin());
-  std::copy(range.offset.begin(), range.offset.end(), job.offset.begin());
+  plan::LaunchSpec spec{.dimensions = range.global.size(),
+                        .may_split_groups = !keeps_groups,
+                        .rebased = kernel.rebased,
+                        .is_task = is_task};
+  std::copy(range.global.begin(), range.global.end(), spec.global.begin());
+  std::copy(range.offset.begin(), range.offset.end(), spec.offset.begin());
   if (facts.required_local_size) {
-    std::copy(facts.required_local_size->begin(), facts.required_local_size->end(), job.local.begin());
+    std::copy(facts.required_local_size->begin(), facts.required_local_size->end(), spec.local.begin());
   } else if (range.local.empty() || std::count(range.global.begin(), range.global.end(), 0) > 0) {
-    job.local = default_local_size(job.global, kernel.rebased ? 0 : divided_bytes,
-                                   kernel.engine.device().type, limits);
+    spec.local = default_local_size(spec.global, kernel.rebased ? 0 : divided_bytes,
+                                    kernel.engine.device().type, limits);
   } else {
-    std::copy(range.local.begin(), range.local.end(), job.local.begin());
+    std::copy(range.local.begin(), range.local.end(), spec.local.begin());
   }
-  return job;
+  return spec;
 }
 
 }  // namespace clfit::launch

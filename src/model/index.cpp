@@ -20,6 +20,10 @@ using detail::Term;
          "pass the array whole.");
 }
 
+Index index_of(std::int64_t constant, std::vector<Term> terms) {
+  return detail::Internals::make<Index>(detail::TermSum{constant, std::move(terms)});
+}
+
 std::int64_t index_sum(std::int64_t a, std::int64_t b) {
   if (__builtin_add_overflow(a, b, &a)) detail::refuse_large_number();
   return a;
@@ -37,7 +41,7 @@ bool alike(const Term& a, const Term& b) {
 }
 
 void visit_terms(const Index& index, const std::function<void(const Term&)>& visit) {
-  for (const Term& term : index.terms()) {
+  for (const Term& term : terms_of(index)) {
     visit(term);
     if (term.inner) visit_terms(*term.inner, visit);
   }
@@ -45,7 +49,7 @@ void visit_terms(const Index& index, const std::function<void(const Term&)>& vis
 
 std::string describe_index(const Index& index) {
   std::string text;
-  for (const Term& term : index.terms()) {
+  for (const Term& term : terms_of(index)) {
     text += term.factor < 0 ? "-" : text.empty() ? "" : "+";
     if (term.factor != 1 && term.factor != -1)
       text += std::to_string(term.factor).substr(term.factor < 0 ? 1 : 0) + "*";
@@ -65,7 +69,7 @@ std::string describe_index(const Index& index) {
 }
 
 template <class Integer>
-Integer load_entry(const detail::Table& table, std::size_t position) {
+Integer load_entry(const detail::OffsetTable& table, std::size_t position) {
   Integer value;
   std::memcpy(&value, table.data + position * sizeof value, sizeof value);
   return value;
@@ -74,8 +78,8 @@ Integer load_entry(const detail::Table& table, std::size_t position) {
 }  // namespace
 
 Index operator+(const Index& a, const Index& b) {
-  std::vector<Term> terms = a.terms();
-  for (const Term& term : b.terms()) {
+  std::vector<Term> terms = terms_of(a);
+  for (const Term& term : terms_of(b)) {
     const auto twin =
         std::find_if(terms.begin(), terms.end(), [&](const Term& known) { return alike(known, term); });
     if (twin == terms.end()) {
@@ -85,32 +89,33 @@ Index operator+(const Index& a, const Index& b) {
     }
   }
   std::erase_if(terms, [](const Term& term) { return term.factor == 0; });
-  return {index_sum(a.constant(), b.constant()), std::move(terms)};
+  return index_of(index_sum(a.constant(), b.constant()), std::move(terms));
 }
 
 Index operator-(const Index& a, const Index& b) { return a + b * -1; }
 
 Index operator*(const Index& a, const Index& b) {
-  if (!a.terms().empty() && !b.terms().empty()) {
+  if (!terms_of(a).empty() && !terms_of(b).empty()) {
     refuse_index(fmt::format("a window multiplies {} by {}, and neither is a constant.", describe_index(a),
                              describe_index(b)));
   }
-  if (!b.terms().empty()) return b * a;
+  if (!terms_of(b).empty()) return b * a;
   if (b.constant() == 0) return 0;
-  std::vector<Term> terms = a.terms();
+  std::vector<Term> terms = terms_of(a);
   for (Term& term : terms) term.factor = index_product(term.factor, b.constant());
-  return {index_product(a.constant(), b.constant()), std::move(terms)};
+  return index_of(index_product(a.constant(), b.constant()), std::move(terms));
 }
 
 Index operator/(const Index& a, const Index& b) {
   const std::int64_t divisor = b.constant();
-  if (!b.terms().empty() || divisor <= 0) {
+  if (!terms_of(b).empty() || divisor <= 0) {
     refuse_index(
         fmt::format("a window divides by {}, which is not a constant above zero.", describe_index(b)));
   }
   if (divisor == 1) return a;
-  if (a.terms().empty()) return a.constant() / divisor - (a.constant() % divisor < 0 ? 1 : 0);
-  return {0, {{.kind = Term::Kind::quotient, .divisor = divisor, .inner = std::make_shared<Index>(a)}}};
+  if (terms_of(a).empty()) return a.constant() / divisor - (a.constant() % divisor < 0 ? 1 : 0);
+  return index_of(0,
+                  {{.kind = Term::Kind::quotient, .divisor = divisor, .inner = std::make_shared<Index>(a)}});
 }
 
 void detail::refuse_large_number() {
@@ -119,15 +124,11 @@ void detail::refuse_large_number() {
 
 Index detail::table_entry(const Storage& table, TypeKind kind, const Index& position) {
   const std::size_t size = is_integer(kind) ? table.size_bytes / scalar_bytes(kind) : 0;
-  std::vector<Term> terms = table_entry({table.host, size, kind}, position).terms();
-  terms.front().table_owner = table.owner;
-  return {0, std::move(terms)};
-}
-
-Index detail::table_entry(const Table& table, const Index& position) {
-  if (!is_integer(table.kind) || table.size == 0)
-    refuse_index("an offset table must hold integers, at least one.");
-  return {0, {{.kind = Term::Kind::entry, .table = table, .inner = std::make_shared<Index>(position)}}};
+  if (size == 0) refuse_index("an offset table must hold integers, at least one.");
+  return index_of(0, {{.kind = Term::Kind::entry,
+                       .table = {table.host, size, kind},
+                       .inner = std::make_shared<Index>(position),
+                       .table_owner = table.owner}});
 }
 
 std::string name_of(Id id) {
@@ -136,7 +137,7 @@ std::string name_of(Id id) {
 
 bool same_terms(const Index& a, const Index& b) {
   return std::is_permutation(
-      a.terms().begin(), a.terms().end(), b.terms().begin(), b.terms().end(),
+      terms_of(a).begin(), terms_of(a).end(), terms_of(b).begin(), terms_of(b).end(),
       [](const Term& one, const Term& other) { return one.factor == other.factor && alike(one, other); });
 }
 
@@ -170,7 +171,7 @@ bool is_whole(std::span<const Subscript> window) {
                       [](const Subscript& axis) { return axis.begin || axis.end; });
 }
 
-std::int64_t table_value(const detail::Table& table, std::size_t position) {
+std::int64_t table_value(const detail::OffsetTable& table, std::size_t position) {
   switch (table.kind) {
     case TypeKind::i8:
       return load_entry<std::int8_t>(table, position);

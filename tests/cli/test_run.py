@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 from run_support import TINY, Runner, floats, rng
+from support.jobs import TWO_DEVICES
 
 SAXPY = """kernel void saxpy(global const float* x, global float* y, float a) {
   size_t i = get_global_id(0); y[i] += a * x[i]; }"""
@@ -31,7 +32,9 @@ def ints(*shape):
     return rng.integers(-99, 99, shape, dtype=np.int32)
 
 
-@pytest.mark.parametrize("extra", ["", "--transfer copy", "--local 64", "--rebase", "--verify"])
+@pytest.mark.parametrize(
+    "extra", ["", "--transfer copy", "--local 64", "--rebase", "--verify", "--verify --timeout 60"]
+)
 def test_an_update_of_a_prime_size_stays_within_the_limits(run, faulty, extra):
     x, y = floats(10007), floats(10010)
     line = f"--global 10007 --in x[x]=x.npy --in y[x]=y.npy --out y[x]=o.npy --set a=2 {TINY} {extra}"
@@ -148,6 +151,19 @@ def test_a_whole_output_is_merged_with_its_input(run, operation, function):
     )
     function.at(start, values & 7, values)
     assert np.array_equal(run.load(), start) and run.slices > 4
+
+
+def test_the_input_of_a_merged_output_is_folded_in_last(run):
+    source = "kernel void k(volatile global float* o) { for (int i = 0; i < 64; ++i) *o += 1; }"
+    run(source, "--global 1 --in o=s.npy --out o=o.npy --merge o=add", s=np.array([2**24], np.float32))
+    assert run.load() == [2**24 + 64]
+
+
+def test_a_verified_run_stays_on_one_device_and_cannot_resume(run):
+    line = "--global 9000 --in x[x]=x.npy --out y[x]=o.npy --set a=1 --verify"
+    run.refuses("usage", ["--resume"], SAXPY, f"{line} --resume", x=floats(9000))
+    assert "leave --verify out" in run(None, f"{line} --device all", env=TWO_DEVICES).stderr
+    assert np.array_equal(run.load(), run.load("x"))
 
 
 def test_vectors_are_a_last_axis(run):

@@ -54,7 +54,7 @@ def run(clfit, tmp_path):
         ("arg-out-of-range", ["1.5"], f"--kernel scale --global 9 {ARRAYS} --set by=1.5"),
         (
             "arg-type-mismatch",
-            ['"a"', "double"],
+            ['"a"', "double", "at wide.npy"],
             "--kernel copy --global 9 --in a[x]=wide.npy --out o[x]=o.npy",
         ),
         ("arg-address-space", ['"a"'], "--kernel copy --global 9 --set a=1 --out o[x]=o.npy"),
@@ -115,6 +115,9 @@ def run(clfit, tmp_path):
         ),
         ("shape-mismatch", ["--shape o="], "--kernel copy --global 9 --in a[x]=a.npy --out o[x+1]=o.npy"),
         ("bad-window", ['"i"'], "--kernel copy --global 9 --in a[i]=a.npy --out o[x]=o.npy"),
+        ("bad-window", ["brackets"], "--kernel copy --global 9 --in a[x=a.npy --out o[x]=o.npy"),
+        ("bad-window", ["o[x+1]"], "--kernel doubled --global 9 --in o[x]=a.npy --out o[x+1]=o.npy"),
+        ("shape-mismatch", ["9001"], "--kernel doubled --global 9 --in o=a.npy --out o=o.npy --shape o=9001"),
         ("bad-window", ["multiplies"], "--kernel copy --global 9 --in a[x*x]=a.npy --out o[x]=o.npy"),
         ("bad-window", ["periodic"], "--kernel copy --global 9 --in a[x%4]=a.npy --out o[x]=o.npy"),
         ("bad-window", ["uses y"], "--kernel copy --global 9 --in a[y]=a.npy --out o[x]=o.npy"),

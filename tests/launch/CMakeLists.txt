@@ -1,5 +1,6 @@
 clfit_test(launch)
 clfit_test_under_oclgrind(launch "Slicing.*:Strips.*:Structs.*")
+clfit_pytest(launch.old_journals test_old_journals.py LABEL launch)
 
 function(clfit_expect_compile_error mistake message)
   add_test(NAME launch.compile_error.${mistake}
@@ -11,3 +12,4 @@ clfit_expect_compile_error(BITS "pass a contiguous host array")
 clfit_expect_compile_error(NESTED "flatten an array of vectors")
 clfit_expect_compile_error(UNPROVEN "do not show that this array is contiguous")
 clfit_expect_compile_error(LIST "end with its statement")
+clfit_expect_compile_error(CONST_VIEW "an output cannot be const")

@@ -11,6 +11,9 @@ using Array = std::vector<std::vector<float> >;
 #elif defined(LIST)
 using Array = std::initializer_list<float>;
 clfit::Argument pass_temporary() { return clfit::in(Array{1, 2}); }
+#elif defined(CONST_VIEW)
+using Array = clfit::ConstArrayView;
+clfit::Argument pass_as_output(Array& array) { return clfit::out(array); }
 #elif defined(UNPROVEN)
 struct Array {
   [[nodiscard]] float* data() const;

@@ -9,6 +9,7 @@
 #include "base/bytes.hpp"
 #include "clfit/kernel.hpp"
 #include "device/opencl.hpp"
+#include "model/index.hpp"
 #include "support/findings.hpp"
 #include "support/random_floats.hpp"
 
@@ -152,9 +153,9 @@ TEST(HostArrays, StripsAndOffsetTablesKeepTheirTemporaries) {
   const Index position = entry(std::vector<int>{5, 7}, ids::x);
   const Floats same_size(100, -1);
   const std::vector<int> same_table_size{0, 0};
-  const auto* strip = reinterpret_cast<const float*>(strips.storage().at(0).host);
+  const auto* strip = reinterpret_cast<const float*>(detail::Internals::state_of(strips).at(0).host);
   EXPECT_EQ(Floats(strip, strip + 100), numbers);
-  EXPECT_EQ(reinterpret_cast<const int*>(position.terms().at(0).table.data)[1], 7);
+  EXPECT_EQ(reinterpret_cast<const int*>(terms_of(position).at(0).table.data)[1], 7);
 }
 
 TEST(Numbers, OneThatItsParameterCannotHoldIsRefused) {

@@ -44,16 +44,12 @@ void run_unsliced(const Engine& engine, const test::RandomLaunch& launch, std::v
 
 std::vector<Argument> arguments_for(const test::RandomLaunch& launch, std::vector<Words>& arrays,
                                     bool updates) {
-  const auto windowed = [&](const Argument& whole, const test::RandomArray& array) {
-    detail::ArgumentData data = whole.shaped(array.shape()).data();
-    data.window = launch.window(array);
-    return Argument(data);
-  };
   std::vector<Argument> arguments{in(launch.table, launch.table_window()).shaped({launch.table.size()})};
   for (const test::RandomArray& input : launch.inputs)
-    arguments.push_back(windowed(in(arrays[arguments.size()]), input));
+    arguments.push_back(in(arrays[arguments.size()], launch.window(input)).shaped(input.shape()));
   Words& output = arrays[arguments.size()];
-  arguments.push_back(windowed(updates ? inout(output) : out(output), launch.output));
+  const std::vector<Subscript> window = launch.window(launch.output);
+  arguments.push_back((updates ? inout(output, window) : out(output, window)).shaped(launch.output.shape()));
   arguments.push_back(inout(arrays.back()));
   for (std::size_t d = 0; d < 3; ++d)
     arguments.push_back(launch.rebased && d < launch.dimensions ? count(Id{d})

@@ -2,65 +2,31 @@
 #include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
-#include <iostream>
 #include <memory>
 
-#include "base/error.hpp"
-#include "checkpoint/job.hpp"
+#include "clfit/kernel.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/run_arguments.hpp"
-#include "cli/file_names.hpp"
-#include "io/file/whole_file.hpp"
-#include "launch/prepared_launch.hpp"
-#include "launch/range.hpp"
-#include "launch/verify/verification.hpp"
+#include "cli/findings.hpp"
 
 namespace clfit::cli {
 namespace {
-
-std::shared_ptr<detail::KernelState> build_kernel(const RunFlags& flags, const std::string& text,
-                                                  const JobRunner& runner) {
-  const Engine& engine = runner.engine();
-  if (flags.binary) return detail::KernelState::from_binary(engine, text, flags.kernel);
-  try {
-    return detail::KernelState::from_source(
-        engine, text, flags.path, flags.kernel,
-        {flags.defines, flags.include_folders, flags.compiler_flags, flags.rebase});
-  } catch (const Error&) {
-    // No text has so many zero bytes in a row, not even UTF-32.
-    if (text.find(std::string(4, '\0')) == std::string::npos) throw;
-    refuse(FindingId::build_error, flags.path + " is not OpenCL C source: it holds binary data.",
-           "if it is a program binary, add --binary.");
-  }
-}
 
 void run_kernel_file(const RunFlags& flags) {
   const Range range{parse_sizes(flags.global, "--global"), parse_sizes(flags.local, "--local"),
                     parse_sizes(flags.offset, "--offset"), flags.is_task};
   JobRunner runner(flags.job);
-  const std::string text = io::read_file(flags.path);
-  io::protect_input(flags.path);
-  std::shared_ptr<detail::KernelState> built;
-  const auto build = [&] {
-    built = build_kernel(flags, text, runner);
-    if (built->source) protect_source_files(*built->source);
-    // A wrong range is the deeper mistake, so it is reported before the windows and shapes that follow.
-    std::vector<Finding> repeated_later;
-    launch::spec_for_range(*built, range, false, repeated_later);
-    for (std::size_t parameter = 0; parameter < built->facts.parameters.size(); ++parameter)
-      built->device_type(parameter);
-  };
-  build();
-  // The arguments refer to this one, whichever device runs the job.
-  const auto first_built = built;
-  RunArguments arguments(flags, *first_built, range);
-  arguments.open_outputs(runner.outputs());
-  const auto launch = std::make_shared<detail::PreparedLaunch>(built, range, arguments.arguments());
-  runner.warn(launch->warnings());
+  const Kernel kernel =
+      flags.binary
+          ? Kernel::from_binary_file(runner.engine(), flags.path, flags.kernel)
+          : Kernel::from_file(runner.engine(), flags.path, flags.kernel,
+                              {flags.defines, flags.include_folders, flags.compiler_flags, flags.rebase});
+  const Launch launch = bind_flags(kernel, range, flags, runner.outputs());
+  runner.warn(launch.warnings());
   double item_count = 1;
   for (const std::size_t items : range.global) item_count *= static_cast<double>(items);
-  runner.run(make_job(runner.engine(), launch),
-             {fmt::format("{} over {} work-items{}", built->facts.name, fmt::join(range.global, " x "),
+  runner.run(flags.verify ? launch.verifying_job() : launch.job(),
+             {fmt::format("{} over {} work-items{}", kernel.name(), fmt::join(range.global, " x "),
                           flags.verify ? ", windows verified," : ""),
               item_count, "items"});
 }
@@ -123,8 +89,11 @@ void add_run_command(CLI::App& app) {
     try {
       run_kernel_file(*flags);
     } catch (const Error& error) {
-      if (!flags->verify || !launch::is_verification_failure(error)) throw;
-      std::cerr << error.what() << '\n';
+      const Finding& finding = error.finding();
+      const bool is_stray_access =
+          finding.id == FindingId::window_too_narrow || finding.id == FindingId::buffer_overrun;
+      if (!flags->verify || !is_stray_access) throw;
+      print_finding(finding);
       throw CLI::RuntimeError(check_found_error);
     }
   });

@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "clfit/range.hpp"
+#include "clfit/kernel.hpp"
 #include "cli/job.hpp"
-#include "model/kernel_facts.hpp"
 
 namespace clfit::cli {
 
@@ -33,30 +32,32 @@ struct RunFlags {
   JobFlags job;
 };
 
-/// One option's "TARGET=VALUE".
+/// What one option's "NAME[WINDOW]=VALUE" says of its parameter.
 struct Assignment {
-  std::string target;  ///< The parameter, with its window if it has one.
+  std::string window;  ///< It is empty for a whole array.
   std::string value;
 };
 
 struct ParameterFlags {
+  KernelParameter parameter;
+  /// Names the parameter in a message, as the library does.
+  std::string description;
   std::optional<Assignment> input;
   std::optional<Assignment> output;
   std::optional<Assignment> shape;
   std::optional<Assignment> value;
   std::optional<Assignment> scratch;
   std::optional<Assignment> merge;
-  std::optional<ElementType> type;  ///< From "POSITION:TYPE".
+  std::optional<ElementType> type;  ///< It is given as "POSITION:TYPE".
+
+  [[nodiscard]] const ElementType& known_type() const { return type ? *type : parameter.type; }
 };
 
-/// An entry for each parameter. Refuses names that the kernel lacks, and parameters given nothing or too
-/// much.
-std::vector<ParameterFlags> sort_by_parameter(const RunFlags& flags, const KernelFacts& kernel);
+/// Returns an entry for each parameter. Refuses names that the kernel lacks, and parameters given nothing or
+/// too much.
+std::vector<ParameterFlags> sort_by_parameter(const RunFlags& flags, const Kernel& kernel);
 
 /// Reads "640,480"; an empty text gives no sizes. `option` names it in the refusal.
 std::vector<std::size_t> parse_sizes(const std::string& text, const std::string& option);
-
-/// The parts of "1, 2" or "(1, 2)", without blanks.
-std::vector<std::string> split_list(std::string_view text);
 
 }  // namespace clfit::cli

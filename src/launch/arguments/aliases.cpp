@@ -19,14 +19,14 @@ namespace clfit::launch {
 namespace {
 
 /// Whether a window without a halo gives no element to two work-items: each dimension has an axis to itself.
-bool is_exclusive(std::span<const Subscript> window, const plan::LaunchSpec& job) {
-  for (std::size_t d = 0; d < job.dimensions; ++d) {
+bool is_exclusive(std::span<const Subscript> window, const plan::LaunchSpec& spec) {
+  for (std::size_t d = 0; d < spec.dimensions; ++d) {
     const auto follows_id = [&](const Subscript& axis) {
-      if (!axis.begin || !axis.end || axis.begin->terms().size() != 1) return false;
-      const detail::Term& term = axis.begin->terms().front();
+      if (!axis.begin || !axis.end || terms_of(*axis.begin).size() != 1) return false;
+      const detail::Term& term = terms_of(*axis.begin).front();
       return term.kind == detail::Term::Kind::id && term.id == Id{d} && same_terms(*axis.begin, *axis.end);
     };
-    if (job.global[d] > 1 && std::ranges::none_of(window, follows_id)) return false;
+    if (spec.global[d] > 1 && std::ranges::none_of(window, follows_id)) return false;
   }
   return true;
 }
@@ -38,18 +38,18 @@ bool is_shown_elementwise(const BoundLaunch& launch, const detail::KernelState& 
                           std::size_t output) {
   constexpr std::uint64_t most_items = 16'384;
   constexpr std::uint64_t item_steps = 2'000;
-  const plan::LaunchSpec& job = launch.job;
+  const plan::LaunchSpec& spec = launch.spec;
   const std::uint64_t item_count =
-      saturating_multiply(saturating_multiply(job.global[0], job.global[1]), job.global[2]);
+      saturating_multiply(saturating_multiply(spec.global[0], spec.global[1]), spec.global[2]);
   if (!kernel.source || item_count > most_items) return false;
   std::vector<frontend::ArgumentValue> values(kernel.facts.parameters.size());
   for (const FixedValue& value : launch.fixed_values) values[value.parameter].bytes = value.bytes;
-  const frontend::LaunchValues range{job.dimensions, job.global, job.local, job.offset, values};
+  const frontend::LaunchValues range{spec.dimensions, spec.global, spec.local, spec.offset, values};
   frontend::FootprintFinder finder(*kernel.source, kernel.facts.name);
   for (std::uint64_t item = 0; item < item_count; ++item) {
     frontend::ItemBox box;
-    box.first = {item % job.global[0], item / job.global[0] % job.global[1],
-                 item / job.global[0] / job.global[1]};
+    box.first = {item % spec.global[0], item / spec.global[0] % spec.global[1],
+                 item / spec.global[0] / spec.global[1]};
     const frontend::TracedAccesses footprint = finder.sample(range, box, item_steps);
     const frontend::ArrayUse& read = footprint.arrays.at(input);
     const ByteSet& written = footprint.arrays.at(output).writes;
@@ -62,13 +62,11 @@ bool is_shown_elementwise(const BoundLaunch& launch, const detail::KernelState& 
 
 class AliasChecker {
  public:
-  AliasChecker(BoundLaunch& launch, const detail::KernelState& kernel,
-               std::span<const detail::ArgumentData* const> arguments)
-      : launch_(launch), kernel_(kernel), arguments_(arguments) {}
+  AliasChecker(BoundLaunch& launch, const detail::KernelState& kernel) : launch_(launch), kernel_(kernel) {}
 
   void check() {
     for (std::size_t array = 0; array < launch_.sources.size(); ++array) {
-      if (arguments_[launch_.sources[array].parameter] != nullptr) add_operands(array);
+      if (launch_.sources[array].argument != nullptr) add_operands(array);
     }
     exec::check_operands(kernel_.engine, operands_, std::bind_front(&AliasChecker::allow, this));
   }
@@ -82,12 +80,12 @@ class AliasChecker {
   };
 
   [[nodiscard]] const detail::ArgumentData& argument_of(std::size_t array) const {
-    return *arguments_[launch_.sources[array].parameter];
+    return *launch_.sources[array].argument;
   }
 
   void add_operands(std::size_t array) {
     const detail::ArgumentData& argument = argument_of(array);
-    const plan::KernelArray& described = launch_.job.arrays[array];
+    const plan::KernelArray& described = launch_.spec.arrays[array];
     const std::size_t parameter = launch_.sources[array].parameter;
     const std::string what = rules::describe_parameter(kernel_.facts, parameter);
     // A DeviceArray that is passed bare counts as updated, whatever the kernel does with it.
@@ -129,28 +127,29 @@ class AliasChecker {
     if (origins_[other].is_table) return is_same_array && write.use == Use::inout;
 
     throw_or_collect(rules::check_no_halo(kernel_.facts, launch_.sources[reader].parameter,
-                                          launch_.job.arrays[reader].window),
+                                          launch_.spec.arrays[reader].window),
                      launch_.warnings);
-    const bool is_exclusive_to_items = is_exclusive(read.window, launch_.job);
+    const bool is_exclusive_to_items = is_exclusive(read.window, launch_.spec);
     if (!is_same_array || reader == writer || origins_[other].strip != origins_[written].strip ||
         read.kind != write.kind || read.record_elements != write.record_elements || write.merge ||
         !same_window(read.window, write.window))
       return false;
     // Through a whole window, it does not matter how either argument counts its elements.
     const bool is_on_device = input.device != nullptr;
-    if (launch_.job.arrays[reader].shape != launch_.job.arrays[writer].shape &&
+    if (launch_.spec.arrays[reader].shape != launch_.spec.arrays[writer].shape &&
         !(is_on_device && is_whole(read.window)))
       return false;
     // The device has one buffer for both, so neither update is lost.
     if (input.is_written) return is_on_device && read.use == Use::inout && write.use == Use::inout;
 
     // Clearing it as an output would wipe the input, and a slice that ran twice would read its own results.
-    plan::Access& access = launch_.job.arrays[writer].access;
-    launch_.sources[writer].skips_upload |= access == plan::Access::overwrite;
+    plan::Access& access = launch_.spec.arrays[writer].access;
+    launch_.sources[writer].binding.skips_upload |= access == plan::Access::overwrite;
     access = plan::Access::update;
     if (!is_on_device) {
       // The two windows are then separate copies.
-      launch_.sources[reader].in_place_alignment_bytes = launch_.sources[writer].in_place_alignment_bytes = 0;
+      launch_.sources[reader].binding.in_place_alignment_bytes =
+          launch_.sources[writer].binding.in_place_alignment_bytes = 0;
     } else if (!is_exclusive_to_items && !std::ranges::count(launch_.copied_inputs, reader) &&
                !(read.use == Use::inout &&
                  is_shown_elementwise(launch_, kernel_, launch_.sources[reader].parameter,
@@ -162,19 +161,17 @@ class AliasChecker {
 
   BoundLaunch& launch_;
   const detail::KernelState& kernel_;
-  std::span<const detail::ArgumentData* const> arguments_;
   std::vector<exec::Operand> operands_;
   /// Says, for the operand at the same position, which argument it belongs to.
   std::vector<Origin> origins_;
-  /// What the operands' names view. A deque leaves its strings where they are.
+  /// The operands' names point into these strings, which a deque never moves.
   std::deque<std::string> names_;
 };
 
 }  // namespace
 
-void check_aliases(BoundLaunch& launch, const detail::KernelState& kernel,
-                   std::span<const detail::ArgumentData* const> arguments) {
-  AliasChecker(launch, kernel, arguments).check();
+void check_aliases(BoundLaunch& launch, const detail::KernelState& kernel) {
+  AliasChecker(launch, kernel).check();
 }
 
 }  // namespace clfit::launch

@@ -23,7 +23,7 @@ void limit_bytes(plan::KernelArray& array, std::uint64_t bytes, const char* reas
 }
 
 void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& kernel, const Limits& limits) {
-  plan::KernelArray& array = launch.job.arrays[position];
+  plan::KernelArray& array = launch.spec.arrays[position];
   const ArraySource& source = launch.sources[position];
   const Parameter& parameter = kernel.parameters[source.parameter];
   if (!array.on_device && array.access != plan::Access::scratch) {
@@ -38,7 +38,7 @@ void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& k
   }
   const std::uint64_t indexed_bytes =
       parameter.type.size_bytes > 0 ? parameter.type.size_bytes : array.element_bytes;
-  if (source.is_per_step || (launch.job.rebased && !array.on_device && dimensions_used(array.window) != 0)) {
+  if (source.is_per_step || (launch.spec.rebased && !array.on_device && dimensions_used(array.window) != 0)) {
     limit_bytes(array, saturating_multiply(indexed_bytes, std::uint64_t{1} << 31U),
                 "the reach of a rebased kernel's 32-bit indices");
   } else {
@@ -48,17 +48,17 @@ void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& k
 }
 
 /// Windows are clipped to their array, but a kernel that follows a damaged table is not.
-void check_table_entries(const plan::LaunchSpec& job) {
-  if (job.global[0] * job.global[1] * job.global[2] == 0) return;
-  const plan::HullFinder hulls(job);
-  const plan::IdBounds ids(job, job.ids());
-  for (const plan::KernelArray& array : job.arrays) {
+void check_table_entries(const plan::LaunchSpec& spec) {
+  if (spec.global[0] * spec.global[1] * spec.global[2] == 0) return;
+  const plan::HullFinder hulls(spec);
+  const plan::IdBounds ids(spec, spec.ids());
+  for (const plan::KernelArray& array : spec.arrays) {
     for (std::size_t axis = 0; axis < array.window.size(); ++axis) {
       const auto& [begin, end] = array.window[axis];
       if (!begin || !end || same_terms(*begin, *end)) continue;
       for (const Index& bound : {*begin, *end}) {
-        if (bound.constant() != 0 || bound.terms().size() != 1 ||
-            bound.terms()[0].kind != detail::Term::Kind::entry)
+        if (bound.constant() != 0 || terms_of(bound).size() != 1 ||
+            terms_of(bound)[0].kind != detail::Term::Kind::entry)
           continue;
         const plan::Bounds reach = hulls.of(bound, ids);
         if (reach.low >= 0 && static_cast<std::uint64_t>(reach.high) <= array.shape[axis]) continue;
@@ -74,10 +74,11 @@ void check_table_entries(const plan::LaunchSpec& job) {
 }
 
 void mark_tables(BoundLaunch& launch) {
-  for (const plan::KernelArray& array : launch.job.arrays) {
+  for (const plan::KernelArray& array : launch.spec.arrays) {
     for_each_term(array.window, [&](const detail::Term& term) {
       for (ArraySource& source : launch.sources)
-        source.is_offset_table |= term.kind == detail::Term::Kind::entry && source.host == term.table.data;
+        source.is_offset_table |=
+            term.kind == detail::Term::Kind::entry && source.binding.host == term.table.data;
     });
   }
 }
@@ -86,13 +87,13 @@ void rebase_table(BoundLaunch& launch, const plan::KernelArray& array, const det
   bool follows_slices = false;
   for (std::size_t table = 0; table < launch.sources.size(); ++table) {
     ArraySource& source = launch.sources[table];
-    if (source.host != entry.table.data && source.rebased_table != entry.table) continue;
-    const plan::KernelArray& described = launch.job.arrays[table];
+    if (source.binding.host != entry.table.data && source.rebased_table != entry.table) continue;
+    const plan::KernelArray& described = launch.spec.arrays[table];
     const Subscript position(*entry.inner);
     follows_slices = described.access == plan::Access::read &&
                      dimensions_used(described.window) == dimensions_used({&position, 1});
     source.rebased_table = entry.table;
-    source.host = nullptr;
+    source.binding.host = nullptr;
   }
   if (follows_slices) return;
   refuse(FindingId::bad_window,
@@ -103,7 +104,7 @@ void rebase_table(BoundLaunch& launch, const plan::KernelArray& array, const det
 }
 
 void rebase_tables(BoundLaunch& launch) {
-  for (const plan::KernelArray& array : launch.job.arrays) {
+  for (const plan::KernelArray& array : launch.spec.arrays) {
     for (const Subscript& subscript : array.window)
       plan::for_each_offset(subscript,
                             [&](const detail::Term& entry) { rebase_table(launch, array, entry); });
@@ -117,32 +118,32 @@ bool is_counted(const BoundLaunch& launch, std::size_t dimension) {
 }
 
 void find_row_lengths(BoundLaunch& launch, const KernelFacts& kernel) {
-  plan::LaunchSpec& job = launch.job;
-  for (std::size_t d = 0; d < job.dimensions; ++d) {
-    job.is_told_extent[d] = is_counted(launch, d);
+  plan::LaunchSpec& spec = launch.spec;
+  for (std::size_t d = 0; d < spec.dimensions; ++d) {
+    spec.is_told_extent[d] = is_counted(launch, d);
     const bool may_ask =
         !kernel.from_source ||
         (kernel.needs_global_size && (kernel.adapts_to_dimensions || !kernel.size_calls[d].empty()));
-    const plan::KernelArray* array = job.array_with_columns_in(d);
-    if (array == nullptr || job.is_told_extent[d] || may_ask) continue;
-    job.uncuttable[d] = fmt::format(
+    const plan::KernelArray* array = spec.array_with_columns_in(d);
+    if (array == nullptr || spec.is_told_extent[d] || may_ask) continue;
+    spec.uncuttable[d] = fmt::format(
         "that would shorten the rows of {0}, and the kernel does not get their length as count({1})",
         describe_window(array->name, array->window), dimension_names.at(d));
   }
 }
 
 /// The first id along `d` from which on a window lies wholly past the array, if that is within the range.
-std::optional<std::uint64_t> first_id_past(const plan::LaunchSpec& job, const plan::KernelArray& array,
+std::optional<std::uint64_t> first_id_past(const plan::LaunchSpec& spec, const plan::KernelArray& array,
                                            std::size_t d) {
   for (std::size_t axis = 0; axis < array.window.size(); ++axis) {
     const std::optional<Index>& begin = array.window[axis].begin;
-    if (!begin || begin->terms().size() != 1) continue;
-    const detail::Term& term = begin->terms().front();
+    if (!begin || terms_of(*begin).size() != 1) continue;
+    const detail::Term& term = terms_of(*begin).front();
     if (term.kind != detail::Term::Kind::id || term.id.dimension != d || term.factor <= 0) continue;
-    const std::int64_t room = static_cast<std::int64_t>(array.shape[axis]) - begin->constant();
-    std::uint64_t id = divide_up(std::max<std::int64_t>(room, 0), term.factor);
-    if (term.id.of_group) id = saturating_add(saturating_multiply(id, job.local[d]), job.offset[d]);
-    if (id < job.ids()[d].end) return id;
+    const std::int64_t entries_left = static_cast<std::int64_t>(array.shape[axis]) - begin->constant();
+    std::uint64_t id = divide_up(std::max<std::int64_t>(entries_left, 0), term.factor);
+    if (term.id.of_group) id = saturating_add(saturating_multiply(id, spec.local[d]), spec.offset[d]);
+    if (id < spec.ids()[d].end) return id;
   }
   return std::nullopt;
 }
@@ -151,26 +152,26 @@ std::optional<std::uint64_t> first_id_past(const plan::LaunchSpec& job, const pl
 
 std::optional<Finding> check_range_end(const BoundLaunch& launch, const KernelFacts& kernel,
                                        const plan::Plan& plan) {
-  const plan::LaunchSpec& job = launch.job;
-  if (!job.rebased || !launch.lockstep.empty() || plan.step_count() == 0) return std::nullopt;
-  for (std::size_t d = 0; d < job.dimensions; ++d) {
+  const plan::LaunchSpec& spec = launch.spec;
+  if (!spec.rebased || !launch.lockstep.empty() || plan.step_count() == 0) return std::nullopt;
+  for (std::size_t d = 0; d < spec.dimensions; ++d) {
     const bool knows_end = std::ranges::any_of(launch.step_values, [&](const StepValue& value) {
       return value.id.dimension == d && (value.is_start || value.end_id);
     });
     // A constant bound serves a job of one slice, and source is followed to see what guards it.
     const bool may_be_guarded =
-        !is_counted(launch, d) && (kernel.from_source || plan.box(0)[d].size() == job.global[d]);
+        !is_counted(launch, d) && (kernel.from_source || plan.box(0)[d].size() == spec.global[d]);
     if (knows_end || may_be_guarded) continue;
-    for (const plan::KernelArray& array : job.arrays) {
+    for (const plan::KernelArray& array : spec.arrays) {
       const std::optional<std::uint64_t> end_id =
-          array.on_device ? std::nullopt : first_id_past(job, array, d);
+          array.on_device ? std::nullopt : first_id_past(spec, array, d);
       if (!end_id) continue;
       return make_finding(
           FindingId::rebased_range_end, Severity::error,
           fmt::format(
               "the range goes on to {0} = {1}, but {2} is past the array's end from {0} = {3} on, and "
               "the kernel of a rebased slice cannot know that.",
-              dimension_names.at(d), job.ids()[d].end - 1, describe_window(array.name, array.window),
+              dimension_names.at(d), spec.ids()[d].end - 1, describe_window(array.name, array.window),
               *end_id),
           fmt::format(
               "pass the kernel's bound as count({},{}), which leaves those ids out; or pad the array.",
@@ -180,15 +181,14 @@ std::optional<Finding> check_range_end(const BoundLaunch& launch, const KernelFa
   return std::nullopt;
 }
 
-void check_arrays(BoundLaunch& launch, const detail::KernelState& state,
-                  std::span<const detail::ArgumentData* const> arguments) {
+void check_arrays(BoundLaunch& launch, const detail::KernelState& state) {
   const KernelFacts& kernel = state.facts;
   for (std::size_t array = 0; array < launch.sources.size(); ++array)
     check_array(launch, array, kernel, state.engine.device().limits);
-  check_aliases(launch, state, arguments);
-  check_table_entries(launch.job);
+  check_aliases(launch, state);
+  check_table_entries(launch.spec);
   mark_tables(launch);
-  if (launch.job.rebased) {
+  if (launch.spec.rebased) {
     rebase_tables(launch);
     if (launch.lockstep.empty()) find_row_lengths(launch, kernel);
   } else if (!launch.step_values.empty() && launch.lockstep.empty()) {
@@ -196,17 +196,17 @@ void check_arrays(BoundLaunch& launch, const detail::KernelState& state,
            fmt::format(
                "{} is given count() or start() of a slice, but with true ids the kernel sees the whole job.",
                rules::describe_parameter(kernel, launch.step_values.front().parameter)),
-           "pass the whole job's number, or use --rebase.");
+           {"pass the whole job's number, or use {}.", {{Option::rebase}}});
   }
 }
 
 std::optional<Finding> check_row_lengths(const BoundLaunch& launch, const plan::Plan& plan) {
-  const plan::LaunchSpec& job = launch.job;
-  if (!job.rebased || !launch.lockstep.empty() || plan.step_count() == 0) return std::nullopt;
-  for (std::size_t d = 0; d < job.dimensions; ++d) {
-    const plan::KernelArray* array = job.array_with_columns_in(d);
+  const plan::LaunchSpec& spec = launch.spec;
+  if (!spec.rebased || !launch.lockstep.empty() || plan.step_count() == 0) return std::nullopt;
+  for (std::size_t d = 0; d < spec.dimensions; ++d) {
+    const plan::KernelArray* array = spec.array_with_columns_in(d);
     if (array == nullptr || is_counted(launch, d) ||
-        (plan.box(0)[d].size() == job.global[d] && job.offset[d] == 0))
+        (plan.box(0)[d].size() == spec.global[d] && spec.offset[d] == 0))
       continue;
     return make_finding(
         FindingId::rebased_row_length, Severity::warning,

@@ -1,19 +1,16 @@
 // What slicing asks of a launch's arrays, taken together.
 #pragma once
 
-#include <span>
+#include <optional>
 
-#include "clfit/argument.hpp"
 #include "launch/bound_launch.hpp"
 #include "launch/kernel_state.hpp"
 #include "model/kernel_facts.hpp"
 
 namespace clfit::launch {
 
-/// Refuses arrays that would give wrong results, and tells the job which cuts and sizes to avoid. `arguments`
-/// has an entry for each parameter; that of a table of strips is null.
-void check_arrays(BoundLaunch& launch, const detail::KernelState& state,
-                  std::span<const detail::ArgumentData* const> arguments);
+/// Refuses arrays that would give wrong results, and tells the planner which cuts and sizes to avoid.
+void check_arrays(BoundLaunch& launch, const detail::KernelState& state);
 
 /// Warns if a plan gives a rebased kernel shorter rows than its arrays have, with no count() to tell it so.
 std::optional<Finding> check_row_lengths(const BoundLaunch& launch, const plan::Plan& plan);

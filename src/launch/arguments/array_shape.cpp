@@ -19,7 +19,7 @@ std::uint64_t product_of(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), std::uint64_t{1}, saturating_multiply);
 }
 
-/// The dimension of a subscript such as y or y-2:y+3.
+/// Returns the dimension of a subscript such as y or y-2:y+3.
 std::optional<std::size_t> plain_dimension(const Subscript& subscript) {
   for (std::size_t d = 0; d < 3; ++d) {
     if (subscript.begin && subscript.end && same_terms(*subscript.begin, Id{d}) &&
@@ -29,12 +29,13 @@ std::optional<std::size_t> plain_dimension(const Subscript& subscript) {
   return std::nullopt;
 }
 
-/// For an array that came with no shape.
+/// Chooses the axes of an array that was given no shape, or refuses if its window leaves them open.
 Shape inferred_shape(const plan::KernelArray& array, std::uint64_t element_count, bool has_inner_axes,
-                     const plan::LaunchSpec& job, const std::string& what) {
-  Shape of_range = shape_from_range(array.window, job);
+                     const plan::LaunchSpec& spec, const std::string& what) {
+  Shape of_range = shape_from_range(array.window, spec);
   if (!of_range.empty() && product_of(of_range) == element_count) return of_range;
-  // In a range of rows and columns, a[y] on a much longer array surely means row y; but how long is a row?
+  // In a range of rows and columns, a[y] on a much longer array means row y, and nothing tells a row's
+  // length.
   const bool may_have_rows =
       of_range.size() > 1 && element_count / 2 >= of_range.front() && product_of(of_range) > 0;
   if (array.window.size() <= 1 ? !may_have_rows : has_inner_axes) return {element_count};
@@ -42,11 +43,11 @@ Shape inferred_shape(const plan::KernelArray& array, std::uint64_t element_count
          fmt::format(
              "{} has the window {}, but its {} elements are not the range's {}, so its axes are unknown.",
              what, describe_window(array.name, array.window), element_count,
-             job.global[0] * job.global[1] * job.global[2]),
-         "give them, outermost first: .shaped({rows, columns}).");
+             spec.global[0] * spec.global[1] * spec.global[2]),
+         {"give them, outermost first, with {}.", {{Option::shape}}});
 }
 
-/// Numbers for a vector parameter: `per_vector` of them make one element of the kernel's.
+/// Checks an array of numbers for a vector parameter. `per_vector` of them make one of the kernel's elements.
 void check_vector_axis(const plan::KernelArray& array, const Shape& shape, const ElementType& device_type,
                        std::uint64_t per_vector, bool is_shape_given, const std::string& what) {
   const std::uint64_t last_extent = shape.back();
@@ -62,7 +63,8 @@ void check_vector_axis(const plan::KernelArray& array, const Shape& shape, const
                   what, opencl_name(device_type), device_type.size_bytes, per_vector, fmt::join(shape, ", ")),
       device_type.lanes == 3
           ? "pad each vector to four numbers, or take plain numbers in the kernel and use vload3."
-          : fmt::format("reshape it, as with --shape {}=N,{}.", array.name, per_vector));
+          : Fix("reshape it, as with {}.",
+                {{Option::shape, fmt::format("{}=N,{}", array.name, per_vector)}}));
 }
 
 /// A column-major matrix has its columns as its first axis.
@@ -80,10 +82,10 @@ void check_matrix_axes(const Shape& shape, const detail::Storage& storage, const
 
 }  // namespace
 
-Shape shape_from_range(std::span<const Subscript> window, const plan::LaunchSpec& job) {
+Shape shape_from_range(std::span<const Subscript> window, const plan::LaunchSpec& spec) {
   if (is_whole(window)) return {};
   std::vector<std::size_t> unnamed;
-  for (std::size_t d = 0; d < job.dimensions; ++d) {
+  for (std::size_t d = 0; d < spec.dimensions; ++d) {
     if ((dimensions_used(window) >> d & 1U) == 0) unnamed.push_back(d);
   }
   Shape shape;
@@ -96,16 +98,25 @@ Shape shape_from_range(std::span<const Subscript> window, const plan::LaunchSpec
       unnamed.pop_back();
     }
     if (!d) return {};
-    shape.push_back(job.offset.at(*d) + job.global.at(*d));
+    shape.push_back(spec.offset.at(*d) + spec.global.at(*d));
   }
   return shape;
 }
 
+void check_element_count(std::uint64_t element_count, const Shape& shape, const std::string& what) {
+  if (product_of(shape) == element_count) return;
+  refuse(FindingId::shape_mismatch,
+         fmt::format("{} has {} elements, but is given the shape ({}), which holds {}.", what, element_count,
+                     fmt::join(shape, ", "), product_of(shape)),
+         "correct the shape or the array.");
+}
+
 void set_shape(plan::KernelArray& array, const detail::ArgumentData& argument, const ElementType& device_type,
-               const plan::LaunchSpec& job, const std::string& what) {
+               const plan::LaunchSpec& spec, const std::string& what) {
   const std::uint64_t host_bytes = argument.type.size_bytes;
   const std::uint64_t innermost_count = argument.storage.front().size_bytes / host_bytes;
-  array.shape.assign(argument.shape.begin(), argument.shape.end());
+  const std::vector<std::size_t>& given = argument.untyped ? argument.untyped->shape : argument.shape;
+  array.shape.assign(given.begin(), given.end());
   const bool is_shape_given = !array.shape.empty();
   // The shape of an array of arrays counts either the inner arrays, or else all their elements.
   Shape inner_axes(argument.element_shape.begin(), argument.element_shape.end());
@@ -115,16 +126,11 @@ void set_shape(plan::KernelArray& array, const detail::ArgumentData& argument, c
   array.element_bytes = argument.type.kind == TypeKind::record && device_type.kind == TypeKind::record
                             ? device_type.size_bytes
                             : host_bytes;
-  if (is_shape_given && product_of(array.shape) != element_count) {
-    refuse(FindingId::shape_mismatch,
-           fmt::format("{} has {} elements, but is given the shape ({}), which holds {}.", what,
-                       element_count, fmt::join(array.shape, ", "), product_of(array.shape)),
-           "correct the shape or the array.");
-  }
+  if (is_shape_given) check_element_count(element_count, array.shape, what);
   const std::uint64_t per_vector =
       is_number(device_type.kind) ? std::max<std::uint64_t>(device_type.size_bytes / host_bytes, 1) : 1;
   if (!inner_axes.empty()) {
-    if (!is_shape_given) array.shape = inferred_shape(array, element_count, true, job, what);
+    if (!is_shape_given) array.shape = inferred_shape(array, element_count, true, spec, what);
     array.shape.insert(array.shape.end(), inner_axes.begin(), inner_axes.end());
   }
   const bool has_shape = !array.shape.empty();
@@ -133,7 +139,7 @@ void set_shape(plan::KernelArray& array, const detail::ArgumentData& argument, c
                       has_shape, what);
   if (!has_shape) {
     array.element_bytes *= per_vector;
-    array.shape = inferred_shape(array, element_count / per_vector, false, job, what);
+    array.shape = inferred_shape(array, element_count / per_vector, false, spec, what);
   }
   check_matrix_axes(array.shape, argument.storage.front(), what);
   if (array.window.size() > array.shape.size()) {

@@ -11,6 +11,7 @@
 #include "exec/engine_state.hpp"
 #include "launch/arguments/array_checks.hpp"
 #include "launch/arguments/array_shape.hpp"
+#include "launch/arguments/merger.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "launch/arguments/repacking.hpp"
 #include "launch/arguments/strips.hpp"
@@ -24,13 +25,21 @@ namespace clfit::launch {
 namespace {
 
 using detail::ArgumentData;
-using Kind = ArgumentData::Kind;
+using ArgumentKind = ArgumentData::Kind;
 
 plan::Access access_of(const ArgumentData& argument) {
-  if (argument.kind == Kind::replicated) return plan::Access::scratch;
-  constexpr std::array by_use{plan::Access::read, plan::Access::write, plan::Access::overwrite,
-                              plan::Access::update};
-  return by_use.at(static_cast<std::size_t>(argument.use));
+  if (argument.kind == ArgumentKind::replicated) return plan::Access::scratch;
+  switch (argument.use) {
+    case ArgumentData::Use::in:
+      return plan::Access::read;
+    case ArgumentData::Use::out:
+      return plan::Access::write;
+    case ArgumentData::Use::overwrite:
+      return plan::Access::overwrite;
+    case ArgumentData::Use::inout:
+      break;
+  }
+  return plan::Access::update;
 }
 
 Field element_in(const ArgumentData& argument) {
@@ -51,15 +60,16 @@ class ArgumentBinder {
 
   void bind(std::size_t index, const ArgumentData& argument) {
     switch (argument.kind) {
-      case Kind::value:
+      case ArgumentKind::value:
         return bind_value(index, argument);
-      case Kind::count:
-      case Kind::start:
+      case ArgumentKind::count:
+      case ArgumentKind::start:
         return bind_step_value(index, argument);
-      case Kind::local_memory:
+      case ArgumentKind::local_memory:
         return bind_local_memory(index, argument);
       default:
-        return bind_array(index, argument);
+        if (!stands_for_struct(index, argument)) return bind_array(index, argument, argument);
+        return bind_array(index, argument, with_elements_as_structs(argument));
     }
   }
 
@@ -97,7 +107,7 @@ class ArgumentBinder {
     ElementType device = kernel_.device_type(index);
     throw_or_collect(rules::check_no_pointers(facts_, index, device), launch_.warnings);
     throw_or_collect(rules::check_no_pointers(facts_, index, argument.type), launch_.warnings);
-    // A file's structs are repacked, and its raw bytes are meant to be taken as they are.
+    // An untyped array's structs are repacked, and its raw bytes are meant to be taken as they are.
     if (argument.matches_by_name && argument.type.kind == TypeKind::record) return device;
     const ElementType compared =
         argument.matches_by_name ? ElementType{.size_bytes = device.size_bytes} : device;
@@ -125,7 +135,7 @@ class ArgumentBinder {
     const ElementType& type = converts(index, argument.type) ? facts_.parameters[index].type : argument.type;
     check(index, rules::Argument::Kind::value, type);
     launch_.step_values.push_back(
-        {index, type.kind, argument.id, argument.kind == Kind::start, argument.end_id});
+        {index, type.kind, argument.id, argument.kind == ArgumentKind::start, argument.end_id});
   }
 
   void bind_local_memory(std::size_t index, const ArgumentData& argument) {
@@ -146,66 +156,65 @@ class ArgumentBinder {
            argument.type.size_bytes != kernel_.device_type(index).size_bytes;
   }
 
-  void bind_array(std::size_t index, const ArgumentData& argument) {
-    if (stands_for_struct(index, argument)) return bind_array(index, with_elements_as_structs(argument));
+  /// `argument` is `given`, perhaps with another element type. Only `given` outlives the call.
+  void bind_array(std::size_t index, const ArgumentData& given, const ArgumentData& argument) {
     check_declaration(index, rules::Argument::Kind::array, argument);
     const ElementType device = checked_layout(index, argument);
-    plan::KernelArray& array = launch_.job.arrays.emplace_back(
+    plan::KernelArray& array = launch_.spec.arrays.emplace_back(
         plan::KernelArray{.name = facts_.parameters[index].name,
                           .access = access_of(argument),
                           .element_bytes = size_bytes_of(element_in(argument)),
                           .window = argument.window});
     ArraySource& source = launch_.sources.emplace_back(
         ArraySource{.parameter = index,
+                    .argument = &given,
                     .type = device.kind == TypeKind::record ? device : argument.type,
-                    .flags = argument.flags,
-                    .is_zeroed = argument.is_zeroed});
+                    .binding = {.flags = argument.flags}});
     if (argument.merge) merge_copies(array, source, argument);
     if (argument.is_strips()) {
       if (is_number(device.kind)) array.element_bytes = std::max(array.element_bytes, device.size_bytes);
       return bind_strips(launch_, argument, facts_, limits_.alignment_bytes);
     }
-    if (argument.kind == Kind::replicated) return replicate_element(array, source, argument);
+    if (argument.kind == ArgumentKind::replicated) return replicate_element(array, source, given);
 
-    set_shape(array, argument, device, launch_.job, describe(index));
+    set_shape(array, argument, device, launch_.spec, describe(index));
     const detail::Storage& storage = argument.storage.front();
     if (storage.device != nullptr) {
       array.on_device = true;
-      source.resident = cl::Buffer(storage.device, true);
+      source.binding.resident = storage.device;
       return;
     }
     view_host_memory(source, storage.host);
     if (argument.matches_by_name && device.kind == TypeKind::record) repack_elements(source, argument.type);
     const Parameter& parameter = facts_.parameters[index];
-    // The caller's input must survive a kernel that scribbles on it.
+    // An input that the kernel may write to is always copied, so that the caller's array stays as it is.
     if (plan::is_downloaded(array.access) || parameter.writes == Seen::no) {
       const bool knows_loads = parameter.reinterpreted == Seen::no && device.size_bytes > 0;
-      source.in_place_alignment_bytes =
+      source.binding.in_place_alignment_bytes =
           std::gcd(limits_.alignment_bytes, knows_loads ? device.size_bytes : 0);
     }
   }
 
   void merge_copies(plan::KernelArray& array, ArraySource& source, const ArgumentData& argument) const {
-    if (argument.kind != Kind::array || argument.use == ArgumentData::Use::in ||
+    if (argument.kind != ArgumentKind::array || argument.use == ArgumentData::Use::in ||
         argument.storage.front().device != nullptr) {
       refuse(
           FindingId::usage,
           fmt::format("{} is to be merged, but is not an output in host memory.", describe(source.parameter)),
-          "merge only what clfit::out or inout make of a host array.");
+          "merge only an output that is one array in host memory.");
     }
-    source.merger.emplace(*argument.merge, argument.type, describe(source.parameter));
-    source.starts_at_identity = array.access != plan::Access::update;
+    set_merge(source.binding, *argument.merge, argument.type, describe(source.parameter));
     array.access = plan::Access::update;
   }
 
   void repack_elements(ArraySource& source, const ElementType& host_type) const {
     const Repacking repacking(host_type, source.type, describe(source.parameter));
     if (repacking.is_plain_copy()) return;
-    const auto host_at = [host = source.host, host_bytes = host_type.size_bytes,
+    const auto host_at = [host = source.binding.host, host_bytes = host_type.size_bytes,
                           device_bytes = source.type.size_bytes](std::uint64_t offset_bytes) {
       return host + offset_bytes / device_bytes * host_bytes;
     };
-    source.host = nullptr;
+    source.binding.host = nullptr;
     source.read = [=](const Box&, std::uint64_t offset_bytes, std::span<std::byte> to) {
       repacking.to_device(host_at(offset_bytes), to);
     };
@@ -219,18 +228,19 @@ class ArgumentBinder {
   }
 
   void replicate_element(plan::KernelArray& array, ArraySource& source, const ArgumentData& argument) const {
-    const plan::LaunchSpec& job = launch_.job;
-    for (std::size_t d = job.dimensions; d-- > 0;) array.window.emplace_back(Id{d});
-    array.shape = shape_from_range(array.window, job);
-    source.repeated_element = argument.bytes;
+    const plan::LaunchSpec& spec = launch_.spec;
+    for (std::size_t d = spec.dimensions; d-- > 0;) array.window.emplace_back(Id{d});
+    array.shape = shape_from_range(array.window, spec);
+    source.binding.repeated_element = argument.bytes;
     source.read = [element = argument.bytes](const Box&, std::uint64_t, std::span<std::byte> to) {
       repeat_bytes(element, to);
     };
     if (!limits_.shares_host_memory) return;
-    // Here the device's memory is the host's, which the copies are not to fill. A layer of groups is always
-    // allowed.
+    // This device's memory is the host's, and the copies must not use it all up. The limit always allows a
+    // slice
+    // that is one work-group thick.
     const std::uint64_t layer_bytes = saturating_multiply(
-        array.size_bytes() / std::max<std::uint64_t>(array.shape[0], 1), job.local[job.dimensions - 1]);
+        array.size_bytes() / std::max<std::uint64_t>(array.shape[0], 1), spec.local[spec.dimensions - 1]);
     array.max_bytes = std::max(256_MiB, saturating_multiply(layer_bytes, 2));
     array.max_bytes_reason = "the limit on copies in the host's memory";
   }
@@ -242,11 +252,10 @@ class ArgumentBinder {
 };
 
 /// Refuses an id of a dimension that the range lacks. Returns whether any is a group's.
-bool check_ids(std::span<const Argument> arguments, const KernelFacts& kernel, std::size_t dimensions) {
+bool check_ids(std::span<const ArgumentData> arguments, const KernelFacts& kernel, std::size_t dimensions) {
   bool uses_group_ids = false;
   std::size_t index = 0;
-  for (const Argument& given : arguments) {
-    const ArgumentData& argument = given.data();
+  for (const ArgumentData& argument : arguments) {
     const auto check_id = [&](const Id& id) {
       uses_group_ids |= id.of_group;
       if (id.dimension < dimensions) return;
@@ -256,7 +265,7 @@ bool check_ids(std::span<const Argument> arguments, const KernelFacts& kernel, s
                          dimension_names.at(id.dimension), dimensions),
              "give a global size for each dimension, x first.");
     };
-    if (argument.kind == Kind::count || argument.kind == Kind::start) check_id(argument.id);
+    if (argument.kind == ArgumentKind::count || argument.kind == ArgumentKind::start) check_id(argument.id);
     for_each_term(argument.window, [&](const detail::Term& term) {
       if (term.kind == detail::Term::Kind::id) check_id(term.id);
     });
@@ -266,10 +275,9 @@ bool check_ids(std::span<const Argument> arguments, const KernelFacts& kernel, s
 }
 
 /// The size of the host arrays whose first axis follows the ids, so that a slice needs only a part of each.
-std::uint64_t divided_bytes_of(std::span<const Argument> arguments) {
+std::uint64_t divided_bytes_of(std::span<const ArgumentData> arguments) {
   std::uint64_t bytes = 0;
-  for (const Argument& given : arguments) {
-    const ArgumentData& argument = given.data();
+  for (const ArgumentData& argument : arguments) {
     if (argument.window.empty() || dimensions_used(std::span(argument.window).first(1)) == 0) continue;
     for (const detail::Storage& storage : argument.storage)
       bytes += storage.device == nullptr ? storage.size_bytes : 0;
@@ -280,28 +288,26 @@ std::uint64_t divided_bytes_of(std::span<const Argument> arguments) {
 }  // namespace
 
 BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
-                           std::span<const Argument> arguments) {
+                           std::span<const ArgumentData> arguments) {
   BoundLaunch launch;
-  const auto strips_count = std::count_if(arguments.begin(), arguments.end(),
-                                          [](const Argument& given) { return given.data().is_strips(); });
+  const auto strips_count = std::ranges::count_if(arguments, &ArgumentData::is_strips);
   if (auto finding = rules::check_argument_count(kernel.facts, arguments.size() + strips_count)) {
     if (strips_count > 0) finding->message += " Strips count as two: their elements and their table.";
     refuse(std::move(*finding));
   }
   // A kernel that needs another dimension is the deeper mistake, so it is reported before its windows.
-  launch.job = spec_for_range(kernel, range, check_ids(arguments, kernel.facts, 3), launch.warnings,
-                              divided_bytes_of(arguments));
-  check_ids(arguments, kernel.facts, launch.job.dimensions);
+  launch.spec = spec_for_range(kernel, range, check_ids(arguments, kernel.facts, 3), launch.warnings,
+                               divided_bytes_of(arguments));
+  check_ids(arguments, kernel.facts, launch.spec.dimensions);
 
   ArgumentBinder binder(kernel, launch);
-  std::vector<const ArgumentData*> by_parameter(kernel.facts.parameters.size());
-  std::vector<std::uint64_t> local_bytes(by_parameter.size());
+
+  std::vector<std::uint64_t> local_bytes(kernel.facts.parameters.size());
   std::size_t index = 0;
-  for (const Argument& argument : arguments) {
-    binder.bind(index, argument.data());
-    by_parameter[index] = &argument.data();
-    local_bytes[index] = argument.data().local_bytes;
-    index += argument.data().parameter_count();
+  for (const ArgumentData& argument : arguments) {
+    binder.bind(index, argument);
+    local_bytes[index] = argument.local_bytes;
+    index += argument.parameter_count();
   }
   const Limits& limits = kernel.engine.device().limits;
   KernelFacts with_local_parameters = kernel.facts;
@@ -309,7 +315,7 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
     if (local_bytes[index] > 0) with_local_parameters.parameters[index].space = AddressSpace::local;
   }
   throw_or_collect(rules::check_local_memory(with_local_parameters, local_bytes, limits), launch.warnings);
-  check_arrays(launch, kernel, by_parameter);
+  check_arrays(launch, kernel);
   return launch;
 }
 

@@ -8,8 +8,9 @@
 
 namespace clfit::launch {
 
-/// Refuses whatever is wrong with the launch, short of its size. No array is read but offset tables.
+/// Refuses whatever is wrong with the launch, except that it may not fit. The arguments come from
+/// resolve_arguments(). Of their arrays, only offset tables are read.
 BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
-                           std::span<const Argument> arguments);
+                           std::span<const detail::ArgumentData> arguments);
 
 }  // namespace clfit::launch

@@ -13,8 +13,8 @@ namespace clfit::launch {
 
 using Number = std::variant<std::int64_t, std::uint64_t, double>;
 
-/// Calls `visit` with a zero of the kind's C++ type. False, without a call, unless the kind is an integer,
-/// f32 or f64.
+/// Calls `visit` with a zero of the kind's C++ type, if the kind is an integer, f32 or f64. Returns whether
+/// it did.
 template <class Visitor>
 bool with_scalar_type(TypeKind kind, Visitor&& visit) {
   const auto try_type = [&](TypeKind candidate, auto zero) {
@@ -27,10 +27,10 @@ bool with_scalar_type(TypeKind kind, Visitor&& visit) {
          try_type(TypeKind::f32, float{}) || try_type(TypeKind::f64, double{});
 }
 
-/// One integer, f32 or f64, or a bool.
+/// Whether the type is a single integer, f32, f64 or bool.
 bool is_plain_number(const ElementType& type);
 
-/// `kind` is that of a plain number.
+/// `kind` must be that of a type that passes is_plain_number().
 Number load_number(TypeKind kind, const std::byte* bytes);
 
 /// The bytes of `number` as `kind`. A double is rounded, but never to zero or to infinity, and an integer is

@@ -16,7 +16,7 @@ class Repacking {
   /// Fields that only the host has are left alone.
   Repacking(const ElementType& host, const ElementType& device, const std::string& what);
 
-  /// Whether copying the bytes would do.
+  /// Whether the two layouts are the same, so that copying the bytes is enough.
   [[nodiscard]] bool is_plain_copy() const;
 
   /// The spans hold whole structs; `host` points to as many. The device's padding becomes zeros.

@@ -15,36 +15,36 @@
 namespace clfit::launch {
 namespace {
 
-/// Some elements of each strip, laid one after another with each piece on the alignment.
-struct Pieces {
+/// Some elements of each strip, laid one after another, with each strip's starting on the device's alignment.
+struct PackedStrips {
   std::uint64_t element_bytes;
   std::vector<std::byte*> hosts;
-  std::vector<std::uint64_t> bounds;  ///< Each piece's begin and end, in elements.
+  std::vector<std::uint64_t> bounds;  ///< Each strip's begin and end, in elements.
 
-  Pieces(const std::vector<detail::Storage>& storage, const plan::LockstepStrips& strips,
-         std::uint64_t bytes_per_element, const Interval& records)
+  PackedStrips(const std::vector<detail::Storage>& storage, const plan::LockstepStrips& strips,
+               std::uint64_t bytes_per_element, const Interval& records)
       : element_bytes(bytes_per_element) {
     for (std::size_t strip = 0; strip < storage.size(); ++strip) {
-      const Interval piece = strips.piece(strip, records);
+      const Interval part = strips.piece(strip, records);
       const std::uint64_t begin = round_up(element_count(), strips.alignment_elements);
-      hosts.push_back(storage[strip].host + piece.begin * element_bytes);
-      bounds.insert(bounds.end(), {begin, begin + piece.size()});
+      hosts.push_back(storage[strip].host + part.begin * element_bytes);
+      bounds.insert(bounds.end(), {begin, begin + part.size()});
     }
   }
 
   [[nodiscard]] std::uint64_t element_count() const { return bounds.empty() ? 0 : bounds.back(); }
 
-  /// Calls visit(host bytes, their offset from `bytes.begin`) for what each piece has within `bytes`.
+  /// Calls visit(host bytes, their offset from `bytes.begin`) for what each strip has within `bytes`.
   template <class Visitor>
   void for_each_within(const Interval& bytes, Visitor visit) const {
     const std::size_t first_bound =
         std::upper_bound(bounds.begin(), bounds.end(), bytes.begin / element_bytes) - bounds.begin();
-    for (std::size_t piece = first_bound / 2;
-         piece < hosts.size() && bounds[2 * piece] * element_bytes < bytes.end; ++piece) {
-      const std::uint64_t start = bounds[2 * piece] * element_bytes;
+    for (std::size_t strip = first_bound / 2;
+         strip < hosts.size() && bounds[2 * strip] * element_bytes < bytes.end; ++strip) {
+      const std::uint64_t start = bounds[2 * strip] * element_bytes;
       const Interval part{std::max(start, bytes.begin),
-                          std::min(bounds[2 * piece + 1] * element_bytes, bytes.end)};
-      visit(std::span(hosts[piece] + (part.begin - start), part.size()), part.begin - bytes.begin);
+                          std::min(bounds[2 * strip + 1] * element_bytes, bytes.end)};
+      visit(std::span(hosts[strip] + (part.begin - start), part.size()), part.begin - bytes.begin);
     }
   }
 
@@ -58,10 +58,10 @@ struct Pieces {
     std::fill(filled, to.end(), std::byte{0});
   }
 
-  void write(std::uint64_t offset_bytes, std::span<const std::byte> from) const {
+  void write(std::uint64_t offset_bytes, std::span<const std::byte> from, const exec::Store& store) const {
     for_each_within({offset_bytes, offset_bytes + from.size()},
                     [&](std::span<std::byte> host, std::uint64_t at) {
-                      std::copy_n(from.subspan(at).begin(), host.size(), host.begin());
+                      if (!host.empty()) store(host.data(), from.subspan(at, host.size()));
                     });
   }
 
@@ -119,7 +119,7 @@ plan::LockstepStrips measure_strips(const detail::ArgumentData& strips, std::uin
 
 void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const KernelFacts& kernel,
                  std::uint64_t alignment_bytes) {
-  plan::KernelArray& data = launch.job.arrays.back();
+  plan::KernelArray& data = launch.spec.arrays.back();
   ArraySource& data_source = launch.sources.back();
   const std::string what = rules::describe_parameter(kernel, data_source.parameter);
   const bool is_lockstep = strips.kind == detail::ArgumentData::Kind::lockstep;
@@ -132,8 +132,8 @@ void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const 
   plan::LockstepStrips measured = measure_strips(strips, element_bytes, what);
   measured.data_array = launch.sources.size() - 1;
   measured.alignment_elements = alignment_bytes / std::gcd(alignment_bytes, element_bytes);
-  const auto whole = std::make_shared<const Pieces>(strips.storage, measured, element_bytes,
-                                                    Interval{0, unlimited / measured.record_elements});
+  const auto whole = std::make_shared<const PackedStrips>(strips.storage, measured, element_bytes,
+                                                          Interval{0, unlimited / measured.record_elements});
   data.shape = {whole->element_count()};
 
   const std::size_t table_parameter = data_source.parameter + 1;
@@ -141,11 +141,12 @@ void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const 
   plan::KernelArray table{.name = kernel.parameters[table_parameter].name,
                           .element_bytes = scalar_bytes(kind),
                           .shape = {strips.storage.size(), 2}};
-  ArraySource table_source{.parameter = table_parameter, .type = numeric_type(kind), .flags = strips.flags};
+  ArraySource table_source{
+      .parameter = table_parameter, .type = numeric_type(kind), .binding = {.flags = strips.flags}};
   table_source.is_offset_table = true;
   const std::uint64_t largest_entry =
       unlimited >> (64 - 8 * scalar_bytes(kind) + (is_signed_integer(kind) ? 1 : 0));
-  if (is_lockstep || launch.job.rebased) {
+  if (is_lockstep || launch.spec.rebased) {
     data.max_bytes = saturating_multiply(largest_entry, element_bytes);
     data.max_bytes_reason = fmt::format("the reach of a table of {}", opencl_name(table_source.type));
   } else if (whole->element_count() > largest_entry) {
@@ -153,20 +154,21 @@ void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const 
            fmt::format("the strips have {} elements in all, but their table, {}, is declared {}.",
                        whole->element_count(), rules::describe_parameter(kernel, table_parameter),
                        rules::declaration_of(kernel.parameters[table_parameter])),
-           "declare the table as ulong, or use rebased mode, in which each slice's table starts at zero.");
+           {"declare the table as ulong, or use {}, with which each slice's table starts at zero.",
+            {{Option::rebase}}});
   }
 
   if (is_lockstep) {
-    const auto pieces_of = [storage = strips.storage, measured, element_bytes](const Box& box) {
-      return Pieces(storage, measured, element_bytes, box[0]);
+    const auto packed_for = [storage = strips.storage, measured, element_bytes](const Box& box) {
+      return PackedStrips(storage, measured, element_bytes, box[0]);
     };
     data_source.read = [=](const Box& box, std::uint64_t, std::span<std::byte> to) {
-      pieces_of(box).read(0, to);
+      packed_for(box).read(0, to);
     };
     data_source.write = [=](const Box& box, std::uint64_t, std::span<const std::byte> from,
-                            const exec::Store&) { pieces_of(box).write(0, from); };
+                            const exec::Store& store) { packed_for(box).write(0, from, store); };
     table_source.read = [=](const Box& box, std::uint64_t, std::span<std::byte> to) {
-      pieces_of(box).read_table(kind, 0, to);
+      packed_for(box).read_table(kind, 0, to);
     };
     data_source.is_per_step = table_source.is_per_step = true;
     launch.lockstep.push_back(std::move(measured));
@@ -175,7 +177,7 @@ void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const 
       whole->read(offset_bytes, to);
     };
     data_source.write = [=](const Box&, std::uint64_t offset_bytes, std::span<const std::byte> from,
-                            const exec::Store&) { whole->write(offset_bytes, from); };
+                            const exec::Store& store) { whole->write(offset_bytes, from, store); };
     table_source.read = [=](const Box&, std::uint64_t offset_bytes, std::span<std::byte> to) {
       whole->read_table(kind, offset_bytes, to);
     };
@@ -186,10 +188,10 @@ void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const 
       Subscript& elements = data.window.emplace_back();
       if (chosen.begin) elements.begin = entry(whole->bounds, *chosen.begin * 2);
       if (chosen.end) elements.end = entry(whole->bounds, *chosen.end * 2 - 1);
-      if (launch.job.rebased) table_source.rebased_table = entry(whole->bounds, 0).terms().front().table;
+      if (launch.spec.rebased) table_source.rebased_table = terms_of(entry(whole->bounds, 0)).front().table;
     }
   }
-  launch.job.arrays.push_back(std::move(table));
+  launch.spec.arrays.push_back(std::move(table));
   launch.sources.push_back(std::move(table_source));
 }
 

@@ -15,9 +15,9 @@ class GuardedHostBuffer {
   GuardedHostBuffer& operator=(const GuardedHostBuffer&) = delete;
   ~GuardedHostBuffer();
 
-  /// Page-aligned, and at least as large as asked.
+  /// The bytes for the window and its margins. They are page-aligned, and at least as many as were asked for.
   [[nodiscard]] std::span<std::byte> near() const { return near_; }
-  /// The block that is repeated; empty if the reach is zero.
+  /// The block that all the other addresses lead to. It is empty if `reach_bytes` is zero.
   [[nodiscard]] std::span<std::byte> far() const { return far_; }
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,63 +25,66 @@ struct StrayWrite {
   bool is_within_array = true;
 };
 
-struct TrialOutcome {
-  /// For each array that the kernel may write: its window afterwards, with any gaps as zeros.
+struct RunOutcome {
+  /// It has the window of each array that the kernel may write, as the run left it, with any gaps as zeros.
   std::vector<std::vector<std::byte>> windows;
   std::optional<StrayWrite> stray_write;
 };
 
-/// The caller holds the engine's mutex for as long as this lives.
+/// Whether anything is laid around the array's windows. Device arrays and whole inputs have no margins, and
+/// the executor handles them as in any launch.
+bool has_margins(const BoundLaunch& launch, std::size_t array);
+
+/// It works within the executor's launch of a step, and moves the windows that have margins itself.
 class MarginRun {
  public:
-  /// `plan` has room for these margins, and must outlive this.
+  /// `plan` was made for these margins. It and `launch` must outlive this object.
   MarginRun(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t margin_bytes);
-  MarginRun(const MarginRun&) = delete;
-  MarginRun& operator=(const MarginRun&) = delete;
-  ~MarginRun();
 
-  /// Whether anything is laid around the array: not for device arrays, or inputs that are passed whole.
-  [[nodiscard]] bool has_margins(std::size_t array) const { return arrays_[array].shadow != nullptr; }
   /// Whether the kernel gets the array's window as a sub-buffer, with the margins outside it.
   [[nodiscard]] bool needs_sub_buffer(std::size_t array) const {
-    return has_margins(array) && !launch_.can_skip_margin(array, margin_bytes_);
+    return arrays_[array].guarded && !launch_.kernels().can_skip_margin(array, margin_bytes_);
   }
 
-  /// Steps are taken in order, and each ends with finish_step.
-  void start_step(std::size_t step);
-  /// Every run starts from the same data. `surroundings` has an entry for each array.
-  TrialOutcome run(std::span<const MarginFill> surroundings);
+  /// Steps are taken in order, and each ends with finish_step(). `buffers` and `launcher` are the executor's
+  /// for
+  /// the step, and are used until then.
+  void start_step(std::size_t step, std::span<const cl_mem> buffers, exec::Launcher& launcher);
+  /// Every run starts from the same data. `fill` has an entry for each array.
+  RunOutcome run(std::span<const MarginFill> fill);
   /// Makes `outcome` the step's result.
-  void finish_step(TrialOutcome outcome);
-
-  /// Of all runs together.
-  [[nodiscard]] const Report& report() const { return report_; }
+  void finish_step(RunOutcome outcome);
 
  private:
   struct ArrayState {
-    std::unique_ptr<GuardedHostBuffer> shadow;
-    std::vector<std::byte> start;  ///< The window, before the step.
-    std::vector<std::byte> laid;   ///< The shadow's near and far bytes, before the run.
+    std::unique_ptr<GuardedHostBuffer> guarded;
+    std::vector<std::byte> start;  ///< What the window held before the step.
+    std::vector<std::byte> laid;   ///< What the guarded near and far bytes held before the run.
     bool is_written = false;
-    memory::ContentId content = 0;
   };
 
-  /// The near bytes of the shadow that stand for elements of the array.
+  /// Returns those of the guarded near bytes that stand for elements of the array.
   [[nodiscard]] Interval bytes_within_array(std::size_t array) const;
-  void lay_out(std::size_t array, const MarginFill& surroundings);
+  void lay_out(std::size_t array, const MarginFill& fill);
+  /// Returns a buffer with the array's window and margins.
+  memory::SharedBuffer upload(std::size_t array);
+  void download(std::size_t array, const memory::Buffer& buffer);
   void execute();
-  void collect(std::size_t array, TrialOutcome& outcome);
-  void copy_device_array(std::size_t array, std::span<std::byte> host, bool to_device) const;
+  void collect(std::size_t array, RunOutcome& outcome);
+  /// Copies between `host` and the start of `buffer`, and waits for that.
+  void transfer(TraceSpan::Lane lane, std::size_t array, cl_mem buffer, std::span<std::byte> host) const;
+  void use_host(const std::function<void()>& use) const { launcher_->source().use_host(use, false); }
   [[nodiscard]] const plan::Window& window_of(std::size_t array) const { return plan_.windows(step_)[array]; }
 
   DeviceLaunch& launch_;
   const std::vector<ArraySource>& sources_;
-  detail::DeviceState& engine_;
+  detail::DeviceState& device_;
   const plan::Plan& plan_;
   std::uint64_t margin_bytes_;
   std::size_t step_ = 0;
   std::vector<ArrayState> arrays_;
-  Report report_;
+  std::span<const cl_mem> buffers_;
+  exec::Launcher* launcher_ = nullptr;
 };
 
 }  // namespace clfit::launch

@@ -12,7 +12,7 @@
 namespace clfit::launch {
 namespace {
 
-constexpr double huge_real = 1e30;
+constexpr double huge_float = 1e30;
 
 template <class Scalar>
 Scalar scalar_at(std::span<const std::byte> bytes, std::size_t offset_bytes) {
@@ -26,7 +26,7 @@ Scalar poison_scalar(Poison poison, std::span<const std::byte> window) {
   using Limit = std::numeric_limits<Scalar>;
   if constexpr (!Limit::is_integer) {
     return poison == Poison::invalid ? Limit::quiet_NaN()
-                                     : static_cast<Scalar>(poison == Poison::high ? huge_real : -huge_real);
+                                     : static_cast<Scalar>(poison == Poison::high ? huge_float : -huge_float);
   } else {
     Scalar value = poison == Poison::low ? 0 : 1;
     for (std::size_t at = 0; at < window.size() && poison != Poison::invalid; at += sizeof value) {
@@ -73,7 +73,7 @@ bool shows_poison(const ElementType& type, std::span<const std::byte> truth,
   bool shows = false;
   with_scalar_type(part_kind(type.kind), [&]<class Scalar>(Scalar) {
     const auto is_ordinary = [](Scalar value) {
-      return std::abs(static_cast<double>(value)) < huge_real * 1e-10;
+      return std::abs(static_cast<double>(value)) < huge_float * 1e-10;
     };
     for (std::size_t at = 0; at < truth.size() && !shows; at += sizeof(Scalar)) {
       shows = is_ordinary(scalar_at<Scalar>(truth, at)) && !is_ordinary(scalar_at<Scalar>(result, at));

@@ -10,16 +10,17 @@
 
 namespace clfit::launch {
 
-/// No one value would do: a maximum passes over NaN and over low numbers, and a minimum over high ones.
+/// Each step is tried with several values, since a maximum passes over NaN and over low numbers, and a
+/// minimum over high ones.
 enum class Poison { none, invalid, high, low, past_high };
 inline constexpr std::array poisons{Poison::invalid, Poison::high, Poison::low};
 
-/// One element of `type`. Integers may be indices, so they stay within the range of those in `window`;
-/// past_high, which is for integers only, is one above it.
+/// Returns one element of `type`. Integers may be indices, so they stay within the range of those in
+/// `window`; past_high, which is for integers only, is one above it.
 std::vector<std::byte> poison_element(const ElementType& type, Poison poison,
                                       std::span<const std::byte> window);
 
-/// Whether `result` holds a NaN or a huge real where `truth` does not.
+/// Whether `result` holds a NaN or a huge float where `truth` does not.
 bool shows_poison(const ElementType& type, std::span<const std::byte> truth,
                   std::span<const std::byte> result);
 

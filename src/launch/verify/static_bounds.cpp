@@ -17,23 +17,24 @@
 namespace clfit::launch {
 namespace {
 
-/// Some tenths of a millisecond at most.
+/// Following so many steps takes some tenths of a millisecond.
 constexpr std::uint64_t most_followed_steps = 20'000;
 
-/// For the usual causes other than a missing halo.
-std::string narrow_window_hint(const plan::LaunchSpec& job, const plan::KernelArray& array) {
-  if (job.rebased) return " In rebased mode, pass bounds and row lengths as count(x) of the slice.";
+/// Returns a further sentence for the fix, if the window has one of the usual faults other than a missing
+/// halo.
+Fix narrow_window_hint(const plan::LaunchSpec& spec, const plan::KernelArray& array) {
+  if (spec.rebased) return " In rebased mode, pass bounds and row lengths as count(x) of the slice.";
   if (array.window.size() != 1) return {};
   const unsigned used = dimensions_used(array.window);
   if (array.shape.size() > 1 && array.window[0].end) {
-    const plan::Bounds end = plan::HullFinder(job).of(*array.window[0].end, plan::IdBounds(job, job.ids()));
+    const plan::Bounds end =
+        plan::HullFinder(spec).of(*array.window[0].end, plan::IdBounds(spec, spec.ids()));
     if (end.high / 2 < static_cast<std::int64_t>(array.shape[0])) return {};
-    return fmt::format(
-        " Its subscript counts the rows of the shape ({}); to count elements, reshape it, as with --shape "
-        "{}={}.",
-        fmt::join(array.shape, ", "), array.name, array.size_bytes() / array.element_bytes);
+    return fmt::format(" Its subscript counts the rows of the shape ({}); ", fmt::join(array.shape, ", ")) +
+           Fix("to count elements, reshape it, as with {}.",
+               {{Option::shape, fmt::format("{}={}", array.name, array.size_bytes() / array.element_bytes)}});
   }
-  if (used == (1U << job.dimensions) - 1) return {};
+  if (used == (1U << spec.dimensions) - 1) return {};
   return " It has one axis, so its subscript counts elements; to count rows, give it a shape.";
 }
 
@@ -69,13 +70,14 @@ std::string describe_slice(const plan::Plan& plan, std::size_t step) {
 
 Finding narrow_window(const KernelFacts& kernel, const BoundLaunch& launch, std::size_t array,
                       const std::string& slice, std::string_view verb) {
-  const plan::KernelArray& described = launch.job.arrays[array];
+  const plan::KernelArray& described = launch.spec.arrays[array];
   return make_finding(FindingId::window_too_narrow, Severity::error,
                       fmt::format("{} {} {} outside its window, {}.", slice, verb,
                                   rules::describe_parameter(kernel, launch.sources[array].parameter),
                                   describe_window(described.name, described.window)),
-                      fmt::format("widen the window to all that a work-item {}, or pass \"{}\" whole.{}",
-                                  verb, described.name, narrow_window_hint(launch.job, described)));
+                      fmt::format("widen the window to all that a work-item {}, or pass \"{}\" whole.", verb,
+                                  described.name) +
+                          narrow_window_hint(launch.spec, described));
 }
 
 StaticBoundsCheck::StaticBoundsCheck(const detail::KernelState& kernel, const BoundLaunch& launch)
@@ -88,10 +90,10 @@ StaticBoundsCheck::StaticBoundsCheck(const detail::KernelState& kernel, const Bo
   }
   for (std::size_t array = 0; array < launch.sources.size(); ++array) {
     const ArraySource& source = launch.sources[array];
-    size_bytes_[source.parameter] = launch.job.arrays[array].size_bytes();
+    size_bytes_[source.parameter] = launch.spec.arrays[array].size_bytes();
     // Other arrays may be filled between binding and running.
-    if (source.is_offset_table && source.host != nullptr && !launch.job.rebased)
-      values_[source.parameter].bytes = {source.host, *size_bytes_[source.parameter]};
+    if (source.is_offset_table && source.binding.host != nullptr && !launch.spec.rebased)
+      values_[source.parameter].bytes = {source.binding.host, *size_bytes_[source.parameter]};
   }
 }
 
@@ -106,10 +108,10 @@ frontend::TracedAccesses StaticBoundsCheck::follow(const Box& ids, const Box& la
       arguments[value.parameter].bytes = step_bytes.emplace_back(number_as(value.kind, number, {}));
   }
   frontend::LaunchValues values{
-      .dimensions = launch_.job.dimensions, .local = launch_.job.local, .arguments = arguments};
+      .dimensions = launch_.spec.dimensions, .local = launch_.spec.local, .arguments = arguments};
   frontend::ItemBox part;
   for (std::size_t d = 0; d < 3; ++d) {
-    values.offset.at(d) = launch_.job.rebased ? 0 : launched.at(d).begin;
+    values.offset.at(d) = launch_.spec.rebased ? 0 : launched.at(d).begin;
     values.global.at(d) = launched.at(d).size();
     part.first.at(d) = ids.at(d).begin - launched.at(d).begin;
     part.count.at(d) = ids.at(d).size();
@@ -119,15 +121,15 @@ frontend::TracedAccesses StaticBoundsCheck::follow(const Box& ids, const Box& la
 
 frontend::TracedAccesses StaticBoundsCheck::follow_step(const plan::Plan& plan, std::size_t step) {
   const Box& ids = plan.box(step);
-  if (!launch_.job.rebased) return follow(ids, launch_.job.ids());
+  if (!launch_.spec.rebased) return follow(ids, launch_.spec.ids());
   frontend::TracedAccesses footprint = follow(ids, ids);
   for (std::size_t array = 0; array < launch_.sources.size(); ++array) {
     frontend::ArrayUse& use = footprint.arrays.at(launch_.sources[array].parameter);
-    if (!use.highest || launch_.job.arrays[array].on_device) continue;
+    if (!use.highest || launch_.spec.arrays[array].on_device) continue;
     const plan::Window& window = plan.windows(step)[array];
     // A window that was clipped to nothing lies past the array's end.
     const auto start_bytes = static_cast<std::int64_t>(window.region.size_bytes() == 0
-                                                           ? launch_.job.arrays[array].size_bytes()
+                                                           ? launch_.spec.arrays[array].size_bytes()
                                                            : window.region.offset_bytes - window.lead_bytes);
     for (auto* extreme : {&use.lowest, &use.highest, &use.lowest_write, &use.highest_write}) {
       std::optional<frontend::Touch>& touch = *extreme;
@@ -144,9 +146,10 @@ void StaticBoundsCheck::check(const plan::Plan& plan, std::vector<Finding>& warn
   if (!finder_) return;
   const std::size_t last = plan.step_count() - 1;
   const frontend::TracedAccesses of_last = follow_step(plan, last);
-  const bool is_rebased = launch_.job.rebased;
+  const bool is_rebased = launch_.spec.rebased;
   throw_or_collect(
-      check_ends(is_rebased || last == 0 ? of_last : follow(launch_.job.ids(), launch_.job.ids())), warnings);
+      check_ends(is_rebased || last == 0 ? of_last : follow(launch_.spec.ids(), launch_.spec.ids())),
+      warnings);
   for (const std::size_t step : std::set<std::size_t>{0, last / 2, last})
     throw_or_collect(check_windows(plan, step, step == last ? of_last : follow_step(plan, step)), warnings);
   if (is_rebased && last > 0) throw_or_collect(check_whole_arrays(plan.box(last), of_last), warnings);
@@ -162,7 +165,7 @@ std::optional<Finding> StaticBoundsCheck::check_ends(const frontend::TracedAcces
     const std::optional<frontend::Touch> stray = size_bytes ? worst_stray(use, *size_bytes) : std::nullopt;
     if (!stray) continue;
     const frontend::Touch& touch = *stray;
-    if (!is_own && !launch_.job.rebased) {
+    if (!is_own && !launch_.spec.rebased) {
       if (auto wrapped = rules::check_index_wraps(facts_, index, *size_bytes, touch.begin)) {
         wrapped->where = finder_->where(touch);
         return wrapped;
@@ -182,10 +185,10 @@ std::optional<Finding> StaticBoundsCheck::check_ends(const frontend::TracedAcces
         fmt::format("{} has {} bytes, but work-item ({}) {} bytes {} to {} of it.",
                     is_own ? fmt::format("the local array \"{}\"", use.local_name)
                            : rules::describe_parameter(facts_, index),
-                    *size_bytes, fmt::join(std::span(touch.item).first(launch_.job.dimensions), ", "),
+                    *size_bytes, fmt::join(std::span(touch.item).first(launch_.spec.dimensions), ", "),
                     touch.is_write ? "writes" : "reads", touch.begin, touch.end),
         is_local ? "give it more bytes, or use a smaller local size."
-        : launch_.job.rebased
+        : launch_.spec.rebased
             ? "shrink the range to the array, or enlarge that; and pass bounds and row lengths as "
               "count(x) of the slice."
             : "check the index in the kernel, shrink the range, or enlarge the array.",
@@ -203,9 +206,9 @@ std::optional<Finding> StaticBoundsCheck::check_windows(const plan::Plan& plan, 
   for (std::size_t array = 0; array < launch_.sources.size(); ++array) {
     const std::size_t parameter = launch_.sources[array].parameter;
     const frontend::ArrayUse& use = footprint.arrays.at(parameter);
-    if (!use.highest || launch_.job.arrays[array].on_device) continue;
+    if (!use.highest || launch_.spec.arrays[array].on_device) continue;
     const Region& region = plan.windows(step)[array].region;
-    const Interval window = launch_.job.rebased
+    const Interval window = launch_.spec.rebased
                                 ? Interval{region.offset_bytes, region.offset_bytes + region.size_bytes()}
                                 : region.span();
     for (const frontend::Touch& touch : {*use.lowest, *use.highest}) {
@@ -223,16 +226,16 @@ std::optional<Finding> StaticBoundsCheck::check_windows(const plan::Plan& plan, 
 
 std::optional<Finding> StaticBoundsCheck::check_whole_arrays(const Box& ids,
                                                              const frontend::TracedAccesses& as_slice) {
-  const frontend::TracedAccesses in_one_launch = follow(ids, launch_.job.ids());
+  const frontend::TracedAccesses in_one_launch = follow(ids, launch_.spec.ids());
   // Samples that were cut short may differ for that reason alone.
   if (std::max(as_slice.steps, in_one_launch.steps) >= most_followed_steps) return std::nullopt;
   for (std::size_t array = 0; array < launch_.sources.size(); ++array) {
-    const plan::KernelArray& described = launch_.job.arrays[array];
+    const plan::KernelArray& described = launch_.spec.arrays[array];
     const std::size_t parameter = launch_.sources[array].parameter;
     const auto& got = as_slice.arrays.at(parameter).lowest;
     const auto& meant = in_one_launch.arrays.at(parameter).lowest;
     if (!is_whole(described.window) || !got || !meant || got->begin == meant->begin) continue;
-    // A written one may be room that each slice uses anew.
+    // An array that is written may be scratch memory that each slice uses anew, so that is only a warning.
     return make_finding(
         FindingId::rebased_whole_array,
         as_slice.arrays[parameter].writes.empty() ? Severity::error : Severity::warning,

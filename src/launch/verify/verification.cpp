@@ -5,15 +5,15 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "checkpoint/job.hpp"
 #include "device/transfer.hpp"
-#include "exec/callbacks.hpp"
 #include "exec/engine_state.hpp"
-#include "exec/report_builder.hpp"
 #include "launch/verify/margin_run.hpp"
 #include "launch/verify/static_bounds.hpp"
 #include "rules/arguments.hpp"
@@ -61,44 +61,42 @@ class Verifier {
   Verifier(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t margin_bytes)
       : launch_(launch),
         plan_(plan),
-        trial_(launch, plan, margin_bytes),
-        reach_(launch.kernel(), launch.bound()),
+        margins_(launch, plan, margin_bytes),
+        bounds_(launch.kernel(), launch.bound()),
         array_count_(plan.arrays().size()) {
     refuse_if_blind();
   }
 
-  void verify_step(std::size_t step) {
+  void verify_step(std::size_t step, std::span<const cl_mem> buffers, exec::Launcher& launcher) {
     step_ = step;
-    if (auto finding = reach_.check_windows(plan_, step))
-      throw Error(std::move(*finding), Error::Stage::running);
-    trial_.start_step(step);
+    std::optional<Finding> stray;
+    // Following work-items through the source reads the caller's offset tables.
+    launcher.source().use_host([&] { stray = bounds_.check_windows(plan_, step); }, false);
+    if (stray) throw Error(std::move(*stray), Error::Stage::running);
+    margins_.start_step(step, buffers, launcher);
     truth_ = run(everywhere(Poison::none));
     for (const Poison poison : poisons) {
       if (changes_results(everywhere(poison))) find_culprit(poison);
     }
-    trial_.finish_step(std::move(truth_));
-  }
-
-  [[nodiscard]] Report report() const {
-    Report report = trial_.report();
-    if (repeats_itself_) return report;
-    report.warnings.push_back(make_finding(
+    margins_.finish_step(std::move(truth_));
+    if (repeats_itself_) return;
+    launcher.source().warn(make_finding(
         FindingId::verify_incomplete, Severity::warning,
         fmt::format(
             "kernel \"{}\" gives different results from run to run, so a read outside a window shows only "
-            "if it carries a NaN or a huge number into an output of reals.",
+            "if it carries a NaN or a huge number into an output of floats.",
             launch_.kernel().facts.name),
         "this is expected of atomics whose order matters; otherwise look for a race or an uninitialised "
         "variable."));
-    return report;
   }
 
  private:
-  using Layout = std::vector<MarginFill>;
+  /// It says what surrounds each array.
+  using Fills = std::vector<MarginFill>;
 
   void refuse_if_blind() const {
     std::size_t array = 0;
-    while (array < array_count_ && !trial_.needs_sub_buffer(array)) ++array;
+    while (array < array_count_ && !margins_.needs_sub_buffer(array)) ++array;
     detail::DeviceState& engine = device_state(launch_.kernel().engine);
     if (array == array_count_ || strays_reach_parent(engine)) return;
     refuse(FindingId::usage,
@@ -106,22 +104,23 @@ class Verifier {
                "{} hides accesses outside a sub-buffer, so it cannot verify the window of {}.",
                engine.device.info.name,
                rules::describe_parameter(launch_.kernel().facts, launch_.bound().sources[array].parameter)),
-           launch_.bound().job.rebased
-               ? "verify the kernel from source without --rebase, or on another device, such as a CPU."
+           launch_.bound().spec.rebased
+               ? Fix("verify the kernel from source without {}, or on another device, such as a CPU.",
+                     {{Option::rebase}})
                : "verify the kernel on another device, such as a CPU.");
   }
 
-  [[nodiscard]] Layout everywhere(Poison poison) const { return Layout(array_count_, {poison}); }
+  [[nodiscard]] Fills everywhere(Poison poison) const { return Fills(array_count_, {poison}); }
 
-  TrialOutcome run(const Layout& layout) {
-    TrialOutcome outcome = trial_.run(layout);
+  RunOutcome run(const Fills& fills) {
+    RunOutcome outcome = margins_.run(fills);
     if (outcome.stray_write)
       fail_at(outcome.stray_write->array, "writes", outcome.stray_write->is_within_array);
     return outcome;
   }
 
-  bool changes_results(const Layout& layout) {
-    const TrialOutcome outcome = run(layout);
+  bool changes_results(const Fills& fills) {
+    const RunOutcome outcome = run(fills);
     for (std::size_t array = 0; array < array_count_; ++array) {
       const std::vector<std::byte>& truth = truth_.windows[array];
       if (truth.empty() || std::memcmp(truth.data(), outcome.windows[array].data(), truth.size()) == 0)
@@ -132,15 +131,15 @@ class Verifier {
     return false;
   }
 
-  /// Results may also differ by chance, so the layout takes turns with the true data until chance is ruled
+  /// Results may also differ by chance, so these fills take turns with the true data until chance is ruled
   /// out.
-  bool surely_changes_results(const Layout& layout) {
+  bool surely_changes_results(const Fills& fills) {
     constexpr int rounds = 8;
     for (int round = 0; round < rounds; ++round) {
-      if (!changes_results(layout)) return false;
+      if (!changes_results(fills)) return false;
       if (repeats_itself_ && changes_results(everywhere(Poison::none))) repeats_itself_ = false;
     }
-    return changes_results(layout);
+    return changes_results(fills);
   }
 
   void find_culprit(Poison poison) {
@@ -150,18 +149,18 @@ class Verifier {
     }
     // Two stray reads may show only together, so poison is taken away for as long as the results still
     // change.
-    Layout layout = everywhere(poison);
+    Fills fills = everywhere(poison);
     std::size_t culprit = 0;
     for (std::size_t array = array_count_; array-- > 0;) {
-      layout[array].poison = Poison::none;
-      if (!trial_.has_margins(array) || changes_results(layout)) continue;
-      layout[array].poison = poison;
+      fills[array].poison = Poison::none;
+      if (!has_margins(launch_.bound(), array) || changes_results(fills)) continue;
+      fills[array].poison = poison;
       culprit = array;
     }
-    layout[culprit].only_within_array = true;
-    const bool is_whole_array =
-        plan_.windows(step_)[culprit].region.size_bytes() == launch_.bound().job.arrays[culprit].size_bytes();
-    fail_at(culprit, "reads", !is_whole_array && changes_results(layout));
+    fills[culprit].only_within_array = true;
+    const bool is_whole_array = plan_.windows(step_)[culprit].region.size_bytes() ==
+                                launch_.bound().spec.arrays[culprit].size_bytes();
+    fail_at(culprit, "reads", !is_whole_array && changes_results(fills));
   }
 
   [[noreturn]] void fail_at(std::size_t array, std::string_view verb, bool is_within_array) const {
@@ -172,76 +171,94 @@ class Verifier {
     fail(FindingId::buffer_overrun,
          fmt::format("{} {} past an end of {}, whose shape is ({}).", slice, verb,
                      rules::describe_parameter(facts, bound.sources[array].parameter),
-                     fmt::join(bound.job.arrays[array].shape, ", ")),
+                     fmt::join(bound.spec.arrays[array].shape, ", ")),
          "check the indices in the kernel, shrink the range, or enlarge the array.");
   }
 
   DeviceLaunch& launch_;
   const plan::Plan& plan_;
-  MarginRun trial_;
-  StaticBoundsCheck reach_;
+  MarginRun margins_;
+  StaticBoundsCheck bounds_;
   std::size_t array_count_;
   std::size_t step_ = 0;
-  TrialOutcome truth_;
+  RunOutcome truth_;
   bool repeats_itself_ = true;
 };
 
-/// Margins as wide as the arrays, if they take only a small part of the limits and of the time.
-std::uint64_t generous_margin_bytes(const plan::LaunchSpec& job, const plan::Budget& budget) {
+/// Margins are as wide as the arrays, as long as they take only a small part of the limits and of the time.
+std::uint64_t generous_margin_bytes(const plan::LaunchSpec& spec, const plan::Budget& budget) {
   std::uint64_t bytes = 0;
-  for (const plan::KernelArray& array : job.arrays) bytes = std::max(bytes, array.size_bytes());
-  for (const plan::KernelArray& array : job.arrays) {
+  for (const plan::KernelArray& array : spec.arrays) bytes = std::max(bytes, array.size_bytes());
+  for (const plan::KernelArray& array : spec.arrays) {
     bytes = std::min({bytes, 4_MiB, array.max_bytes / 8, budget.max_alloc_bytes / 8,
-                      budget.free_bytes() / 16 / job.arrays.size()});
+                      budget.free_bytes() / 16 / spec.arrays.size()});
   }
   return budget.padded(std::max<std::uint64_t>(bytes, 1));
 }
 
-}  // namespace
+/// A plan with margins. The verifier is made only if the plan runs.
+struct VerifiedPlan {
+  plan::Plan plan;
+  std::uint64_t margin_bytes = 0;
+  std::unique_ptr<Verifier> verifier;
+};
 
-VerifiedPlan plan_verified(const DeviceLaunch& launch) {
-  const plan::Budget& budget = device_state(launch.kernel().engine).budget;
+VerifiedPlan plan_with_margins(const DeviceLaunch& launch, const plan::Budget& budget) {
   try {
-    const std::uint64_t margin_bytes = generous_margin_bytes(launch.bound().job, budget);
+    const std::uint64_t margin_bytes = generous_margin_bytes(launch.bound().spec, budget);
     return {launch.make_plan(margin_bytes), margin_bytes};
   } catch (const Error&) {
     return {launch.make_plan(budget.alignment_bytes), budget.alignment_bytes};
   }
 }
 
-Report run_verified(DeviceLaunch& launch) {
-  detail::DeviceState& engine = device_state(launch.kernel().engine);
-  const std::lock_guard lock(engine.mutex);
-  const auto [plan, margin_bytes] = plan_verified(launch);
+class Verification : public detail::LaunchJob {
+ public:
+  using LaunchJob::LaunchJob;
 
-  const auto start = std::chrono::steady_clock::now();
-  Verifier verifier(launch, plan, margin_bytes);
-  launch.start_outputs();
-  for (std::size_t slice = 0; slice < plan.slices().size(); ++slice) {
-    const Interval steps = plan.slices()[slice].steps;
-    for (std::size_t step = steps.begin; step < steps.end; ++step) verifier.verify_step(step);
-    exec::check_not_stopped({engine.options.stop}, Error::Stage::running);
-    exec::report_progress(engine, {.on_progress = engine.options.on_progress}, slice + 1,
-                          plan.slices().size());
-  }
-  std::vector<Output> written;
-  for (std::size_t step = 0; step < plan.step_count(); ++step) {
-    for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
-      if (!plan.inherits(step, array)) written.push_back({array, {}, plan.windows(step)[array].region});
+  /// The job is one piece, so every request gets the whole plan.
+  exec::PlannedJob plan(const Engine& device, const plan::Request& /*request*/) override {
+    DeviceLaunch& launch = prepared().on_first_device();
+    const auto verified =
+        std::make_shared<VerifiedPlan>(plan_with_margins(launch, device_state(device).budget));
+    verified->plan.cut_only_at_need();
+    exec::PlannedJob planned = launch.planned_job({verified, &verified->plan});
+    planned.unsplittable_reason = "it is being verified";
+    for (std::size_t array = 0; array < planned.bindings.size(); ++array) {
+      if (has_margins(launch.bound(), array)) planned.bindings[array] = {.is_moved_by_launch = true};
     }
+    planned.build = [&launch, verified](Report&) {
+      launch.kernels().build(verified->plan);
+      verified->verifier = std::make_unique<Verifier>(launch, verified->plan, verified->margin_bytes);
+    };
+    planned.launch_step = [verified](std::size_t step, std::span<const cl_mem> buffers,
+                                     exec::Launcher& launcher) {
+      verified->verifier->verify_step(step, buffers, launcher);
+    };
+    return planned;
   }
-  launch.clear_unreached_outputs(written);
-  Report report = verifier.report();
-  report.slices = plan.slices().size();
-  report.devices = {{engine.device.info.name, report.slices}};
-  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  exec::sum_up_time(report);
-  return report;
-}
 
-bool is_verification_failure(const Error& error) {
-  return error.finding().id == FindingId::window_too_narrow ||
-         error.finding().id == FindingId::buffer_overrun;
+  void begin(const exec::JobContext& context) override {
+    if (context.coordinator) {
+      refuse(FindingId::usage, "a verified run can be neither resumed nor shared among processes.",
+             {"verify a smaller job in one process, without {}.", {{Option::resume}}});
+    }
+    LaunchJob::begin(context);
+  }
+};
+
+}  // namespace
+
+Job verifying_job(const std::shared_ptr<detail::PreparedLaunch>& prepared) {
+  // A stray access is no fault of the device, so no other device may take the job over.
+  auto alone = std::make_shared<detail::EngineState>(engine_state(prepared->engine()));
+  if (!std::exchange(alone->peers, {}).empty()) {
+    alone->warnings.push_back(make_finding(FindingId::stays_on_one_device, Severity::warning,
+                                           "the job stays on one device, since it is being verified.",
+                                           {"leave {} out once the windows are right.", {{Option::verify}}}));
+  }
+  return make_job(detail::Internals::make<Engine>(std::move(alone)),
+                  std::make_shared<Verification>(prepared));
 }
 
 }  // namespace clfit::launch

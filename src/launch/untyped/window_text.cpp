@@ -1,4 +1,4 @@
-#include "launch/arguments/window_text.hpp"
+#include "launch/untyped/window_text.hpp"
 
 #include <fmt/format.h>
 
@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "base/error.hpp"
+#include "launch/untyped/array_views.hpp"
 #include "model/index.hpp"
 
 namespace clfit::launch {
@@ -14,7 +15,7 @@ namespace {
 
 int depth_of(const Index& index) {
   int depth = 0;
-  for (const detail::Term& term : index.terms()) {
+  for (const detail::Term& term : terms_of(index)) {
     if (term.inner) depth = std::max(depth, 1 + depth_of(*term.inner));
   }
   return depth;
@@ -59,13 +60,13 @@ class WindowParser {
     if (next_is("%")) refuse_here("a window cannot be periodic", "pass the array whole.");
     refuse_here(fmt::format("expected \"{}\"", token), notation);
   }
-  [[noreturn]] void refuse_here(const std::string& cause, const std::string& fix) const {
+  [[noreturn]] void refuse_here(const std::string& cause, const Fix& fix) const {
     refuse(FindingId::bad_window,
            fmt::format("in the window {}, at character {}: {}.", text_, at_ + 1, cause), fix);
   }
 
   void refuse_if_negative(const Index& bound) const {
-    if (!bound.terms().empty() || bound.constant() >= 0) return;
+    if (!terms_of(bound).empty() || bound.constant() >= 0) return;
     refuse_here(
         fmt::format("{} lies before the array, since negative positions do not wrap", bound.constant()),
         "count from the start of the axis, or leave the bound out.");
@@ -148,11 +149,12 @@ class WindowParser {
       if (table == names_.tables.end()) {
         at_ = name_at;
         refuse_here(fmt::format("\"{}\" is not an input with one axis of integers", name),
-                    "pass the offset table with --in, as ptr[x:x+2].");
+                    {"pass the offset table with {}, with the window x:x+2.", {{Option::input}}});
       }
       const Index position = sum();
       expect("]");
-      return within_depth(detail::table_entry(table->second, position));
+      const ConstArrayView& entries = table->second;
+      return within_depth(detail::table_entry(storage_of_view(entries), entries.type.kind, position));
     }
     for (std::size_t d = 0; d < 3; ++d) {
       if (name.back() == dimension_names.at(d) && (name.size() == 1 || (name.size() == 2 && name[0] == 'g')))
@@ -163,7 +165,8 @@ class WindowParser {
     at_ = name_at;
     refuse_here(
         fmt::format("\"{}\" is neither an id nor a fixed whole number", name),
-        "use x, y, z, gx, gy, gz, a parameter that --set gives a whole number, or such a macro from -D.");
+        {"use x, y, z, gx, gy, gz, a parameter that {} gives a whole number, or such a macro from {}.",
+         {{Option::value}, {Option::defines}}});
   }
 
   std::string_view text_;

@@ -1,4 +1,4 @@
-#include "cli/commands/run_values.hpp"
+#include "launch/untyped/value_text.hpp"
 
 #include <fmt/format.h>
 
@@ -10,15 +10,16 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/commands/run_flags.hpp"
+#include "clfit/files.hpp"
 #include "io/entry.hpp"
 #include "io/read_options.hpp"
+#include "launch/arguments/numbers.hpp"
 #include "model/index.hpp"
 
-namespace clfit::cli {
+namespace clfit::launch {
 namespace {
 
-/// All of `text` but for any of the letters in `suffixes`.
+/// Reads `text` as a number, after which only letters from `suffixes` may follow.
 template <class Value, class... Base>
 std::optional<Value> read_all(std::string_view text, std::string_view suffixes, Base... base) {
   Value value{};
@@ -28,17 +29,48 @@ std::optional<Value> read_all(std::string_view text, std::string_view suffixes, 
   return is_all ? std::optional(value) : std::nullopt;
 }
 
+/// Spells a number as C writes it, or true or false, in decimal and without its suffix: "0x10u" gives "16".
+/// Text that is no number stays no number.
+std::string plain_number(std::string_view text) {
+  std::string lower = lower_case(trimmed(text));
+  if (lower == "true" || lower == "false") return lower == "true" ? "1" : "0";
+  const std::string sign = lower.substr(0, lower.find_first_of("+-") == 0 ? 1 : 0);
+  if (const std::string_view digits = std::string_view(lower).substr(sign.size()); digits.starts_with("0x")) {
+    const auto magnitude = read_all<std::uint64_t>(digits.substr(2), "ul", 16);
+    return magnitude ? sign + std::to_string(*magnitude) : lower;
+  }
+  const std::size_t last = lower.find_last_of("0123456789.");
+  if (last == std::string::npos || lower.find_first_not_of("fhlu", last + 1) != std::string::npos)
+    return lower;
+  return lower.substr(0, last + 1);
+}
+
+/// Splits "1, 2" or "(1, 2)" at its commas.
+std::vector<std::string> lanes_in(std::string_view text) {
+  text = trimmed(text);
+  if (text.size() >= 2 && text.front() == '(' && text.back() == ')') text = text.substr(1, text.size() - 2);
+  std::vector<std::string> lanes;
+  while (!trimmed(text).empty()) {
+    const std::size_t comma = text.find(',');
+    lanes.emplace_back(trimmed(text.substr(0, comma)));
+    text.remove_prefix(comma == std::string_view::npos ? text.size() : comma + 1);
+  }
+  return lanes;
+}
+
 std::optional<detail::ArgumentData> parse_step_value(std::string text) {
+  using Kind = detail::ArgumentData::Kind;
   std::erase(text, ' ');
   for (std::size_t d = 0; d < 3; ++d) {
     for (const Id id : {Id{d, false}, Id{d, true}}) {
       const std::string name = name_of(id);
-      if (text == fmt::format("count({})", name)) return count(id).data();
-      if (text == fmt::format("start({})", name)) return start(id).data();
+      if (text == fmt::format("count({})", name)) return detail::ArgumentData{.kind = Kind::count, .id = id};
+      if (text == fmt::format("start({})", name)) return detail::ArgumentData{.kind = Kind::start, .id = id};
       const std::string head = fmt::format("count({},", name);
       if (!text.starts_with(head) || !text.ends_with(')')) continue;
       const std::string digits = text.substr(head.size(), text.size() - head.size() - 1);
-      if (const auto end_id = read_all<std::uint64_t>(digits, "")) return count(id, *end_id).data();
+      if (const auto end_id = read_all<std::uint64_t>(digits, ""))
+        return detail::ArgumentData{.kind = Kind::count, .id = id, .end_id = end_id};
     }
   }
   return std::nullopt;
@@ -55,7 +87,7 @@ std::optional<detail::ArgumentData> parse_step_value(std::string text) {
   std::string fix = fault == io::NumberFault::too_small       ? "pass 0 if that is meant"
                     : fault == io::NumberFault::whole_changes ? "end it in .0 to have it rounded"
                                                               : "pass a smaller number";
-  launch::with_scalar_type(type.kind, [&]<class Scalar>(Scalar) {
+  with_scalar_type(type.kind, [&]<class Scalar>(Scalar) {
     using Limits = std::numeric_limits<Scalar>;
     if (Limits::is_integer || fault == io::NumberFault::too_large)
       fix = fmt::format("pass a {} from {} to {}", Limits::is_integer ? "whole number" : "number",
@@ -76,30 +108,15 @@ std::vector<std::byte> lane_bytes(const std::string& word, const ElementType& ty
   return io::with_parsed_type(type.kind, [&]<class Value>(Value value) {
     if (const auto fault = io::parse_number(plain_number(word), {type.kind}, value))
       refuse_number(*fault, word, type, what);
-    const io::Array parsed{
-        numeric_type(io::value_kind<Value>), {}, false, reinterpret_cast<const std::byte*>(&value)};
-    const io::Array lane = io::converted(parsed, type.kind, what);
-    return std::vector(lane.data, lane.data + lane.size_bytes());
+    const ConstArrayView lane = converted({&value, numeric_type(io::value_kind<Value>)}, type.kind, what);
+    const auto* bytes = static_cast<const std::byte*>(lane.data);
+    return std::vector(bytes, bytes + lane.size_bytes());
   });
 }
 
 }  // namespace
 
-std::string plain_number(std::string_view text) {
-  std::string lower = lower_case(trimmed(text));
-  if (lower == "true" || lower == "false") return lower == "true" ? "1" : "0";
-  const std::string sign = lower.substr(0, lower.find_first_of("+-") == 0 ? 1 : 0);
-  if (const std::string_view digits = std::string_view(lower).substr(sign.size()); digits.starts_with("0x")) {
-    const auto magnitude = read_all<std::uint64_t>(digits.substr(2), "ul", 16);
-    return magnitude ? sign + std::to_string(*magnitude) : lower;
-  }
-  const std::size_t last = lower.find_last_of("0123456789.");
-  if (last == std::string::npos || lower.find_first_not_of("fhlu", last + 1) != std::string::npos)
-    return lower;
-  return lower.substr(0, last + 1);
-}
-
-std::optional<launch::Number> parse_macro_number(std::string_view text) {
+std::optional<std::int64_t> parse_macro_number(std::string_view text) {
   const std::string lower = lower_case(trimmed(text));
   const std::size_t first_digit = lower.find_first_not_of("+-");
   if (first_digit <= 1 && lower[first_digit] == '0') {
@@ -120,7 +137,7 @@ detail::ArgumentData parse_value(const std::string& text, const ElementType& typ
     refuse(FindingId::usage, fmt::format("{} is given \"{}\", which is no count of a slice.", what, text),
            "write count(x), or count(x,2000) to leave out the ids from 2000 on.");
   }
-  const std::vector<std::string> lanes = split_list(text);
+  const std::vector<std::string> lanes = lanes_in(text);
   if (lanes.size() != 1 && lanes.size() != type.lanes) {
     refuse(FindingId::arg_type_mismatch,
            fmt::format("{} has type {}, but is given {} in \"{}\".", what, opencl_name(type),
@@ -137,4 +154,4 @@ detail::ArgumentData parse_value(const std::string& text, const ElementType& typ
   return value;
 }
 
-}  // namespace clfit::cli
+}  // namespace clfit::launch

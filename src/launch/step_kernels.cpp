@@ -1,0 +1,164 @@
+#include "launch/step_kernels.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/status_name.hpp"
+#include "device/banks.hpp"
+#include "launch/arguments/numbers.hpp"
+#include "launch/range.hpp"
+#include "rules/arguments.hpp"
+#include "rules/launch.hpp"
+#include "rules/slicing.hpp"
+
+namespace clfit::launch {
+
+StepKernels::StepKernels(const detail::KernelState& kernel, BoundLaunch& launch)
+    : kernel_(kernel), device_(device_state(kernel.engine)), bound_(launch) {
+  for (std::size_t array = 0; array < bound_.sources.size(); ++array) {
+    const ArraySource& source = bound_.sources[array];
+    if (source.binding.resident == nullptr && !bound_.spec.rebased && !source.is_per_step) add_bias(array);
+  }
+  throw_or_collect(rules::check_parameter_space(kernel_.facts, device_.device.info.limits,
+                                                biased_arrays_.size() * sizeof(cl_long)),
+                   bound_.warnings);
+}
+
+std::uint64_t StepKernels::pointee_bytes(std::size_t array) const {
+  const ArraySource& source = bound_.sources[array];
+  const ElementType& declared = kernel_.facts.parameters[source.parameter].type;
+  if (declared.kind == TypeKind::opaque) return 1;
+  return std::max<std::uint64_t>((declared.kind == TypeKind::record ? source.type : declared).size_bytes, 1);
+}
+
+void StepKernels::add_bias(std::size_t array) {
+  const std::size_t parameter = bound_.sources[array].parameter;
+  plan::KernelArray& described = bound_.spec.arrays[array];
+  const Limits& limits = device_.device.info.limits;
+  throw_or_collect(rules::check_address_width(kernel_.facts, parameter, described.size_bytes(), limits),
+                   bound_.warnings);
+  biased_arrays_.push_back(array);
+  const std::uint64_t element_bytes = pointee_bytes(array);
+  if (limits.alignment_bytes % element_bytes == 0) return;
+  // The device's alignment matters only to a kernel that reads the elements as another type.
+  described.start_multiple_bytes = kernel_.facts.parameters[parameter].reinterpreted == Seen::no
+                                       ? element_bytes
+                                       : std::lcm(element_bytes, limits.alignment_bytes);
+}
+
+bool StepKernels::can_skip_margin(std::size_t array, std::uint64_t margin_bytes) const {
+  return std::ranges::count(biased_arrays_, array) > 0 && margin_bytes % pointee_bytes(array) == 0;
+}
+
+std::function<void(cl_mem)> StepKernels::placer_of(std::size_t array) {
+  if (!device_.device.quirks.banks_follow_arguments) return {};
+  return [this, array](cl_mem buffer) {
+    set_argument(kernel_for({}), bound_.sources[array].parameter, sizeof(cl_mem), &buffer);
+    device::make_resident(device_.device, buffer);
+  };
+}
+
+void StepKernels::build(const plan::Plan& plan) {
+  if (plan.step_count() == 0) return;
+  for (const PlacedGrid& placed : grids_of(plan, 0)) kernel_for(placed.id_base);
+}
+
+bool StepKernels::prepare_direct(const plan::Plan& plan) {
+  std::vector<cl_mem> device_arrays;
+  for (const ArraySource& source : bound_.sources) {
+    if (source.binding.resident != nullptr) device_arrays.push_back(source.binding.resident);
+  }
+  if (device_arrays.size() != bound_.sources.size() || plan.step_count() != 1) return false;
+  direct_launches_.clear();
+  for (const auto& [grid, id_base] : grids_of(plan, 0)) {
+    const cl::Kernel& built = kernel_for(id_base);
+    set_step_arguments(built, plan, 0, device_arrays, {});
+    direct_launches_.emplace_back(&built, grid);
+  }
+  has_direct_values_ = true;
+  return true;
+}
+
+cl::Event StepKernels::enqueue_direct(const plan::Plan& plan) {
+  if (!has_direct_values_) prepare_direct(plan);
+  cl::Event event;
+  for (const auto& [built, grid] : direct_launches_)
+    event = exec::enqueue_kernel(device_.device, *built, kernel_.facts.name, grid);
+  return event;
+}
+
+const cl::Kernel& StepKernels::kernel_for(const plan::Extents& id_base) {
+  if (const auto known = kernels_.find(id_base); known != kernels_.end()) return known->second;
+  const plan::LaunchSpec& spec = bound_.spec;
+  cl::Program program = kernel_.program;
+  if (!spec.rebased) {
+    std::vector<std::size_t> parameters;
+    parameters.reserve(biased_arrays_.size());
+    for (const std::size_t array : biased_arrays_) parameters.push_back(bound_.sources[array].parameter);
+    const frontend::WholeLaunch whole{spec.dimensions, spec.global, spec.local, spec.offset, id_base};
+    program = device_.programs.from_source(kernel_.source->sliced_text(kernel_.facts.name, parameters, whole),
+                                           kernel_.compiler_flags);
+  }
+  cl::Kernel built = device::make_kernel(program, kernel_.facts.name);
+  for (const FixedValue& value : bound_.fixed_values) {
+    set_argument(built, value.parameter, value.size_bytes,
+                 value.bytes.empty() ? nullptr : value.bytes.data());
+  }
+  return kernels_[id_base] = std::move(built);
+}
+
+std::vector<PlacedGrid> StepKernels::grids_of(const plan::Plan& plan, std::size_t step) const {
+  const bool needs_one_grid =
+      bound_.spec.rebased && (!kernel_.facts.from_source || kernel_.facts.needs_global_size);
+  return grids_for(bound_.spec, bound_.ids_of(plan.box(step)), needs_one_grid);
+}
+
+void StepKernels::set_argument(const cl::Kernel& kernel, std::size_t parameter, std::size_t size_bytes,
+                               const void* value) const {
+  const cl_int status = clSetKernelArg(kernel(), static_cast<cl_uint>(parameter), size_bytes, value);
+  if (status == CL_SUCCESS) return;
+  constexpr std::array wrong_arguments{CL_INVALID_ARG_INDEX,  CL_INVALID_ARG_VALUE, CL_INVALID_ARG_SIZE,
+                                       CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER,   CL_INVALID_VALUE};
+  if (std::ranges::find(wrong_arguments, status) == wrong_arguments.end())
+    device::fail_call(status, "set " + rules::describe_parameter(kernel_.facts, parameter));
+  refuse(status == CL_INVALID_ARG_SIZE ? FindingId::arg_size_mismatch : FindingId::arg_type_mismatch,
+         fmt::format("the runtime does not accept these {} bytes for {}: {}.", size_bytes,
+                     rules::describe_parameter(kernel_.facts, parameter), describe_status(status)),
+         "where a binary does not tell its parameters' types, pass each value in exactly the type that the "
+         "kernel declares.");
+}
+
+void StepKernels::set_step_arguments(const cl::Kernel& kernel, const plan::Plan& plan, std::size_t step,
+                                     std::span<const cl_mem> buffers,
+                                     std::span<const std::uint64_t> margin_bytes) const {
+  for (std::size_t array = 0; array < buffers.size(); ++array) {
+    set_argument(kernel, bound_.sources[array].parameter, sizeof(cl_mem), &buffers[array]);
+  }
+  for (const StepValue& value : bound_.step_values) {
+    const std::vector<std::byte> bytes = number_as(value.kind, bound_.value_in(plan.box(step), value), {});
+    set_argument(kernel, value.parameter, bytes.size(), bytes.data());
+  }
+  std::size_t parameter = kernel_.facts.parameters.size();
+  for (const std::size_t array : biased_arrays_) {
+    const plan::Window& window = plan.windows(step)[array];
+    const auto bias_bytes = static_cast<cl_long>(window.region.offset_bytes - window.lead_bytes -
+                                                 (margin_bytes.empty() ? 0 : margin_bytes[array]));
+    set_argument(kernel, parameter++, sizeof bias_bytes, &bias_bytes);
+  }
+}
+
+void StepKernels::launch_step(const plan::Plan& plan, std::size_t step, std::span<const cl_mem> buffers,
+                              exec::Launcher& launcher, std::span<const std::uint64_t> margin_bytes) {
+  has_direct_values_ = has_direct_values_ && bound_.step_values.empty();
+  for (const auto& [grid, id_base] : grids_of(plan, step)) {
+    const cl::Kernel& built = kernel_for(id_base);
+    set_step_arguments(built, plan, step, buffers, margin_bytes);
+    launcher.launch(built, kernel_.facts.name, grid);
+  }
+}
+
+}  // namespace clfit::launch
