@@ -12,7 +12,8 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 # A device, and what a user of the static library links. SharedLibraries.cmake adds the rest.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd, ocl-icd-opencl-dev, libfmt-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "pocl-opencl-icd | opencl-icd, ocl-icd-opencl-dev, libarchive-dev, libfmt-dev, libjpeg-dev, libpng-dev, libtiff-dev, zlib1g-dev")
 
 set(needed "")
 set(optional "")

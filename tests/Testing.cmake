@@ -1,6 +1,10 @@
 # How tests are declared.
 
-# Stands in for a test whose runtime is missing: reported as not run, and a failure where CI is set.
+# Tests are never optimised, so they build three times faster. With the flags of CI's sanitized build, ccache
+# compiles them once for both.
+set(CMAKE_CXX_FLAGS_RELEASE -g1)
+
+# Stands in for a test whose runtime is missing. It is reported as not run, and fails where CI is set.
 function(clfit_missing_test name reason)
   clfit_leave_out("the test ${name}" "${reason}")
   add_test(NAME ${name} COMMAND sh -c "echo \"not run: $0\"; [ -z \"$CI\" ] && exit 77; exit 1" "${reason}")
@@ -34,7 +38,6 @@ target_link_libraries(clfit_test_support INTERFACE clfit_internal GTest::gmock_m
 # clfit_test(NAME [SOURCES file...] [USES target...] [LABEL label])
 #
 # One GoogleTest program, by default of every *_test.cpp in the folder and its subfolders.
-# Tests are compiled without optimisation: they build three times faster.
 function(clfit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL" "SOURCES;USES")
   if(NOT test_LABEL)
@@ -47,12 +50,18 @@ function(clfit_test name)
   target_link_libraries(${name}_test PRIVATE clfit_test_support ${test_USES})
   target_compile_options(${name}_test PRIVATE -O0)
   # The sanitizers are for the product, and would double the time to build its tests. The firmware is all headers.
-  if(NOT test_LABEL STREQUAL firmware AND NOT CLFIT_SANITIZE_THREADS)
-    target_compile_options(${name}_test PRIVATE -fno-sanitize=all)
+  if(CLFIT_SANITIZE AND NOT test_LABEL STREQUAL firmware)
+    get_target_property(options ${name}_test COMPILE_OPTIONS)
+    list(REMOVE_ITEM options ${clfit_sanitizer_options})
+    set_target_properties(${name}_test PROPERTIES COMPILE_OPTIONS "${options}")
   endif()
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                       PROPERTIES LABELS ${test_LABEL} TIMEOUT 300)
+  set(discovery TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  set(properties LABELS ${test_LABEL} TIMEOUT 300)
+  gtest_discover_tests(${name}_test ${discovery} TEST_FILTER -*OnGpus PROPERTIES ${properties})
+  # These use PoCL only to stand in for a GPU, so it need not compile each kernel again for its local size.
+  gtest_discover_tests(${name}_test ${discovery} TEST_FILTER *OnGpus
+                       PROPERTIES ${properties} ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
 endfunction()
 
 # clfit_pytest(NAME FILE [LABEL label] [ENVIRONMENT VAR=value...])
@@ -70,7 +79,9 @@ function(clfit_pytest name file)
   add_test(NAME ${name} COMMAND ${CLFIT_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
                                 ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   list(APPEND test_ENVIRONMENT CLFIT_BUILD_DIR=${PROJECT_BINARY_DIR})
-  set_tests_properties(${name} PROPERTIES LABELS ${test_LABEL} TIMEOUT 600 ENVIRONMENT "${test_ENVIRONMENT}")
+  # These are the long tests. The cost starts them early, so that none is left to run alone at the end.
+  set_tests_properties(${name} PROPERTIES LABELS ${test_LABEL} TIMEOUT 600 ENVIRONMENT "${test_ENVIRONMENT}"
+                       COST 10 SKIP_RETURN_CODE 77)
 endfunction()
 
 # clfit_test_under_oclgrind(NAME FILTER)
@@ -85,6 +96,6 @@ function(clfit_test_under_oclgrind name filter)
   add_test(NAME ${name}.oclgrind COMMAND ${name}_test --gtest_filter=${filter})
   set(environment OCL_ICD_VENDORS=${CLFIT_OCLGRIND_ICD} CLFIT_DEVICE=oclgrind CLFIT_TEST_SIMULATED=1
                   OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1)
-  set_tests_properties(${name}.oclgrind PROPERTIES LABELS oclgrind TIMEOUT 600 ENVIRONMENT "${environment}"
+  set_tests_properties(${name}.oclgrind PROPERTIES LABELS oclgrind TIMEOUT 600 COST 10 ENVIRONMENT "${environment}"
     FAIL_REGULAR_EXPRESSION "Kernel: ;Oclgrind - ;OCLGRIND FATAL;Invalid (read|write);Running 0 tests")
 endfunction()

@@ -8,6 +8,13 @@ import pytest
 from support import jobs
 
 
+def pytest_sessionfinish(session):
+    """A file whose tests were all skipped has not passed. tests/Testing.cmake knows the status."""
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if session.exitstatus == 0 and "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = 77
+
+
 @pytest.fixture(scope="module")
 def build_dir():
     return Path(os.environ.get("CLFIT_BUILD_DIR", Path(__file__).parent.parent / "build")).resolve()

@@ -1,7 +1,7 @@
 // The version of clfit. The build reads it from here.
 #pragma once
 
-// Before 1.0, a new minor version may break the API; from then on only a new major version does.
+// docs/compatibility.md says what a later version keeps.
 #define CLFIT_VERSION_MAJOR 0
 #define CLFIT_VERSION_MINOR 1
 #define CLFIT_VERSION_PATCH 0

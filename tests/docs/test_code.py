@@ -12,6 +12,7 @@ import scipy.ndimage
 import scipy.sparse
 from inputs import write_inputs
 from manual import PAGES, ROOT, blocks, commands, kernels
+from support.shell_blocks import runnable
 
 HARNESS = Path(__file__).with_name("blocks.cpp")
 CPP = {f"{page}-{n}": code for page in PAGES for n, code in enumerate(blocks(page, "cpp"), 1)}
@@ -43,14 +44,8 @@ def test_the_cpp_blocks_compute_what_they_say(program, tmp_path):
     assert int(re.fullmatch(r"3 in (\d+) slices\n", output)[1]) >= 4
 
 
-def runnable(command, program):
-    if command.startswith("clfit tune"):
-        # A search takes minutes. This checks the flags, and stops.
-        return "clfit tune --show" + command.removeprefix("clfit tune").replace("--show", "")
-    if command.startswith("clfit accel board"):
-        # Its programs need a driver that no distribution has: see tests/accel/test_real_client.py.
-        return command.split(" -- ")[0] + " -- true"
-    return command.replace("./app", f"{shlex.quote(str(program))} app")
+def app(program):
+    return f"{shlex.quote(str(program))} app"
 
 
 def shell(command, build_dir, folder):
@@ -91,7 +86,7 @@ def test_the_commands_run(page, program, build_dir, clfit, tmp_path):
         source = ROOT / "examples" / "kernels" / "matrix_product.cl"
         (tmp_path / "product.bin").write_bytes(subprocess.check_output([program, "binary", source]))
     for command in commands(page):
-        messages = shell(runnable(command, program), build_dir, tmp_path)
+        messages = shell(runnable(command, app(program)), build_dir, tmp_path)
         assert set(re.findall(r"warning\[(.*?)\]", messages)) <= {"accel-no-driver", "work-dim-mismatch"}
 
     def load(name):
@@ -105,5 +100,5 @@ def test_the_commands_run(page, program, build_dir, clfit, tmp_path):
 def test_the_finding_is_the_one_that_is_printed(page, program, build_dir, tmp_path):
     (transcript,) = (text for text in blocks(page, "text") if text.startswith("$ "))
     command, shown = transcript.removeprefix("$ ").split("\n", 1)
-    printed = shell(runnable(command, program), build_dir, tmp_path)
+    printed = shell(runnable(command, app(program)), build_dir, tmp_path)
     assert re.sub(r"at .*blocks\.cpp:\d+", "at main.c:41", printed).startswith(shown)

@@ -10,14 +10,17 @@ from support.jobs import TWO_DEVICES, floats, gemm, kernel_job, update
 def test_two_devices_give_the_bytes_of_one_even_if_one_dies(clfit, job, faulty):
     clfit(*job.line())
     alone = job.take_output()
-    clfit(*job.line("--device", "all"), env=TWO_DEVICES | faulty(pace=5))
+    both_start = faulty(device=1, launches=1, call=1, holds_others=1)
+    clfit(*job.line("--device", "all"), env=TWO_DEVICES | both_start)
     assert job.take_output() == alone
-    assert sum(device["slices"] for device in job.report["devices"]) == job.report["slices"]
+    shares = [device["slices"] for device in job.report["devices"]]
+    assert sum(shares) == job.report["slices"] and min(shares) > 0
 
-    dying = faulty(device=0, launches=1, call=2, lasts=1, status=-9999, pace=20)
+    dying = faulty(device=0, launches=1, call=2, lasts=1, status=-9999, holds_others=1)
     result = clfit(*job.line("--device", "0,1"), env=TWO_DEVICES | dying)
     assert job.take_output() == alone
-    assert ("warning[device-lost]" in result.stderr) == ("failure" in job.report["devices"][0])
+    assert "warning[device-lost]" in result.stderr
+    assert ["failure" in device for device in job.report["devices"]] == [True, False]
 
 
 def test_mapped_inputs_are_used_in_place_on_a_device_that_checks_their_pages(clfit, job, faulty):

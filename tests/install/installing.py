@@ -49,7 +49,8 @@ def check_product(program):
 
 
 def check_find_package(prefix, folder, *settings):
-    configure_consumer(folder, f"-DCMAKE_PREFIX_PATH={prefix}", f"-DWANTED_VERSION={VERSION}", *settings)
+    """Asks for the version that the first release's manual names, which every later one must satisfy."""
+    configure_consumer(folder, f"-DCMAKE_PREFIX_PATH={prefix}", "-DWANTED_VERSION=0.1", *settings)
     assert f"clfit_DIR:PATH={prefix}/" in (folder / "build/CMakeCache.txt").read_text()
     run("cmake", "--build", folder / "build")
     check_product(folder / "build/product")

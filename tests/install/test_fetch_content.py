@@ -24,20 +24,7 @@ def parent(tmp_path_factory):
     repository = folder / "clfit.git"
     run("git", "init", "--bare", "--initial-branch=main", repository)
     git = ["git", f"--git-dir={repository}", f"--work-tree={ROOT}", "-c", "commit.gpgsign=false"]
-    run(
-        *git,
-        "add",
-        "CMakeLists.txt",
-        "LICENSE",
-        "bench",
-        "cmake",
-        "examples",
-        "firmware",
-        "include",
-        "src",
-        "tests",
-        cwd=ROOT,
-    )
+    run(*git, "add", *"CMakeLists.txt LICENSE accel apps cmake firmware include src".split(), cwd=ROOT)
     run(
         *git,
         "-c",
@@ -68,17 +55,7 @@ def test_only_the_library_is_built_and_only_its_dependencies_are_sought(parent):
         parent.glob("build/_deps/clfit-build/bin/*")
     )
     cache = (parent / "build/CMakeCache.txt").read_text()
-    for name in (
-        "CLI11",
-        "GTest",
-        "Eigen3",
-        "PNG_",
-        "ZLIB_",
-        "nlohmann",
-        "FAST_FLOAT",
-        "MPI_CXX",
-        "CMAKE_C_COMPILER:",
-    ):
+    for name in ("CLI11", "GTest", "Eigen3", "MPI_CXX", "CMAKE_C_COMPILER:"):
         assert name not in cache
 
 

@@ -28,7 +28,9 @@ def test_a_program_builds_against_it_and_its_check_works(package, tmp_path):
 
 def test_it_depends_on_what_it_loads_but_only_recommends_mpi(package):
     depends = named_in(package, "Depends")
-    assert depends >= {"libfmt-dev", "ocl-icd-opencl-dev", "pocl-opencl-icd"}
+    # A user of the static library links these.
+    assert depends >= {f"{name}-dev" for name in "libarchive libfmt libjpeg libpng libtiff zlib1g".split()}
+    assert depends >= {"ocl-icd-opencl-dev", "pocl-opencl-icd"}
     for library in re.findall(
         r"NEEDED.*\[(.+)\]", run("readelf", "--dynamic", package.parent / "usr/bin/clfit")
     ):

@@ -1,0 +1,132 @@
+// Gives each C++ block of the manual its variables, and checks what it computes. test_code.py writes the nth
+// block of a page to PAGE-n.inc.
+//
+//   blocks                   runs them, in a folder that holds smooth.cl
+//   blocks binary FILE.cl    prints a program binary
+//   blocks app               makes the mistake that the manual shows clfit check finding
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <iostream>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "examples/program_binary.hpp"
+
+namespace {
+
+void expect(bool holds, const char* function = __builtin_FUNCTION()) {
+  if (!holds) throw std::runtime_error(std::string("a wrong result in ") + function);
+}
+
+bool all_near(const std::vector<float>& values, float expected) {
+  return std::ranges::all_of(values, [&](float value) { return std::abs(value - expected) < 1e-4F; });
+}
+
+namespace first_program {
+#include "api-1.inc"
+}
+
+#include "windows-3.inc"
+
+void smoothing() {
+  const std::size_t width = 2000, height = 600;
+  std::ifstream file("smooth.cl");
+  const std::string source(std::istreambuf_iterator<char>(file), {});
+  const std::vector<float> src(width * height, 5);
+  {
+    std::vector<float> dst(src.size());
+#include "README-1.inc"
+    expect(dst == src);
+  }
+  std::vector<float> dst(src.size());
+#include "windows-1.inc"
+  expect(dst == src && report.slices == 1);
+}
+
+void strips(const clfit::Engine& engine) {
+  const std::vector<std::vector<float>> arrays{{1, 2}, {}, {3, 4, 5}};
+  std::vector<float> sums(arrays.size());
+#include "windows-2.inc"
+  expect(sums == std::vector<float>{3, 0, 12});
+}
+
+void structs(const clfit::Engine& engine) {
+  const clfit::Kernel count(engine, R"(
+    typedef struct { char tag; int count; } Tally;
+    kernel void k(global Tally* tallies) { tallies[get_global_id(0)].count += tallies[get_global_id(0)].tag; })");
+  std::vector<Tally> tallies(9, {2, 40});
+  count.run({.global = {tallies.size()}}, clfit::inout(tallies, clfit::ids::x));
+  expect(tallies.back().count == 42);
+}
+
+void sparse(const clfit::Engine& engine) {
+  const std::size_t rows = 2, columns = 3;
+  const std::vector<int> row_offsets{0, 2, 3}, column_indices{0, 2, 1};
+  const std::vector<float> values{1, 2, 3}, x(columns, 1), xs(columns * 8, 2);
+  std::vector<float> y(rows), ys(rows * 8);
+#include "sparse-1.inc"
+  expect(all_near(y, 9) && all_near(ys, 6));
+  {
+#include "sparse-2.inc"
+    matrix.multiply(x, y);
+    expect(all_near(y, 3) && result.seconds >= 0);
+  }
+}
+
+void dense() {
+  const std::size_t m = 2, n = 3, k = 4;
+#include "gemm-1.inc"
+  expect(all_near(c, 4) && report.slices == 1);
+}
+
+void blurring() {
+  const std::vector<std::uint8_t> pixels(std::size_t{2160} * 3840 * 3, 7);
+  std::vector<std::uint8_t> result(pixels.size(), 1);
+#include "blur-1.inc"
+  // The last filter takes a derivative.
+  expect(result == std::vector<std::uint8_t>(result.size(), 0));
+}
+
+void launch_in_one_dimension(const clfit::Engine& engine) {
+  const char* text = "kernel void mat_mul(global int* c) { c[get_global_id(1) * 8 + get_global_id(0)] = 1; }";
+  const clfit::DeviceArray<int> c(engine, 64);
+  cl_mem buffer = c.handle();
+  cl_context context = nullptr;
+  clGetCommandQueueInfo(engine.queue(), CL_QUEUE_CONTEXT, sizeof(cl_context), &context, nullptr);
+  cl_program program = clCreateProgramWithSource(context, 1, &text, nullptr, nullptr);
+  clBuildProgram(program, 0, nullptr, "", nullptr, nullptr);
+  cl_kernel kernel = clCreateKernel(program, "mat_mul", nullptr);
+  clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer);
+  const std::size_t global = 8;
+  clEnqueueNDRangeKernel(engine.queue(), kernel, 1, nullptr, &global, nullptr, 0, nullptr, nullptr);
+  clFinish(engine.queue());
+  clReleaseKernel(kernel);
+  clReleaseProgram(program);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const clfit::Engine engine;
+  if (words.empty()) {
+    smoothing();
+    strips(engine);
+    structs(engine);
+    sparse(engine);
+    dense();
+    blurring();
+    return first_program::main();
+  }
+  if (words[0] == "app") {
+    launch_in_one_dimension(engine);
+  } else {
+    for (const std::byte byte : program_binary(engine, words.at(1))) std::cout.put(static_cast<char>(byte));
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,2 @@
+struct Tally { char tag; int count; };
+CLFIT_STRUCT(Tally, tag, count);

@@ -1,0 +1,20 @@
+"""The frozen release, and what has been allowed to change since."""
+
+from pathlib import Path
+
+RELEASE = Path(__file__).resolve().with_name("0.1.0")
+
+# Each recorded line that no longer holds, with the line that holds in its place (None if it is gone), and
+# the words of CHANGELOG.md that tell users of it.
+BREAKS = {
+    "143 clfit check -- sh -c 'blocks app; kill -TERM $$'": (
+        "-15 clfit check -- sh -c 'blocks app; kill -TERM $$'",
+        "a caller that compared the raw exit code with that, as in Python, now gets -n",
+    ),
+}
+
+
+def recorded(name):
+    """The lines of a record, after the breaks."""
+    lines = (RELEASE / name).read_text().splitlines()
+    return list(filter(None, (BREAKS[line][0] if line in BREAKS else line for line in lines)))
