@@ -31,7 +31,7 @@ FLAGS = [
 
 def files_and_flags(build: Path) -> dict[Path, list[str]]:
     """The C++ files, each with its macros and include folders."""
-    found = {}
+    found: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))
         flags = [word for word in words if word.startswith(("-D", "-I", "-isystem"))]

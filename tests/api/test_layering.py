@@ -15,6 +15,8 @@ LAYERS_MAY_USE = ("base", "model", "frontend", "rules", "device", "io/json", "pr
 SIDEWAYS = {"process": "src/io/file"}
 # Folders of tests/ that test no single module.
 OTHER_TESTS = set("bench cli compatibility docs faults fuzz install runtimes scripts support".split())
+# These need no folder in tests/: the tests of device/ and exec/, of plan/, and of layers/ cover them.
+TESTED_THROUGH_USERS = {"memory", "model", "process"}
 # It reads the journals of 0.1.0, which name flags.
 MAY_NAME_FLAGS = Path("src/checkpoint/identity_migration.cpp")
 
@@ -141,10 +143,15 @@ def ranges_are_planned_from_access_summaries(tree):
                 yield f"{file.path}: it knows of {header}, and should read only model/access_summary.hpp"
 
 
+def flags_named_in(file):
+    return {flag for text in file.strings for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)}
+
+
 def the_library_names_no_flag(tree):
+    """Other programs' flags, such as a compiler's, are allowed."""
+    command_flags = set().union(*map(flags_named_in, tree.under("apps")))
     for file in tree.under("src") + tree.under("include"):
-        flags = {flag for text in file.strings for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)}
-        for flag in sorted(flags) if file.path != MAY_NAME_FLAGS else []:
+        for flag in sorted(flags_named_in(file) & command_flags) if file.path != MAY_NAME_FLAGS else []:
             yield f"{file.path}: a string names {flag}; give the fix an Option instead"
 
 
@@ -155,7 +162,7 @@ def each_module_has_its_tests(tree):
     modules = folders("src") | {top for top in ("accel", "firmware") if (tree.root / top).is_dir()}
     tested = folders("tests") - OTHER_TESTS - {"__pycache__"}
     yield from (f"tests/{name} is the folder of no module" for name in sorted(tested - modules))
-    yield from (f"tests/{name} is missing" for name in sorted(modules - tested))
+    yield from (f"tests/{name} is missing" for name in sorted(modules - tested - TESTED_THROUGH_USERS))
 
 
 RULES = [
@@ -180,6 +187,7 @@ def test_the_project_keeps_the_rule(project, rule):
 
 
 def test_the_files_that_the_rules_name_exist(project):
+    assert any("--memory" in flags_named_in(file) for file in project.under("apps"))
     summary = Path("src/model/access_summary.hpp")
     assert any(summary in project.reached_from(file.path) for file in project.under("src/plan/range"))
     assert {MAY_NAME_FLAGS, Path("include/clfit/engine.hpp"), Path("src/model/index.hpp")} <= set(
@@ -255,11 +263,11 @@ def test_a_forbidden_include_is_noticed(tmp_path, rule, path, allowed, forbidden
             "--size; // --memory",
             "f(1'000, '\"', \"raise --memory\");",
         ),
-        (the_library_names_no_flag, "src/io/a.cpp", 'f("-cl-std --- x--");', 'f(R"(a "b" --rebase)");'),
+        (the_library_names_no_flag, "src/io/a.cpp", 'f("--include x--");', 'f(R"(a "b" --rebase)");'),
     ],
 )
 def test_forbidden_code_is_noticed(tmp_path, rule, path, allowed, forbidden):
-    assert count_violations(rule, tmp_path, {path: allowed}) == 0
+    assert count_violations(rule, tmp_path, {"apps/cli/flags.cpp": '"--memory,--rebase"', path: allowed}) == 0
     assert count_violations(rule, tmp_path, {path: forbidden}) == 1
 
 

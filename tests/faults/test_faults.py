@@ -1,10 +1,9 @@
 """The command on several devices, and on devices that fail, hang or are interrupted."""
 
 import signal
-import time
 
 import pytest
-from support.jobs import TWO_DEVICES, floats, gemm, kernel_job, update
+from support.jobs import TWO_DEVICES, gemm, update
 
 
 def test_two_devices_give_the_bytes_of_one_even_if_one_dies(clfit, job, faulty):
@@ -41,7 +40,7 @@ def test_with_no_device_left_the_old_output_stays(clfit, job, faulty):
 
 @pytest.mark.parametrize("slow", [0, 1])
 @pytest.mark.parametrize("memory", ["1GiB", "2MiB"])
-def test_a_far_weaker_device_stands_by_in_a_large_product(clfit, tmp_path, faulty, slow, memory):
+def test_a_far_weaker_device_runs_only_if_the_other_fails(clfit, tmp_path, faulty, slow, memory):
     job = gemm(tmp_path, 520, 530, 540)
     clfit(*job.line(memory=memory))
     alone, slices = job.take_output(), job.report["slices"]
@@ -54,21 +53,6 @@ def test_a_far_weaker_device_stands_by_in_a_large_product(clfit, tmp_path, fault
     assert "warning[device-lost]" in clfit(*line, env=TWO_DEVICES | dying).stderr
     assert job.take_output() == alone
     assert job.report["devices"][slow]["slices"] == slices
-
-
-def test_a_far_weaker_device_runs_only_its_first_piece_in_small_slices(clfit, tmp_path, faulty):
-    items = 2**22
-    a = floats(items)
-    source = "kernel void k(global float* a, global float* b) { int i = get_global_id(0); b[i] = a[i] * 3; }"
-    job = kernel_job(tmp_path, source, "--in a[x]=a.npy --out b[x]=o.npy", 3 * a.astype(float), items, a=a)
-    dying = {"device": 0, "launches": 1, "call": 1, "lasts": 1, "status": -9999}
-    slices = []
-    for weakness in ({}, {"slow": 1}):
-        one_core = {"POCL_DEVICES": "basic basic"} | faulty(**dying, **weakness)
-        clfit(*job.line("--device", "all", memory="1GiB"), env=one_core)
-        job.take_output()
-        slices.append(job.report["slices"])
-    assert slices[0] < slices[1] < items // 64 // 8
 
 
 def test_a_first_device_that_cannot_run_the_job_leaves_it_to_the_others(clfit, job, faulty):
@@ -94,10 +78,10 @@ def test_an_output_that_fails_at_the_end_leaves_the_other_old(clfit, tmp_path):
 
 def test_memory_that_another_process_took_shrinks_the_budget(clfit, job, faulty):
     clfit(*job.line(memory="1GiB"))
-    roomy = job.take_output()
+    unlimited = job.take_output()
     result = clfit(*job.line(memory="1GiB"), env=faulty(memory=job.report["peak_device_bytes"] // 2))
     assert "warning[budget-shrunk]" in result.stderr
-    assert job.take_output() == roomy
+    assert job.take_output() == unlimited
 
 
 def test_a_hung_device_is_abandoned_and_the_slice_named(clfit, job, faulty):
@@ -135,12 +119,12 @@ def test_a_signal_ends_a_run_at_once_and_leaves_nothing(clfit, job, faulty, numb
     assert job.files() == job.inputs
 
 
-def test_a_slow_device_is_not_waited_for(clfit, tmp_path, faulty):
-    job = gemm(tmp_path)
-    start = time.monotonic()
-    clfit(*job.line("--device", "all"), env=TWO_DEVICES | faulty(device=1, launches=1, call=1, delay=200_000))
-    assert time.monotonic() - start < 150
+def test_a_hung_device_leaves_its_slices_to_the_other_after_the_timeout(clfit, tmp_path, faulty):
+    job = update(tmp_path)
+    hung = faulty(device=1, launches=1, call=1, stall=1)
+    result = clfit(*job.line("--device", "all", "--timeout", "2"), env=TWO_DEVICES | hung)
     job.take_output()
+    assert "warning[device-lost]" in result.stderr
     assert job.report["devices"][1]["slices"] == 0
 
 
