@@ -14,7 +14,7 @@ clfit_sources(sources commands)
 add_executable(clfit_accel_program ${sources})
 set_target_properties(clfit_accel_program PROPERTIES
   OUTPUT_NAME accel RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/clfit)
-target_link_libraries(clfit_accel_program PRIVATE clfit_accel $<TARGET_NAME_IF_EXISTS:clfit_board> clfit_process clfit_usage)
+target_link_libraries(clfit_accel_program PRIVATE clfit_accel $<TARGET_NAME_IF_EXISTS:clfit_board> clfit_usage)
 # It uses no part of the library that calls OpenCL, so it need not load OpenCL's loader either.
 target_link_options(clfit_accel_program PRIVATE LINKER:--as-needed)
 add_dependencies(clfit_tool clfit_accel_program)

@@ -26,7 +26,6 @@ add_executable(clfit_bench_workload check_workload.cpp)
 set_target_properties(clfit_bench_workload PROPERTIES OUTPUT_NAME clfit-bench-workload)
 target_link_libraries(clfit_bench_workload PRIVATE OpenCL::OpenCL)
 clfit_embed(clfit_bench_workload check_workload.cl)
-target_link_libraries(clfit_bench PRIVATE clfit_layer)
 add_dependencies(clfit_bench clfit_bench_workload clfit_tool)
 
 # Adds a peer's sources, and defines CLFIT_HAS_<NAME> for the suites.

@@ -55,10 +55,10 @@ double blur_error(const BlurCase& image, const std::vector<Sample>& result) {
   return std::sqrt(difference / size);
 }
 
-double event_seconds(const cl::Event& event) {
+double event_seconds(const device::EventHandle& event) {
   device::check(device::outcome_of(event), "copy an image");
   const auto nanoseconds = [&](cl_profiling_info moment) {
-    return device::info_of<cl_ulong>(clGetEventProfilingInfo, event(), moment, "read a command's times");
+    return device::profiling_info_of(event()).require<cl_ulong>(moment, "read a command's times");
   };
   return static_cast<double>(nanoseconds(CL_PROFILING_COMMAND_END) -
                              nanoseconds(CL_PROFILING_COMMAND_START)) *
@@ -72,7 +72,8 @@ BlurPeer copy_peer(const Engine& traced, cl_mem source, cl_mem target, std::size
       "kernel void copy(global const uint4* from, global uint4* to) {"
       "  to[get_global_id(0)] = from[get_global_id(0)];"
       "}";
-  const cl::Kernel kernel = device::make_kernel(device_state(traced).programs.from_source(text, ""), "copy");
+  const device::KernelHandle kernel =
+      device::make_kernel(device_state(traced).programs.from_source(text, ""), "copy");
   exec::set_arguments(kernel, source, target);
   const std::size_t group_items = std::min<std::size_t>(traced.device().limits.max_work_group_items, 256);
   const exec::Grid grid{.global = {round_up(bytes / 16, group_items), 1, 1}, .local = {group_items, 1, 1}};
@@ -80,7 +81,7 @@ BlurPeer copy_peer(const Engine& traced, cl_mem source, cl_mem target, std::size
     return event_seconds(exec::enqueue_kernel(device_state(traced).device, kernel, "copy", grid));
   };
   const Timed by_runtime = [=] {
-    cl::Event event;
+    device::EventHandle event;
     device::check(clEnqueueCopyBuffer(traced.queue(), source, target, 0, 0, bytes, 0, nullptr, &event()),
                   "enqueue a copy");
     return event_seconds(event);

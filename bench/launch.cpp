@@ -38,7 +38,7 @@ class HandWritten {
  private:
   cl_command_queue queue_;
   Range range_;
-  cl::Kernel kernel_;
+  device::KernelHandle kernel_;
 };
 
 double difference_between(const std::vector<float>& result, const std::vector<float>& expected) {
@@ -79,10 +79,10 @@ void measure_bound_launch(const Engine& engine, Results& results) {
                fmt::format("{:+.2f} us a launch", (seconds[0] - seconds[1]) * 1e6)});
 }
 
-double device_seconds(const cl::Event& event) {
+double device_seconds(const device::EventHandle& event) {
   device::check(device::outcome_of(event), "run a kernel");
   const auto at = [&](cl_profiling_info moment) {
-    return device::info_of<cl_ulong>(clGetEventProfilingInfo, event(), moment, "time a kernel");
+    return device::profiling_info_of(event()).require<cl_ulong>(moment, "time a kernel");
   };
   return static_cast<double>(at(CL_PROFILING_COMMAND_END) - at(CL_PROFILING_COMMAND_START)) * 1e-9;
 }
@@ -106,7 +106,7 @@ void measure_patch(const Engine& engine, const char* name, const Range& range, R
     return device_seconds(commands.back().event);
   };
   const Timed theirs = [&] {
-    cl::Event event;
+    device::EventHandle event;
     peer.enqueue(&event());
     return device_seconds(event);
   };

@@ -133,13 +133,13 @@ ReaderRun time_and_memory_of(const std::function<void()>& read) {
 }
 
 ReaderRun read_with_clfit(const std::filesystem::path& path, const GeneratedMatrix& expected) {
-  io::CsrMatrix matrix;
-  ReaderRun run = time_and_memory_of([&] { matrix = io::read_sparse(path); });
+  CsrArrays matrix;
+  ReaderRun run = time_and_memory_of([&] { matrix = io::read_csr(path); });
   run.csr_bytes =
       matrix.row_offsets.size_bytes() + matrix.column_indices.size_bytes() + matrix.values.size_bytes();
-  run.error = expected.error_of(matrix.row_offsets.elements<int>().data(),
-                                matrix.column_indices.elements<int>().data(),
-                                matrix.values.elements<double>().data());
+  run.error = expected.error_of(static_cast<const int*>(matrix.row_offsets.data),
+                                static_cast<const int*>(matrix.column_indices.data),
+                                static_cast<const double*>(matrix.values.data));
   return run;
 }
 

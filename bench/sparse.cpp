@@ -9,7 +9,7 @@
 #include "bench/reading.hpp"
 #include "bench/suites.hpp"
 #include "clfit/sparse.hpp"
-#include "io/convert.hpp"
+#include "io/convert/convert.hpp"
 #include "io/read.hpp"
 
 namespace clfit::bench {
@@ -108,11 +108,12 @@ class SparseSuite {
 
 /// The peers take 32-bit indices and real values, so a file that has others is refused.
 void measure_file(SparseSuite& suite, const std::filesystem::path& path) {
-  const io::CsrMatrix matrix = io::read_sparse(path);
-  const auto copy_of = [&]<class Element>(const io::Array& array, Element) {
-    const io::Array converted =
-        io::converted(array, detail::kind_of<Element>(), path.string(), Rounding::requested);
-    return std::vector<Element>(converted.elements<Element>().begin(), converted.elements<Element>().end());
+  const CsrArrays matrix = io::read_csr(path);
+  const auto copy_of = [&]<class Element>(const ConstArrayView& array, Element) {
+    const ConstArrayView converted =
+        io::convert_kind(array, detail::kind_of<Element>(), path.string(), Rounding::requested);
+    return std::vector<Element>(static_cast<const Element*>(converted.data),
+                                static_cast<const Element*>(converted.data) + converted.element_count());
   };
   const CsrPattern pattern{path.stem().string(), matrix.columns, copy_of(matrix.row_offsets, std::int32_t{}),
                            copy_of(matrix.column_indices, std::int32_t{})};

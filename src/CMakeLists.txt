@@ -1,9 +1,18 @@
 # The library's modules, lowest level first. Each is one compilation, so the largest are split by subfolder.
-foreach(folder IN ITEMS base model frontend rules plan device memory exec cluster checkpoint launch ops/gemm ops/sparse ops/blur api)
+foreach(folder IN ITEMS base model frontend rules plan memory exec cluster checkpoint launch ops/gemm ops/sparse ops/blur)
   clfit_add_module(${folder})
 endforeach()
+# The layers link device/driver and layers/check/log too.
+foreach(folder IN ITEMS device/driver layers/common/launcher layers/check/launcher layers/check/log)
+  clfit_add_module(${folder})
+endforeach()
+clfit_add_module(device EXCEPT driver)
+clfit_add_module(process EXCEPT witness)
 clfit_add_module(ops EXCEPT blur gemm sparse)
 clfit_embed(clfit_ops ops/tuning/tuning_defaults.txt)
+# Only a program that uses image files links api/image, and with it the image libraries.
+clfit_add_module(api EXCEPT image)
+clfit_add_module(api/image)
 clfit_add_module(io EXCEPT image USES LibArchive::LibArchive ZLIB::ZLIB)
 clfit_add_module(io/image USES JPEG::JPEG PNG::PNG TIFF::TIFF)
 

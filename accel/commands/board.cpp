@@ -64,8 +64,8 @@ void run_board_briefly(Board& board) {
   if (!board.advance(/*cycle_limit=*/20'000)) ::usleep(100);
 }
 
-process::Ending serve_program(Board& board, const std::vector<std::string>& words,
-                              const Variables& environment) {
+ProgramEnding serve_program(Board& board, const std::vector<std::string>& words,
+                            const Variables& environment) {
   process::Program program{.words = words, .prepare = drop_raw_memory_capability};
   for (const auto& [name, value] : environment) program.environment.set(name, value);
   const process::Child child(program, own_folder());
@@ -74,7 +74,7 @@ process::Ending serve_program(Board& board, const std::vector<std::string>& word
   }
 }
 
-process::Ending serve_until_stopped(Board& board, const Variables& environment) {
+ProgramEnding serve_until_stopped(Board& board, const Variables& environment) {
   for (const auto& [name, value] : environment) {
     std::cout << "export " << name << "='";
     for (const char letter : value) std::cout << (letter == '\'' ? "'\\''" : std::string(1, letter));
@@ -88,7 +88,7 @@ process::Ending serve_until_stopped(Board& board, const Variables& environment) 
 
 }  // namespace
 
-process::Ending run_board(const std::string& table_path, const cli::AccelBoardFlags& flags) {
+ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlags& flags) {
   process::protect_program_files(flags.program);
   HostUnitTable table = read_unit_table(table_path);
   if (!flags.memory_size.empty())
@@ -107,8 +107,8 @@ process::Ending run_board(const std::string& table_path, const cli::AccelBoardFl
 
   const process::OutputWatch outputs({flags.report_path, files.waveform, files.timeline});
   Board board(std::move(table), files);
-  process::Ending ending = flags.program.empty() ? serve_until_stopped(board, environment)
-                                                 : serve_program(board, flags.program, environment);
+  ProgramEnding ending = flags.program.empty() ? serve_until_stopped(board, environment)
+                                               : serve_program(board, flags.program, environment);
   // A program may end on seeing its last signal, a moment before the firmware retires the packet.
   board.advance(/*cycle_limit=*/1000);
 
@@ -144,7 +144,7 @@ namespace {
 
 }  // namespace
 
-process::Ending run_board(const std::string& /*table_path*/, const cli::AccelBoardFlags& /*flags*/) {
+ProgramEnding run_board(const std::string& /*table_path*/, const cli::AccelBoardFlags& /*flags*/) {
   refuse_missing_board();
 }
 

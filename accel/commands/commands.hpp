@@ -17,7 +17,7 @@ void run_embed(const cli::AccelFlags& flags);
 void run_decode(const cli::AccelFlags& flags);
 
 /// In a build without the simulated board, these two refuse, and say what it needs.
-process::Ending run_board(const std::string& table_path, const cli::AccelBoardFlags& flags);
+ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlags& flags);
 void run_bench();
 
 }  // namespace clfit::accel

@@ -7,8 +7,8 @@
 
 #include "accel/commands/commands.hpp"
 #include "base/error.hpp"
-#include "cli/program_command.hpp"
 #include "cli/usage/command_line.hpp"
+#include "cli/usage/program_words.hpp"
 #include "io/file/protection.hpp"
 
 namespace clfit::accel {
@@ -25,7 +25,7 @@ void add_commands(CLI::App& app) {
   CLI::App& board = *accel.get_subcommand("board");
   board.callback([&board] {
     flags.board.program = cli::program_words(board, *board.get_option("PROGRAM"));
-    throw CLI::RuntimeError(process::end_as(run_board(flags.table_path, flags.board)));
+    throw CLI::RuntimeError(end_as(run_board(flags.table_path, flags.board)));
   });
 }
 

@@ -1,26 +1,16 @@
-#include <CLI/CLI.hpp>
-
-#include <iostream>
-#include <memory>
+#include <cstdio>
+#include <cstdlib>
 #include <optional>
 
 #include "clfit/process.hpp"
-#include "clfit/version.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/file_names.hpp"
-#include "cli/findings.hpp"
-#include "cli/ranks.hpp"
-#include "cli/usage/help_format.hpp"
-#include "cli/usage/usage.hpp"
+#include "cli/job/ranks.hpp"
+#include "cli/usage/command_line.hpp"
 
 namespace clfit::cli {
 namespace {
 
-int parse_and_run(int argc, char** argv) {
-  CLI::App app("Runs OpenCL kernels on data of any size, on any device.", "clfit");
-  app.set_version_flag("--version", version_string);
-  app.formatter(std::make_shared<HelpFormat>());
-  app.require_subcommand(1);
+void add_commands(CLI::App& app) {
   add_devices_command(app);
   add_spmv_command(app);
   add_blur_command(app);
@@ -31,17 +21,6 @@ int parse_and_run(int argc, char** argv) {
   add_explain_command(app);
   add_accel_command(app);
   add_describe_command(app);
-  refuse_empty_file_names(app);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::RuntimeError& exit) {
-    return exit.get_exit_code();
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    throw Error(usage_mistake(app, error.what()), Error::Stage::before_launch);
-  }
-  return done;
 }
 
 }  // namespace
@@ -49,19 +28,17 @@ int parse_and_run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace clfit;
-  protect_files();
   int status = cli::done;
   std::optional<Error> failure;
   try {
-    status = cli::parse_and_run(argc, argv);
+    cli::exec_accel_program_if_chosen(argc, argv);
+    protect_files();
+    status = cli::run_command_line(argc, argv, cli::add_commands);
   } catch (...) {
     failure = current_error();
   }
   failure = cli::ranks().leave(failure);
-  if (failure) {
-    cli::print_finding(failure->finding());
-    status = failure->stage() == Error::Stage::running ? cli::job_failed : cli::refused_before_launch;
-  }
+  if (failure) status = cli::report_failure(*failure);
   const bool is_alone = prepare_to_exit();
   cli::ranks().end();
   if (is_alone) return status;

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "clfit/detail/reflection.hpp"
 #include "clfit/element_type.hpp"
-#include "clfit/reflection.hpp"
 
 /// Names a struct's fields. Write it after the struct, in the same namespace:
 ///

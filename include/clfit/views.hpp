@@ -14,9 +14,9 @@
 
 #include "clfit/array_view.hpp"
 #include "clfit/detail/internals.hpp"
+#include "clfit/detail/reflection.hpp"
+#include "clfit/detail/storage.hpp"
 #include "clfit/element_type.hpp"
-#include "clfit/reflection.hpp"
-#include "clfit/storage.hpp"
 
 namespace clfit {
 

@@ -18,7 +18,7 @@ struct DeviceBytes::State {
     DeviceState& shared = device_state(engine);
     shared.mutex.run_when_free([&shared, freed = std::move(counted)] {
       // The memory is free only once the launches that use it have ended.
-      clFinish(shared.device.kernel_queue());
+      device::finish(shared.device.kernel_queue());
       shared.budget.reserved_bytes -= freed->size_bytes();
     });
   }
@@ -44,7 +44,7 @@ struct DeviceBytes::State {
   }
 
   Engine engine;
-  cl::Buffer buffer;
+  device::BufferHandle buffer;
   std::size_t size_bytes = 0;
   memory::SharedBuffer counted;  ///< Null for the caller's own buffer.
 };
@@ -64,13 +64,13 @@ DeviceBytes::DeviceBytes(const Engine& engine, std::size_t size_bytes, const voi
     state_->counted = shared.memory.allocate(padded_bytes, CL_MEM_READ_WRITE);
     shared.budget.reserved_bytes += padded_bytes;
   }
-  state_->buffer = cl::Buffer(state_->counted->handle(), true);
+  state_->buffer = device::BufferHandle(state_->counted->handle(), true);
   state_->size_bytes = size_bytes;
   device::prepare_device_array(shared.device, handle());
   if (initial != nullptr) {
     write({static_cast<const std::byte*>(initial), size_bytes}, 0);
   } else {
-    state_->in_order("clear a device array", [&](const cl::CommandQueue& queue) {
+    state_->in_order("clear a device array", [&](const device::QueueHandle& queue) {
       return device::fill(queue, handle(), {0, padded_bytes}, 0);
     });
   }
@@ -79,13 +79,13 @@ DeviceBytes::DeviceBytes(const Engine& engine, std::size_t size_bytes, const voi
 DeviceBytes::DeviceBytes(const Engine& engine, cl_mem buffer)
     : state_(device::make_runtime_owner<State>(engine)) {
   constexpr std::string_view action = "query the caller's buffer";
-  if (buffer == nullptr || device::info_of<cl_context>(clGetMemObjectInfo, buffer, CL_MEM_CONTEXT, action) !=
+  if (buffer == nullptr || device::info_of(buffer).require<cl_context>(CL_MEM_CONTEXT, action) !=
                                device_state(engine).device.context()) {
     refuse(FindingId::usage, "the caller's buffer is null, or belongs to another context than the engine's.",
            "create the engine from a queue of the buffer's context.");
   }
-  state_->buffer = cl::Buffer(buffer, true);
-  state_->size_bytes = device::info_of<std::size_t>(clGetMemObjectInfo, buffer, CL_MEM_SIZE, action);
+  state_->buffer = device::BufferHandle(buffer, true);
+  state_->size_bytes = device::info_of(buffer).require<std::size_t>(CL_MEM_SIZE, action);
 }
 
 cl_mem DeviceBytes::handle() const { return state_->buffer(); }
@@ -96,14 +96,14 @@ void DeviceBytes::write(std::span<const std::byte> from, std::size_t offset_byte
   const device::Copy copy = state_->copy_of(from.data(), from.size(), offset_bytes);
   if (from.empty()) return;
   state_->in_order("write a device array",
-                   [&](const cl::CommandQueue& queue) { return device::upload(queue, copy); });
+                   [&](const device::QueueHandle& queue) { return device::upload(queue, copy); });
 }
 
 void DeviceBytes::read(std::span<std::byte> to, std::size_t offset_bytes) const {
   const device::Copy copy = state_->copy_of(to.data(), to.size(), offset_bytes);
   if (to.empty()) return;
   state_->in_order("read a device array",
-                   [&](const cl::CommandQueue& queue) { return device::download(queue, copy, {}); });
+                   [&](const device::QueueHandle& queue) { return device::download(queue, copy, {}); });
 }
 
 }  // namespace clfit::detail

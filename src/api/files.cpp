@@ -1,5 +1,6 @@
 #include "clfit/files.hpp"
 
+#include "api/view_checks.hpp"
 #include "base/arithmetic.hpp"
 #include "io/convert/convert.hpp"
 #include "io/file/output/output_file.hpp"
@@ -7,7 +8,6 @@
 #include "io/read.hpp"
 
 namespace clfit {
-namespace {
 
 void require_valid_view(const ConstArrayView& array, std::string_view name) {
   const io::Place place{std::string(name)};
@@ -19,8 +19,6 @@ void require_valid_view(const ConstArrayView& array, std::string_view name) {
   if (array.data == nullptr && array.element_count() > 0)
     io::refuse_at(place, FindingId::usage, "its data pointer is null", "point the view at the elements.");
 }
-
-}  // namespace
 
 FileArray read_array(const std::filesystem::path& path, const ReadOptions& options) {
   return io::read_dense(path, options);

@@ -12,12 +12,13 @@ namespace clfit {
 
 Event::Event(cl_event event)
     : event_(event, [](cl_event released) {
-        if (!device::is_forked_child()) clReleaseEvent(released);
+        if (!device::is_forked_child()) const device::EventHandle last_owner(released);
       }) {}
 
 void Event::wait() const {
   device::check_may_wait();
-  if (event_) device::check(device::outcome_of(cl::Event(event_.get(), true)), "run an enqueued launch");
+  if (event_)
+    device::check(device::outcome_of(device::EventHandle(event_.get(), true)), "run an enqueued launch");
 }
 
 Event Launch::enqueue() const {

@@ -1,6 +1,5 @@
 #include "clfit/process.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -17,6 +16,7 @@
 #include "exec/threads.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/output/output_file.hpp"
+#include "io/file/protection.hpp"
 #include "io/file/watch.hpp"
 
 namespace clfit {
@@ -145,14 +145,7 @@ void exit_within(double seconds, int status) {
   watch.exit_status = status;
 }
 
-void protect_files() {
-  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    // open() takes the lowest free number. A descriptor of a mere path can be neither read nor written.
-    if (::fcntl(number, F_GETFD) < 0) ::open("/dev/null", O_PATH | O_CLOEXEC);
-  }
-  io::enforce_file_claims();
-  std::signal(SIGXFSZ, SIG_IGN);
-}
+void protect_files() { io::protect_files(); }
 
 void claim_output(const std::filesystem::path& path, InPlace in_place) { io::claim_output(path, in_place); }
 

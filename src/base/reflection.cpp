@@ -1,4 +1,4 @@
-#include "clfit/reflection.hpp"
+#include "clfit/detail/reflection.hpp"
 
 #include <algorithm>
 #include <memory>

@@ -1,4 +1,4 @@
-#include "clfit/storage.hpp"
+#include "clfit/detail/storage.hpp"
 
 #include <fmt/format.h>
 

@@ -86,6 +86,15 @@ void update_names(JobIdentity& identity) {
     if (name == "-D") name = "defines";
     name.erase(0, name.find_first_not_of('-'));
   }
+  // With a beta of zero, the command recorded the array C although it is never read. Only its order matters.
+  constexpr std::size_t beta = 2;
+  if (identity.size() > beta + 2 && identity.front().second == "gemm" &&
+      (identity[beta].second == "0" || identity[beta].second == "-0")) {
+    identity[beta].second = "1";
+    const bool is_column_major = identity[identity.size() - 2].second.ends_with("Fortran order");
+    identity.resize(identity.size() - 2);
+    if (is_column_major) identity.emplace_back("the order of C", "Fortran order");
+  }
 }
 
 }  // namespace clfit::checkpoint

@@ -14,6 +14,7 @@ namespace clfit {
 struct detail::JobState {
   Engine engine;
   std::shared_ptr<exec::Operation> operation;
+  std::function<Report(const JobOptions&)> run;
 };
 
 struct detail::PlanState {
@@ -22,9 +23,10 @@ struct detail::PlanState {
   std::vector<Finding> warnings;
 };
 
-Job make_job(const Engine& engine, std::shared_ptr<exec::Operation> operation) {
-  return detail::Internals::make<Job>(
-      std::make_shared<const detail::JobState>(detail::JobState{engine, std::move(operation)}));
+Job make_job(const Engine& engine, std::shared_ptr<exec::Operation> operation,
+             std::function<Report(const JobOptions&)> run) {
+  return detail::Internals::make<Job>(std::make_shared<const detail::JobState>(
+      detail::JobState{engine, std::move(operation), std::move(run)}));
 }
 
 Report run_job(const Engine& engine, const std::shared_ptr<exec::Operation>& operation,
@@ -36,7 +38,7 @@ Report run_job(const Engine& engine, const std::shared_ptr<exec::Operation>& ope
 Report Job::run(const JobOptions& options) const {
   // The copy keeps the job alive even if on_progress destroys this object.
   const detail::JobState job = *state_;
-  return run_job(job.engine, job.operation, options);
+  return job.run ? job.run(options) : run_job(job.engine, job.operation, options);
 }
 
 Plan Job::plan() const {

@@ -1,6 +1,7 @@
 // Turns an operation into the public Job, whose runs may go to output files and resume.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "clfit/job.hpp"
@@ -8,7 +9,10 @@
 
 namespace clfit {
 
-Job make_job(const Engine& engine, std::shared_ptr<exec::Operation> operation);
+/// If `run` is set, Job::run() calls it instead, and `operation` serves only Job::plan(). That is for a job
+/// which has files to open or close around each run.
+Job make_job(const Engine& engine, std::shared_ptr<exec::Operation> operation,
+             std::function<Report(const JobOptions&)> run = {});
 
 /// As make_job(engine, operation).run(options).
 Report run_job(const Engine& engine, const std::shared_ptr<exec::Operation>& operation,

@@ -201,6 +201,9 @@ std::vector<OutputSet::File*> OutputSet::named_files() {
   for (File& output : files_) {
     if (output.file && !output.is_draft) named.push_back(&output);
   }
+  // Merged outputs get their names first, so that a lost one can be made again before an input is replaced.
+  std::ranges::stable_partition(named,
+                                [&](File* output) { return std::ranges::count(shared_files_, output) == 0; });
   return named;
 }
 

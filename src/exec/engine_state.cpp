@@ -21,8 +21,8 @@ void check_durations(const EngineOptions& options) {
 
 plan::Budget budget_for(const device::Device& device, const EngineOptions& options) {
   const Limits& limits = device.info.limits;
-  // The almaif driver reports memory that it has taken for itself, which is much of a small board's.
-  const std::uint64_t taken_bytes = device.is_almaif() ? 10_KiB : 0;
+  // What a driver has taken for itself can be much of a small board's memory.
+  const std::uint64_t taken_bytes = device.quirks.overstates_free_memory ? 10_KiB : 0;
   const std::uint64_t free_bytes = limits.memory_bytes - std::min(limits.memory_bytes, taken_bytes);
   // The rest is for the driver's own use: programs, private memory and staging.
   const std::uint64_t usable_bytes = free_bytes / 10 * 9;

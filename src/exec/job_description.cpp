@@ -70,7 +70,8 @@ std::vector<std::pair<std::string, std::string>> JobDescription::texts(Padding p
   std::vector<std::pair<std::string, std::string>> texts;
   texts.reserve(entries.size());
   for (const Entry& entry : entries)
-    texts.emplace_back(entry.name, entry.is_content ? describe_hash(entry.hash(padding)) : entry.value);
+    texts.emplace_back(entry.name, entry.is_content ? describe_hash(entry.hash(padding))
+                                                    : entry.value_among_ranks.value_or(entry.value));
   return texts;
 }
 

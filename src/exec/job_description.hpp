@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -29,6 +30,8 @@ class JobDescription {
     bool is_content = false;
     /// The entry before this one holds the array's type and shape.
     bool follows_shape = false;
+    /// If it is set, ranks compare this instead of `value`, which may rightly differ between their machines.
+    std::optional<std::string> value_among_ranks;
 
     [[nodiscard]] std::uint64_t hash(Padding padding) const;
   };
@@ -43,7 +46,7 @@ class JobDescription {
   /// Says that pieces add to this output apart, and that their shares are folded into it.
   void note_merged(const void* output) { merged_outputs.push_back(output); }
 
-  /// The entries with each content as its hash.
+  /// The entries as ranks compare them, with each content as its hash.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> texts(Padding padding) const;
 
   std::vector<Entry> entries;

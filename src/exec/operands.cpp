@@ -25,7 +25,7 @@ struct PlacedOperand {
 
 template <class Value>
 Value buffer_info(cl_mem buffer, cl_mem_info name) {
-  return device::info_of<Value>(clGetMemObjectInfo, buffer, name, "query a device array");
+  return device::info_of(buffer).require<Value>(name, "query a device array");
 }
 
 PlacedOperand placed_operand(const Operand& operand, std::size_t position) {

@@ -43,9 +43,9 @@ struct Binding {
   cl_mem_flags flags = 0;
   /// If set, it puts each new buffer in the array's memory bank before anything is sent to it.
   std::function<void(cl_mem)> place;
-  /// `host` is a page-aligned copy that the job may overwrite, so it is used in place wherever the device
-  /// can.
-  bool is_disposable = false;
+  /// The executor neither allocates nor moves the array's windows, because launch_step does, within the
+  /// plan's bytes. It gets no buffer for the array.
+  bool is_moved_by_launch = false;
   /// For an updated array in `host` that pieces may add to apart: each starts from the identity, and what it
   /// ends with is folded in.
   std::function<void(std::span<std::byte>)> fill_with_identity;

@@ -41,21 +41,18 @@ bool remove_const(std::string& type_name) {
 
 /// Returns nothing for an argument that the runtime counts but sets itself, as Intel's FPGA runtime does with
 /// the two that it appends for printf.
-std::optional<Parameter> queried_parameter(const cl::Kernel& kernel, cl_uint index) {
-  const InfoQuery query = [&](std::uint32_t name, std::size_t capacity_bytes, void* value,
-                              std::size_t* size_bytes) {
-    return clGetKernelArgInfo(kernel(), index, name, capacity_bytes, value, size_bytes);
-  };
+std::optional<Parameter> queried_parameter(const device::KernelHandle& kernel, cl_uint index) {
+  const device::Info query = device::argument_info_of(kernel(), index);
   Parameter parameter;
   cl_kernel_arg_address_qualifier qualifier = 0;
-  const cl_int status = query(CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof qualifier, &qualifier, nullptr);
+  const cl_int status = query.read(CL_KERNEL_ARG_ADDRESS_QUALIFIER, qualifier);
   if (status == CL_INVALID_ARG_INDEX) return std::nullopt;
   if (status != CL_SUCCESS) return parameter;
-  parameter.name = query_text(query, CL_KERNEL_ARG_NAME);
+  parameter.name = query.text(CL_KERNEL_ARG_NAME);
   const std::optional<AddressSpace> space = address_space_of(qualifier);
   if (!space) return parameter;
   parameter.space = *space;
-  const std::string type_name = query_text(query, CL_KERNEL_ARG_TYPE_NAME);
+  const std::string type_name = query.text(CL_KERNEL_ARG_TYPE_NAME);
   std::string element_name(trimmed(std::string_view(type_name).substr(0, type_name.find('*'))));
   const bool is_named_const = remove_const(element_name);
   // A typedef could stand for anything, even one called f32.
@@ -67,8 +64,7 @@ std::optional<Parameter> queried_parameter(const cl::Kernel& kernel, cl_uint ind
                                                                                  : ParameterKind::pointer;
   cl_kernel_arg_type_qualifier qualifiers = 0;
   // The runtime that has numbers of its own does not know this query, and would print an error.
-  if (qualifier >= CL_KERNEL_ARG_ADDRESS_GLOBAL)
-    query(CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers, &qualifiers, nullptr);
+  if (qualifier >= CL_KERNEL_ARG_ADDRESS_GLOBAL) query.read(CL_KERNEL_ARG_TYPE_QUALIFIER, qualifiers);
   parameter.is_const = parameter.space == AddressSpace::constant || is_named_const ||
                        (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
   if (parameter.is_const) parameter.writes = Seen::no;
@@ -77,10 +73,10 @@ std::optional<Parameter> queried_parameter(const cl::Kernel& kernel, cl_uint ind
 
 }  // namespace
 
-KernelFacts binary_facts(const cl::Kernel& kernel, const std::string& name, cl_device_id device) {
+KernelFacts binary_facts(const device::KernelHandle& kernel, const std::string& name, cl_device_id device) {
   KernelFacts facts{.name = name, .adapts_to_dimensions = true};
   const auto count =
-      device::info_of<cl_uint>(clGetKernelInfo, kernel(), CL_KERNEL_NUM_ARGS, "count a kernel's parameters");
+      device::info_of(kernel()).require<cl_uint>(CL_KERNEL_NUM_ARGS, "count a kernel's parameters");
   bool uses_local_memory = false;
   for (cl_uint index = 0; index < count; ++index) {
     std::optional<Parameter> parameter = queried_parameter(kernel, index);
@@ -89,12 +85,10 @@ KernelFacts binary_facts(const cl::Kernel& kernel, const std::string& name, cl_d
     facts.parameters.push_back(std::move(*parameter));
   }
   std::array<std::size_t, 3> required{};
-  clGetKernelWorkGroupInfo(kernel(), device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
-                           required.data(), nullptr);
+  device::work_group_info_of(kernel(), device).read(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required);
   if (required[0] > 0) facts.required_local_size = required;
   cl_ulong local_bytes = 0;
-  clGetKernelWorkGroupInfo(kernel(), device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes,
-                           nullptr);
+  device::work_group_info_of(kernel(), device).read(CL_KERNEL_LOCAL_MEM_SIZE, local_bytes);
   // Some drivers count a few bytes of their own.
   if (local_bytes > 4) facts.declared_local_bytes = local_bytes;
   if (uses_local_memory || facts.declared_local_bytes > 0)

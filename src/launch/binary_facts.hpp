@@ -11,7 +11,7 @@
 namespace clfit::launch {
 
 /// Without argument information, the parameters are unnamed and of kind `other`.
-KernelFacts binary_facts(const cl::Kernel& kernel, const std::string& name, cl_device_id device);
+KernelFacts binary_facts(const device::KernelHandle& kernel, const std::string& name, cl_device_id device);
 
 /// Whether `binary` is one of Xilinx's, and says that the kernel was written in C, C++ or RTL. Such a kernel
 /// has no work-item ids.

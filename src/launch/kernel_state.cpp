@@ -21,22 +21,10 @@ namespace {
 
 std::vector<std::uint64_t> run_probe(DeviceState& engine, const frontend::Probe& probe,
                                      const std::string& flags) {
-  const cl::Kernel kernel =
+  const device::KernelHandle kernel =
       device::make_kernel(engine.programs.from_source(probe.text, flags), frontend::Probe::kernel_name);
-  std::vector<std::uint64_t> words(probe.word_count);
-  const std::size_t size_bytes = words.size() * sizeof words[0];
-  cl_int status = CL_SUCCESS;
-  const cl::Buffer buffer(
-      clCreateBuffer(engine.device.context(), CL_MEM_WRITE_ONLY, size_bytes, nullptr, &status));
-  device::check(status, "allocate a probe's answer");
-  exec::set_arguments(kernel, buffer());
-  const cl::Event event =
-      exec::enqueue_kernel(engine.device, kernel, frontend::Probe::kernel_name, {.local = {1, 1, 1}});
-  device::check(device::outcome_of(event), "ask the device's compiler a question");
-  device::check(clEnqueueReadBuffer(engine.device.kernel_queue(), buffer(), CL_TRUE, 0, size_bytes,
-                                    words.data(), 0, nullptr, nullptr),
-                "read a probe's answer");
-  return words;
+  return device::run_probe(engine.device.context(), engine.device.kernel_queue(), kernel, probe.word_count,
+                           device::outcome_of);
 }
 
 std::string chosen_name(const std::vector<std::string>& names, const std::string& wanted,
@@ -53,14 +41,10 @@ std::string chosen_name(const std::vector<std::string>& names, const std::string
 }
 
 /// If the runtime will not tell, this throws with `must_answer`, and otherwise returns no names.
-std::vector<std::string> kernel_names(const cl::Program& program, bool must_answer) {
-  const std::string list = query_text(
-      [&](std::uint32_t name, std::size_t capacity_bytes, void* value, std::size_t* size_bytes) {
-        const cl_int status = clGetProgramInfo(program(), name, capacity_bytes, value, size_bytes);
-        if (must_answer) device::check(status, "list the program's kernels");
-        return status;
-      },
-      CL_PROGRAM_KERNEL_NAMES);
+std::vector<std::string> kernel_names(const device::ProgramHandle& program, bool must_answer) {
+  const device::Info info = device::info_of(program());
+  if (must_answer) device::check(info.status_of(CL_PROGRAM_KERNEL_NAMES), "list the program's kernels");
+  const std::string list = info.text(CL_PROGRAM_KERNEL_NAMES);
   std::vector<std::string> names;
   for (std::size_t begin = 0; begin < list.size();) {
     const std::size_t end = std::min(list.find(';', begin), list.size());
@@ -73,7 +57,7 @@ std::vector<std::string> kernel_names(const cl::Program& program, bool must_answ
 /// Fills in what only the built kernel can tell.
 void inspect(KernelState& state, const std::string& name) {
   const device::Device& opened = device_state(state.engine).device;
-  const cl::Kernel built = device::make_kernel(state.program, name);
+  const device::KernelHandle built = device::make_kernel(state.program, name);
   if (!state.source) state.facts = launch::binary_facts(built, name, opened.id);
   for (std::size_t index = 0; index < state.facts.parameters.size(); ++index) {
     std::string& parameter_name = state.facts.parameters[index].name;
@@ -84,8 +68,7 @@ void inspect(KernelState& state, const std::string& name) {
            "declare it as a global pointer, and index that.");
   }
   std::size_t kernel_items = 0;
-  clGetKernelWorkGroupInfo(built(), opened.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof kernel_items, &kernel_items,
-                           nullptr);
+  device::work_group_info_of(built(), opened.id).read(CL_KERNEL_WORK_GROUP_SIZE, kernel_items);
   const bool is_credible = kernel_items > 0 && !opened.quirks.understates_group_size;
   state.max_group_items =
       std::min(opened.info.limits.max_work_group_items, is_credible ? kernel_items : unlimited);

@@ -47,7 +47,7 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
   std::uint64_t binary_hash = 0;
   std::optional<frontend::Program> source;  ///< It is empty for a binary or a built-in kernel.
   std::string compiler_flags;               ///< Those of `options`, without the preprocessor's.
-  cl::Program program;                      ///< It is built from the source as it is, without a patch.
+  device::ProgramHandle program;            ///< It is built from the source as it is, without a patch.
   /// Every parameter has a name: "arg0" and so on where the binary does not tell.
   KernelFacts facts;
   bool rebased = true;

@@ -15,7 +15,7 @@
 #include "launch/launch_description.hpp"
 #include "launch/outputs.hpp"
 #include "model/index.hpp"
-#include "plan/launch/pieces.hpp"
+#include "plan/launch/plan.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::detail {
@@ -51,9 +51,9 @@ PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range
   // A kernel that does not build, or an argument that the runtime rejects, should show before any launch.
   exec::within_timeout(engine(), "build the kernel for its slices",
                        [launch, plan = whole_plan_] { launch->kernels().build(*plan); });
-  // Only the executor watches the time, or would notice that a launch failed on an almaif board.
+  // Only the executor watches the time, or would notice a failed launch that the driver hides.
   is_direct_ = launch->kernels().prepare_direct(*whole_plan_) && exec::needs_no_supervisor(engine()) &&
-               !device.options.stop.stop_possible() && !device.device.is_almaif();
+               !device.options.stop.stop_possible() && !device.device.quirks.hides_failed_launches;
 }
 
 bool PreparedLaunch::has_same_tables() const {
@@ -155,7 +155,7 @@ Event PreparedLaunch::enqueue_direct() {
   std::unique_lock lock(device_state(engine()).mutex, std::try_to_lock);
   if (!lock) lock.lock();
   start_arrays();
-  cl::Event event = on_first_device().kernels().enqueue_direct(*whole_plan_);
+  device::EventHandle event = on_first_device().kernels().enqueue_direct(*whole_plan_);
   return Event(std::exchange(event(), nullptr));
 }
 

@@ -75,7 +75,7 @@ bool StepKernels::prepare_direct(const plan::Plan& plan) {
   if (device_arrays.size() != bound_.sources.size() || plan.step_count() != 1) return false;
   direct_launches_.clear();
   for (const auto& [grid, id_base] : grids_of(plan, 0)) {
-    const cl::Kernel& built = kernel_for(id_base);
+    const device::KernelHandle& built = kernel_for(id_base);
     set_step_arguments(built, plan, 0, device_arrays, {});
     direct_launches_.emplace_back(&built, grid);
   }
@@ -83,18 +83,18 @@ bool StepKernels::prepare_direct(const plan::Plan& plan) {
   return true;
 }
 
-cl::Event StepKernels::enqueue_direct(const plan::Plan& plan) {
+device::EventHandle StepKernels::enqueue_direct(const plan::Plan& plan) {
   if (!has_direct_values_) prepare_direct(plan);
-  cl::Event event;
+  device::EventHandle event;
   for (const auto& [built, grid] : direct_launches_)
     event = exec::enqueue_kernel(device_.device, *built, kernel_.facts.name, grid);
   return event;
 }
 
-const cl::Kernel& StepKernels::kernel_for(const plan::Extents& id_base) {
+const device::KernelHandle& StepKernels::kernel_for(const plan::Extents& id_base) {
   if (const auto known = kernels_.find(id_base); known != kernels_.end()) return known->second;
   const plan::LaunchSpec& spec = bound_.spec;
-  cl::Program program = kernel_.program;
+  device::ProgramHandle program = kernel_.program;
   if (!spec.rebased) {
     std::vector<std::size_t> parameters;
     parameters.reserve(biased_arrays_.size());
@@ -103,7 +103,7 @@ const cl::Kernel& StepKernels::kernel_for(const plan::Extents& id_base) {
     program = device_.programs.from_source(kernel_.source->sliced_text(kernel_.facts.name, parameters, whole),
                                            kernel_.compiler_flags);
   }
-  cl::Kernel built = device::make_kernel(program, kernel_.facts.name);
+  device::KernelHandle built = device::make_kernel(program, kernel_.facts.name);
   for (const FixedValue& value : bound_.fixed_values) {
     set_argument(built, value.parameter, value.size_bytes,
                  value.bytes.empty() ? nullptr : value.bytes.data());
@@ -117,9 +117,9 @@ std::vector<PlacedGrid> StepKernels::grids_of(const plan::Plan& plan, std::size_
   return grids_for(bound_.spec, bound_.ids_of(plan.box(step)), needs_one_grid);
 }
 
-void StepKernels::set_argument(const cl::Kernel& kernel, std::size_t parameter, std::size_t size_bytes,
-                               const void* value) const {
-  const cl_int status = clSetKernelArg(kernel(), static_cast<cl_uint>(parameter), size_bytes, value);
+void StepKernels::set_argument(const device::KernelHandle& kernel, std::size_t parameter,
+                               std::size_t size_bytes, const void* value) const {
+  const cl_int status = device::set_argument(kernel(), static_cast<cl_uint>(parameter), size_bytes, value);
   if (status == CL_SUCCESS) return;
   constexpr std::array wrong_arguments{CL_INVALID_ARG_INDEX,  CL_INVALID_ARG_VALUE, CL_INVALID_ARG_SIZE,
                                        CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER,   CL_INVALID_VALUE};
@@ -132,8 +132,8 @@ void StepKernels::set_argument(const cl::Kernel& kernel, std::size_t parameter, 
          "kernel declares.");
 }
 
-void StepKernels::set_step_arguments(const cl::Kernel& kernel, const plan::Plan& plan, std::size_t step,
-                                     std::span<const cl_mem> buffers,
+void StepKernels::set_step_arguments(const device::KernelHandle& kernel, const plan::Plan& plan,
+                                     std::size_t step, std::span<const cl_mem> buffers,
                                      std::span<const std::uint64_t> margin_bytes) const {
   for (std::size_t array = 0; array < buffers.size(); ++array) {
     set_argument(kernel, bound_.sources[array].parameter, sizeof(cl_mem), &buffers[array]);
@@ -155,7 +155,7 @@ void StepKernels::launch_step(const plan::Plan& plan, std::size_t step, std::spa
                               exec::Launcher& launcher, std::span<const std::uint64_t> margin_bytes) {
   has_direct_values_ = has_direct_values_ && bound_.step_values.empty();
   for (const auto& [grid, id_base] : grids_of(plan, step)) {
-    const cl::Kernel& built = kernel_for(id_base);
+    const device::KernelHandle& built = kernel_for(id_base);
     set_step_arguments(built, plan, step, buffers, margin_bytes);
     launcher.launch(built, kernel_.facts.name, grid);
   }

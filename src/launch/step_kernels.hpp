@@ -34,7 +34,7 @@ class StepKernels {
   /// If the plan is a single step on device arrays alone, this sets all its arguments and returns true.
   bool prepare_direct(const plan::Plan& plan);
   /// Puts such a plan on the engine's queue, and returns the event of its last kernel.
-  cl::Event enqueue_direct(const plan::Plan& plan);
+  device::EventHandle enqueue_direct(const plan::Plan& plan);
 
   /// Whether the array's bias can move the kernel's pointer past a margin of that size.
   [[nodiscard]] bool can_skip_margin(std::size_t array, std::uint64_t margin_bytes) const;
@@ -46,19 +46,19 @@ class StepKernels {
   /// The array's bias must be a multiple of this.
   [[nodiscard]] std::uint64_t pointee_bytes(std::size_t array) const;
   void add_bias(std::size_t array);
-  const cl::Kernel& kernel_for(const plan::Extents& id_base);
+  const device::KernelHandle& kernel_for(const plan::Extents& id_base);
   [[nodiscard]] std::vector<PlacedGrid> grids_of(const plan::Plan& plan, std::size_t step) const;
-  void set_argument(const cl::Kernel& kernel, std::size_t parameter, std::size_t size_bytes,
+  void set_argument(const device::KernelHandle& kernel, std::size_t parameter, std::size_t size_bytes,
                     const void* value) const;
-  void set_step_arguments(const cl::Kernel& kernel, const plan::Plan& plan, std::size_t step,
+  void set_step_arguments(const device::KernelHandle& kernel, const plan::Plan& plan, std::size_t step,
                           std::span<const cl_mem> buffers, std::span<const std::uint64_t> margin_bytes) const;
 
   const detail::KernelState& kernel_;
   detail::DeviceState& device_;
   BoundLaunch& bound_;
   std::vector<std::size_t> biased_arrays_;
-  std::map<plan::Extents, cl::Kernel> kernels_;
-  std::vector<std::pair<const cl::Kernel*, exec::Grid>> direct_launches_;
+  std::map<plan::Extents, device::KernelHandle> kernels_;
+  std::vector<std::pair<const device::KernelHandle*, exec::Grid>> direct_launches_;
   /// It is false once a step of another plan has given the kernels its own count() or start().
   bool has_direct_values_ = false;
 };

@@ -7,7 +7,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
-#include "clfit/reflection.hpp"
+#include "clfit/detail/reflection.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::rules {

@@ -135,7 +135,7 @@ def test_other_options_or_outputs_do_not_finish_a_commit(clfit, tmp_path, before
     job = several_outputs(tmp_path)
     line = job.line("--resume")
     clfit(*line, status=-signal.SIGKILL, env=before("rename top.npy"))
-    assert "-D was" in clfit(*line, "-D", "ONE", status=2).stderr
+    assert "defines was" in clfit(*line, "-D", "ONE", status=2).stderr
     assert "not one of its outputs" in clfit(*(w.replace("top.npy", "t.npy") for w in line), status=2).stderr
     clfit(*line)
     judge_several(job)

@@ -28,7 +28,7 @@ namespace first_program {
 #include "api-1.inc"
 }
 
-#include "windows-3.inc"
+#include "windows-4.inc"
 
 void smoothing() {
   const std::size_t width = 2000, height = 600;
@@ -45,10 +45,27 @@ void smoothing() {
   expect(dst == src && report.slices == 1);
 }
 
+void files() {
+  std::ofstream("a.csv") << "1.5,0\n0,-2\n3,4\n";
+#include "files-1.inc"
+  expect(table.shape == std::vector<std::size_t>{3, 2} && values[3] == -2 &&
+         matrix.values.element_count() == 4);
+  expect(static_cast<const double*>(clfit::read_array("a.npy").data)[5] == 4);
+}
+
+void untyped(const clfit::Engine& engine) {
+  const std::vector<float> fives(std::size_t{3000} * 2000, 5);
+  clfit::write_array("in.npy", {fives.data(), clfit::numeric_type(clfit::TypeKind::f32), {3000, 2000}});
+#include "windows-2.inc"
+  const clfit::FileArray result = clfit::read_array("out.npy");
+  expect(result.shape == input.shape &&
+         std::equal(fives.begin(), fives.end(), static_cast<const float*>(result.data)));
+}
+
 void strips(const clfit::Engine& engine) {
   const std::vector<std::vector<float>> arrays{{1, 2}, {}, {3, 4, 5}};
   std::vector<float> sums(arrays.size());
-#include "windows-2.inc"
+#include "windows-3.inc"
   expect(sums == std::vector<float>{3, 0, 12});
 }
 
@@ -69,10 +86,28 @@ void sparse(const clfit::Engine& engine) {
 #include "sparse-1.inc"
   expect(all_near(y, 9) && all_near(ys, 6));
   {
-#include "sparse-2.inc"
+#include "sparse-3.inc"
     matrix.multiply(x, y);
     expect(all_near(y, 3) && result.seconds >= 0);
   }
+}
+
+void products_of_files(const clfit::Engine& engine) {
+  const std::vector<float> twos(4, 2);
+  for (const char* path : {"a.npy", "b.npy"})
+    clfit::write_array(path, {twos.data(), clfit::numeric_type(clfit::TypeKind::f32), {2, 2}});
+  std::ofstream("A.mtx") << "%%MatrixMarket matrix coordinate real general\n1 2 2\n1 1 3\n1 2 4\n";
+  {
+#include "gemm-2.inc"
+    expect(static_cast<const float*>(clfit::read_array("c.npy").data)[3] == 8);
+  }
+#include "sparse-2.inc"
+  expect(*static_cast<const double*>(clfit::read_array("y.npy").data) == 7);
+}
+
+void tuning(const clfit::Engine& engine) {
+#include "gemm-3.inc"
+  expect(!in_use.empty());
 }
 
 void dense() {
@@ -87,6 +122,25 @@ void blurring() {
 #include "blur-1.inc"
   // The last filter takes a derivative.
   expect(result == std::vector<std::uint8_t>(result.size(), 0));
+}
+
+void checking() {
+  const std::filesystem::path prefix = std::getenv("CLFIT_BUILD_DIR");
+  const std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), "app"};
+#include "check-1.inc"
+  expect(!is_clean && result.findings.at(0).finding.id == clfit::FindingId::work_dim_mismatch);
+}
+
+void listing_devices() {
+#include "devices-1.inc"
+  expect(clfit::read_profile("profile.json").at(0).name == found.at(0).name);
+}
+
+void image_files(const clfit::Engine& engine) {
+#include "blur-2.inc"
+  const clfit::FileImage soft = clfit::read_image("soft.tif");
+  expect(soft.shape == array.shape && std::ranges::count(grey, 7) == 480 * 640 &&
+         std::equal(grey.begin(), grey.end(), static_cast<const std::uint8_t*>(soft.data)));
 }
 
 void launch_in_one_dimension(const clfit::Engine& engine) {
@@ -113,11 +167,18 @@ int main(int argc, char** argv) try {
   const clfit::Engine engine;
   if (words.empty()) {
     smoothing();
+    files();
+    untyped(engine);
     strips(engine);
     structs(engine);
     sparse(engine);
     dense();
+    products_of_files(engine);
+    tuning(engine);
     blurring();
+    checking();
+    listing_devices();
+    image_files(engine);
     return first_program::main();
   }
   if (words[0] == "app") {

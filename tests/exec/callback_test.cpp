@@ -124,9 +124,9 @@ TEST(EventCallback, MayEnqueueAndDestroyButIsRefusedWhatWaits) {
 
   // The marker has a queue of its own, and cannot end before it has its callback.
   const device::Device& opened = device_state(engine).device;
-  const cl::CommandQueue queue = opened.make_queue(false);
-  const cl::Event gate(clCreateUserEvent(opened.context(), nullptr));
-  cl::Event marker;
+  const device::QueueHandle queue = opened.make_queue(false);
+  const device::EventHandle gate(clCreateUserEvent(opened.context(), nullptr));
+  device::EventHandle marker;
   ASSERT_EQ(clEnqueueMarkerWithWaitList(queue(), 1, &gate(), &marker()), CL_SUCCESS);
   const auto call = [](cl_event, cl_int, void* given) {
     std::packaged_task<void()> own = std::move(*static_cast<std::packaged_task<void()>*>(given));

@@ -32,7 +32,7 @@ struct AddJob {
     const char* source =
         "kernel void add(global const int* in, global int* out) { out[get_global_id(0)] += "
         "in[get_global_id(0)] + 1; }";
-    const cl::Kernel kernel =
+    const device::KernelHandle kernel =
         device::make_kernel(device_state(engine).programs.from_source(source, ""), "add");
     const auto bind = [](std::vector<int>& array) {
       return exec::Binding{.host = reinterpret_cast<std::byte*>(array.data()), .in_place_alignment_bytes = 4};
@@ -85,7 +85,7 @@ TEST(Executor, UsesHostMemoryInPlaceExceptForUpdatesAndStillCountsIt) {
 TEST(Executor, UploadsTheNextStepWhileAKernelHasNotFinished) {
   AddJob job({.transfer = Transfer::copy}, Access::write);
   const device::Device& opened = device_state(job.engine).device;
-  const cl::Event gate(clCreateUserEvent(opened.context(), nullptr));
+  const device::EventHandle gate(clCreateUserEvent(opened.context(), nullptr));
   job.run([&](std::size_t step) {
     if (step == 0) clEnqueueBarrierWithWaitList(opened.kernel_queue(), 1, &gate(), nullptr);
     if (step != 1) return;
@@ -124,7 +124,7 @@ TEST(DeviceArray, CountsAgainstTheBudgetWhileItLives) {
   const Engine engine({.memory_bytes = 8_KiB});
   {
     const DeviceArray<int> first(engine, 1536);
-    expect_finding("does-not-fit", {"device arrays hold 6144", "--memory 10240"},
+    expect_finding("does-not-fit", {"device arrays hold 6144", "memory_bytes = 10240"},
                    [&] { DeviceArray<int>(engine, 1024); });
   }
   const DeviceArray<int> second(engine, 2048);

@@ -33,9 +33,9 @@ TEST(LiveObjects, KeptWindowsGoWithTheirMatricesOrWhenRoomIsNeeded) {
 TEST(LiveObjects, NoProgramCollectsThousandsOfKernels) {
   const Engine engine({.device = "cpu"});
   std::map<cl_program, int> kernel_counts;
-  std::vector<cl::Kernel> kernels;
+  std::vector<device::KernelHandle> kernels;
   while (kernels.size() < 1500) {
-    const cl::Program program = device_state(engine).programs.from_source("kernel void k() {}", "");
+    const device::ProgramHandle program = device_state(engine).programs.from_source("kernel void k() {}", "");
     kernels.push_back(device::make_kernel(program, "k"));
     ++kernel_counts[program()];
   }

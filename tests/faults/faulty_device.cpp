@@ -1,6 +1,7 @@
 // A loader layer for the tests. It counts buffers and references apart from clfit's own accounting, has the
 // faults of fault_control.hpp, and plays a worse device:
 //   FAULTY_PACE                       wait so many milliseconds before each launch
+//   FAULTY_HOLDS_OTHERS               delay launches on other devices until FAULTY_DEVICE has met its fault
 //   FAULTY_NO_F64                     report no f64
 //   FAULTY_CRAMPED                    report that the device with this index allows no buffer of any use
 //   FAULTY_SLOW                       report that the device with this index has a clock of 1 MHz
@@ -136,6 +137,12 @@ bool is_on_chosen_device(cl_command_queue queue) {
   return has_index(device, control.device);
 }
 
+/// Gives up after a minute in all, so that a fault which never comes fails the test instead of hanging it.
+void wait_for_the_fault() {
+  static std::atomic<int> left_milliseconds = 60'000;
+  while (control.counted_calls < control.call && left_milliseconds-- > 0) usleep(1000);
+}
+
 enum class Call {
   plain,
   launch,
@@ -152,7 +159,10 @@ cl_int meet_fault(Call call, First first) {
   if (control.spares_first_thread && gettid() == getpid()) return CL_SUCCESS;
   if (control.only_launches > 0 && call != Call::launch) return CL_SUCCESS;
   if constexpr (std::is_same_v<First, cl_command_queue>) {
-    if (control.device >= 0 && !is_on_chosen_device(first)) return CL_SUCCESS;
+    if (control.device >= 0 && !is_on_chosen_device(first)) {
+      if (call == Call::launch && std::getenv("FAULTY_HOLDS_OTHERS") != nullptr) wait_for_the_fault();
+      return CL_SUCCESS;
+    }
   } else if (control.device >= 0) {
     return CL_SUCCESS;
   }

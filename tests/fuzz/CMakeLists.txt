@@ -3,7 +3,7 @@ if(NOT TARGET clfit_accel)
 endif()
 
 set(sources accel_targets.cpp array_targets.cpp entry.cpp kernel_targets.cpp stored_targets.cpp target.cpp)
-set(libraries clfit_accel clfit_layer)
+set(libraries clfit_accel)
 
 if(NOT CLFIT_BUILD_FUZZERS)
   set(target fuzz_test)

@@ -1,10 +1,10 @@
 // HLS headers, unit tables, and AQL packets as the firmware and the dump's reader see them.
 #include <cstring>
 
-#include "accel/describe_kernel.hpp"
-#include "accel/program_binary.hpp"
-#include "accel/queue_dump.hpp"
-#include "accel/table_file.hpp"
+#include "accel/dump/queue_dump.hpp"
+#include "accel/hls/describe_kernel.hpp"
+#include "accel/table/file.hpp"
+#include "accel/table/program_binary.hpp"
 #include "base/little_endian.hpp"
 #include "guarded_board.hpp"
 
@@ -66,8 +66,8 @@ std::string serve(const firmware::UnitTable& table, std::string_view image) {
   return dump;
 }
 
-const accel::Table& parsed_sample_table() {
-  static const accel::Table table = accel::parse_table(sample_table, "table.json");
+const accel::HostUnitTable& parsed_sample_table() {
+  static const accel::HostUnitTable table = accel::parse_table(sample_table, "table.json");
   return table;
 }
 
@@ -116,7 +116,7 @@ Inputs queue_dump_seeds() {
 }
 
 /// Puts a table that has passed its checks to every use that clfit has for it.
-void use_table(const accel::Table& table) {
+void use_table(const accel::HostUnitTable& table) {
   without_refusal([&] {
     const std::string json = accel::table_json(table);
     require(accel::table_json(accel::parse_table(json, "again.json")) == json,
@@ -133,7 +133,7 @@ Inputs unit_table_seeds() { return {std::string(sample_table), accel::table_json
 
 void read_hls_header(std::string_view text) {
   std::vector<Finding> warnings;
-  accel::Table table;
+  accel::HostUnitTable table;
   accel::add_kernel(table,
                     accel::describe_kernel(accel::parse_hls_header(text, "xk_hw.h"), nullptr, warnings), 2);
   accel::check_table(table);

@@ -67,7 +67,7 @@ class GuardedBoard {
   }
 
   [[nodiscard]] bool is_memory(std::uint32_t address) const {
-    const auto is_in = [&](const firmware::Region& region) {
+    const auto is_in = [&](const firmware::MemoryRegion& region) {
       return std::uint64_t{address - region.bus_address} + 4 <= region.bytes;
     };
     return is_in(table_.settings.control) || is_in(table_.settings.data) || is_in(table_.settings.external);

@@ -3,7 +3,7 @@
 
 #include "frontend/footprint.hpp"
 #include "frontend/program.hpp"
-#include "launch/arguments/window_text.hpp"
+#include "launch/untyped/window_text.hpp"
 #include "model/index.hpp"
 #include "target.hpp"
 
@@ -14,7 +14,7 @@ void read_window(std::string_view text) {
   static constexpr std::array<std::int32_t, 3> offsets{0, 2, 5};
   static const launch::WindowNames names{
       .constants = {{"width", 640}, {"zero", 0}, {"most", INT64_MAX}, {"least", INT64_MIN}},
-      .tables = {{"table", {reinterpret_cast<const std::byte*>(offsets.data()), offsets.size()}}}};
+      .tables = {{"table", {offsets.data(), numeric_type(TypeKind::i32), {offsets.size()}}}}};
   const std::vector<Subscript> window = launch::parse_window(text, names);
   // Spelled out, a window may be past a limit, and is then refused.
   const std::vector<Subscript> again = launch::parse_window(describe_window("a", window), names);

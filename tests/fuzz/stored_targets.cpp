@@ -5,11 +5,11 @@
 #include "../support/temporary_folder.hpp"
 #include "base/little_endian.hpp"
 #include "checkpoint/journal.hpp"
+#include "clfit/profile.hpp"
 #include "cluster/wire.hpp"
 #include "device/program/binary_cache.hpp"
 #include "io/file/whole_file.hpp"
-#include "io/json/profile.hpp"
-#include "layers/check/checked_run.hpp"
+#include "layers/check/launcher/result.hpp"
 #include "ops/tuning/table.hpp"
 #include "target.hpp"
 
@@ -17,8 +17,8 @@ namespace clfit::fuzz {
 namespace {
 
 void read_profile(std::string_view bytes) {
-  const std::string json = io::profile_json(io::read_profile(as_file(bytes)));
-  require(without_refusal([&] { return io::profile_json(io::read_profile(as_file(json))); }) == json,
+  const std::string json = clfit::profile_json(clfit::read_profile(as_file(bytes)));
+  require(without_refusal([&] { return clfit::profile_json(clfit::read_profile(as_file(json))); }) == json,
           "a profile is the same once saved");
 }
 
@@ -26,7 +26,7 @@ Inputs profile_seeds() {
   const DeviceInfo device{.name = "G\xc3\xa9 \"1\"",
                           .type = DeviceType::gpu,
                           .limits = {.max_work_group_items = 64, .max_work_item_sizes = {64, 8, 1}}};
-  return {io::profile_json(std::vector{device}), io::profile_json(std::vector{device, device})};
+  return {clfit::profile_json(std::vector{device}), clfit::profile_json(std::vector{device, device})};
 }
 
 void read_tuning(std::string_view text) {
@@ -64,7 +64,7 @@ Inputs cache_entry_seeds() { return {io::read_file(CacheWithOneEntry().entry)}; 
 
 std::string sound_check_journal() {
   const test::TemporaryFolder folder;
-  layer::Journal journal = layer::Journal::create(folder.path() / "journal", {});
+  layer::SharedFindingLog journal = layer::SharedFindingLog::create(folder.path() / "journal", {});
   journal.add(1, {"an-id", Severity::error, "A \"message\".", "A fix.", "a.c:1"});
   journal.add(2, {"other", Severity::warning, "\xc3\xa9\n"});
   return io::read_file(folder.path() / "journal");
@@ -84,14 +84,13 @@ void read_check_journal(std::string_view writes) {
     writes.remove_prefix(4 + data.size());
   }
   file.close();
-  std::optional<layer::Journal> opened = layer::Journal::open(path);
+  std::optional<layer::SharedFindingLog> opened = layer::SharedFindingLog::open(path);
   if (!opened) return;
-  layer::Journal& journal = *opened;
+  layer::SharedFindingLog& journal = *opened;
   journal.repeat(journal.add(3, {"third", Severity::error, "Found later."}).first);
-  const layer::Outcome outcome{.checked_programs = {"app"}, .findings = journal.entries()};
-  require(
-      layer::outcome_json(outcome).find('\0') == std::string::npos && !layer::summary_text(outcome).empty(),
-      "the findings can be reported");
+  const CheckResult outcome{.checked_programs = {"app"}, .findings = journal.entries()};
+  require(check_json(outcome).find('\0') == std::string::npos && !layer::summary_text(outcome).empty(),
+          "the findings can be reported");
 }
 
 Inputs check_journal_seeds() {

@@ -1,4 +1,4 @@
-#include "io/json/profile.hpp"
+#include "clfit/profile.hpp"
 
 #include <fstream>
 
@@ -48,13 +48,13 @@ std::vector<DeviceInfo> read_edited_profile(const std::string& old_text, const s
   text.replace(text.find(old_text), old_text.size(), new_text);
   const TemporaryFolder folder;
   std::ofstream(folder.path() / "board.json") << text;
-  return io::read_profile(folder.path() / "board.json");
+  return clfit::read_profile(folder.path() / "board.json");
 }
 
 TEST(Profile, VersionOneIsReadAndWrittenWhole) {
   const std::vector<DeviceInfo> devices = read_edited_profile("{\n", "\xEF\xBB\xBF{\r\n");
   EXPECT_EQ(devices.at(0).limits.max_alloc_bytes, 268435456U);
-  EXPECT_EQ(io::profile_json(devices), stored_profile);
+  EXPECT_EQ(clfit::profile_json(devices), stored_profile);
 }
 
 TEST(Profile, MayHaveCommentsAndWholeNumbersWithAPoint) {

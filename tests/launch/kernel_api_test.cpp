@@ -53,10 +53,10 @@ TEST(Kernel, ABoundLaunchReadsItsArraysAnewAndFitsAroundNewDeviceArrays) {
 TEST(Kernel, UsesTheCallersQueueAndBuffersWithoutTransfers) {
   const Engine owner;
   const device::Device& opened = device_state(owner).device;
-  const cl::CommandQueue queue(
+  const device::QueueHandle queue(
       clCreateCommandQueue(opened.context(), opened.id, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, nullptr));
   std::vector<int> numbers = counting(6400, 0);
-  const cl::Buffer buffer(
+  const device::BufferHandle buffer(
       clCreateBuffer(opened.context(), CL_MEM_COPY_HOST_PTR, 4 * numbers.size(), numbers.data(), nullptr));
   const Engine engine(queue() != nullptr ? queue() : owner.queue());
   const DeviceArray<int> own(engine, buffer());
@@ -165,7 +165,7 @@ TEST(Kernel, RefusesMistakesAndLeavesTheOutputAlone) {
   expect_finding("kernel-not-found", {"\"fft\""}, [&] { Kernel::built_in(engine, "fft"); });
   expect_finding("invalid-binary", {"25600 bytes"},
                  [&] { Kernel::from_binary(engine, std::as_bytes(std::span(a))); });
-  expect_finding("unreadable-file", {"absent.cl"}, [&] { Kernel::from_file(engine, "absent.cl"); });
+  expect_finding("file-not-found", {"absent.cl"}, [&] { Kernel::from_file(engine, "absent.cl"); });
   EXPECT_THAT(a, Each(7));
 
   EXPECT_EQ(kernel.run({.global = {0, 100}}, in(longer), out(a), 1).warnings.at(0).id, "empty-range");

@@ -19,9 +19,9 @@ using Words = std::vector<std::uint32_t>;
 /// Runs the launch on `arrays`, which are in the order of the parameters.
 void run_unsliced(const Engine& engine, const test::RandomLaunch& launch, std::vector<Words>& arrays) {
   const device::Device& opened = device_state(engine).device;
-  const cl::Kernel kernel =
+  const device::KernelHandle kernel =
       device::make_kernel(device_state(engine).programs.from_source(launch.source(), ""), "k");
-  std::vector<cl::Buffer> buffers;
+  std::vector<device::BufferHandle> buffers;
   cl_uint index = 0;
   for (Words& array : arrays) {
     buffers.emplace_back(

@@ -81,7 +81,7 @@ TEST(Strips, MistakesAreNamed) {
   Arrays strips{std::vector<int>(4), std::vector<int>(5000)};
   std::vector<int> flags(2);
   const Range range{.global = {2}};
-  test::expect_finding("does-not-fit", {"--max-alloc 20"},
+  test::expect_finding("does-not-fit", {"max_alloc_bytes = 20"},
                        [&] { kernel.run(range, inout(Strips(strips), x), out(flags)); });
   test::expect_finding("shape-mismatch", {"strip 0", "records of 3"},
                        [&] { kernel.run(range, inout(Strips(strips), Lockstep{3}), out(flags)); });

@@ -8,47 +8,20 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "findings.md").read_text()
 DOCUMENTED = re.findall(r"^\| `([a-z0-9-]+)`", PAGE, re.MULTILINE)
-# Words that are written like an id, and are none.
-OTHER_WORDS = {
-    "floating-point",
-    "gemm-cpu",
-    "gemm-tensor",
-    "gemm-tiled",
-    "hdr-gain-map",
-    "libjpeg-turbo",
-    "skew-symmetric",
-    "speed-up",
-    "blur-cpu",
-    "blur-gpu",
-    "spmv-cpu",
-    "spmv-gpu",
-    "tensor-3xtf32",
-    "tensor-f64",
-    "unsigned-integer",
-    "work-group",
-}
-
-
-def source_text():
-    return "".join(path.read_text() for path in (ROOT / "src").rglob("*.[ch]pp"))
 
 
 def test_the_page_is_the_table(clfit):
     assert clfit("explain", "--markdown").stdout == PAGE, "run clfit explain --markdown > docs/findings.md"
 
 
-def test_the_table_has_every_id_that_the_project_raises_and_no_other():
-    code = source_text()
-    hyphenated = set(re.findall(r'"(?!clfit-)([a-z][a-z0-9]+(?:-[a-z0-9]+)+)"', code))
-    single_words = set(re.findall(r'(?:\brefuse\(|\bfail\(|\.id = )\s*"([a-z]+)"', code))
-    missing = sorted((hyphenated | single_words) - OTHER_WORDS - set(DOCUMENTED))
-    assert not missing, "add them to apps/cli/explanations.txt, or to OTHER_WORDS"
-    assert not [name for name in DOCUMENTED if f'"{name}"' not in code]
-    assert len(DOCUMENTED) == len(set(DOCUMENTED))
+def test_the_table_has_each_finding_id_once_and_no_other():
+    names = re.findall(r"^ +X\((\w+)\)", (ROOT / "include/clfit/finding_id.hpp").read_text(), re.MULTILINE)
+    assert len(names) > 100
+    assert sorted(DOCUMENTED) == sorted(name.replace("_", "-") for name in names), "edit explanations.txt"
 
 
 def test_the_table_has_every_status_and_links_only_to_findings():
-    statuses = re.findall(r'\{(-?\d+), "(CL_\w+)"\}', source_text())
+    statuses = re.findall(r'\{(-?\d+), "(CL_\w+)"\}', (ROOT / "src/base/status_name.cpp").read_text())
     assert len(statuses) > 60
     assert re.findall(r"^\| (-?\d+) `(CL_\w+)`", PAGE, re.MULTILINE) == statuses
     for row in re.findall(r"^\| (?:`|-?\d).*", PAGE, re.MULTILINE):

@@ -23,6 +23,12 @@ TEST(TuningTable, ReadsWhatAnEditorLeaves) {
             (ops::TuningTable{{"d", {{"k f32", {{"a", 1}}}}}}));
 }
 
+TEST(TuningTable, MayBeInUtf16) {
+  constexpr std::u16string_view text = u"\ufeffclfit-tuning 1\r\n[device \u00e9]\r\nk f32 a=1";
+  EXPECT_EQ(ops::parse_tuning_table({reinterpret_cast<const char*>(text.data()), 2 * text.size()}, "t"),
+            (ops::TuningTable{{"device \u00e9", {{"k f32", {{"a", 1}}}}}}));
+}
+
 TEST(TuningTable, IgnoresLetterCaseExceptInADevicesName) {
   EXPECT_EQ(ops::parse_tuning_table("CLFIT-Tuning 1\n[DEVICE\tCard] # mine\nGEMM-cpu F32 Rows=1", "t"),
             (ops::TuningTable{{"device Card", {{"gemm-cpu f32", {{"rows", 1}}}}}}));

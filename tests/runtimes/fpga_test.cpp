@@ -154,7 +154,7 @@ TEST_F(Fpga, AKernelThatMayBeATaskRunsOnlyOnceTheUserHasSaid) {
   const auto add_by_id = [&](const Range& range) {
     kernel("add_by_id").run(range, in(a, x), inout(sums, x), local_memory(4));
   };
-  expect_finding("usage", {"--task", "--no-task"}, [&] { add_by_id({.global = {items}}); });
+  expect_finding("usage", {"is_task = true", "is_task = false"}, [&] { add_by_id({.global = {items}}); });
   add_by_id({.global = {items}, .is_task = false});
   EXPECT_EQ(sums, expected);
 
@@ -162,7 +162,7 @@ TEST_F(Fpga, AKernelThatMayBeATaskRunsOnlyOnceTheUserHasSaid) {
   const auto add = [&](const Range& range) {
     return kernel("add_task").run(range, in(a, x), in(b, x), out(sums, x), count(x), 1);
   };
-  expect_finding("usage", {"--task", "count(x)"}, [&] { add({.global = {items}, .local = {1}}); });
+  expect_finding("usage", {"is_task = true", "count(x)"}, [&] { add({.global = {items}, .local = {1}}); });
   EXPECT_EQ(add({.global = {items}, .local = {16}, .is_task = true}).slices, 8);
   EXPECT_EQ(sums, sums_of(a, b));
 }

@@ -33,7 +33,9 @@ TEST(IntelGpu, VerifyingSeesStraysOrRefuses) {
   EXPECT_TRUE(std::equal(a.begin(), a.end() - 64, b.begin()));
   expect_finding("window-too-narrow", {"reads", "\"a\""}, [&] { verify("intel-gpu", false, {1, 0}); });
   expect_finding("window-too-narrow", {"writes", "\"b\""}, [&] { verify("intel-gpu", false, {0, 1}); });
-  expect_finding("usage", {"cannot verify", "--rebase"}, [&] { verify("intel-gpu", true, {0, 1}); });
+  expect_finding("usage", {"cannot verify", "KernelOptions::rebase"}, [&] {
+    verify("intel-gpu", true, {0, 1});
+  });
   expect_finding("window-too-narrow", {"writes"}, [&] { verify("", true, {0, 1}); });
 }
 

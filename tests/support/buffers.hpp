@@ -13,14 +13,15 @@ template <class Element>
 DeviceArray<Element> sub_buffer(const Engine& engine, const DeviceArray<Element>& whole, std::size_t first,
                                 std::size_t count) {
   const cl_buffer_region region{first * sizeof(Element), count * sizeof(Element)};
-  const cl::Buffer part(clCreateSubBuffer(whole.handle(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr));
+  const device::BufferHandle part(
+      clCreateSubBuffer(whole.handle(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr));
   return {engine, part()};
 }
 
 template <class Element>
 DeviceArray<Element> buffer_over(const Engine& engine, std::span<Element> host) {
-  const cl::Buffer buffer(clCreateBuffer(device_state(engine).device.context(), CL_MEM_USE_HOST_PTR,
-                                         host.size_bytes(), host.data(), nullptr));
+  const device::BufferHandle buffer(clCreateBuffer(device_state(engine).device.context(), CL_MEM_USE_HOST_PTR,
+                                                   host.size_bytes(), host.data(), nullptr));
   return {engine, buffer()};
 }
 

@@ -14,7 +14,7 @@ inline void choose_kernels_as_for(const Engine& engine, DeviceType type,
   if (type == target.info.type && architecture.empty()) return;
   target.info.type = type;
   target.architecture = architecture;
-  tuning.pretend(target);
+  tuning = ops::Tuning(target);
 }
 
 }  // namespace clfit::test

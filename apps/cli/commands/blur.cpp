@@ -8,7 +8,7 @@
 #include "clfit/blur.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/findings.hpp"
-#include "cli/job.hpp"
+#include "cli/job/runner.hpp"
 
 namespace clfit::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include "clfit/check.hpp"
 #include "clfit/profile.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/explanations.hpp"
+#include "cli/explain/explanations.hpp"
 #include "cli/module_folder.hpp"
-#include "cli/program_command.hpp"
+#include "cli/usage/program_words.hpp"
 
 namespace clfit::cli {
 namespace {

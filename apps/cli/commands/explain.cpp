@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "cli/commands/commands.hpp"
-#include "cli/explanations.hpp"
+#include "cli/explain/explanations.hpp"
 #include "cli/print_result.hpp"
 
 namespace clfit::cli {

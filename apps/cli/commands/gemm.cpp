@@ -8,8 +8,8 @@
 #include "clfit/gemm.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/findings.hpp"
-#include "cli/job.hpp"
-#include "cli/precision.hpp"
+#include "cli/job/precision.hpp"
+#include "cli/job/runner.hpp"
 
 namespace clfit::cli {
 namespace {

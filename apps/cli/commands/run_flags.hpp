@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "clfit/kernel.hpp"
-#include "cli/job.hpp"
+#include "cli/job/runner.hpp"
 
 namespace clfit::cli {
 

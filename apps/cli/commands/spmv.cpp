@@ -6,8 +6,8 @@
 
 #include "clfit/sparse.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/job.hpp"
-#include "cli/precision.hpp"
+#include "cli/job/precision.hpp"
+#include "cli/job/runner.hpp"
 #include "cli/print_result.hpp"
 
 namespace clfit::cli {

@@ -6,7 +6,7 @@
 #include "clfit/tuning.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/findings.hpp"
-#include "cli/precision.hpp"
+#include "cli/job/precision.hpp"
 #include "cli/print_result.hpp"
 
 namespace clfit::cli {

@@ -15,13 +15,6 @@
 namespace clfit {
 namespace {
 
-/// Returns the file's text, which is empty if the file cannot be read.
-std::string system_file(const std::filesystem::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return std::move(text).str();
-}
-
 /// The number after `key` at the start of a line, or `otherwise` if there is none.
 std::uint64_t number_after(const std::string& text, std::string_view key, std::uint64_t otherwise = 0) {
   const std::size_t at = ('\n' + text).find(fmt::format("\n{}", key));
@@ -68,6 +61,12 @@ std::uint64_t room_in_control_groups(const std::filesystem::path& root, std::uin
 }
 
 }  // namespace
+
+std::string system_file(const std::filesystem::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return std::move(text).str();
+}
 
 std::uint64_t bytes_left(std::uint64_t limit_bytes, std::uint64_t used_bytes) {
   return limit_bytes == unlimited ? unlimited : limit_bytes - std::min(limit_bytes, used_bytes);

@@ -3,10 +3,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 
 #include "base/arithmetic.hpp"
 
 namespace clfit {
+
+/// Reads a file under /proc or /sys. The text is empty if the file cannot be read.
+std::string system_file(const std::filesystem::path& path);
 
 struct HostRoom {
   /// What `ulimit -d` and `ulimit -v` leave. Memory counts against these as soon as it is allocated.

@@ -87,8 +87,7 @@ class Worker : SliceSource {
     shared_.changed.notify_all();
   }
 
-  /// Replaces the device's earlier warning of the same kind.
-  void warn(Finding warning) {
+  void warn(Finding warning) override {
     update([&] {
       std::erase_if(slot_.notes.warnings, [&](const Finding& earlier) { return earlier.id == warning.id; });
       slot_.notes.warnings.push_back(std::move(warning));

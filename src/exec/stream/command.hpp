@@ -11,7 +11,7 @@
 namespace clfit::exec {
 
 struct Command {
-  cl::Event event;
+  device::EventHandle event;
   TraceSpan::Lane lane;
   std::string_view name;  ///< The name of the array or kernel, which outlives the run.
   std::uint64_t moved_bytes = 0;

@@ -32,9 +32,7 @@ bool compiles_at_launch(const device::Device& device) {
 /// A command whose status cannot be read counts as complete, so that the caller goes on to wait for it and
 /// gets the error.
 cl_int status_of(const Command& command) {
-  cl_int status = CL_COMPLETE;
-  clGetEventInfo(command.event(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
-  return status;
+  return device::info_of(command.event()).get<cl_int>(CL_EVENT_COMMAND_EXECUTION_STATUS, CL_COMPLETE);
 }
 
 }  // namespace
@@ -68,11 +66,11 @@ bool Execution::wait_for_commands() {
     }
   }
   bool have_ended = true;
-  for (const cl::CommandQueue* queue :
+  for (const device::QueueHandle* queue :
        {&queues_.upload_queue, &queues_.kernel_queue, &queues_.download_queue}) {
     // A failure may be an earlier command's, which is reported only once.
-    if (clFinish((*queue)()) == CL_SUCCESS) continue;
-    have_ended = clFinish((*queue)()) == CL_SUCCESS && have_ended;
+    if (device::finish((*queue)()) == CL_SUCCESS) continue;
+    have_ended = device::finish((*queue)()) == CL_SUCCESS && have_ended;
   }
   return have_ended;
 }
@@ -91,7 +89,7 @@ void Execution::make_room() {
 
 void Execution::run() {
   // Earlier launches on this queue may still be producing the job's inputs.
-  device::check(clFinish(state_.device.kernel_queue()), "finish the queue's earlier commands");
+  device::check(device::finish(state_.device.kernel_queue()), "finish the queue's earlier commands");
   for (;;) {
     if (is_full()) retire_oldest();
     const std::optional<SliceBatch> batch = source_.next(in_flight_.empty());
@@ -148,12 +146,14 @@ void Execution::enqueue(const SliceBatch& batch, std::size_t slice, std::size_t 
   const auto previous = [&] { return in_flight_.size() > 1 ? &in_flight_[in_flight_.size() - 2] : nullptr; };
 
   for (std::size_t array = 0; array < step.buffers.size(); ++array) {
-    if (planned_.plan.windows(step_index)[array].device_bytes == 0) continue;
+    if (planned_.plan.windows(step_index)[array].device_bytes == 0 ||
+        planned_.bindings[array].is_moved_by_launch)
+      continue;
     while (!step.buffers[array] && !mover_.upload_window(step, array, previous())) free_some_memory();
   }
   last_step_ = step_index;
   last_buffers_ = step.buffers;
-  if (!step.commands.empty()) device::check(clFlush(queues_.upload_queue()), "start the uploads");
+  if (!step.commands.empty()) device::check(device::flush(queues_.upload_queue()), "start the uploads");
 
   if (!mover_.stages()) launch(step);
   // Some runtimes block in a download to pageable memory, so it waits until the device has more to do.
@@ -185,16 +185,23 @@ void Execution::launch(StepInFlight& step) {
   for (std::size_t array = 0; array < handles.size(); ++array) {
     const plan::Access access = planned_.plan.arrays()[array].access;
     handles[array] = step.buffers[array] ? step.buffers[array]->handle() : planned_.bindings[array].resident;
-    if (planned_.bindings[array].resident != nullptr && plan::is_downloaded(access) &&
-        access != plan::Access::overwrite)
+    const bool is_written_at_once =
+        planned_.bindings[array].resident != nullptr || planned_.bindings[array].is_moved_by_launch;
+    if (is_written_at_once && plan::is_downloaded(access) && access != plan::Access::overwrite)
       mark_not_retryable(step);
   }
-  Launcher launcher(queues_, step.commands);
+  Launcher launcher(queues_, step.commands, &source_, [this, &step] {
+    device::check(device::flush(queues_.kernel_queue()), "start the kernels");
+    for (const Command& command : step.commands) {
+      wait_out_compiling(command);
+      check_outcome(command, step);
+    }
+  });
   const bool is_watched = state_.options.timeout_seconds > 0;
   if (is_watched) source_.note_launching(oldest_computing(step).batch.piece);
   planned_.launch_step(step.step, handles, launcher);
   mover_.hand_on_halos(step);
-  device::check(clFlush(queues_.kernel_queue()), "start the kernels");
+  device::check(device::flush(queues_.kernel_queue()), "start the kernels");
   if (is_watched) source_.note_launching(std::nullopt);
 }
 

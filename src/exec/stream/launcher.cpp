@@ -7,15 +7,14 @@
 
 namespace clfit::exec {
 
-cl::Event enqueue_kernel(const device::Device& device, const cl::Kernel& kernel, std::string_view name,
-                         const Grid& grid, device::WaitList after) {
+device::EventHandle enqueue_kernel(const device::Device& device, const device::KernelHandle& kernel,
+                                   std::string_view name, const Grid& grid, device::WaitList after) {
   device.keep_order();
   const bool has_offset = grid.offset != std::array<std::size_t, 3>{};
-  cl::Event event;
-  const cl_int status = clEnqueueNDRangeKernel(device.kernel_queue(), kernel(), grid.dimensions,
-                                               has_offset ? grid.offset.data() : nullptr, grid.global.data(),
-                                               grid.local[0] > 0 ? grid.local.data() : nullptr, after.size(),
-                                               after.data(), &event());
+  device::EventHandle event;
+  const cl_int status = device::enqueue_range(
+      device.kernel_queue(), kernel(), grid.dimensions, has_offset ? grid.offset.data() : nullptr,
+      grid.global.data(), grid.local[0] > 0 ? grid.local.data() : nullptr, after, &event());
   if (status != CL_SUCCESS) {
     const auto sides = [&](const auto& sizes) {
       return fmt::join(sizes.begin(), sizes.begin() + grid.dimensions, " x ");
@@ -26,13 +25,13 @@ cl::Event enqueue_kernel(const device::Device& device, const cl::Kernel& kernel,
   return event;
 }
 
-void Launcher::launch(const cl::Kernel& kernel, std::string_view name, const Grid& grid) {
+void Launcher::launch(const device::KernelHandle& kernel, std::string_view name, const Grid& grid) {
   // The upload queue runs in order, so its last command stands for all; later kernels follow the first.
   device::WaitList after;
   const auto last = std::find_if(commands_.rbegin(), commands_.rend(),
                                  [](const Command& command) { return !command.staged; });
   if (last != commands_.rend() && last->lane == TraceSpan::Lane::upload) after.events = {&last->event(), 1};
-  cl::Event event = enqueue_kernel(device_, kernel, name, grid, after);
+  device::EventHandle event = enqueue_kernel(device_, kernel, name, grid, after);
   commands_.push_back({std::move(event), TraceSpan::Lane::kernel, name});
 }
 

@@ -3,12 +3,15 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.hpp"
 #include "device/device.hpp"
 #include "exec/stream/command.hpp"
+#include "exec/stream/slice_source.hpp"
 
 namespace clfit::exec {
 
@@ -26,19 +29,20 @@ inline Grid line_of(std::size_t items, std::size_t group_items) {
 }
 
 /// Runs `kernel` after the commands in `after` and those already on the kernel queue.
-cl::Event enqueue_kernel(const device::Device& device, const cl::Kernel& kernel, std::string_view name,
-                         const Grid& grid, device::WaitList after = {});
+device::EventHandle enqueue_kernel(const device::Device& device, const device::KernelHandle& kernel,
+                                   std::string_view name, const Grid& grid, device::WaitList after = {});
 
 /// Sets a kernel's arguments from the first on.
 template <class... Values>
-void set_arguments(const cl::Kernel& kernel, const Values&... values) {
+void set_arguments(const device::KernelHandle& kernel, const Values&... values) {
   cl_uint index = 0;
   const auto set = [&](const auto& value) {
     if constexpr (requires { value.data(); }) {
-      device::check(clSetKernelArg(kernel(), index++, value.size(), value.data()), "set a kernel argument");
+      device::check(device::set_argument(kernel(), index++, value.size(), value.data()),
+                    "set a kernel argument");
     } else {
       // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is a pointer.
-      device::check(clSetKernelArg(kernel(), index++, sizeof value, &value), "set a kernel argument");
+      device::check(device::set_argument(kernel(), index++, sizeof value, &value), "set a kernel argument");
     }
   };
   (set(values), ...);
@@ -48,15 +52,26 @@ void set_arguments(const cl::Kernel& kernel, const Values&... values) {
 class Launcher {
  public:
   /// `commands` holds the step's uploads, of which the staged ones have ended, and receives its kernels.
-  Launcher(const device::Device& device, std::vector<Command>& commands)
-      : device_(device), commands_(commands) {}
+  Launcher(const device::Device& device, std::vector<Command>& commands, SliceSource* source = nullptr,
+           std::function<void()> wait = {})
+      : device_(device), commands_(commands), source_(source), wait_(std::move(wait)) {}
 
   /// `name` must outlive the run.
-  void launch(const cl::Kernel& kernel, std::string_view name, const Grid& grid);
+  void launch(const device::KernelHandle& kernel, std::string_view name, const Grid& grid);
+
+  // The rest is for a step that moves windows itself (Binding::is_moved_by_launch), under the executor.
+  [[nodiscard]] const device::Device& device() const { return device_; }
+  [[nodiscard]] SliceSource& source() const { return *source_; }
+  /// Adds a transfer to the step's commands, so that it is checked, counted and traced.
+  void add(Command transfer) { commands_.push_back(std::move(transfer)); }
+  /// Returns when the step's commands so far have ended, and throws if one failed.
+  void wait() const { wait_(); }
 
  private:
   const device::Device& device_;
   std::vector<Command>& commands_;
+  SliceSource* source_;
+  std::function<void()> wait_;
 };
 
 }  // namespace clfit::exec

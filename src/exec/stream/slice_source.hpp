@@ -42,6 +42,8 @@ class SliceSource {
   /// Some runtimes run a kernel inside the call that launches it. So this is called before a launch with the
   /// oldest piece whose kernel has not ended, and afterwards with nothing.
   virtual void note_launching(std::optional<std::size_t> piece) = 0;
+  /// Adds a warning to the report, in place of the device's earlier one of the same kind.
+  virtual void warn(Finding warning) = 0;
   /// Takes a complete batch. `figures` has the transfers and the trace since the last call.
   virtual void finish(const SliceBatch& batch, std::vector<Output> outputs, Report figures) = 0;
   /// Calls `use`, which reads or writes the caller's memory, or throws if the job is over. `is_shared` says

@@ -55,7 +55,6 @@ std::span<std::byte> window_in_place(const detail::DeviceState& state, const Pla
   const Binding& binding = planned.bindings[array];
   const Access access = planned.plan.arrays()[array].access;
   const bool shares_memory = state.device.info.limits.shares_host_memory && binding.flags == 0;
-  if (shares_memory && binding.is_disposable) return {binding.host, window.region.row_bytes};
   // A failed slice must be able to run again, so it may not damage its own input; and the padding before a
   // written window belongs to another slice.
   const bool safe = access == Access::read || (access != Access::update && window.lead_bytes == 0);
@@ -82,8 +81,8 @@ WindowMover::WindowMover(detail::DeviceState& state, const PlannedJob& planned, 
       idle_host_buffers_(planned.bindings.size()) {
   // The banks of an earlier job's buffers are those of another kernel's arguments.
   if (state.device.quirks.banks_follow_arguments) state.memory.trim_idle(0);
-  if (!state.device.is_almaif()) return;
-  // This driver never splits a freed buffer, so a mix of sizes soon exhausts a board that has room.
+  if (!state.device.quirks.never_splits_buffers) return;
+  // Buffers of mixed sizes would soon exhaust this device, so all get one size.
   state.memory.trim_idle(0);
   uniform_bytes_ = largest_window_bytes(planned.plan, state.budget.free_bytes());
 }
@@ -151,7 +150,7 @@ device::Copy WindowMover::copy_of(StepInFlight& step, std::size_t array, bool th
   if (host_buffer.capacity() < copy.region.row_bytes) {
     host_buffer = {};
     const std::uint64_t capacity_bytes = copy.region.row_bytes + copy.region.row_bytes / 8;
-    if (!device::has_host_room(capacity_bytes)) device::fail_for_host_room(capacity_bytes);
+    if (!device::can_allocate_on_host(capacity_bytes)) device::fail_host_allocation(capacity_bytes);
     host_buffer.reserve(capacity_bytes);
   }
   host_buffer.resize(copy.region.row_bytes);
@@ -212,8 +211,9 @@ void WindowMover::take_halo(device::Copy& copy, const StepInFlight& step, std::s
 void WindowMover::hand_on_halos(StepInFlight& step) const {
   for (const Halo& halo : std::exchange(step.halos, {})) {
     queues_.keep_order();
-    cl::Event event = device::copy_on_device(queues_.kernel_queue, step.buffers[halo.array]->handle(),
-                                             halo.bytes, halo.next_buffer, halo.next_offset_bytes);
+    device::EventHandle event =
+        device::copy_on_device(queues_.kernel_queue, step.buffers[halo.array]->handle(), halo.bytes,
+                               halo.next_buffer, halo.next_offset_bytes);
     step.commands.push_back(
         {std::move(event), TraceSpan::Lane::upload, planned_.plan.arrays()[halo.array].name});
   }
@@ -232,7 +232,7 @@ bool WindowMover::upload_window(StepInFlight& step, std::size_t array, StepInFli
   if (window.kept) state_.memory.keep(binding.content, window.region, buffer);
   if (window.region.row_bytes == 0) return true;
 
-  const cl::CommandQueue& queue = queues_.upload_queue;
+  const device::QueueHandle& queue = queues_.upload_queue;
   const bool is_overwritten = description.access == Access::overwrite || binding.skips_upload;
   if (description.access == Access::write || (is_overwritten && description.may_be_skipped)) {
     const Interval bytes{0, buffer->is_host_memory() ? window.region.row_bytes : window.device_bytes};
@@ -240,7 +240,8 @@ bool WindowMover::upload_window(StepInFlight& step, std::size_t array, StepInFli
         {device::fill(queue, buffer->handle(), bytes, 0), TraceSpan::Lane::upload, description.name});
   } else if (!binding.repeated_element.empty()) {
     const Interval bytes{window.lead_bytes, window.lead_bytes + host_buffer_bytes(step.step, array)};
-    for (cl::Event& event : device::repeat(queue, buffer->handle(), bytes, binding.repeated_element)) {
+    for (device::EventHandle& event :
+         device::repeat(queue, buffer->handle(), bytes, binding.repeated_element)) {
       step.commands.push_back({std::move(event), TraceSpan::Lane::upload, description.name});
     }
   } else if (plan::is_uploaded(description.access) && !binding.skips_upload && !buffer->is_host_memory()) {
@@ -266,12 +267,12 @@ bool WindowMover::is_downloaded_after(const StepInFlight& step, std::size_t arra
 
 void WindowMover::start_downloads(StepInFlight& step) {
   if (std::exchange(step.downloading, true)) return;
-  const cl::CommandQueue& queue = queues_.download_queue;
-  const cl::Event last_kernel = step.commands.back().event;
+  const device::QueueHandle& queue = queues_.download_queue;
+  const device::EventHandle last_kernel = step.commands.back().event;
   const device::WaitList after{{&last_kernel(), 1}};
   const std::size_t commands_before = step.commands.size();
   for (std::size_t array = 0; array < step.buffers.size(); ++array) {
-    if (!is_downloaded_after(step, array)) continue;
+    if (!is_downloaded_after(step, array) || !step.buffers[array]) continue;
     const std::string& name = planned_.plan.arrays()[array].name;
     const std::uint64_t bytes = planned_.plan.windows(step.step)[array].region.size_bytes();
     if (step.buffers[array]->is_host_memory()) {
@@ -286,7 +287,7 @@ void WindowMover::start_downloads(StepInFlight& step) {
       step.commands.push_back({device::download(queue, copy, after), TraceSpan::Lane::download, name, bytes});
     }
   }
-  if (step.commands.size() > commands_before) device::check(clFlush(queue()), "start the downloads");
+  if (step.commands.size() > commands_before) device::check(device::flush(queue()), "start the downloads");
   step.has_all_commands = true;
 }
 

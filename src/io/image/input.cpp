@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text_encoding.hpp"
 #include "io/image/formats.hpp"
 #include "io/npy/header.hpp"
 
@@ -58,7 +59,9 @@ std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path, LastA
                        [&](std::string_view magic) { return start.starts_with(magic); });
   };
   if (start.starts_with(npy_magic)) return read_npy_image(file(), last_axis);
-  if (starts_with_any({"P2", "P3", "P5", "P6", "\xef\xbb\xbfP2", "\xef\xbb\xbfP3"})) return read_pnm(file());
+  const std::string_view text = without_byte_order_mark(start);
+  if (text.starts_with("P2") || text.starts_with("P3") || starts_with_any({"P5", "P6"}))
+    return read_pnm(file());
   if (start.starts_with("\x89PNG")) return read_png(file());
   if (starts_with_any({"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})) return read_tiff(file());
   if (start.starts_with("\xff\xd8\xff")) return read_jpeg(file());

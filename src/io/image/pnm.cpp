@@ -60,7 +60,7 @@ bool starts_pnm_image(StoredBytes& file, std::uint64_t offset_bytes) {
 
 struct PnmHeader {
   PnmHeader(StoredBytes& file, std::uint64_t offset_bytes) {
-    const std::uint64_t type_offset = offset_bytes + (file.view(offset_bytes, 1) == "P" ? 1 : 4);
+    const std::uint64_t type_offset = offset_bytes + file.view(offset_bytes, 32).find('P') + 1;
     const char type = file.view(type_offset, 1)[0];
     is_plain = type == '2' || type == '3';
     PnmScanner scanner(file, type_offset + 1);

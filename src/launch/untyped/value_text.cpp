@@ -11,8 +11,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "clfit/files.hpp"
-#include "io/entry.hpp"
-#include "io/read_options.hpp"
+#include "io/csr/entry.hpp"
+#include "io/text/c_number.hpp"
+#include "io/text/number_text.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "model/index.hpp"
 
@@ -27,22 +28,6 @@ std::optional<Value> read_all(std::string_view text, std::string_view suffixes, 
   const bool is_all =
       error == std::errc() && text.find_first_not_of(suffixes, end - text.data()) == std::string_view::npos;
   return is_all ? std::optional(value) : std::nullopt;
-}
-
-/// Spells a number as C writes it, or true or false, in decimal and without its suffix: "0x10u" gives "16".
-/// Text that is no number stays no number.
-std::string plain_number(std::string_view text) {
-  std::string lower = lower_case(trimmed(text));
-  if (lower == "true" || lower == "false") return lower == "true" ? "1" : "0";
-  const std::string sign = lower.substr(0, lower.find_first_of("+-") == 0 ? 1 : 0);
-  if (const std::string_view digits = std::string_view(lower).substr(sign.size()); digits.starts_with("0x")) {
-    const auto magnitude = read_all<std::uint64_t>(digits.substr(2), "ul", 16);
-    return magnitude ? sign + std::to_string(*magnitude) : lower;
-  }
-  const std::size_t last = lower.find_last_of("0123456789.");
-  if (last == std::string::npos || lower.find_first_not_of("fhlu", last + 1) != std::string::npos)
-    return lower;
-  return lower.substr(0, last + 1);
 }
 
 /// Splits "1, 2" or "(1, 2)" at its commas.
@@ -106,7 +91,7 @@ std::vector<std::byte> lane_bytes(const std::string& word, const ElementType& ty
            "declare the parameter as an integer, a float or a double.");
   }
   return io::with_parsed_type(type.kind, [&]<class Value>(Value value) {
-    if (const auto fault = io::parse_number(plain_number(word), {type.kind}, value))
+    if (const auto fault = io::parse_number(io::plain_number(word), {type.kind}, value))
       refuse_number(*fault, word, type, what);
     const ConstArrayView lane = converted({&value, numeric_type(io::value_kind<Value>)}, type.kind, what);
     const auto* bytes = static_cast<const std::byte*>(lane.data);
@@ -124,7 +109,7 @@ std::optional<std::int64_t> parse_macro_number(std::string_view text) {
             read_all<std::int64_t>(std::string_view(lower).substr(lower[0] == '+' ? 1 : 0), "ul", 8))
       return *octal;
   }
-  const std::string plain = plain_number(text);
+  const std::string plain = io::plain_number(text);
   return read_all<std::int64_t>(std::string_view(plain).substr(plain.starts_with('+') ? 1 : 0), "");
 }
 

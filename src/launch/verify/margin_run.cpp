@@ -138,7 +138,7 @@ memory::SharedBuffer MarginRun::upload(std::size_t array) {
 void MarginRun::download(std::size_t array, const memory::Buffer& buffer) {
   const std::span<std::byte> host = arrays_[array].guarded->near().first(window_of(array).device_bytes);
   if (!buffer.is_host_memory()) return transfer(Lane::download, array, buffer.handle(), host);
-  const cl::CommandQueue& queue = launcher_->device().download_queue;
+  const device::QueueHandle& queue = launcher_->device().download_queue;
   const device::Mapping mapping = device::publish(queue, buffer.handle(), {0, host.size()}, {});
   launcher_->add({mapping.event, Lane::download, plan_.arrays()[array].name});
   launcher_->wait();
@@ -147,7 +147,7 @@ void MarginRun::download(std::size_t array, const memory::Buffer& buffer) {
 
 void MarginRun::execute() {
   std::vector<memory::SharedBuffer> with_margins(arrays_.size());
-  std::vector<cl::Buffer> middles;
+  std::vector<device::BufferHandle> middles;
   std::vector<cl_mem> handles(buffers_.begin(), buffers_.end());
   std::vector<std::uint64_t> skipped_bytes(arrays_.size());
   for (std::size_t array = 0; array < arrays_.size(); ++array) {

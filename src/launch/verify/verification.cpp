@@ -27,7 +27,7 @@ namespace {
 bool strays_reach_parent(detail::DeviceState& engine) {
   const device::Device& opened = engine.device;
   if (opened.info.type != DeviceType::cpu && opened.info.type != DeviceType::gpu) return true;
-  const cl::Kernel kernel = device::make_kernel(
+  const device::KernelHandle kernel = device::make_kernel(
       engine.programs.from_source("kernel void add_one(global uint* words) { words[get_global_id(0)] += 1; }",
                                   ""),
       "add_one");
@@ -37,22 +37,18 @@ bool strays_reach_parent(detail::DeviceState& engine) {
   words.fill(start_value);
   constexpr std::string_view action = "test whether a kernel can reach past a sub-buffer";
   cl_int status = CL_SUCCESS;
-  const cl::Buffer parent(
-      clCreateBuffer(opened.context(), CL_MEM_READ_WRITE, parent_bytes, nullptr, &status));
+  const device::BufferHandle parent =
+      device::make_buffer(opened.context(), CL_MEM_READ_WRITE, parent_bytes, nullptr, &status);
   device::check(status, action);
   // The parent is filled as a window is. Given its contents at creation, NVIDIA's driver would send only the
   // sub-buffer's part to the device.
-  device::check(clEnqueueWriteBuffer(opened.kernel_queue(), parent(), CL_TRUE, 0, parent_bytes, words.data(),
-                                     0, nullptr, nullptr),
-                action);
-  const cl::Buffer first_half = device::sub_buffer(parent(), {0, parent_bytes / 2});
+  device::check(device::write_buffer(opened.kernel_queue(), parent(), 0, parent_bytes, words.data()), action);
+  const device::BufferHandle first_half = device::sub_buffer(parent(), {0, parent_bytes / 2});
   exec::set_arguments(kernel, first_half());
   device::check(
       device::outcome_of(exec::enqueue_kernel(opened, kernel, "add_one", exec::line_of(words.size(), 1))),
       action);
-  device::check(clEnqueueReadBuffer(opened.kernel_queue(), parent(), CL_TRUE, 0, parent_bytes, words.data(),
-                                    0, nullptr, nullptr),
-                action);
+  device::check(device::read_buffer(opened.kernel_queue(), parent(), 0, parent_bytes, words.data()), action);
   return std::ranges::all_of(words, [](cl_uint word) { return word == start_value + 1; });
 }
 

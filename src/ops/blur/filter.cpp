@@ -19,7 +19,7 @@
 namespace clfit::ops {
 namespace {
 
-using ImagePlace = plan::ImagePlacement::Place;
+using ImagePlace = ImagePlacement::Place;
 
 constexpr double largest_sigma = 1000;
 constexpr std::size_t most_taps = 65535;
@@ -76,7 +76,7 @@ detail::DenseOperand as_matrix(const detail::ImageOperand& image) {
           {shape.rows, shape.columns * shape.channels, Layout::row_major, shape.row_stride_samples}};
 }
 
-plan::ImagePlacement checked_image(std::string_view name, const detail::ImageOperand& image) {
+ImagePlacement checked_image(std::string_view name, const detail::ImageOperand& image) {
   check_image_shape(image.shape);
   const plan::DensePlacement matrix = checked_placement(name, as_matrix(image), scalar_bytes(image.kind));
   return {matrix.on_device ? ImagePlace::device : ImagePlace::host, matrix.row_stride_elements};
@@ -99,8 +99,8 @@ void check_image_pair(const Engine& engine, const detail::ImageOperand& source,
 
 Job job_for_operands(const Engine& engine, const detail::ImageOperand& source,
                      const detail::ImageOperand& target, SeparableFilter filter, const PixelFormat& pixels) {
-  const plan::ImagePlacement source_placement = checked_image("the source", source);
-  const plan::ImagePlacement target_placement = checked_image("the target", target);
+  const ImagePlacement source_placement = checked_image("the source", source);
+  const ImagePlacement target_placement = checked_image("the target", target);
   check_image_pair(engine, source, target);
   const bool is_on_device =
       source_placement.place == ImagePlace::device || target_placement.place == ImagePlace::device;

@@ -176,7 +176,8 @@ void BlurKernels::build(detail::DeviceState& state, const Box& box, const BlurSt
     if (!fused_by_alignment_.contains(is_aligned))
       fused_by_alignment_[is_aligned] = device::make_kernel(compile_fused(is_aligned), "filter_fused");
   } else if (pad_rows_() == nullptr) {
-    const cl::Program program = compile("", blur_passes_source, fmt::format("-DBATCH={}", batch_sums));
+    const device::ProgramHandle program =
+        compile("", blur_passes_source, fmt::format("-DBATCH={}", batch_sums));
     pad_rows_ = device::make_kernel(program, "pad_rows");
     filter_rows_ = device::make_kernel(program, "filter_rows");
     filter_columns_ = device::make_kernel(program, "filter_columns");
@@ -226,7 +227,7 @@ void BlurKernels::launch_fused(const Arguments& arguments, std::span<const cl_me
   const std::uint64_t band_rows =
       round_up(std::max(divide_up(arguments.y.count, bands), spec_.y.taps), for_cpu ? batch_sums : 1);
 
-  const cl::Kernel& kernel = fused_by_alignment_.at(arguments.is_aligned);
+  const device::KernelHandle& kernel = fused_by_alignment_.at(arguments.is_aligned);
   const auto set_arguments = [&](const auto&... more) {
     exec::set_arguments(kernel, buffers[BlurArray::source], arguments.source, buffers[BlurArray::target],
                         arguments.target, arguments.x, arguments.y, as_int(spec_.channels), as_int(band_rows),

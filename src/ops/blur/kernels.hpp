@@ -59,10 +59,10 @@ class BlurKernels {
   const SeparableFilter& filter_;
   BlurKernelShape shape_;
   const BlurSpec& spec_;
-  std::map<bool, cl::Kernel> fused_by_alignment_;
-  cl::Kernel pad_rows_;
-  cl::Kernel filter_rows_;
-  cl::Kernel filter_columns_;
+  std::map<bool, device::KernelHandle> fused_by_alignment_;
+  device::KernelHandle pad_rows_;
+  device::KernelHandle filter_rows_;
+  device::KernelHandle filter_columns_;
 };
 
 }  // namespace clfit::ops

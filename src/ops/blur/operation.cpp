@@ -15,14 +15,14 @@
 namespace clfit::ops {
 namespace {
 
-using StackPlace = plan::ImagePlacement::Place;
+using StackPlace = ImagePlacement::Place;
 
-std::uint64_t preferred_step_bytes(const plan::BlurSpec& job, bool is_buffered, const Limits& limits) {
+std::uint64_t preferred_step_bytes(const BlurSpec& spec, bool is_buffered, const Limits& limits) {
   // Buffers should take little of the host's memory, and copies should overlap the kernels.
-  const bool is_copied = job.source.place == StackPlace::host || job.target.place == StackPlace::host;
+  const bool is_copied = spec.source.place == StackPlace::host || spec.target.place == StackPlace::host;
   if (is_buffered || (is_copied && !limits.shares_host_memory)) return 64_MiB;
   // Scratch larger than this would be allocated anew for every call.
-  return job.fusion == plan::Fusion::none ? 256_MiB : unlimited;
+  return spec.fusion == Fusion::none ? 256_MiB : unlimited;
 }
 
 template <class Sum>
@@ -35,16 +35,16 @@ void append_taps(const std::vector<double>& taps, std::vector<std::byte>& to) {
 }  // namespace
 
 /// The plan and the kernels with which one device runs one request.
-struct BlurOperation::Planned {
+struct BlurOperation::Prepared {
   struct Format {
-    plan::BlurSpec job;
+    BlurSpec spec;
     BlurKernelShape shape;
     std::optional<BlurKernels> kernels;
   };
 
   /// Holds only the formats that the request needs, by their index in the stack.
   std::map<std::size_t, Format> formats;
-  plan::BlurPlan blur;
+  BlurPlan blur;
 };
 
 BlurOperation::BlurOperation(ImageStack stack, const StackArray& source, const StackArray& target)
@@ -54,8 +54,8 @@ BlurOperation::BlurOperation(ImageStack stack, const StackArray& source, const S
   for (const std::size_t format : stack_.pages) {
     page_starts_.push_back(start);
     const PageLayout& layout = layouts_[format];
-    start.stored_bytes += layout.job.y.pixels * layout.stored_row_bytes();
-    start.device_bytes += layout.job.y.pixels * layout.job.x.pixels * layout.job.pixel_bytes();
+    start.stored_bytes += layout.spec.y.pixels * layout.stored_row_bytes();
+    start.device_bytes += layout.spec.y.pixels * layout.spec.x.pixels * layout.spec.pixel_bytes();
   }
 }
 
@@ -69,10 +69,10 @@ void BlurOperation::add_layout(const PageFormat& format) {
   const SeparableFilter& filter = format.filter;
   const PixelConverter converter(format.pixels, filter);
   converts_pixels_ |= converter.is_needed();
-  const auto on_device = [&](const plan::ImagePlacement& array) {
+  const auto on_device = [&](const ImagePlacement& array) {
     const bool is_packed = converter.is_needed() || array.stride_samples == 0;
-    return plan::ImagePlacement{
-        array.place, is_packed ? format.columns * converter.device_channels() : array.stride_samples};
+    return ImagePlacement{array.place,
+                          is_packed ? format.columns * converter.device_channels() : array.stride_samples};
   };
   const std::uint64_t real_bytes = scalar_bytes(real_kind_for(converter.device_kind()));
   taps_.resize(round_up(taps_.size(), sizeof(double)));
@@ -127,52 +127,52 @@ void BlurOperation::open(const Engine& device) {
 
 exec::PlannedJob BlurOperation::plan(const Engine& device, const plan::Request& request) {
   detail::DeviceState& state = device_state(device);
-  const auto owner = std::make_shared<Planned>();
-  Planned& planned = *owner;
+  const auto owner = std::make_shared<Prepared>();
+  Prepared& prepared = *owner;
   const auto page_at = [&](std::size_t page) {
-    const auto [entry, is_new] = planned.formats.try_emplace(stack_.pages[page]);
-    Planned::Format& format = entry->second;
+    const auto [entry, is_new] = prepared.formats.try_emplace(stack_.pages[page]);
+    Prepared::Format& format = entry->second;
     if (is_new) {
       const bool is_buffered = bands_ || converts_pixels_;
-      format.job = layouts_[entry->first].job;
-      format.shape = choose_blur_shape(Tuning::of(state), format.job);
-      format.job.fusion = format.shape.fusion;
-      format.job.lanes = format.shape.pass_lanes;
-      format.job.preferred_step_bytes =
-          preferred_step_bytes(format.job, is_buffered, state.device.info.limits);
-      format.job.is_in_place = state.works_in_host_memory() && !is_buffered;
+      format.spec = layouts_[entry->first].spec;
+      format.shape = choose_blur_shape(Tuning::of(state), format.spec);
+      format.spec.fusion = format.shape.fusion;
+      format.spec.lanes = format.shape.pass_lanes;
+      format.spec.preferred_step_bytes =
+          preferred_step_bytes(format.spec, is_buffered, state.device.info.limits);
+      format.spec.is_in_place = state.works_in_host_memory() && !is_buffered;
       format.kernels.emplace(layouts_[entry->first].converter.device_kind(),
-                             stack_.formats[entry->first].filter, format.shape, format.job);
+                             stack_.formats[entry->first].filter, format.shape, format.spec);
     }
-    return plan::BlurPage{&format.job, page_starts_[page].device_bytes};
+    return BlurPage{&format.spec, page_starts_[page].device_bytes};
   };
-  planned.blur = plan::plan_blur(stack_.pages.size(), page_at, state.budget, request);
+  prepared.blur = plan_blur(stack_.pages.size(), page_at, state.budget, request);
 
-  exec::PlannedJob job{.plan = planned.blur.plan,
-                       .bindings = bindings_for(planned),
-                       .owner = owner,
-                       .busy_weight = 32768 * device.device().limits.compute_units};
-  const auto kernels_for = [this, &planned](const Box& box) -> BlurKernels& {
-    return *planned.formats.at(stack_.pages[plan::page_of(box)]).kernels;
+  exec::PlannedJob planned{.plan = prepared.blur.plan,
+                           .bindings = bindings_for(prepared),
+                           .owner = owner,
+                           .busy_weight = 32768 * device.device().limits.compute_units};
+  const auto kernels_for = [this, &prepared](const Box& box) -> BlurKernels& {
+    return *prepared.formats.at(stack_.pages[page_of(box)]).kernels;
   };
-  job.build = [kernels_for, &blur = planned.blur, &state](Report& report) {
+  planned.build = [kernels_for, &blur = prepared.blur, &state](Report& report) {
     for (std::size_t step = 0; step < blur.steps.size(); ++step)
       kernels_for(blur.plan.box(step)).build(state, blur.plan.box(step), blur.steps[step]);
     Tuning::of(state).add_warnings(report);
   };
-  job.launch_step = [kernels_for, &blur = planned.blur](std::size_t step, std::span<const cl_mem> buffers,
-                                                        exec::Launcher& launcher) {
+  planned.launch_step = [kernels_for, &blur = prepared.blur](
+                            std::size_t step, std::span<const cl_mem> buffers, exec::Launcher& launcher) {
     kernels_for(blur.plan.box(step)).launch(blur.plan.box(step), blur.steps[step], buffers, launcher);
   };
-  return job;
+  return planned;
 }
 
-std::vector<exec::Binding> BlurOperation::bindings_for(const Planned& planned) {
-  std::vector<exec::Binding> bindings(plan::BlurArray::count);
-  bindings[plan::BlurArray::taps] = {.host = taps_.data(), .in_place_alignment_bytes = sizeof(double)};
-  exec::Binding& source = bindings[plan::BlurArray::source];
-  exec::Binding& target = bindings[plan::BlurArray::target];
-  const plan::BlurPlan& blur = planned.blur;
+std::vector<exec::Binding> BlurOperation::bindings_for(const Prepared& prepared) {
+  std::vector<exec::Binding> bindings(BlurArray::count);
+  bindings[BlurArray::taps] = {.host = taps_.data(), .in_place_alignment_bytes = sizeof(double)};
+  exec::Binding& source = bindings[BlurArray::source];
+  exec::Binding& target = bindings[BlurArray::target];
+  const BlurPlan& blur = prepared.blur;
   if (bands_) {
     source.produce = [this, &blur](std::size_t step, std::span<std::byte> window) {
       const Box& box = blur.plan.box(step);
@@ -183,11 +183,11 @@ std::vector<exec::Binding> BlurOperation::bindings_for(const Planned& planned) {
     return bindings;
   }
   std::uint64_t load_bytes = 1;
-  for (const auto& [index, format] : planned.formats) {
+  for (const auto& [index, format] : prepared.formats) {
     // Only the GPU kernel moves vectors that must be aligned.
     const std::uint64_t lanes =
-        format.job.fusion == plan::Fusion::with_built_in_taps ? format.shape.fused_lanes : 1;
-    load_bytes = std::max(load_bytes, format.job.sample_bytes * lanes);
+        format.spec.fusion == Fusion::with_built_in_taps ? format.shape.fused_lanes : 1;
+    load_bytes = std::max(load_bytes, format.spec.sample_bytes * lanes);
   }
   const auto bound = [&](const detail::Storage& storage) {
     return exec::Binding{
@@ -211,7 +211,7 @@ std::vector<exec::Binding> BlurOperation::bindings_for(const Planned& planned) {
 }
 
 const PageLayout& BlurOperation::layout_of(const Box& box) const {
-  return layouts_[stack_.pages[plan::page_of(box)]];
+  return layouts_[stack_.pages[page_of(box)]];
 }
 
 std::uint64_t BlurOperation::pitch_bytes(const StackArray& array, const Box& box) const {
@@ -220,7 +220,7 @@ std::uint64_t BlurOperation::pitch_bytes(const StackArray& array, const Box& box
 }
 
 HeldRows BlurOperation::source_rows(const Box& box) const {
-  return {source_.storage.host + page_starts_[plan::page_of(box)].stored_bytes, 0, pitch_bytes(source_, box)};
+  return {source_.storage.host + page_starts_[page_of(box)].stored_bytes, 0, pitch_bytes(source_, box)};
 }
 
 void BlurOperation::store_results(const Box& box, std::span<const std::byte> window,
@@ -232,7 +232,7 @@ void BlurOperation::store_results(const Box& box, std::span<const std::byte> win
   const std::uint64_t pitch = pitch_bytes(target_, box);
   const std::uint64_t pixel_bytes = layout.converter.stored_pixel_bytes();
   const std::uint64_t first_byte =
-      page_starts_[plan::page_of(box)].stored_bytes + rows.begin * pitch + columns.begin * pixel_bytes;
+      page_starts_[page_of(box)].stored_bytes + rows.begin * pitch + columns.begin * pixel_bytes;
   const Region region = Region{first_byte, columns.size() * pixel_bytes}.repeated(rows.size(), pitch);
   for_each_row(region, true, [&](std::uint64_t array_offset_bytes, std::uint64_t results_offset_bytes) {
     store(target_.storage.host + array_offset_bytes, results.subspan(results_offset_bytes, region.row_bytes));

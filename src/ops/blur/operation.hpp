@@ -33,7 +33,7 @@ class BlurOperation : public exec::Operation {
   void describe(exec::JobDescription& description) const override;
 
  private:
-  struct Planned;
+  struct Prepared;
 
   /// The offset of a page in the host's arrays, and the offset that it would have in the device's pixel
   /// format.
@@ -43,7 +43,7 @@ class BlurOperation : public exec::Operation {
   };
 
   void add_layout(const PageFormat& format);
-  std::vector<exec::Binding> bindings_for(const Planned& planned);
+  std::vector<exec::Binding> bindings_for(const Prepared& prepared);
   [[nodiscard]] const PageLayout& layout_of(const Box& box) const;
   [[nodiscard]] std::uint64_t pitch_bytes(const StackArray& array, const Box& box) const;
   [[nodiscard]] HeldRows source_rows(const Box& box) const;

@@ -22,22 +22,22 @@ void for_rows_in_parallel(std::uint64_t rows, std::uint64_t row_bytes, const Tas
 
 }  // namespace
 
-void gather_window(const PageLayout& page, const HeldRows& held, const plan::BlurStep& step, std::byte* to) {
-  const plan::BlurSpec& job = page.job;
+void gather_window(const PageLayout& page, const HeldRows& held, const BlurStep& step, std::byte* to) {
+  const BlurSpec& spec = page.spec;
   const Interval columns = step.source_columns;
-  const std::uint64_t row_bytes = columns.size() * job.pixel_bytes();
-  const std::uint64_t before_edge = std::min(columns.end, job.x.pixels) - columns.begin;
+  const std::uint64_t row_bytes = columns.size() * spec.pixel_bytes();
+  const std::uint64_t before_edge = std::min(columns.end, spec.x.pixels) - columns.begin;
   const std::uint64_t first_column_bytes = columns.begin * page.converter.stored_pixel_bytes();
   const auto copy = [&](const std::byte* from, std::uint64_t pixel_count, std::byte* into) {
     if (page.converter.is_needed()) return page.converter.to_device(from, pixel_count, into);
-    std::memcpy(into, from, pixel_count * job.pixel_bytes());
+    std::memcpy(into, from, pixel_count * spec.pixel_bytes());
   };
   for_rows_in_parallel(step.source_rows.size(), row_bytes, [&](std::uint64_t row) {
     const std::uint64_t held_row =
-        (step.source_rows.begin + row + job.y.pixels - held.first_row) % job.y.pixels;
+        (step.source_rows.begin + row + spec.y.pixels - held.first_row) % spec.y.pixels;
     const std::byte* from = held.start + held_row * held.pitch_bytes;
     copy(from + first_column_bytes, before_edge, to + row * row_bytes);
-    copy(from, columns.size() - before_edge, to + row * row_bytes + before_edge * job.pixel_bytes());
+    copy(from, columns.size() - before_edge, to + row * row_bytes + before_edge * spec.pixel_bytes());
   });
 }
 
@@ -61,7 +61,7 @@ std::span<const std::byte> stored_results(const PageLayout& page, const HeldRows
 }
 
 bool RowBands::Band::holds(const Box& box) const {
-  return page == plan::page_of(box) && rows.begin <= box[0].begin && box[0].end <= rows.end;
+  return page == page_of(box) && rows.begin <= box[0].begin && box[0].end <= rows.end;
 }
 
 RowBands::RowBands(RowStream stream) : stream_(std::move(stream)) {}
@@ -69,7 +69,7 @@ RowBands::RowBands(RowStream stream) : stream_(std::move(stream)) {}
 void RowBands::advance_to(const PageLayout& page, std::size_t page_index, const Interval& rows) {
   if (std::exchange(source_.page, page_index) != page_index) source_.rows = {};
   if (rows == source_.rows) return;
-  const std::uint64_t height = page.job.y.pixels;
+  const std::uint64_t height = page.spec.y.pixels;
   const std::uint64_t row_bytes = page.stored_row_bytes();
   const std::uint64_t dropped =
       std::min((rows.begin + height - source_.rows.begin) % height, source_.rows.size());
@@ -86,14 +86,14 @@ void RowBands::advance_to(const PageLayout& page, std::size_t page_index, const 
   }
 }
 
-void RowBands::produce(const PageLayout& page, const Box& box, const plan::BlurStep& step,
+void RowBands::produce(const PageLayout& page, const Box& box, const BlurStep& step,
                        std::span<std::byte> window) {
   const Interval rows = box[0];
-  const plan::BlurAxis& y = page.job.y;
+  const BlurAxis& y = page.spec.y;
   const std::uint64_t row_bytes = page.stored_row_bytes();
   // The first band has no halo above it, so reserving for a full one spares the second a reallocation.
   source_.bytes.reserve(y.reach_of(rows.size()) * row_bytes);
-  advance_to(page, plan::page_of(box), y.halo_of(rows));
+  advance_to(page, page_of(box), y.halo_of(rows));
   gather_window(page, {source_.bytes.data(), source_.rows.begin, row_bytes}, step, window.data());
 
   const auto holds_box = [&](const Band& band) { return band.holds(box); };
@@ -106,7 +106,7 @@ void RowBands::produce(const PageLayout& page, const Box& box, const plan::BlurS
 void RowBands::write(const PageLayout& page, std::span<const std::byte> rows) {
   stream_.write(rows);
   written_rows_ += rows.size() / page.stored_row_bytes();
-  if (written_rows_ == page.job.y.pixels) {
+  if (written_rows_ == page.spec.y.pixels) {
     ++written_pages_;
     written_rows_ = 0;
   }
@@ -120,7 +120,7 @@ void RowBands::write_complete_rows() {
     const std::size_t page_index = written_pages_;
     auto& [page, bytes, pixels] = waiting_by_page_[page_index];
     const auto incomplete = std::ranges::find_if(
-        pixels, [columns = page->job.x.pixels](std::uint64_t count) { return count < columns; });
+        pixels, [columns = page->spec.x.pixels](std::uint64_t count) { return count < columns; });
     const auto complete_bytes =
         (incomplete - pixels.begin()) * static_cast<std::ptrdiff_t>(page->stored_row_bytes());
     if (complete_bytes == 0) return;
@@ -133,7 +133,7 @@ void RowBands::write_complete_rows() {
 
 void RowBands::consume(const PageLayout& page, const Box& box, std::span<const std::byte> window) {
   const auto& [rows, columns, unused] = box;
-  const std::size_t page_index = plan::page_of(box);
+  const std::size_t page_index = page_of(box);
   const std::uint64_t row_bytes = page.stored_row_bytes();
   HeldRows source;
   if (page.converter.needs_source()) {
@@ -144,7 +144,7 @@ void RowBands::consume(const PageLayout& page, const Box& box, std::span<const s
   }
   const std::span<const std::byte> results = stored_results(page, source, box, window, converted_);
 
-  if (page_index == written_pages_ && rows.begin == written_rows_ && columns.size() == page.job.x.pixels &&
+  if (page_index == written_pages_ && rows.begin == written_rows_ && columns.size() == page.spec.x.pixels &&
       !waiting_by_page_.contains(page_index)) {
     write(page, results);
     return write_complete_rows();

@@ -9,18 +9,18 @@
 #include <vector>
 
 #include "ops/blur/pixels.hpp"
+#include "ops/blur/plan.hpp"
 #include "ops/blur/stack.hpp"
-#include "plan/blur/plan.hpp"
 
 namespace clfit::ops {
 
 /// A page format as the host stores it and as the planner sees it. The planner counts converted pixels.
 struct PageLayout {
   PixelConverter converter;
-  plan::BlurSpec job;
+  BlurSpec spec;
 
   [[nodiscard]] std::uint64_t stored_row_bytes() const {
-    return job.x.pixels * converter.stored_pixel_bytes();
+    return spec.x.pixels * converter.stored_pixel_bytes();
   }
 };
 
@@ -32,7 +32,7 @@ struct HeldRows {
 };
 
 /// Packs the pixels that a step reads, as the device takes them.
-void gather_window(const PageLayout& page, const HeldRows& held, const plan::BlurStep& step, std::byte* to);
+void gather_window(const PageLayout& page, const HeldRows& held, const BlurStep& step, std::byte* to);
 
 /// A step's results as stored pixels: `window` itself, or `buffer` if they had to be converted. `source` is
 /// read only if the page's converter needs it.
@@ -44,8 +44,7 @@ class RowBands {
  public:
   explicit RowBands(RowStream stream);
 
-  void produce(const PageLayout& page, const Box& box, const plan::BlurStep& step,
-               std::span<std::byte> window);
+  void produce(const PageLayout& page, const Box& box, const BlurStep& step, std::span<std::byte> window);
   /// Writes the results to the stream, or holds them until all the pixels before them have arrived.
   void consume(const PageLayout& page, const Box& box, std::span<const std::byte> window);
 

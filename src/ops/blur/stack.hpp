@@ -8,7 +8,7 @@
 
 #include "clfit/blur.hpp"
 #include "ops/blur/pixels.hpp"
-#include "plan/blur/spec.hpp"
+#include "ops/blur/plan.hpp"
 
 namespace clfit::ops {
 
@@ -30,7 +30,7 @@ struct ImageStack {
 /// between its rows; a stride of zero means that there are none.
 struct StackArray {
   detail::Storage storage;
-  plan::ImagePlacement placement;
+  ImagePlacement placement;
 };
 
 /// Returns a stack without gaps in host memory. It shares the array's owner.

@@ -86,7 +86,8 @@ std::string gemm_build_options(const GemmKernelShape& shape, const Target& targe
 
 /// NVIDIA's compiler targets sm_90, which lacks the wgmma instructions, but its driver also loads PTX for
 /// sm_90a. So the kernel holds them as comments, and this makes them code in the compiler's output.
-cl::Program retargeted_to_sm_90a(detail::DeviceState& engine, const cl::Program& program) {
+device::ProgramHandle retargeted_to_sm_90a(detail::DeviceState& engine,
+                                           const device::ProgramHandle& program) {
   constexpr std::string_view marker = "//sm_90a ";
   constexpr std::string_view old_target = ".target sm_90";
   std::string ptx = device::binary_of(program, engine.device.id);
@@ -109,7 +110,8 @@ GemmKernels::GemmKernels(detail::DeviceState& engine, const GemmKernelShape& sha
     : shape_(shape),
       compute_units_(target.info.limits.compute_units),
       adding_group_items_(std::min<std::uint64_t>(target.most_group_items(), 64)) {
-  cl::Program program = engine.programs.from_source(gemm_source(shape), gemm_build_options(shape, target));
+  device::ProgramHandle program =
+      engine.programs.from_source(gemm_source(shape), gemm_build_options(shape, target));
   if (shape.file == GemmKernelShape::File::tensor && shape.kind == TypeKind::f32)
     program = retargeted_to_sm_90a(engine, program);
   if (shape.file != GemmKernelShape::File::direct) pack_ = device::make_kernel(program, "pack");
@@ -151,7 +153,8 @@ void GemmKernels::launch(const plan::GemmSpec& spec, const plan::GemmPlan& gemm,
 
 void GemmKernels::launch_pass(Pass pass, std::span<const cl_mem> buffers, GemmFactors factors,
                               exec::Launcher& launcher) const {
-  const auto set = [&](const cl::Kernel& kernel, const Pass& described, GemmFactors applied, auto... arrays) {
+  const auto set = [&](const device::KernelHandle& kernel, const Pass& described, GemmFactors applied,
+                       auto... arrays) {
     if (shape_.kind == TypeKind::f32) {
       exec::set_arguments(kernel, described, static_cast<float>(applied.alpha),
                           static_cast<float>(applied.beta), buffers[arrays]...);
@@ -163,7 +166,8 @@ void GemmKernels::launch_pass(Pass pass, std::span<const cl_mem> buffers, GemmFa
   const bool has_parts = pass.part_count > 1;
   Pass summing = pass;
   if (has_parts) summing.c = {0, pass.columns, 1};
-  const auto sum_with = [&](const cl::Kernel& kernel, std::string_view name, const exec::Grid& grid) {
+  const auto sum_with = [&](const device::KernelHandle& kernel, std::string_view name,
+                            const exec::Grid& grid) {
     set(kernel, summing, has_parts ? GemmFactors{} : factors, GemmArray::a, GemmArray::b, GemmArray::packed_a,
         GemmArray::packed_b, has_parts ? GemmArray::parts : GemmArray::c);
     launcher.launch(kernel, name, grid);

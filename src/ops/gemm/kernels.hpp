@@ -36,9 +36,9 @@ class GemmKernels {
   GemmKernelShape shape_;
   std::uint64_t compute_units_;
   std::uint64_t adding_group_items_;
-  cl::Kernel pack_;  ///< Null for the direct kernel.
-  cl::Kernel multiply_;
-  cl::Kernel add_parts_;
+  device::KernelHandle pack_;  ///< Null for the direct kernel.
+  device::KernelHandle multiply_;
+  device::KernelHandle add_parts_;
 };
 
 }  // namespace clfit::ops

@@ -47,8 +47,8 @@ bool is_packed(const plan::BlockInBuffer& block, std::uint64_t vectors, std::uin
          block.row_stride <= most_stride_elements;
 }
 
-cl::Program csr_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
-                        const SparseKernelShape& shape, const SparseKernels::Variant& variant) {
+device::ProgramHandle csr_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
+                                  const SparseKernelShape& shape, const SparseKernels::Variant& variant) {
   const bool gathers_x = variant.gathers_x;
   switch (shape.file) {
     case File::cpu:
@@ -65,7 +65,7 @@ cl::Program csr_program(detail::DeviceState& engine, const detail::CsrOperand& m
           fmt::format("-DITEM_VECTORS={} -DPACKED={:d} -DSHORT_ROW_NONZEROS={}", shape.item_width,
                       variant.is_packed, plan::slack_entries(shape.tile_entries));
       // The kernels mostly wait for memory, so more work-items at once gain more than registers would.
-      if (variant.is_packed && matrix.value_kind == TypeKind::f32 && engine.device.quirks.has_nvidia_compiler)
+      if (variant.is_packed && matrix.value_kind == TypeKind::f32 && engine.device.quirks.compiles_ptx)
         options += fmt::format(" -cl-nv-maxrregcount={}", variant.walks_tiles ? 48 : 40);
       return sparse_program(
           engine, matrix,
@@ -150,7 +150,7 @@ void SparseKernels::build(detail::DeviceState& engine) {
   for (; built_steps_ < plan_.plan.step_count(); ++built_steps_) {
     const Variant variant = variant_of(built_steps_);
     if (built_.contains(variant)) continue;
-    const cl::Program program = csr_program(engine, matrix_, shape_, variant);
+    const device::ProgramHandle program = csr_program(engine, matrix_, shape_, variant);
     Built kernels{device::make_kernel(program, "multiply"), device::make_kernel(program, "add_carries")};
     if (shape_.file == File::block_gpu && !variant.walks_tiles)
       kernels.multiply_short_rows = device::make_kernel(program, "multiply_short_rows");
@@ -179,7 +179,7 @@ void SparseKernels::launch(std::size_t step, std::span<const cl_mem> buffers, co
   plan::BlockInBuffer y{};
   std::tie(x, y) = x_and_y_of(step);
 
-  const auto multiply = [&](const cl::Kernel& kernel, std::uint64_t team_count) {
+  const auto multiply = [&](const device::KernelHandle& kernel, std::uint64_t team_count) {
     exec::set_arguments(
         kernel, buffers[SparseArray::row_offsets], cl_ulong{strip.nonzeros.begin},
         buffers[SparseArray::column_indices], cl_ulong{strip.x_rows.begin}, buffers[SparseArray::values],

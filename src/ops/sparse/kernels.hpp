@@ -68,9 +68,9 @@ class SparseKernels {
 
  private:
   struct Built {
-    cl::Kernel multiply;
-    cl::Kernel add_carries;
-    cl::Kernel multiply_short_rows;  ///< Null if `multiply` does those too.
+    device::KernelHandle multiply;
+    device::KernelHandle add_carries;
+    device::KernelHandle multiply_short_rows;  ///< Null if `multiply` does those too.
   };
 
   [[nodiscard]] bool has_long_rows(std::size_t step) const {

@@ -51,8 +51,7 @@ bool is_one_vector(const plan::SparseOperands& operands) {
 /// Only a caller's buffer over host memory can start at an odd address.
 bool is_aligned(const Storage& storage, std::uint64_t load_bytes) {
   if (storage.device == nullptr) return true;
-  const void* host =
-      device::info_of<void*>(clGetMemObjectInfo, storage.device, CL_MEM_HOST_PTR, "query a device array");
+  const void* host = device::info_of(storage.device).require<void*>(CL_MEM_HOST_PTR, "query a device array");
   return reinterpret_cast<std::uintptr_t>(host) % load_bytes == 0;
 }
 

@@ -18,8 +18,8 @@ bool is_single_precision(TypeKind kind) { return kind == TypeKind::f32 || kind =
 
 }  // namespace
 
-cl::Program sparse_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
-                           std::string_view source, bool gathers_x, const std::string& options) {
+device::ProgramHandle sparse_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
+                                     std::string_view source, bool gathers_x, const std::string& options) {
   // Checked indices are never negative, so one unsigned kernel serves both signs.
   const auto index_type = [](const IndexView& indices) {
     return scalar_bytes(indices.kind()) == 4 ? "uint" : "ulong";

@@ -12,8 +12,8 @@
 namespace clfit::ops {
 
 /// Builds `source` after spmv_common.cl, for the matrix's types.
-cl::Program sparse_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
-                           std::string_view source, bool gathers_x, const std::string& options);
+device::ProgramHandle sparse_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
+                                     std::string_view source, bool gathers_x, const std::string& options);
 
 std::uint64_t longest_row_nonzeros(const detail::CsrOperand& matrix, const Interval& rows);
 

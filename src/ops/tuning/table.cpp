@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/text_encoding.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -29,7 +30,6 @@ class TuningParser {
   explicit TuningParser(const std::string& name) : name_(name) {}
 
   TuningTable parse(std::string_view text) {
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
     while (!text.empty()) {
       const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
       const std::string_view line = trimmed(text.substr(0, end));
@@ -51,7 +51,7 @@ class TuningParser {
     const std::vector<std::string_view> words = words_of(entry);
     if (!has_header_) {
       if (words.size() != 2 || words[0] != tuning_format)
-        reject(fmt::format("a tuning file starts with \"{} {}\", in UTF-8", tuning_format, tuning_version));
+        reject(fmt::format("a tuning file starts with \"{} {}\"", tuning_format, tuning_version));
       if (words[1] != tuning_version)
         reject(fmt::format("its version is not {}, the one that this clfit reads", tuning_version));
       has_header_ = true;
@@ -96,7 +96,7 @@ class TuningParser {
 }  // namespace
 
 TuningTable parse_tuning_table(std::string_view text, const std::string& name) {
-  return TuningParser(name).parse(text);
+  return TuningParser(name).parse(decode_text_file(text, name));
 }
 
 std::string format_tuning_table(const TuningTable& table) {

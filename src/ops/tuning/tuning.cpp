@@ -24,18 +24,18 @@ const TuningTable& default_tuning() {
 
 std::string architecture_of(const device::Device& device, std::uint64_t vector_bytes) {
   const auto number = [&](cl_device_info name) {
-    return device::info_of<cl_uint>(clGetDeviceInfo, device.id, name, "query a device");
+    return device::info_of(device.id).require<cl_uint>(name, "query a device");
   };
   if (device.info.type == DeviceType::cpu) return fmt::format("{}-bit", 8 * vector_bytes);
-  if (!device.quirks.has_nvidia_compiler) return {};
+  if (!device.quirks.compiles_ptx) return {};
   return fmt::format("sm_{}{}", number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
                      number(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
 }
 
 Target target_of(const device::Device& device) {
   const std::uint64_t vector_bytes =
-      sizeof(float) * device::info_of<cl_uint>(clGetDeviceInfo, device.id,
-                                               CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, "query a device");
+      sizeof(float) *
+      device::info_of(device.id).require<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, "query a device");
   return {device.info, architecture_of(device, vector_bytes), vector_bytes};
 }
 

@@ -15,7 +15,7 @@ using detail::Term;
 
 /// Widens the granules so that every rounded-down quotient in `index` steps only between slices.
 void respect_divisors(const LaunchSpec& spec, const Index& index, std::uint64_t divisor, Extents& granule) {
-  for (const Term& term : index.terms()) {
+  for (const Term& term : terms_of(index)) {
     const std::uint64_t period =
         divisor / std::gcd(divisor, static_cast<std::uint64_t>(std::abs(term.factor)));
     if (term.kind == Term::Kind::id) {

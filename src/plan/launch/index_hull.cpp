@@ -71,7 +71,7 @@ Bounds HullFinder::of(const Term& term, const IdBounds& ids) const {
 
 Bounds HullFinder::of(const Index& index, const IdBounds& ids) const {
   Bounds sum{saturated(index.constant()), saturated(index.constant())};
-  for (const Term& term : index.terms()) {
+  for (const Term& term : terms_of(index)) {
     Bounds part = of(term, ids);
     if (term.factor < 0) std::swap(part.low, part.high);
     sum = {add_scaled(sum.low, part.low, term.factor), add_scaled(sum.high, part.high, term.factor)};

@@ -45,7 +45,7 @@ class HullFinder {
   [[nodiscard]] Bounds of(const detail::Term& term, const IdBounds& ids) const;
 
  private:
-  std::vector<std::pair<detail::Table, bool>> is_sorted_;
+  std::vector<std::pair<detail::OffsetTable, bool>> is_sorted_;
 };
 
 }  // namespace clfit::plan

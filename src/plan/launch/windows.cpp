@@ -10,14 +10,14 @@ using detail::Term;
 
 void for_each_offset(const Subscript& subscript, const std::function<void(const Term&)>& visit) {
   const auto has_table_of = [](const std::optional<Index>& bound, const Term& entry) {
-    return bound && std::any_of(bound->terms().begin(), bound->terms().end(), [&](const Term& term) {
+    return bound && std::any_of(terms_of(*bound).begin(), terms_of(*bound).end(), [&](const Term& term) {
              return term.kind == Term::Kind::entry && term.table == entry.table;
            });
   };
   bool ends_at_other_table = false;
   Subscript begin;
   begin.begin = subscript.begin;
-  std::vector<detail::Table> begin_tables;
+  std::vector<detail::OffsetTable> begin_tables;
   for_each_term({&begin, 1}, [&](const Term& term) {
     if (term.kind != Term::Kind::entry) return;
     begin_tables.push_back(term.table);
@@ -30,7 +30,7 @@ void for_each_offset(const Subscript& subscript, const std::function<void(const 
   });
 }
 
-std::int64_t KernelWindows::table_base(const detail::Table& table, const IdBounds& ids) const {
+std::int64_t KernelWindows::table_base(const detail::OffsetTable& table, const IdBounds& ids) const {
   // The two bounds of an axis may use two tables, which must move together.
   for (const KernelArray& array : spec_.arrays) {
     for (const Subscript& subscript : array.window) {
@@ -49,7 +49,7 @@ std::int64_t KernelWindows::table_base(const detail::Table& table, const IdBound
 std::int64_t KernelWindows::origin_of(const Subscript& subscript, const IdBounds& ids) const {
   if (!subscript.begin) return 0;
   std::int64_t origin = 0;
-  for (const Term& term : subscript.begin->terms()) {
+  for (const Term& term : terms_of(*subscript.begin)) {
     const bool is_entry = term.kind == Term::Kind::entry;
     const std::int64_t moved =
         is_entry ? table_base(term.table, ids) : hulls_.of(term, ids).low - hulls_.of(term, IdBounds()).low;
@@ -101,7 +101,7 @@ class KernelWindows::Summary : public AccessSummary {
             windows_.hulls_.of(*subscript.end, ids).high - begin_of(subscript, ids, spec_.rebased);
         widest = std::max<std::uint64_t>(widest, std::max<std::int64_t>(width, 0));
       }
-      for (const Term& term : subscript.end->terms()) {
+      for (const Term& term : terms_of(*subscript.end)) {
         if (term.kind == Term::Kind::quotient) widest = saturating_add(widest, std::abs(term.factor));
       }
       block[axis].end = std::min(block[axis].end, widest);

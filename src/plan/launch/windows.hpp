@@ -25,7 +25,7 @@ class KernelWindows {
   /// Describes the launch's arrays for the planner of ranges. The result is valid for as long as this is.
   [[nodiscard]] std::vector<RangeArray> summarize();
   /// Returns what a rebased slice subtracts from the entries of a table.
-  [[nodiscard]] std::int64_t table_base(const detail::Table& table, const IdBounds& ids) const;
+  [[nodiscard]] std::int64_t table_base(const detail::OffsetTable& table, const IdBounds& ids) const;
 
  private:
   class Summary;

@@ -94,8 +94,8 @@ std::optional<Plan> plan_converted(const BlockLayout& layout, const SparseSpec& 
       strips.emplace_back(piece, blocks);
       const std::uint64_t moving_bytes =
           stays_whole ? cutter.windows_of(blocks)[ConvertedArray::y].device_bytes
-                      : budget.streaming_room_bytes(cutter.memory_need_of(blocks).total_bytes - x_bytes,
-                                                    whole.total_bytes);
+                      : budget.streaming_reserve_bytes(cutter.memory_need_of(blocks).total_bytes - x_bytes,
+                                                       whole.total_bytes);
       streaming_bytes = std::max(streaming_bytes, x_bytes + moving_bytes);
     }
   }

@@ -98,7 +98,7 @@ void keep_what_fits(const SparseWindows& maker, const StripCut& cut, std::vector
     vector_bytes = std::max(vector_bytes, total_bytes(step) - total_bytes(matrix[index]));
     streaming_bytes = std::max(
         streaming_bytes,
-        shared_bytes + maker.budget.streaming_room_bytes(total_bytes(step) - shared_bytes, matrix_bytes));
+        shared_bytes + maker.budget.streaming_reserve_bytes(total_bytes(step) - shared_bytes, matrix_bytes));
   }
   std::uint64_t used_bytes =
       matrix_bytes + vector_bytes <= maker.budget.free_bytes() ? vector_bytes : streaming_bytes;

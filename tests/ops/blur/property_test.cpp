@@ -5,6 +5,7 @@
 #include <optional>
 #include <random>
 
+#include "exec/executor.hpp"
 #include "ops/blur/filter.hpp"
 #include "ops/blur/kernels.hpp"
 #include "support/cut_again.hpp"
@@ -130,7 +131,8 @@ std::vector<Sample> filter_as_stream(const Engine& engine, const SeparableFilter
                               }};
   const ops::PageFormat page{
       source.shape.rows, source.shape.columns, {detail::kind_of<Sample>(), source.shape.channels}, filter};
-  (void)ops::ImageFilter(engine, {{page}, {0}}).apply(stream);
+  exec::execute(
+      engine, std::make_shared<ops::BlurOperation>(ops::ImageStack{{ops::checked_page(page)}, {0}}, stream));
   RC_ASSERT(rows_read <= 2 * source.shape.rows);
   return result;
 }
@@ -144,13 +146,15 @@ std::vector<Sample> filter_as_arrays(const Engine& engine, const SeparableFilter
   std::optional<DeviceArray<Sample>> device_target;
   if (on_device[0]) device_source.emplace(engine, source.samples);
   if (on_device[1]) device_target.emplace(engine, target.samples);
-  const Report report = detail::filter_image(
-      engine,
-      {device_source ? detail::storage_of(*device_source) : detail::storage_of(source.samples), source.shape,
-       detail::kind_of<Sample>()},
-      {device_target ? detail::storage_of(*device_target) : detail::storage_of(target.samples), target.shape,
-       detail::kind_of<Sample>()},
-      filter);
+  const Report report =
+      detail::make_filter_job(
+          engine,
+          {device_source ? detail::storage_of(*device_source) : detail::storage_of(source.samples),
+           source.shape, detail::kind_of<Sample>()},
+          {device_target ? detail::storage_of(*device_target) : detail::storage_of(target.samples),
+           target.shape, detail::kind_of<Sample>()},
+          filter)
+          .run();
   RC_ASSERT(report.peak_device_bytes <= device_state(engine).options.memory_bytes ||
             device_state(engine).options.memory_bytes == 0U);
   if (device_target) target.samples = device_target->read();
@@ -175,7 +179,8 @@ void check_filters(const std::optional<FixedFilter>& for_gpu) {
   // Small groups make a small image several groups wide.
   if (is_simulated()) device.limits.max_work_group_items = 16;
   const auto shape_kernels = [&](const Engine& engine) {
-    ops::Tuning::of(device_state(engine)).pretend({device});
+    ops::Tuning::of(device_state(engine)) =
+        ops::Tuning({device, {}, ops::Tuning::of(device_state(engine)).native_vector_bytes()});
   };
   shape_kernels(unlimited_engine);
 

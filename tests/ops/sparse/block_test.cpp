@@ -83,8 +83,8 @@ TEST_F(WideBlock, MayStartAtAnyAddress) {
   spmv(engine, matrix(), {odd_x, {pattern.columns, vectors}}, {y, {pattern.rows, vectors}});
   expect_product(y, vectors);
 
-  const cl::Buffer over_host(clCreateBuffer(device_state(engine).device.context(), CL_MEM_USE_HOST_PTR,
-                                            odd_x.size_bytes(), odd_x.data(), nullptr));
+  const device::BufferHandle over_host(clCreateBuffer(
+      device_state(engine).device.context(), CL_MEM_USE_HOST_PTR, odd_x.size_bytes(), odd_x.data(), nullptr));
   y = poisoned_y();
   spmv(engine, matrix(), {DeviceArray<float>(engine, over_host()), {pattern.columns, vectors}},
        {y, {pattern.rows, vectors}});

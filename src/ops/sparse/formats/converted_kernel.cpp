@@ -39,7 +39,7 @@ ConvertedKernel::ConvertedKernel(detail::DeviceState& engine, const detail::CsrO
       is_ell ? fmt::format("-DITEM_LOADS={}", quads_in_flight(matrix.layout))
              : fmt::format("-DGROUP_ITEMS={} -DITEM_LOADS=12 -DSLOTS={} -DHAS_PTX={:d}", group_items_,
                            round_up(std::max<std::uint64_t>(matrix.slot_count, 1), 1024),
-                           engine.device.quirks.has_nvidia_compiler);
+                           engine.device.quirks.compiles_ptx);
   kernel_ = device::make_kernel(
       sparse_program(engine, original, is_ell ? sliced_ell_source : column_blocks_source, false, options),
       "multiply");

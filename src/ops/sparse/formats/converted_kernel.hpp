@@ -28,7 +28,7 @@ class ConvertedKernel {
   SparseFormat format_;
   TypeKind kind_;
   std::uint64_t group_items_;
-  cl::Kernel kernel_;
+  device::KernelHandle kernel_;
 };
 
 }  // namespace clfit::ops

@@ -1,4 +1,4 @@
-#include "cli/explanations.hpp"
+#include "cli/explain/explanations.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

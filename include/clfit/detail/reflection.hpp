@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "clfit/detail/storage.hpp"
 #include "clfit/element_type.hpp"
-#include "clfit/storage.hpp"
 
 namespace clfit::detail {
 

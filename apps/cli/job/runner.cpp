@@ -1,4 +1,4 @@
-#include "cli/job.hpp"
+#include "cli/job/runner.hpp"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -10,12 +10,12 @@
 #include <iostream>
 #include <utility>
 
+#include "clfit/tuning.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/findings.hpp"
+#include "cli/job/ranks.hpp"
 #include "cli/module_folder.hpp"
 #include "cli/print_result.hpp"
-#include "cli/ranks.hpp"
-#include "ops/tuning/tuning.hpp"
 
 namespace clfit::cli {
 namespace {
@@ -161,7 +161,7 @@ JobRunner::JobRunner(const JobFlags& flags)
     : flags_(flags), engine_(ranks().open_engine(engine_options(flags))), outputs_(engine_, {flags.resume}) {
   claim_output(flags.report_path);
   claim_output(flags.trace_path);
-  protect_input(ops::default_tuning_path());
+  protect_input(default_tuning_path());
   if (flags.plan_only) return;
   watch_inputs();
   if (!ranks().is_first()) return;

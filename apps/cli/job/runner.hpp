@@ -10,7 +10,7 @@
 #include "clfit/job.hpp"
 #include "clfit/output_files.hpp"
 #include "clfit/process.hpp"
-#include "cli/progress_bar.hpp"
+#include "cli/job/progress_bar.hpp"
 
 namespace CLI {
 class App;

@@ -1,4 +1,4 @@
-#include "cli/progress_bar.hpp"
+#include "cli/job/progress_bar.hpp"
 
 #include <fmt/format.h>
 

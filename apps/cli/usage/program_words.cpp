@@ -1,4 +1,4 @@
-#include "cli/program_command.hpp"
+#include "cli/usage/program_words.hpp"
 
 #include <CLI/CLI.hpp>
 
