@@ -26,7 +26,7 @@ bool runs_as_task(const detail::KernelState& kernel, const Range& range) {
                "kernel \"{}\" has work-groups of one work-item, and its binary does not say whether it is a "
                "task, which loops over its data itself, or must be started for each id of the range {{{}}}.",
                name, fmt::join(range.global, ", ")),
-           {"use {} to start it once for each slice, and pass the slice's length as count(x); or use {} if "
+           {"add {} to start it once for each slice, and pass the slice's length as count(x); or use {} if "
             "it calls get_global_id.",
             {{Option::task}, {Option::no_task}}});
   }
@@ -38,7 +38,7 @@ bool runs_as_task(const detail::KernelState& kernel, const Range& range) {
   if (is_task && !kernel.rebased) {
     refuse(FindingId::usage,
            fmt::format("kernel \"{}\" is to run as a task, which has no ids to find its slice by.", name),
-           {"use {}, so that each slice's arrays start at index 0.", {{Option::rebase}}});
+           {"add {}, so that each slice's arrays start at index 0.", {{Option::rebase}}});
   }
   return is_task;
 }

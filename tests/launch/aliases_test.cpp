@@ -68,7 +68,7 @@ TEST(Aliases, ADeviceArrayThatIsInputAndOutputIsReadAsItWas) {
   }
 }
 
-TEST(Aliases, AnElementwiseUpdateNeedsNoRoomForACopy) {
+TEST(Aliases, AnElementwiseUpdateNeedsNoCopy) {
   const Engine engine({.memory_bytes = 24_KiB});
   const Kernel twice(engine, alias_source, "twice");
   const std::vector<float> numbers = random_whole_floats(alias_count);
@@ -76,7 +76,7 @@ TEST(Aliases, AnElementwiseUpdateNeedsNoRoomForACopy) {
   twice.run(alias_range, in(array, ids::x), out(array, ids::x));
   twice.run(alias_range, array, array);
   EXPECT_EQ(array.read(), times(numbers, 4));
-  expect_finding("aliased-arrays", {"no room for a copy"},
+  expect_finding("aliased-arrays", {"a copy to read does not fit"},
                  [&] { Kernel(engine, alias_source, "reverse").run(alias_range, array, array); });
 }
 

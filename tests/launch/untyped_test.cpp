@@ -174,8 +174,10 @@ TEST_F(Untyped, AVerifiedRunTakesTheOptionsOfAnyJob) {
   const Report report = launch.verify(
       {.on_progress = [&](std::size_t slices, std::size_t) { finished = slices; }, .trace = true});
   EXPECT_EQ(dst, expected(2));
-  EXPECT_EQ(finished, launch.verifying_job().plan().slice_count());
-  EXPECT_EQ(std::ranges::count(report.trace, TraceSpan::Lane::kernel, &TraceSpan::lane), 4 * finished);
+  const Plan plan = launch.verifying_job().plan();
+  EXPECT_EQ(finished, plan.slice_count());
+  EXPECT_EQ(std::ranges::count(report.trace, TraceSpan::Lane::kernel, &TraceSpan::lane),
+            4 * plan.step_count());
 }
 
 TEST_F(Untyped, AnEnqueuedLaunchHasItsOwnCountAfterAVerifiedRun) {
