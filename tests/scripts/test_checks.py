@@ -20,16 +20,13 @@ def test_every_kind_of_skipped_test_is_listed_with_its_reason(build_dir, tmp_pat
     skipped = "import pytest\ndef test_a(): pytest.skip('it needs root')\n"
     (tmp_path / "test_all.py").write_text(skipped)
     (tmp_path / "test_some.py").write_text(skipped + "def test_b(): pass\n")
-    (tmp_path / "conftest.py").write_text(
-        f"import runpy\nglobals().update(runpy.run_path('{ROOT}/tests/conftest.py'))\n"
-    )
     (tmp_path / "CTestTestfile.cmake").write_text(f"""
         add_test(passing true)
         add_test(gtest "{build_dir}/tests/bin/skipping_sample")
         add_test(missing sh -c "echo not run: it needs a board; exit 77")
         add_test(silent sh -c "exit 77")
-        add_test(all "{sys.executable}" -B -m pytest -q -rs test_all.py)
-        add_test(some "{sys.executable}" -B -m pytest -q -rs test_some.py)
+        add_test(all "{sys.executable}" -B -m pytest -p conftest -q -rs test_all.py)
+        add_test(some "{sys.executable}" -B -m pytest -p conftest -q -rs test_some.py)
         set_tests_properties(missing silent all some PROPERTIES SKIP_RETURN_CODE 77)
     """)
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
