@@ -1,6 +1,7 @@
 // Parts of ranges and of arrays.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
@@ -12,11 +13,13 @@ struct Interval {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
 
-  [[nodiscard]] constexpr std::uint64_t size() const { return end - begin; }
-  [[nodiscard]] constexpr bool empty() const { return end == begin; }
-  [[nodiscard]] constexpr bool overlaps(const Interval& other) const {
-    return !empty() && !other.empty() && begin < other.end && other.begin < end;
+  [[nodiscard]] constexpr std::uint64_t size() const { return empty() ? 0 : end - begin; }
+  [[nodiscard]] constexpr bool empty() const { return end <= begin; }
+  [[nodiscard]] constexpr Interval within(const Interval& other) const {
+    return {std::max(begin, other.begin), std::min(end, other.end)};
   }
+  [[nodiscard]] constexpr bool overlaps(const Interval& other) const { return !within(other).empty(); }
+  [[nodiscard]] constexpr Interval shifted(std::uint64_t by) const { return {begin + by, end + by}; }
   bool operator==(const Interval&) const = default;
 };
 

@@ -43,7 +43,7 @@ bool can_allocate_on_host(std::uint64_t size_bytes, std::uint64_t untouched_byte
   // until they add up.
   static std::atomic<std::uint64_t> unchecked_bytes = 0;
   if ((unchecked_bytes += size_bytes) < launch_reserve_bytes / 8) return true;
-  HostRoom available = host_room();
+  FreeHostMemory available = free_host_memory();
   available.physical_bytes = bytes_left(available.physical_bytes, untouched_bytes);
   const bool fits = saturating_add(size_bytes, launch_reserve_bytes) <= available.least_bytes();
   if (fits) unchecked_bytes = 0;
@@ -54,7 +54,7 @@ void fail_host_allocation(std::uint64_t size_bytes) {
   fail(FindingId::device_out_of_memory,
        fmt::format("could not allocate {} of the host's memory: this process can get only {} more, and the "
                    "OpenCL runtime needs {} of that.",
-                   format_bytes(size_bytes), format_bytes(host_room().least_bytes()),
+                   format_bytes(size_bytes), format_bytes(free_host_memory().least_bytes()),
                    format_bytes(launch_reserve_bytes)),
        {"give a smaller {}, or raise the limit (ulimit -d, ulimit -v, or the container's or batch job's).",
         {{Option::memory}}});
@@ -72,7 +72,7 @@ void require_memory_to_start_runtime() {
       chosen_threads != nullptr ? std::strtoull(chosen_threads, nullptr, 10) : host_thread_count();
   const std::uint64_t data_bytes = std::max(least_data_bytes, threads * thread_data_bytes);
   const std::uint64_t address_bytes = code_bytes + threads * (thread_data_bytes + thread_heap_bytes);
-  const HostRoom available = host_room();
+  const FreeHostMemory available = free_host_memory();
   if (available.data_bytes < data_bytes)
     refuse_for_host_memory("starting OpenCL", data_bytes, available.data_bytes);
   if (available.address_bytes < address_bytes)
@@ -80,20 +80,20 @@ void require_memory_to_start_runtime() {
 }
 
 bool has_memory_to_export_binary() {
-  const HostRoom available = host_room();
+  const FreeHostMemory available = free_host_memory();
   return std::min(available.data_bytes, available.address_bytes) >= binary_export_bytes;
 }
 
 void require_memory_to_export_binary() {
   if (!has_memory_to_export_binary())
     refuse_for_host_memory("building a kernel for a second device or engine", binary_export_bytes,
-                           host_room().least_bytes());
+                           free_host_memory().least_bytes());
 }
 
 CompilerMemoryGuard::CompilerMemoryGuard() : data_bytes_before_(process_data_bytes()) {
   const std::uint64_t needed_bytes =
       bytes_left(compiler_library_bytes, bytes_kept_by_compilers) + launch_reserve_bytes;
-  if (const std::uint64_t free_bytes = host_room().least_bytes(); free_bytes < needed_bytes)
+  if (const std::uint64_t free_bytes = free_host_memory().least_bytes(); free_bytes < needed_bytes)
     refuse_for_host_memory("compiling a kernel", needed_bytes, free_bytes);
 }
 

@@ -49,8 +49,8 @@ CopyLimits copy_limits_for(const detail::DeviceState& first, const PlannedJob& w
   if (!first.budget.is_large_copy(most_copied_bytes(first, whole, copies_all, copies_outputs))) return {};
 
   // A device holds up to eight copies of this size, which should leave half of the memory free.
-  const std::uint64_t step_bytes = std::min(first.budget.copied_step_bytes,
-                                            std::max(host_room().least_bytes() / 16 / device_count, 1_MiB));
+  const std::uint64_t step_bytes = std::min(
+      first.budget.copied_step_bytes, std::max(free_host_memory().least_bytes() / 16 / device_count, 1_MiB));
   std::uint64_t weight = 0;
   for (const plan::Slice& slice : whole.plan.slices()) weight = saturating_add(weight, slice.part.weight);
   const std::uint64_t piece_count = std::max<std::uint64_t>(divide_up(bytes_to_divide(whole), step_bytes), 1);

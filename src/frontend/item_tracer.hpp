@@ -175,8 +175,8 @@ class ItemTracer {
   std::size_t followed_lane_count_ = 0;
   bool are_values_intact_ = true;  ///< The structs and vectors that the kernel takes by value.
   std::uint64_t path_hash_ = 0;
-  bool may_see_writes_ = false;      ///< Of other items, after a barrier, or of code that was skipped.
-  std::vector<ByteRun> own_writes_;  ///< Their hull, per array.
+  bool may_see_writes_ = false;       ///< Of other items, after a barrier, or of code that was skipped.
+  std::vector<Interval> own_writes_;  ///< Their hull, per array.
 };
 
 }  // namespace clfit::frontend

@@ -143,7 +143,7 @@ void ItemTracer::touch(const Value& address, std::uint64_t size_bytes, bool is_w
     return;
   }
   ArrayUse& use = footprint_->arrays[address.array];
-  ByteRun& own_writes = own_writes_[address.array];
+  Interval& own_writes = own_writes_[address.array];
   bool& has_others = is_write ? use.has_other_writes : use.has_other_reads;
   path_hash_ |= 1ULL << (std::hash<const void*>()(&at) * 0x9E3779B97F4A7C15ULL >> 58U);
   footprint_->steps += 4;
@@ -166,12 +166,12 @@ void ItemTracer::touch(const Value& address, std::uint64_t size_bytes, bool is_w
   if (is_write && (!use.lowest_write || begin < use.lowest_write->begin)) use.lowest_write = described();
   if (is_write && (!use.highest_write || end > use.highest_write->end)) use.highest_write = described();
   if (begin < 0) return;
-  const ByteRun run{static_cast<std::uint64_t>(begin), static_cast<std::uint64_t>(end)};
+  const Interval run{static_cast<std::uint64_t>(begin), static_cast<std::uint64_t>(end)};
   if (footprint_->keeps_runs && !(is_write ? use.writes : use.reads).add(run)) has_others = true;
   if (is_write) {
     own_writes = own_writes.empty()
                      ? run
-                     : ByteRun{std::min(own_writes.begin, run.begin), std::max(own_writes.end, run.end)};
+                     : Interval{std::min(own_writes.begin, run.begin), std::max(own_writes.end, run.end)};
     return;
   }
   use.widest_read_bytes = std::max(use.widest_read_bytes, size_bytes);

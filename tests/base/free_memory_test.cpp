@@ -19,15 +19,15 @@ std::uint64_t physical_room_with(std::map<std::string, std::string> files) {
     std::filesystem::create_directories((root.path() / name).parent_path());
     std::ofstream(root.path() / name) << text;
   }
-  return host_room(root.path()).physical_bytes;
+  return free_host_memory(root.path()).physical_bytes;
 }
 
-TEST(HostRoom, IsTheMachinesWithoutAControlGroupAndUnlimitedIfUnknown) {
+TEST(FreeHostMemory, IsTheMachinesWithoutAControlGroupAndUnlimitedIfUnknown) {
   EXPECT_EQ(physical_room_with({}), 7_GiB);
   EXPECT_EQ(physical_room_with({{"proc/meminfo", ""}}), unlimited);
 }
 
-TEST(HostRoom, IsWhatTheTightestAncestorLeavesWithoutItsCache) {
+TEST(FreeHostMemory, IsWhatTheTightestAncestorLeavesWithoutItsCache) {
   EXPECT_EQ(physical_room_with({{"proc/self/cgroup", "0::/job/step\n"},
                                 {"sys/fs/cgroup/job/step/memory.max", "max\n"},
                                 {"sys/fs/cgroup/job/memory.max", "1000000\n"},
@@ -35,7 +35,7 @@ TEST(HostRoom, IsWhatTheTightestAncestorLeavesWithoutItsCache) {
             695000U);
 }
 
-TEST(HostRoom, FindsAContainersGroupOfVersion1AtTheTop) {
+TEST(FreeHostMemory, FindsAContainersGroupOfVersion1AtTheTop) {
   EXPECT_EQ(physical_room_with({{"proc/self/cgroup", "5:cpu:/other\n4:memory:/docker/abc\n0::/\n"},
                                 {"sys/fs/cgroup/memory/memory.limit_in_bytes", "1000000\n"},
                                 {"sys/fs/cgroup/memory/memory.stat", "rss 1\ntotal_rss 400000\n"}}),

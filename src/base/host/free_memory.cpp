@@ -72,9 +72,11 @@ std::uint64_t bytes_left(std::uint64_t limit_bytes, std::uint64_t used_bytes) {
   return limit_bytes == unlimited ? unlimited : limit_bytes - std::min(limit_bytes, used_bytes);
 }
 
-std::uint64_t HostRoom::least_bytes() const { return std::min({data_bytes, address_bytes, physical_bytes}); }
+std::uint64_t FreeHostMemory::least_bytes() const {
+  return std::min({data_bytes, address_bytes, physical_bytes});
+}
 
-HostRoom host_room(const std::filesystem::path& root) {
+FreeHostMemory free_host_memory(const std::filesystem::path& root) {
   const std::string machine = system_file(root / "proc/meminfo");
   const std::uint64_t machine_bytes =
       saturating_multiply(number_after(machine, "MemTotal:", unlimited), 1_KiB);

@@ -12,7 +12,7 @@ namespace clfit {
 /// Reads a file under /proc or /sys. The text is empty if the file cannot be read.
 std::string system_file(const std::filesystem::path& path);
 
-struct HostRoom {
+struct FreeHostMemory {
   /// What `ulimit -d` and `ulimit -v` leave. Memory counts against these as soon as it is allocated.
   std::uint64_t data_bytes = unlimited;
   std::uint64_t address_bytes = unlimited;
@@ -24,7 +24,7 @@ struct HostRoom {
 };
 
 /// Reads /proc and /sys below `root`. A limit that cannot be read counts as unlimited.
-HostRoom host_room(const std::filesystem::path& root = "/");
+FreeHostMemory free_host_memory(const std::filesystem::path& root = "/");
 
 /// What counts against `ulimit -d` at present.
 std::uint64_t process_data_bytes();

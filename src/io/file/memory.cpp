@@ -76,7 +76,7 @@ std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writ
 
 std::uint64_t host_memory_bytes() {
   // Readers ask for every block that they add, so the system is asked once.
-  static const std::uint64_t bytes = std::min(host_room().least_bytes(), unlimited / 2);
+  static const std::uint64_t bytes = std::min(free_host_memory().least_bytes(), unlimited / 2);
   return bytes;
 }
 

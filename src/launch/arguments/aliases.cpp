@@ -54,7 +54,7 @@ bool is_shown_elementwise(const BoundLaunch& launch, const detail::KernelState& 
     const frontend::ArrayUse& read = footprint.arrays.at(input);
     const ByteSet& written = footprint.arrays.at(output).writes;
     if (footprint.skipped_code || read.has_other_reads ||
-        !std::ranges::all_of(read.reads.runs(), [&](ByteRun run) { return written.first_gap(run).empty(); }))
+        !std::ranges::all_of(read.reads.runs(), [&](Interval run) { return written.first_gap(run).empty(); }))
       return false;
   }
   return true;

@@ -190,7 +190,7 @@ bool check_fields(const CheckedLaunch& launch, std::size_t index, Bytes bytes, c
 }
 
 /// Reports one record with data and then only zeros, where the kernel reads many records.
-void check_filled(const CheckedLaunch& launch, std::size_t index, Bytes bytes, ByteRun read,
+void check_filled(const CheckedLaunch& launch, std::size_t index, Bytes bytes, Interval read,
                   bool is_reliable) {
   const Parameter& parameter = launch.facts.parameters[index];
   const MemoryRecord& memory = *launch.kernel.arguments[index].memory;
@@ -210,7 +210,7 @@ void check_filled(const CheckedLaunch& launch, std::size_t index, Bytes bytes, B
                           has_data(bytes.first(number_bytes));
     if (parameter.writes != Seen::no || count < 8 || !is_dense) return;
   }
-  const ByteRun rest = ByteRun{record_bytes, read.end}.shifted(memory.bytes.begin);
+  const Interval rest = Interval{record_bytes, read.end}.shifted(memory.bytes.begin);
   if (is_reliable ? !memory.storage->contents.is_zero(rest) : has_data(bytes.subspan(record_bytes))) return;
   launch.report(index, FindingId::partly_filled_input, Severity::warning,
                 fmt::format("the kernel reads {} records of {} bytes from {}, but only the first holds data: "
@@ -248,9 +248,9 @@ void check_buffer_data(const CheckedLaunch& launch, std::size_t index) {
     if (!is_readable(ByteBox::at(bytes.data(), bytes.size()).hull())) bytes = {};
   }
   const frontend::ArrayUse* use = launch.use_of(index);
-  ByteRun read =
-      use == nullptr ? ByteRun{} : (parameter.writes == Seen::no ? use->reads : use->first_reads).hull();
-  const ByteRun written = storage.written.first_in(memory.bytes);
+  Interval read =
+      use == nullptr ? Interval{} : (parameter.writes == Seen::no ? use->reads : use->first_reads).hull();
+  const Interval written = storage.written.first_in(memory.bytes);
   const bool is_input = !read.empty() && written.begin == memory.bytes.begin &&
                         written.size() > type.size_bytes &&
                         storage.written.first_in({written.end, memory.bytes.end}).empty();
@@ -265,7 +265,7 @@ void check_buffer_data(const CheckedLaunch& launch, std::size_t index) {
   const SizeHint hint = given_bytes == 2 * read.end   ? SizeHint::twice
                         : 2 * given_bytes == read.end ? SizeHint::half
                                                       : SizeHint::none;
-  read = ByteRun{round_down(read.begin, std::max<std::size_t>(type.size_bytes, 8)), read.end}.within(
+  read = Interval{round_down(read.begin, std::max<std::size_t>(type.size_bytes, 8)), read.end}.within(
       {0, bytes.size()});
   if (read.empty()) return;
   bytes = bytes.subspan(read.begin, read.size());

@@ -21,8 +21,8 @@ class Input {
   void check() const {
     if (parameter_.reads == Seen::no || state().misses_commands) return;
     if (storage_.written.first_gap(memory_.bytes).empty()) return check_last_upload();
-    const ByteRun written = written_from(0);
-    const ByteRun gap = first_unwritten_read();
+    const Interval written = written_from(0);
+    const Interval gap = first_unwritten_read();
     const bool is_one_run = !written.empty() && written_from(written.end).empty();
     const bool is_repeated =
         is_one_run && storage_.last_upload == placed(written) && storage_.last_upload_count > 1;
@@ -66,14 +66,14 @@ class Input {
 
  private:
   [[nodiscard]] std::string name() const { return rules::describe_parameter(launch_.facts, index_); }
-  [[nodiscard]] ByteRun placed(ByteRun run) const {
+  [[nodiscard]] Interval placed(Interval run) const {
     return run.shifted(memory_.bytes.begin).within(memory_.bytes);
   }
-  [[nodiscard]] ByteRun relative(ByteRun run) const { return run.shifted(0 - memory_.bytes.begin); }
-  [[nodiscard]] ByteRun rest_from(std::uint64_t offset) const {
+  [[nodiscard]] Interval relative(Interval run) const { return run.shifted(0 - memory_.bytes.begin); }
+  [[nodiscard]] Interval rest_from(std::uint64_t offset) const {
     return {memory_.bytes.begin + offset, memory_.bytes.end};
   }
-  [[nodiscard]] ByteRun written_from(std::uint64_t offset) const {
+  [[nodiscard]] Interval written_from(std::uint64_t offset) const {
     return relative(storage_.written.first_in(rest_from(offset)));
   }
   [[nodiscard]] std::uint64_t read_bytes() const { return use_ != nullptr ? use_->reads.hull().size() : 0; }
@@ -90,14 +90,14 @@ class Input {
 
   /// Returns the bytes from the first that the kernel reads and nothing has written, up to the next that is
   /// written.
-  [[nodiscard]] ByteRun first_unwritten_read() const {
+  [[nodiscard]] Interval first_unwritten_read() const {
     if (use_ == nullptr) return {};
     const ByteSet& reads = parameter_.may_overwrite ? use_->first_reads : use_->reads;
-    const std::vector<ByteRun> hull{reads.hull()};
-    for (const ByteRun run :
+    const std::vector<Interval> hull{reads.hull()};
+    for (const Interval run :
          !parameter_.may_overwrite && launch_.is_solid(index_, false) ? hull : reads.runs()) {
       // A wide read may take in padding, which the kernel then ignores.
-      const ByteRun gap =
+      const Interval gap =
           storage_.written.first_gap(placed(run), std::min(run.size(), use_->widest_read_bytes));
       if (!gap.empty()) return relative(storage_.written.first_gap({gap.begin, memory_.bytes.end}));
     }
@@ -106,7 +106,7 @@ class Input {
 
   /// Programs pad a buffer to whole work-groups in place of a bounds check, and ignore what comes of the
   /// padding.
-  [[nodiscard]] bool is_padding_of_last_group(ByteRun gap) const {
+  [[nodiscard]] bool is_padding_of_last_group(Interval gap) const {
     const std::uint64_t item_bytes = read_bytes() / launch_.item_count();
     const std::uint64_t group_bytes = saturating_multiply(launch_.values.local[0], item_bytes);
     return launch_.values.dimensions == 1 && gap.end == memory_.bytes.size() && gap.end == read_bytes() &&
@@ -127,7 +127,7 @@ class Input {
   /// Looks for a short upload over older contents. A program that updates a part on purpose mostly updates
   /// others too.
   void check_last_upload() const {
-    const ByteRun upload = storage_.last_upload;
+    const Interval upload = storage_.last_upload;
     if (storage_.last_upload_count != 1 || storage_.has_inner_upload || upload.begin != memory_.bytes.begin)
       return;
     if (element_bytes_ >= 4 && upload.size() > 4 * element_bytes_ && read_bytes() == memory_.bytes.size() &&

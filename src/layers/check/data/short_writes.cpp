@@ -55,7 +55,7 @@ void note_short_range(const CheckedLaunch& launch, std::size_t index) {
   const bool is_element_per_item =
       is_one_run && launch.values.dimensions == 1 && element_bytes != 0 &&
       !launch.facts.id_calls[0].empty() &&
-      accessed.hull == ByteRun{0, saturating_multiply(item_count, element_bytes)};
+      accessed.hull == Interval{0, saturating_multiply(item_count, element_bytes)};
   if (!is_element_per_item || launch.is_unclear() || memory.bytes.size() % element_bytes != 0) return;
 
   const std::uint64_t buffer_count = memory.bytes.size() / element_bytes;
@@ -83,8 +83,8 @@ void note_short_copy(const Part& from, const Part& to) {
   const BufferStorage::Result& result = from.storage().result;
   if (!result.kernel || from.box.start != result.bytes.begin) return;
   const ElementType& type = result.kernel->parameters[result.parameter].type;
-  const ByteRun copied = to.box.hull();
-  const ByteRun meant = ByteRun{0, result.bytes.size()}.shifted(copied.begin);
+  const Interval copied = to.box.hull();
+  const Interval meant = Interval{0, result.bytes.size()}.shifted(copied.begin);
   // One element is copied on purpose, even if its size happens to be the count.
   if (type.size_bytes < 2 || copied.size() == type.size_bytes ||
       saturating_multiply(copied.size(), type.size_bytes) != meant.size() ||

@@ -223,7 +223,7 @@ void on_create_sub_buffer(Call& call, cl_mem parent_handle, cl_mem_flags flags, 
     if ((flags & mask) == 0) memory->flags |= parent->flags & mask;
   }
   memory->storage = parent->storage;
-  memory->bytes = ByteRun{region->origin, region->origin + region->size}
+  memory->bytes = Interval{region->origin, region->origin + region->size}
                       .shifted(parent->bytes.begin)
                       .within(parent->bytes);
 }

@@ -73,7 +73,7 @@ void record_writes(const CheckedLaunch& launch) {
     } else if (!is_exact) {
       storage.written.add_at_least(memory->bytes);
     } else if (!storage.written.first_gap(accessed.hull.shifted(memory->bytes.begin)).empty()) {
-      for (const ByteRun run : launch.use_of(index)->writes.runs())
+      for (const Interval run : launch.use_of(index)->writes.runs())
         storage.written.add_at_least(run.shifted(memory->bytes.begin).within(memory->bytes));
     }
     storage.contents.forget();

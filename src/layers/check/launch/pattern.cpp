@@ -157,7 +157,7 @@ AccessedBytes bytes_accessed_in(const LaunchPattern& pattern, const KernelRecord
                                 bool is_write, std::uint64_t item_count) {
   const MemoryRecord& memory = *kernel.arguments[index].memory;
   const Parameter& parameter = kernel.code->facts->parameters[index];
-  const ByteRun whole{0, memory.bytes.size()};
+  const Interval whole{0, memory.bytes.size()};
   const bool is_untraced = !pattern.footprint && kernel.code->footprints;
   AccessedBytes guess{whole,
                       is_untraced ? AccessedBytes::Certainty::untraced : AccessedBytes::Certainty::guessed};
@@ -176,7 +176,7 @@ AccessedBytes bytes_accessed_in(const LaunchPattern& pattern, const KernelRecord
   const bool has_others = is_write ? use.has_other_writes : use.has_other_reads;
   if (runs.empty()) return has_others || footprint.skipped_code ? guess : AccessedBytes{};
   const bool is_exact = footprint.is_exhaustive && !has_others && !footprint.skipped_code;
-  const ByteRun hull = runs.hull().within(whole);
+  const Interval hull = runs.hull().within(whole);
   if (is_exact && runs.runs().size() == 1) return {hull};
   // With about an element for each work-item, a sample's hull has no holes to speak of. So the elements of a
   // dense access have a size, which those of a void* lack.

@@ -38,11 +38,11 @@ struct ByteBox {
   }
   [[nodiscard]] std::uint64_t row_count() const { return rows * slices; }
   /// Returns one row. `index` counts through all slices.
-  [[nodiscard]] ByteRun row(std::uint64_t index) const {
+  [[nodiscard]] Interval row(std::uint64_t index) const {
     const std::uint64_t begin = row_start(index % rows, index / rows);
     return {begin, saturating_add(begin, row_bytes)};
   }
-  [[nodiscard]] ByteRun hull() const {
+  [[nodiscard]] Interval hull() const {
     return {start, saturating_add(row_start(rows - 1, slices - 1), row_bytes)};
   }
   [[nodiscard]] bool is_contiguous() const { return hull().size() == row_bytes * row_count(); }

@@ -5,7 +5,7 @@
 namespace clfit::layer {
 namespace {
 
-bool has_run_in(const AccessedBytes& accessed, ByteRun range) {
+bool has_run_in(const AccessedBytes& accessed, Interval range) {
   range = range.within(accessed.hull);
   if (range.empty() || !accessed.runs) return !range.empty();
   return !accessed.runs->first_in(range.shifted(0 - accessed.runs_offset)).empty();
@@ -44,7 +44,7 @@ void remember(BufferStorage& storage, PendingAccess access) {
 AccessedBytes bytes_of(const ByteBox& box) {
   if (box.is_contiguous()) return {box.hull()};
   auto runs = std::make_shared<ByteSet>();
-  const bool is_whole = box.for_each_run([&](ByteRun run) { runs->add(run); });
+  const bool is_whole = box.for_each_run([&](Interval run) { runs->add(run); });
   return {box.hull(), is_whole ? AccessedBytes::Certainty::exact : AccessedBytes::Certainty::sampled,
           std::move(runs)};
 }
@@ -62,7 +62,7 @@ Seen overlap_of(const AccessedBytes& a, const AccessedBytes& b) {
   // on purpose.
   const auto& runs = a.runs->runs();
   const bool meet = std::any_of(runs.begin(), runs.end(),
-                                [&](ByteRun run) { return has_run_in(b, run.shifted(a.runs_offset)); });
+                                [&](Interval run) { return has_run_in(b, run.shifted(a.runs_offset)); });
   return meet ? Seen::yes : a.certainty == dense || b.certainty == dense ? Seen::maybe : Seen::no;
 }
 
@@ -135,7 +135,7 @@ void EnqueuedCommand::check_conflict(const PendingAccess& earlier, const Pending
   const Seen overlap = overlap_of(earlier.accessed, later.accessed);
   if (overlap == Seen::no) return;
   const bool is_one_queue = earlier.queue_serial == later.queue_serial;
-  const ByteRun shared = earlier.accessed.hull.within(later.accessed.hull).shifted(0 - memory.bytes.begin);
+  const Interval shared = earlier.accessed.hull.within(later.accessed.hull).shifted(0 - memory.bytes.begin);
   const auto verb = [](const PendingAccess& access) {
     if (access.accessed.certainty == AccessedBytes::Certainty::guessed)
       return access.is_write ? "may write" : "may read";

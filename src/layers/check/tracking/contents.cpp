@@ -35,7 +35,7 @@ Contents::Contents(std::uint64_t size_bytes, bool is_deep) {
 
 Contents::~Contents() { all_copies_bytes -= copy_.size(); }
 
-std::span<std::byte> Contents::prepare(ByteRun run, bool is_zero_past_copy) {
+std::span<std::byte> Contents::prepare(Interval run, bool is_zero_past_copy) {
   if (!known_.add(run)) {
     known_ = {};
     has_data_past_copy_ = false;
@@ -43,7 +43,7 @@ std::span<std::byte> Contents::prepare(ByteRun run, bool is_zero_past_copy) {
   }
   version_ = ++last_version;
   has_data_past_copy_ = has_data_past_copy_ || (run.end > copy_limit_bytes_ && !is_zero_past_copy);
-  const ByteRun kept = run.within({0, copy_limit_bytes_});
+  const Interval kept = run.within({0, copy_limit_bytes_});
   if (kept.empty()) return {};
   if (kept.end > copy_.size()) {
     all_copies_bytes += kept.end - copy_.size();
@@ -53,13 +53,13 @@ std::span<std::byte> Contents::prepare(ByteRun run, bool is_zero_past_copy) {
 }
 
 void Contents::store(std::uint64_t offset, std::span<const std::byte> bytes) {
-  const ByteRun run{offset, offset + bytes.size()};
+  const Interval run{offset, offset + bytes.size()};
   const std::span<std::byte> kept =
       prepare(run, seems_zero(bytes.subspan(run.within({0, copy_limit_bytes_}).size())));
   if (!kept.empty()) std::memmove(kept.data(), bytes.data(), kept.size());
 }
 
-void Contents::fill(ByteRun run, std::span<const std::byte> pattern) {
+void Contents::fill(Interval run, std::span<const std::byte> pattern) {
   const std::span<std::byte> kept = prepare(run, all_zero(pattern));
   for (std::size_t done = 0; done < kept.size();) {
     const std::span<const std::byte> from = done == 0 ? pattern : kept.first(done);
@@ -77,13 +77,13 @@ void Contents::forget() {
   version_ = 0;
 }
 
-std::span<const std::byte> Contents::known_from(ByteRun range) const {
-  const ByteRun run = known_.first_in(range.within({0, copy_.size()}));
+std::span<const std::byte> Contents::known_from(Interval range) const {
+  const Interval run = known_.first_in(range.within({0, copy_.size()}));
   if (run.empty() || run.begin != range.begin) return {};
   return std::span(copy_).subspan(run.begin, run.size());
 }
 
-bool Contents::is_zero(ByteRun range) const {
+bool Contents::is_zero(Interval range) const {
   if (!known_.first_gap(range).empty() || (range.end > copy_.size() && has_data_past_copy_)) return false;
   return all_zero(known_from(range));
 }

@@ -17,7 +17,7 @@ class Contents {
   ~Contents();
 
   void store(std::uint64_t offset, std::span<const std::byte> bytes);
-  void fill(ByteRun run, std::span<const std::byte> pattern);
+  void fill(Interval run, std::span<const std::byte> pattern);
   void forget();
   /// Some of the bytes are in the buffer only once this command has run.
   void add_writer(const Stamp& stamp) { writers_.add(stamp); }
@@ -25,15 +25,15 @@ class Contents {
   /// Whether a command finds these contents in the buffer. If not, it must take them as unknown.
   [[nodiscard]] bool are_in_place_for(const Clock& command) const { return command.covers(writers_); }
   /// Returns the known bytes from the start of `range` on, which may be none.
-  [[nodiscard]] std::span<const std::byte> known_from(ByteRun range) const;
+  [[nodiscard]] std::span<const std::byte> known_from(Interval range) const;
   /// Whether all of `range` is known to be zeros. Past the copy, this goes by samples.
-  [[nodiscard]] bool is_zero(ByteRun range) const;
+  [[nodiscard]] bool is_zero(Interval range) const;
   /// The version differs after every change, and between buffers. It is 0 while nothing is known.
   [[nodiscard]] std::uint64_t version() const { return version_; }
 
  private:
   /// The part of the copy that `run` covers, to be overwritten.
-  std::span<std::byte> prepare(ByteRun run, bool is_zero_past_copy);
+  std::span<std::byte> prepare(Interval run, bool is_zero_past_copy);
 
   std::uint64_t copy_limit_bytes_;
   std::vector<std::byte> copy_;

@@ -9,7 +9,7 @@
 
 namespace clfit::layer {
 
-bool is_readable(ByteRun addresses) {
+bool is_readable(Interval addresses) {
   const std::uint64_t begin = round_down(addresses.begin, getpagesize());
   return msync(reinterpret_cast<void*>(begin), addresses.end - begin, MS_ASYNC) == 0 || errno != ENOMEM;
 }
@@ -22,7 +22,7 @@ bool is_host_address(std::uint64_t word) {
          (residence & 1U) != 0;
 }
 
-bool HostMemory::is_shared(ByteRun addresses) const {
+bool HostMemory::is_shared(Interval addresses) const {
   const auto after = shared_.lower_bound(addresses.end);
   return after != shared_.begin() && std::prev(after)->second > addresses.begin;
 }
@@ -113,7 +113,7 @@ void HostMemory::watch(const char* function, const ByteBox& box, bool writes, co
                                     [](const PendingTransfer& old) { return !old.writes; });
     if (write == transfers_.end()) {
       ByteBox& merged = transfers_[1].box;
-      const ByteRun first = transfers_[0].box.hull();
+      const Interval first = transfers_[0].box.hull();
       const std::uint64_t begin = std::min(first.begin, merged.start);
       // As two rows that overlap, it counts as not contiguous, and so never as surely overlapping another.
       merged = {begin, std::max(first.end, merged.hull().end) - begin, 2};
@@ -131,7 +131,7 @@ void HostMemory::settle() {
   });
 }
 
-bool HostMemory::withdraw(ByteRun addresses) {
+bool HostMemory::withdraw(Interval addresses) {
   bool is_being_filled = false;
   std::erase_if(transfers_, [&](const PendingTransfer& transfer) {
     if (!transfer.box.hull().overlaps(addresses)) return false;

@@ -11,7 +11,7 @@
 namespace clfit::layer {
 
 /// Whether all of these addresses are mapped.
-bool is_readable(ByteRun addresses);
+bool is_readable(Interval addresses);
 
 /// Whether a word points into this process's heap or stack. Numbers all but never do.
 bool is_host_address(std::uint64_t word);
@@ -33,12 +33,12 @@ class HostMemory {
   /// Ends the watch on transfers that are now known to have finished.
   void settle();
   /// Ends the watch on memory that is about to be unmapped. Returns whether a read is still filling it.
-  bool withdraw(ByteRun addresses);
+  bool withdraw(Interval addresses);
   void report_unfinished_reads();
   void forget_transfers() { transfers_.clear(); }
 
   /// Marks host memory that kernels can change: that of CL_MEM_USE_HOST_PTR, and shared virtual memory.
-  void share(ByteRun addresses) {
+  void share(Interval addresses) {
     shared_[addresses.begin] = std::max(shared_[addresses.begin], addresses.end);
   }
   void unshare(const void* address) { shared_.erase(reinterpret_cast<std::uintptr_t>(address)); }
@@ -53,7 +53,7 @@ class HostMemory {
     std::uint64_t origin = 0;  ///< Identifies a read's source. It is 0 once a later command uses the data.
   };
 
-  [[nodiscard]] bool is_shared(ByteRun addresses) const;
+  [[nodiscard]] bool is_shared(Interval addresses) const;
   [[nodiscard]] std::uint64_t sampled_hash(const ByteBox& box) const;
   void verify(const PendingTransfer& transfer);
 

@@ -40,7 +40,7 @@ struct AccessedBytes {
     guessed,   ///< It may touch anything within `hull`.
     untraced,  ///< There was no time to find out, so no finding may rest on `hull`.
   };
-  ByteRun hull;
+  Interval hull;
   Certainty certainty = Certainty::exact;
   std::shared_ptr<const ByteSet> runs;
   std::uint64_t runs_offset = 0;  ///< This is added to `runs` to give offsets in the storage.
@@ -79,13 +79,13 @@ struct BufferStorage {
   const Lane* only_lane = nullptr;      ///< The lane of all the accesses, if they have one in common.
   std::vector<Mapping> mappings;
 
-  ByteRun last_upload;
+  Interval last_upload;
   std::uint64_t last_upload_count = 0;  ///< How often in a row those bytes were uploaded.
   bool has_inner_upload = false;        ///< Some upload has started past the first byte.
 
   /// The bytes that were last written by a kernel, and through which parameter.
   struct Result {
-    ByteRun bytes;
+    Interval bytes;
     std::shared_ptr<const KernelFacts> kernel;
     std::size_t parameter = 0;
   } result;
@@ -95,8 +95,8 @@ struct BufferStorage {
   /// A write that looked too short. It is reported if all of `meant` is fetched with the rest still
   /// unwritten.
   struct ShortWrite {
-    ByteRun written;
-    ByteRun meant;
+    Interval written;
+    Interval meant;
     std::string cause;
     std::string fix;
   };
@@ -108,7 +108,7 @@ struct MemoryRecord : Object {
   cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
   cl_mem_flags flags = 0;
   std::shared_ptr<BufferStorage> storage;
-  ByteRun bytes;  ///< Its place in the storage. An image counts as its pixels without padding.
+  Interval bytes;  ///< Its place in the storage. An image counts as its pixels without padding.
 
   std::array<std::size_t, 3> extents{1, 1, 1};  ///< The size of an image, in pixels.
   std::size_t pixel_bytes = 0;

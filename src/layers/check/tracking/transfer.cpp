@@ -18,7 +18,7 @@ std::string triple(const std::size_t* values) {
 
 void mark_written(const Part& part) {
   ByteSet& written = part.storage().written;
-  if (!part.box.for_each_run([&](ByteRun run) { written.add_at_least(run); }))
+  if (!part.box.for_each_run([&](Interval run) { written.add_at_least(run); }))
     written.add_at_least(part.box.hull());
 }
 
@@ -166,7 +166,7 @@ void TransferCommand::check_host_access(const Part& part, bool host_reads, bool 
                   fmt::format("create it without {}.", forbidding));
 }
 
-void TransferCommand::tie_contents_to_command(BufferStorage& storage, ByteRun bytes) const {
+void TransferCommand::tie_contents_to_command(BufferStorage& storage, Interval bytes) const {
   const bool may_be_overwritten = std::ranges::any_of(storage.accesses, [&](const PendingAccess& earlier) {
     return earlier.is_write && earlier.accessed.hull.overlaps(bytes) && !clock().covers(earlier.stamp);
   });
@@ -192,7 +192,7 @@ void TransferCommand::upload(const Part& to, const void* pointer, const std::opt
   storage.last_upload_count = storage.last_upload == to.box.hull() ? storage.last_upload_count + 1 : 1;
   storage.last_upload = to.box.hull();
   storage.has_inner_upload = storage.has_inner_upload || to.box.start != to.memory->bytes.begin;
-  const auto bytes_at = [](ByteRun addresses) {
+  const auto bytes_at = [](Interval addresses) {
     return std::span(reinterpret_cast<const std::byte*>(addresses.begin), addresses.size());
   };
   if (!is_settled || !to.memory->is_buffer()) return storage.contents.forget();
@@ -208,7 +208,7 @@ void TransferCommand::upload(const Part& to, const void* pointer, const std::opt
 
 void TransferCommand::check_download(const Part& from) {
   BufferStorage& storage = from.storage();
-  const ByteRun bytes = from.box.hull();
+  const Interval bytes = from.box.hull();
   if (storage.written.first_in(bytes).empty() && !state().misses_commands) {
     call_.report(make_finding(
         FindingId::read_before_write, Severity::warning,
@@ -274,8 +274,8 @@ void TransferCommand::copy(const Part& from, const Part& to) {
   }
   note_short_copy(from, to);
   // What was never written stays so in its copy.
-  for (ByteRun rest = from.box.hull(); !rest.empty();) {
-    const ByteRun run = from.storage().written.first_in(rest);
+  for (Interval rest = from.box.hull(); !rest.empty();) {
+    const Interval run = from.storage().written.first_in(rest);
     if (run.empty()) break;
     target.written.add_at_least(run.shifted(to.box.start - from.box.start));
     rest.begin = run.end;

@@ -47,7 +47,7 @@ class TransferCommand : public EnqueuedCommand {
 
   /// Call it once the contents hold what this command writes to `bytes`. It ties them to the command, or
   /// forgets them if the buffer may end up with other values.
-  void tie_contents_to_command(BufferStorage& storage, ByteRun bytes) const;
+  void tie_contents_to_command(BufferStorage& storage, Interval bytes) const;
 
   /// Checks bytes that the host fetches by a read or a map.
   void check_download(const Part& from);
