@@ -124,6 +124,17 @@ void blurring() {
   expect(result == std::vector<std::uint8_t>(result.size(), 0));
 }
 
+void jobs() {
+  const std::vector<float> twos(std::size_t{400} * 400, 2);
+  for (const char* name : {"A.npy", "B.npy"})
+    clfit::write_array(name, {twos.data(), clfit::numeric_type(clfit::TypeKind::f32), {400, 400}});
+#include "jobs-1.inc"
+  const clfit::FileArray product = clfit::read_array("C.npy");
+  const auto* const values = static_cast<const float*>(product.data);
+  expect(all_near({values, values + twos.size()}, 1600) && plan.step_count() > 1 && !report.trace.empty() &&
+         json.find("kernel_seconds") != std::string::npos);
+}
+
 void checking() {
   const std::filesystem::path prefix = std::getenv("CLFIT_BUILD_DIR");
   const std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), "app"};
@@ -176,6 +187,7 @@ int main(int argc, char** argv) try {
     products_of_files(engine);
     tuning(engine);
     blurring();
+    jobs();
     checking();
     listing_devices();
     image_files(engine);
