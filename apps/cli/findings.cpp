@@ -47,7 +47,6 @@ const char* flag_of(Option option) {
     case Option::merge:
       return "--merge";
     case Option::rounding:
-      return "--precision";
     case Option::precision:
       return "--precision";
     case Option::transpose_a:
@@ -64,8 +63,6 @@ const char* flag_of(Option option) {
   return "";
 }
 
-}  // namespace
-
 Finding with_flags(Finding finding) {
   std::size_t place = 0;
   for (const OptionChange& change : std::exchange(finding.changes, {})) {
@@ -77,6 +74,8 @@ Finding with_flags(Finding finding) {
   }
   return finding;
 }
+
+}  // namespace
 
 void print_finding(const Finding& finding) { std::cerr << to_string(with_flags(finding)) << '\n'; }
 

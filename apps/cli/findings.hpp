@@ -7,10 +7,7 @@
 
 namespace clfit::cli {
 
-/// The finding with flags in its fix, where the library names its own options.
-Finding with_flags(Finding finding);
-
-/// Prints with_flags(finding) on standard error.
+/// Prints on standard error, with flags in the fix where the library names its own options.
 void print_finding(const Finding& finding);
 
 /// Throws for a mistake that the command finds before it starts a job.

@@ -1,6 +1,11 @@
-// The subcommands of clfit. Each adds itself to the parser and does its work in a callback.
+// The subcommands of clfit, and what they share. Each adds itself to the parser and does its work in a
+// callback.
 #pragma once
 
+#include <filesystem>
+#include <string_view>
+
+#include "clfit/ranks.hpp"
 #include "cli/usage/command_line.hpp"
 
 namespace clfit::cli {
@@ -15,10 +20,19 @@ void add_check_command(CLI::App& app);
 void add_explain_command(CLI::App& app);
 void add_describe_command(CLI::App& app);
 
-/// Only declares the flags, for the help and `clfit describe`. The command is run by a program of its own.
-void add_accel_command(CLI::App& app);
-/// If the command is `accel`, replaces this process with lib/clfit/accel. Call it before any signal or
-/// descriptor is changed, since a program under `clfit accel board` must inherit them as clfit got them.
-void exec_accel_program_if_chosen(int argc, char** argv);
+/// This process alone, until a command that runs a job has joined the others.
+inline Ranks& ranks() {
+  static Ranks of_process;
+  return of_process;
+}
+
+/// Refuses what is not a finding's id, and names what is closest.
+void require_finding_id(std::string_view id);
+
+/// Holds the libraries and programs that the command loads or starts. It is ../lib/clfit from the command,
+/// both in the build tree and once installed, so that a prefix can be moved.
+inline std::filesystem::path module_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / "clfit";
+}
 
 }  // namespace clfit::cli

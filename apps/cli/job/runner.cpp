@@ -1,20 +1,21 @@
 #include "cli/job/runner.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <filesystem>
+#include <functional>
 #include <iostream>
 #include <utility>
 
 #include "clfit/tuning.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/findings.hpp"
-#include "cli/job/ranks.hpp"
-#include "cli/module_folder.hpp"
 #include "cli/print_result.hpp"
 
 namespace clfit::cli {
@@ -22,6 +23,39 @@ namespace {
 
 /// The options that may differ between ranks, and between a run and its resumption.
 constexpr const char* limits_group = "Device and limits";
+
+/// A line on standard error that is redrawn as slices finish. It appears only after half a second.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { erase(); }
+
+  void show(std::size_t finished_slices, std::size_t total_slices) {
+    using namespace std::chrono_literals;
+    const Clock::time_point now = Clock::now();
+    if (now - drawn_at_ < (visible_ ? 100ms : 500ms)) return;
+    drawn_at_ = now;
+    visible_ = true;
+    constexpr std::size_t width = 24;
+    const double share = static_cast<double>(finished_slices) / static_cast<double>(total_slices);
+    const double seconds_left = std::chrono::duration<double>(now - start_).count() * (1 / share - 1);
+    std::cerr << fmt::format("\r[{:<{}}] {:3.0f}%  {}/{} slices, {:.0f} s left\033[K",
+                             std::string(width * finished_slices / total_slices, '#'), width, share * 100,
+                             finished_slices, total_slices, seconds_left);
+  }
+
+  void erase() {
+    if (std::exchange(visible_, false)) std::cerr << "\r\033[K";
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point drawn_at_ = start_;
+  bool visible_ = false;
+};
 
 EngineOptions engine_options(const JobFlags& flags) {
   return {.device = flags.device,
@@ -87,16 +121,8 @@ void refuse_result_among_messages(const std::string& path) {
       result.st_ino != messages.st_ino)
     return;
   reject(FindingId::usage,
-         fmt::format("the output {} is also standard error, so messages would spoil it.", path),
+         fmt::format("the output {} is also standard error, so messages would corrupt it.", path),
          "redirect standard error elsewhere, or name a file.");
-}
-
-/// From now on only the first rank prints.
-void join_ranks() {
-  ranks() = Ranks::join(module_folder());
-  if (ranks().is_first()) return;
-  std::cout.setstate(std::ios::failbit);
-  std::cerr.setstate(std::ios::failbit);
 }
 
 }  // namespace
@@ -104,48 +130,40 @@ void join_ranks() {
 void add_job_flags(CLI::App& command, JobFlags& flags) {
   command.preparse_callback([](std::size_t) {
     watch_signals();
-    join_ranks();
+    ranks() = Ranks::join(module_folder());
+    if (ranks().is_first()) return;
+    // Only the first rank prints.
+    std::cout.setstate(std::ios::failbit);
+    std::cerr.setstate(std::ios::failbit);
   });
   command.parse_complete_callback([&command] { check_same_command(command); });
-  const std::string group = limits_group;
-  command
-      .add_option("--device", flags.device,
-                  "An index, a type or part of a name, a list of those, or all; else $CLFIT_DEVICE, else the "
-                  "first GPU")
-      ->type_name("DEVICE")
-      ->group(group);
-  command
-      .add_option("--memory", flags.memory,
-                  "The most memory to use on each device, such as 4096, 64KiB or 1.5GB")
-      ->type_name("SIZE")
-      ->group(group);
-  command.add_option("--max-alloc", flags.max_alloc, "The largest buffer to make")
-      ->type_name("SIZE")
-      ->group(group);
-  command
-      .add_option("--transfer", flags.transfer,
-                  "auto uses host memory in place where the device can; copy never does")
-      ->transform(CLI::IsMember({"auto", "copy"}, CLI::ignore_case))
-      ->group(group);
+  command.option_defaults()->group(limits_group);
+  add_option(
+      command, "--device", "DEVICE", flags.device,
+      "An index, a type or part of a name, a list of those, or all; else $CLFIT_DEVICE, else the first GPU");
+  add_option(command, "--memory", "SIZE", flags.memory,
+             "The most memory to use on each device, such as 4096, 64KiB or 1.5GB");
+  add_option(command, "--max-alloc", "SIZE", flags.max_alloc, "The largest buffer to make");
+  add_option(command, "--transfer", "TEXT", flags.transfer,
+             "auto uses host memory in place where the device can; copy never does")
+      ->transform(CLI::IsMember({"auto", "copy"}, CLI::ignore_case));
   const auto add_seconds = [&](const char* name, double& seconds, const char* help) {
     const auto check = [&seconds, name](const double& given) {
       if (!(given > 0)) throw CLI::ValidationError(name, "it must be a positive number of seconds");
       seconds = given;
     };
-    command.add_option_function<double>(name, check, help)->type_name("SECONDS")->group(group);
+    command.add_option_function<double>(name, check, help)->type_name("SECONDS");
   };
   add_seconds("--timeout", flags.timeout_seconds, "Abandon a device that takes longer over one slice");
   add_seconds("--max-launch", flags.max_launch_seconds, "Keep each launch shorter, for a display's watchdog");
+  command.option_defaults()->group("Options");
   command.add_flag("--resume", flags.resume,
                    "Keep a journal beside the output, and go on from it if there is one");
   const std::string reports = "Reports";
   command.add_flag("--plan", flags.plan_only, "Print the slices and stop")->group(reports);
-  command.add_option("--report", flags.report_path, "Write the run's figures as JSON")
-      ->type_name("FILE")
+  add_option(command, "--report", "FILE", flags.report_path, "Write the run's figures as JSON")
       ->group(reports);
-  command.add_option("--trace", flags.trace_path, "Write a timeline for Perfetto")
-      ->type_name("FILE")
-      ->group(reports);
+  add_option(command, "--trace", "FILE", flags.trace_path, "Write a timeline for Perfetto")->group(reports);
   command.add_flag("--quiet", flags.quiet, "No progress bar and no closing line")->group(reports);
 }
 

@@ -10,11 +10,7 @@
 #include "clfit/job.hpp"
 #include "clfit/output_files.hpp"
 #include "clfit/process.hpp"
-#include "cli/job/progress_bar.hpp"
-
-namespace CLI {
-class App;
-}
+#include "cli/usage/command_line.hpp"
 
 namespace clfit::cli {
 

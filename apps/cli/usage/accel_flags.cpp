@@ -1,7 +1,5 @@
 #include "cli/usage/accel_flags.hpp"
 
-#include <CLI/CLI.hpp>
-
 namespace clfit::cli {
 namespace {
 
@@ -9,36 +7,24 @@ void add_accel_table(CLI::App& accel, AccelFlags& flags) {
   AccelTableFlags& table = flags.table;
   CLI::App& command = *accel.add_subcommand("table", "Turn an HLS tool's x<kernel>_hw.h into a unit table");
   command.add_option("HEADER", table.header, "The generated header")->required();
-  command.add_option("-o,--output", flags.output_path, "The unit table, in JSON")
-      ->type_name("FILE")
-      ->required();
+  add_option(command, "-o,--output", "FILE", flags.output_path, "The unit table, in JSON")->required();
   command.add_flag("--add", table.add, "Add the kernel to the table that is already there");
-  command
-      .add_option("--source", table.source, "The kernel's OpenCL C, for its parameters' types and local size")
-      ->type_name("FILE");
-  command.add_option("-D", table.defines, "A macro for the source")
-      ->type_name("NAME[=VALUE]")
-      ->allow_extra_args(false);
-  command.add_option("-I", table.include_folders, "An include folder for the source")
-      ->type_name("DIR")
-      ->allow_extra_args(false);
-  command.add_option("--kernel", table.kernel_name, "The kernel's name, if not the header's")
-      ->type_name("NAME");
+  add_option(command, "--source", "FILE", table.source,
+             "The kernel's OpenCL C, for its parameters' types and local size");
+  add_option(command, "-D", "NAME[=VALUE]", table.defines, "A macro for the source");
+  add_option(command, "-I", "DIR", table.include_folders, "An include folder for the source");
+  add_option(command, "--kernel", "NAME", table.kernel_name, "The kernel's name, if not the header's");
   auto* const units = command.add_option("--units", table.unit_count, "How many units, at made-up addresses")
                           ->check(CLI::Range(1U, AccelTableFlags::max_units));
-  command.add_option("--at", table.addresses, "Each unit's address on the scheduler's bus")
-      ->type_name("ADDRESS,...")
+  add_option(command, "--at", "ADDRESS,...", table.addresses, "Each unit's address on the scheduler's bus")
       ->delimiter(',')
-      ->allow_extra_args(false)
       ->excludes(units);
-  command.add_option("--local", table.local_size, "The only local size that the kernel works with")
-      ->type_name("X[,Y[,Z]]")
+  add_option(command, "--local", "X[,Y[,Z]]", table.local_size,
+             "The only local size that the kernel works with")
       ->delimiter(',')
-      ->allow_extra_args(false)
       ->check(CLI::Range(1, 65535));
-  command.add_option("--board", table.board_settings, "A setting of the board, such as address=0x70000000")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
+  add_option(command, "--board", "KEY=VALUE", table.board_settings,
+             "A setting of the board, such as address=0x70000000");
   command.add_option("--protocol", table.protocol, "For a header that has lost its comments")
       ->check(CLI::IsMember({"ap_ctrl_hs", "ap_ctrl_chain"}));
   auto* const id =
@@ -54,14 +40,12 @@ void add_accel_pack_and_embed(CLI::App& accel, AccelFlags& flags) {
   const auto add = [&](const char* name, const char* purpose, const char* output) {
     CLI::App* command = accel.add_subcommand(name, purpose);
     command->add_option("TABLE", flags.table_path, "The unit table")->required();
-    command->add_option("-o,--output", flags.output_path, output)->type_name("FILE")->required();
+    add_option(*command, "-o,--output", "FILE", flags.output_path, output)->required();
     return command;
   };
   CLI::App* pack = add("pack", "Pack the program binary through which PoCL launches a table's kernels",
                        "The file for clCreateProgramWithBinary");
-  pack->add_option("--hash", flags.hash, "The driver's POCL_ALMAIF0_HASH")
-      ->type_name("HASH")
-      ->capture_default_str();
+  add_option(*pack, "--hash", "HASH", flags.hash, "The driver's POCL_ALMAIF0_HASH")->capture_default_str();
   add("embed", "Write a unit table as C++ for the firmware", "The header");
 }
 
@@ -72,9 +56,8 @@ void add_accel_decode(CLI::App& accel, AccelFlags& flags) {
       .add_option("DUMP", flags.dump_path,
                   "Memory from the control region or the queue on, or a simulated board's file")
       ->required();
-  command
-      .add_option("--table", flags.table_path, "The board's unit table, for its address, names and arguments")
-      ->type_name("FILE");
+  add_option(command, "--table", "FILE", flags.table_path,
+             "The board's unit table, for its address, names and arguments");
 }
 
 void add_accel_board(CLI::App& accel, AccelFlags& flags) {
@@ -82,20 +65,15 @@ void add_accel_board(CLI::App& accel, AccelFlags& flags) {
   CLI::App& command =
       *accel.add_subcommand("board", "Simulate a board for an OpenCL program, or until Ctrl-C");
   command.add_option("TABLE", flags.table_path, "The unit table")->required();
-
   command.add_option("PROGRAM", board.program, "After --, the program and its arguments");
-  command.add_option("--pocl", board.pocl, "The library of a PoCL that has the almaif driver")
-      ->type_name("FILE")
+  add_option(command, "--pocl", "FILE", board.pocl, "The library of a PoCL that has the almaif driver")
       ->envname("CLFIT_ALMAIF_OPENCL");
-  command.add_option("--memory", board.memory_size, "The size of data memory, if not the table's")
-      ->type_name("SIZE");
-  command.add_option("--file", board.memory_path, "Keep the board's memory in this file")->type_name("FILE");
-  command.add_option("--waveform", board.waveform_path, "Write every unit's signals, as VCD")
-      ->type_name("FILE");
-  command.add_option("--trace", board.trace_path, "Write a timeline of packets and groups, for Perfetto")
-      ->type_name("FILE");
-  command.add_option("--report", board.report_path, "Write cycles and utilisation, as JSON")
-      ->type_name("FILE");
+  add_option(command, "--memory", "SIZE", board.memory_size, "The size of data memory, if not the table's");
+  add_option(command, "--file", "FILE", board.memory_path, "Keep the board's memory in this file");
+  add_option(command, "--waveform", "FILE", board.waveform_path, "Write every unit's signals, as VCD");
+  add_option(command, "--trace", "FILE", board.trace_path,
+             "Write a timeline of packets and groups, for Perfetto");
+  add_option(command, "--report", "FILE", board.report_path, "Write cycles and utilisation, as JSON");
   command.add_flag("--quiet", board.quiet, "Print errors only");
 }
 

@@ -8,9 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace CLI {
-class App;
-}
+#include "cli/usage/command_line.hpp"
 
 namespace clfit::cli {
 

@@ -1,18 +1,8 @@
 #include "cli/usage/outline.hpp"
 
-#include <CLI/CLI.hpp>
-
 #include <sstream>
 
 namespace clfit::cli {
-namespace {
-
-/// An empty group hides a command, as it does an option.
-std::vector<const CLI::App*> listed_subcommands(const CLI::App& app) {
-  return app.get_subcommands([](const CLI::App* child) { return !child->get_group().empty(); });
-}
-
-}  // namespace
 
 OptionOutline outline_of(const CLI::Option& option) {
   OptionOutline outline{.description = option.get_description(),
@@ -41,19 +31,14 @@ CommandOutline outline_of(const CLI::App& app) {
       .path = app.get_name(), .description = app.get_description(), .footer = app.get_footer()};
   for (const CLI::App* parent = app.get_parent(); parent != nullptr; parent = parent->get_parent())
     command.path.insert(0, parent->get_name() + " ");
+  // An empty group hides an option or a command.
   for (const CLI::Option* option : app.get_options()) {
     if (!option->get_group().empty()) command.options.push_back(outline_of(*option));
   }
-  for (const CLI::App* child : listed_subcommands(app)) command.subcommands.push_back(child->get_name());
-  return command;
-}
-
-Outline whole_outline(const CLI::App& app) {
-  Outline outline{outline_of(app)};
-  for (const CLI::App* child : listed_subcommands(app)) {
-    for (CommandOutline& command : whole_outline(*child)) outline.push_back(std::move(command));
+  for (const CLI::App* child : app.get_subcommands({})) {
+    if (!child->get_group().empty()) command.subcommands.push_back(child->get_name());
   }
-  return outline;
+  return command;
 }
 
 }  // namespace clfit::cli

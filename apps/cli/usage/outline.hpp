@@ -1,13 +1,10 @@
-// The parser's commands and options as plain values, and the texts that are made from them.
+// The parser's commands and options as plain values.
 #pragma once
+
+#include <CLI/CLI.hpp>
 
 #include <string>
 #include <vector>
-
-namespace CLI {
-class App;
-class Option;
-}  // namespace CLI
 
 namespace clfit::cli {
 
@@ -30,14 +27,7 @@ struct CommandOutline {
   std::vector<std::string> subcommands;
 };
 
-/// Every command, each before its subcommands.
-using Outline = std::vector<CommandOutline>;
-
 OptionOutline outline_of(const CLI::Option& option);
 CommandOutline outline_of(const CLI::App& app);
-Outline whole_outline(const CLI::App& app);
-
-std::string man_page(const Outline& outline);
-std::string bash_completion(const Outline& outline);
 
 }  // namespace clfit::cli

@@ -1,4 +1,5 @@
-// The command's way into MPI. It cannot call the library, because the command exports nothing.
+// Starts and ends MPI for Ranks. It cannot call the library, because the program that loads it exports
+// nothing.
 #include <cstdio>
 
 #include "clfit/mpi.hpp"
