@@ -10,8 +10,10 @@ if(NOT TARGET clfit_tool)
   return()
 endif()
 # The program that `clfit accel` starts. The command finds it by one relative path, in the build tree and once installed.
-clfit_sources(sources commands)
-add_executable(clfit_accel_program ${sources})
+add_executable(clfit_accel_program commands/main.cpp)
+if(TARGET clfit_board)
+  target_sources(clfit_accel_program PRIVATE commands/board.cpp)
+endif()
 set_target_properties(clfit_accel_program PROPERTIES
   OUTPUT_NAME accel RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/clfit)
 target_link_libraries(clfit_accel_program PRIVATE clfit_accel $<TARGET_NAME_IF_EXISTS:clfit_board> clfit_usage)

@@ -16,12 +16,12 @@ namespace clfit::firmware {
 enum class Fault : uint32_t {
   none = 0,
   malformed_header = 1,  ///< details: the header.
-  malformed_range =
-      2,               ///< place: the axis. details: dimensions, local size, global size (saturated), offset.
-  unknown_kernel = 3,  ///< details: the id's low and high word.
+  /// place: the axis. details: dimensions, local size, global size (saturated), offset.
+  malformed_range = 2,
+  unknown_kernel = 3,          ///< details: the id's low and high word.
   address_outside_memory = 4,  ///< place: an AddressUse. details: the address's low and high word.
-  wrong_local_size =
-      5,  ///< place: the axis. details: the launch's size, the kernel's, the global size if regrouped.
+  /// place: the axis. details: the launch's size, the kernel's, the global size if regrouped.
+  wrong_local_size = 5,
   context_overwritten = 6,
   unit_timeout = 7,         ///< place: the unit. details: its last group's three ids, and 1 if it was reset.
   unit_outside_memory = 8,  ///< place: the unit.

@@ -68,7 +68,7 @@ target_link_libraries(clfit_board PUBLIC clfit_accel PRIVATE clfit_board_generat
 
 # The redirecting library, in `folder`. It is loaded into other programs, so it is never sanitized.
 function(clfit_memory_redirect target folder)
-  add_library(${target} MODULE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/client/memory_redirect.c)
+  add_library(${target} MODULE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/memory_redirect.c)
   set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder} UNITY_BUILD OFF)
   target_compile_options(${target} PRIVATE -fno-sanitize=all)
   target_link_options(${target} PRIVATE -fno-sanitize=all)

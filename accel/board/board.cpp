@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include "accel/dump/error_records.hpp"
+#include "accel/dump/queue_dump.hpp"
 #include "base/error.hpp"
 #include "firmware/hls.hpp"
 #include "firmware/rv32/board_map.hpp"
 #include "io/file/error.hpp"
+#include "io/file/output/output_file.hpp"
+#include "io/json/writer.hpp"
 
 namespace clfit::accel {
 namespace {
@@ -39,37 +41,56 @@ firmware::UnitTable packed_for_simulation(const HostUnitTable& table) {
   return packed;
 }
 
-std::string unit_name(std::size_t index, const TableKernel& kernel) {
-  return fmt::format("unit{}_{}", index, kernel.name);
-}
-
-std::vector<Circuit*> add_circuits(const HostUnitTable& table, Circuits& circuits) {
-  std::vector<Circuit*> added;
-  for (const TableKernel& kernel : table.kernels) {
-    for (std::size_t left = kernel.unit_addresses.size(); left != 0; --left) {
-      const bool chained = kernel.protocol == Protocol::ap_ctrl_chain;
-      added.push_back(&circuits.add(kernel.name, chained, unit_name(added.size(), kernel)));
-    }
-  }
-  return added;
-}
-
-std::optional<Timeline> open_timeline(const std::filesystem::path& path, const HostUnitTable& table) {
-  if (path.empty()) return std::nullopt;
-  return Timeline(path, table.board.clock_hertz);
-}
-
 }  // namespace
+
+/// A trace for Perfetto, with the queue on track 0 and each unit on one of its own. The events are written as
+/// they come, and the file gets its name at commit().
+class Timeline {
+ public:
+  Timeline(const std::filesystem::path& path, std::uint64_t clock_hertz)
+      : file_(path),
+        trace_([this](std::string_view block) { file_.write(block); }, "ns"),
+        cycles_per_microsecond_(static_cast<double>(clock_hertz) / 1e6) {
+    trace_.add(io::process_name_event(board_track(0).process, "simulated board"));
+  }
+
+  void name_track(std::size_t track, std::string_view name) {
+    trace_.add(io::track_name_event(board_track(track), name));
+  }
+
+  void add_span(std::size_t track, std::string_view name, std::uint64_t first_cycle,
+                std::uint64_t end_cycle) {
+    const auto cycles = static_cast<std::int64_t>(end_cycle - first_cycle);
+    trace_.add(io::span_event(board_track(track), "board", name,
+                              static_cast<double>(first_cycle) / cycles_per_microsecond_,
+                              static_cast<double>(cycles) / cycles_per_microsecond_, {{"cycles", cycles}}));
+  }
+
+  void commit() {
+    trace_.finish();
+    file_.commit();
+  }
+
+ private:
+  static io::TraceTrack board_track(std::size_t track) {
+    return {.thread = static_cast<std::int64_t>(track + 1)};
+  }
+
+  io::OutputFile file_;
+  io::TraceWriter trace_;
+  double cycles_per_microsecond_;
+};
 
 Board::Board(HostUnitTable table, const BoardFiles& files)
     : table_(std::move(table)),
       packed_(packed_for_simulation(table_)),
       circuits_(files.waveform),
-      unit_circuits_(add_circuits(table_, circuits_)),
-      timeline_(open_timeline(files.timeline, table_)),
+      timeline_(files.timeline.empty()
+                    ? nullptr
+                    : std::make_unique<Timeline>(files.timeline, table_.board.clock_hertz)),
+      units_(attach_units()),
       memory_(table_.board, files.memory),
       core_(*this, board_map::ram, board_map::ram_bytes) {
-  attach_units();
   reset_units(UINT32_MAX);
   core_.load(board_map::ram, firmware_image());
   core_.load(board_map::unit_table, std::as_bytes(std::span(&packed_, 1)));
@@ -78,17 +99,23 @@ Board::Board(HostUnitTable table, const BoardFiles& files)
   at_start_ = activity();
 }
 
-void Board::attach_units() {
+Board::~Board() = default;
+
+std::vector<Board::AttachedUnit> Board::attach_units() {
+  std::vector<AttachedUnit> units;
   if (timeline_) timeline_->name_track(0, "queue");
   for (const TableKernel& kernel : table_.kernels) {
     for (const std::uint64_t address : kernel.unit_addresses) {
-      const std::size_t index = units_.size();
-      const SimulatedUnit unit(*unit_circuits_[index], memory_.bytes().subspan(table_.board.data_offset),
-                               packed_.settings.unit_data_address);
-      units_.emplace_back(unit, firmware::low_word(address), kernel);
-      if (timeline_) timeline_->name_track(index + 1, unit_name(index, kernel));
+      const std::string name = fmt::format("unit{}_{}", units.size(), kernel.name);
+      units.push_back({.unit = circuits_.add(kernel, name),
+                       .address = firmware::low_word(address),
+                       .span_bytes = firmware::low_word(kernel.register_span_bytes()),
+                       .kernel = &kernel,
+                       .activity = {kernel.name}});
+      if (timeline_) timeline_->name_track(units.size(), name);
     }
   }
+  return units;
 }
 
 bool Board::advance(std::uint64_t cycle_limit) {
@@ -193,7 +220,7 @@ Board::AttachedUnit& Board::unit_at(std::uint32_t address) {
     if (address - attached.address < attached.span_bytes) return attached;
   }
   fail(FindingId::accel_firmware_crash,
-       fmt::format("the firmware reached for {:#x}, where the board has nothing.", address),
+       fmt::format("the firmware accessed {:#x}, where the board has nothing.", address),
        "this is a fault in clfit; please report it with the unit table.");
 }
 
@@ -211,6 +238,8 @@ void Board::reset_units(std::uint32_t units) {
 void Board::pass_cycles(std::uint32_t count) {
   const bool recorded = circuits_.records_waveform();
   const std::uint64_t half_cycle_picoseconds = 500'000'000'000 / table_.board.clock_hertz;
+  const UnitMemory data{memory_.bytes().subspan(table_.board.data_offset),
+                        packed_.settings.unit_data_address};
   for (; count != 0; --count, ++cycle_) {
     // An idle unit's clock is stopped, to save time, unless the waveform has to show it.
     for (AttachedUnit& attached : units_) {
@@ -219,7 +248,7 @@ void Board::pass_cycles(std::uint32_t count) {
     if (recorded) circuits_.sample_waveform(2 * cycle_ * half_cycle_picoseconds);
     for (AttachedUnit& attached : units_) {
       if (attached.unit.busy() != attached.busy_since.has_value()) note_busy(attached);
-      if (recorded || attached.unit.needs_clock()) attached.unit.raise_clock();
+      if (recorded || attached.unit.needs_clock()) attached.unit.raise_clock(data);
     }
     if (recorded) circuits_.sample_waveform((2 * cycle_ + 1) * half_cycle_picoseconds);
   }

@@ -5,19 +5,21 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "accel/board/activity.hpp"
 #include "accel/board/circuits.hpp"
 #include "accel/board/memory.hpp"
 #include "accel/board/rv32_core.hpp"
-#include "accel/board/simulated_unit.hpp"
-#include "accel/board/timeline.hpp"
 #include "accel/table/table.hpp"
+#include "base/error.hpp"
 
 namespace clfit::accel {
+
+class Timeline;
 
 /// The firmware that the board runs: code and constants, as they lie in memory.
 std::span<const std::byte> firmware_image();
@@ -27,6 +29,28 @@ struct BoardFiles {
   std::filesystem::path memory;
   std::filesystem::path waveform;
   std::filesystem::path timeline;
+};
+
+struct UnitActivity {
+  std::string kernel_name;
+  std::uint64_t start_count = 0;
+  std::uint64_t busy_cycles = 0;
+};
+
+/// What a board has done since the end of the firmware's start-up. Time passes only while the board has work.
+struct Activity {
+  std::uint64_t cycles = 0;
+  std::uint64_t packet_count = 0;
+  std::uint64_t instruction_count = 0;
+  std::uint64_t bus_access_count = 0;
+  std::vector<UnitActivity> units;
+  std::vector<Finding> errors;
+
+  [[nodiscard]] std::uint64_t start_count() const {
+    std::uint64_t count = 0;
+    for (const UnitActivity& unit : units) count += unit.start_count;
+    return count;
+  }
 };
 
 /// The processor, the bus and the units all run on one clock.
@@ -39,6 +63,7 @@ class Board final : private Rv32Core::Peripherals {
 
   /// Returns when the firmware has started and the board is ready for a driver.
   Board(HostUnitTable table, const BoardFiles& files);
+  ~Board() override;
 
   /// Runs until the board has no work, or for about `cycle_limit` cycles. Returns whether work is left.
   bool advance(std::uint64_t cycle_limit);
@@ -55,14 +80,7 @@ class Board final : private Rv32Core::Peripherals {
   using GroupId = std::array<std::uint32_t, 3>;
 
   struct AttachedUnit {
-    AttachedUnit(const SimulatedUnit& its_unit, std::uint32_t its_address, const TableKernel& its_kernel)
-        : unit(its_unit),
-          address(its_address),
-          span_bytes(firmware::low_word(its_kernel.register_span_bytes())),
-          kernel(&its_kernel),
-          activity{its_kernel.name} {}
-
-    SimulatedUnit unit;
+    SimulatedUnit& unit;
     std::uint32_t address;
     std::uint32_t span_bytes;
     const TableKernel* kernel;
@@ -77,7 +95,7 @@ class Board final : private Rv32Core::Peripherals {
   void wait_for_interrupt() override;
   [[nodiscard]] std::uint64_t cycle() const override { return cycle_; }
 
-  void attach_units();
+  std::vector<AttachedUnit> attach_units();
   [[nodiscard]] bool has_work() const;
   [[nodiscard]] std::uint32_t interrupt_lines() const;
   AttachedUnit& unit_at(std::uint32_t address);
@@ -90,10 +108,9 @@ class Board final : private Rv32Core::Peripherals {
   HostUnitTable table_;
   firmware::UnitTable packed_;
   Circuits circuits_;
-  std::vector<Circuit*> unit_circuits_;
-  std::optional<Timeline> timeline_;
-  BoardMemory memory_;  ///< It makes a file, so it is constructed after every member that can refuse.
+  std::unique_ptr<Timeline> timeline_;
   std::vector<AttachedUnit> units_;
+  BoardMemory memory_;  ///< It makes a file, so it is constructed after every member that can refuse.
   Rv32Core core_;
 
   std::uint64_t cycle_ = 0;

@@ -4,49 +4,72 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
+#include <utility>
+
+#include "accel/table/table.hpp"
 
 namespace clfit::accel {
 
-/// The ports of units/compute_unit.v that ever change. On both AXI4-Lite interfaces the board is always
-/// ready.
-struct UnitInputs {
-  bool reset = false;
-  bool s_awvalid = false;
-  bool s_wvalid = false;
-  bool s_arvalid = false;
-  std::uint16_t s_address = 0;
-  std::uint32_t s_wdata = 0;
-  bool m_bvalid = false;
-  bool m_rvalid = false;
-  std::uint32_t m_rdata = 0;
+/// Data memory, and the address at which the units see it.
+struct UnitMemory {
+  std::span<std::byte> bytes;
+  std::uint64_t address;
 };
 
-struct UnitOutputs {
-  bool irq = false;
-  bool busy = false;
-  bool ap_idle = false;
-  bool s_awready = false;
-  bool s_wready = false;
-  bool s_bvalid = false;
-  bool s_arready = false;
-  bool s_rvalid = false;
-  std::uint32_t s_rdata = 0;
-  bool m_awvalid = false;
-  bool m_wvalid = false;
-  bool m_arvalid = false;
-  std::uint8_t m_wstrb = 0;
-  std::uint32_t m_wdata = 0;
-  std::uint64_t m_awaddr = 0;
-  std::uint64_t m_araddr = 0;
-};
-
-class Circuit {
+/// One compute unit, with what its two AXI4-Lite interfaces connect to: the scheduler's bus, and a port of
+/// its own to data memory, which answers in the next cycle. On both, the board is always ready. An access
+/// outside data memory has no effect, reads as 0 and is noted as a fault.
+class SimulatedUnit {
  public:
-  virtual ~Circuit() = default;
-  /// Lowers the clock and applies `inputs`. The outputs are then those that the next edge sees.
-  virtual void settle(const UnitInputs& inputs, UnitOutputs& outputs) = 0;
-  virtual void raise_clock() = 0;
+  virtual ~SimulatedUnit() = default;
+
+  /// Each begins an access to a control register, which goes on while in_access().
+  void begin_read(std::uint16_t offset);
+  void begin_write(std::uint16_t offset, std::uint32_t word);
+  [[nodiscard]] bool in_access() const { return in_access_; }
+  [[nodiscard]] std::uint32_t word_read() const { return word_read_; }
+
+  void hold_in_reset(bool held);
+
+  /// Whether a clock cycle could change anything.
+  [[nodiscard]] bool needs_clock() const { return needs_clock_; }
+  /// A cycle is a call of settle(), which lowers the clock and applies the inputs, and one of raise_clock().
+  virtual void settle() = 0;
+  virtual void raise_clock(const UnitMemory& memory) = 0;
+
+  [[nodiscard]] bool interrupt() const { return interrupt_; }
+  [[nodiscard]] bool busy() const { return busy_; }
+  bool take_fault() { return std::exchange(faulted_, false); }
+
+ protected:
+  /// What the next settle() applies to the ports of units/compute_unit.v.
+  struct Inputs {
+    bool reset = false;
+    bool s_awvalid = false;
+    bool s_wvalid = false;
+    bool s_arvalid = false;
+    std::uint16_t s_address = 0;
+    std::uint32_t s_wdata = 0;
+    bool m_bvalid = false;
+    bool m_rvalid = false;
+    std::uint32_t m_rdata = 0;
+  };
+
+  std::byte* word_at(const UnitMemory& memory, std::uint64_t address);
+
+  Inputs inputs_;
+  bool interrupt_ = false;
+  bool busy_ = false;
+  bool needs_clock_ = true;
+  bool in_access_ = false;
+  bool faulted_ = false;
+  std::uint32_t word_read_ = 0;
+  // A write's address and data may come in different cycles.
+  std::optional<std::uint64_t> write_address_;
+  std::optional<std::pair<std::uint32_t, std::uint8_t>> write_data_and_strobes_;
 };
 
 /// The circuits of one board, and their waveform.
@@ -57,7 +80,7 @@ class Circuits {
   ~Circuits();
 
   /// Adds a unit, which lives as long as this object. Refuses a kernel for which there is no Verilog.
-  Circuit& add(const std::string& kernel_name, bool chained, const std::string& instance_name);
+  SimulatedUnit& add(const TableKernel& kernel, const std::string& instance_name);
 
   [[nodiscard]] bool records_waveform() const { return records_waveform_; }
   /// No unit may be added after the first sample.

@@ -173,20 +173,12 @@ std::uint32_t Rv32Core::system_instruction(std::uint32_t instruction) {
   constexpr std::uint32_t mie = 0x304;
   constexpr std::uint32_t mcycle = 0xB00;
   constexpr std::uint32_t minstret = 0xB02;
-  if (instruction == wfi) {
-    peripherals_.wait_for_interrupt();
-    return 0;
-  }
-  switch (instruction >> 20U) {
-    case mie:
-      return 0;
-    case mcycle:
-      return static_cast<std::uint32_t>(peripherals_.cycle());
-    case minstret:
-      return static_cast<std::uint32_t>(instruction_count_);
-    default:
-      crash("it met the unknown instruction", instruction);
-  }
+  const std::uint32_t csr = instruction >> 20U;
+  if (csr == mcycle) return static_cast<std::uint32_t>(peripherals_.cycle());
+  if (csr == minstret) return static_cast<std::uint32_t>(instruction_count_);
+  if (csr != mie && instruction != wfi) crash("it met the unknown instruction", instruction);
+  if (instruction == wfi) peripherals_.wait_for_interrupt();
+  return 0;
 }
 
 std::uint32_t Rv32Core::read(std::uint32_t address, std::uint32_t bytes) {

@@ -1,34 +1,100 @@
-// The subcommands that run the simulated board.
-#include <unistd.h>
+#include "accel/commands/board.hpp"
 
+#include <fmt/format.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <nlohmann/json.hpp>
+
+#include <array>
+#include <cmath>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <map>
 #include <optional>
 
-#include "accel/board/benchmark/benchmark.hpp"
+#include "accel/board/benchmark.hpp"
 #include "accel/board/board.hpp"
-#include "accel/board/client/client.hpp"
-#include "accel/commands/commands.hpp"
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/findings.hpp"
-#include "cli/usage/command_line.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/output/output_file.hpp"
+#include "io/json/writer.hpp"
+#include "process/child.hpp"
 #include "process/program_files.hpp"
 #include "process/signals.hpp"
 
 namespace clfit::accel {
-
-// The build defines this, as the redirecting library's file name, only if it has the simulated board.
-#ifdef CLFIT_MEMORY_REDIRECT
-
 namespace {
 
 /// This program is in lib/clfit, beside the redirecting library and the signal witness.
 std::filesystem::path own_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+
+std::string library_path(const std::filesystem::path& library, std::string_view fix) {
+  std::error_code error;
+  std::string path = std::filesystem::absolute(library, error).lexically_normal().string();
+  if (!std::filesystem::is_regular_file(path, error)) {
+    refuse(FindingId::cannot_start_client, fmt::format("there is no library at {}.", path), std::string(fix));
+  }
+  return path;
+}
+
+/// The loader splits LD_PRELOAD at spaces and colons, and would skip the parts with only a warning.
+std::string preloadable(const std::string& path) {
+  if (path.find_first_of(": ") != std::string::npos) {
+    refuse(FindingId::cannot_start_client,
+           fmt::format("LD_PRELOAD cannot hold \"{}\", which has a space or a colon.", path),
+           "move it to a folder whose path has neither.");
+  }
+  return path;
+}
+
+using Variables = std::map<std::string, std::string>;
+
+/// The variables that lead a program to the board whose memory is `board_file`. `pocl_library` may be empty
+/// if the program finds a PoCL with the almaif driver by itself.
+Variables client_environment(const HostUnitTable& table, const std::filesystem::path& board_file,
+                             const std::filesystem::path& pocl_library) {
+  Variables environment{{"CLFIT_BOARD_FILE", std::filesystem::absolute(board_file).string()},
+                        {"POCL_DEVICES", "almaif"},
+                        {"POCL_ALMAIF0_PARAMETERS", driver_parameters(table)}};
+  std::string& preload = environment["LD_PRELOAD"];
+  preload = preloadable(library_path(own_folder() / CLFIT_MEMORY_REDIRECT, "build or install clfit again."));
+  if (!pocl_library.empty()) {
+    const std::string pocl =
+        library_path(pocl_library, "give the libpocl.so of a PoCL that has the almaif driver.");
+    // A PoCL that was built without ICD support stands in for the loader, and is named like it.
+    if (pocl_library.filename().string().starts_with("libOpenCL")) {
+      preload += ":" + preloadable(pocl);
+    } else {
+      environment["OCL_ICD_VENDORS"] = pocl;
+    }
+  }
+  if (const char* earlier = std::getenv("LD_PRELOAD"); earlier != nullptr && *earlier != '\0') {
+    preload += fmt::format(":{}", earlier);
+  }
+  return environment;
+}
+
+/// Permanently drops CAP_SYS_RAWIO, which Linux demands for opening /dev/mem. A client then cannot reach real
+/// memory even if the redirecting library fails to load. It is safe after fork; if it returns false, errno
+/// says why.
+bool drop_raw_memory_capability() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (::syscall(SYS_capget, &header, sets.data()) != 0) return false;
+  auto& [effective, permitted, inheritable] = sets[CAP_TO_INDEX(CAP_SYS_RAWIO)];
+  for (std::uint32_t* set : {&effective, &permitted, &inheritable}) *set &= ~CAP_TO_MASK(CAP_SYS_RAWIO);
+  // This fails unless we are root, and only root could regain the capability.
+  ::prctl(PR_CAPBSET_DROP, CAP_SYS_RAWIO, 0, 0, 0);
+  return ::syscall(SYS_capset, &header, sets.data()) == 0 && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+}
 
 volatile std::sig_atomic_t board_stop_signal = 0;
 
@@ -86,11 +152,47 @@ ProgramEnding serve_until_stopped(Board& board, const Variables& environment) {
   return {cli::done};
 }
 
-}  // namespace
+double utilisation(const UnitActivity& unit, const Activity& activity) {
+  return activity.cycles == 0 ? 0
+                              : static_cast<double>(unit.busy_cycles) / static_cast<double>(activity.cycles);
+}
+
+std::string activity_text(const Activity& activity) {
+  std::string text =
+      fmt::format("board: {} and {} in {}; the firmware ran {} and made {} bus accesses\n",
+                  counted(activity.packet_count, "packet"), counted(activity.start_count(), "start"),
+                  counted(activity.cycles, "cycle"), counted(activity.instruction_count, "instruction"),
+                  activity.bus_access_count);
+  text += fmt::format("{:>4}  {:<16}{:>10}{:>14}{:>13}\n", "unit", "kernel", "starts", "busy cycles",
+                      "utilisation");
+  for (std::size_t index = 0; const UnitActivity& unit : activity.units) {
+    text += fmt::format("{:>4}  {:<16}{:>10}{:>14}{:>12.1f}%\n", index++, unit.kernel_name, unit.start_count,
+                        unit.busy_cycles, 100 * utilisation(unit, activity));
+  }
+  return text;
+}
+
+std::string activity_json(const Activity& activity) {
+  using Json = nlohmann::ordered_json;
+  Json json{{"version", 1},
+            {"cycles", activity.cycles},
+            {"packets", activity.packet_count},
+            {"instructions", activity.instruction_count},
+            {"bus_accesses", activity.bus_access_count},
+            {"errors", Json::array()}};
+  for (const Finding& error : activity.errors) json["errors"].push_back(error.id);
+  for (const UnitActivity& unit : activity.units) {
+    json["units"].push_back({{"kernel", unit.kernel_name},
+                             {"starts", unit.start_count},
+                             {"busy_cycles", unit.busy_cycles},
+                             {"utilisation", std::round(1e4 * utilisation(unit, activity)) / 1e4}});
+  }
+  return io::json_document(json);
+}
 
 ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlags& flags) {
   process::protect_program_files(flags.program);
-  HostUnitTable table = read_unit_table(table_path);
+  HostUnitTable table = read_table(table_path);
   if (!flags.memory_size.empty())
     table.board.data_bytes = round_down(parse_bytes(flags.memory_size, "--memory"), 64);
   flags.program.empty() ? catch_board_stop_signals() : process::block_all_signals();
@@ -102,8 +204,7 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   if (files.memory.empty()) files.memory = temporary.emplace().path();
   std::optional<io::OutputFile> report;
   if (!flags.report_path.empty()) report.emplace(flags.report_path);
-  const Variables environment =
-      client_environment(table, files.memory, own_folder() / CLFIT_MEMORY_REDIRECT, flags.pocl);
+  const Variables environment = client_environment(table, files.memory, flags.pocl);
 
   const process::OutputWatch outputs({flags.report_path, files.waveform, files.timeline});
   Board board(std::move(table), files);
@@ -131,25 +232,15 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   return ending;
 }
 
-void run_bench() { cli::write_standard_output(benchmark_report()); }
-
-#else
-
-namespace {
-
-[[noreturn]] void refuse_missing_board() {
-  refuse(FindingId::left_out, "this clfit was built without the simulated board.",
-         "install verilator and gcc-riscv64-unknown-elf, then configure and build again.");
-}
-
 }  // namespace
 
-ProgramEnding run_board(const std::string& /*table_path*/, const cli::AccelBoardFlags& /*flags*/) {
-  refuse_missing_board();
+void add_board_callbacks(CLI::App& accel, cli::AccelFlags& flags) {
+  accel.get_subcommand("bench")->callback([] { cli::write_standard_output(benchmark_report()); });
+  CLI::App& board = *accel.get_subcommand("board");
+  board.callback([&board, &flags] {
+    flags.board.program = cli::program_words(board, *board.get_option("PROGRAM"));
+    throw CLI::RuntimeError(end_as(run_board(flags.table_path, flags.board)));
+  });
 }
-
-void run_bench() { refuse_missing_board(); }
-
-#endif
 
 }  // namespace clfit::accel

@@ -1,4 +1,4 @@
-// Reads a copy of a board's memory.
+// Reads the packets and error records in a copy of a board's memory.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "accel/table/table.hpp"
+#include "base/error.hpp"
 #include "firmware/error_log.hpp"
 
 namespace clfit::accel {
@@ -27,6 +28,10 @@ struct QueueDump {
 /// control region is at `board_address`. Refuses anything else with "bad-queue-dump".
 QueueDump parse_queue_dump(std::string_view bytes, const std::string& source_name,
                            std::uint64_t board_address);
+
+/// The records that the log still holds, oldest first, after a warning if it has lost some. `table` may be
+/// null.
+std::vector<Finding> error_findings(const firmware::ErrorLog& log, const HostUnitTable* table);
 
 /// The packets that are still in the queue's slots, oldest first, and the error records. `table` may be null;
 /// with it, kernels have names, and those not yet finished have their arguments listed.

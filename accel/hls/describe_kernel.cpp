@@ -32,13 +32,16 @@ TableArgument typed_argument(const KernelFacts& kernel, const Parameter& paramet
   return {.name = parameter.name, .type = type, .scalar_bytes = parameter.type.size_bytes};
 }
 
+Ports::iterator find_port(Ports& ports, const std::string& lower_case_name) {
+  return std::ranges::find(ports, lower_case_name, [](const HlsPort& port) { return lower_case(port.name); });
+}
+
 /// Gives `argument` the port that has its name and `suffix`, if it has none yet.
 void claim_port(TableArgument& argument, std::string_view suffix, Ports& ports) {
   // No name in VHDL starts with an underscore, so the tools put a "p" in front.
   const std::string wanted =
       (argument.name.starts_with('_') ? "p" : "") + lower_case(argument.name).append(suffix);
-  const auto port =
-      std::ranges::find(ports, wanted, [](const HlsPort& each) { return lower_case(each.name); });
+  const auto port = find_port(ports, wanted);
   if (argument.register_offset != 0 || port == ports.end()) return;
   argument.register_offset = port->offset;
   argument.register_bits = port->bits;
@@ -58,12 +61,12 @@ void take_arguments_from_source(const KernelFacts& source, Ports& ports, TableKe
 }
 
 void take_range_registers(Ports& ports, TableKernel& kernel) {
-  std::erase_if(ports, [&](const HlsPort& port) {
-    const std::string name = lower_case(port.name);
-    const auto value = find_range_value(name);
-    if (value && port.bits <= 32) kernel.range_registers.at(*value) = port.offset;
-    return value && port.bits <= 32;
-  });
+  for (std::size_t value = 0; value < kernel.range_registers.size(); ++value) {
+    const auto port = find_port(ports, range_value_name(value));
+    if (port == ports.end() || port->bits > 32) continue;
+    kernel.range_registers.at(value) = port->offset;
+    ports.erase(port);
+  }
 }
 
 TableArgument guessed_argument(const HlsPort& port) {

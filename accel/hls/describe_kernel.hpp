@@ -1,18 +1,36 @@
-// Joins an HLS header, which has the registers, with the kernel's source, which has the types.
+// Describes a kernel from the header that Vivado HLS or Vitis HLS generates (x<kernel>_hw.h), which has its
+// registers, and from its source, which has the types.
 #pragma once
 
 #include <array>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "accel/hls/header.hpp"
 #include "accel/table/table.hpp"
 #include "base/error.hpp"
 #include "model/kernel_facts.hpp"
 
 namespace clfit::accel {
+
+/// An input of the unit that has a register.
+struct HlsPort {
+  std::string name;  ///< In the letter case of the header's comments, or else in lower case.
+  std::uint64_t offset = 0;
+  std::uint64_t bits = 0;
+};
+
+struct HlsHeader {
+  std::string source_name;
+  std::string kernel_name;           ///< It is in lower case, since the macros lose the original case.
+  std::optional<Protocol> protocol;  ///< It is unknown if the header has lost its comments.
+  std::vector<HlsPort> ports;        ///< They are sorted by offset. Output registers are left out.
+};
+
+/// Refuses, with "bad-hls-header", other files and interfaces that the scheduler cannot drive.
+HlsHeader parse_hls_header(std::string_view bytes, const std::string& source_name);
 
 /// The kernel called `name`; failing that, the one whose name differs from it only in letter case.
 const KernelFacts& pick_kernel(std::span<const KernelFacts> kernels, std::string_view name);

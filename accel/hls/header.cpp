@@ -1,11 +1,10 @@
-#include "accel/hls/header.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
 
+#include "accel/hls/describe_kernel.hpp"
 #include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "base/text_encoding.hpp"

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "accel/table/file.hpp"
+#include "accel/table/table.hpp"
 
 namespace clfit::accel {
 namespace {

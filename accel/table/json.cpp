@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <set>
 
-#include "accel/table/file.hpp"
+#include "accel/table/table.hpp"
 #include "base/bytes.hpp"
 #include "base/text.hpp"
+#include "io/file/whole_file.hpp"
 #include "io/json/strict_json.hpp"
 
 namespace clfit::accel {
@@ -220,6 +221,8 @@ HostUnitTable parse_table(std::string_view json, const std::string& source_name)
   check_table(table);
   return table;
 }
+
+HostUnitTable read_table(const std::string& path) { return parse_table(io::read_file(path), path); }
 
 void set_board_setting(BoardSettings& board, const std::string& setting) {
   const std::size_t equals = std::min(setting.find('='), setting.size());

@@ -1,9 +1,8 @@
-#include "accel/table/program_binary.hpp"
-
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <fmt/format.h>
 
+#include "accel/table/table.hpp"
 #include "base/error.hpp"
 
 namespace clfit::accel {

@@ -75,13 +75,6 @@ std::string range_value_name(std::size_t index) {
   return std::string(triples.at((index - 1) / 3)) + "xyz"[(index - 1) % 3];
 }
 
-std::optional<std::size_t> find_range_value(std::string_view name) {
-  for (std::size_t index = 0; index < firmware::value::count; ++index) {
-    if (range_value_name(index) == name) return index;
-  }
-  return std::nullopt;
-}
-
 std::string_view protocol_name(Protocol protocol) {
   return protocol == Protocol::ap_ctrl_chain ? "ap_ctrl_chain" : "ap_ctrl_hs";
 }

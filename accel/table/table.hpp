@@ -1,5 +1,5 @@
-// A board's unit table as the host's tools hold it: with the names and types that firmware::UnitTable leaves
-// out.
+// A board's unit table, with the names and types that firmware::UnitTable leaves out. It is written as JSON
+// for people and for clfit, as C++ for the firmware, and as a program binary for PoCL's almaif driver.
 #pragma once
 
 #include <array>
@@ -83,7 +83,6 @@ struct HostUnitTable {
 
 /// The name of an NDRange register as HLS tools spell it, such as "group_id_x", by its firmware::value index.
 std::string range_value_name(std::size_t index);
-std::optional<std::size_t> find_range_value(std::string_view name);
 
 std::string_view protocol_name(Protocol protocol);
 
@@ -101,5 +100,29 @@ void check_table(const HostUnitTable& table);
 
 /// Packs the table for the firmware, after checking it. Units are numbered in the table's order.
 firmware::UnitTable to_firmware(const HostUnitTable& table);
+
+/// Parses and checks a table's JSON. Comments are allowed; unknown and repeated keys are not.
+HostUnitTable parse_table(std::string_view json, const std::string& source_name);
+HostUnitTable read_table(const std::string& path);
+
+/// Applies "KEY=VALUE", with a key and a value of the file's "board".
+void set_board_setting(BoardSettings& board, const std::string& setting);
+
+std::string table_json(const HostUnitTable& table);
+
+/// Makes a header that defines `clfit_unit_table`, to be included after the firmware's own.
+std::string table_cpp(const HostUnitTable& table);
+
+/// The driver uses this hash where POCL_ALMAIF0_HASH is not set.
+inline constexpr const char* default_device_hash = "ALMAIF_unset_hash";
+
+/// Makes a container for clCreateProgramWithBinary. It holds each kernel's name, signature and id, and no
+/// code. The driver sends the global offset only for kernels that it got this way. A kernel with id 0 is left
+/// out, since the container cannot express it.
+std::string pack_program_binary(const HostUnitTable& table,
+                                std::string_view device_hash = default_device_hash);
+
+/// The value for POCL_ALMAIF0_PARAMETERS.
+std::string driver_parameters(const HostUnitTable& table);
 
 }  // namespace clfit::accel

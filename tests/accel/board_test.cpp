@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-#include "accel/board/benchmark/direct_host.hpp"
+#include "accel/board/benchmark.hpp"
 #include "firmware/error_log.hpp"
 #include "samples.hpp"
 #include "support/findings.hpp"

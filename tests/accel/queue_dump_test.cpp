@@ -3,7 +3,6 @@
 #include <cstring>
 #include <set>
 
-#include "accel/dump/error_records.hpp"
 #include "samples.hpp"
 #include "support/findings.hpp"
 #include "support/property.hpp"

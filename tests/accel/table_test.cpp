@@ -1,5 +1,5 @@
-#include "accel/table/file.hpp"
-#include "accel/table/program_binary.hpp"
+#include "accel/table/table.hpp"
+
 #include "samples.hpp"
 #include "support/findings.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "accel/board/benchmark/benchmark.hpp"
+#include "accel/board/benchmark.hpp"
 #include "accel/board/rv32_core.hpp"
 #include "io/file/whole_file.hpp"
 

@@ -1,9 +1,10 @@
-// Launches kernels on a simulated board in this process, without an OpenCL driver.
+// Measures the scheduler on the simulated board. Cycles are simulated, so the figures repeat exactly.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,7 +18,7 @@ struct DirectRange {
   std::array<std::uint32_t, 3> offset{};
 };
 
-/// Writes what PoCL's driver writes for a program binary's kernel.
+/// Launches kernels from this process, by writing what PoCL's driver writes for a program binary's kernel.
 class DirectHost {
  public:
   explicit DirectHost(Board& board);
@@ -36,5 +37,24 @@ class DirectHost {
   std::uint64_t first_pointer_;
   std::uint64_t used_bytes_ = 4096;
 };
+
+/// A launch whose groups each take a random number of cycles between two bounds. The seed is fixed.
+struct Workload {
+  std::array<std::uint32_t, 3> groups;
+  std::uint32_t shortest_cycles;
+  std::uint32_t longest_cycles;
+  Protocol protocol = Protocol::ap_ctrl_hs;
+};
+
+struct Measurement {
+  Activity activity;          ///< It runs from the packet's arrival at a new board until it is finished.
+  std::uint64_t work_cycles;  ///< The sum of the groups' own times.
+};
+
+/// Runs the workload on a new board. Throws unless each group ran exactly once.
+Measurement measure_workload(const Workload& workload, std::uint64_t unit_count);
+
+/// Runs every workload, and returns the figures that docs/accelerators.md shows.
+std::string benchmark_report();
 
 }  // namespace clfit::accel
