@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <limits>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -30,12 +31,14 @@ struct Watch {
   }
 
   std::mutex mutex;
-  std::optional<std::chrono::steady_clock::time_point> exit_time;
+  double exit_at_seconds = std::numeric_limits<double>::infinity();
   int exit_status = 0;
   std::string interrupt_message;
 };
 
-constexpr int job_failed_status = 1;
+double now_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 [[noreturn]] void die_of(int signal_number, const std::string& message) {
   io::remove_temporary_files();
@@ -51,7 +54,7 @@ constexpr int job_failed_status = 1;
   _exit(128 + signal_number);
 }
 
-[[noreturn]] void exit_with(const std::string& message, int status) {
+[[noreturn]] void exit_with(const std::string& message, int status = 1) {
   io::remove_temporary_files();
   if (!message.empty()) std::fprintf(stderr, "%s\n", message.c_str());
   _exit(status);
@@ -74,19 +77,18 @@ void hold_faulting_thread(int signal_number) {
 }
 
 void explain_memory_fault(int signal_number) {
-  if (const std::optional<Error> change = io::stop_watching_inputs())
-    exit_with(change->what(), job_failed_status);
+  if (const std::optional<Error> change = io::stop_watching_inputs()) exit_with(change->what());
   if (signal_number == SIGBUS) {
-    exit_with(to_string(make_finding(
-                  FindingId::unreadable_file, Severity::error,
-                  "a file that the job has mapped could not be read or written, so the job has ended.",
-                  "check the disks of the inputs and outputs, and that nothing else changes the files.")),
-              job_failed_status);
+    exit_with(to_string(
+        make_finding(FindingId::unreadable_file, Severity::error,
+                     "a file that the job has mapped could not be read or written, so the job has ended.",
+                     "check the disks of the inputs and outputs, and that nothing else changes the files.")));
   }
   is_crashing = true;
 }
 
-/// A runtime's compiler replaces these handlers with its own, so they are installed again and again.
+/// A runtime's compiler replaces these handlers with its own, so they are installed again before each job and
+/// whenever the watching thread wakes.
 void catch_memory_faults() {
   if (is_crashing) return;
   struct sigaction hold {};
@@ -101,20 +103,21 @@ void catch_memory_faults() {
   constexpr timespec pause{0, 50'000'000};
   for (;;) {
     const int signal_number = sigtimedwait(&signals, nullptr, &pause);
-    if (const std::optional<Error> change = io::find_changed_input())
-      exit_with(change->what(), job_failed_status);
+    if (const std::optional<Error> change = io::find_changed_input()) exit_with(change->what());
     if (const int fault = memory_fault_signal) explain_memory_fault(fault);
     catch_memory_faults();
     const std::lock_guard lock(watch.mutex);
     if (signal_number > 0) die_of(signal_number, watch.interrupt_message);
-    if (watch.exit_time && std::chrono::steady_clock::now() >= *watch.exit_time)
-      exit_with({}, watch.exit_status);
+    if (now_seconds() >= watch.exit_at_seconds) exit_with({}, watch.exit_status);
   }
 }
 
 }  // namespace
 
 void watch_signals() {
+  // A second call would take the handler of memory faults for the earlier one, and a crash would never end.
+  static std::atomic<bool> is_watching = false;
+  if (is_watching.exchange(true)) return;
   // A handler would not do: compilers inside OpenCL runtimes install their own.
   sigset_t signals;
   sigemptyset(&signals);
@@ -140,8 +143,7 @@ void watch_inputs() { io::start_watching_inputs(); }
 void exit_within(double seconds, int status) {
   Watch& watch = Watch::of_process();
   const std::lock_guard lock(watch.mutex);
-  watch.exit_time = std::chrono::steady_clock::now() +
-                    std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+  watch.exit_at_seconds = now_seconds() + seconds;
   watch.exit_status = status;
 }
 

@@ -51,6 +51,7 @@ Ranks Ranks::join(const std::filesystem::path& module_folder) {
   *ranks.state_ = {std::make_shared<cluster::RankChannel>(std::move(communicator)),
                    reinterpret_cast<void (*)()>(::dlsym(plugin, "clfit_end_mpi"))};
   if (ranks.count() == 1) {
+    ranks.end();
     refuse(FindingId::usage,
            fmt::format("clfit was started as {} processes, but MPI finds each alone.", count),
            "start it with the mpirun of the MPI that clfit was built with, or with srun --mpi=pmix; or " +
