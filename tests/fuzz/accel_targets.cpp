@@ -3,8 +3,6 @@
 
 #include "accel/dump/queue_dump.hpp"
 #include "accel/hls/describe_kernel.hpp"
-#include "accel/table/file.hpp"
-#include "accel/table/program_binary.hpp"
 #include "base/little_endian.hpp"
 #include "guarded_board.hpp"
 

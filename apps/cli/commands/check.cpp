@@ -5,9 +5,6 @@
 #include "clfit/check.hpp"
 #include "clfit/profile.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/explain/explanations.hpp"
-#include "cli/module_folder.hpp"
-#include "cli/usage/program_words.hpp"
 
 namespace clfit::cli {
 namespace {
