@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -76,7 +77,10 @@ class ImageView {
 };
 
 template <class Array>
-ImageView(Array&&, const ImageShape&) -> ImageView<detail::element_of<Array>>;
+ImageView(Array&& array, const ImageShape&)
+    -> ImageView<std::remove_reference_t<decltype(*std::data(array))>>;
+template <detail::ResidentArray Array>
+ImageView(Array&&, const ImageShape&) -> ImageView<typename std::remove_cvref_t<Array>::value_type>;
 
 /// A job that filters each channel alone. Images that differ in size or overlap are refused. Sums are in
 /// float, or in double for int32_t and double; an integer result is rounded once and clamped to its type. On

@@ -11,7 +11,7 @@
 #include "checkpoint/job.hpp"
 #include "exec/operands.hpp"
 #include "io/image_axes.hpp"
-#include "ops/blur/filter.hpp"
+#include "ops/blur/operation.hpp"
 
 namespace clfit {
 namespace {

@@ -1,11 +1,13 @@
 // The job that blurs one image file into another.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -18,8 +20,7 @@
 #include "exec/engine_state.hpp"
 #include "io/file/scratch.hpp"
 #include "io/image/image.hpp"
-#include "io/image/side_files.hpp"
-#include "ops/blur/filter.hpp"
+#include "ops/blur/operation.hpp"
 
 namespace clfit {
 namespace {
@@ -63,25 +64,11 @@ std::string describe_pages(const std::vector<io::PageInfo>& pages) {
          (pages.size() > 1 ? " and " + counted(pages.size() - 1, "further page") : "");
 }
 
-/// The blur of a file whose pages are all in one array, so that its pieces can run in any order.
-class WholeFileOperation : public ops::BlurOperation {
- public:
-  WholeFileOperation(const ops::ImageStack& stack, const ConstArrayView& source, const ArrayView& target,
-                     exec::JobDescription description)
-      : BlurOperation(stack, ops::in_host(source), ops::in_host(target)),
-        description_(std::move(description)) {}
-
-  void describe(exec::JobDescription& description) const override { description = description_; }
-
- private:
-  exec::JobDescription description_;
-};
-
 /// An opened input and what is to become of it. All runs of the job share it.
 struct FileBlur {
   Report run(const Engine& engine, const JobOptions& options);
   Report run_into(detail::OutputSet& outputs, const Engine& engine, const JobOptions& options) const;
-  [[nodiscard]] std::vector<Finding> checked_losses(const std::vector<Finding>& dropped_by_format) const;
+  [[nodiscard]] std::vector<Finding> checked_losses(const std::set<std::string>& unfit) const;
   [[nodiscard]] exec::JobDescription describe(const ConstArrayView& source) const;
 
   std::filesystem::path input_path;
@@ -119,9 +106,9 @@ exec::JobDescription FileBlur::describe(const ConstArrayView& source) const {
 }
 
 /// Returns the warnings of all that the output does not get. It refuses to overwrite the only copy of that.
-std::vector<Finding> FileBlur::checked_losses(const std::vector<Finding>& dropped_by_format) const {
+std::vector<Finding> FileBlur::checked_losses(const std::set<std::string>& unfit) const {
   std::vector<Finding> losses = input->warnings();
-  losses.insert(losses.end(), dropped_by_format.begin(), dropped_by_format.end());
+  std::ranges::copy(io::warn_of_dropped_metadata(output_path, *input, unfit), std::back_inserter(losses));
   if (std::error_code ignored;
       !losses.empty() && std::filesystem::equivalent(input_path, output_path, ignored)) {
     refuse(FindingId::format_cannot_hold,
@@ -137,18 +124,18 @@ Report FileBlur::run_into(detail::OutputSet& outputs, const Engine& engine, cons
   // output is then written in place, and any other is encoded from a draft after the last piece.
   const bool is_streamed =
       !outputs.is_shared() && engine.device_count() == 1 && !engine_state(engine).coordinator;
-  std::shared_ptr<io::ImageOutput> output;
+  std::shared_ptr<io::ImageWriter> output;
   if (is_streamed || lower_case(output_path.extension().string()) != ".npy")
-    output = std::make_shared<io::ImageOutput>(output_path, input);
+    output = io::create_image({output_path, input});
   const std::vector<Finding> losses =
-      checked_losses(output ? output->warnings() : io::warn_of_dropped_metadata(output_path, *input));
+      checked_losses(output ? output->unfit_metadata : std::set<std::string>{});
 
   std::shared_ptr<exec::Operation> operation;
   ArrayView target;
   if (is_streamed) {
     operation = std::make_shared<ops::BlurOperation>(
         stack, ops::RowStream{std::bind_front(&io::ImageReader::read, input),
-                              std::bind_front(&io::ImageOutput::write, output)});
+                              std::bind_front(&io::ImageWriter::write, output)});
   } else {
     const ConstArrayView source = io::read_all_pages(input);
     if (!output) {
@@ -159,7 +146,8 @@ Report FileBlur::run_into(detail::OutputSet& outputs, const Engine& engine, cons
       const std::shared_ptr<void> scratch = io::map_scratch(output_path, source.size_bytes());
       target = {scratch.get(), source.type, source.shape, {}, scratch};
     }
-    operation = std::make_shared<WholeFileOperation>(stack, source, target, describe(source));
+    operation = std::make_shared<ops::BlurOperation>(stack, ops::in_host(source), ops::in_host(target),
+                                                     describe(source));
   }
   Report report = outputs.run(engine, operation, options);
   if (output) {

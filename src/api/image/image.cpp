@@ -31,7 +31,7 @@ void write_image(const std::filesystem::path& path, const ConstArrayView& image,
   require_valid_view(image, "the image");
   const std::shared_ptr<io::ImageReader> reader = io::open_array_as_image(image, options.last_axis);
   io::prepare_for_output(path, *reader);
-  io::ImageOutput output(path, reader);
+  const std::unique_ptr<io::ImageWriter> output = io::create_image({path, reader});
   // The rows pass through the reader, a band at a time, since it may have to adapt them to the format.
   std::vector<std::byte> band;
   for (std::size_t page = 0; page < reader->pages().size(); ++page) {
@@ -40,11 +40,11 @@ void write_image(const std::filesystem::path& path, const ConstArrayView& image,
       const Interval rows{row, std::min(row + divide_up(1_MiB, info.row_bytes()), info.rows)};
       band.resize(rows.size() * info.row_bytes());
       reader->read(page, rows, band.data());
-      output.write(band);
+      output->write(band);
       row = rows.end;
     }
   }
-  output.commit();
+  output->commit();
 }
 
 }  // namespace clfit

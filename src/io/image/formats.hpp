@@ -2,40 +2,18 @@
 #pragma once
 
 #include <array>
+#include <csetjmp>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <exception>
 #include <memory>
-#include <span>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "io/file/error.hpp"
-#include "io/file/output/output_file.hpp"
 #include "io/image/image.hpp"
-#include "io/image/stored_bytes.hpp"
 
 namespace clfit::io {
-
-/// Gets the pages in order: begin_page(), write() until all of the page's rows have come, and end_page().
-class ImageEncoder {
- public:
-  virtual ~ImageEncoder() = default;
-  virtual void begin_page(std::size_t /*page*/) {}
-  virtual void write(std::span<const std::byte> rows) = 0;
-  virtual void end_page() {}
-
-  /// The constructor lists here the input's metadata that the format supports, but not at that size or in
-  /// that form.
-  std::vector<std::string> unfit_metadata;
-};
-
-/// What an encoder writes to: an empty file, and a reader whose pages the format can hold. Both outlive it.
-struct ImageTarget {
-  OutputFile& file;
-  Place place;
-  const ImageReader& reader;
-};
 
 using StoredFile = std::unique_ptr<StoredBytes>;
 
@@ -45,17 +23,19 @@ std::unique_ptr<ImageReader> read_png(StoredFile file);
 std::unique_ptr<ImageReader> read_pnm(StoredFile file);
 std::unique_ptr<ImageReader> read_tiff(StoredFile file);
 
-std::unique_ptr<ImageEncoder> write_jpeg(const ImageTarget& target);
-std::unique_ptr<ImageEncoder> write_npy_image(const ImageTarget& target);
-std::unique_ptr<ImageEncoder> write_png(const ImageTarget& target);
-std::unique_ptr<ImageEncoder> write_pnm(const ImageTarget& target);
-std::unique_ptr<ImageEncoder> write_tiff(const ImageTarget& target);
+std::unique_ptr<ImageWriter> write_jpeg(const ImageTarget& target);
+std::unique_ptr<ImageWriter> write_npy_image(const ImageTarget& target);
+std::unique_ptr<ImageWriter> write_png(const ImageTarget& target);
+std::unique_ptr<ImageWriter> write_pnm(const ImageTarget& target);
+std::unique_ptr<ImageWriter> write_tiff(const ImageTarget& target);
 
 /// The base of decoders whose rows can only be decoded one after another.
-class SequentialDecoder : public PageDecoder {
+class SequentialDecoder {
  public:
+  virtual ~SequentialDecoder() = default;
   [[nodiscard]] const PageInfo& info() const { return info_; }
-  void decode(const Interval& rows, std::byte* to) final;
+  /// It keeps the contract of a PageDecoder.
+  void decode(const Interval& rows, std::byte* to);
 
  protected:
   /// Goes back, so that decode_next() gives the first row.
@@ -69,6 +49,44 @@ class SequentialDecoder : public PageDecoder {
  private:
   std::uint64_t next_row_ = 0;
 };
+
+/// Carries exceptions across C libraries whose error handlers must not return.
+class ErrorTrap {
+ public:
+  /// Calls into the library, and throws what a callback threw. `calls` may own nothing that needs destroying.
+  template <class Calls>
+  void around(const Calls& calls) {
+    if (setjmp(landing_) != 0) std::rethrow_exception(thrown_);
+    calls();
+  }
+
+  /// Runs the body of a callback. If that throws, this jumps out of the library to around(), which rethrows.
+  template <class Body>
+  void inside(const Body& body) {
+    try {
+      body();
+      return;
+    } catch (...) {
+      thrown_ = std::current_exception();
+    }
+    std::longjmp(landing_, 1);
+  }
+
+ private:
+  std::jmp_buf landing_;
+  std::exception_ptr thrown_;
+};
+
+/// These read and write an unsigned sample of one or two bytes, at any address.
+inline unsigned level_at(const std::byte* sample, std::size_t sample_bytes) {
+  auto level = std::to_integer<std::uint16_t>(*sample);
+  if (sample_bytes == 2) std::memcpy(&level, sample, sizeof level);
+  return level;
+}
+inline void store_level(std::uint16_t level, std::size_t sample_bytes, std::byte* to) {
+  *to = static_cast<std::byte>(level);
+  if (sample_bytes == 2) std::memcpy(to, &level, sizeof level);
+}
 
 /// Refuses a header that declares no pixels, a side past the limit, or more than `most_pixels`, which is the
 /// most that the format could pack into the rest of the file.

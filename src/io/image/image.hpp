@@ -6,11 +6,14 @@
 #include <cstdint>
 #include <exception>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/element_type.hpp"
@@ -62,6 +65,11 @@ struct PageInfo {
   std::optional<std::array<double, 2>> reduction;
   TiffPlacement tiff;
 
+  // ImageReader sets these three.
+  std::size_t stored_index = 0;  ///< The page's place among all those of the file, skipped ones included.
+  unsigned stretched_level = 0;  ///< Reading scales this stored level to the type's largest, unless it is 0.
+  bool inverts = false;          ///< Reading inverts the grey channel.
+
   [[nodiscard]] std::size_t colour_channels() const {
     return colour == Colour::grey ? 1 : colour == Colour::rgb ? 3 : 4;
   }
@@ -72,24 +80,20 @@ struct PageInfo {
 /// Returns a text such as "640 x 480 image with 3 channels of u8". Resume journals store it.
 std::string describe(const PageInfo& page);
 
-/// Decodes one page. Rows are interleaved samples in this machine's byte order, without gaps.
-class PageDecoder {
- public:
-  virtual ~PageDecoder() = default;
-  /// It is fastest in row order, since some formats must start again to go back. It refuses damaged data.
-  virtual void decode(const Interval& rows, std::byte* to) = 0;
-};
+/// Decodes rows of one page as interleaved samples in this machine's byte order, without gaps. It is fastest
+/// in row order, since some formats must start again to go back. It refuses damaged data.
+using PageDecoder = std::function<void(const Interval& rows, std::byte* to)>;
 
 /// The pages of a file, of which there is at least one.
 class ImageReader {
  public:
-  virtual ~ImageReader();
+  virtual ~ImageReader() = default;
 
   [[nodiscard]] const Place& place() const { return file_->place(); }
   [[nodiscard]] FileFormat format() const { return format_; }
   [[nodiscard]] const std::vector<PageInfo>& pages() const { return pages_; }
   /// Reads the metadata from the file each time, so that a long stack's is never all in memory.
-  [[nodiscard]] Metadata metadata(std::size_t page) const { return read_metadata(stored_pages_[page]); }
+  [[nodiscard]] Metadata metadata(std::size_t page) const { return read_metadata(pages_[page].stored_index); }
   /// Warns of the parts of the file that cannot be copied to any output.
   [[nodiscard]] const std::vector<Finding>& warnings() const { return warnings_; }
   /// The shape of all pages as one array, if they are alike.
@@ -105,19 +109,18 @@ class ImageReader {
   /// Inverts the grey channel of unsigned samples of up to 16 bits, so that zero means black.
   void use_zero_as_black(std::size_t page);
   /// Leaves out the overviews and thumbnails.
-  void skip_reduced_pages();
+  void skip_reduced_pages() {
+    std::erase_if(pages_, [](const PageInfo& page) { return page.reduction; });
+  }
 
   /// It is fastest in the order of pages and rows.
   void read(std::size_t page, const Interval& rows, std::byte* to);
   /// Returns all rows of all pages if they need no decoding, and otherwise null.
   [[nodiscard]] virtual const std::byte* mapped_rows() const { return nullptr; }
 
-  /// Returns how many bits of a sample were used before use_full_range(). It is zero if all were, or if the
-  /// white level was not a whole number of bits.
-  [[nodiscard]] unsigned significant_bits(std::size_t page) const;
-
  protected:
-  ImageReader(FileFormat format, std::unique_ptr<StoredBytes> file);
+  ImageReader(FileFormat format, std::unique_ptr<StoredBytes> file)
+      : file_(std::move(file)), format_(format) {}
 
   /// Refuses a file with more pages than a job can have.
   void add_page(const PageInfo& page);
@@ -125,25 +128,17 @@ class ImageReader {
   void warn_of_uncopied(std::string_view what);
 
   /// These count the pages as the file does, skipped ones included.
-  virtual std::unique_ptr<PageDecoder> open_page(std::size_t stored_page) = 0;
+  virtual PageDecoder open_page(std::size_t stored_page) = 0;
   [[nodiscard]] virtual Metadata read_metadata(std::size_t /*stored_page*/) const { return {}; }
 
   std::unique_ptr<StoredBytes> file_;
   std::vector<PageInfo> pages_;
 
  private:
-  /// What read() does to a stored page's samples.
-  struct Adjustment {
-    unsigned stretched_level = 0;
-    bool inverts = false;
-  };
-
   FileFormat format_;
-  std::vector<std::size_t> stored_pages_;
-  std::vector<Adjustment> adjustments_;
   std::vector<Finding> warnings_;
-  std::size_t decoded_page_ = 0;
-  std::unique_ptr<PageDecoder> decoder_;
+  std::size_t decoded_page_ = SIZE_MAX;
+  PageDecoder decoder_;
   /// A decoder that has thrown is in an unknown state, so every later read() throws the same error.
   std::exception_ptr failure_;
 };
@@ -166,33 +161,54 @@ void prepare_for_output(const std::filesystem::path& path, ImageReader& reader);
 /// Leaves out the overviews and thumbnails, and refuses other pages that differ in size or type.
 void prepare_for_array(ImageReader& reader);
 
-/// Warns of the reader's metadata that the path's format has no place for, and of that named in `unfit`.
+/// Warns of the reader's metadata that the path's format has no place for, and of that named in `dropped`.
 std::vector<Finding> warn_of_dropped_metadata(const std::filesystem::path& path, const ImageReader& reader,
-                                              const std::vector<std::string>& unfit = {});
+                                              std::set<std::string> dropped);
 
-class ImageEncoder;
+/// GDAL and other map programs keep in side files what an image's format does not hold. This refuses an image
+/// whose no-data value or mask is in one, since the blur would average those pixels in. It returns a warning
+/// for each that places the image on a map, unless `output` has its own.
+std::vector<Finding> check_side_files(const std::filesystem::path& image, const std::filesystem::path& output,
+                                      bool has_own_no_data);
 
-/// An image file that appears on commit(), in the format that its extension names.
-class ImageOutput {
+/// The output's name, and a reader that has been through prepare_for_output() with it.
+struct ImageTarget {
+  std::filesystem::path path;
+  std::shared_ptr<const ImageReader> reader;
+};
+
+/// An image file that appears on commit().
+class ImageWriter {
  public:
-  /// The reader has been through prepare_for_output().
-  ImageOutput(const std::filesystem::path& path, std::shared_ptr<const ImageReader> reader);
-  ~ImageOutput();
-
-  /// Warns of the metadata that the output does not get.
-  [[nodiscard]] const std::vector<Finding>& warnings() const { return warnings_; }
+  explicit ImageWriter(const ImageTarget& target)
+      : file_(target.path), place_{target.path.string()}, reader_(target.reader) {}
+  virtual ~ImageWriter() = default;
 
   /// Appends whole rows, which may go on from one page to the next.
   void write(std::span<const std::byte> rows);
-  void commit();
+  void commit() { file_.commit(); }
+
+  /// Names the input's metadata that the format supports, but not at that size or in that form.
+  std::set<std::string> unfit_metadata;
+
+ protected:
+  /// A format gets each page in turn: begin_page(), encode() until all its rows have come, and end_page().
+  virtual void begin_page() {}
+  virtual void encode(std::span<const std::byte> rows);
+  virtual void end_page() {}
+
+  [[nodiscard]] const PageInfo& info() const { return reader_->pages()[page_]; }
+
+  OutputFile file_;
+  Place place_;
+  std::shared_ptr<const ImageReader> reader_;
+  std::size_t page_ = 0;
 
  private:
-  OutputFile file_;
-  std::shared_ptr<const ImageReader> reader_;
-  std::vector<Finding> warnings_;
-  std::unique_ptr<ImageEncoder> encoder_;
-  std::size_t page_ = 0;
   std::uint64_t written_page_bytes_ = 0;
 };
+
+/// Starts a file in the format that its extension names.
+std::unique_ptr<ImageWriter> create_image(const ImageTarget& target);
 
 }  // namespace clfit::io

@@ -2,10 +2,7 @@
 #include <tiff.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "base/text.hpp"
-#include "clfit/element_type.hpp"
 #include "io/convert/convert.hpp"
 #include "io/image/formats.hpp"
 #include "io/image_axes.hpp"
@@ -14,38 +11,6 @@
 
 namespace clfit::io {
 namespace {
-
-class NpyPageDecoder : public PageDecoder {
- public:
-  /// The page is in memory if `held` is not null, and else in the file.
-  NpyPageDecoder(const StoredBytes& file, const std::byte* held, std::uint64_t offset_bytes,
-                 std::size_t row_bytes, bool is_boolean)
-      : file_(file),
-        held_(held),
-        offset_bytes_(offset_bytes),
-        row_bytes_(row_bytes),
-        is_boolean_(is_boolean) {}
-
-  void decode(const Interval& rows, std::byte* to) override {
-    const Region bytes = elements_region(rows, row_bytes_);
-    if (held_ == nullptr) {
-      file_.read_all(offset_bytes_ + bytes.offset_bytes, to, bytes.row_bytes);
-    } else {
-      std::memcpy(to, held_ + offset_bytes_ + bytes.offset_bytes, bytes.row_bytes);
-    }
-    // NumPy takes any byte but zero as true, and Pillow's bilevel images have 255.
-    if (is_boolean_)
-      std::transform(to, to + bytes.row_bytes, to,
-                     [](std::byte value) { return std::min(value, std::byte{1}); });
-  }
-
- private:
-  const StoredBytes& file_;
-  const std::byte* held_;
-  std::uint64_t offset_bytes_;
-  std::size_t row_bytes_;
-  bool is_boolean_;
-};
 
 /// The axes before the rows, if there are any, count the pages.
 class NpyImageReader : public ImageReader {
@@ -84,11 +49,19 @@ class NpyImageReader : public ImageReader {
     for (std::size_t index = 0; index < page_count; ++index) add_page(page);
   }
 
-  std::unique_ptr<PageDecoder> open_page(std::size_t stored_page) override {
-    const PageInfo& page = pages_.front();
-    return std::make_unique<NpyPageDecoder>(*file_, data_offset_bytes_ ? nullptr : held_rows(),
-                                            data_offset_bytes_.value_or(0) + stored_page * page.size_bytes(),
-                                            page.row_bytes(), is_boolean());
+  PageDecoder open_page(std::size_t stored_page) override {
+    return [this, stored_page](const Interval& rows, std::byte* to) {
+      const PageInfo& page = pages_.front();
+      const Region bytes = elements_region(rows.shifted(stored_page * page.rows), page.row_bytes());
+      if (data_offset_bytes_) {
+        file_->read_all(*data_offset_bytes_ + bytes.offset_bytes, to, bytes.row_bytes);
+      } else {
+        std::copy_n(held_rows() + bytes.offset_bytes, bytes.row_bytes, to);
+      }
+      // NumPy takes any byte but zero as true, and Pillow's bilevel images have 255.
+      if (!is_boolean()) return;
+      for (std::byte& value : std::span(to, bytes.row_bytes)) value = std::min(value, std::byte{1});
+    };
   }
 
   [[nodiscard]] Metadata read_metadata(std::size_t stored_page) const override {
@@ -109,17 +82,10 @@ class NpyImageReader : public ImageReader {
   std::optional<std::uint64_t> data_offset_bytes_;
 };
 
-class NpyImageEncoder : public ImageEncoder {
- public:
-  explicit NpyImageEncoder(const ImageTarget& target) : file_(target.file) {
-    file_.write(
-        format_npy_header(target.place, target.reader.array_type(), target.reader.array_shape(), false));
+struct NpyImageWriter : ImageWriter {
+  explicit NpyImageWriter(const ImageTarget& target) : ImageWriter(target) {
+    file_.write(format_npy_header(place_, reader_->array_type(), reader_->array_shape(), false));
   }
-
-  void write(std::span<const std::byte> rows) override { file_.write(as_text(rows)); }
-
- private:
-  OutputFile& file_;
 };
 
 }  // namespace
@@ -132,8 +98,8 @@ std::unique_ptr<ImageReader> open_array_as_image(const ConstArrayView& array, La
   return std::make_unique<NpyImageReader>(array, last_axis);
 }
 
-std::unique_ptr<ImageEncoder> write_npy_image(const ImageTarget& target) {
-  return std::make_unique<NpyImageEncoder>(target);
+std::unique_ptr<ImageWriter> write_npy_image(const ImageTarget& target) {
+  return std::make_unique<NpyImageWriter>(target);
 }
 
 }  // namespace clfit::io

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -12,14 +11,9 @@
 namespace clfit::io {
 namespace {
 
-/// What a format can hold.
-struct OutputFormat {
-  std::string_view name;
-  FileFormat id;
-  std::array<std::string_view, 4> extensions;
-  std::unique_ptr<ImageEncoder> (*encoder)(const ImageTarget&);
-  /// The size of the widest unsigned integer that it holds. Zero means that it holds any type and any
-  /// channels.
+/// The pages that a format can hold.
+struct Capacity {
+  /// The size of the widest unsigned integer. Zero allows any type and any channels.
   std::size_t sample_bytes = 0;
   std::size_t longest_side = SIZE_MAX;
   bool has_rgb = true;
@@ -27,34 +21,22 @@ struct OutputFormat {
   bool has_alpha = false;
 };
 
-constexpr std::array output_formats{
-    OutputFormat{.name = "PNG",
-                 .id = FileFormat::png,
-                 .extensions = {".png", ".apng"},
-                 .encoder = write_png,
-                 .sample_bytes = 2,
-                 .has_alpha = true},
-    OutputFormat{
-        .name = "TIFF", .id = FileFormat::tiff, .extensions = {".tif", ".tiff"}, .encoder = write_tiff},
-    OutputFormat{.name = "JPEG",
-                 .id = FileFormat::jpeg,
-                 .extensions = {".jpg", ".jpeg", ".jfif", ".mpo"},
-                 .encoder = write_jpeg,
-                 .sample_bytes = 1,
-                 .longest_side = 65500,
-                 .has_cmyk = true},
-    OutputFormat{.name = "PGM",
-                 .id = FileFormat::pnm,
-                 .extensions = {".pgm"},
-                 .encoder = write_pnm,
-                 .sample_bytes = 2,
-                 .has_rgb = false},
-    OutputFormat{.name = "PPM",
-                 .id = FileFormat::pnm,
-                 .extensions = {".ppm", ".pnm"},
-                 .encoder = write_pnm,
-                 .sample_bytes = 2},
-    OutputFormat{.name = ".npy", .id = FileFormat::npy, .extensions = {".npy"}, .encoder = write_npy_image}};
+struct OutputFormat : Capacity {
+  std::string_view name;
+  FileFormat id;
+  std::array<std::string_view, 4> extensions;
+  std::unique_ptr<ImageWriter> (*create)(const ImageTarget&);
+};
+
+constexpr Capacity jpeg_capacity{.sample_bytes = 1, .longest_side = 65500, .has_cmyk = true};
+constexpr std::array<OutputFormat, 6> output_formats{{
+    {{.sample_bytes = 2, .has_alpha = true}, "PNG", FileFormat::png, {".png", ".apng"}, write_png},
+    {{}, "TIFF", FileFormat::tiff, {".tif", ".tiff"}, write_tiff},
+    {jpeg_capacity, "JPEG", FileFormat::jpeg, {".jpg", ".jpeg", ".jfif", ".mpo"}, write_jpeg},
+    {{.sample_bytes = 2, .has_rgb = false}, "PGM", FileFormat::pnm, {".pgm"}, write_pnm},
+    {{.sample_bytes = 2}, "PPM", FileFormat::pnm, {".ppm", ".pnm"}, write_pnm},
+    {{}, ".npy", FileFormat::npy, {".npy"}, write_npy_image},
+}};
 
 const OutputFormat& format_named_by(const std::filesystem::path& path) {
   const std::string extension = lower_case(path.extension().string());
@@ -65,10 +47,6 @@ const OutputFormat& format_named_by(const std::filesystem::path& path) {
             extension.empty() ? "the name has no extension to choose a format by"
                               : fmt::format("clfit writes no images of the type {}", excerpt(extension)),
             "end the name with .png, .tif, .jpg, .pgm, .ppm or .npy.");
-}
-
-bool keeps_reduced_pages(const OutputFormat& format, const ImageReader& reader) {
-  return format.id == reader.format();
 }
 
 /// Names what the page has that the format cannot hold. The text is empty if the page fits.
@@ -98,7 +76,7 @@ std::string misfit(const OutputFormat& format, const ImageReader& reader) {
   std::size_t page_count = 0;
   bool are_alike = true;
   for (const PageInfo& page : reader.pages()) {
-    if (page.reduction && !keeps_reduced_pages(format, reader)) continue;
+    if (page.reduction && format.id != reader.format()) continue;
     if (std::string lacking = page_misfit(format, page); !lacking.empty()) return lacking;
     if (page_count++ == 0) first = &page;
     are_alike &= page.rows == first->rows && page.columns == first->columns &&
@@ -160,7 +138,7 @@ void prepare_for_output(const std::filesystem::path& path, ImageReader& reader) 
               fmt::format("the image has {}, which {} cannot hold", lacking, format.name),
               fmt::format("write {}.", fmt::join(others, " or ")));
   }
-  if (!keeps_reduced_pages(format, reader)) reader.skip_reduced_pages();
+  if (format.id != reader.format()) reader.skip_reduced_pages();
   const bool is_picture = format.id != FileFormat::tiff && format.id != FileFormat::npy;
   const bool keeps_range =
       format.id == FileFormat::npy || format.id == FileFormat::pnm || format.id == reader.format();
@@ -181,9 +159,8 @@ void prepare_for_array(ImageReader& reader) {
 }
 
 std::vector<Finding> warn_of_dropped_metadata(const std::filesystem::path& path, const ImageReader& reader,
-                                              const std::vector<std::string>& unfit) {
+                                              std::set<std::string> dropped) {
   const OutputFormat& format = format_named_by(path);
-  std::set<std::string> dropped(unfit.begin(), unfit.end());
   for (std::size_t page = 0; page < reader.pages().size(); ++page)
     name_dropped_metadata(format, reader, page, dropped);
   std::vector<Finding> warnings;
@@ -197,29 +174,25 @@ std::vector<Finding> warn_of_dropped_metadata(const std::filesystem::path& path,
   return warnings;
 }
 
-ImageOutput::ImageOutput(const std::filesystem::path& path, std::shared_ptr<const ImageReader> reader)
-    : file_(path), reader_(std::move(reader)) {
-  encoder_ = format_named_by(path).encoder({file_, {path.string()}, *reader_});
-  warnings_ = warn_of_dropped_metadata(path, *reader_, encoder_->unfit_metadata);
+std::unique_ptr<ImageWriter> create_image(const ImageTarget& target) {
+  return format_named_by(target.path).create(target);
 }
 
-ImageOutput::~ImageOutput() = default;
-
-void ImageOutput::write(std::span<const std::byte> rows) {
+void ImageWriter::write(std::span<const std::byte> rows) {
   while (!rows.empty()) {
     const std::uint64_t page_bytes = reader_->pages().at(page_).size_bytes();
-    if (written_page_bytes_ == 0) encoder_->begin_page(page_);
+    if (written_page_bytes_ == 0) begin_page();
     const auto part = rows.first(std::min(rows.size(), page_bytes - written_page_bytes_));
-    encoder_->write(part);
+    encode(part);
     rows = rows.subspan(part.size());
     written_page_bytes_ += part.size();
     if (written_page_bytes_ < page_bytes) continue;
-    encoder_->end_page();
+    end_page();
     written_page_bytes_ = 0;
     ++page_;
   }
 }
 
-void ImageOutput::commit() { file_.commit(); }
+void ImageWriter::encode(std::span<const std::byte> rows) { file_.write(as_text(rows)); }
 
 }  // namespace clfit::io

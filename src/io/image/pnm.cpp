@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
+#include <functional>
 
 #include "base/text.hpp"
 #include "io/image/formats.hpp"
@@ -87,8 +87,9 @@ struct PnmHeader {
       ++data_offset_bytes;
   }
 
-  void check_sample(const StoredBytes& file, std::uint64_t sample) const {
-    if (sample <= largest) return;
+  /// Refuses a sample above the largest value.
+  void store(const StoredBytes& file, std::uint64_t sample, std::byte* to) const {
+    if (sample <= largest) return store_level(sample, info.kind == TypeKind::u8 ? 1 : 2, to);
     refuse_damaged(file.place(),
                    fmt::format("it has the sample {}, but declares {} as the largest", sample, largest));
   }
@@ -99,34 +100,14 @@ struct PnmHeader {
   std::uint64_t data_offset_bytes = 0;
 };
 
-void store_pnm_sample(std::uint16_t sample, TypeKind kind, std::byte* to) {
-  if (kind == TypeKind::u8) {
-    *to = static_cast<std::byte>(sample);
-  } else {
-    std::memcpy(to, &sample, sizeof sample);
-  }
+void decode_raw_pnm(const StoredBytes* file, const PnmHeader& header, const Interval& rows, std::byte* to) {
+  const Region bytes = elements_region(rows, header.info.row_bytes());
+  file->read_all(header.data_offset_bytes + bytes.offset_bytes, to, bytes.row_bytes);
+  if (header.largest == 255) return;
+  const std::size_t sample_bytes = scalar_bytes(header.info.kind);
+  for (std::byte* at = to; at != to + bytes.row_bytes; at += sample_bytes)
+    header.store(*file, number_in(as_text({at, sample_bytes})), at);
 }
-
-class RawPnmDecoder : public PageDecoder {
- public:
-  RawPnmDecoder(const StoredBytes& file, const PnmHeader& header) : file_(file), header_(header) {}
-
-  void decode(const Interval& rows, std::byte* to) override {
-    const Region bytes = elements_region(rows, header_.info.row_bytes());
-    file_.read_all(header_.data_offset_bytes + bytes.offset_bytes, to, bytes.row_bytes);
-    if (header_.largest == 255) return;
-    const std::size_t sample_bytes = scalar_bytes(header_.info.kind);
-    for (std::byte* at = to; at != to + bytes.row_bytes; at += sample_bytes) {
-      const std::uint64_t sample = number_in(as_text({at, sample_bytes}));
-      header_.check_sample(file_, sample);
-      store_pnm_sample(sample, header_.info.kind, at);
-    }
-  }
-
- private:
-  const StoredBytes& file_;
-  PnmHeader header_;
-};
 
 class PlainPnmDecoder : public SequentialDecoder {
  public:
@@ -139,11 +120,8 @@ class PlainPnmDecoder : public SequentialDecoder {
   void restart() override { scanner_.offset_bytes = header_.data_offset_bytes; }
 
   void decode_next(std::byte* to) override {
-    for (const std::byte* end = to + info_.row_bytes(); to != end; to += scalar_bytes(info_.kind)) {
-      const std::uint64_t sample = scanner_.number("the next sample");
-      header_.check_sample(file_, sample);
-      store_pnm_sample(sample, info_.kind, to);
-    }
+    for (const std::byte* end = to + info_.row_bytes(); to != end; to += scalar_bytes(info_.kind))
+      header_.store(file_, scanner_.number("the next sample"), to);
   }
 
   void finish() override {
@@ -200,44 +178,38 @@ class PnmReader : public ImageReader {
     return file_->size_bytes();
   }
 
-  std::unique_ptr<PageDecoder> open_page(std::size_t stored_page) override {
+  PageDecoder open_page(std::size_t stored_page) override {
     const PnmHeader& header = headers_[stored_page];
-    if (header.is_plain) return std::make_unique<PlainPnmDecoder>(*file_, header);
-    return std::make_unique<RawPnmDecoder>(*file_, header);
+    if (!header.is_plain) return std::bind_front(decode_raw_pnm, file_.get(), header);
+    return std::bind_front(&PlainPnmDecoder::decode, std::make_shared<PlainPnmDecoder>(*file_, header));
   }
 
   std::vector<PnmHeader> headers_;
 };
 
-class PnmEncoder : public ImageEncoder {
- public:
-  explicit PnmEncoder(const ImageTarget& target) : file_(target.file), reader_(target.reader) {}
+class PnmWriter : public ImageWriter {
+  using ImageWriter::ImageWriter;
 
-  void begin_page(std::size_t page) override {
-    const PageInfo& info = reader_.pages()[page];
-    is_wide_ = info.kind == TypeKind::u16;
+  void begin_page() override {
+    const PageInfo& page = info();
     // Two bytes for a sample are implied by a largest value above 255.
-    const unsigned largest = info.white_level != 0 ? info.white_level : is_wide_ ? 65535 : 255;
+    const unsigned largest = page.white_level != 0       ? page.white_level
+                             : page.kind == TypeKind::u8 ? 255
+                                                         : 65535;
     file_.write(
-        fmt::format("P{}\n{} {}\n{}\n", info.channels == 1 ? 5 : 6, info.columns, info.rows, largest));
+        fmt::format("P{}\n{} {}\n{}\n", page.channels == 1 ? 5 : 6, page.columns, page.rows, largest));
   }
 
-  void write(std::span<const std::byte> rows) override {
-    if (!is_wide_) return file_.write(as_text(rows));
+  void encode(std::span<const std::byte> rows) override {
+    if (info().kind == TypeKind::u8) return file_.write(as_text(rows));
     std::string big_endian(rows.size(), '\0');
     for (std::size_t offset = 0; offset < rows.size(); offset += 2) {
-      std::uint16_t sample = 0;
-      std::memcpy(&sample, &rows[offset], sizeof sample);
-      big_endian[offset] = static_cast<char>(sample >> 8U);
-      big_endian[offset + 1] = static_cast<char>(sample);
+      const unsigned level = level_at(&rows[offset], 2);
+      big_endian[offset] = static_cast<char>(level >> 8U);
+      big_endian[offset + 1] = static_cast<char>(level);
     }
     file_.write(big_endian);
   }
-
- private:
-  OutputFile& file_;
-  const ImageReader& reader_;
-  bool is_wide_ = false;
 };
 
 }  // namespace
@@ -246,8 +218,8 @@ std::unique_ptr<ImageReader> read_pnm(StoredFile file) {
   return std::make_unique<PnmReader>(std::move(file));
 }
 
-std::unique_ptr<ImageEncoder> write_pnm(const ImageTarget& target) {
-  return std::make_unique<PnmEncoder>(target);
+std::unique_ptr<ImageWriter> write_pnm(const ImageTarget& target) {
+  return std::make_unique<PnmWriter>(target);
 }
 
 }  // namespace clfit::io

@@ -1,54 +1,98 @@
-// What the readers of all formats share.
+// Recognises an image's format, and does what the readers of all formats share.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cmath>
-#include <cstring>
-#include <limits>
 #include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
+#include "base/text_encoding.hpp"
 #include "io/file/scratch.hpp"
 #include "io/image/formats.hpp"
 #include "io/image_axes.hpp"
+#include "io/npy/header.hpp"
 
 namespace clfit::io {
 namespace {
 
-/// Replaces the first `changed_channels` samples of each pixel by what `change` makes of them.
-template <class Sample, class Change>
-void change_samples(std::span<std::byte> pixels, std::size_t channels, std::size_t changed_channels,
-                    const Change& change) {
-  for (std::size_t first = 0; first < pixels.size(); first += channels * sizeof(Sample)) {
-    for (std::size_t channel = 0; channel < changed_channels; ++channel) {
-      std::byte* const at = &pixels[first + channel * sizeof(Sample)];
-      Sample sample = 0;
-      std::memcpy(&sample, at, sizeof sample);
-      sample = static_cast<Sample>(change(sample));
-      std::memcpy(at, &sample, sizeof sample);
-    }
-  }
-}
+using namespace std::string_view_literals;
 
-template <class Sample>
-void adjust_samples(std::span<std::byte> pixels, const PageInfo& page, unsigned stretched_level,
-                    bool inverts) {
-  constexpr std::uint32_t largest = std::numeric_limits<Sample>::max();
-  if (stretched_level != 0) {
-    change_samples<Sample>(
-        pixels, page.channels, page.channels - (page.has_mask ? 1 : 0),
-        [&](Sample sample) { return (sample * largest + stretched_level / 2) / stretched_level; });
-  }
-  const std::uint32_t white = page.white_level != 0 ? page.white_level : largest;
-  if (inverts)
-    change_samples<Sample>(pixels, page.channels, 1, [&](Sample sample) { return white - sample; });
+[[noreturn]] void refuse_other_format(const Place& place, std::string_view start) {
+  struct Other {
+    std::size_t offset;
+    std::string_view magic, what;
+  };
+  constexpr std::array<Other, 14> others{{
+      {0, "GIF8", "a GIF"},
+      {0, "BM", "a BMP"},
+      {8, "WEBP", "a WebP"},
+      {4, "ftyp", "a HEIF, AVIF or video file"},
+      {4, "jP  ", "a JPEG 2000 file"},
+      {0, "\x76\x2f\x31\x01", "an OpenEXR file"},
+      {0, "P1", "a PBM"},
+      {0, "P4", "a PBM"},
+      {0, "P7", "a PAM"},
+      {0, "PF", "a PFM"},
+      {0, "Pf", "a PFM"},
+      {0, "PK", "a ZIP or .npz archive"},
+      {0, "%PDF", "a PDF"},
+      {0, "version https://git-lfs", "a Git LFS pointer"},
+  }};
+  const auto other = std::ranges::find_if(others, [&](const Other& format) {
+    return start.substr(std::min(format.offset, start.size())).starts_with(format.magic);
+  });
+  refuse_at(place, FindingId::unsupported_format,
+            other != others.end()
+                ? fmt::format("the file is {}, which clfit does not read as an image", other->what)
+                : fmt::format("the file is no image that clfit knows: it starts with {}",
+                              excerpt(start.substr(0, 12))),
+            "give a PNG, TIFF, JPEG, PGM, PPM or .npy file.");
 }
 
 unsigned largest_level(TypeKind kind) { return kind == TypeKind::u8 ? 255 : 65535; }
 
+unsigned white_of(const PageInfo& page) {
+  return page.white_level != 0 ? page.white_level : largest_level(page.kind);
+}
+
+/// Stretches and inverts decoded pixels as the page asks. A mask stays as it is.
+void adjust_levels(const PageInfo& page, std::size_t pixel_count, std::byte* pixel) {
+  const std::size_t sample_bytes = scalar_bytes(page.kind);
+  const unsigned top = page.stretched_level;
+  for (; pixel_count > 0; --pixel_count, pixel += page.channels * sample_bytes) {
+    for (std::size_t channel = 0; channel < page.channels - (page.has_mask ? 1 : 0); ++channel) {
+      unsigned level = level_at(pixel + channel * sample_bytes, sample_bytes);
+      if (top != 0) level = (level * largest_level(page.kind) + top / 2) / top;
+      if (page.inverts && channel == 0) level = white_of(page) - level;
+      store_level(level, sample_bytes, pixel + channel * sample_bytes);
+    }
+  }
+}
+
 }  // namespace
+
+std::unique_ptr<ImageReader> open_image(const std::filesystem::path& path, LastAxis last_axis) {
+  auto input = std::make_unique<Input>(path);
+  input->unpack_if_gzipped();
+  const Place place{input->name()};
+  const std::string start(input->peek(32));
+  // StoredBytes copies a pipe whole, so it is made only once the content is known to be an image.
+  const auto file = [&] { return std::make_unique<StoredBytes>(std::move(input)); };
+  if (start.empty()) refuse_truncated(place, "it is empty");
+  const auto starts_with_any = [&](std::initializer_list<std::string_view> magics) {
+    return std::ranges::any_of(magics, [&](std::string_view magic) { return start.starts_with(magic); });
+  };
+  if (start.starts_with(npy_magic)) return read_npy_image(file(), last_axis);
+  const std::string_view text = without_byte_order_mark(start);
+  if (text.starts_with("P2") || text.starts_with("P3") || starts_with_any({"P5", "P6"}))
+    return read_pnm(file());
+  if (start.starts_with("\x89PNG")) return read_png(file());
+  if (starts_with_any({"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})) return read_tiff(file());
+  if (start.starts_with("\xff\xd8\xff")) return read_jpeg(file());
+  refuse_other_format(place, start);
+}
 
 std::string describe(const PageInfo& page) {
   return fmt::format("{} x {} image with {} of {}", page.columns, page.rows,
@@ -56,16 +100,10 @@ std::string describe(const PageInfo& page) {
                      kind_name(page.is_boolean ? TypeKind::boolean : page.kind));
 }
 
-ImageReader::ImageReader(FileFormat format, std::unique_ptr<StoredBytes> file)
-    : file_(std::move(file)), format_(format) {}
-
-ImageReader::~ImageReader() = default;
-
 void ImageReader::add_page(const PageInfo& page) {
   check_page_count(file_->place(), pages_.size() + 1);
-  stored_pages_.push_back(pages_.size());
-  adjustments_.emplace_back();
   pages_.push_back(page);
+  pages_.back().stored_index = pages_.size() - 1;
 }
 
 void ImageReader::warn_of_uncopied(std::string_view what) {
@@ -86,8 +124,7 @@ std::vector<std::size_t> ImageReader::array_shape() const {
 void ImageReader::use_full_range(std::size_t page) {
   PageInfo& info = pages_[page];
   if (info.white_level == 0) return;
-  const unsigned level = std::exchange(info.white_level, 0);
-  adjustments_[stored_pages_[page]].stretched_level = level;
+  const unsigned level = info.stretched_level = std::exchange(info.white_level, 0);
   info.is_boolean = false;
   if (info.no_data) info.no_data = std::floor(*info.no_data * largest_level(info.kind) / level + 0.5);
 }
@@ -95,47 +132,25 @@ void ImageReader::use_full_range(std::size_t page) {
 void ImageReader::use_zero_as_black(std::size_t page) {
   PageInfo& info = pages_[page];
   if (!std::exchange(info.is_zero_white, false)) return;
-  adjustments_[stored_pages_[page]].inverts = true;
-  if (info.no_data)
-    info.no_data = (info.white_level != 0 ? info.white_level : largest_level(info.kind)) - *info.no_data;
-}
-
-unsigned ImageReader::significant_bits(std::size_t page) const {
-  const unsigned level = adjustments_[stored_pages_[page]].stretched_level;
-  // Samples of fewer than 8 bits are widened, and the blur then fills in the levels between, so all 8 count.
-  return level > 255 && std::has_single_bit(level + 1) ? std::bit_width(level) : 0;
-}
-
-void ImageReader::skip_reduced_pages() {
-  std::size_t kept = 0;
-  for (std::size_t page = 0; page < pages_.size(); ++page) {
-    if (pages_[page].reduction) continue;
-    pages_[kept] = pages_[page];
-    stored_pages_[kept++] = stored_pages_[page];
-  }
-  pages_.resize(kept);
-  stored_pages_.resize(kept);
+  info.inverts = true;
+  if (info.no_data) info.no_data = white_of(info) - *info.no_data;
 }
 
 void ImageReader::read(std::size_t page, const Interval& rows, std::byte* to) {
-  const std::size_t stored_page = stored_pages_[page];
+  const PageInfo& info = pages_[page];
   if (failure_) std::rethrow_exception(failure_);
   try {
-    if (!decoder_ || decoded_page_ != stored_page) {
-      decoder_.reset();
-      decoder_ = open_page(stored_page);
-      decoded_page_ = stored_page;
+    if (std::exchange(decoded_page_, info.stored_index) != info.stored_index) {
+      // The last page's buffers are freed before the next page's are made.
+      decoder_ = nullptr;
+      decoder_ = open_page(info.stored_index);
     }
-    decoder_->decode(rows, to);
+    decoder_(rows, to);
   } catch (...) {
     failure_ = std::current_exception();
     throw;
   }
-  const auto [stretched_level, inverts] = adjustments_[stored_page];
-  const PageInfo& info = pages_[page];
-  const auto adjust =
-      info.kind == TypeKind::u8 ? adjust_samples<std::uint8_t> : adjust_samples<std::uint16_t>;
-  adjust({to, rows.size() * info.row_bytes()}, info, stretched_level, inverts);
+  if (info.stretched_level != 0 || info.inverts) adjust_levels(info, rows.size() * info.columns, to);
 }
 
 ConstArrayView read_all_pages(const std::shared_ptr<ImageReader>& reader) {
@@ -176,8 +191,7 @@ void check_declared_size(const Place& place, std::uint64_t columns, std::uint64_
               "check that the file is not damaged.");
   }
   if (columns * rows > most_pixels)
-    refuse_truncated(place,
-                     fmt::format("{}, but what follows has room for {} at most", declared, most_pixels));
+    refuse_truncated(place, fmt::format("{}, but what follows can hold {} at most", declared, most_pixels));
 }
 
 std::array<double, 2> reduction_of(const PageInfo& reduced, const PageInfo& full) {

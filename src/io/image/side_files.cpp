@@ -1,11 +1,10 @@
-#include "io/image/side_files.hpp"
-
 #include <fmt/format.h>
 
 #include <string>
 
 #include "io/file/error.hpp"
 #include "io/file/whole_file.hpp"
+#include "io/image/image.hpp"
 
 namespace clfit::io {
 

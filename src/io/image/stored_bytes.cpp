@@ -32,9 +32,11 @@ std::size_t StoredBytes::read(std::uint64_t offset_bytes, std::span<char> target
 }
 
 void StoredBytes::read_all(std::uint64_t offset_bytes, void* to, std::size_t size_bytes) const {
-  const std::size_t count = read(offset_bytes, {static_cast<char*>(to), size_bytes});
-  if (count < size_bytes)
-    refuse_truncated(place(), fmt::format("it ends after {} bytes, inside the image", offset_bytes + count));
+  if (read(offset_bytes, {static_cast<char*>(to), size_bytes}) < size_bytes) refuse_cut_off();
+}
+
+void StoredBytes::refuse_cut_off(std::string_view where) const {
+  refuse_truncated(place_, fmt::format("it ends after {} bytes, {}", size_bytes_, where));
 }
 
 std::string_view StoredBytes::view(std::uint64_t offset_bytes, std::size_t size_bytes) {

@@ -32,6 +32,9 @@ class StoredBytes {
   /// The bytes are valid until the next call. They are buffered, so that small reads in order are cheap.
   std::string_view view(std::uint64_t offset_bytes, std::size_t size_bytes);
 
+  /// Refuses the file as truncated. `where` completes "it ends after N bytes, ...".
+  [[noreturn]] void refuse_cut_off(std::string_view where = "inside the image") const;
+
   /// The whole file, mapped where that is possible.
   Bytes whole() { return held_.owner ? held_ : input_->contents(); }
 

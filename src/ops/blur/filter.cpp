@@ -1,7 +1,7 @@
-#include "ops/blur/filter.hpp"
-
+// The checks that every blur passes before it becomes a job.
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -14,12 +14,11 @@
 #include "checkpoint/job.hpp"
 #include "exec/first_device.hpp"
 #include "ops/blur/kernels.hpp"
+#include "ops/blur/operation.hpp"
 #include "ops/operand_checks.hpp"
 
 namespace clfit::ops {
 namespace {
-
-using ImagePlace = ImagePlacement::Place;
 
 constexpr double largest_sigma = 1000;
 constexpr std::size_t most_taps = 65535;
@@ -34,9 +33,10 @@ std::vector<double> gaussian_taps(double sigma) {
   }
   const int radius = static_cast<int>(std::floor(4 * sigma + 0.5));
   if (radius == 0) return {1};
-  std::vector<double> taps;
-  for (int distance = -radius; distance <= radius; ++distance)
-    taps.push_back(std::exp(-0.5 / (sigma * sigma) * (distance * distance)));
+  std::vector<double> taps(2 * radius + 1);
+  for (int distance = 0; distance <= radius; ++distance)
+    taps[radius - distance] = taps[radius + distance] =
+        std::exp(-0.5 / (sigma * sigma) * (distance * distance));
   const double sum = std::accumulate(taps.begin(), taps.end(), 0.0);
   for (double& tap : taps) tap /= sum;
   return taps;
@@ -82,26 +82,21 @@ ImagePlacement checked_image(std::string_view name, const detail::ImageOperand& 
   return {matrix.on_device ? ImagePlace::device : ImagePlace::host, matrix.row_stride_elements};
 }
 
-void check_image_pair(const Engine& engine, const detail::ImageOperand& source,
-                      const detail::ImageOperand& target) {
-  const auto size = [](const ImageShape& shape) {
-    return fmt::format("{} x {} x {}", shape.rows, shape.columns, shape.channels);
-  };
-  if (size(source.shape) != size(target.shape)) {
-    refuse(FindingId::shape_mismatch,
-           fmt::format("the source is {} and the target {} (rows x columns x channels).", size(source.shape),
-                       size(target.shape)),
-           "give both one size; only their row strides may differ.");
-  }
-  check_apart(engine, "the source", as_matrix(source), "the target", as_matrix(target),
-              scalar_bytes(source.kind));
-}
-
 Job job_for_operands(const Engine& engine, const detail::ImageOperand& source,
                      const detail::ImageOperand& target, SeparableFilter filter, const PixelFormat& pixels) {
   const ImagePlacement source_placement = checked_image("the source", source);
   const ImagePlacement target_placement = checked_image("the target", target);
-  check_image_pair(engine, source, target);
+  const auto size_of = [](const ImageShape& shape) {
+    return std::array{shape.rows, shape.columns, shape.channels};
+  };
+  if (size_of(source.shape) != size_of(target.shape)) {
+    refuse(FindingId::shape_mismatch,
+           fmt::format("the source is {} and the target {} (rows x columns x channels).",
+                       fmt::join(size_of(source.shape), " x "), fmt::join(size_of(target.shape), " x ")),
+           "give both one size; only their row strides may differ.");
+  }
+  check_apart(engine, "the source", as_matrix(source), "the target", as_matrix(target),
+              scalar_bytes(source.kind));
   const bool is_on_device =
       source_placement.place == ImagePlace::device || target_placement.place == ImagePlace::device;
   if (is_on_device && (pixels.alpha_channel || pixels.no_data)) {

@@ -8,7 +8,6 @@
 
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"
-#include "ops/blur/tuning.hpp"
 
 namespace clfit::ops {
 
@@ -84,8 +83,8 @@ BlurKernelShape gpu_blur_shape(const Target& target, const Parameters& tuned, co
                         .group_items = std::min(most_items, tuned.at("group_items"))};
   const auto sum_bytes = [&] { return spec.y.taps * shape.fused_lanes * spec.real_bytes; };
   while (shape.fused_lanes > 1 && sum_bytes() > gpu_settings.back().sum_bytes) shape.fused_lanes /= 2;
-  const auto setting = std::find_if(gpu_settings.begin(), gpu_settings.end(),
-                                    [&](const GpuSetting& known) { return sum_bytes() <= known.sum_bytes; });
+  const auto setting = std::ranges::find_if(
+      gpu_settings, [&](const GpuSetting& known) { return sum_bytes() <= known.sum_bytes; });
   if (setting == gpu_settings.end()) return shape;
 
   const std::uint64_t halo_samples = round_up(spec.x.taps / 2 * spec.channels, shape.fused_lanes);
@@ -131,15 +130,6 @@ AxisArgument axis_argument(const BlurAxis& axis, Border border, const Interval& 
 
 }  // namespace
 
-BlurKernelShape choose_blur_shape(Tuning& tuning, const BlurSpec& spec) {
-  const Target& target = tuning.target();
-  const TypeKind real_kind = spec.real_bytes == 4 ? TypeKind::f32 : TypeKind::f64;
-  if (target.is_cpu())
-    return cpu_blur_shape(target.info.limits, tuning.parameters(blur_cpu_tunable(), real_kind).value(),
-                          tuning.native_vector_bytes(), spec);
-  return gpu_blur_shape(target, tuning.parameters(blur_gpu_tunable(), real_kind).value(), spec);
-}
-
 struct BlurKernels::Arguments {
   RowsArgument source;
   RowsArgument target;
@@ -149,9 +139,26 @@ struct BlurKernels::Arguments {
   bool is_aligned;
 };
 
-BlurKernels::BlurKernels(TypeKind sample_kind, const SeparableFilter& filter, const BlurKernelShape& shape,
-                         const BlurSpec& spec)
-    : sample_kind_(sample_kind), filter_(filter), shape_(shape), spec_(spec) {}
+BlurKernels::BlurKernels(detail::DeviceState& state, TypeKind sample_kind, const SeparableFilter& filter,
+                         const BlurSpec& spec, bool is_buffered)
+    : sample_kind_(sample_kind), filter_(filter), spec_(spec) {
+  Tuning& tuning = Tuning::of(state);
+  const Target& target = tuning.target();
+  const Parameters tuned =
+      tuning.parameters(target.is_cpu() ? blur_cpu_tunable() : blur_gpu_tunable(), real_kind_for(sample_kind))
+          .value();
+  shape_ = target.is_cpu() ? cpu_blur_shape(target.info.limits, tuned, tuning.native_vector_bytes(), spec)
+                           : gpu_blur_shape(target, tuned, spec);
+  spec_.fusion = shape_.fusion;
+  spec_.lanes = shape_.pass_lanes;
+  spec_.is_in_place = state.works_in_host_memory() && !is_buffered;
+  // Scratch larger than this would be allocated anew for every call.
+  if (shape_.fusion == Fusion::none) spec_.preferred_step_bytes = 256_MiB;
+  // Buffers should take little of the host's memory, and copies should overlap the kernels.
+  const bool is_copied = spec.source.place == ImagePlace::host || spec.target.place == ImagePlace::host;
+  if (is_buffered || (is_copied && !state.device.info.limits.shares_host_memory))
+    spec_.preferred_step_bytes = 64_MiB;
+}
 
 void BlurKernels::build(detail::DeviceState& state, const Box& box, const BlurStep& step) {
   const auto compile = [&](const std::string& macros, std::string_view source, const std::string& options) {
@@ -188,8 +195,8 @@ BlurKernels::Arguments BlurKernels::arguments_of(const Box& box, const BlurStep&
   const Interval rows = box[0];
   const Interval columns = box[1];
   // A device array is one window, with the gaps that it has. Other windows arrive packed.
-  const bool has_source = spec_.source.place == ImagePlacement::Place::device;
-  const bool has_target = spec_.target.place == ImagePlacement::Place::device;
+  const bool has_source = spec_.source.place == ImagePlace::device;
+  const bool has_target = spec_.target.place == ImagePlace::device;
   const Interval window_rows = has_source ? Interval{0, spec_.y.pixels} : step.source_rows;
   const Interval window_columns = has_source ? Interval{0, spec_.x.pixels} : step.source_columns;
   const RowsArgument source{
@@ -209,15 +216,8 @@ BlurKernels::Arguments BlurKernels::arguments_of(const Box& box, const BlurStep&
 
 void BlurKernels::launch(const Box& box, const BlurStep& step, std::span<const cl_mem> buffers,
                          exec::Launcher& launcher) const {
-  if (step.is_fused) {
-    launch_fused(arguments_of(box, step), buffers, launcher);
-  } else {
-    launch_passes(box, step, buffers, launcher);
-  }
-}
-
-void BlurKernels::launch_fused(const Arguments& arguments, std::span<const cl_mem> buffers,
-                               exec::Launcher& launcher) const {
+  if (!step.is_fused) return launch_passes(box, step, buffers, launcher);
+  const Arguments arguments = arguments_of(box, step);
   const bool for_cpu = shape_.fusion == Fusion::with_taps_array;
   const std::uint64_t groups_across =
       divide_up(arguments.x.count * spec_.channels,

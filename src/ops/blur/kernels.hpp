@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <map>
 #include <span>
-#include <vector>
 
 #include "clfit/blur.hpp"
 #include "exec/engine_state.hpp"
@@ -32,14 +31,22 @@ struct BlurKernelShape {
   std::uint64_t wanted_groups = 1;
 };
 
-/// Chooses kernels for the device that `tuning` targets. The spec's fusion and lanes are not read.
-BlurKernelShape choose_blur_shape(Tuning& tuning, const BlurSpec& spec);
+const Tunable& blur_cpu_tunable();
+const Tunable& blur_gpu_tunable();
 
 class BlurKernels {
  public:
-  /// `filter` and `spec` must outlive this.
-  BlurKernels(TypeKind sample_kind, const SeparableFilter& filter, const BlurKernelShape& shape,
-              const BlurSpec& spec);
+  /// Chooses the kernels for a device. `filter` must outlive this. `is_buffered` says that the host packs the
+  /// windows itself, as it does for a stream or for converted pixels.
+  BlurKernels(detail::DeviceState& state, TypeKind sample_kind, const SeparableFilter& filter,
+              const BlurSpec& spec, bool is_buffered);
+
+  /// Returns the spec, completed with what depends on the device and the kernels.
+  [[nodiscard]] const BlurSpec& spec() const { return spec_; }
+  /// Only the GPU kernel moves vectors that must be aligned.
+  [[nodiscard]] std::uint64_t alignment_bytes() const {
+    return spec_.sample_bytes * (shape_.fusion == Fusion::with_built_in_taps ? shape_.fused_lanes : 1);
+  }
 
   /// Builds what the step needs, unless an earlier step needed it too.
   void build(detail::DeviceState& state, const Box& box, const BlurStep& step);
@@ -50,15 +57,13 @@ class BlurKernels {
   struct Arguments;
 
   [[nodiscard]] Arguments arguments_of(const Box& box, const BlurStep& step) const;
-  void launch_fused(const Arguments& arguments, std::span<const cl_mem> buffers,
-                    exec::Launcher& launcher) const;
   void launch_passes(const Box& box, const BlurStep& step, std::span<const cl_mem> buffers,
                      exec::Launcher& launcher) const;
 
   TypeKind sample_kind_;
   const SeparableFilter& filter_;
   BlurKernelShape shape_;
-  const BlurSpec& spec_;
+  BlurSpec spec_;
   std::map<bool, device::KernelHandle> fused_by_alignment_;
   device::KernelHandle pad_rows_;
   device::KernelHandle filter_rows_;

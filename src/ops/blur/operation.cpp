@@ -7,23 +7,12 @@
 #include <memory>
 #include <utility>
 
-#include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "ops/blur/kernels.hpp"
 
 namespace clfit::ops {
 namespace {
-
-using StackPlace = ImagePlacement::Place;
-
-std::uint64_t preferred_step_bytes(const BlurSpec& spec, bool is_buffered, const Limits& limits) {
-  // Buffers should take little of the host's memory, and copies should overlap the kernels.
-  const bool is_copied = spec.source.place == StackPlace::host || spec.target.place == StackPlace::host;
-  if (is_buffered || (is_copied && !limits.shares_host_memory)) return 64_MiB;
-  // Scratch larger than this would be allocated anew for every call.
-  return spec.fusion == Fusion::none ? 256_MiB : unlimited;
-}
 
 template <class Sum>
 void append_taps(const std::vector<double>& taps, std::vector<std::byte>& to) {
@@ -36,19 +25,14 @@ void append_taps(const std::vector<double>& taps, std::vector<std::byte>& to) {
 
 /// The plan and the kernels with which one device runs one request.
 struct BlurOperation::Prepared {
-  struct Format {
-    BlurSpec spec;
-    BlurKernelShape shape;
-    std::optional<BlurKernels> kernels;
-  };
-
   /// Holds only the formats that the request needs, by their index in the stack.
-  std::map<std::size_t, Format> formats;
+  std::map<std::size_t, BlurKernels> kernels;
   BlurPlan blur;
 };
 
-BlurOperation::BlurOperation(ImageStack stack, const StackArray& source, const StackArray& target)
-    : stack_(std::move(stack)), source_(source), target_(target) {
+BlurOperation::BlurOperation(ImageStack stack, const StackArray& source, const StackArray& target,
+                             std::optional<exec::JobDescription> description)
+    : stack_(std::move(stack)), source_(source), target_(target), description_(std::move(description)) {
   for (const PageFormat& format : stack_.formats) add_layout(format);
   PageStart start;
   for (const std::size_t format : stack_.pages) {
@@ -60,8 +44,8 @@ BlurOperation::BlurOperation(ImageStack stack, const StackArray& source, const S
 }
 
 BlurOperation::BlurOperation(ImageStack stack, RowStream stream)
-    : BlurOperation(std::move(stack), {.placement = {StackPlace::stream}},
-                    {.placement = {StackPlace::stream}}) {
+    : BlurOperation(std::move(stack), {.placement = {ImagePlace::stream}},
+                    {.placement = {ImagePlace::stream}}) {
   bands_.emplace(std::move(stream));
 }
 
@@ -92,6 +76,10 @@ void BlurOperation::add_layout(const PageFormat& format) {
 }
 
 void BlurOperation::describe(exec::JobDescription& description) const {
+  if (description_) {
+    description = *description_;
+    return;
+  }
   const auto& [rows, columns, pixels, filter] = stack_.formats.front();
   description.add(
       "the operation",
@@ -130,21 +118,12 @@ exec::PlannedJob BlurOperation::plan(const Engine& device, const plan::Request& 
   const auto owner = std::make_shared<Prepared>();
   Prepared& prepared = *owner;
   const auto page_at = [&](std::size_t page) {
-    const auto [entry, is_new] = prepared.formats.try_emplace(stack_.pages[page]);
-    Prepared::Format& format = entry->second;
-    if (is_new) {
-      const bool is_buffered = bands_ || converts_pixels_;
-      format.spec = layouts_[entry->first].spec;
-      format.shape = choose_blur_shape(Tuning::of(state), format.spec);
-      format.spec.fusion = format.shape.fusion;
-      format.spec.lanes = format.shape.pass_lanes;
-      format.spec.preferred_step_bytes =
-          preferred_step_bytes(format.spec, is_buffered, state.device.info.limits);
-      format.spec.is_in_place = state.works_in_host_memory() && !is_buffered;
-      format.kernels.emplace(layouts_[entry->first].converter.device_kind(),
-                             stack_.formats[entry->first].filter, format.shape, format.spec);
-    }
-    return BlurPage{&format.spec, page_starts_[page].device_bytes};
+    const std::size_t format = stack_.pages[page];
+    const auto& [converter, spec] = layouts_[format];
+    const auto entry =
+        prepared.kernels.try_emplace(format, state, converter.device_kind(), stack_.formats[format].filter,
+                                     spec, bands_ || converts_pixels_);
+    return BlurPage{&entry.first->second.spec(), page_starts_[page].device_bytes};
   };
   prepared.blur = plan_blur(stack_.pages.size(), page_at, state.budget, request);
 
@@ -153,7 +132,7 @@ exec::PlannedJob BlurOperation::plan(const Engine& device, const plan::Request& 
                            .owner = owner,
                            .busy_weight = 32768 * device.device().limits.compute_units};
   const auto kernels_for = [this, &prepared](const Box& box) -> BlurKernels& {
-    return *prepared.formats.at(stack_.pages[page_of(box)]).kernels;
+    return prepared.kernels.at(stack_.pages[page_of(box)]);
   };
   planned.build = [kernels_for, &blur = prepared.blur, &state](Report& report) {
     for (std::size_t step = 0; step < blur.steps.size(); ++step)
@@ -183,17 +162,13 @@ std::vector<exec::Binding> BlurOperation::bindings_for(const Prepared& prepared)
     return bindings;
   }
   std::uint64_t load_bytes = 1;
-  for (const auto& [index, format] : prepared.formats) {
-    // Only the GPU kernel moves vectors that must be aligned.
-    const std::uint64_t lanes =
-        format.spec.fusion == Fusion::with_built_in_taps ? format.shape.fused_lanes : 1;
-    load_bytes = std::max(load_bytes, format.spec.sample_bytes * lanes);
-  }
+  for (const auto& [format, kernels] : prepared.kernels)
+    load_bytes = std::max(load_bytes, kernels.alignment_bytes());
   const auto bound = [&](const detail::Storage& storage) {
     return exec::Binding{
         .host = storage.host, .resident = storage.device, .in_place_alignment_bytes = load_bytes};
   };
-  if (converts_pixels_ || (blur.wraps_round && source_.placement.place == StackPlace::host)) {
+  if (converts_pixels_ || (blur.wraps_round && source_.placement.place == ImagePlace::host)) {
     source.produce = [this, &blur](std::size_t step, std::span<std::byte> window) {
       const Box& box = blur.plan.box(step);
       gather_window(layout_of(box), source_rows(box), blur.steps[step], window.data());

@@ -3,21 +3,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "exec/operation.hpp"
 #include "ops/blur/rows.hpp"
-#include "ops/blur/stack.hpp"
 
 namespace clfit::ops {
 
 /// All pages are one job, so that devices, ranks and a resumed run share them as they share one image's rows.
 class BlurOperation : public exec::Operation {
  public:
-  /// Each format has been through checked_page(), and the arrays hold the stack and do not overlap.
-  BlurOperation(ImageStack stack, const StackArray& source, const StackArray& target);
+  /// Each format has been through checked_page(), and the arrays hold the stack and do not overlap. Pages of
+  /// several formats need a `description`, which replaces the operation's own.
+  BlurOperation(ImageStack stack, const StackArray& source, const StackArray& target,
+                std::optional<exec::JobDescription> description = {});
   /// A run uses the stream up, so each run needs a new operation. It runs on one device, without a journal.
   BlurOperation(ImageStack stack, RowStream stream);
 
@@ -29,7 +31,6 @@ class BlurOperation : public exec::Operation {
 
   void open(const Engine& device) override;
   exec::PlannedJob plan(const Engine& device, const plan::Request& request) override;
-  /// Describes arrays, whose pages all have one format. The blur of a file overrides it.
   void describe(exec::JobDescription& description) const override;
 
  private:
@@ -52,6 +53,7 @@ class BlurOperation : public exec::Operation {
   ImageStack stack_;
   StackArray source_;
   StackArray target_;
+  std::optional<exec::JobDescription> description_;
   std::optional<RowBands> bands_;    ///< It is empty unless the rows are streamed.
   std::vector<PageLayout> layouts_;  ///< There is one for each of the stack's formats.
   std::vector<PageStart> page_starts_;
@@ -59,5 +61,11 @@ class BlurOperation : public exec::Operation {
   /// Holds the taps of all formats one after another, each in the type that its sums have.
   std::vector<std::byte> taps_;
 };
+
+/// Refuses a size, filter or alpha channel that is out of range. An axis without taps gets the single tap 1.
+PageFormat checked_page(PageFormat page);
+
+/// Returns `engine`, without any leading devices that cannot run the blur. It refuses if none can.
+Engine first_able_engine(const Engine& engine, const std::shared_ptr<BlurOperation>& operation);
 
 }  // namespace clfit::ops

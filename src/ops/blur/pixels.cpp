@@ -240,7 +240,7 @@ PixelConverter::PixelConverter(const PixelFormat& format, const SeparableFilter&
           std::floor(0x1p51 / static_cast<double>(filter.taps_x.size() + filter.taps_y.size()))) {
   if (is_complex_)
     format_ = {.kind = part_kind(format.kind), .channels = 2 * format.channels, .no_data = format.no_data};
-  const std::vector<double> identity{1};
+  static const std::vector<double> identity{1};
   if (filter.taps_x == identity && filter.taps_y == identity) {
     // A copy keeps every bit, even of a type that the kernels do not have.
     format_ = detail::is_sample_kind(format_.kind) ? PixelFormat{format_.kind, format_.channels}
@@ -258,32 +258,20 @@ PixelConverter::PixelConverter(const PixelFormat& format, const SeparableFilter&
 
 template <class Visitor>
 void PixelConverter::visit(const Visitor& visitor) const {
-  switch (format_.kind) {
-    case TypeKind::i8:
-      return visitor(Typed<std::int8_t>(*this));
-    case TypeKind::u8:
-      return visitor(Typed<std::uint8_t>(*this));
-    case TypeKind::i16:
-      return visitor(Typed<std::int16_t>(*this));
-    case TypeKind::u16:
-      return visitor(Typed<std::uint16_t>(*this));
-    case TypeKind::i32:
-      return visitor(Typed<std::int32_t>(*this));
-    case TypeKind::u32:
-      return visitor(Typed<std::uint32_t>(*this));
-    case TypeKind::i64:
-      return visitor(Typed<std::int64_t>(*this));
-    case TypeKind::u64:
-      return visitor(Typed<std::uint64_t>(*this));
-    case TypeKind::f16:
-      return visitor(Typed<Half>(*this));
-    case TypeKind::f32:
-      return visitor(Typed<float>(*this));
-    case TypeKind::f64:
-      return visitor(Typed<double>(*this));
-    default:
-      fail(FindingId::internal_error, "an image's samples are not numbers.", "");
-  }
+  const auto visit_as = [&]<class Sample>(TypeKind kind, Sample /*any*/) {
+    if (format_.kind == kind) visitor(Typed<Sample>(*this));
+  };
+  visit_as(TypeKind::i8, std::int8_t{});
+  visit_as(TypeKind::u8, std::uint8_t{});
+  visit_as(TypeKind::i16, std::int16_t{});
+  visit_as(TypeKind::u16, std::uint16_t{});
+  visit_as(TypeKind::i32, std::int32_t{});
+  visit_as(TypeKind::u32, std::uint32_t{});
+  visit_as(TypeKind::i64, std::int64_t{});
+  visit_as(TypeKind::u64, std::uint64_t{});
+  visit_as(TypeKind::f16, Half(0.0));
+  visit_as(TypeKind::f32, 0.0F);
+  visit_as(TypeKind::f64, 0.0);
 }
 
 void PixelConverter::to_device(const std::byte* stored, std::size_t pixel_count, std::byte* to) const {

@@ -39,9 +39,8 @@ class HaloSummary : public plan::AccessSummary {
   BlurAxis y_;
 };
 
-[[noreturn]] void refuse_blur_steps(const std::string& job, const char* other_fix) {
-  refuse(FindingId::does_not_fit,
-         fmt::format("{} more than {} steps, which is the limit.", job, plan::most_steps),
+[[noreturn]] void refuse_blur_steps(const std::string& job, std::uint64_t steps, const char* other_fix) {
+  refuse(FindingId::does_not_fit, fmt::format("{} {} steps; the limit is {}.", job, steps, plan::most_steps),
          Fix("raise {} and {}", {{Option::memory}, {Option::max_alloc}}) + other_fix);
 }
 
@@ -55,32 +54,51 @@ class PagePlanner {
         result_(result),
         source_(plan::Access::read, spec, spec.source, spec.x, spec.y),
         target_(plan::Access::overwrite, spec, spec.target, {spec.x.pixels}, {spec.y.pixels}),
-        range_{.arrays = {{&source_}, {&target_, spec.target.place != ImagePlacement::Place::device}},
+        range_{.arrays = {{&source_}, {&target_, spec.target.place != ImagePlace::device}},
                .shortest_for_weight = {unlimited, spec.y.taps},
                .overhead = [this](const Extents& tile) { return overhead(tile); }},
         windows_(range_, budget_),
         cutter_(windows_, result.plan, [this](const Box& box) { add_tile(box); }) {
     range_.longest = choose_tile();
+    if (const std::uint64_t steps = step_count(range_.longest); steps > plan::most_steps) {
+      refuse_blur_steps(fmt::format("with {} of device memory and buffers of {}, an image of {} x {} takes",
+                                    format_bytes(budget_.free_bytes()), format_bytes(budget_.max_alloc_bytes),
+                                    spec_.x.pixels, spec_.y.pixels),
+                        steps, ".");
+    }
     step_windows_ = scratch({range_.longest[0], std::min(range_.longest[1], most_rows)});
   }
 
-  /// Adds the slices of a box of the plan. Returns false if the plan would have too many steps.
+  /// Adds the slices of a box of the plan. Returns false if it adds none, since they would be too many.
   bool add(const Box& box, std::uint64_t page_offset_bytes, std::uint64_t most_weight) {
     page_ = box[2];
     page_offset_bytes_ = page_offset_bytes;
-    return cutter_.cut({box[1], box[0], {0, 1}}, {.most_weight = most_weight});
+    const Box tile{box[1], box[0], {0, 1}};
+    if (most_weight != unlimited || tile[0].size() > range_.longest[0] || tile[1].size() > range_.longest[1])
+      return cutter_.cut(tile, {.most_weight = most_weight});
+    // A box within one tile needs no search, which spares a small blur most of its planning.
+    windows_.find(tile);
+    add_tile(tile);
+    return true;
   }
+
+  [[nodiscard]] std::uint64_t page_steps() const { return step_count(range_.longest); }
 
  private:
   using StepWindows = std::array<plan::Window, BlurArray::count>;
 
   [[nodiscard]] bool is_fused() const { return step_rows_ == 0; }
   [[nodiscard]] std::uint64_t source_bytes(std::uint64_t pixels) const {
-    if (spec_.source.place == ImagePlacement::Place::device) return 0;
+    if (spec_.source.place == ImagePlace::device) return 0;
     return budget_.padded(saturating_multiply(pixels, spec_.pixel_bytes()));
   }
   [[nodiscard]] std::uint64_t steps_in(const Extents& tile) const {
     return is_fused() ? 1 : divide_up(spec_.y.reach_of(tile[1]), step_rows_);
+  }
+
+  [[nodiscard]] std::uint64_t step_count(const Extents& tile) const {
+    return saturating_multiply(divide_up(spec_.x.pixels, tile[0]) * divide_up(spec_.y.pixels, tile[1]),
+                               steps_in(tile));
   }
 
   void set_step_rows(std::uint64_t rows) {
@@ -131,6 +149,7 @@ class PagePlanner {
     set_step_rows(spec_.fusion == Fusion::none ? unlimited : 0);
     range_.granule[0] = unlimited;
     const plan::TileSearch strips = search();
+    if (strips.fits(strips.largest(), spec_.preferred_step_bytes)) return strips.largest();
     const auto strip_of = [&](std::uint64_t rows) {
       return Extents{spec_.x.pixels, std::min(rows, spec_.y.pixels), 1};
     };
@@ -156,13 +175,13 @@ class PagePlanner {
 
   /// Compares the fused kernel with two passes over 1, 2, 4... rows at a time, each with its best tile.
   Extents cheapest_tile() {
-    if (spec_.source.place == ImagePlacement::Place::stream) {
+    if (spec_.source.place == ImagePlace::stream) {
       // The host holds a stream's rows at their full width, however narrow the tiles are.
       range_.longest[1] =
           std::max(spec_.preferred_step_bytes / (spec_.x.pixels * spec_.pixel_bytes()), spec_.y.taps / 2 + 1);
     }
     const plan::TileSearch tiles = search();
-    std::optional<std::tuple<double, std::uint64_t, Extents>> best;
+    std::optional<std::tuple<std::uint64_t, double, std::uint64_t, Extents>> best;
     plan::MemoryNeed least{unlimited};
     for (std::uint64_t rows = spec_.fusion == Fusion::none ? 1 : 0; rows < 2 * spec_.y.pixels;
          rows += std::max<std::uint64_t>(rows, 1)) {
@@ -170,23 +189,19 @@ class PagePlanner {
       const plan::MemoryNeed need = tiles.need({1, 1, 1});
       if (need.total_bytes <= least.total_bytes) least = need;
       const std::optional<Extents> tile = budget_.admits(need) ? tiles.cheapest(unlimited) : std::nullopt;
-      if (!tile || saturating_multiply(tiles.step_count(*tile), steps_in(*tile)) > plan::most_steps) continue;
-      const std::tuple choice{tiles.cost_bytes(*tile), rows, *tile};
+      if (!tile) continue;
+      // The cost decides among tiles within the limit of steps. Beyond it, the fewest steps do.
+      const std::tuple choice{std::max<std::uint64_t>(step_count(*tile), plan::most_steps),
+                              tiles.cost_bytes(*tile), rows, *tile};
       best = std::min(choice, best.value_or(choice));
     }
-    if (best) {
-      set_step_rows(std::get<1>(*best));
-      return std::get<2>(*best);
-    }
-    if (!budget_.admits(least)) {
+    if (!best) {
       refuse_to_fit(least, budget_,
                     fmt::format("each result takes {} taps along its row and {} down its column.",
                                 spec_.x.taps, spec_.y.taps));
     }
-    refuse_blur_steps(fmt::format("with {} of device memory and buffers of {}, an image of {} x {} takes",
-                                  format_bytes(budget_.free_bytes()), format_bytes(budget_.max_alloc_bytes),
-                                  spec_.x.pixels, spec_.y.pixels),
-                      ".");
+    set_step_rows(std::get<2>(*best));
+    return std::get<3>(*best);
   }
 
   /// Adds one slice, with a step for each part of its halo rows. The last step has the target's window.
@@ -261,9 +276,11 @@ BlurPlan plan_blur(std::size_t page_count, const std::function<BlurPage(std::siz
         Interval{0, spec->y.pixels}, {0, spec->x.pixels}, is_stack ? Interval{page, page + 1} : Interval{}};
     if (!is_whole) result.plan.begin_piece(part);
     PagePlanner& planner = planners.try_emplace(spec, *spec, most_rows, result).first->second;
-    if (!planner.add(is_whole ? all : request.pieces[part].box, offset_bytes,
-                     is_whole ? unlimited : request.most_weight))
-      refuse_blur_steps(fmt::format("the first {} of {} pages take", page + 1, page_count),
+    const bool is_added = planner.add(is_whole ? all : request.pieces[part].box, offset_bytes,
+                                      is_whole ? unlimited : request.most_weight);
+    const std::uint64_t steps = result.plan.step_count() + (is_added ? 0 : planner.page_steps());
+    if (!is_added || steps > plan::most_steps)
+      refuse_blur_steps(fmt::format("the first {} of {} pages take", page + 1, page_count), steps,
                         ", or split the stack.");
   }
   if (is_stack && result.plan.cut_reason().empty()) result.plan.set_cut_reason("the image's pages");

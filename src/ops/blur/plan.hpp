@@ -38,14 +38,14 @@ struct BlurAxis {
   }
 };
 
-struct ImagePlacement {
-  enum class Place {
-    host,
-    device,
-    stream,  ///< Rows are read or written in order, and the host holds only a band of them.
-  };
+enum class ImagePlace {
+  host,
+  device,
+  stream,  ///< Rows are read or written in order, and the host holds only a band of them.
+};
 
-  Place place = Place::host;
+struct ImagePlacement {
+  ImagePlace place = ImagePlace::host;
   std::uint64_t stride_samples = 0;
 };
 

@@ -64,8 +64,6 @@ bool RowBands::Band::holds(const Box& box) const {
   return page == page_of(box) && rows.begin <= box[0].begin && box[0].end <= rows.end;
 }
 
-RowBands::RowBands(RowStream stream) : stream_(std::move(stream)) {}
-
 void RowBands::advance_to(const PageLayout& page, std::size_t page_index, const Interval& rows) {
   if (std::exchange(source_.page, page_index) != page_index) source_.rows = {};
   if (rows == source_.rows) return;

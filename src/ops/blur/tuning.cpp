@@ -1,9 +1,9 @@
-#include "ops/blur/tuning.hpp"
-
+// The tunable parameters of the fused filter kernels. Each float type of the sums is tuned on its own.
 #include <cmath>
 #include <vector>
 
 #include "clfit/blur.hpp"
+#include "ops/blur/kernels.hpp"
 
 namespace clfit::ops {
 namespace {

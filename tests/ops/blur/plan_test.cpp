@@ -11,7 +11,7 @@ namespace clfit::test {
 namespace {
 
 using ops::BlurArray;
-using BlurPlace = ops::ImagePlacement::Place;
+using BlurPlace = ops::ImagePlace;
 
 ops::BlurSpec square_blur(std::uint64_t side, std::uint64_t radius, BlurPlace place = BlurPlace::host) {
   const ops::BlurAxis axis{side, 2 * radius + 1};
@@ -99,6 +99,12 @@ TEST(BlurPlan, AStreamTakesSmallStepsWhateverTheBudget) {
 TEST(BlurPlan, RefusesAPlanThatWouldFillTheHostsMemory) {
   expect_finding("does-not-fit", {"steps", "memory_bytes"}, [] {
     plan_one_page(square_blur(1'000'000, 2), {4_KiB, 4_KiB});
+  });
+  // With a single tap, a buffer of one row makes a step of each row.
+  ops::BlurSpec spec = square_blur(1000, 0);
+  spec.y.pixels = 3'000'000;
+  expect_finding("does-not-fit", {"takes 3000000 steps; the limit is 2097152"}, [&] {
+    plan_one_page(spec, {1_GiB, 4096});
   });
 }
 

@@ -6,8 +6,8 @@
 #include <random>
 
 #include "exec/executor.hpp"
-#include "ops/blur/filter.hpp"
 #include "ops/blur/kernels.hpp"
+#include "ops/blur/operation.hpp"
 #include "support/cut_again.hpp"
 #include "support/effort.hpp"
 #include "support/property.hpp"

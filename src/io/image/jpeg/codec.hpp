@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdio>
-#include <memory>
 #include <string_view>
 
 // After <cstdio>, which these need.
@@ -53,10 +52,5 @@ struct OwnedCodec : Codec {
   OwnedCodec& operator=(const OwnedCodec&) = delete;
   ~OwnedCodec() { jpeg_destroy(reinterpret_cast<j_common_ptr>(static_cast<Codec*>(this))); }
 };
-
-/// Decodes the image that starts at that offset. If `metadata` is not null, it gets what the image's segments
-/// say.
-std::unique_ptr<SequentialDecoder> decode_jpeg(const StoredBytes& file, std::uint64_t offset_bytes,
-                                               Metadata* metadata = nullptr);
 
 }  // namespace clfit::io

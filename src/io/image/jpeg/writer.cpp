@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "io/image/error_trap.hpp"
 #include "io/image/jpeg/codec.hpp"
 
 namespace clfit::io {
@@ -15,43 +14,13 @@ constexpr std::size_t longest_segment_bytes = 65533;
 /// A profile is split over 255 segments at most.
 constexpr std::size_t longest_profile_bytes = std::size_t{255} * 65519;
 
-/// Returns the segments of a page, except its profile and the index. `unfit` gets the names of any too long.
-std::vector<Segment> jpeg_segments(const Metadata& metadata, bool is_from_jpeg,
-                                   std::vector<std::string>& unfit) {
-  std::vector<Segment> segments;
-  const auto add = [&](const JpegSegmentKind& kind, std::string_view contents) {
-    const bool fits = kind.prefix.size() + contents.size() <= longest_segment_bytes;
-    if (fits && !contents.empty())
-      segments.push_back(
-          {std::string(1, static_cast<char>(kind.marker)), std::string(kind.prefix).append(contents)});
-    return fits;
-  };
-  const auto add_in_parts = [&](const JpegSegmentKind& kind, std::string_view contents) {
-    const std::size_t part_bytes = longest_segment_bytes - kind.prefix.size();
-    for (std::size_t done = 0; done < contents.size(); done += part_bytes)
-      add(kind, contents.substr(done, part_bytes));
-  };
-  if (!add(exif_segment, metadata.exif())) unfit.emplace_back("Exif");
-  if (!add(xmp_segment, metadata.tags.bytes(TIFFTAG_XMLPACKET))) unfit.emplace_back("XMP");
-  if (metadata.tags.bytes(TIFFTAG_ICCPROFILE).size() > longest_profile_bytes)
-    unfit.emplace_back("colour profile");
-  add_in_parts(photoshop_segment, metadata.tags.bytes(TIFFTAG_PHOTOSHOP));
-  const auto is_marker = [](const Segment& segment) { return segment.name != mpo_type_name; };
-  if (is_from_jpeg) std::ranges::copy_if(metadata.segments, std::back_inserter(segments), is_marker);
-  const bool has_comment =
-      std::ranges::count(segments, std::string(1, static_cast<char>(JPEG_COM)), &Segment::name) > 0;
-  if (!has_comment && (!is_from_jpeg || metadata.exif().empty()))
-    add_in_parts({JPEG_COM, ""}, metadata.description());
-  return segments;
-}
-
 /// Several pages follow one another as whole images. If the input was an MPO file, the first has their index.
-class JpegEncoder : public ImageEncoder {
+class JpegWriter : public ImageWriter {
  public:
-  explicit JpegEncoder(const ImageTarget& target) : target_(target), buffer_(64_KiB) {
-    for (std::size_t page = 0; page < target.reader.pages().size(); ++page) {
-      const Metadata metadata = target.reader.metadata(page);
-      jpeg_segments(metadata, target.reader.format() == FileFormat::jpeg, unfit_metadata);
+  explicit JpegWriter(const ImageTarget& target) : ImageWriter(target), buffer_(64_KiB) {
+    for (std::size_t page = 0; page < reader_->pages().size(); ++page) {
+      const Metadata metadata = reader_->metadata(page);
+      segments_of(metadata);
       const auto type = std::ranges::find(metadata.segments, mpo_type_name, &Segment::name);
       if (type != metadata.segments.end()) mpo_types_.push_back(number_in(type->contents));
     }
@@ -59,7 +28,7 @@ class JpegEncoder : public ImageEncoder {
     codec_.client_data = this;
     errors_.error_exit = [](j_common_ptr codec) {
       self_of(codec).trap_.inside(
-          [&] { fail_encoding(self_of(codec).target_.place, "libjpeg", message_of(codec).data()); });
+          [&] { fail_encoding(self_of(codec).place_, "libjpeg", message_of(codec).data()); });
     };
     errors_.emit_message = [](j_common_ptr, int) {};
     destination_.init_destination = [](j_compress_ptr codec) { self_of(codec).flush(0); };
@@ -76,37 +45,34 @@ class JpegEncoder : public ImageEncoder {
     });
   }
 
-  void begin_page(std::size_t page) override {
-    info_ = target_.reader.pages()[page];
-    const Metadata metadata = target_.reader.metadata(page);
+  void begin_page() override {
+    const Metadata metadata = reader_->metadata(page_);
     const std::optional<Resolution> resolution = metadata.resolution();
     const std::string_view profile = metadata.tags.bytes(TIFFTAG_ICCPROFILE);
     trap_.around([&] {
       describe_image(resolution);
       jpeg_start_compress(&codec_, TRUE);
     });
-    std::vector<std::string> reported;
-    for (const auto& [marker, contents] :
-         jpeg_segments(metadata, target_.reader.format() == FileFormat::jpeg, reported))
+    for (const auto& [marker, contents] : segments_of(metadata))
       write_segment(static_cast<unsigned char>(marker[0]), contents);
     if (!profile.empty() && profile.size() <= longest_profile_bytes) {
       trap_.around([&] {
         jpeg_write_icc_profile(&codec_, reinterpret_cast<const JOCTET*>(profile.data()), profile.size());
       });
     }
-    if (page > 0 || mpo_types_.size() < std::max<std::size_t>(target_.reader.pages().size(), 2)) return;
+    if (page_ > 0 || mpo_types_.size() < std::max<std::size_t>(reader_->pages().size(), 2)) return;
     // The index is written now to reserve its bytes, and again with its numbers after the last page.
     index_offset_bytes_ =
         written_bytes_ + buffer_.size() - destination_.free_in_buffer + 4 + mpo_segment.prefix.size();
     write_segment(mpo_segment.marker, std::string(mpo_segment.prefix) + mpo_index());
   }
 
-  void write(std::span<const std::byte> rows) override {
-    std::vector<std::byte> row(info_.row_bytes());
+  void encode(std::span<const std::byte> rows) override {
+    std::vector<std::byte> row(info().row_bytes());
     auto* samples = reinterpret_cast<JSAMPROW>(row.data());
     for (std::size_t offset = 0; offset < rows.size(); offset += row.size()) {
       std::copy_n(&rows[offset], row.size(), row.data());
-      if (info_.colour == Colour::cmyk) invert_inks(row.data(), row.size());
+      if (info().colour == Colour::cmyk) invert_inks(row.data(), row.size());
       trap_.around([&] { jpeg_write_scanlines(&codec_, &samples, 1); });
     }
   }
@@ -114,19 +80,49 @@ class JpegEncoder : public ImageEncoder {
   void end_page() override {
     trap_.around([&] { jpeg_finish_compress(&codec_); });
     page_ends_.push_back(written_bytes_);
-    if (index_offset_bytes_ == 0 || page_ends_.size() < target_.reader.pages().size()) return;
-    if (written_bytes_ > UINT32_MAX) fail_encoding(target_.place, "clfit", "an MPO file ends within 4 GiB");
-    target_.file.write_at(index_offset_bytes_, mpo_index());
+    if (index_offset_bytes_ == 0 || page_ends_.size() < reader_->pages().size()) return;
+    if (written_bytes_ > UINT32_MAX) fail_encoding(place_, "clfit", "an MPO file ends within 4 GiB");
+    file_.write_at(index_offset_bytes_, mpo_index());
   }
 
  private:
   template <class Codec>
-  static JpegEncoder& self_of(Codec codec) {
-    return *static_cast<JpegEncoder*>(codec->client_data);
+  static JpegWriter& self_of(Codec codec) {
+    return *static_cast<JpegWriter*>(codec->client_data);
+  }
+
+  /// Returns the segments of a page, except its profile and the index. It notes any that are too long.
+  std::vector<Segment> segments_of(const Metadata& metadata) {
+    const bool is_from_jpeg = reader_->format() == FileFormat::jpeg;
+    std::vector<Segment> segments;
+    const auto add = [&](const JpegSegmentKind& kind, std::string_view contents) {
+      const bool fits = kind.prefix.size() + contents.size() <= longest_segment_bytes;
+      if (fits && !contents.empty())
+        segments.push_back(
+            {std::string(1, static_cast<char>(kind.marker)), std::string(kind.prefix).append(contents)});
+      return fits;
+    };
+    const auto add_in_parts = [&](const JpegSegmentKind& kind, std::string_view contents) {
+      const std::size_t part_bytes = longest_segment_bytes - kind.prefix.size();
+      for (std::size_t done = 0; done < contents.size(); done += part_bytes)
+        add(kind, contents.substr(done, part_bytes));
+    };
+    if (!add(exif_segment, metadata.exif())) unfit_metadata.insert("Exif");
+    if (!add(xmp_segment, metadata.tags.bytes(TIFFTAG_XMLPACKET))) unfit_metadata.insert("XMP");
+    if (metadata.tags.bytes(TIFFTAG_ICCPROFILE).size() > longest_profile_bytes)
+      unfit_metadata.insert("colour profile");
+    add_in_parts(photoshop_segment, metadata.tags.bytes(TIFFTAG_PHOTOSHOP));
+    const auto is_marker = [](const Segment& segment) { return segment.name != mpo_type_name; };
+    if (is_from_jpeg) std::ranges::copy_if(metadata.segments, std::back_inserter(segments), is_marker);
+    const bool has_comment =
+        std::ranges::count(segments, std::string(1, static_cast<char>(JPEG_COM)), &Segment::name) > 0;
+    if (!has_comment && (!is_from_jpeg || metadata.exif().empty()))
+      add_in_parts({JPEG_COM, ""}, metadata.description());
+    return segments;
   }
 
   void flush(std::size_t size_bytes) {
-    trap_.inside([&] { target_.file.write({reinterpret_cast<const char*>(buffer_.data()), size_bytes}); });
+    trap_.inside([&] { file_.write({reinterpret_cast<const char*>(buffer_.data()), size_bytes}); });
     written_bytes_ += size_bytes;
     destination_.next_output_byte = buffer_.data();
     destination_.free_in_buffer = buffer_.size();
@@ -157,10 +153,10 @@ class JpegEncoder : public ImageEncoder {
   }
 
   void describe_image(const std::optional<Resolution>& resolution) {
-    codec_.image_width = info_.columns;
-    codec_.image_height = info_.rows;
-    codec_.input_components = static_cast<int>(info_.channels);
-    codec_.in_color_space = info_.channels == 1 ? JCS_GRAYSCALE : info_.channels == 3 ? JCS_RGB : JCS_CMYK;
+    codec_.image_width = info().columns;
+    codec_.image_height = info().rows;
+    codec_.input_components = static_cast<int>(info().channels);
+    codec_.in_color_space = info().channels == 1 ? JCS_GRAYSCALE : info().channels == 3 ? JCS_RGB : JCS_CMYK;
     jpeg_set_defaults(&codec_);
     // Smooth gradients show every step, so the quality is high and the colours keep their resolution.
     jpeg_set_quality(&codec_, 95, TRUE);
@@ -175,8 +171,6 @@ class JpegEncoder : public ImageEncoder {
     codec_.Y_density = std::clamp(std::lround(down * scale), 1L, 65535L);
   }
 
-  ImageTarget target_;
-  PageInfo info_;
   std::vector<std::uint64_t> mpo_types_;
   std::uint64_t index_offset_bytes_ = 0;
   std::uint64_t written_bytes_ = 0;
@@ -190,8 +184,8 @@ class JpegEncoder : public ImageEncoder {
 
 }  // namespace
 
-std::unique_ptr<ImageEncoder> write_jpeg(const ImageTarget& target) {
-  return std::make_unique<JpegEncoder>(target);
+std::unique_ptr<ImageWriter> write_jpeg(const ImageTarget& target) {
+  return std::make_unique<JpegWriter>(target);
 }
 
 }  // namespace clfit::io

@@ -35,7 +35,7 @@ inline std::string png_chunk(std::string_view type, std::string_view contents) {
 
 /// Decodes the IDAT chunks, which hold `packed_bytes` together. If `icc_profile` is not null, it gets the
 /// file's colour profile, provided that this is sound and suits the colours.
-std::unique_ptr<SequentialDecoder> decode_png(const StoredBytes& file, std::uint64_t packed_bytes,
+std::shared_ptr<SequentialDecoder> decode_png(const StoredBytes& file, std::uint64_t packed_bytes,
                                               std::string* icc_profile = nullptr);
 
 }  // namespace clfit::io

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/bytes.hpp"
-#include "io/image/error_trap.hpp"
+#include "io/file/memory.hpp"
 #include "io/image/png/codec.hpp"
 
 namespace clfit::io {
@@ -122,9 +122,9 @@ class PngDecoder : public SequentialDecoder {
 
 }  // namespace
 
-std::unique_ptr<SequentialDecoder> decode_png(const StoredBytes& file, std::uint64_t packed_bytes,
+std::shared_ptr<SequentialDecoder> decode_png(const StoredBytes& file, std::uint64_t packed_bytes,
                                               std::string* icc_profile) {
-  auto decoder = std::make_unique<PngDecoder>(file, packed_bytes);
+  auto decoder = std::make_shared<PngDecoder>(file, packed_bytes);
   if (icc_profile != nullptr) *icc_profile = decoder->icc_profile();
   return decoder;
 }

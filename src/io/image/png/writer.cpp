@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "io/image/error_trap.hpp"
 #include "io/image/png/codec.hpp"
 
 namespace clfit::io {
@@ -23,11 +22,11 @@ std::string as_png_fractions(const std::vector<std::uint64_t>& rationals) {
 }
 
 /// Returns the PNG chunks that correspond to the tags of another format.
-std::vector<Segment> chunks_from_tags(const Metadata& metadata, const PageInfo& page,
-                                      unsigned significant_bits) {
+std::vector<Segment> chunks_from_tags(const Metadata& metadata, const PageInfo& page) {
   std::vector<Segment> chunks;
-  if (significant_bits != 0)
-    chunks.push_back({"sBIT", std::string(page.channels, static_cast<char>(significant_bits))});
+  // Samples of fewer than 8 bits are widened, and the blur then fills in the levels between, so all 8 count.
+  if (const unsigned level = page.stretched_level; level > 255 && std::has_single_bit(level + 1))
+    chunks.push_back({"sBIT", std::string(page.channels, static_cast<char>(std::bit_width(level)))});
   if (const auto resolution = metadata.resolution()) {
     const auto [across, down] = resolution->density;
     const double scale = resolution->is_per_inch ? inches_per_metre : 1e6 / std::max(across, down);
@@ -71,45 +70,42 @@ std::vector<png_color> palette_of(const Metadata& metadata, const PageInfo& page
 
 /// libpng encodes each page as a file of its own. The chunks of those are put together into one, which is
 /// animated if the input was.
-class PngEncoder : public ImageEncoder {
+class PngWriter : public ImageWriter {
  public:
-  explicit PngEncoder(const ImageTarget& target)
-      : target_(target), info_(target.reader.pages().front()), metadata_(target.reader.metadata(0)) {
-    const bool is_from_png = target.reader.format() == FileFormat::png;
-    chunks_ = is_from_png ? metadata_.segments
-                          : chunks_from_tags(metadata_, info_, target.reader.significant_bits(0));
+  explicit PngWriter(const ImageTarget& target) : ImageWriter(target), metadata_(reader_->metadata(0)) {
+    const bool is_from_png = reader_->format() == FileFormat::png;
+    chunks_ = is_from_png ? metadata_.segments : chunks_from_tags(metadata_, info());
     const bool starts_animated =
         std::erase_if(chunks_, [](const Segment& chunk) { return chunk.name == "fcTL"; }) > 0;
-    const std::size_t frame_count = target.reader.pages().size() - (starts_animated ? 0 : 1);
+    const std::size_t frame_count = reader_->pages().size() - (starts_animated ? 0 : 1);
     for (Segment& chunk : chunks_) {
       if (chunk.name == "acTL") chunk.contents.replace(0, 4, number_bytes(frame_count, 4));
     }
-    palette_ = palette_of(metadata_, info_);
+    palette_ = palette_of(metadata_, info());
     describe_image();
     if (metadata_.tags.has(TIFFTAG_ICCPROFILE) &&
         png_get_valid(handles_->png, handles_->header, PNG_INFO_iCCP) == 0)
-      unfit_metadata.emplace_back("colour profile");
+      unfit_metadata.insert("colour profile");
   }
 
-  void begin_page(std::size_t page) override {
-    page_ = page;
-    if (page > 0) describe_image();
+  void begin_page() override {
+    if (page_ > 0) describe_image();
     trap_.around([&] {
       png_write_info(handles_->png, handles_->header);
       if (std::endian::native == std::endian::little) png_set_swap(handles_->png);
     });
-    for (const auto& [type, delay] : target_.reader.metadata(page).segments) {
+    for (const auto& [type, delay] : reader_->metadata(page_).segments) {
       if (type != "fcTL") continue;
       // The frame covers the picture, replaces what was there, and stays.
-      target_.file.write(png_chunk(type, number_bytes(sequence_number_++, 4) +
-                                             number_bytes(info_.columns, 4) + number_bytes(info_.rows, 4) +
-                                             number_bytes(0, 8) + delay + number_bytes(0, 2)));
+      file_.write(png_chunk(type, number_bytes(sequence_number_++, 4) + number_bytes(info().columns, 4) +
+                                      number_bytes(info().rows, 4) + number_bytes(0, 8) + delay +
+                                      number_bytes(0, 2)));
     }
   }
 
-  void write(std::span<const std::byte> rows) override {
+  void encode(std::span<const std::byte> rows) override {
     trap_.around([&] {
-      for (std::size_t offset = 0; offset < rows.size(); offset += info_.row_bytes())
+      for (std::size_t offset = 0; offset < rows.size(); offset += info().row_bytes())
         png_write_row(handles_->png, reinterpret_cast<png_const_bytep>(&rows[offset]));
     });
   }
@@ -126,29 +122,29 @@ class PngEncoder : public ImageEncoder {
   };
 
   static void on_error(png_structp png, png_const_charp message) {
-    auto& self = *static_cast<PngEncoder*>(png_get_error_ptr(png));
-    self.trap_.inside([&] { fail_encoding(self.target_.place, "libpng", message); });
+    auto& self = *static_cast<PngWriter*>(png_get_error_ptr(png));
+    self.trap_.inside([&] { fail_encoding(self.place_, "libpng", message); });
   }
 
   static void on_write(png_structp png, png_bytep bytes, std::size_t size_bytes) {
-    auto& self = *static_cast<PngEncoder*>(png_get_io_ptr(png));
+    auto& self = *static_cast<PngWriter*>(png_get_io_ptr(png));
     self.trap_.inside([&] { self.take({reinterpret_cast<const char*>(bytes), size_bytes}); });
   }
 
   /// libpng writes the signature at once, and a chunk in parts, the last of which is its checksum.
   void take(std::string_view part) {
-    if (open_chunk_.empty() && part == png_signature) return target_.file.write(page_ == 0 ? part : "");
+    if (open_chunk_.empty() && part == png_signature) return file_.write(page_ == 0 ? part : "");
     const std::string_view chunk = open_chunk_ += part;
     if (chunk.size() < 12 || chunk.size() < std::size_t{12} + number_in(chunk.substr(0, 4))) return;
     const std::string_view type = chunk.substr(4, 4);
-    if (type == "IEND" ? page_ + 1 == target_.reader.pages().size() : page_ == 0) {
-      target_.file.write(chunk);
+    if (type == "IEND" ? page_ + 1 == reader_->pages().size() : page_ == 0) {
+      file_.write(chunk);
     } else if (type == "IDAT") {
-      target_.file.write(
+      file_.write(
           png_chunk("fdAT", number_bytes(sequence_number_++, 4).append(chunk.substr(8, chunk.size() - 12))));
     }
     if (type == "IHDR" && page_ == 0) {
-      for (const auto& [name, contents] : chunks_) target_.file.write(png_chunk(name, contents));
+      for (const auto& [name, contents] : chunks_) file_.write(png_chunk(name, contents));
     }
     open_chunk_.clear();
   }
@@ -157,8 +153,8 @@ class PngEncoder : public ImageEncoder {
     handles_ = std::make_unique<Handles>();
     const std::string_view profile = page_ == 0 ? metadata_.tags.bytes(TIFFTAG_ICCPROFILE) : "";
     const int colour_type = !palette_.empty() ? PNG_COLOR_TYPE_PALETTE
-                                              : (info_.channels > 2 ? PNG_COLOR_MASK_COLOR : 0) |
-                                                    (info_.channels % 2 == 0 ? PNG_COLOR_MASK_ALPHA : 0);
+                                              : (info().channels > 2 ? PNG_COLOR_MASK_COLOR : 0) |
+                                                    (info().channels % 2 == 0 ? PNG_COLOR_MASK_ALPHA : 0);
     trap_.around([&] {
       png_structp png = handles_->png =
           png_create_write_struct(PNG_LIBPNG_VER_STRING, this, on_error, ignore_png_warning);
@@ -167,8 +163,8 @@ class PngEncoder : public ImageEncoder {
       make_lenient(png);
       png_set_write_fn(png, this, on_write, [](png_structp) {});
       png_set_compression_buffer_size(png, 64_KiB);
-      png_set_IHDR(png, header, info_.columns, info_.rows, info_.kind == TypeKind::u16 ? 16 : 8, colour_type,
-                   PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+      png_set_IHDR(png, header, info().columns, info().rows, info().kind == TypeKind::u16 ? 16 : 8,
+                   colour_type, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
       if (!palette_.empty()) png_set_PLTE(png, header, palette_.data(), static_cast<int>(palette_.size()));
       if (profile.empty()) return;
       png_set_iCCP(png, header, "ICC profile", PNG_COMPRESSION_TYPE_BASE,
@@ -176,12 +172,9 @@ class PngEncoder : public ImageEncoder {
     });
   }
 
-  ImageTarget target_;
-  PageInfo info_;
   Metadata metadata_;
   std::vector<Segment> chunks_;  ///< These are written after the first page's header.
   std::vector<png_color> palette_;
-  std::size_t page_ = 0;
   std::uint32_t sequence_number_ = 0;
   std::string open_chunk_;
   ErrorTrap trap_;
@@ -190,8 +183,8 @@ class PngEncoder : public ImageEncoder {
 
 }  // namespace
 
-std::unique_ptr<ImageEncoder> write_png(const ImageTarget& target) {
-  return std::make_unique<PngEncoder>(target);
+std::unique_ptr<ImageWriter> write_png(const ImageTarget& target) {
+  return std::make_unique<PngWriter>(target);
 }
 
 }  // namespace clfit::io

@@ -11,7 +11,6 @@
 #include "base/bytes.hpp"
 #include "base/half.hpp"
 #include "io/image/formats.hpp"
-#include "io/image/strided_copy.hpp"
 
 namespace clfit::io {
 namespace {
@@ -248,20 +247,13 @@ void TiffDecoder::place_block(std::size_t rows, std::size_t first_column, std::s
     const std::byte* from = block_.as<std::byte>() + row * block_row_bytes_;
     std::byte* to = band_.as<std::byte>() + row * band_row_bytes_ +
                     (first_column * stored_channels_ + plane) * sample_bytes_;
-    if (bits_ % 8 == 0 && planes_ == 1) {
-      std::memcpy(to, from, samples * sample_bytes_);
-      continue;
-    }
-    if (bits_ % 8 == 0) {
+    if (bits_ % 8 != 0) {
+      for (std::size_t index = 0; index < samples; ++index, to += planes_ * sample_bytes_)
+        store_level(packed_sample(from, index, bits_), sample_bytes_, to);
+    } else if (planes_ > 1) {
       copy_strided(from, sample_bytes_, to, planes_ * sample_bytes_, sample_bytes_, samples);
-      continue;
-    }
-    for (std::size_t index = 0; index < samples; ++index, to += planes_ * sample_bytes_) {
-      if (const std::uint16_t level = packed_sample(from, index, bits_); sample_bytes_ == 2) {
-        std::memcpy(to, &level, sizeof level);
-      } else {
-        *to = static_cast<std::byte>(level);
-      }
+    } else {
+      std::memcpy(to, from, samples * sample_bytes_);
     }
   }
 }
@@ -344,11 +336,9 @@ void TiffDecoder::load_band(std::size_t first_row) {
 void TiffDecoder::expand_palette(const std::byte* from, std::byte* to) const {
   const std::size_t last_index = palette_.size() / palette_channels_ - 1;
   for (std::size_t column = 0; column < info_.columns; ++column, from += stored_channels_ * sample_bytes_) {
-    auto index = std::to_integer<std::uint16_t>(*from);
-    if (sample_bytes_ == 2) std::memcpy(&index, from, sizeof index);
     // A block that is left out holds the no-data value, which may be no index.
-    to = std::copy_n(&palette_[palette_channels_ * std::min<std::size_t>(index, last_index)],
-                     palette_channels_, to);
+    const std::size_t index = std::min<std::size_t>(level_at(from, sample_bytes_), last_index);
+    to = std::copy_n(&palette_[palette_channels_ * index], palette_channels_, to);
     to = std::copy_n(from + 1, stored_channels_ - 1, to);
   }
 }

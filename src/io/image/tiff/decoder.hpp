@@ -27,7 +27,7 @@ struct TiffPageSource {
 };
 
 /// Reads a band of rows at a time: a strip, or a row of tiles, with all of its planes.
-class TiffDecoder : public PageDecoder {
+class TiffDecoder {
  public:
   /// Refuses what the directory shows to be damaged or of a kind that clfit does not read.
   TiffDecoder(StoredBytes& file, const TiffPageSource& source);
@@ -39,7 +39,7 @@ class TiffDecoder : public PageDecoder {
   /// The bytes of the stored pixels, if they lie in the file uncompressed and in one piece.
   [[nodiscard]] std::optional<Interval> contiguous_bytes() const;
 
-  void decode(const Interval& rows, std::byte* to) override;
+  void decode(const Interval& rows, std::byte* to);
   /// Decodes the band that starts there, which shows any damage in it.
   void load_band(std::size_t first_row);
 

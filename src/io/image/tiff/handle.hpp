@@ -1,13 +1,14 @@
-// libtiff on clfit's own files, with its errors kept for the caller.
+// What reading and writing TIFF share.
 #pragma once
 
 #include <tiffio.h>
 
 #include <cstdint>
+#include <cstring>
 #include <exception>
 #include <functional>
-#include <memory>
 #include <string>
+#include <type_traits>
 
 #include "base/element_type.hpp"
 
@@ -20,6 +21,22 @@ constexpr std::uint16_t tiff_sample_format(TypeKind kind) {
                                    : SAMPLEFORMAT_UINT;
 }
 
+/// Copies `count` runs of `size_bytes` each, as between a plane and interleaved pixels. A stride is the
+/// distance from one run's start to the next's.
+inline void copy_strided(const std::byte* from, std::size_t from_stride_bytes, std::byte* to,
+                         std::size_t to_stride_bytes, std::size_t size_bytes, std::size_t count) {
+  const auto copy = [=](auto run_bytes) {
+    for (std::size_t index = 0; index < count; ++index)
+      std::memcpy(to + index * to_stride_bytes, from + index * from_stride_bytes, run_bytes);
+  };
+  // A constant size lets the compiler turn each memcpy into one move.
+  if (size_bytes == 1) return copy(std::integral_constant<std::size_t, 1>());
+  if (size_bytes == 2) return copy(std::integral_constant<std::size_t, 2>());
+  if (size_bytes == 4) return copy(std::integral_constant<std::size_t, 4>());
+  copy(size_bytes);
+}
+
+/// Runs libtiff on clfit's own files, and keeps its errors for the caller.
 class TiffHandle {
  public:
   /// Reads or writes some bytes at an offset, and returns how many. It may throw.

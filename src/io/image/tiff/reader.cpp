@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -14,23 +15,30 @@
 namespace clfit::io {
 namespace {
 
+struct StoredTiffPage {
+  TiffPageSource source;
+  std::optional<TiffPageSource> mask;
+  unsigned bits = 8;
+  bool expands_palette = false;
+  std::size_t palette_channels = 0;
+  std::optional<long double> widened_no_data;
+  /// The bytes of the no-data colour, if the page has one in place of a value for each channel.
+  std::string no_data_pixel;
+};
+
 /// Gives a page its mask as a last channel. Without a stored mask, a pixel is valid unless its bytes are
 /// `no_data_pixel`.
-class MaskedTiffDecoder : public PageDecoder {
+class MaskedTiffDecoder {
  public:
-  MaskedTiffDecoder(StoredBytes& file, const TiffPageSource& image, const std::optional<TiffPageSource>& mask,
-                    std::string no_data_pixel)
-      : image_(file, image),
-        no_data_pixel_(std::move(no_data_pixel)),
-        image_row_(image_.info().row_bytes()),
-        mask_row_(image_.info().columns) {
-    if (mask) mask_.emplace(file, *mask);
+  MaskedTiffDecoder(StoredBytes& file, const StoredTiffPage& page)
+      : image_(file, page.source), no_data_pixel_(page.no_data_pixel) {
+    if (page.mask) mask_.emplace(file, *page.mask);
     const TypeKind kind = image_.info().kind;
     const int value_bits = static_cast<int>(8 * scalar_bytes(kind)) - (is_signed_integer(kind) ? 1 : 0);
     valid_sample_ = sample_bytes_of(is_integer(kind) ? std::ldexp(1.0L, value_bits) - 1 : 1, kind);
   }
 
-  void decode(const Interval& rows, std::byte* to) override {
+  void decode(const Interval& rows, std::byte* to) {
     const std::size_t pixel_bytes = image_row_.size() / mask_row_.size();
     for (std::uint64_t row = rows.begin; row < rows.end; ++row) {
       image_.decode({row, row + 1}, image_row_.data());
@@ -50,8 +58,8 @@ class MaskedTiffDecoder : public PageDecoder {
   TiffDecoder image_;
   std::optional<TiffDecoder> mask_;
   std::string no_data_pixel_;
-  std::vector<std::byte> image_row_;
-  std::vector<std::byte> mask_row_;
+  std::vector<std::byte> image_row_ = std::vector<std::byte>(image_.info().row_bytes());
+  std::vector<std::byte> mask_row_ = std::vector<std::byte>(image_.info().columns);
   std::string valid_sample_;
 };
 
@@ -87,7 +95,7 @@ class TiffReader : public ImageReader {
  public:
   explicit TiffReader(StoredFile file) : ImageReader(FileFormat::tiff, std::move(file)) {
     const auto header = TiffHeader::parse(file_->copy(0, 16));
-    if (!header) refuse_cut_off();
+    if (!header) file_->refuse_cut_off("before its tags do");
     header_ = *header;
     add_directories(header_.first_directory_offset, false);
     if (pages_.empty()) refuse_damaged(file_->place(), "it has no pages");
@@ -103,27 +111,11 @@ class TiffReader : public ImageReader {
   }
 
  private:
-  struct StoredPage {
-    TiffPageSource source;
-    std::optional<TiffPageSource> mask;
-    unsigned bits = 8;
-    bool expands_palette = false;
-    std::size_t palette_channels = 0;
-    std::optional<long double> widened_no_data;
-    /// The bytes of the no-data colour, if the page has one in place of a value for each channel.
-    std::string no_data_pixel;
-  };
-
-  [[noreturn]] void refuse_cut_off() const {
-    refuse_truncated(file_->place(),
-                     fmt::format("it ends after {} bytes, before its tags do", file_->size_bytes()));
-  }
-
   /// Follows a chain of directories. SubIFDs are often both chained and listed, so each is taken once.
   void add_directories(std::uint64_t offset, bool are_children) {
     while (offset != 0 && seen_offsets_.insert(offset).second) {
       const TiffDirectory directory = read_directory(*file_, header_, offset);
-      if (directory.is_cut_off) refuse_cut_off();
+      if (directory.is_cut_off) file_->refuse_cut_off("before its tags do");
       add_directory(offset, directory, are_children);
       const std::vector<std::uint64_t> children = directory.tags.numbers(TIFFTAG_SUBIFD);
       if (are_children && !children.empty())
@@ -207,7 +199,7 @@ class TiffReader : public ImageReader {
   void add_implied_pages(const TiffDirectory& directory, const TiffDecoder& decoder,
                          std::uint64_t stack_samples) {
     PageInfo page = pages_.back();
-    StoredPage stored = stored_.back();
+    StoredTiffPage stored = stored_.back();
     const std::uint64_t page_samples =
         page.rows * page.columns * directory.tags.number(TIFFTAG_SAMPLESPERPIXEL, 1);
     const std::uint64_t described_count = stack_samples > page_samples ? stack_samples / page_samples : 1;
@@ -225,15 +217,11 @@ class TiffReader : public ImageReader {
     const bool is_stack = is_followed || (fits_in_file && stored.source.directory_offset >=
                                                               bytes->begin + count * bytes->size());
     if (described_count == 1 && metamorph_count == 1 && !is_stack) return;
-    if (!stored.no_data_pixel.empty()) {
+    if (!stored.no_data_pixel.empty() || !bytes) {
       refuse_at(file_->place(), FindingId::unsupported_format,
-                fmt::format("its {} planes have one directory, which leaves no place for their masks", count),
-                "save each plane as a page.");
-    }
-    if (!bytes) {
-      refuse_at(file_->place(), FindingId::unsupported_format,
-                fmt::format("its {} planes have one directory, but are not stored uncompressed in one piece",
-                            count),
+                fmt::format("its {} planes have one directory, {}", count,
+                            stored.no_data_pixel.empty() ? "but are not stored uncompressed in one piece"
+                                                         : "which leaves no place for their masks"),
                 "save each plane as a page.");
     }
     if (!fits_in_file) {
@@ -262,15 +250,15 @@ class TiffReader : public ImageReader {
     }
   }
 
-  std::unique_ptr<PageDecoder> open_page(std::size_t stored_page) override {
-    const StoredPage& page = stored_[stored_page];
-    if (page.mask || !page.no_data_pixel.empty())
-      return std::make_unique<MaskedTiffDecoder>(*file_, page.source, page.mask, page.no_data_pixel);
-    return std::make_unique<TiffDecoder>(*file_, page.source);
+  PageDecoder open_page(std::size_t stored_page) override {
+    const StoredTiffPage& page = stored_[stored_page];
+    if (!page.mask && page.no_data_pixel.empty())
+      return std::bind_front(&TiffDecoder::decode, std::make_shared<TiffDecoder>(*file_, page.source));
+    return std::bind_front(&MaskedTiffDecoder::decode, std::make_shared<MaskedTiffDecoder>(*file_, page));
   }
 
   [[nodiscard]] Metadata read_metadata(std::size_t stored_page) const override {
-    const StoredPage& page = stored_[stored_page];
+    const StoredTiffPage& page = stored_[stored_page];
     Metadata metadata{read_directory(*file_, header_, page.source.directory_offset).tags};
     TiffTags& tags = metadata.tags;
     const bool shows_palette =
@@ -301,7 +289,7 @@ class TiffReader : public ImageReader {
   }
 
   TiffHeader header_;
-  std::vector<StoredPage> stored_;
+  std::vector<StoredTiffPage> stored_;
 
   // The members below are used only while the constructor follows the directories.
   std::set<std::uint64_t> seen_offsets_;

@@ -6,13 +6,12 @@
 
 #include "base/bytes.hpp"
 #include "io/image/formats.hpp"
-#include "io/image/strided_copy.hpp"
 #include "io/image/tiff/handle.hpp"
 
 namespace clfit::io {
 namespace {
 
-/// How the samples of one directory, a page's or its mask's, are cut into strips.
+/// How the samples of one directory, a page's or its mask's, are cut into strips, and where those lie.
 struct StripLayout {
   StripLayout(const PageInfo& page, bool is_mask)
       : rows(page.rows),
@@ -27,6 +26,8 @@ struct StripLayout {
                       TIFFIsCODECConfigured(COMPRESSION_ADOBE_DEFLATE) != 0) {
     // The strips of all planes are held together.
     strip_rows = std::clamp<std::size_t>(16_MiB / page.row_bytes(), 1, strip_rows);
+    offsets.resize(planes * plane_strips());
+    sizes_bytes.resize(offsets.size());
   }
 
   [[nodiscard]] std::size_t plane_row_bytes() const {
@@ -58,13 +59,6 @@ struct StripLayout {
   std::size_t bits;
   std::size_t strip_rows;
   bool is_compressed;
-};
-
-/// Where the strips of one directory lie in the file.
-struct StripPlaces {
-  explicit StripPlaces(const StripLayout& layout)
-      : offsets(layout.planes * layout.plane_strips()), sizes_bytes(offsets) {}
-
   std::vector<std::uint64_t> offsets;
   std::vector<std::uint64_t> sizes_bytes;
 };
@@ -72,11 +66,11 @@ struct StripPlaces {
 /// Encodes the strips of one directory, and writes them from `end_offset` on, which it moves past them.
 class StripWriter {
  public:
-  StripWriter(const ImageTarget& target, const StripLayout& layout, bool is_big_endian,
+  StripWriter(OutputFile& file, const Place& place, const StripLayout& layout, bool is_big_endian,
               std::uint64_t& end_offset)
-      : target_(target),
+      : file_(file),
+        place_(place),
         layout_(layout),
-        places_(layout),
         end_offset_(end_offset),
         first_offset_(end_offset),
         handle_(is_big_endian ? "w8b" : "w8l", 0, [this](std::uint64_t, char* bytes, std::size_t size_bytes) {
@@ -89,35 +83,34 @@ class StripWriter {
   }
 
   [[nodiscard]] const StripLayout& layout() const { return layout_; }
-  [[nodiscard]] const StripPlaces& places() const { return places_; }
 
   /// libtiff's predictor and byte swaps overwrite `samples`.
   void write(std::size_t plane, std::size_t first_row, std::span<std::byte> samples) {
     const std::size_t strip = plane * layout_.plane_strips() + first_row / layout_.strip_rows;
-    places_.offsets[strip] = layout_.is_compressed ? end_offset_
+    layout_.offsets[strip] = layout_.is_compressed ? end_offset_
                                                    : first_offset_ + (plane * layout_.rows + first_row) *
                                                                          layout_.plane_row_bytes();
     strip_ = strip;
     check(TIFFWriteEncodedStrip(handle_.get(), strip, samples.data(), std::ssize(samples)) >= 0);
-    if (layout_.is_compressed) end_offset_ += places_.sizes_bytes[strip];
+    if (layout_.is_compressed) end_offset_ += layout_.sizes_bytes[strip];
   }
 
  private:
   /// Drops what libtiff writes before the first strip: its own file header, which the output does not use.
   void take(std::string_view bytes) {
     if (!strip_) return;
-    target_.file.write_at(places_.offsets[*strip_] + places_.sizes_bytes[*strip_], bytes);
-    places_.sizes_bytes[*strip_] += bytes.size();
+    file_.write_at(layout_.offsets[*strip_] + layout_.sizes_bytes[*strip_], bytes);
+    layout_.sizes_bytes[*strip_] += bytes.size();
   }
 
   void check(bool succeeded) {
     const std::string error = handle_.take_error();
-    if (!succeeded) fail_encoding(target_.place, "libtiff", error);
+    if (!succeeded) fail_encoding(place_, "libtiff", error);
   }
 
-  const ImageTarget& target_;
+  OutputFile& file_;
+  const Place& place_;
   StripLayout layout_;
-  StripPlaces places_;
   std::uint64_t& end_offset_;
   std::uint64_t first_offset_;
   std::optional<std::size_t> strip_;
@@ -146,10 +139,10 @@ void describe_channels(const PageInfo& page, std::size_t channels, TiffTags& tag
   if (!roles.empty()) tags.set_numbers(TIFFTAG_EXTRASAMPLES, TagType::u16, roles);
 }
 
-class TiffEncoder : public ImageEncoder {
+class TiffWriter : public ImageWriter {
  public:
-  explicit TiffEncoder(const ImageTarget& target) : target_(target), pages_(target.reader.pages()) {
-    header_.is_big_endian = target.reader.metadata(0).tags.is_big_endian;
+  explicit TiffWriter(const ImageTarget& target) : ImageWriter(target), pages_(reader_->pages()) {
+    header_.is_big_endian = reader_->metadata(0).tags.is_big_endian;
     list_directories();
     // Some programs cannot read BigTIFF, so it is only for files whose offsets might not fit in 32 bits.
     // Pages without a directory need no offset, which is how ImageJ stores large stacks.
@@ -165,19 +158,18 @@ class TiffEncoder : public ImageEncoder {
       header_.is_bigtiff = true;
       place_directories();
     }
-    target_.file.write_at(0, header_.format());
+    file_.write_at(0, header_.format());
   }
 
-  void begin_page(std::size_t page) override {
-    page_ = page;
+  void begin_page() override {
     first_held_row_ = 0;
-    image_.emplace(target_, StripLayout(pages_[page], false), header_.is_big_endian, end_offset_);
-    if (pages_[page].has_mask)
-      mask_.emplace(target_, StripLayout(pages_[page], true), header_.is_big_endian, end_offset_);
+    image_.emplace(file_, place_, StripLayout(info(), false), header_.is_big_endian, end_offset_);
+    if (info().has_mask)
+      mask_.emplace(file_, place_, StripLayout(info(), true), header_.is_big_endian, end_offset_);
   }
 
-  void write(std::span<const std::byte> rows) override {
-    const std::size_t strip_bytes = image_->layout().strip_rows * pages_[page_].row_bytes();
+  void encode(std::span<const std::byte> rows) override {
+    const std::size_t strip_bytes = image_->layout().strip_rows * info().row_bytes();
     while (!rows.empty()) {
       const auto taken = rows.first(std::min(rows.size(), strip_bytes - held_.size()));
       held_.insert(held_.end(), taken.begin(), taken.end());
@@ -191,8 +183,7 @@ class TiffEncoder : public ImageEncoder {
     for (; next_directory_ < directories_.size() && directories_[next_directory_].page == page_;
          ++next_directory_) {
       const Directory& directory = directories_[next_directory_];
-      target_.file.write_at(directory.offset,
-                            formatted(directory, (directory.is_mask ? mask_ : image_)->places()));
+      file_.write_at(directory.offset, formatted(directory, (directory.is_mask ? mask_ : image_)->layout()));
     }
   }
 
@@ -231,15 +222,14 @@ class TiffEncoder : public ImageEncoder {
     end_offset_ = header_.first_directory_offset = header_.format().size();
     for (Directory& directory : directories_) {
       directory.offset = end_offset_;
-      end_offset_ += formatted(directory, StripPlaces({pages_[directory.page], directory.is_mask})).size();
+      end_offset_ += formatted(directory, {pages_[directory.page], directory.is_mask}).size();
     }
     end_offset_ = round_up(end_offset_, 16);
   }
 
-  std::string formatted(const Directory& directory, const StripPlaces& places) {
+  std::string formatted(const Directory& directory, const StripLayout& layout) {
     const PageInfo& page = pages_[directory.page];
-    const StripLayout layout(page, directory.is_mask);
-    Metadata metadata = target_.reader.metadata(directory.page);
+    Metadata metadata = reader_->metadata(directory.page);
     TiffTags& tags = directory.is_mask ? metadata.mask_tags : metadata.tags;
     tags.set_byte_order(header_.is_big_endian);
     has_wide_tags_ |= std::ranges::any_of(
@@ -262,8 +252,8 @@ class TiffEncoder : public ImageEncoder {
       tags.set_numbers(TIFFTAG_SUBFILETYPE, TagType::u32, {tags.number(TIFFTAG_SUBFILETYPE) | marks});
     }
     const TagType offset_type = header_.is_bigtiff ? TagType::u64 : TagType::u32;
-    tags.set_numbers(TIFFTAG_STRIPOFFSETS, offset_type, places.offsets);
-    tags.set_numbers(TIFFTAG_STRIPBYTECOUNTS, offset_type, places.sizes_bytes);
+    tags.set_numbers(TIFFTAG_STRIPOFFSETS, offset_type, layout.offsets);
+    tags.set_numbers(TIFFTAG_STRIPBYTECOUNTS, offset_type, layout.sizes_bytes);
     std::vector<std::uint64_t> child_offsets;
     child_offsets.reserve(directory.children.size());
     for (const std::size_t child : directory.children) child_offsets.push_back(directories_[child].offset);
@@ -275,7 +265,7 @@ class TiffEncoder : public ImageEncoder {
   }
 
   void write_held_rows() {
-    const PageInfo& page = pages_[page_];
+    const PageInfo& page = info();
     const StripLayout& layout = image_->layout();
     const std::size_t rows = held_.size() / page.row_bytes();
     const std::size_t sample_bytes = scalar_bytes(page.kind);
@@ -295,7 +285,7 @@ class TiffEncoder : public ImageEncoder {
   }
 
   void write_mask_rows(std::size_t rows) {
-    const PageInfo& page = pages_[page_];
+    const PageInfo& page = info();
     const std::size_t sample_bytes = scalar_bytes(page.kind);
     const std::size_t row_bytes = mask_->layout().plane_row_bytes();
     plane_.assign(rows * row_bytes, std::byte{});
@@ -309,14 +299,12 @@ class TiffEncoder : public ImageEncoder {
     mask_->write(0, first_held_row_, plane_);
   }
 
-  ImageTarget target_;
   const std::vector<PageInfo>& pages_;
   TiffHeader header_;
   std::vector<Directory> directories_;
   bool has_wide_tags_ = false;  ///< Some tag has a type that only BigTIFF knows.
   std::uint64_t end_offset_ = 0;
 
-  std::size_t page_ = 0;
   std::size_t next_directory_ = 0;
   std::optional<StripWriter> image_;
   std::optional<StripWriter> mask_;
@@ -327,8 +315,8 @@ class TiffEncoder : public ImageEncoder {
 
 }  // namespace
 
-std::unique_ptr<ImageEncoder> write_tiff(const ImageTarget& target) {
-  return std::make_unique<TiffEncoder>(target);
+std::unique_ptr<ImageWriter> write_tiff(const ImageTarget& target) {
+  return std::make_unique<TiffWriter>(target);
 }
 
 }  // namespace clfit::io
