@@ -25,12 +25,6 @@
 namespace clfit {
 namespace {
 
-ops::PixelFormat pixels_of(const io::PageInfo& page) {
-  const bool is_weighted = page.alpha == io::Alpha::straight;
-  return {page.kind, page.channels, is_weighted ? std::optional(page.alpha_channel) : std::nullopt,
-          page.no_data, page.has_mask};
-}
-
 /// Returns an empty text if all samples count alike.
 std::string describe_weights(const ops::PixelFormat& pixels) {
   return (pixels.alpha_channel ? fmt::format(", alpha {}", *pixels.alpha_channel) : "") +
@@ -46,7 +40,8 @@ ops::ImageStack stack_of(const std::vector<io::PageInfo>& pages, const Gaussian&
   for (const io::PageInfo& page : pages) {
     const auto [across, down] = page.reduction.value_or(Sigmas{1, 1});
     const Sigmas sigmas{gaussian.sigma_x * across, gaussian.sigma_y * down};
-    const ops::PixelFormat pixels = pixels_of(page);
+    ops::PixelFormat pixels{page.kind, page.channels, std::nullopt, page.no_data, page.has_mask};
+    if (page.alpha == io::Alpha::straight) pixels.alpha_channel = page.alpha_channel;
     const auto [format, is_new] = known_formats.try_emplace(
         {io::describe(page) + describe_weights(pixels), sigmas}, stack.formats.size());
     if (is_new) {
@@ -185,11 +180,8 @@ FileBlurJob blur_file_job(const Engine& engine, const std::filesystem::path& inp
     refuse(FindingId::usage, "alpha_channel or no_data was given for a file, which states its own.",
            "leave them out; or use read_image(), and blur the array.");
   }
-  const auto file = std::make_shared<FileBlur>();
-  file->input_path = input;
-  file->output_path = output;
-  file->gaussian = gaussian;
-  file->input = io::open_image(input, options.last_axis);
+  const std::shared_ptr<FileBlur> file(
+      new FileBlur{input, output, gaussian, io::open_image(input, options.last_axis)});
   if (!output.empty()) io::prepare_for_output(output, *file->input);
   const std::vector<io::PageInfo>& pages = file->input->pages();
   file->side_file_warnings =

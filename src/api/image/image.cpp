@@ -1,12 +1,8 @@
 #include "clfit/image.hpp"
 
-#include <algorithm>
 #include <memory>
-#include <vector>
 
 #include "api/view_checks.hpp"
-#include "base/arithmetic.hpp"
-#include "base/bytes.hpp"
 #include "io/image/image.hpp"
 
 namespace clfit {
@@ -32,18 +28,8 @@ void write_image(const std::filesystem::path& path, const ConstArrayView& image,
   const std::shared_ptr<io::ImageReader> reader = io::open_array_as_image(image, options.last_axis);
   io::prepare_for_output(path, *reader);
   const std::unique_ptr<io::ImageWriter> output = io::create_image({path, reader});
-  // The rows pass through the reader, a band at a time, since it may have to adapt them to the format.
-  std::vector<std::byte> band;
-  for (std::size_t page = 0; page < reader->pages().size(); ++page) {
-    const io::PageInfo& info = reader->pages()[page];
-    for (std::uint64_t row = 0; row < info.rows && info.row_bytes() > 0;) {
-      const Interval rows{row, std::min(row + divide_up(1_MiB, info.row_bytes()), info.rows)};
-      band.resize(rows.size() * info.row_bytes());
-      reader->read(page, rows, band.data());
-      output->write(band);
-      row = rows.end;
-    }
-  }
+  const ConstArrayView bytes = io::read_all_pages(reader);
+  output->write({static_cast<const std::byte*>(bytes.data), bytes.size_bytes()});
   output->commit();
 }
 

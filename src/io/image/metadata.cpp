@@ -4,43 +4,37 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "base/arithmetic.hpp"
-#include "io/image/formats.hpp"
 
 namespace clfit::io {
 namespace {
 
-/// These tags describe the input's encoding, and the writer makes its own.
-bool says_how_pixels_are_stored(std::uint16_t id) {
-  constexpr std::array<std::array<std::uint16_t, 2>, 15> ranges{{
-      {TIFFTAG_IMAGEWIDTH, TIFFTAG_PHOTOMETRIC},
-      {TIFFTAG_FILLORDER, TIFFTAG_FILLORDER},
-      {TIFFTAG_STRIPOFFSETS, TIFFTAG_STRIPOFFSETS},
-      {TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_STRIPBYTECOUNTS},
-      {TIFFTAG_PLANARCONFIG, TIFFTAG_PLANARCONFIG},
-      {TIFFTAG_FREEOFFSETS, TIFFTAG_FREEBYTECOUNTS},
-      {TIFFTAG_GROUP3OPTIONS, TIFFTAG_GROUP4OPTIONS},
-      {TIFFTAG_PREDICTOR, TIFFTAG_PREDICTOR},
-      {TIFFTAG_TILEWIDTH, TIFFTAG_SUBIFD},
-      {TIFFTAG_EXTRASAMPLES, TIFFTAG_SAMPLEFORMAT},
-      {TIFFTAG_JPEGTABLES, TIFFTAG_JPEGTABLES},
-      {TIFFTAG_JPEGPROC, TIFFTAG_JPEGACTABLES},
-      {TIFFTAG_YCBCRCOEFFICIENTS, TIFFTAG_REFERENCEBLACKWHITE},
-      {TIFFTAG_MATTEING, TIFFTAG_TILEDEPTH},
-      {TIFFTAG_LERC_PARAMETERS, TIFFTAG_LERC_PARAMETERS},
-  }};
-  return std::ranges::any_of(ranges, [id](const auto& range) { return id >= range[0] && id <= range[1]; });
-}
-
-/// Tags that are never copied, since they hold offsets into the file that they came from, or copies of the
-/// picture.
 struct UncopiedTags {
   std::uint16_t first_id;
   std::uint16_t last_id;
   std::string_view name;
 };
-constexpr std::array<UncopiedTags, 7> uncopied_tags{{
+
+/// Those without a name describe the input's encoding, and the writer makes its own. The others get a
+/// warning: they hold offsets into the file that they came from, or copies of the picture.
+constexpr std::array<UncopiedTags, 22> uncopied_tags{{
+    {TIFFTAG_IMAGEWIDTH, TIFFTAG_PHOTOMETRIC},
+    {TIFFTAG_FILLORDER, TIFFTAG_FILLORDER},
+    {TIFFTAG_STRIPOFFSETS, TIFFTAG_STRIPOFFSETS},
+    {TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_STRIPBYTECOUNTS},
+    {TIFFTAG_PLANARCONFIG, TIFFTAG_PLANARCONFIG},
+    {TIFFTAG_FREEOFFSETS, TIFFTAG_FREEBYTECOUNTS},
+    {TIFFTAG_GROUP3OPTIONS, TIFFTAG_GROUP4OPTIONS},
+    {TIFFTAG_PREDICTOR, TIFFTAG_PREDICTOR},
+    {TIFFTAG_TILEWIDTH, TIFFTAG_SUBIFD},
+    {TIFFTAG_EXTRASAMPLES, TIFFTAG_SAMPLEFORMAT},
+    {TIFFTAG_JPEGTABLES, TIFFTAG_JPEGTABLES},
+    {TIFFTAG_JPEGPROC, TIFFTAG_JPEGACTABLES},
+    {TIFFTAG_YCBCRCOEFFICIENTS, TIFFTAG_REFERENCEBLACKWHITE},
+    {TIFFTAG_MATTEING, TIFFTAG_TILEDEPTH},
+    {TIFFTAG_LERC_PARAMETERS, TIFFTAG_LERC_PARAMETERS},
     {33471, 33471, "Olympus's SIS tags"},
     {33560, 33560, "Olympus's SIS tags"},
     {33628, 33631, "MetaMorph's STK tags"},
@@ -52,20 +46,10 @@ constexpr std::array<UncopiedTags, 7> uncopied_tags{{
 
 /// The tags of a first directory that readers of Exif expect, and Windows's rating, title and keywords.
 bool belongs_in_exif(const TiffTag& tag) {
-  constexpr std::array<std::uint16_t, 14> ids{TIFFTAG_DOCUMENTNAME,
-                                              TIFFTAG_MAKE,
-                                              TIFFTAG_MODEL,
-                                              TIFFTAG_ORIENTATION,
-                                              TIFFTAG_PAGENAME,
-                                              TIFFTAG_SOFTWARE,
-                                              TIFFTAG_DATETIME,
-                                              TIFFTAG_ARTIST,
-                                              TIFFTAG_HOSTCOMPUTER,
-                                              TIFFTAG_WHITEPOINT,
-                                              TIFFTAG_PRIMARYCHROMATICITIES,
-                                              TIFFTAG_COPYRIGHT,
-                                              TIFFTAG_EXIFIFD,
-                                              TIFFTAG_GPSIFD};
+  constexpr auto ids = std::to_array<std::uint16_t>(
+      {TIFFTAG_DOCUMENTNAME, TIFFTAG_MAKE, TIFFTAG_MODEL, TIFFTAG_ORIENTATION, TIFFTAG_PAGENAME,
+       TIFFTAG_SOFTWARE, TIFFTAG_DATETIME, TIFFTAG_ARTIST, TIFFTAG_HOSTCOMPUTER, TIFFTAG_WHITEPOINT,
+       TIFFTAG_PRIMARYCHROMATICITIES, TIFFTAG_COPYRIGHT, TIFFTAG_EXIFIFD, TIFFTAG_GPSIFD});
   return std::ranges::count(ids, tag.id) > 0 || tag.id == 18246 || (tag.id >= 40091 && tag.id <= 40095);
 }
 
@@ -157,8 +141,7 @@ void Metadata::read_exif(std::string_view exif) {
 std::string Metadata::exif() const {
   TiffTags kept{.is_big_endian = tags.is_big_endian};
   std::ranges::copy_if(tags.entries, std::back_inserter(kept.entries), belongs_in_exif);
-  if (kept.number(TIFFTAG_ORIENTATION) == 1 && kept.entries.size() == 1) return {};
-  if (kept.entries.empty()) return {};
+  if (kept.entries.empty() || (kept.entries.size() == 1 && kept.number(TIFFTAG_ORIENTATION) == 1)) return {};
   for (const std::uint16_t id : {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_RESOLUTIONUNIT}) {
     if (tags.has(id)) kept.entries.push_back(*tags.find(id));
   }
@@ -173,8 +156,8 @@ void Metadata::remove_stale_tags() {
     const auto range = std::ranges::find_if(uncopied_tags, [&](const UncopiedTags& known) {
       return tag.id >= known.first_id && tag.id <= known.last_id;
     });
-    if (range != uncopied_tags.end()) uncopied.emplace_back(range->name);
-    return range != uncopied_tags.end() || says_how_pixels_are_stored(tag.id);
+    if (range != uncopied_tags.end() && !range->name.empty()) uncopied.emplace_back(range->name);
+    return range != uncopied_tags.end();
   });
   for (TiffTag& tag : tags.entries) {
     // A camera maker's note holds offsets and previews.

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/image/formats.hpp"
@@ -182,7 +184,9 @@ void ImageWriter::write(std::span<const std::byte> rows) {
   while (!rows.empty()) {
     const std::uint64_t page_bytes = reader_->pages().at(page_).size_bytes();
     if (written_page_bytes_ == 0) begin_page();
-    const auto part = rows.first(std::min(rows.size(), page_bytes - written_page_bytes_));
+    // A format may copy what it is given, so a large image goes to it in parts.
+    const std::uint64_t part_bytes = round_up(1_MiB, info().row_bytes());
+    const auto part = rows.first(std::min({rows.size(), part_bytes, page_bytes - written_page_bytes_}));
     encode(part);
     rows = rows.subspan(part.size());
     written_page_bytes_ += part.size();

@@ -185,10 +185,6 @@ std::vector<exec::Binding> BlurOperation::bindings_for(const Prepared& prepared)
   return bindings;
 }
 
-const PageLayout& BlurOperation::layout_of(const Box& box) const {
-  return layouts_[stack_.pages[page_of(box)]];
-}
-
 std::uint64_t BlurOperation::pitch_bytes(const StackArray& array, const Box& box) const {
   if (array.placement.stride_samples == 0) return layout_of(box).stored_row_bytes();
   return array.placement.stride_samples * scalar_bytes(stack_.formats.front().pixels.kind);

@@ -45,7 +45,9 @@ class BlurOperation : public exec::Operation {
 
   void add_layout(const PageFormat& format);
   std::vector<exec::Binding> bindings_for(const Prepared& prepared);
-  [[nodiscard]] const PageLayout& layout_of(const Box& box) const;
+  [[nodiscard]] const PageLayout& layout_of(const Box& box) const {
+    return layouts_[stack_.pages[page_of(box)]];
+  }
   [[nodiscard]] std::uint64_t pitch_bytes(const StackArray& array, const Box& box) const;
   [[nodiscard]] HeldRows source_rows(const Box& box) const;
   void store_results(const Box& box, std::span<const std::byte> window, const exec::Store& store) const;

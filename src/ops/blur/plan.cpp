@@ -173,6 +173,18 @@ class PagePlanner {
     return cheapest_tile();
   }
 
+  /// TileSearch gives no tile beyond the limit of steps, but the refusal says how many there would be.
+  [[nodiscard]] Extents tile_with_fewest_steps(const plan::TileSearch& tiles) const {
+    Extents best{1, 1, 1};
+    for (std::uint64_t rows = 1; rows <= tiles.largest()[1] && tiles.fits({1, rows, 1}, unlimited);
+         rows *= 2) {
+      const auto fits = [&](std::uint64_t columns) { return tiles.fits({columns, rows, 1}, unlimited); };
+      const Extents tile{largest_where(1, spec_.x.pixels, fits), rows, 1};
+      if (step_count(tile) < step_count(best)) best = tile;
+    }
+    return best;
+  }
+
   /// Compares the fused kernel with two passes over 1, 2, 4... rows at a time, each with its best tile.
   Extents cheapest_tile() {
     if (spec_.source.place == ImagePlace::stream) {
@@ -188,8 +200,9 @@ class PagePlanner {
       set_step_rows(rows);
       const plan::MemoryNeed need = tiles.need({1, 1, 1});
       if (need.total_bytes <= least.total_bytes) least = need;
-      const std::optional<Extents> tile = budget_.admits(need) ? tiles.cheapest(unlimited) : std::nullopt;
-      if (!tile) continue;
+      if (!budget_.admits(need)) continue;
+      std::optional<Extents> tile = tiles.cheapest(unlimited);
+      if (!tile) tile = tile_with_fewest_steps(tiles);
       // The cost decides among tiles within the limit of steps. Beyond it, the fewest steps do.
       const std::tuple choice{std::max<std::uint64_t>(step_count(*tile), plan::most_steps),
                               tiles.cost_bytes(*tile), rows, *tile};

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -61,6 +62,19 @@ TEST_F(ImageFiles, AreWrittenFromArraysInEitherLayout) {
   EXPECT_EQ(contents_of(folder() / "rows.pgm"), "P5\n3 2\n255\nabcdef");
   write_image(folder() / "columns.pgm", {samples.data(), u8, {2, 3}, Layout::column_major});
   EXPECT_EQ(contents_of(folder() / "columns.pgm"), "P5\n3 2\n255\nacebdf");
+
+  write_image(folder() / "bits.pgm", {"\0\1\xff", numeric_type(TypeKind::boolean), {1, 3}});
+  EXPECT_EQ(contents_of(folder() / "bits.pgm"), "P5\n3 1\n1\n\0\1\1"s);
+  write_image(folder() / "empty.npy", {nullptr, u8, {0, 3}});
+  EXPECT_THAT(read_image(folder() / "empty.npy").shape, testing::ElementsAre(0, 3));
+
+  // This one reaches the format in several parts.
+  std::vector<std::uint16_t> large(std::size_t{1001} * 1003);
+  std::iota(large.begin(), large.end(), std::uint16_t{});
+  for (const char* name : {"large.pgm", "large.png", "large.tif"}) {
+    write_image(folder() / name, {large.data(), numeric_type(TypeKind::u16), {1001, 1003}});
+    EXPECT_TRUE(values_of<std::uint16_t>(read_image(folder() / name)) == large) << name;
+  }
 
   write_image(folder() / "rgba.png", {samples.data(), u8, {1, 2, 4}});
   const FileImage rgba = read_image(folder() / "rgba.png");

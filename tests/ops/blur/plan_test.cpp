@@ -101,7 +101,7 @@ TEST(BlurPlan, RefusesAPlanThatWouldFillTheHostsMemory) {
     plan_one_page(square_blur(1'000'000, 2), {4_KiB, 4_KiB});
   });
   // With a single tap, a buffer of one row makes a step of each row.
-  ops::BlurSpec spec = square_blur(1000, 0);
+  ops::BlurSpec spec = square_blur(1024, 0);
   spec.y.pixels = 3'000'000;
   expect_finding("does-not-fit", {"takes 3000000 steps; the limit is 2097152"}, [&] {
     plan_one_page(spec, {1_GiB, 4096});

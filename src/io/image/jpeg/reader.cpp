@@ -321,13 +321,12 @@ class JpegReader : public ImageReader {
     const TiffTags tags = read_directory(contents, *header, header->first_directory_offset).tags;
     // The entries are stored as bytes, but consist of 32-bit numbers: a type, a size, an offset and links.
     const std::string_view entries = tags.bytes(mpo_entries_tag);
-    TiffTags as_words{.is_big_endian = tags.is_big_endian};
-    as_words.set_bytes(mpo_entries_tag, TagType::u32,
-                       std::string(entries.substr(0, round_down(entries.size(), mpo_entry_bytes))));
-    const std::vector<std::uint64_t> words = as_words.numbers(mpo_entries_tag);
-    for (std::size_t entry = 0; entry < words.size(); entry += 4) {
+    for (std::size_t entry = 0; entry + mpo_entry_bytes <= entries.size(); entry += mpo_entry_bytes) {
+      const auto word = [&](std::size_t at) {
+        return number_in(entries.substr(entry + 4 * at, 4), tags.is_big_endian);
+      };
       // The two highest bits announce links, which are not kept.
-      const Frame frame{index.begin + words[entry + 2], words[entry] & 0x3fffffffU};
+      const Frame frame{index.begin + word(2), word(0) & 0x3fffffffU};
       const bool is_thumbnail = (*frame.mpo_type >> 16U & 0xffU) == 1;
       if (entry == 0) {
         frames_.front().mpo_type = frame.mpo_type;
@@ -346,12 +345,11 @@ class JpegReader : public ImageReader {
   [[nodiscard]] bool is_gain_map(std::size_t frame) const {
     const Metadata metadata = read_metadata(frame);
     const std::string_view xmp = metadata.tags.bytes(TIFFTAG_XMLPACKET);
-    const auto is_iso_gain_map = [](const Segment& segment) {
-      return segment.contents.starts_with("urn:iso:std:iso:ts:21496");
-    };
     return xmp.find("hdr-gain-map") != std::string_view::npos ||
            xmp.find("HDRGainMap") != std::string_view::npos ||
-           std::ranges::any_of(metadata.segments, is_iso_gain_map);
+           std::ranges::any_of(metadata.segments, [](const Segment& segment) {
+             return segment.contents.starts_with("urn:iso:std:iso:ts:21496");
+           });
   }
 
   PageDecoder open_page(std::size_t stored_page) override {

@@ -8,26 +8,33 @@
 #include <utility>
 
 namespace clfit::io {
-namespace {
 
-std::string tiff_message(const char* format, va_list values) {
+template <bool is_warning>
+int TiffHandle::on_message(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
+                           va_list values) {
   std::array<char, 256> text{};
   std::vsnprintf(text.data(), text.size(), format, values);
   std::string_view message = text.data();
   // Some start with the file's name, which is empty here.
   if (message.starts_with(": ")) message.remove_prefix(2);
-  return std::string(message);
+  // The JPEG, fax and PackBits decoders merely warn when they make up pixels, so those warnings count as
+  // errors.
+  bool is_error = !is_warning;
+  for (const char* start :
+       {"Corrupt JPEG", "Improper JPEG strip", "Premature", "Line length mismatch", "Discarding"})
+    is_error |= message.starts_with(start);
+  auto& self = *static_cast<TiffHandle*>(handle);
+  if (is_error && self.error_.empty()) self.error_ = message;
+  return 1;
 }
-
-}  // namespace
 
 TiffHandle::TiffHandle(const char* mode, std::uint64_t size_bytes, Transfer transfer)
     : transfer_(std::move(transfer)), size_bytes_(size_bytes) {
   const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                              TIFFOpenOptionsFree);
   if (!options) throw std::bad_alloc();
-  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
-  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_message<false>, this);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_message<true>, this);
   const TIFFReadWriteProc nothing = [](thandle_t, void*, tmsize_t) -> tmsize_t { return 0; };
   const bool reads = mode[0] == 'r';
   tiff_ = TIFFClientOpenExt(
@@ -69,26 +76,6 @@ toff_t TiffHandle::on_seek(thandle_t handle, toff_t offset_bytes, int whence) {
                                        : whence == SEEK_END ? self.size_bytes_
                                                             : 0);
   return self.offset_bytes_;
-}
-
-int TiffHandle::on_error(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
-                         va_list values) {
-  auto& self = *static_cast<TiffHandle*>(handle);
-  if (self.error_.empty()) self.error_ = tiff_message(format, values);
-  return 1;
-}
-
-int TiffHandle::on_warning(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
-                           va_list values) {
-  // The JPEG, fax and PackBits decoders merely warn when they make up pixels, so those warnings become
-  // errors.
-  auto& self = *static_cast<TiffHandle*>(handle);
-  const std::string message = tiff_message(format, values);
-  for (const std::string_view start :
-       {"Corrupt JPEG", "Improper JPEG strip", "Premature", "Line length mismatch", "Discarding"}) {
-    if (self.error_.empty() && message.starts_with(start)) self.error_ = message;
-  }
-  return 1;
 }
 
 }  // namespace clfit::io

@@ -60,8 +60,8 @@ class TiffHandle {
  private:
   static tmsize_t on_transfer(thandle_t handle, void* bytes, tmsize_t size_bytes);
   static toff_t on_seek(thandle_t handle, toff_t offset_bytes, int whence);
-  static int on_error(TIFF* tiff, void* handle, const char* module, const char* format, va_list values);
-  static int on_warning(TIFF* tiff, void* handle, const char* module, const char* format, va_list values);
+  template <bool is_warning>
+  static int on_message(TIFF* tiff, void* handle, const char* module, const char* format, va_list values);
 
   Transfer transfer_;
   std::uint64_t offset_bytes_ = 0;

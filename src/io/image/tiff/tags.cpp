@@ -173,14 +173,6 @@ void TiffTags::set_numbers(std::uint16_t id, TagType type, const std::vector<std
   set_bytes(id, type, std::move(bytes));
 }
 
-void TiffTags::set_text(std::uint16_t id, std::string_view text) {
-  set_bytes(id, TagType::text, std::string(text) + '\0');
-}
-
-void TiffTags::erase(std::uint16_t id) {
-  std::erase_if(entries, [id](const TiffTag& tag) { return tag.id == id; });
-}
-
 void TiffTags::set_byte_order(bool big_endian) {
   if (std::exchange(is_big_endian, big_endian) != big_endian) reverse_numbers(entries);
 }

@@ -51,8 +51,12 @@ class TiffTags {
   /// Each of these replaces the tag if it is there.
   void set_bytes(std::uint16_t id, TagType type, std::string bytes);
   void set_numbers(std::uint16_t id, TagType type, const std::vector<std::uint64_t>& values);
-  void set_text(std::uint16_t id, std::string_view text);
-  void erase(std::uint16_t id);
+  void set_text(std::uint16_t id, std::string_view text) {
+    set_bytes(id, TagType::text, std::string(text) + '\0');
+  }
+  void erase(std::uint16_t id) {
+    std::erase_if(entries, [id](const TiffTag& tag) { return tag.id == id; });
+  }
   /// Rewrites the values of all tags in that byte order.
   void set_byte_order(bool big_endian);
 
