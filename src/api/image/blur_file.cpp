@@ -1,11 +1,13 @@
 // The job that blurs one image file into another.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -18,17 +20,10 @@
 #include "exec/engine_state.hpp"
 #include "io/file/scratch.hpp"
 #include "io/image/image.hpp"
-#include "io/image/side_files.hpp"
-#include "ops/blur/filter.hpp"
+#include "ops/blur/operation.hpp"
 
 namespace clfit {
 namespace {
-
-ops::PixelFormat pixels_of(const io::PageInfo& page) {
-  const bool is_weighted = page.alpha == io::Alpha::straight;
-  return {page.kind, page.channels, is_weighted ? std::optional(page.alpha_channel) : std::nullopt,
-          page.no_data, page.has_mask};
-}
 
 /// Returns an empty text if all samples count alike.
 std::string describe_weights(const ops::PixelFormat& pixels) {
@@ -45,7 +40,8 @@ ops::ImageStack stack_of(const std::vector<io::PageInfo>& pages, const Gaussian&
   for (const io::PageInfo& page : pages) {
     const auto [across, down] = page.reduction.value_or(Sigmas{1, 1});
     const Sigmas sigmas{gaussian.sigma_x * across, gaussian.sigma_y * down};
-    const ops::PixelFormat pixels = pixels_of(page);
+    ops::PixelFormat pixels{page.kind, page.channels, std::nullopt, page.no_data, page.has_mask};
+    if (page.alpha == io::Alpha::straight) pixels.alpha_channel = page.alpha_channel;
     const auto [format, is_new] = known_formats.try_emplace(
         {io::describe(page) + describe_weights(pixels), sigmas}, stack.formats.size());
     if (is_new) {
@@ -63,25 +59,11 @@ std::string describe_pages(const std::vector<io::PageInfo>& pages) {
          (pages.size() > 1 ? " and " + counted(pages.size() - 1, "further page") : "");
 }
 
-/// The blur of a file whose pages are all in one array, so that its pieces can run in any order.
-class WholeFileOperation : public ops::BlurOperation {
- public:
-  WholeFileOperation(const ops::ImageStack& stack, const ConstArrayView& source, const ArrayView& target,
-                     exec::JobDescription description)
-      : BlurOperation(stack, ops::in_host(source), ops::in_host(target)),
-        description_(std::move(description)) {}
-
-  void describe(exec::JobDescription& description) const override { description = description_; }
-
- private:
-  exec::JobDescription description_;
-};
-
 /// An opened input and what is to become of it. All runs of the job share it.
 struct FileBlur {
   Report run(const Engine& engine, const JobOptions& options);
   Report run_into(detail::OutputSet& outputs, const Engine& engine, const JobOptions& options) const;
-  [[nodiscard]] std::vector<Finding> checked_losses(const std::vector<Finding>& dropped_by_format) const;
+  [[nodiscard]] std::vector<Finding> checked_losses(const std::set<std::string>& unfit) const;
   [[nodiscard]] exec::JobDescription describe(const ConstArrayView& source) const;
 
   std::filesystem::path input_path;
@@ -119,9 +101,9 @@ exec::JobDescription FileBlur::describe(const ConstArrayView& source) const {
 }
 
 /// Returns the warnings of all that the output does not get. It refuses to overwrite the only copy of that.
-std::vector<Finding> FileBlur::checked_losses(const std::vector<Finding>& dropped_by_format) const {
+std::vector<Finding> FileBlur::checked_losses(const std::set<std::string>& unfit) const {
   std::vector<Finding> losses = input->warnings();
-  losses.insert(losses.end(), dropped_by_format.begin(), dropped_by_format.end());
+  std::ranges::copy(io::warn_of_dropped_metadata(output_path, *input, unfit), std::back_inserter(losses));
   if (std::error_code ignored;
       !losses.empty() && std::filesystem::equivalent(input_path, output_path, ignored)) {
     refuse(FindingId::format_cannot_hold,
@@ -137,18 +119,18 @@ Report FileBlur::run_into(detail::OutputSet& outputs, const Engine& engine, cons
   // output is then written in place, and any other is encoded from a draft after the last piece.
   const bool is_streamed =
       !outputs.is_shared() && engine.device_count() == 1 && !engine_state(engine).coordinator;
-  std::shared_ptr<io::ImageOutput> output;
+  std::shared_ptr<io::ImageWriter> output;
   if (is_streamed || lower_case(output_path.extension().string()) != ".npy")
-    output = std::make_shared<io::ImageOutput>(output_path, input);
+    output = io::create_image({output_path, input});
   const std::vector<Finding> losses =
-      checked_losses(output ? output->warnings() : io::warn_of_dropped_metadata(output_path, *input));
+      checked_losses(output ? output->unfit_metadata : std::set<std::string>{});
 
   std::shared_ptr<exec::Operation> operation;
   ArrayView target;
   if (is_streamed) {
     operation = std::make_shared<ops::BlurOperation>(
         stack, ops::RowStream{std::bind_front(&io::ImageReader::read, input),
-                              std::bind_front(&io::ImageOutput::write, output)});
+                              std::bind_front(&io::ImageWriter::write, output)});
   } else {
     const ConstArrayView source = io::read_all_pages(input);
     if (!output) {
@@ -159,7 +141,8 @@ Report FileBlur::run_into(detail::OutputSet& outputs, const Engine& engine, cons
       const std::shared_ptr<void> scratch = io::map_scratch(output_path, source.size_bytes());
       target = {scratch.get(), source.type, source.shape, {}, scratch};
     }
-    operation = std::make_shared<WholeFileOperation>(stack, source, target, describe(source));
+    operation = std::make_shared<ops::BlurOperation>(stack, ops::in_host(source), ops::in_host(target),
+                                                     describe(source));
   }
   Report report = outputs.run(engine, operation, options);
   if (output) {
@@ -197,11 +180,8 @@ FileBlurJob blur_file_job(const Engine& engine, const std::filesystem::path& inp
     refuse(FindingId::usage, "alpha_channel or no_data was given for a file, which states its own.",
            "leave them out; or use read_image(), and blur the array.");
   }
-  const auto file = std::make_shared<FileBlur>();
-  file->input_path = input;
-  file->output_path = output;
-  file->gaussian = gaussian;
-  file->input = io::open_image(input, options.last_axis);
+  const std::shared_ptr<FileBlur> file(
+      new FileBlur{input, output, gaussian, io::open_image(input, options.last_axis)});
   if (!output.empty()) io::prepare_for_output(output, *file->input);
   const std::vector<io::PageInfo>& pages = file->input->pages();
   file->side_file_warnings =
