@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "exec/engine_state.hpp"
-#include "ops/blur/tuning.hpp"
+#include "ops/blur/kernels.hpp"
 #include "ops/gemm/shape.hpp"
 #include "ops/sparse/kernels.hpp"
 

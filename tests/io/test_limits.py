@@ -69,7 +69,7 @@ CASES = {
     ),
     "gzipped zeros": (MATRIX, lambda: then_zeros(b"", 8 * GIB), "not .npy, .npz or text"),
     "image side": (IMAGE, lambda: "P5 1000000001 1 255\n", "limit for a side"),
-    "image pixels": (IMAGE, lambda: "P2 1000000000 1000000000 255\n0", "has room for 1"),
+    "image pixels": (IMAGE, lambda: "P2 1000000000 1000000000 255\n0", "can hold 1"),
     "gzipped junk": (IMAGE, lambda: then_zeros(b"", 8 * GIB), "no image"),
     "whole file": (SOURCE, lambda: 2 * GIB, "512 MiB"),
     "source size": (SOURCE, lambda: " " * (64 * MIB + 1), "64 MiB"),
