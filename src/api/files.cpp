@@ -5,7 +5,6 @@
 #include "io/convert/convert.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/npy/npy.hpp"
-#include "io/read.hpp"
 
 namespace clfit {
 
@@ -18,14 +17,6 @@ void require_valid_view(const ConstArrayView& array, std::string_view name) {
   }
   if (array.data == nullptr && array.element_count() > 0)
     io::refuse_at(place, FindingId::usage, "its data pointer is null", "point the view at the elements.");
-}
-
-FileArray read_array(const std::filesystem::path& path, const ReadOptions& options) {
-  return io::read_dense(path, options);
-}
-
-CsrArrays read_sparse(const std::filesystem::path& path, const ReadOptions& options) {
-  return io::read_csr(path, options);
 }
 
 void write_array(const std::filesystem::path& path, const ConstArrayView& array) {

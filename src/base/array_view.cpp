@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "clfit/detail/storage.hpp"
 
 namespace clfit {
 
@@ -15,6 +17,16 @@ std::size_t element_count_of(const std::vector<std::size_t>& shape) {
 
 std::string format_shape(const std::vector<std::size_t>& shape) {
   return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+}
+
+void detail::refuse_gaps(std::size_t element_count) {
+  refuse(
+      FindingId::shape_mismatch,
+      fmt::format("an array of {} elements is not contiguous: it has gaps or another order in memory, as a "
+                  "block or a strided view of a matrix does.",
+                  element_count),
+      "copy it to an array of its own; or pass a std::span of all the memory that it reaches, with its "
+      "stride as the leading dimension or as an argument.");
 }
 
 }  // namespace clfit

@@ -1,9 +1,9 @@
 #include "base/element_type.hpp"
 
 #include <array>
-#include <functional>
-#include <numeric>
 #include <string_view>
+
+#include "clfit/array_view.hpp"
 
 namespace clfit {
 namespace {
@@ -46,9 +46,7 @@ ElementType numeric_type(TypeKind kind, std::size_t lanes) {
 
 std::size_t scalar_bytes(TypeKind kind) { return facts_of(kind).bytes; }
 
-std::size_t element_count_of(const Field& field) {
-  return std::accumulate(field.shape.begin(), field.shape.end(), std::size_t{1}, std::multiplies<>());
-}
+std::size_t element_count_of(const Field& field) { return element_count_of(field.shape); }
 
 std::size_t size_bytes_of(const Field& field) { return element_count_of(field) * field.type.size_bytes; }
 

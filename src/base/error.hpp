@@ -40,7 +40,7 @@ void set_fix(Finding& finding, Fix fix);
 /// Throws for a job that had started.
 [[noreturn]] void fail(FindingId id, std::string message, Fix fix, std::string where = {});
 
-/// Whether it is what std::thread throws when the host has no room for another thread.
+/// Whether it is what std::thread throws when the host cannot start another thread.
 bool is_failure_to_start_thread(const std::exception& error);
 
 /// Turns any exception into the error that the library would throw for it.

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <utility>
 
 namespace clfit {
 
-std::span<const StatusName> status_names() {
-  static constexpr auto names = std::to_array<StatusName>({
+std::string describe_status(int code) {
+  // These are all the statuses of OpenCL 3.0, and the loader's own.
+  static constexpr auto names = std::to_array<std::pair<int, const char*>>({
       {0, "CL_SUCCESS"},
       {-1, "CL_DEVICE_NOT_FOUND"},
       {-2, "CL_DEVICE_NOT_AVAILABLE"},
@@ -73,12 +75,8 @@ std::span<const StatusName> status_names() {
       {-72, "CL_MAX_SIZE_RESTRICTION_EXCEEDED"},
       {-1001, "CL_PLATFORM_NOT_FOUND_KHR"},
   });
-  return names;
-}
-
-std::string describe_status(int code) {
-  for (const StatusName& status : status_names()) {
-    if (status.code == code) return fmt::format("{} ({})", status.name, code);
+  for (const auto& [known_code, name] : names) {
+    if (known_code == code) return fmt::format("{} ({})", name, code);
   }
   return fmt::format("status {}", code);
 }

@@ -1,8 +1,6 @@
-#include "io/read.hpp"
-
+// Recognises a file's format by its content, and calls the reader for it.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <cctype>
 #include <new>
@@ -16,15 +14,13 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/text_encoding.hpp"
-#include "io/archive/archive.hpp"
+#include "clfit/files.hpp"
 #include "io/convert/convert.hpp"
 #include "io/csr/matrix.hpp"
 #include "io/file/input.hpp"
-#include "io/mtx/matrix_market.hpp"
+#include "io/formats.hpp"
 #include "io/npy/header.hpp"
 #include "io/npy/npy.hpp"
-#include "io/npy/npz.hpp"
-#include "io/table/table.hpp"
 #include "io/text/line_reader.hpp"
 
 namespace clfit::io {
@@ -37,7 +33,8 @@ void refuse_if_other_format(const Place& place, std::string_view start) {
     std::string_view magic, what, fix;
   };
   constexpr auto save_again = "load it in Python, and save it with np.save or scipy.sparse.save_npz."sv;
-  constexpr auto from_image = "convert it to .npy first, as clfit blur does with a sigma of 0."sv;
+  constexpr auto from_image =
+      "convert it first: run clfit blur on it with a sigma of 0, and name the output image.npy."sv;
   constexpr std::array<OtherFormat, 17> formats{{
       {"%\0%\0"sv, "UTF-16 text without a byte-order mark", "convert it with iconv -f UTF-16LE -t UTF-8."},
       {"\0%\0%"sv, "UTF-16 text without a byte-order mark", "convert it with iconv -f UTF-16BE -t UTF-8."},
@@ -192,10 +189,10 @@ class FileReader {
           "save it with np.save or scipy.sparse.save_npz, or as text in UTF-8.");
     }
     if (!has_kind) {
-      refuse_at(
-          place, FindingId::wrong_element_type,
-          "it is text, and the type to read it as is a struct or not known",
-          {"give a .npy file, or state a type of number, as in {}.", {{Option::input, "'0:float[x]=FILE'"}}});
+      refuse_at(place, FindingId::wrong_element_type,
+                "it is text, and the type to read it as is a struct or not known",
+                {"give a .npy file, or state a type of number to {}, as the window 0:float[x] does.",
+                 {{Option::input}}});
     }
     const ConstArrayView table =
         parse_table(place.name, input.contents().view, {type.kind, type.rounding, options_.may_be_vector});
@@ -225,13 +222,16 @@ class FileReader {
 };
 
 }  // namespace
-
-CsrArrays read_csr(const std::filesystem::path& path, const ReadOptions& options) {
-  return FileReader<CsrArrays>(options).read_file(path);
-}
-
-FileArray read_dense(const std::filesystem::path& path, const ReadOptions& options) {
-  return FileReader<FileArray>(options).read_file(path);
-}
-
 }  // namespace clfit::io
+
+namespace clfit {
+
+CsrArrays read_sparse(const std::filesystem::path& path, const ReadOptions& options) {
+  return io::FileReader<CsrArrays>(options).read_file(path);
+}
+
+FileArray read_array(const std::filesystem::path& path, const ReadOptions& options) {
+  return io::FileReader<FileArray>(options).read_file(path);
+}
+
+}  // namespace clfit

@@ -10,11 +10,10 @@
 #include "clfit/files.hpp"
 #include "io/archive/inflate.hpp"
 #include "io/csr/matrix.hpp"
+#include "io/formats.hpp"
 #include "io/image/image.hpp"
 #include "io/npy/header.hpp"
 #include "io/npy/npy.hpp"
-#include "io/npy/npz.hpp"
-#include "io/table/table.hpp"
 #include "target.hpp"
 
 namespace clfit::fuzz {

@@ -8,7 +8,7 @@
 #include "clfit/profile.hpp"
 #include "cluster/wire.hpp"
 #include "device/program/binary_cache.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/input.hpp"
 #include "layers/check/launcher/result.hpp"
 #include "ops/tuning/table.hpp"
 #include "target.hpp"

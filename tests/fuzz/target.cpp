@@ -5,7 +5,7 @@
 
 #include "clfit/error.hpp"
 #include "io/file/descriptor.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/input.hpp"
 
 /// The linker sends sysinfo() here. On a machine of 1 MiB, the largest size that they accept is quick to
 /// fill. The usual way, a limit on the address space, would stop AddressSanitizer.

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "files.hpp"
-#include "io/csr/builder.hpp"
+#include "io/csr/matrix.hpp"
 #include "io/text/line_reader.hpp"
 #include "support/findings.hpp"
 

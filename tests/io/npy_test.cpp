@@ -3,8 +3,8 @@
 
 #include "base/element_type.hpp"
 #include "files.hpp"
+#include "io/file/input.hpp"
 #include "io/file/output/output_file.hpp"
-#include "io/file/whole_file.hpp"
 #include "io/npy/npy.hpp"
 #include "support/findings.hpp"
 

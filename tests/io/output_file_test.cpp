@@ -10,7 +10,7 @@
 
 #include "files.hpp"
 #include "io/file/descriptor.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/input.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::io {

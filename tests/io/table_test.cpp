@@ -1,4 +1,4 @@
-#include "io/table/table.hpp"
+#include "io/formats.hpp"
 
 #include <complex>
 #include <limits>

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "files.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/input.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::io {

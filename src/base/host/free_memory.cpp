@@ -29,15 +29,16 @@ std::uint64_t status_bytes(const std::filesystem::path& root, std::string_view k
   return number_after(system_file(root / "proc/self/status"), key) * 1_KiB;
 }
 
-std::uint64_t room_under_ulimit(int resource, const std::filesystem::path& root, std::string_view use_key) {
+std::uint64_t bytes_left_by_ulimit(int resource, const std::filesystem::path& root,
+                                   std::string_view use_key) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return unlimited;
   return bytes_left(limit.rlim_cur, status_bytes(root, use_key));
 }
 
 /// Each line of /proc/self/cgroup is "id:controllers:path". Version 2 names no controllers.
-std::uint64_t room_in_control_groups(const std::filesystem::path& root, std::uint64_t machine_bytes) {
-  std::uint64_t room_bytes = unlimited;
+std::uint64_t bytes_left_by_cgroups(const std::filesystem::path& root, std::uint64_t machine_bytes) {
+  std::uint64_t least_bytes = unlimited;
   std::istringstream lines(system_file(root / "proc/self/cgroup"));
   for (std::string line; std::getline(lines, line);) {
     const bool is_version_2 = line.starts_with("0::/");
@@ -52,12 +53,12 @@ std::uint64_t room_in_control_groups(const std::filesystem::path& root, std::uin
         const std::string use = system_file(mount / group / "memory.stat");
         const std::uint64_t used_bytes = number_after(use, is_version_2 ? "anon " : "total_rss ") +
                                          number_after(use, is_version_2 ? "shmem " : "total_shmem ");
-        room_bytes = std::min(room_bytes, bytes_left(limit_bytes, used_bytes));
+        least_bytes = std::min(least_bytes, bytes_left(limit_bytes, used_bytes));
       }
       if (group.empty()) break;
     }
   }
-  return room_bytes;
+  return least_bytes;
 }
 
 }  // namespace
@@ -82,10 +83,10 @@ FreeHostMemory free_host_memory(const std::filesystem::path& root) {
       saturating_multiply(number_after(machine, "MemTotal:", unlimited), 1_KiB);
   const std::uint64_t used_bytes =
       (number_after(machine, "AnonPages:") + number_after(machine, "Shmem:")) * 1_KiB;
-  return {.data_bytes = room_under_ulimit(RLIMIT_DATA, root, "VmData:"),
-          .address_bytes = room_under_ulimit(RLIMIT_AS, root, "VmSize:"),
+  return {.data_bytes = bytes_left_by_ulimit(RLIMIT_DATA, root, "VmData:"),
+          .address_bytes = bytes_left_by_ulimit(RLIMIT_AS, root, "VmSize:"),
           .physical_bytes = saturating_add(
-              std::min(bytes_left(machine_bytes, used_bytes), room_in_control_groups(root, machine_bytes)),
+              std::min(bytes_left(machine_bytes, used_bytes), bytes_left_by_cgroups(root, machine_bytes)),
               number_after(machine, "SwapFree:") * 1_KiB)};
 }
 

@@ -1,5 +1,4 @@
-#include "io/archive/archive.hpp"
-
+// Compressed files and archives, and which of an archive's files is the one to read.
 #include <archive.h>
 #include <archive_entry.h>
 #include <fmt/format.h>
@@ -19,6 +18,7 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/formats.hpp"
 
 namespace clfit::io {
 namespace {

@@ -1,8 +1,6 @@
 // Entries are distributed into bands of consecutive rows as they arrive. A band is about the size of a core's
 // cache, so sorting it is quick whatever the file's order, and it is freed as soon as its part of the matrix
 // is written, so the entries and the matrix are never both in memory whole.
-#include "io/csr/builder.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,7 +10,6 @@
 #include <vector>
 
 #include "base/arithmetic.hpp"
-#include "base/element_type.hpp"
 #include "base/host/parallel.hpp"
 #include "io/convert/convert.hpp"
 #include "io/csr/matrix.hpp"
@@ -53,7 +50,7 @@ class BandedBuilder final : public CsrBuilder<Value> {
   CsrArrays finish() override {
     std::size_t count = 0;
     for (Band& band : bands_) band.first = std::exchange(count, count + band.count);
-    // These are not huge pages, so that they can reuse the small pages that the bands free.
+    // Huge pages would be of no use here, since they could not reuse the small pages that the bands free.
     offsets_ = Pages((facts_.rows + 1) * sizeof(Index));
     keys_ = Pages(count * sizeof(Index));
     values_ = Pages(count * sizeof(Value));

@@ -1,17 +1,20 @@
 #include "io/file/claims.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "io/file/path.hpp"
+#include "io/file/process_state.hpp"
 #include "io/npy/header.hpp"
 
 namespace clfit::io {
@@ -60,12 +63,6 @@ struct OutputClaim {
 };
 
 struct Claims {
-  static Claims& of_process() {
-    static Claims claims;
-    return claims;
-  }
-
-  std::mutex mutex;
   bool is_enforced = false;
   std::vector<InputClaim> inputs;
   std::vector<OutputClaim> outputs;
@@ -102,45 +99,43 @@ void add_output_claim(Claims& claims, const OutputClaim& output) {
 }
 
 void add_input_claim(const fs::path& path, bool is_protected) {
-  Claims& claims = Claims::of_process();
-  const std::lock_guard lock(claims.mutex);
-  if (!claims.is_enforced) return;
+  const Locked<Claims> claims;
+  if (!claims->is_enforced) return;
   // A socket may be both standard input and standard output, since its two directions are separate.
   std::error_code ignored;
   if (!fs::exists(path, ignored) || fs::is_socket(path, ignored)) return;
   const std::optional<FileIdentity> identity = identity_of(path);
   if (!identity) return;
   const InputClaim input{path, *identity, is_protected};
-  for (const OutputClaim& output : claims.outputs) check_output_spares_input(output, input);
-  claims.inputs.push_back(input);
+  for (const OutputClaim& output : claims->outputs) check_output_spares_input(output, input);
+  claims->inputs.push_back(input);
 }
 
 }  // namespace
 
-void enforce_file_claims() {
-  Claims& claims = Claims::of_process();
-  const std::lock_guard lock(claims.mutex);
-  claims.is_enforced = true;
+void protect_files() {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // open() takes the lowest free number. A descriptor of a mere path can be neither read nor written.
+    if (::fcntl(number, F_GETFD) < 0) ::open("/dev/null", O_PATH | O_CLOEXEC);
+  }
+  Locked<Claims>()->is_enforced = true;
+  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 void claim_output(const fs::path& path, InPlace in_place) {
-  Claims& claims = Claims::of_process();
-  const std::lock_guard lock(claims.mutex);
-  add_output_claim(claims, {path, in_place});
+  add_output_claim(*Locked<Claims>(), {path, in_place});
 }
 
 void claim_output_once(const fs::path& path) {
-  Claims& claims = Claims::of_process();
-  const std::lock_guard lock(claims.mutex);
-  if (std::ranges::none_of(claims.outputs, [&](const OutputClaim& known) { return known.path == path; }))
-    add_output_claim(claims, {path});
+  const Locked<Claims> claims;
+  if (std::ranges::none_of(claims->outputs, [&](const OutputClaim& known) { return known.path == path; }))
+    add_output_claim(*claims, {path});
 }
 
 bool is_claimed_output(const fs::path& path) {
-  Claims& claims = Claims::of_process();
-  const std::lock_guard lock(claims.mutex);
+  const Locked<Claims> claims;
   const std::optional<FileIdentity> identity = identity_of(path);
-  return identity && std::ranges::any_of(claims.outputs, [&](const OutputClaim& output) {
+  return identity && std::ranges::any_of(claims->outputs, [&](const OutputClaim& output) {
            return identity_of(output.path) == identity;
          });
 }

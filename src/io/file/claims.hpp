@@ -7,10 +7,10 @@
 
 namespace clfit::io {
 
-/// Starts to record, for the rest of the process, the files that Input and OutputFile open. Whichever of two
-/// claims on one file comes second is then refused, whatever names or links lead to the file. Devices such as
-/// /dev/null and terminals may be shared. Until this is called, the functions below do nothing.
-void enforce_file_claims();
+/// Implements clfit::protect_files(), for programs that do not link OpenCL too. From then on, the files that
+/// Input and OutputFile open are recorded, and the second claim on a file is refused, whatever names or links
+/// lead to it. Devices such as /dev/null may be shared. Until it is called, the functions below do nothing.
+void protect_files();
 
 /// Announces an output ahead of its OutputFile. A second claim on its file is refused, even by the same name.
 void claim_output(const std::filesystem::path& path, InPlace in_place = InPlace::never);

@@ -5,8 +5,6 @@
 #include <system_error>
 #include <utility>
 
-#include "base/error.hpp"
-
 namespace clfit::io {
 
 void refuse_at(const Place& place, FindingId id, std::string_view cause, Fix fix) {

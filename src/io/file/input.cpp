@@ -141,4 +141,8 @@ std::size_t Input::read_unpacked(std::span<char> target) {
   return inflater_ ? inflater_->read(target) : read_stored(target);
 }
 
+std::string read_file(const std::filesystem::path& path) {
+  return std::string(Input(path, /*is_watched=*/false).contents(512_MiB).view);
+}
+
 }  // namespace clfit::io

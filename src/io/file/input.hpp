@@ -47,7 +47,7 @@ class Input {
   /// Returns the bytes written, fewer than asked for only at the end.
   std::size_t read(std::span<char> target);
 
-  /// Is used in place of read(). Returns the whole file, mapped if possible and otherwise in scratch memory.
+  /// Use it in place of read(). Returns the whole file, mapped if possible and otherwise in scratch memory.
   /// It starts on a page boundary, unless it was given as bytes or some were skipped.
   Bytes contents(std::uint64_t limit_bytes = unlimited);
 
@@ -77,5 +77,9 @@ class Input {
   std::size_t skipped_bytes_ = 0;
   std::unique_ptr<Inflater> inflater_;
 };
+
+/// Returns the bytes of a file or a pipe, without decoding them. Refuses more than 512 MiB.
+/// The file may change afterwards without harm to a job, so that a kernel can be edited while it runs.
+std::string read_file(const std::filesystem::path& path);
 
 }  // namespace clfit::io

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <new>
 #include <string>
 #include <utility>
@@ -27,12 +26,6 @@ Pages& Pages::operator=(Pages&& other) noexcept {
 
 Pages::~Pages() {
   if (start_ != nullptr) ::munmap(start_, std::max<std::size_t>(size_bytes_, 1));
-}
-
-Pages Pages::to_fill(std::size_t size_bytes) {
-  Pages pages(size_bytes);
-  ::madvise(pages.start_, size_bytes, MADV_HUGEPAGE);
-  return pages;
 }
 
 void Pages::resize(std::size_t size_bytes) {

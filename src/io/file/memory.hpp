@@ -28,9 +28,6 @@ class Pages {
   Pages& operator=(Pages&& other) noexcept;
   ~Pages();
 
-  /// Asks for huge pages, which save most page faults if all the memory will be written.
-  static Pages to_fill(std::size_t size_bytes);
-
   /// Keeps the contents, but may move them.
   void resize(std::size_t size_bytes);
 

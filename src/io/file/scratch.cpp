@@ -90,22 +90,19 @@ bool Scratch::grow_on_disk(std::size_t size_bytes) {
 }
 
 void Scratch::grow_in_memory(std::size_t size_bytes) {
-  if (size_bytes > most_scratch_bytes_in_memory) {
-    try {
-      if (size_bytes > host_memory_bytes()) throw std::bad_alloc();
-      pages_.resize(size_bytes);
-    } catch (const std::bad_alloc&) {
-      refuse_at(
-          place_, FindingId::size_too_large,
-          fmt::format("{} is too large: it needs at least {}, which neither the memory ({} at most) nor "
-                      "a disk at {} or {} has free for this process",
-                      what_, format_bytes(size_bytes), format_bytes(host_memory_bytes()),
-                      scratch_folders()[0], scratch_folders()[1]),
-          "check the size, and set TMPDIR to a folder on a disk with that much free space. Limits on the "
-          "address space and on file sizes (ulimit -v and -f) count too.");
-    }
-  } else {
+  const bool has_tried_disk = size_bytes > most_scratch_bytes_in_memory;
+  try {
+    if (has_tried_disk && size_bytes > host_memory_bytes()) throw std::bad_alloc();
     pages_.resize(size_bytes);
+  } catch (const std::bad_alloc&) {
+    if (!has_tried_disk) throw;
+    refuse_at(place_, FindingId::size_too_large,
+              fmt::format("{} is too large: it needs at least {}, which neither the memory ({} at most) nor "
+                          "a disk at {} or {} has free for this process",
+                          what_, format_bytes(size_bytes), format_bytes(host_memory_bytes()),
+                          scratch_folders()[0], scratch_folders()[1]),
+              "check the size, and set TMPDIR to a folder on a disk with that much free space. Limits on the "
+              "address space and on file sizes (ulimit -v and -f) count too.");
   }
   if (mapping_) std::memcpy(pages_.as<void>(), mapping_.get(), size_bytes_);
   mapping_.reset();

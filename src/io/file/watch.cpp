@@ -10,7 +10,6 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -19,6 +18,7 @@
 #include "base/hash.hpp"
 #include "base/host/parallel.hpp"
 #include "io/file/error.hpp"
+#include "io/file/process_state.hpp"
 
 namespace clfit::io {
 namespace {
@@ -30,14 +30,7 @@ struct WatchedFile {
   std::optional<std::uint64_t> first_hash;
 };
 
-/// It is never destroyed, since a thread that outlives main() may look at it.
 struct WatchedFiles {
-  static WatchedFiles& of_process() {
-    static auto* const watched = new WatchedFiles;
-    return *watched;
-  }
-
-  std::mutex mutex;
   bool is_watching = false;
   bool has_stream = false;
   std::vector<WatchedFile> files;
@@ -99,31 +92,22 @@ std::optional<Error> change_in_status(const WatchedFile& watched) {
   return input_changed_error(watched.name, "changed");
 }
 
-/// See remove_on_undated_change(). The caller holds the mutex.
-void remove_journal_if_undated(const WatchedFile& file) {
-  const std::filesystem::path& journal = WatchedFiles::of_process().journal;
+/// See remove_on_undated_change().
+void remove_journal_if_undated(const WatchedFile& file, const std::filesystem::path& journal) {
   if (file.first_hash && !journal.empty()) ::unlink(journal.c_str());
 }
 
 }  // namespace
 
-void start_watching_inputs() {
-  WatchedFiles& watched = WatchedFiles::of_process();
-  const std::lock_guard lock(watched.mutex);
-  watched.is_watching = true;
-}
+void start_watching_inputs() { Locked<WatchedFiles>()->is_watching = true; }
 
 void watch_input(const std::string& name, const Descriptor& file) {
-  WatchedFiles& watched = WatchedFiles::of_process();
+  if (!Locked<WatchedFiles>()->is_watching) return;
   WatchedFile added{name};
   ::fstat(file.number(), &added.first_status);
-  {
-    const std::lock_guard lock(watched.mutex);
-    if (!watched.is_watching) return;
-    if (!S_ISREG(added.first_status.st_mode)) {
-      watched.has_stream = true;
-      return;
-    }
+  if (!S_ISREG(added.first_status.st_mode)) {
+    Locked<WatchedFiles>()->has_stream = true;
+    return;
   }
   added.file = Descriptor(::fcntl(file.number(), F_DUPFD_CLOEXEC, 0));
   if (!added.file.is_open()) {
@@ -132,53 +116,44 @@ void watch_input(const std::string& name, const Descriptor& file) {
   }
   if (may_change_without_new_times(file))
     added.first_hash = hash_of_contents(file, added.first_status.st_size);
-  const std::lock_guard lock(watched.mutex);
-  watched.files.push_back(std::move(added));
+  Locked<WatchedFiles>()->files.push_back(std::move(added));
 }
 
 void remove_on_undated_change(const std::filesystem::path& journal) {
-  WatchedFiles& watched = WatchedFiles::of_process();
-  const std::lock_guard lock(watched.mutex);
-  watched.journal = journal;
+  Locked<WatchedFiles>()->journal = journal;
 }
 
 std::optional<Error> find_changed_input() {
-  WatchedFiles& watched = WatchedFiles::of_process();
-  const std::lock_guard lock(watched.mutex);
-  for (const WatchedFile& file : watched.files) {
+  const Locked<WatchedFiles> watched;
+  for (const WatchedFile& file : watched->files) {
     std::optional<Error> change = change_in_status(file);
     if (!change) continue;
-    remove_journal_if_undated(file);
+    remove_journal_if_undated(file, watched->journal);
     return change;
   }
   return std::nullopt;
 }
 
 std::optional<Error> stop_watching_inputs() {
-  WatchedFiles& watched = WatchedFiles::of_process();
-  std::unique_lock lock(watched.mutex);
-  watched.is_watching = false;
-  const std::vector<WatchedFile> files = std::exchange(watched.files, {});
-  lock.unlock();
+  Locked<WatchedFiles>()->is_watching = false;
+  const std::vector<WatchedFile> files = std::exchange(Locked<WatchedFiles>()->files, {});
   for (const WatchedFile& file : files) {
     std::optional<Error> change = change_in_status(file);
     if (!change && file.first_hash &&
         *file.first_hash != hash_of_contents(file.file, file.first_status.st_size))
       change = input_changed_error(file.name, "changed");
     if (!change) continue;
-    lock.lock();
-    remove_journal_if_undated(file);
+    remove_journal_if_undated(file, Locked<WatchedFiles>()->journal);
     return change;
   }
   return std::nullopt;
 }
 
 std::optional<std::string> describe_watched_files() {
-  WatchedFiles& watched = WatchedFiles::of_process();
-  const std::lock_guard lock(watched.mutex);
-  if (watched.has_stream) return std::nullopt;
+  const Locked<WatchedFiles> watched;
+  if (watched->has_stream) return std::nullopt;
   std::string text;
-  for (const WatchedFile& file : watched.files) {
+  for (const WatchedFile& file : watched->files) {
     if (file.first_hash) return std::nullopt;
     const struct stat& status = file.first_status;
     // Each machine numbers the devices of a network file system in its own way, so they are left out.

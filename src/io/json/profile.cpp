@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/device_type.hpp"
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/file/input.hpp"
 #include "io/json/strict_json.hpp"
@@ -15,6 +14,8 @@
 
 namespace clfit {
 namespace {
+
+using io::JsonValue;
 
 constexpr int profile_version = 1;
 
@@ -42,87 +43,80 @@ constexpr std::array profile_flags{
     std::pair{"shares_host_memory", &Limits::shares_host_memory},
 };
 
-class ProfileReader {
- public:
-  explicit ProfileReader(const std::filesystem::path& path) : path_(path.string()) {}
+struct ProfileReader {
+  io::Place place;
 
   [[noreturn]] void reject(const std::string& cause) const {
-    refuse(FindingId::bad_profile, fmt::format("{}: {}.", path_, cause),
-           "write a profile with profile_json() on the device's machine, and edit only its values.");
+    io::refuse_at(place, FindingId::bad_profile, cause,
+                  "write a profile with profile_json() on the device's machine, and edit only its values.");
   }
 
-  [[nodiscard]] DeviceInfo device(const io::JsonValue& entry) const {
+  [[nodiscard]] DeviceInfo device(const JsonValue& entry) const {
     DeviceInfo info;
     for (const auto& [key, member] : profile_texts) {
-      if (entry.contains(key)) info.*member = value(entry, key, &io::JsonValue::is_string, "text");
+      if (entry.contains(key)) info.*member = value(entry, key, &JsonValue::is_string, "text");
     }
     for (const auto& [key, member] : profile_numbers) {
-      info.limits.*member = value(entry, key, &io::JsonValue::is_number_unsigned, "a whole number");
+      info.limits.*member = value(entry, key, &JsonValue::is_number_unsigned, "a whole number");
     }
     for (const auto& [key, member] : profile_flags) {
-      info.limits.*member = value(entry, key, &io::JsonValue::is_boolean, "true or false");
+      info.limits.*member = value(entry, key, &JsonValue::is_boolean, "true or false");
     }
     if (info.limits.alignment_bytes == 0 || info.limits.max_work_group_items == 0) {
       reject("\"alignment_bytes\" and \"max_work_group_items\" must be at least 1");
     }
-    const io::JsonValue& sizes = value(entry, "max_work_item_sizes", &io::JsonValue::is_array, "a list");
+    const JsonValue& sizes = value(entry, "max_work_item_sizes", &JsonValue::is_array, "a list");
     for (std::size_t axis = 0; axis < 3; ++axis) {
       if (axis >= sizes.size() || !sizes[axis].is_number_unsigned() || sizes[axis] == 0) {
         reject("\"max_work_item_sizes\" must list three whole numbers of at least 1");
       }
       info.limits.max_work_item_sizes.at(axis) = sizes[axis];
     }
-    info.type = type_named(value(entry, "type", &io::JsonValue::is_string, "text"));
+    const std::string type_name = value(entry, "type", &JsonValue::is_string, "text");
+    const std::optional<DeviceType> type = device_type_named(lower_case(type_name));
+    if (!type) reject("\"type\" must be cpu, gpu, accelerator or custom, not " + io::excerpt(type_name));
+    info.type = *type;
     return info;
   }
 
-  [[nodiscard]] const io::JsonValue& value(const io::JsonValue& object, const char* key,
-                                           bool (io::JsonValue::*has_type)() const noexcept,
-                                           std::string_view type) const {
+  [[nodiscard]] const JsonValue& value(const JsonValue& object, const char* key,
+                                       bool (JsonValue::*has_type)() const noexcept,
+                                       std::string_view type) const {
     if (!object.contains(key)) reject(fmt::format("\"{}\" is missing", key));
     if (!(object[key].*has_type)()) reject(fmt::format("\"{}\" must be {}", key, type));
     return object[key];
   }
-
- private:
-  [[nodiscard]] DeviceType type_named(const std::string& name) const {
-    if (const auto type = device_type_named(lower_case(name))) return *type;
-    reject(fmt::format("\"type\" must be cpu, gpu, accelerator or custom, not {}", io::excerpt(name)));
-  }
-
-  std::string path_;
 };
 
 }  // namespace
 
 std::string profile_json(std::span<const DeviceInfo> devices) {
-  auto entries = io::JsonValue::array();
+  auto entries = JsonValue::array();
   for (const DeviceInfo& device : devices) {
-    io::JsonValue& entry = entries.emplace_back(io::JsonValue{{"index", entries.size()}});
+    JsonValue& entry = entries.emplace_back(JsonValue{{"index", entries.size()}});
     for (const auto& [key, member] : profile_texts) entry[key] = device.*member;
     entry["type"] = to_string(device.type);
     for (const auto& [key, member] : profile_numbers) entry[key] = device.limits.*member;
     entry["max_work_item_sizes"] = device.limits.max_work_item_sizes;
     for (const auto& [key, member] : profile_flags) entry[key] = device.limits.*member;
   }
-  const io::JsonValue profile{
-      {"format", "clfit-profile"}, {"version", profile_version}, {"devices", entries}};
+  const JsonValue profile{{"format", "clfit-profile"}, {"version", profile_version}, {"devices", entries}};
   return io::json_document(profile);
 }
 
 std::vector<DeviceInfo> read_profile(const std::filesystem::path& path) {
-  const ProfileReader reader(path);
-  const io::JsonValue profile =
-      io::parse_strict_json({path.string()}, io::Input(path).contents(io::most_json_bytes).view,
+  const ProfileReader reader{{path.string()}};
+  const JsonValue profile =
+      io::parse_strict_json(reader.place, io::Input(path).contents(io::most_json_bytes).view,
                             FindingId::bad_profile, "profile_json() writes a profile.");
   const std::uint64_t version =
-      reader.value(profile, "version", &io::JsonValue::is_number_unsigned, "a whole number");
+      reader.value(profile, "version", &JsonValue::is_number_unsigned, "a whole number");
   if (version != profile_version) {
     reader.reject(
         fmt::format("it has version {}, and this clfit reads version {}", version, profile_version));
   }
   std::vector<DeviceInfo> devices;
-  for (const io::JsonValue& entry : reader.value(profile, "devices", &io::JsonValue::is_array, "a list")) {
+  for (const JsonValue& entry : reader.value(profile, "devices", &JsonValue::is_array, "a list")) {
     devices.push_back(reader.device(entry));
   }
   if (devices.empty()) reader.reject("it lists no device");

@@ -13,8 +13,9 @@ namespace clfit::io {
 
 void make_unsigned_if_whole(nlohmann::ordered_json& value) {
   if (!value.is_number_float()) return;
-  const auto real = value.get<double>();
-  if (real >= 0 && real < 0x1p53 && std::floor(real) == real) value = static_cast<std::uint64_t>(real);
+  const auto number = value.get<double>();
+  if (number >= 0 && number < 0x1p53 && std::floor(number) == number)
+    value = static_cast<std::uint64_t>(number);
 }
 
 nlohmann::ordered_json parse_strict_json(const Place& place, std::string_view bytes, FindingId id,
@@ -22,7 +23,7 @@ nlohmann::ordered_json parse_strict_json(const Place& place, std::string_view by
   using Json = nlohmann::ordered_json;
   using Event = Json::parse_event_t;
   constexpr std::size_t deepest = 8;
-  // The library takes time in the square of this.
+  // The JSON library takes time that grows with the square of the number of members.
   constexpr std::size_t most_members = 256;
   const auto reject = [&](const std::string& cause) { refuse_at(place, id, cause, origin); };
   if (bytes.size() > most_json_bytes)

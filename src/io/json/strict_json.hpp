@@ -13,7 +13,7 @@ namespace clfit::io {
 
 inline constexpr std::uint64_t most_json_bytes = 256_KiB;
 
-/// So that 1e8 and 4.0 count as whole numbers.
+/// Turns a float that is whole, such as 1e8 or 4.0, into an unsigned integer.
 void make_unsigned_if_whole(nlohmann::ordered_json& value);
 
 /// Parses the bytes of a text file. Comments are allowed, and whole numbers are made unsigned. Refuses as

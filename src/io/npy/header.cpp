@@ -8,6 +8,7 @@
 #include <charconv>
 #include <optional>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -16,37 +17,179 @@
 #include "base/little_endian.hpp"
 #include "base/text.hpp"
 #include "base/text_encoding.hpp"
-#include "clfit/array_view.hpp"
 
 namespace clfit::io {
 namespace {
 
+/// A header is written as a Python literal.
+struct Literal {
+  enum class Kind { string, number, boolean, tuple, list, dictionary };
+
+  Kind kind = Kind::string;
+  std::string text;            ///< A string's contents, in UTF-8.
+  std::uint64_t number = 0;    ///< Saturates at `unlimited`. True is 1.
+  std::vector<Literal> items;  ///< A dictionary's keys and values alternate.
+};
+
+class LiteralParser {
+ public:
+  LiteralParser(const Place& place, std::string_view text, bool is_latin1)
+      : place_(place), rest_(text), is_latin1_(is_latin1) {}
+
+  Literal whole() {
+    Literal literal = value(0);
+    skip_blanks();
+    if (!rest_.empty()) reject("nothing more");
+    return literal;
+  }
+
+ private:
+  static constexpr int deepest = 64;
+
+  [[noreturn]] void reject(std::string_view expected) const {
+    refuse_damaged(place_, fmt::format("its header should have {} {}", expected,
+                                       rest_.empty() ? "at its end" : "at " + excerpt(rest_)));
+  }
+
+  void skip_blanks() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
+
+  bool take(std::string_view word) {
+    skip_blanks();
+    if (!rest_.starts_with(word)) return false;
+    rest_.remove_prefix(word.size());
+    return true;
+  }
+
+  Literal value(int depth) {
+    if (depth > deepest) {
+      refuse_at(place_, FindingId::unsupported_type,
+                fmt::format("its header nests brackets more than {} deep", deepest),
+                "save the array with a flatter type.");
+    }
+    if (take("(")) return sequence(Literal::Kind::tuple, ")", depth);
+    if (take("[")) return sequence(Literal::Kind::list, "]", depth);
+    if (take("{")) return sequence(Literal::Kind::dictionary, "}", depth);
+    if (take("True")) return {.kind = Literal::Kind::boolean, .number = 1};
+    if (take("False")) return {.kind = Literal::Kind::boolean};
+    // Python 2 wrote u'name' and 3L.
+    if (take("'") || take("u'")) return string('\'');
+    if (take("\"") || take("u\"")) return string('"');
+    Literal literal{.kind = Literal::Kind::number};
+    const auto [end, status] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), literal.number);
+    if (status == std::errc::invalid_argument) reject("a string, a bracket or a number from zero up");
+    if (status == std::errc::result_out_of_range) literal.number = unlimited;
+    rest_.remove_prefix(end - rest_.data());
+    take("L");
+    return literal;
+  }
+
+  Literal sequence(Literal::Kind kind, std::string_view closer, int depth) {
+    Literal literal{.kind = kind};
+    while (!take(closer)) {
+      literal.items.push_back(value(depth + 1));
+      if (kind == Literal::Kind::dictionary) {
+        if (!take(":")) reject("a colon");
+        literal.items.push_back(value(depth + 1));
+      }
+      if (!take(",") && !rest_.starts_with(closer)) reject("a comma or a closing bracket");
+    }
+    return literal;
+  }
+
+  char next_in_string() {
+    if (rest_.empty()) reject("a closing quote");
+    const char letter = rest_.front();
+    rest_.remove_prefix(1);
+    return letter;
+  }
+
+  Literal string(char quote) {
+    Literal literal;
+    for (char letter = next_in_string(); letter != quote; letter = next_in_string()) {
+      if (letter == '\\') {
+        literal.text += in_utf8(escaped());
+      } else if (is_latin1_ && static_cast<unsigned char>(letter) >= 0x80) {
+        literal.text += in_utf8(static_cast<unsigned char>(letter));
+      } else {
+        literal.text += letter;
+      }
+    }
+    return literal;
+  }
+
+  [[nodiscard]] std::string in_utf8(std::uint32_t code_point) const {
+    return decode_text(as_text(std::as_bytes(std::span(&code_point, 1))), "UCS-4LE", place_.name);
+  }
+
+  std::uint32_t escaped() {
+    const char letter = next_in_string();
+    if (const std::size_t index = std::string_view("nrt\\'\"").find(letter);
+        index != std::string_view::npos) {
+      return static_cast<unsigned char>("\n\r\t\\'\""[index]);
+    }
+    const std::size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
+    std::uint32_t code_point = 0;
+    if (digits == 0 || digits > rest_.size() ||
+        std::from_chars(rest_.data(), rest_.data() + digits, code_point, 16).ptr != rest_.data() + digits ||
+        code_point > 0x10ffff) {
+      reject("a valid escape");
+    }
+    rest_.remove_prefix(digits);
+    return code_point;
+  }
+
+  const Place& place_;
+  std::string_view rest_;
+  bool is_latin1_;
+};
+
+/// Quotes UTF-8 text for Python, and escapes quotes, backslashes and control characters.
+std::string string_literal(std::string_view text) {
+  std::string literal = "'";
+  for (const char letter : text) {
+    if (const auto byte = static_cast<unsigned char>(letter);
+        byte < ' ' || letter == '\'' || letter == '\\') {
+      literal += fmt::format("\\x{:02x}", byte);
+    } else {
+      literal += letter;
+    }
+  }
+  return literal + "'";
+}
+
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 constexpr std::size_t most_npy_axes = 64;
 
-constexpr std::array<std::pair<std::string_view, TypeKind>, 14> npy_codes{{
-    {"i1", TypeKind::i8},
-    {"u1", TypeKind::u8},
-    {"i2", TypeKind::i16},
-    {"u2", TypeKind::u16},
-    {"i4", TypeKind::i32},
-    {"u4", TypeKind::u32},
-    {"i8", TypeKind::i64},
-    {"u8", TypeKind::u64},
-    {"f2", TypeKind::f16},
-    {"f4", TypeKind::f32},
-    {"f8", TypeKind::f64},
-    {"c8", TypeKind::c64},
-    {"c16", TypeKind::c128},
-    {"b1", TypeKind::boolean},
+constexpr std::size_t text_offset_in(std::uint64_t version) { return version == 1 ? 10 : 12; }
+
+/// NumPy writes `code`. It also accepts the two other spellings, and some writers use them.
+struct NpyType {
+  TypeKind kind;
+  std::string_view code, letter, name;
+};
+
+constexpr std::array<NpyType, 14> npy_types{{
+    {TypeKind::i8, "i1", "b", "int8"},
+    {TypeKind::u8, "u1", "B", "uint8"},
+    {TypeKind::i16, "i2", "h", "int16"},
+    {TypeKind::u16, "u2", "H", "uint16"},
+    {TypeKind::i32, "i4", "i", "int32"},
+    {TypeKind::u32, "u4", "I", "uint32"},
+    {TypeKind::i64, "i8", "q", "int64"},
+    {TypeKind::u64, "u8", "Q", "uint64"},
+    {TypeKind::f16, "f2", "e", "float16"},
+    {TypeKind::f32, "f4", "f", "float32"},
+    {TypeKind::f64, "f8", "d", "float64"},
+    {TypeKind::c64, "c8", "F", "complex64"},
+    {TypeKind::c128, "c16", "D", "complex128"},
+    {TypeKind::boolean, "b1", "?", "bool"},
 }};
 
 std::vector<std::size_t> extents_of(const Place& place, const Literal& literal) {
   if (literal.kind == Literal::Kind::number) return {literal.number};
   const auto is_extent = [](const Literal& item) { return item.kind == Literal::Kind::number; };
   if ((literal.kind != Literal::Kind::tuple && literal.kind != Literal::Kind::list) ||
-      !std::all_of(literal.items.begin(), literal.items.end(), is_extent) ||
-      literal.items.size() > most_npy_axes) {
+      !std::ranges::all_of(literal.items, is_extent) || literal.items.size() > most_npy_axes) {
     refuse_damaged(place,
                    fmt::format("a shape in its header is not a tuple of up to {} numbers", most_npy_axes));
   }
@@ -81,24 +224,11 @@ std::optional<std::size_t> sized_code_bytes(std::string_view code, std::string_v
   return result.ec == std::errc{} && result.ptr == end ? std::optional(size_bytes) : std::nullopt;
 }
 
-/// Turns other spellings that numpy.dtype accepts, such as "f" and "float32", into "f4". Some writers use
-/// them.
-std::string_view usual_code(std::string_view code) {
-  constexpr std::string_view letters = "bBhHiIqQefdFD?";
-  constexpr std::array<std::string_view, npy_codes.size()> names{
-      "int8",   "uint8",   "int16",   "uint16",  "int32",     "uint32",     "int64",
-      "uint64", "float16", "float32", "float64", "complex64", "complex128", "bool"};
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    if (code == names.at(index) || code == letters.substr(index, 1)) return npy_codes.at(index).first;
-  }
-  return code;
-}
-
 StoredType stored_scalar(const Place& place, std::string_view descr, std::string_view field) {
   const bool has_order = descr.find_first_of("<>|=") == 0;
-  const std::string_view code = usual_code(descr.substr(has_order ? 1 : 0));
-  for (const auto& [known_code, kind] : npy_codes) {
-    if (code != known_code) continue;
+  const std::string_view code = descr.substr(has_order ? 1 : 0);
+  for (const auto& [kind, usual_code, letter, name] : npy_types) {
+    if (code != usual_code && code != letter && code != name) continue;
     const std::size_t part_bytes = scalar_bytes(part_kind(kind));
     const bool is_swapped = part_bytes > 1 && descr.front() == (native_order == '<' ? '>' : '<');
     return {numeric_type(kind), scalar_bytes(kind), is_swapped};
@@ -171,8 +301,9 @@ std::vector<std::size_t> stored_shape(const Place& place, const ElementType& typ
 }
 
 std::string format_descr(const Place& place, const ElementType& type) {
-  for (const auto& [code, kind] : npy_codes) {
-    if (kind == type.kind) return fmt::format("'{}{}'", scalar_bytes(kind) == 1 ? '|' : native_order, code);
+  for (const NpyType& known : npy_types) {
+    if (known.kind == type.kind)
+      return fmt::format("'{}{}'", scalar_bytes(type.kind) == 1 ? '|' : native_order, known.code);
   }
   const auto raw_bytes = [](std::size_t count) { return fmt::format("'|V{}'", count); };
   if (type.kind != TypeKind::record) return raw_bytes(type.size_bytes);
@@ -208,7 +339,7 @@ std::string format_descr(const Place& place, const ElementType& type) {
 
 }  // namespace
 
-NpyHeader parse_npy_header(const Place& place, std::string_view file) {
+std::size_t npy_header_bytes(const Place& place, std::string_view file) {
   const auto part = [&](std::size_t offset, std::size_t size_bytes) {
     if (file.size() < offset + size_bytes) {
       refuse_truncated(place,
@@ -224,7 +355,7 @@ NpyHeader parse_npy_header(const Place& place, std::string_view file) {
               fmt::format("it has .npy version {}.{}; clfit reads 1.0 to 3.0", major, minor),
               "save it with np.lib.format.write_array(file, a, version=(3, 0)).");
   }
-  const std::size_t text_offset = major == 1 ? 10 : 12;
+  const std::size_t text_offset = text_offset_in(major);
   const std::size_t text_bytes = little_endian(part(8, text_offset - 8));
   if (text_bytes > longest_npy_header_bytes) {
     refuse_at(place, FindingId::size_too_large,
@@ -232,8 +363,14 @@ NpyHeader parse_npy_header(const Place& place, std::string_view file) {
                           format_bytes(longest_npy_header_bytes)),
               "check that the file is not damaged, or save it with fewer fields.");
   }
+  return text_offset + part(text_offset, text_bytes).size();
+}
+
+NpyHeader parse_npy_header(const Place& place, std::string_view file) {
+  const std::string_view header = file.substr(0, npy_header_bytes(place, file));
+  const char version = header[npy_magic.size()];
   const Literal dictionary =
-      parse_literal(place, part(text_offset, text_bytes), major == 3 ? Encoding::utf8 : Encoding::latin1);
+      LiteralParser(place, header.substr(text_offset_in(version)), version < 3).whole();
   if (dictionary.kind != Literal::Kind::dictionary) refuse_damaged(place, "its header is not a dictionary");
   const auto value_of = [&](std::string_view key) -> const Literal& {
     // As in Python, the last value of a repeated key wins.
@@ -245,17 +382,14 @@ NpyHeader parse_npy_header(const Place& place, std::string_view file) {
   const Literal& order = value_of("fortran_order");
   if (order.kind != Literal::Kind::boolean)
     refuse_damaged(place, "fortran_order in its header is neither True nor False");
-  return {value_of("descr"), extents_of(place, value_of("shape")), order.number != 0,
-          text_offset + text_bytes};
-}
-
-StoredType stored_type_of(const Place& place, const Literal& descr) {
-  StoredType stored = stored_type(place, descr, {});
+  std::vector<std::size_t> shape = extents_of(place, value_of("shape"));
+  StoredType stored = stored_type(place, value_of("descr"), {});
   if (stored.type.size_bytes == 0) {
     refuse_at(place, FindingId::unsupported_type, "the array's elements have a size of zero",
               "save an array of numbers or structs.");
   }
-  return stored;
+  return {std::move(stored), std::move(shape), order.number != 0 ? Layout::column_major : Layout::row_major,
+          header.size()};
 }
 
 std::string format_npy_header(const Place& place, const ElementType& type, std::vector<std::size_t> shape,
@@ -269,10 +403,9 @@ std::string format_npy_header(const Place& place, const ElementType& type, std::
                                        format_descr(place, type), fortran_order ? "True" : "False",
                                        format_shape(stored_shape(place, type, std::move(shape))));
   constexpr std::size_t alignment_bytes = 128;
-  const bool is_ascii =
-      std::none_of(text.begin(), text.end(), [](unsigned char byte) { return byte >= 0x80; });
+  const bool is_ascii = std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
   const char version = !is_ascii ? '\3' : text.size() + 2 * alignment_bytes > 64_KiB ? '\2' : '\1';
-  const std::size_t text_offset = version == 1 ? 10 : 12;
+  const std::size_t text_offset = text_offset_in(version);
   const std::size_t size_bytes = round_up(text_offset + text.size() + 1, alignment_bytes);
 
   std::string header = std::string(npy_magic) + version + '\0';

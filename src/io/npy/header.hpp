@@ -7,23 +7,13 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "clfit/element_type.hpp"
+#include "clfit/array_view.hpp"
 #include "io/file/error.hpp"
-#include "io/npy/python_literal.hpp"
 
 namespace clfit::io {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 inline constexpr std::size_t longest_npy_header_bytes = 1_MiB;
-
-struct NpyHeader {
-  Literal descr;  ///< NumPy's description of the element type.
-  std::vector<std::size_t> shape;
-  bool fortran_order = false;
-  std::size_t size_bytes = 0;  ///< Where the data starts.
-};
-
-NpyHeader parse_npy_header(const Place& place, std::string_view file);
 
 /// An element type as a file stores it.
 struct StoredType {
@@ -33,8 +23,18 @@ struct StoredType {
   std::vector<StoredType> fields;  ///< One for each of type.fields.
 };
 
-/// Refuses what kernels cannot use, such as objects and strings.
-StoredType stored_type_of(const Place& place, const Literal& descr);
+struct NpyHeader {
+  StoredType stored;
+  std::vector<std::size_t> shape;
+  Layout layout = Layout::row_major;
+  std::size_t size_bytes = 0;  ///< Where the data starts.
+};
+
+/// Refuses elements that kernels cannot use, such as objects and strings.
+NpyHeader parse_npy_header(const Place& place, std::string_view file);
+
+/// Returns where the data starts, whatever the type of the elements is.
+std::size_t npy_header_bytes(const Place& place, std::string_view file);
 
 /// Returns the header, padded to a multiple of 128 bytes. A vector type becomes a last axis.
 std::string format_npy_header(const Place& place, const ElementType& type, std::vector<std::size_t> shape,

@@ -63,10 +63,9 @@ void refuse_misleading_name(const std::filesystem::path& path) {
 
 ConstArrayView parse_npy(const Place& place, const Bytes& file) {
   const NpyHeader header = parse_npy_header(place, file.view);
-  const StoredType stored = stored_type_of(place, header.descr);
+  const StoredType& stored = header.stored;
   const std::string_view data = file.view.substr(header.size_bytes);
-  ConstArrayView array{data.data(), stored.type, header.shape,
-                       header.fortran_order ? Layout::column_major : Layout::row_major, file.owner};
+  ConstArrayView array{data.data(), stored.type, header.shape, header.layout, file.owner};
 
   const std::string declared =
       fmt::format("shape {} of {}", format_shape(array.shape), kind_name(array.type.kind));
@@ -99,8 +98,8 @@ ConstArrayView read_npy(Input& input) {
   const Place place{input.name()};
   if (input.is_mappable()) return parse_npy(place, input.contents());
   const NpyHeader header = parse_npy_header(place, input.peek(longest_npy_header_bytes + 12));
-  const std::uint64_t data_bytes = saturating_multiply(element_count_of(header.shape),
-                                                       stored_type_of(place, header.descr).type.size_bytes);
+  const std::uint64_t data_bytes =
+      saturating_multiply(element_count_of(header.shape), header.stored.type.size_bytes);
   // A few extra bytes let parse_npy() see whether anything follows the data.
   Scratch file(place, "shape " + format_shape(header.shape),
                saturating_add(data_bytes, header.size_bytes + npy_magic.size()));

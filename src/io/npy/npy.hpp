@@ -8,7 +8,6 @@
 
 #include "clfit/array_view.hpp"
 #include "io/file/input.hpp"
-#include "io/file/memory.hpp"
 
 namespace clfit::io {
 

@@ -1,18 +1,15 @@
-#include "io/npy/npz.hpp"
-
+// Sparse matrices in .npz archives, as scipy.sparse.save_npz writes them.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <span>
-#include <utility>
 
 #include "base/element_type.hpp"
 #include "base/host/parallel.hpp"
 #include "base/text.hpp"
 #include "io/convert/convert.hpp"
-#include "io/csr/builder.hpp"
 #include "io/csr/matrix.hpp"
+#include "io/formats.hpp"
 #include "io/npy/header.hpp"
 #include "io/npy/npy.hpp"
 #include "io/text/number_text.hpp"
@@ -78,8 +75,7 @@ std::string sparse_format_of(const ZipArchive& archive, const SparseShape& shape
   if (archive.contains("format.npy")) {
     // SciPy has stored the name both as bytes and as UTF-32.
     const Bytes bytes = archive.extract("format.npy");
-    std::string format(
-        bytes.view.substr(parse_npy_header(archive.place_of("format.npy"), bytes.view).size_bytes, 64));
+    std::string format(bytes.view.substr(npy_header_bytes(archive.place_of("format.npy"), bytes.view), 64));
     std::erase(format, '\0');
     return format;
   }
@@ -137,28 +133,25 @@ struct UnsortedMatrix {
   bool by_column;
 };
 
-template <class Value>
-CsrArrays sorted_into_csr_as(const Place& place, const UnsortedMatrix& matrix, const ConstArrayView& values) {
-  const auto builder = CsrBuilder<Value>::create(place, matrix.facts);
-  std::uint64_t position = 0;
-  std::uint64_t column = 0;
-  for (const Value& value : std::span(static_cast<const Value*>(values.data), values.element_count())) {
-    if (!matrix.by_column) column = index_at(matrix.columns, position);
-    while (matrix.by_column && static_cast<std::uint64_t>(index_at(matrix.columns, column + 1)) <= position)
-      ++column;
-    const Entry<Value> entry{static_cast<std::uint64_t>(index_at(matrix.rows, position++)), column, value};
-    builder->add({&entry, 1});
-  }
-  return builder->finish();
-}
-
 /// Duplicates are summed in the widest type of the values' family.
 CsrArrays sorted_into_csr(const Place& place, const UnsortedMatrix& matrix, const ConstArrayView& values) {
+  const auto build = [&]<class Value>(Value) {
+    const ConstArrayView wide = convert_kind(values, value_kind<Value>, place.name);
+    const auto builder = CsrBuilder<Value>::create(place, matrix.facts);
+    std::uint64_t position = 0;
+    std::uint64_t column = 0;
+    for (const Value& value : std::span(static_cast<const Value*>(wide.data), wide.element_count())) {
+      if (!matrix.by_column) column = index_at(matrix.columns, position);
+      while (matrix.by_column && static_cast<std::uint64_t>(index_at(matrix.columns, column + 1)) <= position)
+        ++column;
+      const Entry<Value> entry{static_cast<std::uint64_t>(index_at(matrix.rows, position++)), column, value};
+      builder->add({&entry, 1});
+    }
+    return builder->finish();
+  };
   const TypeKind kind = values.type.kind;
-  CsrArrays result = with_parsed_type(
-      kind == TypeKind::boolean ? TypeKind::u8 : kind, is_complex(kind), [&]<class Value>(Value) {
-        return sorted_into_csr_as<Value>(place, matrix, convert_kind(values, value_kind<Value>, place.name));
-      });
+  CsrArrays result =
+      with_parsed_type(kind == TypeKind::boolean ? TypeKind::u8 : kind, is_complex(kind), build);
   result.values = convert_kind(result.values, kind, place.name + ", with duplicates summed");
   return result;
 }

@@ -101,10 +101,9 @@ bool TableRows::next(TableRow& row) {
     if (end > 0 || separator_ != ' ') row.cells.push_back(cell_of(rest.substr(0, end)));
     rest.remove_prefix(std::min(end + 1, rest.size()));
   }
-  const auto is_empty = [](const Cell& cell) { return cell.text.empty(); };
   // pandas writes a missing value that is alone in its row as a pair of quotes.
   if (row.cells.size() == 1 && row.cells[0].is_quoted) return true;
-  while (!row.cells.empty() && is_empty(row.cells.back())) row.cells.pop_back();
+  while (!row.cells.empty() && row.cells.back().text.empty()) row.cells.pop_back();
   return true;
 }
 

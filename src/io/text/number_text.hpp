@@ -64,4 +64,8 @@ LineFault describe_fault(NumberFault fault, std::string_view word, TypeKind kind
 /// The pattern in which a number was printed, from its decimal point on: "-1.25e-07" gives ".00e+00".
 std::string printed_form(std::string_view number);
 
+/// Spells a C literal, or true or false, in decimal and without its suffix: "0x10u" gives "16". Text that is
+/// no number stays no number.
+std::string plain_number(std::string_view text);
+
 }  // namespace clfit::io

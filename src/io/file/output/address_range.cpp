@@ -4,33 +4,24 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <functional>
-#include <mutex>
 #include <vector>
 
 #include "base/bytes.hpp"
 #include "io/file/descriptor.hpp"
 #include "io/file/output/output_file.hpp"
+#include "io/file/process_state.hpp"
 #include "io/file/scratch.hpp"
 
 namespace clfit::io {
 namespace {
 
-/// It is never destroyed, since a range may outlive main().
-struct RangeRegistry {
-  static RangeRegistry& of_process() {
-    static auto* const registry = new RangeRegistry;
-    return *registry;
-  }
+using AddressRanges = std::vector<const AddressRange*>;
 
-  std::mutex mutex;
-  std::vector<const AddressRange*> ranges;
-  /// Lets is_unopened() skip the mutex in a process that has no unopened output.
-  std::atomic<bool> is_empty = true;
-};
+/// Lets stage_at(), which every job calls, skip the mutex while there is no range.
+std::atomic<std::size_t> address_range_count = 0;
 
 std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::size_t size_bytes) {
   if (size_bytes == 0) return nullptr;
@@ -52,10 +43,8 @@ std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::
 
 AddressRange::AddressRange(const std::filesystem::path& path, std::size_t size_bytes)
     : memory_(reserve_addresses(path, size_bytes)), size_bytes_(size_bytes) {
-  RangeRegistry& registry = RangeRegistry::of_process();
-  const std::lock_guard lock(registry.mutex);
-  registry.ranges.push_back(this);
-  registry.is_empty = false;
+  Locked<AddressRanges>()->push_back(this);
+  ++address_range_count;
 }
 
 bool AddressRange::contains(const void* address) const {
@@ -69,18 +58,12 @@ void AddressRange::show_file(const std::filesystem::path& path) const {
     refuse(write_finding(path.string(), errno));
 }
 
-AddressRange::~AddressRange() {
-  RangeRegistry& registry = RangeRegistry::of_process();
-  const std::lock_guard lock(registry.mutex);
-  std::erase(registry.ranges, this);
-  registry.is_empty = registry.ranges.empty();
-}
+AddressRange::~AddressRange() { address_range_count -= std::erase(*Locked<AddressRanges>(), this); }
 
 std::optional<AddressRange::Stage> AddressRange::stage_at(const void* address) {
-  RangeRegistry& registry = RangeRegistry::of_process();
-  if (registry.is_empty) return std::nullopt;
-  const std::lock_guard lock(registry.mutex);
-  for (const AddressRange* range : registry.ranges) {
+  if (address_range_count == 0) return std::nullopt;
+  const Locked<AddressRanges> ranges;
+  for (const AddressRange* range : *ranges) {
     if (range->contains(address)) return range->stage_;
   }
   return std::nullopt;

@@ -37,7 +37,7 @@ class AddressRange {
   /// Maps a finished file, of the range's size, read-only at the addresses.
   void show_file(const std::filesystem::path& path) const;
   void set_stage(Stage stage) { stage_ = stage; }
-  /// The stage of the range in which the address lies, if there is one.
+  /// Returns the stage of the range in which the address lies, if there is one.
   static std::optional<Stage> stage_at(const void* address);
 
  private:

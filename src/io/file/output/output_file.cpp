@@ -2,17 +2,19 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/limits.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <limits>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <random>
+#include <string>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -21,10 +23,8 @@
 #include "io/file/claims.hpp"
 #include "io/file/descriptor.hpp"
 #include "io/file/error.hpp"
-#include "io/file/memory.hpp"
 #include "io/file/output/lock.hpp"
-#include "io/file/output/permissions.hpp"
-#include "io/file/scratch.hpp"
+#include "io/file/process_state.hpp"
 #include "io/file/watch.hpp"
 
 namespace clfit::io {
@@ -32,32 +32,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The named temporary files to remove if the process ends early. It is never destroyed, since a signal may
-/// come at any time.
-struct Temporaries {
-  static Temporaries& of_process() {
-    static auto* const temporaries = new Temporaries;
-    return *temporaries;
-  }
+/// The named temporary files to remove if the process ends early.
+using Temporaries = std::map<const Descriptor*, fs::path>;
 
-  void add(const Descriptor& file, const fs::path& path) {
-    const std::lock_guard lock(mutex);
-    paths[&file] = path;
-  }
-
-  void forget(const Descriptor& file) {
-    const std::lock_guard lock(mutex);
-    paths.erase(&file);
-  }
-
-  /// Checks the name first, since another run may have reused it after this file was renamed or deleted.
-  static void remove(const Descriptor& file, const fs::path& path) {
-    if (is_name_of(path, file)) ::unlink(path.c_str());
-  }
-
-  std::mutex mutex;
-  std::map<const Descriptor*, fs::path> paths;
-};
+/// Checks the name first, since another run may have reused it after this file was renamed or deleted.
+void remove_temporary(const Descriptor& file, const fs::path& path) {
+  if (is_name_of(path, file)) ::unlink(path.c_str());
+}
 
 fs::path temporary_name_in(const fs::path& folder) {
   std::random_device random;
@@ -84,20 +65,50 @@ void require_replaceable(const std::string& name, const fs::path& target, const 
 }
 
 void reserve_space(const std::string& name, int descriptor, std::size_t size_bytes) {
-  std::string detail = fmt::format(" (it needs {})", format_bytes(size_bytes));
   // Checking first keeps a hopeless reservation from briefly filling the disk for other programs.
   struct stat held {};
   ::fstat(descriptor, &held);
-  if (struct statvfs disk{}; ::fstatvfs(descriptor, &disk) == 0 && disk.f_blocks > 0) {
-    if (size_bytes > saturating_add(saturating_multiply(disk.f_bfree, disk.f_frsize), held.st_size)) {
-      detail = fmt::format(" (it needs {}, and {} is free)", format_bytes(size_bytes),
-                           format_bytes(disk.f_bavail * disk.f_frsize));
-      refuse(write_finding(name, ENOSPC, detail));
-    }
+  if (struct statvfs disk{};
+      ::fstatvfs(descriptor, &disk) == 0 && disk.f_blocks > 0 &&
+      size_bytes > saturating_add(saturating_multiply(disk.f_bfree, disk.f_frsize), held.st_size)) {
+    refuse(write_finding(name, ENOSPC,
+                         fmt::format(" (it needs {}, and {} is free)", format_bytes(size_bytes),
+                                     format_bytes(disk.f_bavail * disk.f_frsize))));
   }
   int status = size_bytes > std::numeric_limits<off_t>::max() ? EFBIG : EINTR;
   while (status == EINTR) status = ::posix_fallocate(descriptor, 0, static_cast<off_t>(size_bytes));
-  if (status != 0) refuse(write_finding(name, status, detail));
+  if (status != 0)
+    refuse(write_finding(name, status, fmt::format(" (it needs {})", format_bytes(size_bytes))));
+}
+
+/// Gives `file` the owner, group, mode and access control lists of `model`, if that exists. Where the group
+/// cannot be kept, nobody gains access by it. Returns 0, or an errno value if a list could not be set.
+int copy_permissions(const fs::path& model, const Descriptor& file) {
+  struct stat old {};
+  if (::stat(model.c_str(), &old) != 0) return 0;
+  // Only root may keep another's ownership, and some file systems have no modes: neither is a failure.
+  const bool keeps_group =
+      ::fchown(file.number(), old.st_uid, old.st_gid) == 0 || ::fchown(file.number(), -1, old.st_gid) == 0;
+  mode_t mode = old.st_mode & ACCESSPERMS;
+  if (!keeps_group) {
+    const mode_t allowed_to_both = (mode >> 3U) & mode & S_IRWXO;
+    mode = (mode & S_IRWXU) | allowed_to_both << 3U | allowed_to_both;
+  }
+  std::string value(XATTR_SIZE_MAX, '\0');
+  const auto copy_attribute = [&](const char* name) {
+    const ssize_t size_bytes = ::getxattr(model.c_str(), name, value.data(), value.size());
+    return size_bytes < 0 || ::fsetxattr(file.number(), name, value.data(), size_bytes, 0) == 0;
+  };
+  // A new file inherits its folder's default access control list, which the old one may not have had.
+  constexpr const char* posix_list = "system.posix_acl_access";
+  ::fremovexattr(file.number(), posix_list);
+  if (!copy_attribute(posix_list)) return errno;
+  ::fchmod(file.number(), mode);
+  // NFS rewrites its list when the mode is set, so that list comes last.
+  if (keeps_group && !copy_attribute("system.nfs4_acl")) return errno;
+  // The security policy decides whether a label may be carried over.
+  copy_attribute("security.selinux");
+  return 0;
 }
 
 }  // namespace
@@ -113,9 +124,8 @@ Finding write_finding(const std::string& name, int error_number, const std::stri
 }
 
 void remove_temporary_files() {
-  Temporaries& temporaries = Temporaries::of_process();
-  const std::lock_guard lock(temporaries.mutex);
-  for (const auto& [file, path] : temporaries.paths) Temporaries::remove(*file, path);
+  const Locked<Temporaries> temporaries;
+  for (const auto& [file, path] : *temporaries) remove_temporary(*file, path);
 }
 
 struct OutputFile::State {
@@ -132,14 +142,14 @@ struct OutputFile::State {
   std::optional<Interval> locked_bytes;
 
   ~State() {
-    if (!temporary.empty() && !is_kept && is_creator) Temporaries::remove(file, temporary);
+    if (!temporary.empty() && !is_kept && is_creator) remove_temporary(file, temporary);
     name_temporary({});
   }
 
   void name_temporary(const fs::path& path) {
-    if (!temporary.empty()) Temporaries::of_process().forget(file);
+    if (!temporary.empty()) Locked<Temporaries>()->erase(&file);
     temporary = path;
-    if (!temporary.empty() && !is_kept) Temporaries::of_process().add(file, temporary);
+    if (!temporary.empty() && !is_kept) Locked<Temporaries>()->emplace(&file, temporary);
   }
 
   void open_temporary(mode_t mode) {
@@ -187,11 +197,6 @@ struct OutputFile::State {
   [[nodiscard]] bool link_as(const fs::path& path) const {
     const std::string source = fmt::format("{}/{}", descriptor_folder, file.number());
     return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
-  }
-
-  void copy_old_permissions() {
-    if (kind == Kind::record) return;
-    if (const int error_number = copy_permissions(target, file)) abandon(error_number);
   }
 
   /// A file's name lasts through a power cut only once its folder is on the disk. A folder that may be
@@ -325,11 +330,11 @@ void OutputFile::write_shared_at(std::uint64_t offset_bytes, std::string_view by
   State& state = *state_;
   // A client may cache and write back this much of a file as one piece.
   constexpr std::uint64_t unit_bytes = 2_MiB;
-  Interval wanted{round_down(offset_bytes, unit_bytes), round_up(offset_bytes + bytes.size(), unit_bytes)};
+  const Interval wanted{round_down(offset_bytes, unit_bytes),
+                        round_up(offset_bytes + bytes.size(), unit_bytes)};
   if (const auto held = state.locked_bytes) {
     const Interval hull{std::min(held->begin, wanted.begin), std::max(held->end, wanted.end)};
-    const bool is_held = hull.begin == held->begin && hull.end == held->end;
-    if (is_held || lock_bytes(state.file, hull, false) == 0) {
+    if (hull == *held || lock_bytes(state.file, hull, false) == 0) {
       state.locked_bytes = hull;
     } else {
       // To wait while holding a lock could be a deadlock.
@@ -342,9 +347,8 @@ void OutputFile::write_shared_at(std::uint64_t offset_bytes, std::string_view by
 
 void OutputFile::release_shared() {
   if (!state_->locked_bytes) return;
-  const int error_number = ::fsync(state_->file.number()) == 0 || errno == EINVAL ? 0 : errno;
+  flush();
   state_->unlock_shared();
-  if (error_number != 0) state_->abandon(error_number);
 }
 
 void OutputFile::see_shared_writes() {
@@ -397,7 +401,9 @@ void OutputFile::complete() {
   if (state.target.empty())
     return write({static_cast<const char*>(state.mapping.get()), std::exchange(state.mapped_bytes, 0)});
   state.require_open();
-  state.copy_old_permissions();
+  if (state.kind == Kind::output) {
+    if (const int error_number = copy_permissions(state.target, state.file)) state.abandon(error_number);
+  }
   flush();
   if (state.is_kept) state.sync_folder();
 }

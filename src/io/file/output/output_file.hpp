@@ -1,11 +1,12 @@
 // Files that appear whole or not at all.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,8 @@
 #include "io/file/path.hpp"
 
 namespace clfit::io {
+
+inline constexpr mode_t owner_only_mode = S_IRUSR | S_IWUSR;
 
 /// Writes to a temporary file that commit() puts in place; without that, an old file stays as it was.
 /// Where the file system has O_TMPFILE the temporary has no name, so even a killed process leaves nothing.
@@ -39,10 +42,10 @@ class OutputFile {
   /// Appends, unbuffered. After a failure the file can no longer be committed.
   void write(std::string_view bytes);
 
-  /// Is used in place of write() for a format that goes back to earlier bytes. It fails on a pipe.
+  /// Use it in place of write() for a format that goes back to earlier bytes. It fails on a pipe.
   void write_at(std::uint64_t offset_bytes, std::string_view bytes);
 
-  /// Is write_at() for a file that other machines write too. NFS writes back whole pages, which would undo
+  /// Like write_at(), for a file that other machines write too. NFS writes back whole pages, which would undo
   /// another machine's bytes in the same page, so the pages stay locked until release_shared() has stored
   /// them.
   void write_shared_at(std::uint64_t offset_bytes, std::string_view bytes);
@@ -50,7 +53,7 @@ class OutputFile {
   /// Makes the memory from map() show all that other machines have written and released.
   void see_shared_writes();
 
-  /// Is called once, in place of write(), and maps the whole file at the range's addresses. It holds zeros,
+  /// Call it once, in place of write(). It maps the whole file at the range's addresses. It holds zeros,
   /// or what an earlier run left. The disk space is reserved now, so that writing to the memory cannot fail.
   void map(const AddressRange& range);
 

@@ -1,3 +1,5 @@
+#include "io/convert/convert.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -14,7 +16,6 @@
 #include "base/element_type.hpp"
 #include "base/half.hpp"
 #include "base/host/parallel.hpp"
-#include "io/convert/convert.hpp"
 #include "io/file/scratch.hpp"
 
 namespace clfit::io {
@@ -195,6 +196,44 @@ struct Conversion {
   }
 };
 
+/// Reverses the order of the axes, by copying tiles between the first axis, which is contiguous in the
+/// source, and the last, which is contiguous in the target. `size_bytes` is the size of an element.
+template <class Size>
+void transpose(const void* source, const std::vector<std::size_t>& extents, Size size_bytes,
+               std::byte* target) {
+  constexpr std::size_t tile_side = 32;
+  const std::size_t rows = extents.front();
+  const std::size_t columns = extents.back();
+  const std::size_t middle_count = element_count_of(extents) / rows / columns;
+  const std::size_t row_tiles = divide_up(rows, tile_side);
+  const std::size_t column_tiles = divide_up(columns, tile_side);
+  const auto copy_tile = [&](std::size_t tile) {
+    const std::size_t first_column = tile % column_tiles * tile_side;
+    const std::size_t first_row = tile / column_tiles % row_tiles * tile_side;
+    const std::size_t source_middle = tile / column_tiles / row_tiles;
+    std::size_t target_middle = 0;
+    for (std::size_t axis = 1, rest = source_middle; axis + 1 < extents.size(); rest /= extents[axis++]) {
+      target_middle = target_middle * extents[axis] + rest % extents[axis];
+    }
+    const std::size_t source_step = middle_count * rows * size_bytes;
+    const std::size_t width = std::min(tile_side, columns - first_column);
+    for (std::size_t row = first_row; row < std::min(rows, first_row + tile_side); ++row) {
+      const std::byte* from = static_cast<const std::byte*>(source) +
+                              (source_middle * rows + row) * size_bytes + first_column * source_step;
+      std::byte* to = target + ((row * middle_count + target_middle) * columns + first_column) * size_bytes;
+      for (std::size_t column = 0; column < width; ++column) {
+        std::memcpy(to + column * size_bytes, from + column * source_step, size_bytes);
+      }
+    }
+  };
+  const std::size_t tile_count = middle_count * row_tiles * column_tiles;
+  constexpr std::size_t task_tiles = 256;
+  parallel_for(divide_up(tile_count, task_tiles), [&](std::size_t task) {
+    const std::size_t end = std::min(tile_count, (task + 1) * task_tiles);
+    for (std::size_t tile = task * task_tiles; tile < end; ++tile) copy_tile(tile);
+  });
+}
+
 }  // namespace
 
 void require_known_size(const Place& place, const ElementType& type) {
@@ -237,6 +276,27 @@ ConstArrayView convert_kind(const ConstArrayView& array, TypeKind kind, std::str
     Conversion<std::int64_t>{array, kind, name, rounding, copy.as<void>()}.run();
   }
   return std::move(copy).into_array(type, array.shape, array.layout);
+}
+
+ConstArrayView convert_to_row_major(const ConstArrayView& array) {
+  std::vector<std::size_t> extents = array.shape;
+  std::erase(extents, 1);
+  if (array.layout == Layout::row_major || extents.size() < 2 || array.size_bytes() == 0) {
+    ConstArrayView same = array;
+    same.layout = Layout::row_major;
+    return same;
+  }
+  Scratch copy({"the array of shape " + format_shape(array.shape)}, "its copy in row-major order",
+               array.size_bytes());
+  // A constant size lets the compiler turn each memcpy into one move.
+  if (array.type.size_bytes == 4) {
+    transpose(array.data, extents, std::integral_constant<std::size_t, 4>(), copy.as<std::byte>());
+  } else if (array.type.size_bytes == 8) {
+    transpose(array.data, extents, std::integral_constant<std::size_t, 8>(), copy.as<std::byte>());
+  } else {
+    transpose(array.data, extents, array.type.size_bytes, copy.as<std::byte>());
+  }
+  return std::move(copy).into_array(array.type, array.shape);
 }
 
 }  // namespace clfit::io
