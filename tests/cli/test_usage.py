@@ -66,10 +66,9 @@ def test_an_array_is_not_written_under_another_format_s_name(clfit, tmp_path, li
 
 def test_an_image_given_as_an_array_comes_with_a_conversion_that_works(clfit, tmp_path):
     (tmp_path / "a.pgm").write_bytes(b"P5 2 1 255\n\x03\x04")
-    fix = re.search(r"convert it with clfit (.*)\.", clfit("spmv", "a.pgm", "-o", "y.npy", status=2).stderr)[
-        1
-    ]
-    clfit(*fix.replace("IMAGE", "a.pgm").split())
+    refusal = clfit("spmv", "a.pgm", "-o", "y.npy", status=2).stderr
+    fix = re.search(r"run clfit (\w+) on it with a sigma of (\d+), and name the output (\S+)\.", refusal)
+    clfit(fix[1], "a.pgm", "--sigma", fix[2], "-o", fix[3])
     clfit("spmv", "image.npy", "-o", "y.npy")
     assert np.load(tmp_path / "y.npy").tolist() == [7]
 
