@@ -134,6 +134,7 @@ struct Conversion {
         Part part(0);
         for (std::size_t index = 0; index < count; ++index) {
           std::memcpy(static_cast<void*>(&part), bytes + index * sizeof(Part), sizeof(Part));
+          // NOLINTNEXTLINE(bugprone-signed-char-misuse): an i8 is a number, and keeps its sign.
           block[index] = static_cast<Wide>(part);
         }
       }
