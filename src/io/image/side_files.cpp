@@ -5,7 +5,7 @@
 #include <string>
 
 #include "io/file/error.hpp"
-#include "io/file/input.hpp"
+#include "io/file/whole_file.hpp"
 
 namespace clfit::io {
 
