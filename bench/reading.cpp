@@ -21,7 +21,7 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "io/file/output/output_file.hpp"
-#include "io/read.hpp"
+#include "clfit/files.hpp"
 
 namespace clfit::bench {
 namespace {
@@ -134,7 +134,7 @@ ReaderRun time_and_memory_of(const std::function<void()>& read) {
 
 ReaderRun read_with_clfit(const std::filesystem::path& path, const GeneratedMatrix& expected) {
   CsrArrays matrix;
-  ReaderRun run = time_and_memory_of([&] { matrix = io::read_csr(path); });
+  ReaderRun run = time_and_memory_of([&] { matrix = read_sparse(path); });
   run.csr_bytes =
       matrix.row_offsets.size_bytes() + matrix.column_indices.size_bytes() + matrix.values.size_bytes();
   run.error = expected.error_of(static_cast<const int*>(matrix.row_offsets.data),

@@ -10,7 +10,7 @@
 #include "bench/suites.hpp"
 #include "clfit/sparse.hpp"
 #include "io/convert/convert.hpp"
-#include "io/read.hpp"
+#include "clfit/files.hpp"
 
 namespace clfit::bench {
 namespace {
@@ -108,7 +108,7 @@ class SparseSuite {
 
 /// The peers take 32-bit indices and real values, so a file that has others is refused.
 void measure_file(SparseSuite& suite, const std::filesystem::path& path) {
-  const CsrArrays matrix = io::read_csr(path);
+  const CsrArrays matrix = read_sparse(path);
   const auto copy_of = [&]<class Element>(const ConstArrayView& array, Element) {
     const ConstArrayView converted =
         io::convert_kind(array, detail::kind_of<Element>(), path.string(), Rounding::requested);

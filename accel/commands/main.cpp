@@ -19,8 +19,8 @@
 #include "io/file/error.hpp"
 #include "io/file/input.hpp"
 #include "io/file/output/output_file.hpp"
-#include "io/file/protection.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/claims.hpp"
+#include "io/file/input.hpp"
 
 namespace clfit::accel {
 namespace {

@@ -7,7 +7,7 @@
 #include "accel/table/table.hpp"
 #include "base/bytes.hpp"
 #include "base/text.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/input.hpp"
 #include "io/json/strict_json.hpp"
 
 namespace clfit::accel {

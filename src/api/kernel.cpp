@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "checkpoint/job.hpp"
 #include "io/file/claims.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/input.hpp"
 #include "launch/launch_state.hpp"
 #include "launch/verify/verification.hpp"
 

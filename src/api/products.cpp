@@ -12,7 +12,7 @@
 #include "clfit/sparse.hpp"
 #include "io/file/error.hpp"
 #include "io/file/scratch.hpp"
-#include "io/text/c_number.hpp"
+#include "io/text/number_text.hpp"
 #include "io/text/number_text.hpp"
 #include "ops/gemm/product.hpp"
 #include "ops/sparse/matrix.hpp"

@@ -15,7 +15,7 @@
 #include "io/file/memory.hpp"
 #include "io/file/output/lock.hpp"
 #include "io/file/output/output_file.hpp"
-#include "io/file/output/permissions.hpp"
+#include "io/file/output/output_file.hpp"
 
 namespace clfit::checkpoint {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "accel/hls/describe_kernel.hpp"
 #include "frontend/program.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/input.hpp"
 
 namespace clfit::test {
 

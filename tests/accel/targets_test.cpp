@@ -5,7 +5,7 @@
 
 #include "accel/board/benchmark.hpp"
 #include "accel/board/rv32_core.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/input.hpp"
 
 namespace clfit::test {
 namespace {

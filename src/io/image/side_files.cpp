@@ -3,7 +3,7 @@
 #include <string>
 
 #include "io/file/error.hpp"
-#include "io/file/whole_file.hpp"
+#include "io/file/input.hpp"
 #include "io/image/image.hpp"
 
 namespace clfit::io {

@@ -12,7 +12,7 @@
 #include "base/text.hpp"
 #include "clfit/files.hpp"
 #include "io/csr/entry.hpp"
-#include "io/text/c_number.hpp"
+#include "io/text/number_text.hpp"
 #include "io/text/number_text.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "model/index.hpp"
