@@ -17,6 +17,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <stdexcept>
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
@@ -160,7 +161,7 @@ ReaderRun read_with_eigen(const std::filesystem::path& path, const GeneratedMatr
 /// A process of its own gives each reader a peak of its own, and a fresh heap.
 ReaderRun in_child_process(const std::string& reader, const std::function<ReaderRun()>& read) {
   std::array<int, 2> channel{};
-  if (pipe(channel.data()) != 0) fail("benchmark-failed", "no pipe could be opened.", "close some files.");
+  if (pipe(channel.data()) != 0) throw std::runtime_error("no pipe could be opened");
   ReaderRun run;
   const pid_t child = fork();
   if (child == 0) {
@@ -177,8 +178,8 @@ ReaderRun in_child_process(const std::string& reader, const std::function<Reader
   close(channel[0]);
   if (child > 0) waitpid(child, nullptr, 0);
   if (!reported || !(run.error < 1e-12)) {
-    fail("benchmark-failed", reader + (reported ? " read a wrong matrix." : " did not finish reading."),
-         "check that the machine has memory for four times the file's size.");
+    throw std::runtime_error(reader + (reported ? " read a wrong matrix" : " did not finish reading") +
+                             "; check that the machine has memory for four times the file's size");
   }
   return run;
 }

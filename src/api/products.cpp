@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "base/arithmetic.hpp"
+#include "api/view_checks.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "clfit/gemm.hpp"
@@ -15,7 +15,6 @@
 #include "io/text/c_number.hpp"
 #include "io/text/number_text.hpp"
 #include "ops/gemm/product.hpp"
-#include "ops/sparse/matrix.hpp"
 #include "ops/sparse/operation.hpp"
 
 namespace clfit {
@@ -45,17 +44,9 @@ detail::Storage operand_storage(std::string_view name, const ConstArrayView& arr
                        type.size_bytes, kind_name(type.kind), fmt::join(names, " or ")),
            "convert the arrays with converted(); product_kind() gives a type that suits all the values.");
   }
-  const std::uint64_t size_bytes = saturating_multiply(array.element_count(), type.size_bytes);
-  if (size_bytes == unlimited)
-    refuse(FindingId::size_too_large,
-           fmt::format("{} has shape {}, which no memory can hold.", name, format_shape(array.shape)),
-           "check the shape.");
-  if (array.data == nullptr && size_bytes > 0)
-    refuse(FindingId::usage,
-           fmt::format("{} has shape {}, but its data is null.", name, format_shape(array.shape)),
-           "point the view at the array.");
+  require_valid_view(array, name);
   return {.host = static_cast<std::byte*>(const_cast<void*>(array.data)),
-          .size_bytes = size_bytes,
+          .size_bytes = array.size_bytes(),
           .owner = array.owner};
 }
 
@@ -199,24 +190,8 @@ Report detail::multiply_once(const Engine& engine, const CsrOperand& matrix, Spa
   return ops::multiply_sparse(ops::make_sparse_product(engine, matrix, false), std::move(call));
 }
 
-std::shared_ptr<detail::SparseMatrixState> detail::make_sparse_matrix(const Engine& engine,
-                                                                      const CsrOperand& matrix,
-                                                                      bool is_kept) {
-  return std::make_shared<SparseMatrixState>(engine, matrix, is_kept);
-}
-
-Report detail::multiply(SparseMatrixState& matrix, SparseCall call) {
-  return ops::multiply_sparse(matrix.current(), std::move(call));
-}
-
 Job detail::make_sparse_job(std::shared_ptr<SparseMatrixState> matrix, SparseCall call) {
   return ops::make_sparse_job(std::move(matrix), std::move(call), {});
-}
-
-void detail::refresh(SparseMatrixState& matrix) { matrix.refresh(); }
-
-Optimization detail::optimize(SparseMatrixState& matrix, const OptimizeOptions& options) {
-  return matrix.optimize(options);
 }
 
 Job spmv_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView& x, const ArrayView& y,

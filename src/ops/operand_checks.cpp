@@ -64,6 +64,19 @@ Interval nonzeros_of(const detail::CsrOperand& matrix) {
           static_cast<std::uint64_t>(matrix.row_offsets[matrix.rows])};
 }
 
+/// The parts of a checked matrix's arrays that its rows use.
+std::array<exec::Operand, 3> parts_of(const detail::CsrOperand& matrix) {
+  const auto part = [](std::string_view name, const void* array, const Interval& entries, TypeKind kind) {
+    return exec::Operand{name, array, nullptr, elements_region(entries, scalar_bytes(kind))};
+  };
+  const IndexView& offsets = matrix.row_offsets;
+  const IndexView& columns = matrix.column_indices;
+  const Interval nonzeros = nonzeros_of(matrix);
+  return {part("the array of row offsets", offsets.bytes(), {0, offsets.size()}, offsets.kind()),
+          part("the array of column indices", columns.bytes(), nonzeros, columns.kind()),
+          part("the array of values", matrix.values, nonzeros, matrix.value_kind)};
+}
+
 exec::Operand dense_operand(std::string_view name, const detail::DenseOperand& operand,
                             std::uint64_t element_bytes, bool is_written) {
   const DenseShape& shape = operand.shape;
@@ -96,7 +109,7 @@ void check_layout_of_matrix(std::string_view name, const detail::DenseOperand& o
 }  // namespace
 
 void check_precision(TypeKind kind, const DeviceInfo& device) {
-  if ((kind == TypeKind::f64 || kind == TypeKind::c128) && !device.limits.has_f64) {
+  if (part_kind(kind) == TypeKind::f64 && !device.limits.has_f64) {
     refuse(FindingId::f64_unsupported,
            fmt::format("the job needs f64 arithmetic, which {} does not have.", device.name),
            {"compute in f32 ({}), or choose a device that has f64.", {{Option::precision, "f32"}}});
@@ -122,14 +135,8 @@ void describe_output(exec::JobDescription& description, const std::string& name,
 }
 
 void describe_matrix(exec::JobDescription& description, const detail::CsrOperand& matrix) {
-  const auto add_indices = [&](const char* name, const IndexView& indices, const Interval& used) {
-    description.add_region(name, static_cast<const std::byte*>(indices.bytes()),
-                           elements_region(used, scalar_bytes(indices.kind())));
-  };
-  add_indices("the matrix's array of row offsets", matrix.row_offsets, {0, matrix.rows + 1});
-  add_indices("the matrix's array of column indices", matrix.column_indices, nonzeros_of(matrix));
-  description.add_region("the matrix's array of values", matrix.values,
-                         elements_region(nonzeros_of(matrix), scalar_bytes(matrix.value_kind)));
+  for (const exec::Operand& part : parts_of(matrix))
+    description.add_region(std::string(part.name), static_cast<const std::byte*>(part.host), part.bytes);
 }
 
 void check_csr(const detail::CsrOperand& matrix) {
@@ -187,18 +194,9 @@ void check_product_operands(const Engine& engine, const detail::CsrOperand& matr
                        matrix.rows));
   }
   const std::uint64_t value_bytes = scalar_bytes(matrix.value_kind);
-  const auto part = [](std::string_view name, const void* array, const Interval& entries, TypeKind kind) {
-    return exec::Operand{name, array, nullptr, elements_region(entries, scalar_bytes(kind))};
-  };
-  const IndexView& offsets = matrix.row_offsets;
-  const Interval nonzeros = nonzeros_of(matrix);
-  exec::check_operands(
-      engine,
-      std::array{part("the array of row offsets", offsets.bytes(), {0, offsets.size()}, offsets.kind()),
-                 part("the array of column indices", matrix.column_indices.bytes(), nonzeros,
-                      matrix.column_indices.kind()),
-                 part("the array of values", matrix.values, nonzeros, matrix.value_kind),
-                 dense_operand("x", x, value_bytes, false), dense_operand("y", y, value_bytes, true)});
+  const auto [offsets, columns, values] = parts_of(matrix);
+  exec::check_operands(engine, std::array{offsets, columns, values, dense_operand("x", x, value_bytes, false),
+                                          dense_operand("y", y, value_bytes, true)});
 }
 
 void check_apart(const Engine& engine, std::string_view input_name, const detail::DenseOperand& input,

@@ -39,10 +39,8 @@ std::vector<Parameters> all_candidates(const Tunable& tunable, TypeKind kind, co
 std::size_t moves_between(const Tunable& tunable, const Parameters& from, const Parameters& to) {
   std::size_t moves = 0;
   for (const Tunable::Axis& axis : tunable.axes) {
-    const auto place = [&](const Parameters& parameters) {
-      return std::find(axis.values.begin(), axis.values.end(), parameters.at(axis.name));
-    };
-    moves += std::abs(place(from) - place(to));
+    moves += std::abs(std::ranges::find(axis.values, from.at(axis.name)) -
+                      std::ranges::find(axis.values, to.at(axis.name)));
   }
   return moves;
 }
@@ -55,17 +53,15 @@ class ParameterSearch {
 
   KernelTuning run() {
     const Parameters present = present_parameters(engine_, tunable_, kind_).value();
-    std::vector<Parameters> untried = candidates();
+    std::vector<Parameters> untried = all_candidates(tunable_, kind_, target_of(engine_));
     std::erase(untried, present);
     size_benchmark();
     Parameters best = present;
     const double present_seconds = try_candidate(present);
     double best_seconds = present_seconds;
     while (!untried.empty() && has_time_for_another(best_seconds)) {
-      const auto nearest =
-          std::min_element(untried.begin(), untried.end(), [&](const auto& one, const auto& other) {
-            return moves_between(tunable_, best, one) < moves_between(tunable_, best, other);
-          });
+      const auto nearest = std::ranges::min_element(
+          untried, {}, [&](const Parameters& candidate) { return moves_between(tunable_, best, candidate); });
       if (const double seconds = try_candidate(*nearest); seconds < best_seconds) {
         best = *nearest;
         best_seconds = seconds;
@@ -89,11 +85,6 @@ class ParameterSearch {
   }
 
  private:
-  [[nodiscard]] std::vector<Parameters> candidates() const {
-    const std::lock_guard lock(device_state(engine_).mutex);
-    return all_candidates(tunable_, kind_, Tuning::of(device_state(engine_)).target());
-  }
-
   void use(const Parameters& parameters) const {
     const std::lock_guard lock(device_state(engine_).mutex);
     Tuning::of(device_state(engine_)).set(tunable_, kind_, parameters);
@@ -135,9 +126,8 @@ class ParameterSearch {
     try {
       // A kernel that fails its own test says so in a warning, and another one runs in its place.
       const std::vector<Finding> warnings = benchmark_.run().warnings;
-      const bool fell_back = std::any_of(warnings.begin(), warnings.end(), [](const Finding& warning) {
-        return warning.id != FindingId::bad_tuning_file;
-      });
+      const bool fell_back = std::ranges::any_of(
+          warnings, [](const Finding& warning) { return warning.id != FindingId::bad_tuning_file; });
       if (benchmark_.check() && !fell_back) seconds = fastest_run(runs_per_round);
     } catch (const Error&) {
       // The candidate does not build or launch on this device, so it is rejected.

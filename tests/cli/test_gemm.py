@@ -163,6 +163,9 @@ def test_jobs_use_the_tuning_file_and_survive_a_bad_one(clfit, tmp_path, save, t
     tuning_file.parent.mkdir()
     tuning_file.write_text(text)
     assert "kernel cpu 4x12" in square()
+    tuning_file.write_text(text + "[cpu]\nspmv-cpu f32 tile_entries=2048\n")
+    printed = square()
+    assert "the section [cpu] names no device" in printed and f"[device {name}]" in printed
     for damaged in [text.replace("tile_rows=4", "tile_rows=0"), text.replace("tuning 1", "tuning 2")]:
         tuning_file.write_text(damaged)
         assert "warning[bad-tuning-file]" in square()

@@ -11,7 +11,7 @@
 namespace clfit::ops {
 
 /// The product that one launch works on. It is laid out as Pass in gemm_common.cl.
-struct GemmKernels::Pass {
+struct GemmPass {
   plan::BlockInBuffer a;
   plan::BlockInBuffer b;  ///< It is transposed, so its rows are the columns of B.
   plan::BlockInBuffer c;
@@ -28,6 +28,7 @@ struct GemmKernels::Pass {
 namespace {
 
 using plan::GemmArray;
+using KernelFile = GemmKernelShape::File;
 
 constexpr std::string_view gemm_common_source =
 #include "gemm_common.cl.inc"
@@ -59,10 +60,10 @@ constexpr std::uint64_t cpu_pack_lines = 1024;
 
 std::string gemm_source(const GemmKernelShape& shape) {
   std::string source(gemm_common_source);
-  if (shape.file == GemmKernelShape::File::direct) return source.append(gemm_direct_source);
-  if (shape.file == GemmKernelShape::File::cpu) return source.append(gemm_cpu_source);
+  if (shape.file == KernelFile::direct) return source.append(gemm_direct_source);
+  if (shape.file == KernelFile::cpu) return source.append(gemm_cpu_source);
   source.append(gemm_gpu_common_source);
-  if (shape.file == GemmKernelShape::File::tiled) return source.append(gemm_tiled_source);
+  if (shape.file == KernelFile::tiled) return source.append(gemm_tiled_source);
   return source.append(gemm_hopper_source)
       .append(shape.kind == TypeKind::f32 ? gemm_tensor_f32_source : gemm_tensor_f64_source);
 }
@@ -70,18 +71,18 @@ std::string gemm_source(const GemmKernelShape& shape) {
 std::string gemm_build_options(const GemmKernelShape& shape, const Target& target) {
   // Compilers print their warnings to the terminal, which a library must not.
   const std::string common = fmt::format("-w -DREAL={}", shape.kind == TypeKind::f32 ? "float" : "double");
-  if (shape.file == GemmKernelShape::File::direct)
+  if (shape.file == KernelFile::direct)
     return fmt::format("{} -DINTERLEAVED_PARTS={:d}", common, !target.is_cpu());
   const std::string tile =
       fmt::format("{} -DTILE_ROWS={} -DTILE_COLUMNS={} -DTILE_DEPTH={} -DPACK_DEPTH={}", common,
                   shape.tile_rows, shape.tile_columns, shape.tile_depth, shape.pack_depth());
-  if (shape.file == GemmKernelShape::File::cpu)
+  if (shape.file == KernelFile::cpu)
     return fmt::format("{} -DLANES={} -DPACK_LINES={} -DPACKS_A={:d}", tile, shape.lanes, cpu_pack_lines,
                        shape.packs_a);
   return fmt::format(
       "{} -DGROUP_ITEMS={} -DITEM_ROWS={} -DITEM_COLUMNS={} -DRUN_WIDTH={} -DB_COPIES={} -DSTAGES={}", tile,
-      shape.group_items, shape.item_rows, shape.item_columns,
-      shape.file == GemmKernelShape::File::tiled ? 4 : 2, shape.b_copies(), shape.stages);
+      shape.group_items, shape.item_rows, shape.item_columns, shape.file == KernelFile::tiled ? 4 : 2,
+      shape.b_copies(), shape.stages);
 }
 
 /// NVIDIA's compiler targets sm_90, which lacks the wgmma instructions, but its driver also loads PTX for
@@ -104,6 +105,42 @@ plan::BlockInBuffer flipped(const plan::BlockInBuffer& block) {
   return {block.start, block.column_stride, block.row_stride};
 }
 
+void choose_blocks(const GemmKernelShape& shape, std::uint64_t compute_units, GemmPass& pass) {
+  pass.block_rows = shape.block_rows;
+  pass.block_columns = shape.block_columns;
+  if (shape.file != KernelFile::cpu) return;
+  // A block is a work-item, so the cores finish together only if there are many, and of one size.
+  const std::uint64_t tiles_down = divide_up(pass.rows, shape.tile_rows);
+  const std::uint64_t tiles_across = divide_up(pass.columns, shape.tile_columns);
+  std::uint64_t blocks_down = divide_up(tiles_down, shape.block_rows);
+  std::uint64_t blocks_across = divide_up(tiles_across, shape.block_columns);
+  const std::uint64_t busy_blocks = divide_up(8 * compute_units, pass.part_count);
+  blocks_down = std::clamp(divide_up(busy_blocks, blocks_across), blocks_down, tiles_down);
+  blocks_across = std::clamp(divide_up(busy_blocks, blocks_down), blocks_across, tiles_across);
+  pass.block_rows = divide_up(tiles_down, blocks_down);
+  pass.block_columns = divide_up(tiles_across, blocks_across);
+}
+
+exec::Grid pack_grid(const GemmKernelShape& shape, const GemmPass& pass) {
+  const auto panels = [&](std::uint64_t lines, std::uint64_t tile_lines) {
+    return divide_up(lines,
+                     shape.file == KernelFile::cpu ? round_up(cpu_pack_lines, tile_lines) : tile_lines);
+  };
+  const std::uint64_t groups =
+      ((shape.packs_a ? panels(pass.rows, shape.tile_rows) : 0) + panels(pass.columns, shape.tile_columns)) *
+      divide_up(pass.depth, shape.pack_depth());
+  return exec::line_of(groups * shape.group_items, shape.group_items);
+}
+
+exec::Grid multiply_grid(const GemmKernelShape& shape, const GemmPass& pass) {
+  const bool by_blocks = shape.file == KernelFile::cpu;
+  const std::uint64_t shares =
+      divide_up(pass.rows, shape.tile_rows * (by_blocks ? pass.block_rows : 1)) *
+      divide_up(pass.columns, shape.tile_columns * (by_blocks ? pass.block_columns : 1)) * pass.part_count;
+  return exec::line_of(shares * (shape.file == KernelFile::direct ? 1 : shape.group_items),
+                       shape.group_items);
+}
+
 }  // namespace
 
 GemmKernels::GemmKernels(detail::DeviceState& engine, const GemmKernelShape& shape, const Target& target)
@@ -112,9 +149,9 @@ GemmKernels::GemmKernels(detail::DeviceState& engine, const GemmKernelShape& sha
       adding_group_items_(std::min<std::uint64_t>(target.most_group_items(), 64)) {
   device::ProgramHandle program =
       engine.programs.from_source(gemm_source(shape), gemm_build_options(shape, target));
-  if (shape.file == GemmKernelShape::File::tensor && shape.kind == TypeKind::f32)
+  if (shape.file == KernelFile::tensor && shape.kind == TypeKind::f32)
     program = retargeted_to_sm_90a(engine, program);
-  if (shape.file != GemmKernelShape::File::direct) pack_ = device::make_kernel(program, "pack");
+  if (shape.file != KernelFile::direct) pack_ = device::make_kernel(program, "pack");
   multiply_ = device::make_kernel(program, "multiply");
   add_parts_ = device::make_kernel(program, "add_parts");
 }
@@ -123,12 +160,12 @@ void GemmKernels::launch(const plan::GemmSpec& spec, const plan::GemmPlan& gemm,
                          std::span<const cl_mem> buffers, GemmFactors factors,
                          exec::Launcher& launcher) const {
   const auto& [rows, columns, depth] = gemm.plan.box(step);
-  Pass pass{plan::block_in_buffer(spec.a, rows, depth),
-            flipped(plan::block_in_buffer(spec.b, depth, columns)),
-            plan::block_in_buffer(spec.c, rows, columns), static_cast<cl_uint>(rows.size()),
-            static_cast<cl_uint>(columns.size())};
+  GemmPass pass{plan::block_in_buffer(spec.a, rows, depth),
+                flipped(plan::block_in_buffer(spec.b, depth, columns)),
+                plan::block_in_buffer(spec.c, rows, columns), static_cast<cl_uint>(rows.size()),
+                static_cast<cl_uint>(columns.size())};
   std::array<cl_mem, GemmArray::count> own_buffers{};
-  std::copy(buffers.begin(), buffers.end(), own_buffers.begin());
+  std::ranges::copy(buffers, own_buffers.begin());
   if (runs_transposed(shape_, spec)) {
     pass = {pass.b, pass.a, flipped(pass.c), pass.columns, pass.rows};
     std::swap(own_buffers[GemmArray::a], own_buffers[GemmArray::b]);
@@ -151,9 +188,9 @@ void GemmKernels::launch(const plan::GemmSpec& spec, const plan::GemmPlan& gemm,
   } while (depth_left > 0);
 }
 
-void GemmKernels::launch_pass(Pass pass, std::span<const cl_mem> buffers, GemmFactors factors,
+void GemmKernels::launch_pass(GemmPass pass, std::span<const cl_mem> buffers, GemmFactors factors,
                               exec::Launcher& launcher) const {
-  const auto set = [&](const device::KernelHandle& kernel, const Pass& described, GemmFactors applied,
+  const auto set = [&](const device::KernelHandle& kernel, const GemmPass& described, GemmFactors applied,
                        auto... arrays) {
     if (shape_.kind == TypeKind::f32) {
       exec::set_arguments(kernel, described, static_cast<float>(applied.alpha),
@@ -162,9 +199,9 @@ void GemmKernels::launch_pass(Pass pass, std::span<const cl_mem> buffers, GemmFa
       exec::set_arguments(kernel, described, applied.alpha, applied.beta, buffers[arrays]...);
     }
   };
-  choose_blocks(pass);
+  choose_blocks(shape_, compute_units_, pass);
   const bool has_parts = pass.part_count > 1;
-  Pass summing = pass;
+  GemmPass summing = pass;
   if (has_parts) summing.c = {0, pass.columns, 1};
   const auto sum_with = [&](const device::KernelHandle& kernel, std::string_view name,
                             const exec::Grid& grid) {
@@ -172,48 +209,12 @@ void GemmKernels::launch_pass(Pass pass, std::span<const cl_mem> buffers, GemmFa
         GemmArray::packed_b, has_parts ? GemmArray::parts : GemmArray::c);
     launcher.launch(kernel, name, grid);
   };
-  if (pack_() != nullptr) sum_with(pack_, "pack", pack_grid(pass));
-  sum_with(multiply_, "multiply", multiply_grid(pass));
+  if (pack_() != nullptr) sum_with(pack_, "pack", pack_grid(shape_, pass));
+  sum_with(multiply_, "multiply", multiply_grid(shape_, pass));
   if (!has_parts) return;
   set(add_parts_, pass, factors, GemmArray::parts, GemmArray::c);
   launcher.launch(add_parts_, "add_parts",
                   exec::line_of(std::uint64_t{pass.rows} * pass.columns, adding_group_items_));
-}
-
-void GemmKernels::choose_blocks(Pass& pass) const {
-  pass.block_rows = shape_.block_rows;
-  pass.block_columns = shape_.block_columns;
-  if (shape_.file != GemmKernelShape::File::cpu) return;
-  // A block is a work-item, so the cores finish together only if there are many, and of one size.
-  const std::uint64_t tiles_down = divide_up(pass.rows, shape_.tile_rows);
-  const std::uint64_t tiles_across = divide_up(pass.columns, shape_.tile_columns);
-  std::uint64_t blocks_down = divide_up(tiles_down, shape_.block_rows);
-  std::uint64_t blocks_across = divide_up(tiles_across, shape_.block_columns);
-  const std::uint64_t busy_blocks = divide_up(8 * compute_units_, pass.part_count);
-  blocks_down = std::clamp(divide_up(busy_blocks, blocks_across), blocks_down, tiles_down);
-  blocks_across = std::clamp(divide_up(busy_blocks, blocks_down), blocks_across, tiles_across);
-  pass.block_rows = divide_up(tiles_down, blocks_down);
-  pass.block_columns = divide_up(tiles_across, blocks_across);
-}
-
-exec::Grid GemmKernels::pack_grid(const Pass& pass) const {
-  const auto panels = [&](std::uint64_t lines, std::uint64_t tile_lines) {
-    return divide_up(
-        lines, shape_.file == GemmKernelShape::File::cpu ? round_up(cpu_pack_lines, tile_lines) : tile_lines);
-  };
-  const std::uint64_t groups = ((shape_.packs_a ? panels(pass.rows, shape_.tile_rows) : 0) +
-                                panels(pass.columns, shape_.tile_columns)) *
-                               divide_up(pass.depth, shape_.pack_depth());
-  return exec::line_of(groups * shape_.group_items, shape_.group_items);
-}
-
-exec::Grid GemmKernels::multiply_grid(const Pass& pass) const {
-  const bool by_blocks = shape_.file == GemmKernelShape::File::cpu;
-  const std::uint64_t shares =
-      divide_up(pass.rows, shape_.tile_rows * (by_blocks ? pass.block_rows : 1)) *
-      divide_up(pass.columns, shape_.tile_columns * (by_blocks ? pass.block_columns : 1)) * pass.part_count;
-  return exec::line_of(shares * (shape_.file == GemmKernelShape::File::direct ? 1 : shape_.group_items),
-                       shape_.group_items);
 }
 
 }  // namespace clfit::ops

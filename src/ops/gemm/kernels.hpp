@@ -10,6 +10,8 @@
 
 namespace clfit::ops {
 
+struct GemmPass;
+
 struct GemmFactors {
   double alpha = 1;
   double beta = 0;
@@ -25,13 +27,8 @@ class GemmKernels {
               std::span<const cl_mem> buffers, GemmFactors factors, exec::Launcher& launcher) const;
 
  private:
-  struct Pass;
-
-  void launch_pass(Pass pass, std::span<const cl_mem> buffers, GemmFactors factors,
+  void launch_pass(GemmPass pass, std::span<const cl_mem> buffers, GemmFactors factors,
                    exec::Launcher& launcher) const;
-  void choose_blocks(Pass& pass) const;
-  [[nodiscard]] exec::Grid pack_grid(const Pass& pass) const;
-  [[nodiscard]] exec::Grid multiply_grid(const Pass& pass) const;
 
   GemmKernelShape shape_;
   std::uint64_t compute_units_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -84,7 +86,7 @@ class DenseMultiplier {
     return take(shapes.size() - 1);
   }
 
-  /// Tests the kernel that the product would use, if that needs a test.
+  /// Tests the tensor-core kernel that the product would use, the first time that it is chosen.
   void test_kernels(const Engine& device, plan::GemmSpec spec, const GemmRequest& request) {
     if (tuning_.target().is_cpu()) return;
     for (GemmKernelShape shape = choose(spec, request);
@@ -146,11 +148,10 @@ class DenseMultiplier {
   /// The tensor-core kernels rely on more than the driver promises, so each must first get a sample right.
   std::optional<std::string> first_use_fault(const GemmKernelShape& shape) {
     const plan::GemmSpec spec = test_spec(shape);
-    GemmSample sample(shape.kind, spec.rows, spec.columns, spec.depth);
+    GemmSample sample{shape.kind, spec.rows, spec.columns, spec.depth};
     sample.add_extreme_values();
     try {
-      const exec::PlannedJob test = plan_for(spec, sample.request(), shape, {});
-      const Report report = exec::run_on_one_device(engine_, test);
+      const Report report = exec::run_on_one_device(engine_, plan_for(spec, sample.request(), shape, {}));
       warnings_.insert(warnings_.end(), report.warnings.begin(), report.warnings.end());
     } catch (const Error& error) {
       return error.finding().message;

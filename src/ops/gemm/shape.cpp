@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <memory>
 #include <utility>
 
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"
-#include "ops/gemm/benchmark.hpp"
+#include "ops/gemm/sample.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -111,6 +113,24 @@ GemmKernelShape fitted_to_cpu(GemmKernelShape shape, const plan::GemmSpec& spec)
   return shape;
 }
 
+template <bool plain_fma>
+TuningBenchmark make_gemm_benchmark(const Engine& engine, TypeKind kind, double scale) {
+  // The side is a little short of a round size, so that the kernels meet partial tiles too.
+  const std::size_t side = std::max<std::size_t>(std::lround(64 * std::cbrt(scale)), 2) * 64 - 4;
+  const auto sample = std::make_shared<GemmSample>(GemmSample{kind, side, side, side});
+  const DeviceArray<std::byte> c(engine, sample->c.bytes());
+  GemmRequest request = sample->request();
+  request.a.storage = detail::storage_of(DeviceArray<std::byte>(engine, sample->a.bytes()));
+  request.b.storage = detail::storage_of(DeviceArray<std::byte>(engine, sample->b.bytes()));
+  request.c.storage = detail::storage_of(c);
+  request.options.plain_fma = plain_fma;
+  const auto check = [=] {
+    sample->c.take_from(c);
+    return sample->is_right();
+  };
+  return {[=] { return multiply_dense(engine, request); }, check};
+}
+
 }  // namespace
 
 std::string GemmKernelShape::name() const {
@@ -136,7 +156,7 @@ const Tunable& gemm_cpu_tunable() {
                                 {"block_rows", {96, 192, 384, 768}},
                                 {"block_columns", {64, 128, 256, 512}}},
                                cpu_suits,
-                               make_plain_gemm_benchmark};
+                               make_gemm_benchmark<true>};
   return tunable;
 }
 
@@ -149,7 +169,7 @@ const Tunable& gemm_tiled_tunable() {
                                 {"item_columns", {4, 8, 16}},
                                 {"block_rows", {8, 16}}},
                                tiled_suits,
-                               make_plain_gemm_benchmark};
+                               make_gemm_benchmark<true>};
   return tunable;
 }
 
@@ -158,7 +178,7 @@ const Tunable& gemm_tensor_tunable() {
       "gemm-tensor",
       {{"tile_columns", {64, 128}}, {"stages", {3, 4, 6}}, {"block_rows", {4, 8, 12, 16}}},
       tensor_suits,
-      make_tensor_gemm_benchmark};
+      make_gemm_benchmark<false>};
   return tunable;
 }
 
@@ -174,10 +194,10 @@ std::vector<GemmKernelShape> gemm_shapes_for(const plan::GemmSpec& spec, TypeKin
   if (!is_thin && !is_small) {
     // A shallow product is bound by writing C, and too short for the errors of TF32 to average out.
     if (!plain_fma && spec.depth >= 64) {
-      if (const auto tensor = tuning.parameters(gemm_tensor_tunable(), kind))
+      if (const auto& tensor = tuning.parameters(gemm_tensor_tunable(), kind))
         shapes.push_back(fitted_to_gpu(tensor_shape(*tensor, kind), spec, target));
     }
-    if (const auto tuned =
+    if (const auto& tuned =
             tuning.parameters(target.is_cpu() ? gemm_cpu_tunable() : gemm_tiled_tunable(), kind))
       shapes.push_back(target.is_cpu() ? fitted_to_cpu(cpu_shape(*tuned, kind), spec)
                                        : fitted_to_gpu(tiled_shape(*tuned, kind), spec, target));

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ops/tuning/tuning.hpp"
-#include "plan/gemm/spec.hpp"
+#include "plan/gemm/plan.hpp"
 
 namespace clfit::ops {
 

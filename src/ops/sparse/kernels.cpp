@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <complex>
+#include <cstring>
+#include <string>
 #include <tuple>
 
 #include "base/element_type.hpp"
-#include "ops/sparse/benchmark.hpp"
-#include "ops/sparse/program.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -16,6 +18,9 @@ namespace {
 using plan::SparseArray;
 using File = SparseKernelShape::File;
 
+constexpr std::string_view sparse_common_source =
+#include "spmv_common.cl.inc"
+    ;
 constexpr std::string_view team_source =
 #include "spmv_team.cl.inc"
     ;
@@ -34,17 +39,61 @@ constexpr std::string_view gpu_source =
 constexpr std::string_view block_source =
 #include "spmv_block.cl.inc"
     ;
+constexpr std::string_view sliced_ell_source =
+#include "spmv_sliced_ell.cl.inc"
+    ;
+constexpr std::string_view column_blocks_source =
+#include "spmv_column_blocks.cl.inc"
+    ;
 
 /// The GPU kernel's loads start at a multiple of this many nonzeros.
 constexpr std::uint64_t load_nonzeros = 32;
 /// Teams of this many work-items or more walk through whole tiles, where rows are not all short.
 constexpr std::uint64_t wide_team_items = 8;
 
+/// A factor as a kernel argument of the matrix's type.
+struct ValueArgument {
+  ValueArgument(std::complex<double> value, TypeKind kind) : size_bytes(scalar_bytes(kind)) {
+    const std::complex<float> narrow(value);
+    std::memcpy(bytes.data(), part_kind(kind) == TypeKind::f32 ? static_cast<const void*>(&narrow) : &value,
+                size_bytes);
+  }
+  [[nodiscard]] const std::byte* data() const { return bytes.data(); }
+  [[nodiscard]] std::size_t size() const { return size_bytes; }
+
+  alignas(16) std::array<std::byte, 16> bytes{};
+  std::size_t size_bytes;
+};
+
+/// How many runs of four entries a work-item of sliced ELL loads at once: those of an average row, as far as
+/// registers hold them.
+std::uint64_t quads_in_flight(const plan::BlockLayout& layout) {
+  const std::uint64_t row_quads =
+      divide_up(layout.first_entries.back(), 4 * std::max<std::uint64_t>(layout.first_rows.back(), 1));
+  return std::clamp<std::uint64_t>(row_quads, 1, divide_up(28, layout.value_bytes));
+}
+
 /// Whether each work-item can load its vectors of a row at once.
 bool is_packed(const plan::BlockInBuffer& block, std::uint64_t vectors, std::uint64_t item_vectors) {
   constexpr std::uint64_t most_stride_elements = 1U << 27U;
   return block.column_stride == 1 && (block.start | block.row_stride | vectors) % item_vectors == 0 &&
          block.row_stride <= most_stride_elements;
+}
+
+/// Builds `source` after spmv_common.cl, for the matrix's types.
+device::ProgramHandle sparse_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
+                                     std::string_view source, bool gathers_x, const std::string& options) {
+  // Checked indices are never negative, so one unsigned kernel serves both signs.
+  const auto index_type = [](const IndexView& indices) {
+    return scalar_bytes(indices.kind()) == 4 ? "uint" : "ulong";
+  };
+  // Compilers print their warnings to the terminal, which a library must not.
+  return engine.programs.from_source(
+      std::string(sparse_common_source).append(source),
+      fmt::format("-w -DREAL={} -DCOMPLEX={:d} -DOFFSET={} -DCOLUMN={} -DGATHERED_X={:d} {}",
+                  part_kind(matrix.value_kind) == TypeKind::f32 ? "float" : "double",
+                  is_complex(matrix.value_kind), index_type(matrix.row_offsets),
+                  index_type(matrix.column_indices), gathers_x, options));
 }
 
 device::ProgramHandle csr_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
@@ -77,36 +126,22 @@ device::ProgramHandle csr_program(detail::DeviceState& engine, const detail::Csr
 
 }  // namespace
 
-const Tunable& sparse_cpu_tunable() {
-  // A tile must be large enough to pay for a work-group's start, and small enough that the cores finish
-  // together.
-  static const Tunable tunable{
-      "spmv-cpu",
-      {{"tile_entries", {2048, 4096, 8192, 16384, 32768, 65536}}},
-      [](const Parameters&, TypeKind, const Target& target) { return target.is_cpu(); },
-      make_sparse_benchmark};
-  return tunable;
-}
-
-const Tunable& sparse_gpu_tunable() {
-  // Larger tiles evict x from the cache; smaller ones have too few loads in flight.
-  static const Tunable tunable{
-      "spmv-gpu",
-      {{"group_items", {64, 128, 256}}, {"item_quads", {1, 2, 4, 8}}},
-      [](const Parameters&, TypeKind, const Target& target) { return !target.is_cpu(); },
-      make_sparse_benchmark};
-  return tunable;
+std::uint64_t longest_row_nonzeros(const detail::CsrOperand& matrix, const Interval& rows) {
+  std::int64_t longest = 0;
+  for (std::uint64_t row = rows.begin; row < rows.end; ++row)
+    longest = std::max(longest, matrix.row_offsets[row + 1] - matrix.row_offsets[row]);
+  return longest;
 }
 
 SparseKernelShape choose_sparse_shape(Tuning& tuning, std::uint64_t value_bytes, bool as_block) {
   const Limits& limits = tuning.target().info.limits;
   // Complex values take the parameters of f64, scaled to the same bytes.
   const TypeKind tuned_kind = value_bytes == 4 ? TypeKind::f32 : TypeKind::f64;
-  if (const auto cpu = tuning.parameters(sparse_cpu_tunable(), tuned_kind)) {
+  if (const auto& cpu = tuning.parameters(sparse_cpu_tunable(), tuned_kind)) {
     return as_block ? SparseKernelShape{File::block, 4096, 1, 32 / scalar_bytes(tuned_kind)}
                     : SparseKernelShape{File::cpu, cpu->at("tile_entries")};
   }
-  const Parameters gpu = tuning.parameters(sparse_gpu_tunable(), tuned_kind).value();
+  const Parameters& gpu = tuning.parameters(sparse_gpu_tunable(), tuned_kind).value();
   const std::uint64_t group_items =
       std::min(std::bit_floor(tuning.target().most_group_items()), gpu.at("group_items"));
   const std::uint64_t item_quads =
@@ -201,6 +236,38 @@ void SparseKernels::launch(std::size_t step, std::span<const cl_mem> buffers, co
   launcher.launch(kernels.add_carries, "add_carries",
                   exec::line_of(std::uint64_t{split_count} * vector_count,
                                 std::min<std::uint64_t>(shape_.group_items, 64)));
+}
+
+ConvertedKernel::ConvertedKernel(detail::DeviceState& engine, const detail::CsrOperand& original,
+                                 const ConvertedMatrix& matrix)
+    : format_(matrix.format), kind_(original.value_kind) {
+  const Target& target = Tuning::of(engine).target();
+  const bool is_ell = format_ == SparseFormat::sliced_ell;
+  group_items_ = std::min<std::uint64_t>(std::bit_floor(target.most_group_items()), is_ell ? 64 : 1024);
+  // Slots are rounded up so that similar matrices share a compilation.
+  const std::string options =
+      is_ell ? fmt::format("-DITEM_LOADS={}", quads_in_flight(matrix.layout))
+             : fmt::format("-DGROUP_ITEMS={} -DITEM_LOADS=12 -DSLOTS={} -DHAS_PTX={:d}", group_items_,
+                           round_up(std::max<std::uint64_t>(matrix.slot_count, 1), 1024),
+                           engine.device.quirks.compiles_ptx);
+  kernel_ = device::make_kernel(
+      sparse_program(engine, original, is_ell ? sliced_ell_source : column_blocks_source, false, options),
+      "multiply");
+}
+
+void ConvertedKernel::launch(const Box& box, std::span<const cl_mem> buffers, const detail::SparseCall& call,
+                             exec::Launcher& launcher) const {
+  using plan::ConvertedArray;
+  const auto& [rows, entries, blocks] = box;
+  exec::set_arguments(kernel_, buffers[ConvertedArray::blocks], buffers[ConvertedArray::indices],
+                      buffers[ConvertedArray::bases], buffers[ConvertedArray::values],
+                      cl_ulong{entries.begin}, cl_ulong{rows.size()}, ValueArgument(call.alpha, kind_),
+                      ValueArgument(call.beta, kind_), buffers[ConvertedArray::x], buffers[ConvertedArray::y],
+                      cl_ulong{call.y.storage.device != nullptr ? rows.begin : 0});
+  launcher.launch(
+      kernel_, "multiply",
+      exec::line_of(format_ == SparseFormat::sliced_ell ? rows.size() : blocks.size() * group_items_,
+                    group_items_));
 }
 
 }  // namespace clfit::ops

@@ -1,16 +1,16 @@
 // The sparse kernels: which one suits a device, and how to launch it for a step.
 #pragma once
 
-#include <complex>
 #include <cstdint>
 #include <map>
 #include <span>
-#include <string>
 #include <utility>
+#include <vector>
 
 #include "clfit/sparse.hpp"
 #include "exec/engine_state.hpp"
 #include "exec/stream/launcher.hpp"
+#include "ops/sparse/formats/converted_matrix.hpp"
 #include "ops/tuning/tuning.hpp"
 #include "plan/sparse/plan.hpp"
 
@@ -41,9 +41,12 @@ struct SparseKernelShape {
 const Tunable& sparse_cpu_tunable();
 const Tunable& sparse_gpu_tunable();
 
+std::uint64_t longest_row_nonzeros(const detail::CsrOperand& matrix, const Interval& rows);
+
 /// `as_block` is for several vectors, or one with gaps between its entries.
 SparseKernelShape choose_sparse_shape(Tuning& tuning, std::uint64_t value_bytes, bool as_block);
 
+/// The kernels that run one plan for CSR arrays.
 class SparseKernels {
  public:
   /// The steps of one plan need a program for each variant that they use. Only blocks of vectors on a GPU set
@@ -87,6 +90,29 @@ class SparseKernels {
   std::size_t built_steps_ = 0;
   /// It has an entry for each strip, and is empty except for blocks of vectors on a GPU.
   std::vector<bool> has_long_rows_;
+};
+
+/// The name that Report::kernel gets for a format other than CSR.
+inline const char* converted_kernel_name(SparseFormat format) {
+  return format == SparseFormat::sliced_ell ? "sliced ELL" : "column blocks";
+}
+
+/// The kernel that multiplies a converted matrix by one vector.
+class ConvertedKernel {
+ public:
+  /// `original` gives the types. Refuses a kernel that the device cannot build.
+  ConvertedKernel(detail::DeviceState& engine, const detail::CsrOperand& original,
+                  const ConvertedMatrix& matrix);
+
+  /// Launches the step of plan::plan_converted() that has this box.
+  void launch(const Box& box, std::span<const cl_mem> buffers, const detail::SparseCall& call,
+              exec::Launcher& launcher) const;
+
+ private:
+  SparseFormat format_;
+  TypeKind kind_;
+  std::uint64_t group_items_;
+  device::KernelHandle kernel_;
 };
 
 }  // namespace clfit::ops

@@ -1,4 +1,4 @@
-// One sparse product, as the executor runs it.
+// Runs sparse products, and makes them follow changes in the caller's matrix.
 #pragma once
 
 #include <memory>

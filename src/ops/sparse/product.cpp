@@ -10,7 +10,6 @@
 #include "device/runtime_use.hpp"
 #include "exec/first_device.hpp"
 #include "ops/operand_checks.hpp"
-#include "ops/sparse/formats/converted_kernel.hpp"
 #include "ops/sparse/kernels.hpp"
 
 namespace clfit::ops {
@@ -123,6 +122,12 @@ struct SparseProduct::CachedPlan {
     Tuning::of(state).add_warnings(report);
   }
 
+  void launch(std::size_t step, std::span<const cl_mem> buffers, const detail::SparseCall& call,
+              exec::Launcher& launcher) const {
+    if (csr_kernels) return csr_kernels->launch(step, buffers, call, launcher);
+    converted_kernel->launch(sparse.plan.box(step), buffers, call, launcher);
+  }
+
   Engine device;
   detail::CsrOperand matrix;
   std::shared_ptr<const ConvertedMatrix> converted;
@@ -161,11 +166,6 @@ void SparseProduct::adopt(std::optional<ConvertedMatrix> converted) {
 std::shared_ptr<const ConvertedMatrix> SparseProduct::conversion() const {
   const std::lock_guard lock(mutex_);
   return converted_;
-}
-
-SparseFormat SparseProduct::format() const {
-  const auto converted = conversion();
-  return converted ? converted->format : SparseFormat::csr;
 }
 
 void SparseProduct::open(const Engine& device) {
@@ -215,11 +215,14 @@ exec::PlannedJob SparseProduct::plan(const Engine& device, const detail::SparseC
   }
 
   CachedPlan& chosen = *cached;
-  exec::PlannedJob planned{.plan = chosen.sparse.plan,
-                           .owner = cached,
-                           .build = [&chosen](Report& report) { chosen.build(report); },
-                           .busy_weight = 32768 * device.device().limits.compute_units,
-                           .is_memory_bound = true};
+  exec::PlannedJob planned{
+      .plan = chosen.sparse.plan,
+      .launch_step = [&chosen, &call](auto step, auto buffers,
+                                      auto& launcher) { chosen.launch(step, buffers, call, launcher); },
+      .owner = cached,
+      .build = [&chosen](Report& report) { chosen.build(report); },
+      .busy_weight = 32768 * device.device().limits.compute_units,
+      .is_memory_bound = true};
   planned.bindings.resize(planned.plan.arrays().size());
   std::ranges::copy(chosen.matrix_bindings, planned.bindings.begin());
   const auto bind = [&](std::size_t array, const Storage& vector) {
@@ -229,10 +232,6 @@ exec::PlannedJob SparseProduct::plan(const Engine& device, const detail::SparseC
   if (!chosen.csr_kernels) {
     bind(ConvertedArray::x, call.x.storage);
     bind(ConvertedArray::y, call.y.storage);
-    planned.launch_step = [&chosen, &call](std::size_t step, std::span<const cl_mem> buffers,
-                                           exec::Launcher& launcher) {
-      chosen.converted_kernel->launch(chosen.sparse.plan.box(step), buffers, call, launcher);
-    };
     return planned;
   }
   bind(SparseArray::x, call.x.storage);
@@ -243,10 +242,6 @@ exec::PlannedJob SparseProduct::plan(const Engine& device, const detail::SparseC
     const auto gather = bytes == 4 ? gather_x<4> : bytes == 8 ? gather_x<8> : gather_x<16>;
     gather(chosen.matrix.column_indices, call.x.storage.host, chosen.operands.x, chosen.sparse.plan.box(step),
            window.data());
-  };
-  planned.launch_step = [&chosen, &call](std::size_t step, std::span<const cl_mem> buffers,
-                                         exec::Launcher& launcher) {
-    chosen.csr_kernels->launch(step, buffers, call, launcher);
   };
   return planned;
 }

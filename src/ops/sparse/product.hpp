@@ -23,11 +23,12 @@ class SparseProduct {
   /// The engine that it was given, without the leading devices that lack the matrix's precision.
   [[nodiscard]] const Engine& engine() const { return engine_; }
   [[nodiscard]] const detail::CsrOperand& matrix() const { return matrix_; }
+  [[nodiscard]] bool is_kept() const { return is_kept_; }
 
   /// From now on, single vectors are multiplied by this conversion of the matrix on every device of the first
   /// one's kind, where it fits. Without a conversion, the CSR arrays are used again.
   void adopt(std::optional<ConvertedMatrix> converted);
-  [[nodiscard]] SparseFormat format() const;
+  [[nodiscard]] std::shared_ptr<const ConvertedMatrix> conversion() const;
 
   // These do the work of exec::Operation's functions. `call` must outlive the planned job.
   void open(const Engine& device);
@@ -43,8 +44,6 @@ class SparseProduct {
     std::shared_ptr<CachedPlan> whole;
     std::shared_ptr<CachedPlan> in_pieces;
   };
-
-  [[nodiscard]] std::shared_ptr<const ConvertedMatrix> conversion() const;
 
   Engine engine_;
   detail::CsrOperand matrix_;

@@ -2,13 +2,11 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <limits>
 #include <random>
 #include <span>
 #include <vector>
 
-#include "base/element_type.hpp"
 #include "clfit/engine.hpp"
 
 namespace clfit::ops {
@@ -18,7 +16,9 @@ class FloatArray {
  public:
   /// Every element starts as NaN.
   FloatArray(TypeKind kind, std::size_t size)
-      : is_f32_(kind == TypeKind::f32), bytes_(size * scalar_bytes(kind), std::byte{0xff}) {}
+      : is_f32_(kind == TypeKind::f32),
+        floats_(is_f32_ ? size : 0, std::numeric_limits<float>::quiet_NaN()),
+        doubles_(is_f32_ ? 0 : size, std::numeric_limits<double>::quiet_NaN()) {}
 
   /// The elements are uniform in [-1, 1].
   static FloatArray random(TypeKind kind, std::size_t size, unsigned seed) {
@@ -30,33 +30,34 @@ class FloatArray {
   }
 
   [[nodiscard]] double operator[](std::size_t index) const {
-    return is_f32_ ? get<float>(index) : get<double>(index);
+    return is_f32_ ? floats_[index] : doubles_[index];
   }
   void set(std::size_t index, double value) {
-    is_f32_ ? put(index, static_cast<float>(value)) : put(index, value);
+    if (is_f32_) {
+      floats_[index] = static_cast<float>(value);
+    } else {
+      doubles_[index] = value;
+    }
   }
-  void poison() { std::memset(bytes_.data(), 0xff, bytes_.size()); }
+
+  /// Reads a result from the device, and leaves NaN there, so that the next run must make its own.
+  void take_from(const DeviceArray<std::byte>& result) {
+    result.read(bytes());
+    result.write(std::vector(result.size(), std::byte{0xff}));
+  }
 
   [[nodiscard]] double epsilon() const {
     return is_f32_ ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
   }
-  [[nodiscard]] std::span<std::byte> bytes() { return bytes_; }
-  [[nodiscard]] detail::Storage storage() { return {bytes_.data(), nullptr, bytes_.size()}; }
+  [[nodiscard]] std::span<std::byte> bytes() {
+    return is_f32_ ? std::as_writable_bytes(std::span(floats_)) : std::as_writable_bytes(std::span(doubles_));
+  }
+  [[nodiscard]] detail::Storage storage() { return detail::storage_of(bytes()); }
 
  private:
-  template <class Float>
-  [[nodiscard]] Float get(std::size_t index) const {
-    Float value;
-    std::memcpy(&value, &bytes_[index * sizeof value], sizeof value);
-    return value;
-  }
-  template <class Float>
-  void put(std::size_t index, Float value) {
-    std::memcpy(&bytes_[index * sizeof value], &value, sizeof value);
-  }
-
   bool is_f32_;
-  std::vector<std::byte> bytes_;
+  std::vector<float> floats_;
+  std::vector<double> doubles_;
 };
 
 }  // namespace clfit::ops

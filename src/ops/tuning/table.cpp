@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
@@ -25,78 +28,69 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
-class TuningParser {
- public:
-  explicit TuningParser(const std::string& name) : name_(name) {}
+/// What follows the first word is a device's own name, so it keeps its letter case and may hold a #. The
+/// result is empty if the line is not a whole heading.
+std::optional<std::string> section_name(std::string_view line) {
+  const std::size_t close = line.rfind(']');
+  const std::string_view after = trimmed(line.substr(close + 1));
+  if (!after.empty() && !after.starts_with('#')) return std::nullopt;
+  const std::string_view name = trimmed(line.substr(1, close - 1));
+  const std::size_t blank = std::min(name.find_first_of(" \t"), name.size());
+  return lower_case(name.substr(0, blank)) + (blank < name.size() ? " " : "") +
+         std::string(trimmed(name.substr(blank)));
+}
 
-  TuningTable parse(std::string_view text) {
-    while (!text.empty()) {
-      const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-      const std::string_view line = trimmed(text.substr(0, end));
-      text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
-      ++line_number_;
-      if (!line.empty() && !line.starts_with('#')) read_line(line);
-    }
-    return std::move(table_);
-  }
-
- private:
-  [[noreturn]] void reject(std::string_view cause) const {
-    refuse(FindingId::bad_tuning_file, fmt::format("{}, line {}: {}.", name_, line_number_, cause),
-           "mend the line, or delete the file and tune again.");
-  }
-
-  void read_line(std::string_view line) {
-    const std::string entry = lower_case(line.substr(0, line.find('#')));
-    const std::vector<std::string_view> words = words_of(entry);
-    if (!has_header_) {
-      if (words.size() != 2 || words[0] != tuning_format)
-        reject(fmt::format("a tuning file starts with \"{} {}\"", tuning_format, tuning_version));
-      if (words[1] != tuning_version)
-        reject(fmt::format("its version is not {}, the one that this clfit reads", tuning_version));
-      has_header_ = true;
-    } else if (line.starts_with('[')) {
-      section_ = &table_[section_name(line)];
-    } else {
-      if (section_ == nullptr || words.size() < 3)
-        reject("an entry is a kernel, a type and parameters, below a [section]");
-      Parameters parameters;
-      for (std::size_t index = 2; index < words.size(); ++index) read_parameter(words[index], parameters);
-      (*section_)[fmt::format("{} {}", words[0], words[1])] = std::move(parameters);
-    }
-  }
-
-  /// What follows the first word is a device's own name, so it keeps its letter case and may hold a #.
-  [[nodiscard]] std::string section_name(std::string_view line) const {
-    const std::size_t close = line.rfind(']');
-    const std::string_view after = trimmed(line.substr(close + 1));
-    if (!after.empty() && !after.starts_with('#')) reject("a section's name ends with ]");
-    const std::string_view name = trimmed(line.substr(1, close - 1));
-    const std::size_t blank = std::min(name.find_first_of(" \t"), name.size());
-    return lower_case(name.substr(0, blank)) + (blank < name.size() ? " " : "") +
-           std::string(trimmed(name.substr(blank)));
-  }
-
-  void read_parameter(std::string_view word, Parameters& parameters) const {
+/// The result is empty unless each word is NAME=NUMBER.
+std::optional<Parameters> parameters_in(std::span<const std::string_view> words) {
+  Parameters parameters;
+  for (const std::string_view word : words) {
     const std::size_t equals = std::min(word.find('='), word.size() - 1);
-    std::uint64_t value = 0;
+    std::uint64_t& value = parameters[std::string(word.substr(0, equals))];
     const auto [end, error] = std::from_chars(word.data() + equals + 1, word.data() + word.size(), value);
-    if (error != std::errc() || end != word.data() + word.size())
-      reject("a parameter is a name, = and a whole number, without blanks");
-    parameters[std::string(word.substr(0, equals))] = value;
+    if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
   }
-
-  const std::string& name_;
-  std::uint64_t line_number_ = 0;
-  bool has_header_ = false;
-  TuningTable table_;
-  TuningTable::mapped_type* section_ = nullptr;
-};
+  return parameters;
+}
 
 }  // namespace
 
 TuningTable parse_tuning_table(std::string_view text, const std::string& name) {
-  return TuningParser(name).parse(decode_text_file(text, name));
+  const auto decoded = decode_text_file(text, name);
+  TuningTable table;
+  TuningTable::mapped_type* section = nullptr;
+  bool has_header = false;
+  std::uint64_t line_number = 0;
+  const auto require = [&](bool holds, std::string_view rule) {
+    if (holds) return;
+    refuse(FindingId::bad_tuning_file, fmt::format("{}, line {}: {}.", name, line_number, rule),
+           "mend the line, or delete the file and tune again.");
+  };
+  for (std::string_view rest = decoded; !rest.empty();) {
+    const std::size_t end = std::min(rest.find_first_of("\r\n"), rest.size());
+    const std::string_view line = trimmed(rest.substr(0, end));
+    rest.remove_prefix(std::min(end + (rest.substr(end).starts_with("\r\n") ? 2 : 1), rest.size()));
+    ++line_number;
+    const std::string entry = lower_case(line.substr(0, line.find('#')));
+    const std::vector<std::string_view> words = words_of(entry);
+    if (words.empty()) continue;
+    if (!std::exchange(has_header, true)) {
+      require(words.size() == 2 && words[0] == tuning_format,
+              fmt::format("a tuning file starts with \"{} {}\"", tuning_format, tuning_version));
+      require(words[1] == tuning_version,
+              fmt::format("its version is not {}, the one that this clfit reads", tuning_version));
+    } else if (line.starts_with('[')) {
+      const std::optional<std::string> heading = section_name(line);
+      require(heading.has_value(), "a section's name ends with ]");
+      section = &table[*heading];
+    } else {
+      require(section != nullptr && words.size() >= 3,
+              "an entry is a kernel, a type and parameters, below a [section]");
+      const std::optional<Parameters> parameters = parameters_in(std::span(words).subspan(2));
+      require(parameters.has_value(), "a parameter is a name, = and a whole number, without blanks");
+      (*section)[fmt::format("{} {}", words[0], words[1])] = *parameters;
+    }
+  }
+  return table;
 }
 
 std::string format_tuning_table(const TuningTable& table) {

@@ -22,31 +22,26 @@ const TuningTable& default_tuning() {
   return table;
 }
 
-std::string architecture_of(const device::Device& device, std::uint64_t vector_bytes) {
+Target query_target(const device::Device& device) {
   const auto number = [&](cl_device_info name) {
     return device::info_of(device.id).require<cl_uint>(name, "query a device");
   };
-  if (device.info.type == DeviceType::cpu) return fmt::format("{}-bit", 8 * vector_bytes);
-  if (!device.quirks.compiles_ptx) return {};
-  return fmt::format("sm_{}{}", number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
-                     number(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
-}
-
-Target target_of(const device::Device& device) {
-  const std::uint64_t vector_bytes =
-      sizeof(float) *
-      device::info_of(device.id).require<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, "query a device");
-  return {device.info, architecture_of(device, vector_bytes), vector_bytes};
+  Target target{device.info, "", sizeof(float) * number(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)};
+  if (target.is_cpu()) {
+    target.architecture = fmt::format("{}-bit", 8 * target.native_vector_bytes);
+  } else if (device.quirks.compiles_ptx) {
+    target.architecture = fmt::format("sm_{}{}", number(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
+                                      number(CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+  }
+  return target;
 }
 
 bool is_accepted(const Tunable& tunable, const Parameters& parameters, TypeKind kind, const Target& target) {
   const auto is_on = [&](const Tunable::Axis& axis) {
     const auto given = parameters.find(axis.name);
-    return given != parameters.end() &&
-           std::binary_search(axis.values.begin(), axis.values.end(), given->second);
+    return given != parameters.end() && std::ranges::binary_search(axis.values, given->second);
   };
-  return parameters.size() == tunable.axes.size() &&
-         std::all_of(tunable.axes.begin(), tunable.axes.end(), is_on) &&
+  return parameters.size() == tunable.axes.size() && std::ranges::all_of(tunable.axes, is_on) &&
          tunable.suits(parameters, kind, target);
 }
 
@@ -69,8 +64,8 @@ TuningTable read_tuning_file(const std::filesystem::path& path) {
 
 std::string device_section(const DeviceInfo& device) {
   std::string name = device.name;
-  std::replace_if(
-      name.begin(), name.end(), [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+  std::ranges::replace_if(
+      name, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
   return "device " + name;
 }
 
@@ -81,11 +76,19 @@ Tuning& Tuning::of(detail::DeviceState& engine) { return engine.attachment<Tunin
 Tuning::Tuning(detail::DeviceState& engine)
     : Tuning(exec::within_timeout(
           engine.options.timeout_seconds, "describe itself",
-          [device = engine.device] { return target_of(device); }, [&] { engine.mutex.abandon(); })) {}
+          [device = engine.device] { return query_target(device); }, [&] { engine.mutex.abandon(); })) {}
 
 Tuning::Tuning(Target target) : target_(std::move(target)) {
   try {
-    own_ = read_tuning_file(path_)[device_section(target_.info)];
+    TuningTable table = read_tuning_file(path_);
+    own_ = table[device_section(target_.info)];
+    for (const auto& [section, entries] : table) {
+      if (section.starts_with("device ")) continue;
+      warnings_.push_back(make_finding(
+          FindingId::bad_tuning_file, Severity::warning,
+          fmt::format("{}: the section [{}] names no device, so it is not used.", path_.string(), section),
+          fmt::format("put its entries under [{}].", device_section(target_.info))));
+    }
   } catch (const Error& error) {
     Finding& warning = warnings_.emplace_back(error.finding());
     warning.severity = Severity::warning;
@@ -93,7 +96,13 @@ Tuning::Tuning(Target target) : target_(std::move(target)) {
   }
 }
 
-std::optional<Parameters> Tuning::parameters(const Tunable& tunable, TypeKind kind) {
+const std::optional<Parameters>& Tuning::parameters(const Tunable& tunable, TypeKind kind) {
+  const std::pair key{&tunable, kind};
+  if (!chosen_.contains(key)) chosen_[key] = choose(tunable, kind);
+  return chosen_[key];
+}
+
+std::optional<Parameters> Tuning::choose(const Tunable& tunable, TypeKind kind) {
   const std::string name = entry_name(tunable, kind);
   if (const auto own = own_.find(name); own != own_.end()) {
     if (is_accepted(tunable, own->second, kind, target_)) return own->second;
@@ -103,7 +112,6 @@ std::optional<Parameters> Tuning::parameters(const Tunable& tunable, TypeKind ki
                                  "ones are used.",
                                  path_.string(), name, target_.info.name),
                      "tune the kernel again, or delete the entry."));
-    own_.erase(own);
   }
   const std::string type = target_.is_cpu() ? "cpu" : "gpu";
   for (const std::string& section_name : {type + " " + target_.architecture, type}) {
@@ -118,10 +126,16 @@ std::optional<Parameters> Tuning::parameters(const Tunable& tunable, TypeKind ki
 
 void Tuning::set(const Tunable& tunable, TypeKind kind, Parameters parameters) {
   own_[entry_name(tunable, kind)] = std::move(parameters);
+  chosen_.erase({&tunable, kind});
 }
 
 void Tuning::add_warnings(Report& report) {
   for (Finding& warning : std::exchange(warnings_, {})) report.warnings.push_back(std::move(warning));
+}
+
+Target target_of(const Engine& engine) {
+  const std::lock_guard lock(device_state(engine).mutex);
+  return Tuning::of(device_state(engine)).target();
 }
 
 }  // namespace clfit::ops

@@ -7,8 +7,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "clfit/engine.hpp"
@@ -78,8 +80,9 @@ class Tuning {
   [[nodiscard]] std::uint64_t native_vector_bytes() const { return target_.native_vector_bytes; }
 
   /// The first entry that suits the target: the user's for this device, else the default for its
-  /// architecture, else for its type. Empty if the kernel cannot run there.
-  std::optional<Parameters> parameters(const Tunable& tunable, TypeKind kind);
+  /// architecture, else for its type. Empty if the kernel cannot run there. The result is valid until set()
+  /// is called.
+  const std::optional<Parameters>& parameters(const Tunable& tunable, TypeKind kind);
   /// Replaces the user's entry for this device, without changing the file.
   void set(const Tunable& tunable, TypeKind kind, Parameters parameters);
 
@@ -87,10 +90,17 @@ class Tuning {
   void add_warnings(Report& report);
 
  private:
+  std::optional<Parameters> choose(const Tunable& tunable, TypeKind kind);
+
   Target target_;
   std::filesystem::path path_ = default_tuning_path();
   TuningTable::mapped_type own_;
+  /// Choosing takes longer than planning a small product does, so it is done once.
+  std::map<std::pair<const Tunable*, TypeKind>, std::optional<Parameters>> chosen_;
   std::vector<Finding> warnings_;
 };
+
+/// The target of the engine's first device. The caller does not hold the device's mutex.
+Target target_of(const Engine& engine);
 
 }  // namespace clfit::ops

@@ -1,8 +1,8 @@
-#include "plan/sparse/converted_plan.hpp"
-
 #include <algorithm>
 #include <array>
 #include <utility>
+
+#include "plan/sparse/plan.hpp"
 
 namespace clfit::plan {
 namespace {
@@ -99,11 +99,6 @@ std::optional<Plan> plan_converted(const BlockLayout& layout, const SparseSpec& 
       streaming_bytes = std::max(streaming_bytes, x_bytes + moving_bytes);
     }
   }
-  const auto matrix_bytes = [&](const Interval& blocks) {
-    const BlockStrips::Windows windows = cutter.windows_of(blocks);
-    return cutter.memory_need_of(blocks).total_bytes - windows[ConvertedArray::x].device_bytes -
-           windows[ConvertedArray::y].device_bytes;
-  };
 
   Plan plan({{"blocks", Access::read, layout.block_bytes},
              {"indices", Access::read, layout.index_bytes},
@@ -115,9 +110,9 @@ std::optional<Plan> plan_converted(const BlockLayout& layout, const SparseSpec& 
   std::uint64_t used_bytes = streaming_bytes;
   for (const auto& [piece, blocks] : strips) {
     BlockStrips::Windows windows = cutter.windows_of(blocks);
-    used_bytes += matrix_bytes(blocks);
-    for (Window& window : std::span(windows).first(ConvertedArray::x))
-      window.kept = used_bytes <= free_bytes && window.device_bytes > 0;
+    const auto matrix_windows = std::span(windows).first(ConvertedArray::x);
+    for (const Window& window : matrix_windows) used_bytes += window.device_bytes;
+    for (Window& window : matrix_windows) window.kept = used_bytes <= free_bytes && window.device_bytes > 0;
     plan.begin_piece(piece);
     plan.add_slice(cutter.box_of(blocks), windows);
     plan.last_part() = cutter.piece_of(blocks);

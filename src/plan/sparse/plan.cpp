@@ -1,5 +1,7 @@
 #include "plan/sparse/plan.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/element_type.hpp"
@@ -9,7 +11,7 @@ namespace {
 
 using StripWindows = std::array<Window, SparseArray::count>;
 
-std::vector<Array> sparse_arrays(const SparseSpec& spec) {
+SparsePlan without_steps(const SparseSpec& spec, const Budget& budget, const std::string& cut_reason) {
   std::vector<Array> arrays;
   arrays.reserve(SparseArray::count);
   for (const char* name : sparse_array_names) arrays.push_back({name, Access::read, spec.value_bytes});
@@ -19,11 +21,44 @@ std::vector<Array> sparse_arrays(const SparseSpec& spec) {
   arrays[SparseArray::split_rows].element_bytes = sizeof(SplitRow);
   arrays[SparseArray::carries].access = Access::scratch;
   arrays[SparseArray::y].access = spec.operands.reads_y ? Access::update : Access::overwrite;
-  return arrays;
+  return {Plan(std::move(arrays), {"rows", "nonzeros", spec.operands.vectors > 1 ? "vectors" : ""}, budget,
+               cut_reason)};
 }
 
-std::array<std::string, 3> sparse_axes(const SparseSpec& spec) {
-  return {"rows", "nonzeros", spec.operands.vectors > 1 ? "vectors" : ""};
+/// Appends the tiles of one step. `nonzeros` are those of `rows` and perhaps a few before, or a part of those
+/// of a single row. The first tile has `used_entries` in the step before. Returns the same for the next step:
+/// with that, rows are split where they would be if the two steps were one.
+std::uint64_t append_tiles(const SparseSpec& spec, const Interval& rows, const Interval& nonzeros,
+                           TileTables& tables, std::uint64_t used_entries) {
+  const auto row_start = [&](std::uint64_t row) {
+    return std::clamp(spec.offset(rows.begin + row), nonzeros.begin, nonzeros.end) - nonzeros.begin;
+  };
+  const std::uint64_t tile_entries = spec.operands.tile_entries;
+  const std::size_t first_start = tables.starts.size();
+  const std::size_t first_split = tables.split_rows.size();
+  TileStart start{0, static_cast<std::uint32_t>(row_start(0))};
+  tables.starts.push_back(start);
+  std::uint64_t last_entry = 0;
+  while (start.row < rows.size()) {
+    last_entry = std::uint64_t{start.row} + start.nonzero + tile_entries - std::exchange(used_entries, 0);
+    const std::uint64_t end_row =
+        largest_where(start.row, std::min(rows.size(), start.row + tile_entries),
+                      [&](std::uint64_t row) { return row + row_start(row) <= last_entry; });
+    const bool splits =
+        end_row < rows.size() && last_entry - end_row - row_start(end_row) > slack_entries(tile_entries);
+    // What is left of a used tile may hold nothing.
+    if (!splits && end_row == start.row) continue;
+    const auto tile = static_cast<std::uint32_t>(tables.starts.size() - 1 - first_start);
+    start = {static_cast<std::uint32_t>(end_row),
+             static_cast<std::uint32_t>(splits ? last_entry - end_row : row_start(end_row))};
+    tables.starts.push_back(start);
+    if (!splits) continue;
+    if (tables.split_rows.size() == first_split || tables.split_rows.back().row != start.row) {
+      tables.split_rows.push_back({start.row, tile, 0});
+    }
+    ++tables.split_rows.back().tile_count;
+  }
+  return tile_entries - (last_entry - start.row - start.nonzero);
 }
 
 struct SparseWindows {
@@ -34,11 +69,6 @@ struct SparseWindows {
   [[nodiscard]] Window run(std::size_t array, const Interval& elements) const {
     const Region region = elements_region(elements, arrays[array].element_bytes);
     return elements.empty() ? Window{} : Window{region, budget.padded(region.row_bytes)};
-  }
-
-  [[nodiscard]] Window block(const DensePlacement& placement, const Interval& rows,
-                             const Interval& vectors) const {
-    return block_window(placement, rows, vectors, spec.value_bytes, budget);
   }
 
   /// The windows that are the same for every panel of vectors. Updates `used_entries` as append_tiles() does.
@@ -70,9 +100,10 @@ struct SparseWindows {
       windows[SparseArray::gathered_x] =
           run(SparseArray::gathered_x, {first, first + strip.nonzeros.size() * vectors.size()});
     } else {
-      windows[SparseArray::x] = block(spec.operands.x, strip.x_rows, vectors);
+      windows[SparseArray::x] =
+          block_window(spec.operands.x, strip.x_rows, vectors, spec.value_bytes, budget);
     }
-    windows[SparseArray::y] = block(spec.operands.y, strip.rows, vectors);
+    windows[SparseArray::y] = block_window(spec.operands.y, strip.rows, vectors, spec.value_bytes, budget);
     return windows;
   }
 };
@@ -144,7 +175,7 @@ StripCut strips_of(const SparseSpec& spec, const Budget& budget, const Piece& pi
 }
 
 SparsePlan plan_sparse_pieces(const SparseSpec& spec, const Budget& budget, const Request& request) {
-  SparsePlan result{Plan(sparse_arrays(spec), sparse_axes(spec), budget, "")};
+  SparsePlan result = without_steps(spec, budget, "");
   const SparseWindows maker{spec, budget, result.plan.arrays()};
   struct Step {
     std::size_t piece;
@@ -188,7 +219,7 @@ SparsePlan plan_sparse(const SparseSpec& spec, const Budget& budget, const Reque
   if (!request.pieces.empty()) return plan_sparse_pieces(spec, budget, request);
   const std::uint64_t vector_count = spec.operands.vectors;
   StripCut cut = spec.rows > 0 && vector_count > 0 ? cut_into_strips(spec, budget) : StripCut{};
-  SparsePlan result{Plan(sparse_arrays(spec), sparse_axes(spec), budget, cut.reason)};
+  SparsePlan result = without_steps(spec, budget, cut.reason);
   if (cut.strips.empty()) return result;
   const SparseWindows maker{spec, budget, result.plan.arrays()};
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "clfit/views.hpp"
 #include "plan/dense_placement.hpp"
@@ -39,6 +40,32 @@ struct SparseSpec {
 
   [[nodiscard]] std::uint64_t offset(std::uint64_t row) const { return row_offsets[row]; }
 };
+
+/// Where a tile starts, counted from the start of its step. It is laid out as in spmv_common.cl.
+///
+/// Tiles balance the load within a step. A tile is a run of consecutive entries, where each nonzero and each
+/// row's end is one entry, so neither long rows nor empty ones make a tile slow. It finishes the rows that
+/// end in it. What it holds of a row that goes on is its carry; a second kernel adds each split row's
+/// carries, in order.
+struct TileStart {
+  std::uint32_t row;
+  std::uint32_t nonzero;
+};
+
+/// A row whose first part lies in `tile_count` tiles before the one that finishes it.
+struct SplitRow {
+  std::uint32_t row;
+  std::uint32_t first_tile;
+  std::uint32_t tile_count;
+};
+
+struct TileTables {
+  std::vector<TileStart> starts;  ///< For each step: a start for each tile, then its end.
+  std::vector<SplitRow> split_rows;
+};
+
+/// A tile gives up this many entries to end between two rows, so no row of at most this many is split.
+constexpr std::uint64_t slack_entries(std::uint64_t tile_entries) { return tile_entries / 4; }
 
 /// The reduction order of a piece, as Piece::summation and so the resume journal store it.
 struct SparseSummation {

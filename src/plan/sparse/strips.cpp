@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
 
 #include "base/element_type.hpp"
-#include "plan/sparse/tiles.hpp"
 
 namespace clfit::plan {
 namespace {
@@ -16,8 +14,10 @@ using StripBytes = std::array<std::uint64_t, SparseArray::count>;
 StripBytes strip_bytes(const SparseSpec& spec, const Budget& budget, const Strip& strip,
                        std::uint64_t vectors) {
   const std::uint64_t nonzeros = strip.nonzeros.size();
-  const std::uint64_t tiles = max_tile_count(strip.rows.size() + nonzeros, spec.operands.tile_entries) +
-                              (strip.starts_within_tile ? 1 : 0);
+  const std::uint64_t least_tile_entries =
+      spec.operands.tile_entries - slack_entries(spec.operands.tile_entries);
+  const std::uint64_t tiles =
+      divide_up(strip.rows.size() + nonzeros, least_tile_entries) + (strip.starts_within_tile ? 1 : 0);
   const auto panel_bytes = [&](std::uint64_t rows) {
     return saturating_multiply(rows, vectors * spec.value_bytes);
   };
@@ -177,7 +177,8 @@ StripCutter choose_cutter(const SparseSpec& spec, const Budget& budget, std::uin
 
 /// The bytes that one strip may take. Refuses if none fits.
 std::uint64_t allowed_strip_bytes(const StripCutter& cutter) {
-  const auto& [spec, budget] = std::tie(cutter.spec, cutter.budget);
+  const SparseSpec& spec = cutter.spec;
+  const Budget& budget = cutter.budget;
   const MemoryNeed smallest = cutter.memory_need(cutter.short_strip(1));
   if (!budget.admits(smallest)) refuse_to_fit(smallest, budget, "not even one nonzero of the matrix fits.");
 
@@ -201,16 +202,15 @@ StripCut cut_piece(const StripCutter& cutter, std::uint64_t allowed_bytes) {
     return cut;
   }
   cut.strips = cutter.cut(allowed_bytes);
-  cut.moves_summation =
-      step_nonzeros > 0 || std::any_of(cut.strips.begin(), cut.strips.end(), [&](const Strip& strip) {
-        return strip.nonzeros != cutter.strip_of(strip.rows).nonzeros ||
-               strip.starts_within_tile != cutter.strip_of(strip.rows).starts_within_tile;
-      });
+  cut.moves_summation = step_nonzeros > 0 || std::ranges::any_of(cut.strips, [&](const Strip& strip) {
+                          return strip.nonzeros != cutter.strip_of(strip.rows).nonzeros ||
+                                 strip.starts_within_tile != cutter.strip_of(strip.rows).starts_within_tile;
+                        });
   return cut;
 }
 
 std::string reason_to_cut(const Budget& budget, const StripBytes& whole_job) {
-  const std::size_t largest = std::max_element(whole_job.begin(), whole_job.end()) - whole_job.begin();
+  const std::size_t largest = std::ranges::max_element(whole_job) - whole_job.begin();
   const std::string reason = broken_limits(memory_need_of(whole_job), sparse_array_names.at(largest), budget);
   return reason.empty() ? "the kernels' 32-bit counts within a slice" : reason;
 }

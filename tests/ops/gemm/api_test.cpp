@@ -80,7 +80,7 @@ TEST(Gemm, GivesWhatPlainArithmeticGivesAtTheEndsOfTheRange) {
 TEST(Gemm, FallsBackWithOneWarningWhenTheTensorCoresFailTheirTest) {
   const Engine engine({.device = "cpu"});
   choose_kernels_as_for(engine, DeviceType::gpu, "sm_90");
-  ops::GemmSample sample(TypeKind::f32, 70, 70, 70);
+  ops::GemmSample sample{TypeKind::f32, 70, 70, 70};
   ops::GemmRequest request = sample.request();
   const Report report = ops::multiply_dense(engine, request);
   EXPECT_TRUE(sample.is_right());
@@ -92,7 +92,7 @@ TEST(Gemm, FallsBackWithOneWarningWhenTheTensorCoresFailTheirTest) {
 
 TEST(GemmSample, NoticesOneWrongElementAndALossOfPrecision) {
   for (const TypeKind kind : {TypeKind::f32, TypeKind::f64}) {
-    ops::GemmSample sample(kind, 150, 140, 250);
+    ops::GemmSample sample{kind, 150, 140, 250};
     sample.add_extreme_values();
     EXPECT_FALSE(sample.is_right());
     ops::multiply_dense(Engine(), sample.request());

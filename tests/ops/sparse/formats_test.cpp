@@ -6,8 +6,7 @@
 #include <random>
 
 #include "base/bytes.hpp"
-#include "ops/sparse/formats/choice.hpp"
-#include "ops/sparse/formats/sliced_ell.hpp"
+#include "ops/sparse/formats/optimize.hpp"
 #include "ops/sparse/operation.hpp"
 #include "support/cut_again.hpp"
 #include "support/pretend.hpp"

@@ -3,8 +3,7 @@
 #include <limits>
 #include <optional>
 
-#include "ops/sparse/formats/column_blocks.hpp"
-#include "ops/sparse/formats/sliced_ell.hpp"
+#include "ops/sparse/formats/converted_matrix.hpp"
 #include "ops/sparse/operation.hpp"
 #include "support/cut_again.hpp"
 #include "support/effort.hpp"

@@ -1,10 +1,16 @@
-#include "ops/sparse/formats/column_blocks.hpp"
-
+// Column-sorted blocks, for f32 matrices whose columns are scattered.
+//
+// In CSR order every nonzero of such a matrix fetches another cache line of x. Here a block is as many rows
+// as can keep their sums, or slots, in local memory, and its entries are sorted by column. An entry's
+// index is its slot in the upper 16 bits, and in the lower its offset from the base column of its run of 32.
+// A long row is spread over spare slots, so that work-items seldom add to the same one at once.
+// spmv_column_blocks.cl reads this.
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "base/host/parallel.hpp"
+#include "ops/sparse/formats/converted_matrix.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -76,8 +82,7 @@ std::vector<SortedEntry> sorted_entries(const detail::CsrOperand& matrix, Column
       std::memcpy(&entry.value, matrix.values + (begin + at) * sizeof(float), sizeof(float));
     }
   }
-  std::sort(entries.begin(), entries.end(),
-            [](const SortedEntry& a, const SortedEntry& b) { return a.column < b.column; });
+  std::ranges::sort(entries, {}, &SortedEntry::column);
   return entries;
 }
 
@@ -119,7 +124,7 @@ ConvertedMatrix to_column_blocks(const detail::CsrOperand& matrix, std::uint64_t
   }
 
   converted.allocate();
-  std::copy(blocks.begin(), blocks.end(), converted.data<ColumnBlock>(ConvertedArray::blocks));
+  std::ranges::copy(blocks, converted.data<ColumnBlock>(ConvertedArray::blocks));
   parallel_for(sorted.size(), [&](std::size_t index) {
     constexpr std::uint32_t padding_index = 0xffffffff;
     std::uint64_t entry = blocks[index].first_entry;

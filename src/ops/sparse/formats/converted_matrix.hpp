@@ -3,10 +3,12 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "clfit/sparse.hpp"
-#include "plan/sparse/converted_plan.hpp"
+#include "plan/sparse/plan.hpp"
 
 namespace clfit::ops {
 
@@ -38,5 +40,19 @@ struct ConvertedMatrix {
   /// The most sums that a block of column_blocks holds in local memory.
   std::uint64_t slot_count = 0;
 };
+
+/// The result is empty if it would have more than `most_entries` in all, or `most_rounds` in a block. The
+/// matrix must be valid, and have at most 2^32 columns.
+std::optional<ConvertedMatrix> to_sliced_ell(const detail::CsrOperand& matrix, std::uint64_t most_entries,
+                                             std::uint64_t most_rounds);
+
+/// The slots that a column block has for spreading its long rows.
+inline constexpr std::uint64_t spare_slot_count = 512;
+
+/// Blocks have nearly equal numbers of nonzeros, and come in a multiple of `compute_units`. `most_slots` is
+/// above spare_slot_count and below 2^16. The matrix is valid, and has at most 2^32 columns and no row of
+/// 2^24 nonzeros.
+ConvertedMatrix to_column_blocks(const detail::CsrOperand& matrix, std::uint64_t most_slots,
+                                 std::uint64_t compute_units);
 
 }  // namespace clfit::ops

@@ -1,5 +1,9 @@
-#include "ops/sparse/formats/sliced_ell.hpp"
-
+// Sliced ELL with 16-bit offsets, for matrices whose neighbouring rows look alike.
+//
+// A block is 32 rows, padded to one length. Its entries lie in rounds that take one from each row, and four
+// rounds are interleaved, so that a row's work-item loads four at once. A round has one base column, and each
+// entry an offset from it; a row whose next column is too far from the base has padding in that round. A
+// block's record is its first entry. spmv_sliced_ell.cl reads this.
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -7,6 +11,7 @@
 
 #include "base/element_type.hpp"
 #include "base/host/parallel.hpp"
+#include "ops/sparse/formats/converted_matrix.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -88,8 +93,7 @@ std::optional<ConvertedMatrix> to_sliced_ell(const detail::CsrOperand& matrix, s
 
   converted.allocate();
   using plan::ConvertedArray;
-  std::copy(first_entries.begin(), first_entries.end(),
-            converted.data<std::uint64_t>(ConvertedArray::blocks));
+  std::ranges::copy(first_entries, converted.data<std::uint64_t>(ConvertedArray::blocks));
   for_each_ell_block(matrix, [&](const auto* columns, std::uint64_t block) {
     const Interval entries{first_entries[block], first_entries[block + 1]};
     std::uint16_t* offsets = converted.data<std::uint16_t>(ConvertedArray::indices) + entries.begin;
