@@ -157,23 +157,20 @@ Argument replicate(const Value& value) {
 Argument local_memory(std::size_t bytes);
 
 /// In rebased mode, this is how many ids the slice has in that dimension; in lockstep, how many records.
-/// Number is the parameter's type, for a binary that does not tell it.
+/// With `end_id`, only the ids below it count, for a range that was rounded up to whole work-groups. Number
+/// is the parameter's type, for a binary that does not tell it.
 template <class Number = std::int32_t>
-Argument count(Id id) {
-  return detail::Internals::make<Argument>(
-      detail::slice_value_data<Number>(detail::ArgumentData::Kind::count, id));
-}
-/// Counts only the slice's ids below `end_id`, for a range that was rounded up to whole work-groups.
-template <class Number = std::int32_t>
-Argument count(Id id, std::uint64_t end_id) {
-  return detail::Internals::make<Argument>(
-      detail::slice_value_data<Number>(detail::ArgumentData::Kind::count, id, end_id));
+Argument count(Id id, std::optional<std::uint64_t> end_id = {}) {
+  return detail::Internals::make<Argument>(detail::ArgumentData{.kind = detail::ArgumentData::Kind::count,
+                                                                .type = detail::element_type_of<Number>(),
+                                                                .id = id,
+                                                                .end_id = end_id});
 }
 /// The slice's first id, as it is numbered in the whole job.
 template <class Number = std::int32_t>
 Argument start(Id id) {
-  return detail::Internals::make<Argument>(
-      detail::slice_value_data<Number>(detail::ArgumentData::Kind::start, id));
+  return detail::Internals::make<Argument>(detail::ArgumentData{
+      .kind = detail::ArgumentData::Kind::start, .type = detail::element_type_of<Number>(), .id = id});
 }
 
 }  // namespace clfit

@@ -110,6 +110,7 @@ class Kernel {
   /// Without argument information in the binary, values are passed with their C++ types.
   static Kernel from_binary(const Engine& engine, std::span<const std::byte> binary,
                             const std::string& name = {});
+  /// Ranks that share a job must read the same binary. With from_binary(), each may have its own.
   static Kernel from_binary_file(const Engine& engine, const std::filesystem::path& path,
                                  const std::string& name = {});
   static Kernel built_in(const Engine& engine, const std::string& name);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "launch/untyped/array_views.hpp"
+#include "launch/untyped/resolve.hpp"
 
 namespace clfit {
 

@@ -1,14 +1,77 @@
 #include "clfit/kernel.hpp"
 
+#include <mutex>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "checkpoint/job.hpp"
+#include "device/runtime_use.hpp"
+#include "exec/first_device.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/whole_file.hpp"
-#include "launch/launch_state.hpp"
+#include "launch/prepared_launch.hpp"
+#include "launch/untyped/resolve.hpp"
 #include "launch/verify/verification.hpp"
 
 namespace clfit {
+namespace {
+
+std::string read_program(const std::filesystem::path& path) {
+  try {
+    std::string program = io::read_file(path);
+    io::protect_input(path);
+    return program;
+  } catch (const Error& error) {
+    const Finding& cause = error.finding();
+    if (cause.id != FindingId::file_not_found) throw;
+    // Programs written for 0.1.0 expect this id for a missing kernel.
+    refuse(FindingId::unreadable_file, cause.message, Fix(cause), cause.where);
+  }
+}
+
+}  // namespace
+
+/// What the copies of a Launch share: a prepared launch, which is replaced when an offset table changes.
+class detail::LaunchState {
+ public:
+  LaunchState(std::shared_ptr<KernelState> kernel, Range range, const std::vector<Argument>& arguments)
+      : kernel_(std::move(kernel)),
+        range_(std::move(range)),
+        arguments_(launch::resolve_arguments(*kernel_, range_, arguments)) {
+    refresh();
+  }
+
+  /// The launch for the offset tables as they are now. This reads every table whole.
+  std::shared_ptr<PreparedLaunch> current() {
+    // In a forked child, the mutex may be held by a thread that is not there.
+    device::check_not_forked();
+    std::unique_lock lock(mutex_);
+    std::shared_ptr<PreparedLaunch> prepared = latest_;
+    lock.unlock();
+    return prepared->has_same_tables() ? std::move(prepared) : refresh();
+  }
+
+  std::shared_ptr<PreparedLaunch> refresh() {
+    device::check_not_forked();
+    std::shared_ptr<PreparedLaunch> prepared =
+        exec::on_first_able_device(kernel_->engine, [&](const Engine& able) {
+          return device::make_runtime_owner<PreparedLaunch>(kernel_->on_engine(able), range_, arguments_);
+        });
+    // The replaced launch is destroyed after the lock is, since freeing a device array waits for its device.
+    std::shared_ptr<PreparedLaunch> replaced = prepared;
+    const std::lock_guard lock(mutex_);
+    latest_.swap(replaced);
+    return prepared;
+  }
+
+ private:
+  const std::shared_ptr<KernelState> kernel_;
+  const Range range_;
+  const std::vector<ArgumentData> arguments_;
+  /// Guards only the pointer below, so that nothing waits for a device while it is held.
+  std::mutex mutex_;
+  std::shared_ptr<PreparedLaunch> latest_;
+};
 
 Event::Event(cl_event event)
     : event_(event, [](cl_event released) {
@@ -56,8 +119,7 @@ Kernel::Kernel(const Engine& engine, std::string_view source, const std::string&
 
 Kernel Kernel::from_file(const Engine& engine, const std::filesystem::path& path, const std::string& name,
                          const KernelOptions& options) {
-  const std::string text = io::read_file(path);
-  io::protect_input(path);
+  const std::string text = read_program(path);
   try {
     return {std::in_place, detail::KernelState::from_source(engine, text, path.string(), name, options)};
   } catch (const Error&) {
@@ -69,14 +131,14 @@ Kernel Kernel::from_file(const Engine& engine, const std::filesystem::path& path
 }
 
 Kernel Kernel::from_binary(const Engine& engine, std::span<const std::byte> binary, const std::string& name) {
-  return {std::in_place, detail::KernelState::from_binary(engine, as_text(binary), name)};
+  return {std::in_place,
+          detail::KernelState::from_binary(engine, as_text(binary), name, /*is_same_on_ranks=*/false)};
 }
 
 Kernel Kernel::from_binary_file(const Engine& engine, const std::filesystem::path& path,
                                 const std::string& name) {
-  const std::string binary = io::read_file(path);
-  io::protect_input(path);
-  return {std::in_place, detail::KernelState::from_binary(engine, binary, name)};
+  return {std::in_place,
+          detail::KernelState::from_binary(engine, read_program(path), name, /*is_same_on_ranks=*/true)};
 }
 
 Kernel Kernel::built_in(const Engine& engine, const std::string& name) {

@@ -27,11 +27,11 @@ void append_field(std::vector<Field>& fields, Field field) {
 
 ElementType probed_record(std::size_t size_bytes, std::size_t alignment_bytes,
                           void (*initialise)(void* memory, const FieldProbe& probe)) {
-  std::vector<std::byte> room(size_bytes + alignment_bytes);
-  void* memory = room.data();
-  std::size_t room_bytes = room.size();
-  const std::span bytes(static_cast<std::byte*>(std::align(alignment_bytes, size_bytes, memory, room_bytes)),
-                        size_bytes);
+  std::vector<std::byte> buffer(size_bytes + alignment_bytes);
+  void* memory = buffer.data();
+  std::size_t buffer_bytes = buffer.size();
+  const std::span bytes(
+      static_cast<std::byte*>(std::align(alignment_bytes, size_bytes, memory, buffer_bytes)), size_bytes);
   std::vector<Field> members;
   initialise(bytes.data(), {&members});
 

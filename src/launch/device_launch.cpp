@@ -8,47 +8,20 @@
 
 #include "base/error.hpp"
 #include "device/banks.hpp"
-#include "exec/engine_state.hpp"
-#include "launch/arguments/array_checks.hpp"
+#include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
-#include "launch/range.hpp"
 #include "launch/verify/static_bounds.hpp"
 #include "model/index.hpp"
 #include "plan/launch/plan.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::launch {
-namespace {
-
-void subtract_from_entries(TypeKind kind, std::int64_t base, std::span<std::byte> entries) {
-  with_scalar_type(kind, [&]<class Entry>(Entry entry) {
-    for (std::size_t at = 0; at < entries.size(); at += sizeof entry) {
-      std::memcpy(&entry, &entries[at], sizeof entry);
-      entry = static_cast<Entry>(static_cast<std::uint64_t>(entry) - static_cast<std::uint64_t>(base));
-      std::memcpy(&entries[at], &entry, sizeof entry);
-    }
-  });
-}
-
-/// A task can learn how long its slice is only from an argument.
-void keep_uncounted_dimensions_whole(BoundLaunch& launch) {
-  plan::LaunchSpec& spec = launch.spec;
-  for (std::size_t d = 0; d < spec.dimensions && launch.lockstep.empty(); ++d) {
-    if (spec.is_told_extent.at(d) || spec.global.at(d) < 2) continue;
-    spec.uncuttable.at(d) =
-        fmt::format("the kernel is a task, and none of its arguments is count({}), the length of its slice",
-                    dimension_names.at(d));
-  }
-}
-
-}  // namespace
 
 DeviceLaunch::DeviceLaunch(std::shared_ptr<detail::KernelState> kernel, BoundLaunch launch)
     : kernel_(std::move(kernel)),
       device_(device_state(kernel_->engine)),
       bound_(std::move(launch)),
       kernels_(*kernel_, bound_) {
-  if (bound_.spec.is_task) keep_uncounted_dimensions_whole(bound_);
   for (ArraySource& source : bound_.sources) {
     source.binding.flags = device::usable_flags(device_.device, source.binding.flags);
     if (source.rebased_table && !windows_) windows_.emplace(bound_.spec, device_.budget);
@@ -56,9 +29,9 @@ DeviceLaunch::DeviceLaunch(std::shared_ptr<detail::KernelState> kernel, BoundLau
 }
 
 void DeviceLaunch::check(const plan::Plan& plan, std::vector<Finding>& warnings) const {
-  throw_or_collect(check_range_end(bound_, kernel_->facts, plan), warnings);
-  throw_or_collect(check_row_lengths(bound_, plan), warnings);
-  if (plan.step_count() > 0) StaticBoundsCheck(*kernel_, bound_).check(plan, warnings);
+  if (plan.step_count() == 0) return;
+  check_rebased_plan(bound_, kernel_->facts, plan, warnings);
+  check_static_bounds(*kernel_, bound_, plan, warnings);
 }
 
 plan::Plan DeviceLaunch::make_plan(std::uint64_t margin_bytes) const {
@@ -86,7 +59,14 @@ void DeviceLaunch::read_window(const plan::Plan& plan, std::size_t step, std::si
                });
   if (!source.rebased_table) return;
   const plan::IdBounds ids(bound_.spec, bound_.ids_of(plan.box(step)));
-  subtract_from_entries(source.type.kind, windows_->table_base(*source.rebased_table, ids), window);
+  const auto base = static_cast<std::uint64_t>(windows_->table_base(*source.rebased_table, ids));
+  with_scalar_type(source.type.kind, [&]<class Entry>(Entry entry) {
+    for (std::size_t at = 0; at < window.size(); at += sizeof entry) {
+      std::memcpy(&entry, &window[at], sizeof entry);
+      entry = static_cast<Entry>(static_cast<std::uint64_t>(entry) - base);
+      std::memcpy(&window[at], &entry, sizeof entry);
+    }
+  });
 }
 
 void DeviceLaunch::write_window(std::size_t array, const Box& box, const Region& region,

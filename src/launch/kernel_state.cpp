@@ -4,7 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <sstream>
 
+#include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -13,7 +16,6 @@
 #include "exec/stream/launcher.hpp"
 #include "frontend/syntax.hpp"
 #include "io/file/claims.hpp"
-#include "launch/binary_facts.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::detail {
@@ -44,21 +46,106 @@ std::string chosen_name(const std::vector<std::string>& names, const std::string
 std::vector<std::string> kernel_names(const device::ProgramHandle& program, bool must_answer) {
   const device::Info info = device::info_of(program());
   if (must_answer) device::check(info.status_of(CL_PROGRAM_KERNEL_NAMES), "list the program's kernels");
-  const std::string list = info.text(CL_PROGRAM_KERNEL_NAMES);
+  std::istringstream list(info.text(CL_PROGRAM_KERNEL_NAMES));
   std::vector<std::string> names;
-  for (std::size_t begin = 0; begin < list.size();) {
-    const std::size_t end = std::min(list.find(';', begin), list.size());
-    names.emplace_back(trimmed(list.substr(begin, end - begin)));
-    begin = end + 1;
-  }
+  for (std::string name; std::getline(list, name, ';');) names.emplace_back(trimmed(name));
   return names;
+}
+
+/// Returns nothing for a value that is no address space, such as XRT's 4 for a stream.
+std::optional<AddressSpace> address_space_of(cl_kernel_arg_address_qualifier qualifier) {
+  using enum AddressSpace;
+  // XRT answers with the numbers 0 to 3 of its own metadata, which no other runtime uses.
+  if (qualifier == CL_KERNEL_ARG_ADDRESS_PRIVATE || qualifier == 0) return private_memory;
+  if (qualifier == CL_KERNEL_ARG_ADDRESS_GLOBAL || qualifier == 1) return global;
+  if (qualifier == CL_KERNEL_ARG_ADDRESS_CONSTANT || qualifier == 2) return constant;
+  if (qualifier == CL_KERNEL_ARG_ADDRESS_LOCAL || qualifier == 3) return local;
+  return std::nullopt;
+}
+
+/// Takes the `const` out of "const float" or "float const", as HLS tools spell types. Returns whether it did.
+bool remove_const(std::string& type_name) {
+  constexpr std::string_view before = "const ";
+  constexpr std::string_view after = " const";
+  const std::size_t size = type_name.size();
+  if (type_name.starts_with(before)) type_name.erase(0, before.size());
+  if (type_name.ends_with(after)) type_name.resize(type_name.size() - after.size());
+  return type_name.size() != size;
+}
+
+/// Returns nothing for an argument that the runtime counts but sets itself, as Intel's FPGA runtime does with
+/// the two that it appends for printf.
+std::optional<Parameter> queried_parameter(const device::KernelHandle& kernel, cl_uint index) {
+  const device::Info query = device::argument_info_of(kernel(), index);
+  Parameter parameter;
+  cl_kernel_arg_address_qualifier qualifier = 0;
+  const cl_int status = query.read(CL_KERNEL_ARG_ADDRESS_QUALIFIER, qualifier);
+  if (status == CL_INVALID_ARG_INDEX) return std::nullopt;
+  if (status != CL_SUCCESS) return parameter;
+  parameter.name = query.text(CL_KERNEL_ARG_NAME);
+  const std::optional<AddressSpace> space = address_space_of(qualifier);
+  if (!space) return parameter;
+  parameter.space = *space;
+  const std::string type_name = query.text(CL_KERNEL_ARG_TYPE_NAME);
+  std::string element_name(trimmed(std::string_view(type_name).substr(0, type_name.find('*'))));
+  const bool is_named_const = remove_const(element_name);
+  // A typedef could stand for anything, even one called f32.
+  const std::optional<ElementType> number = numeric_type_named(element_name);
+  parameter.type =
+      number && kind_name(number->kind) != element_name ? *number : ElementType{.name = element_name};
+  parameter.kind = parameter.space == AddressSpace::private_memory               ? ParameterKind::value
+                   : type_name.starts_with("image") && type_name.ends_with("_t") ? ParameterKind::image
+                                                                                 : ParameterKind::pointer;
+  cl_kernel_arg_type_qualifier qualifiers = 0;
+  // The runtime that has numbers of its own does not know this query, and would print an error.
+  if (qualifier >= CL_KERNEL_ARG_ADDRESS_GLOBAL) query.read(CL_KERNEL_ARG_TYPE_QUALIFIER, qualifiers);
+  parameter.is_const = parameter.space == AddressSpace::constant || is_named_const ||
+                       (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
+  if (parameter.is_const) parameter.writes = Seen::no;
+  return parameter;
+}
+
+/// Returns what the runtime tells of a kernel that has no source. Without argument information, the
+/// parameters are unnamed and of kind `other`.
+KernelFacts binary_facts(const device::KernelHandle& kernel, const std::string& name, cl_device_id device) {
+  KernelFacts facts{.name = name, .adapts_to_dimensions = true};
+  const auto count =
+      device::info_of(kernel()).require<cl_uint>(CL_KERNEL_NUM_ARGS, "count a kernel's parameters");
+  for (cl_uint index = 0; index < count; ++index) {
+    std::optional<Parameter> parameter = queried_parameter(kernel, index);
+    if (!parameter) break;
+    facts.parameters.push_back(std::move(*parameter));
+  }
+  std::array<std::size_t, 3> required{};
+  device::work_group_info_of(kernel(), device).read(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required);
+  if (required[0] > 0) facts.required_local_size = required;
+  cl_ulong local_bytes = 0;
+  device::work_group_info_of(kernel(), device).read(CL_KERNEL_LOCAL_MEM_SIZE, local_bytes);
+  // Some drivers count a few bytes of their own.
+  if (local_bytes > 4) facts.declared_local_bytes = local_bytes;
+  if (std::ranges::count(facts.parameters, AddressSpace::local, &Parameter::space) > 0 ||
+      facts.declared_local_bytes > 0)
+    facts.group_dependence.emplace_back("uses local memory");
+  return facts;
+}
+
+/// Whether `binary` is one of Xilinx's, and says that the kernel was written in C, C++ or RTL. Such a kernel
+/// has no work-item ids.
+bool is_xclbin_task(std::string_view binary, const std::string& name) {
+  if (!binary.starts_with("xclbin2")) return false;
+  // The metadata section is plain XML, in which the tools write a kernel's name first.
+  const std::size_t begin = binary.find("<kernel name=\"" + name + '"');
+  if (begin == std::string_view::npos) return false;
+  const std::string_view tag = binary.substr(begin, binary.find('>', begin) - begin);
+  return tag.find(" language=\"") != std::string_view::npos &&
+         tag.find(" language=\"clc\"") == std::string_view::npos;
 }
 
 /// Fills in what only the built kernel can tell.
 void inspect(KernelState& state, const std::string& name) {
   const device::Device& opened = device_state(state.engine).device;
   const device::KernelHandle built = device::make_kernel(state.program, name);
-  if (!state.source) state.facts = launch::binary_facts(built, name, opened.id);
+  if (!state.source) state.facts = binary_facts(built, name, opened.id);
   for (std::size_t index = 0; index < state.facts.parameters.size(); ++index) {
     std::string& parameter_name = state.facts.parameters[index].name;
     if (parameter_name.empty()) parameter_name = fmt::format("arg{}", index);
@@ -110,18 +197,6 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
   return state;
 }
 
-std::shared_ptr<KernelState> built_from_binary(const Engine& engine, std::string_view binary,
-                                               const std::string& name) {
-  auto state = device::make_runtime_owner<KernelState>(engine);
-  state->program = device_state(engine).programs.from_binary(binary);
-  state->binary_hash = hash_of(std::as_bytes(std::span(binary)));
-  // Not every FPGA runtime lists a binary's kernels.
-  const std::vector<std::string> names = kernel_names(state->program, false);
-  inspect(*state, names.empty() && !name.empty() ? name : chosen_name(names, name, "the binary"));
-  if (launch::is_xclbin_task(binary, state->facts.name)) state->is_task = Seen::yes;
-  return state;
-}
-
 }  // namespace
 
 std::shared_ptr<KernelState> KernelState::make_on(const Engine& engine,
@@ -152,9 +227,17 @@ std::shared_ptr<KernelState> KernelState::from_source(const Engine& engine, std:
 }
 
 std::shared_ptr<KernelState> KernelState::from_binary(const Engine& engine, std::string_view binary,
-                                                      const std::string& name) {
+                                                      const std::string& name, bool is_same_on_ranks) {
   return make(engine, [=, binary = std::string(binary)](const Engine& device) {
-    return built_from_binary(device, binary, name);
+    auto state = device::make_runtime_owner<KernelState>(device);
+    state->program = device_state(device).programs.from_binary(binary);
+    state->binary_hash = hash_of(std::as_bytes(std::span(binary)));
+    state->is_same_on_ranks = is_same_on_ranks;
+    // Not every FPGA runtime lists a binary's kernels.
+    const std::vector<std::string> names = kernel_names(state->program, false);
+    inspect(*state, names.empty() && !name.empty() ? name : chosen_name(names, name, "the binary"));
+    if (is_xclbin_task(binary, state->facts.name)) state->is_task = Seen::yes;
+    return state;
   });
 }
 

@@ -24,7 +24,7 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
                                                   const std::string& file_name, const std::string& name,
                                                   const KernelOptions& options);
   static std::shared_ptr<KernelState> from_binary(const Engine& engine, std::string_view binary,
-                                                  const std::string& name);
+                                                  const std::string& name, bool is_same_on_ranks);
   static std::shared_ptr<KernelState> built_in(const Engine& engine, const std::string& name);
 
   explicit KernelState(Engine owner) : engine(std::move(owner)) {}
@@ -45,6 +45,7 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
   Engine engine;
   KernelOptions options;
   std::uint64_t binary_hash = 0;
+  bool is_same_on_ranks = false;            ///< Ranks compare `binary_hash`.
   std::optional<frontend::Program> source;  ///< It is empty for a binary or a built-in kernel.
   std::string compiler_flags;               ///< Those of `options`, without the preprocessor's.
   device::ProgramHandle program;            ///< It is built from the source as it is, without a patch.

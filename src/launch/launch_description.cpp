@@ -1,17 +1,19 @@
-#include "launch/launch_description.hpp"
-
+// What decides the results of a user's launch, for ranks to compare and for a resume journal to store.
+// Journals store these words, so a change to them needs a rule in checkpoint/identity_migration.cpp.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
 #include <sstream>
 #include <string>
 
 #include "base/element_type.hpp"
 #include "base/hash.hpp"
+#include "launch/prepared_launch.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 
-namespace clfit::launch {
+namespace clfit::detail {
 namespace {
 
 /// Each rank may keep its copy of the source in another folder.
@@ -26,25 +28,25 @@ std::string without_file_names(const std::string& program) {
 
 std::uint64_t hash_of_text(const std::string& text) { return hash_of(std::as_bytes(std::span(text))); }
 
-void describe_program(exec::JobDescription& description, const detail::KernelState& kernel) {
+void describe_program(exec::JobDescription& description, const KernelState& kernel) {
   description.add("defines", fmt::format("[{}]", fmt::join(kernel.options.defines, " ")));
   const std::string text = kernel.source ? kernel.source->text() : "";
   description.add("the content of the program",
                   exec::describe_hash(kernel.source ? hash_of_text(text) : kernel.binary_hash));
-  // Ranks with unlike devices need unlike binaries, so they compare only the text of a source.
-  description.entries.back().value_among_ranks = exec::describe_hash(hash_of_text(without_file_names(text)));
+  // Ranks with unlike devices need unlike binaries, so by default they compare only the text of a source.
+  if (!kernel.is_same_on_ranks)
+    description.entries.back().value_among_ranks =
+        exec::describe_hash(hash_of_text(without_file_names(text)));
   description.add("compiler-flags", fmt::format("[{}]", kernel.options.compiler_flags));
   description.entries.back().value_among_ranks = fmt::format("[{}]", kernel.compiler_flags);
   description.add("rebase", fmt::to_string(kernel.rebased));
 }
 
 /// Returns text such as "inout as float [y, x], shaped (2, 3), merged by add".
-std::string describe_use(const detail::ArgumentData& argument) {
-  using Use = detail::ArgumentData::Use;
-  std::string text = argument.use == Use::in      ? "in"
-                     : argument.use == Use::out   ? "out"
-                     : argument.use == Use::inout ? "inout"
-                                                  : "overwrite";
+std::string describe_use(const ArgumentData& argument) {
+  constexpr std::array uses{"in", "out", "overwrite", "inout"};
+  constexpr std::array merges{", merged by add", ", merged by min", ", merged by max"};
+  std::string text = uses.at(static_cast<std::size_t>(argument.use));
   if (argument.declared_type) text += " as " + opencl_name(*argument.declared_type);
   if (!argument.text.empty()) {
     text += " [" + argument.text + "]";
@@ -53,21 +55,18 @@ std::string describe_use(const detail::ArgumentData& argument) {
   }
   if (argument.record_elements > 0) text += fmt::format(", in lockstep by {}", argument.record_elements);
   if (!argument.shape.empty()) text += ", shaped " + format_shape(argument.shape);
-  if (argument.merge)
-    text += argument.merge == Merge::add   ? ", merged by add"
-            : argument.merge == Merge::min ? ", merged by min"
-                                           : ", merged by max";
+  if (argument.merge) text += merges.at(static_cast<std::size_t>(*argument.merge));
   return text;
 }
 
 void describe_array(exec::JobDescription& description, const std::string& name,
-                    const detail::ArgumentData& argument) {
+                    const ArgumentData& argument) {
   description.add(name, describe_use(argument));
   if (argument.merge) description.note_merged(argument.storage.front().host);
   if (argument.untyped && argument.is_read()) {
     description.add_array(name, argument.untyped->given);
   } else if (!argument.untyped) {
-    for (const detail::Storage& storage : argument.storage) {
+    for (const Storage& storage : argument.storage) {
       description.add("the size of " + name,
                       fmt::format("{} bytes of {}", storage.size_bytes, opencl_name(argument.type)));
       if (argument.is_read() && storage.device == nullptr)
@@ -80,16 +79,16 @@ void describe_array(exec::JobDescription& description, const std::string& name,
   }
   // The tables that a text names are arguments themselves.
   if (!argument.text.empty()) return;
-  for_each_term(argument.window, [&](const detail::Term& term) {
-    if (term.kind != detail::Term::Kind::entry) return;
+  for_each_term(argument.window, [&](const Term& term) {
+    if (term.kind != Term::Kind::entry) return;
     description.add_region("the offset table of " + name, term.table.data,
                            elements_region({0, term.table.size}, scalar_bytes(term.table.kind)));
   });
 }
 
 void describe_argument(exec::JobDescription& description, const std::string& name,
-                       const detail::ArgumentData& argument) {
-  using Kind = detail::ArgumentData::Kind;
+                       const ArgumentData& argument) {
+  using Kind = ArgumentData::Kind;
   switch (argument.kind) {
     case Kind::local_memory:
       return description.add(name, fmt::format("{} bytes of local memory", argument.local_bytes));
@@ -109,20 +108,19 @@ void describe_argument(exec::JobDescription& description, const std::string& nam
 
 }  // namespace
 
-void describe_launch(exec::JobDescription& description, const detail::KernelState& kernel, const Range& range,
-                     std::span<const detail::ArgumentData> arguments) {
+void PreparedLaunch::describe(exec::JobDescription& description) const {
   description.add("the operation", "launch");
-  description.add("the kernel", kernel.facts.name);
-  describe_program(description, kernel);
-  if (range.is_task) description.add("task", fmt::to_string(*range.is_task));
+  description.add("the kernel", kernel_->facts.name);
+  describe_program(description, *kernel_);
+  if (range_.is_task) description.add("task", fmt::to_string(*range_.is_task));
   for (const auto& [name, sizes] :
-       {std::pair{"global", &range.global}, {"local", &range.local}, {"offset", &range.offset}})
+       {std::pair{"global", &range_.global}, {"local", &range_.local}, {"offset", &range_.offset}})
     description.add(name, fmt::format("[{}]", fmt::join(*sizes, ",")));
   std::size_t parameter = 0;
-  for (const detail::ArgumentData& argument : arguments) {
-    describe_argument(description, rules::describe_parameter(kernel.facts, parameter), argument);
+  for (const ArgumentData& argument : arguments_) {
+    describe_argument(description, rules::describe_parameter(kernel_->facts, parameter), argument);
     parameter += argument.parameter_count();
   }
 }
 
-}  // namespace clfit::launch
+}  // namespace clfit::detail

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -12,18 +13,41 @@
 #include "exec/executor.hpp"
 #include "exec/first_device.hpp"
 #include "launch/arguments/binder.hpp"
-#include "launch/launch_description.hpp"
-#include "launch/outputs.hpp"
 #include "model/index.hpp"
 #include "plan/launch/plan.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::detail {
-
 namespace {
 
 std::uint64_t hash_of_table(const OffsetTable& table) {
   return hash_of({table.data, table.size * scalar_bytes(table.kind)});
+}
+
+/// Writes zeros to the parts of an output that lie in none of `regions`, which do not overlap.
+void clear_outside(const launch::ArraySource& source, const plan::KernelArray& array,
+                   std::span<const Region> regions) {
+  const std::uint64_t size_bytes = array.size_bytes();
+  std::uint64_t covered_bytes = 0;
+  for (const Region& region : regions) covered_bytes += region.size_bytes();
+  if (covered_bytes == size_bytes) return;
+  std::vector<Interval> covered{{size_bytes, size_bytes}};
+  for (const Region& region : regions) {
+    for_each_row(region, false, [&](std::uint64_t offset_bytes, std::uint64_t) {
+      covered.push_back({offset_bytes, offset_bytes + region.row_bytes});
+    });
+  }
+  std::ranges::sort(covered, {}, &Interval::begin);
+  const std::vector<std::byte> zeros(round_up(std::min(size_bytes, 64_KiB), array.element_bytes));
+  std::uint64_t offset_bytes = 0;
+  for (const Interval& next : covered) {
+    for (; offset_bytes < next.begin; offset_bytes += zeros.size()) {
+      source.write({}, offset_bytes,
+                   std::span(zeros).first(std::min(zeros.size(), next.begin - offset_bytes)),
+                   exec::store_in_memory);
+    }
+    offset_bytes = next.end;
+  }
 }
 
 }  // namespace
@@ -83,7 +107,17 @@ void PreparedLaunch::start_arrays() const {
     opened.keep_order();
     device::copy_on_device(opened.kernel_queue, original, {0, copy.size_bytes()}, copy.handle(), 0);
   }
-  launch::start_outputs(on_first_device().bound(), opened);
+  const launch::BoundLaunch& bound = on_first_device().bound();
+  for (std::size_t array = 0; array < bound.sources.size(); ++array) {
+    const plan::KernelArray& described = bound.spec.arrays[array];
+    const launch::ArraySource& source = bound.sources[array];
+    if (source.binding.fill_with_identity && !source.argument->is_read())
+      source.binding.fill_with_identity({source.binding.host, described.size_bytes()});
+    if (!described.on_device || described.access != plan::Access::write || described.size_bytes() == 0)
+      continue;
+    opened.keep_order();
+    device::fill(opened.kernel_queue, source.binding.resident, {0, described.size_bytes()}, 0);
+  }
 }
 
 void PreparedLaunch::open(const Engine& device) {
@@ -117,10 +151,6 @@ exec::PlannedJob PreparedLaunch::plan(const Engine& device, const plan::Request&
   return planned;
 }
 
-void PreparedLaunch::describe(exec::JobDescription& description) const {
-  launch::describe_launch(description, *kernel_, range_, arguments_);
-}
-
 void PreparedLaunch::begin(const exec::JobContext& context) {
   const launch::BoundLaunch& bound = on_first_device().bound();
   for (std::size_t array = 0; array < bound.sources.size(); ++array) {
@@ -143,7 +173,19 @@ void PreparedLaunch::begin(const exec::JobContext& context) {
 
 void PreparedLaunch::conclude(const exec::JobContext& context, std::span<const Output> written) {
   const launch::BoundLaunch& bound = on_first_device().bound();
-  launch::clear_unreached_outputs(bound, context, written);
+  // The windows of a host output are cleared on the device, which leaves what lay in none of them.
+  for (std::size_t array = 0; array < bound.sources.size(); ++array) {
+    const plan::KernelArray& described = bound.spec.arrays[array];
+    const launch::ArraySource& source = bound.sources[array];
+    if (described.access != plan::Access::write || described.on_device || source.is_per_step ||
+        described.size_bytes() == 0 || context.is_output_file(source.argument->storage.front().host))
+      continue;
+    std::vector<Region> regions;
+    for (const Output& output : written) {
+      if (output.array == array) regions.push_back(output.region);
+    }
+    clear_outside(source, described, regions);
+  }
   for (const auto& [array, input] : merged_inputs_) {
     const exec::Binding& binding = bound.sources[array].binding;
     if (context.is_output_file(binding.host)) binding.fold(input.data(), {binding.host, input.size()});

@@ -48,7 +48,8 @@ class PreparedLaunch : public exec::Operation {
 
   /// Makes the kernel read that device array from a buffer of its own. The caller holds no mutex.
   void give_copy(launch::BoundLaunch& bound, std::size_t array);
-  /// Fills those buffers, and starts the outputs, for one run. The caller holds the device's mutex.
+  /// Fills those buffers, clears the outputs that are device arrays, and fills merged ones with their
+  /// identity. The caller holds the device's mutex.
   void start_arrays() const;
 
   std::shared_ptr<KernelState> kernel_;

@@ -144,7 +144,7 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
       finding.message += fmt::format(" It {}, so its last work-group cannot be a smaller one.",
                                      facts.group_dependence.front());
     } else if (finding.id == FindingId::local_size_not_dividing && !dependence &&
-               !facts.required_local_size && std::count(range.local.begin(), range.local.end(), 0) == 0) {
+               !facts.required_local_size && std::ranges::count(range.local, 0) == 0) {
       finding.severity = Severity::warning;
       finding.message += " The last slice runs in smaller groups.";
     }
@@ -156,15 +156,15 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
                         .may_split_groups = !keeps_groups,
                         .rebased = kernel.rebased,
                         .is_task = is_task};
-  std::copy(range.global.begin(), range.global.end(), spec.global.begin());
-  std::copy(range.offset.begin(), range.offset.end(), spec.offset.begin());
+  std::ranges::copy(range.global, spec.global.begin());
+  std::ranges::copy(range.offset, spec.offset.begin());
   if (facts.required_local_size) {
-    std::copy(facts.required_local_size->begin(), facts.required_local_size->end(), spec.local.begin());
-  } else if (range.local.empty() || std::count(range.global.begin(), range.global.end(), 0) > 0) {
+    std::ranges::copy(*facts.required_local_size, spec.local.begin());
+  } else if (range.local.empty() || std::ranges::count(range.global, 0) > 0) {
     spec.local = default_local_size(spec.global, kernel.rebased ? 0 : divided_bytes,
                                     kernel.engine.device().type, limits);
   } else {
-    std::copy(range.local.begin(), range.local.end(), spec.local.begin());
+    std::ranges::copy(range.local, spec.local.begin());
   }
   return spec;
 }

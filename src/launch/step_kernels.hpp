@@ -10,10 +10,15 @@
 #include "exec/engine_state.hpp"
 #include "exec/stream/launcher.hpp"
 #include "launch/bound_launch.hpp"
-#include "launch/grids.hpp"
 #include "launch/kernel_state.hpp"
 
 namespace clfit::launch {
+
+struct PlacedGrid {
+  exec::Grid grid;
+  /// What a patched kernel adds to its native ids, which some runtimes mistreat from 2^31 on.
+  plan::Extents id_base{};
+};
 
 /// A patched kernel gets a bias for each host array: the offset in the whole array at which the step's buffer
 /// starts. It subtracts that from its pointer, so that its indices mean what they would in one launch.
@@ -47,6 +52,9 @@ class StepKernels {
   [[nodiscard]] std::uint64_t pointee_bytes(std::size_t array) const;
   void add_bias(std::size_t array);
   const device::KernelHandle& kernel_for(const plan::Extents& id_base);
+  /// Returns the NDRanges that together run exactly the step's work-items; a task gets one work-item. A
+  /// partial work-group is a launch of its own, as OpenCL 1.2 has none, except that a rebased kernel that may
+  /// ask for its global size gets a local size that divides the step.
   [[nodiscard]] std::vector<PlacedGrid> grids_of(const plan::Plan& plan, std::size_t step) const;
   void set_argument(const device::KernelHandle& kernel, std::size_t parameter, std::size_t size_bytes,
                     const void* value) const;

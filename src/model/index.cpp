@@ -80,8 +80,7 @@ Integer load_entry(const detail::OffsetTable& table, std::size_t position) {
 Index operator+(const Index& a, const Index& b) {
   std::vector<Term> terms = terms_of(a);
   for (const Term& term : terms_of(b)) {
-    const auto twin =
-        std::find_if(terms.begin(), terms.end(), [&](const Term& known) { return alike(known, term); });
+    const auto twin = std::ranges::find_if(terms, [&](const Term& known) { return alike(known, term); });
     if (twin == terms.end()) {
       terms.push_back(term);
     } else {
@@ -136,9 +135,9 @@ std::string name_of(Id id) {
 }
 
 bool same_terms(const Index& a, const Index& b) {
-  return std::is_permutation(
-      terms_of(a).begin(), terms_of(a).end(), terms_of(b).begin(), terms_of(b).end(),
-      [](const Term& one, const Term& other) { return one.factor == other.factor && alike(one, other); });
+  return std::ranges::is_permutation(terms_of(a), terms_of(b), [](const Term& one, const Term& other) {
+    return one.factor == other.factor && alike(one, other);
+  });
 }
 
 bool same_window(std::span<const Subscript> a, std::span<const Subscript> b) {
@@ -167,8 +166,7 @@ unsigned dimensions_used(std::span<const Subscript> window) {
 }
 
 bool is_whole(std::span<const Subscript> window) {
-  return std::none_of(window.begin(), window.end(),
-                      [](const Subscript& axis) { return axis.begin || axis.end; });
+  return std::ranges::none_of(window, [](const Subscript& axis) { return axis.begin || axis.end; });
 }
 
 std::int64_t table_value(const detail::OffsetTable& table, std::size_t position) {

@@ -24,7 +24,7 @@ enum class PartialGroups { refused, allowed };
 /// - required-size-mismatch: the local size is not the kernel's reqd_work_group_size.
 /// - work-group-too-large: the group has too many work-items, in all or along one dimension.
 /// - local-size-not-dividing: a local size is 0, or does not divide the global size. A required size must
-/// divide it even if `partial` allows smaller groups.
+///   divide it even if `partial` allows smaller groups.
 ///
 /// With no local size, a required one is judged in its place. At most one of the last three is reported, and
 /// its fix names a local size that launches. For a kernel with a lower limit than its device's, lower
@@ -32,8 +32,8 @@ enum class PartialGroups { refused, allowed };
 std::vector<Finding> check_range(const KernelFacts& kernel, const Range& given, const Limits& limits,
                                  PartialGroups partial = PartialGroups::refused);
 
-/// work-dim-mismatch (warning): the range extends along a dimension in which the kernel
-/// never asks for an id, so many work-items do the same.
+/// work-dim-mismatch (warning): the range extends along a dimension in which the kernel never asks for an id,
+/// so many work-items do the same.
 std::optional<Finding> check_unused_dimensions(const KernelFacts& kernel, const Range& range);
 
 /// The local size with the most work-items that divides `range.global`, fits the limits, and is no larger

@@ -68,7 +68,7 @@ std::vector<Run> runs_of(const std::vector<Field>& leaves) {
           {leaf.offset_bytes + at * stride, leaf.offset_bytes + at * stride + used_bytes, &leaf.type});
     }
   }
-  std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.begin < b.begin; });
+  std::ranges::sort(runs, {}, &Run::begin);
   return runs;
 }
 

@@ -41,13 +41,12 @@ std::optional<Finding> check_free_of_groups(const KernelFacts& kernel, bool wind
 }
 
 bool has_halo(std::span<const Subscript> window) {
-  return std::any_of(window.begin(), window.end(), [](const Subscript& axis) {
+  return std::ranges::any_of(window, [](const Subscript& axis) {
     if (!axis.begin || !axis.end || !same_terms(*axis.begin, *axis.end)) return false;
     const std::int64_t width = (*axis.end - *axis.begin).constant();
-    return std::any_of(
-        terms_of(*axis.begin).begin(), terms_of(*axis.begin).end(), [&](const detail::Term& term) {
-          return term.kind != detail::Term::Kind::entry && term.factor < width && term.factor > -width;
-        });
+    return std::ranges::any_of(terms_of(*axis.begin), [&](const detail::Term& term) {
+      return term.kind != detail::Term::Kind::entry && term.factor < width && term.factor > -width;
+    });
   });
 }
 

@@ -269,3 +269,9 @@ def test_verify_does_not_blame_a_window_for_atomics(run):
     line = "--global 200000 --local 8 --in a[x]=a.npy --out o=o.npy --shape o=200000"
     run(source, f"{line} --out count=c.npy --shape count=1 --verify", a=a)
     assert np.array_equal(np.sort(run.load()), a)
+
+
+@pytest.mark.parametrize("mode", [[], ["--binary"]])
+def test_a_missing_program_is_reported_as_any_missing_file(clfit, tmp_path, mode):
+    result = clfit("run", tmp_path / "absent.cl", "--global", "1", *mode, status=2)
+    assert "error[file-not-found]" in result.stderr and "absent.cl" in result.stderr

@@ -158,7 +158,8 @@ TEST_F(Untyped, BadArgumentsAreRefused) {
   refuses("usage", "more than one", {good, output, width, Argument(0).named("w")});
   const MakeArray too_small = [&](const ConstArrayView&) { return view_of(dst, {3}); };
   refuses("usage", "(50, 64) was asked for", {good, out(too_small, "y"), width, 0});
-  refuses("shape-mismatch", "Argument::shaped()", {good, out(too_small, "y+1"), width, 0});
+  refuses("shape-mismatch", "Argument::shaped({D0,D1,...}) for \"dst\"",
+          {good, out(too_small, "y+1"), width, 0});
   expect_finding("arg-size-mismatch", {"4 bytes"}, [&] { value_from_bytes({}, type); });
   EXPECT_THAT(dst, testing::Each(-1));
 }

@@ -2,15 +2,275 @@
 #include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
 #include <memory>
+#include <optional>
+#include <sstream>
+#include <tuple>
 
+#include "clfit/files.hpp"
 #include "clfit/kernel.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/commands/run_arguments.hpp"
 #include "cli/findings.hpp"
+#include "cli/job/runner.hpp"
+#include "cli/print_result.hpp"
 
 namespace clfit::cli {
 namespace {
+
+struct RunFlags {
+  std::string path;
+  std::string kernel;
+  std::string global;
+  std::string local;
+  std::string offset;
+  std::vector<std::string> defines;
+  std::vector<std::string> include_folders;
+  std::string compiler_flags;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> shapes;
+  std::vector<std::string> values;
+  std::vector<std::string> scratches;
+  std::vector<std::string> merges;
+  std::optional<bool> is_task;
+  bool rebase = false;
+  bool binary = false;
+  bool verify = false;
+  JobFlags job;
+};
+
+/// What one option's "NAME[WINDOW]=VALUE" says of its parameter.
+struct Assignment {
+  std::string window;  ///< It is empty for a whole array.
+  std::string value;
+};
+
+struct ParameterFlags {
+  KernelParameter parameter;
+  /// Names the parameter in a message, as the library does.
+  std::string description;
+  std::optional<Assignment> input;
+  std::optional<Assignment> output;
+  std::optional<Assignment> shape;
+  std::optional<Assignment> value;
+  std::optional<Assignment> scratch;
+  std::optional<Assignment> merge;
+  std::optional<ElementType> type;  ///< It is given as "POSITION:TYPE".
+
+  [[nodiscard]] const ElementType& known_type() const { return type ? *type : parameter.type; }
+};
+
+std::string without_blanks(std::string text) {
+  constexpr const char* blanks = " \t\r\n";
+  text.erase(text.find_last_not_of(blanks) + 1);
+  return text.erase(0, text.find_first_not_of(blanks));
+}
+
+void assign(std::vector<ParameterFlags>& sorted, const Kernel& kernel, const std::string& option,
+            const std::string& text, std::optional<Assignment> ParameterFlags::*slot) {
+  const std::size_t equals = text.find('=');
+  const bool takes_window = slot == &ParameterFlags::input || slot == &ParameterFlags::output;
+  if (equals == std::string::npos || equals + 1 == text.size() ||
+      (!takes_window && text.find('[') < equals)) {
+    reject(FindingId::usage,
+           fmt::format("{} {} is not of the form {}.", option, text,
+                       takes_window ? "WINDOW=FILE" : "NAME=VALUE"),
+           takes_window ? fmt::format("write, for instance, {} 'a[x]=a.npy', with the quotes.", option)
+                        : "see clfit run --help.");
+  }
+  const std::string target = without_blanks(text.substr(0, equals));
+  const std::size_t bracket = std::min(target.find('['), target.size());
+  if (bracket < target.size() && (!target.ends_with(']') || target.size() - bracket < 3)) {
+    reject(FindingId::bad_window,
+           fmt::format("the window {} is not a name with subscripts in one pair of brackets.", target),
+           "write it like a[y, x], or leave the brackets out for a whole array.");
+  }
+  const std::string head = target.substr(0, bracket);
+  const std::size_t colon = head.find(':');
+  ParameterFlags& given = sorted[kernel.position_of(without_blanks(head.substr(0, colon)))];
+  if (given.*slot)
+    reject(FindingId::usage, fmt::format("{} is given twice for {}.", option, given.description),
+           "give it once.");
+  given.*slot = {bracket < target.size() ? target.substr(bracket + 1, target.size() - bracket - 2) : "",
+                 text.substr(equals + 1)};
+  if (colon == std::string::npos) return;
+  const std::string type_name = head.substr(colon + 1);
+  given.type = numeric_type_named(without_blanks(type_name.substr(0, type_name.find('*'))));
+  if (!given.type) {
+    reject(FindingId::usage, fmt::format("in {} {}, \"{}\" is not a type.", option, text, type_name),
+           "use one such as int, ulong, float or float4.");
+  }
+}
+
+std::string suggested_option(const KernelParameter& parameter) {
+  using Kind = KernelParameter::Kind;
+  if (parameter.kind == Kind::unknown)
+    return fmt::format("--in, --out, --set or --scratch for {}", parameter.name);
+  if (parameter.kind == Kind::value) return fmt::format("--set {}=VALUE", parameter.name);
+  if (parameter.kind == Kind::local_memory) return fmt::format("--scratch {}=BYTES", parameter.name);
+  return fmt::format("--{} '{}[x]=FILE'", parameter.is_written ? "out" : "in", parameter.name);
+}
+
+/// Reads "640,480"; an empty text gives no sizes. `option` names it in the refusal.
+std::vector<std::size_t> parse_sizes(const std::string& text, const std::string& option) {
+  std::vector<std::size_t> sizes;
+  std::string list = without_blanks(text);
+  if (list.starts_with('(') && list.ends_with(')')) list = without_blanks(list.substr(1, list.size() - 2));
+  std::istringstream parts(list);
+  for (std::string part; std::getline(parts, part, ',');) {
+    part = without_blanks(part);
+    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), sizes.emplace_back());
+    if (error == std::errc() && end == part.data() + part.size()) continue;
+    reject(
+        FindingId::usage,
+        fmt::format("{} is \"{}\", but \"{}\" is not a whole number from 0 to 2^64 - 1.", option, text, part),
+        "give numbers between commas, such as 640,480.");
+  }
+  return sizes;
+}
+
+/// Returns an entry for each parameter. Refuses names that the kernel lacks, and parameters given nothing or
+/// too much.
+std::vector<ParameterFlags> sort_by_parameter(const RunFlags& flags, const Kernel& kernel) {
+  std::vector<ParameterFlags> sorted;
+  for (const KernelParameter& parameter : kernel.parameters()) {
+    sorted.push_back({parameter, fmt::format("argument {} (\"{}\") of kernel \"{}\"", sorted.size(),
+                                             parameter.name, kernel.name())});
+  }
+  for (const auto& [option, texts, slot] : {std::tuple{"--in", &flags.inputs, &ParameterFlags::input},
+                                            {"--out", &flags.outputs, &ParameterFlags::output},
+                                            {"--shape", &flags.shapes, &ParameterFlags::shape},
+                                            {"--set", &flags.values, &ParameterFlags::value},
+                                            {"--scratch", &flags.scratches, &ParameterFlags::scratch},
+                                            {"--merge", &flags.merges, &ParameterFlags::merge}}) {
+    for (const std::string& text : *texts) assign(sorted, kernel, option, text, slot);
+  }
+
+  std::vector<std::string> missing;
+  std::vector<std::string> options;
+  bool lacks_array = false;
+  for (const ParameterFlags& given : sorted) {
+    const bool is_array = given.input || given.output;
+    const int role_count = (is_array ? 1 : 0) + (given.value ? 1 : 0) + (given.scratch ? 1 : 0);
+    const std::string& what = given.description;
+    if (role_count == 0) {
+      missing.push_back('"' + given.parameter.name + '"');
+      options.push_back(suggested_option(given.parameter));
+      lacks_array = lacks_array || given.parameter.kind == KernelParameter::Kind::array;
+    } else if (role_count > 1) {
+      reject(FindingId::usage, what + " is given more than one of an array, a value and local memory.",
+             fmt::format("use {} alone.", suggested_option(given.parameter)));
+    } else if (given.shape && !is_array) {
+      reject(FindingId::usage, fmt::format("--shape names {}, which is not given an array.", what),
+             "leave it out.");
+    } else if (given.merge && !given.output) {
+      reject(FindingId::usage, fmt::format("--merge names {}, which is not an output.", what),
+             "add --out for it.");
+    }
+  }
+  if (missing.empty()) return sorted;
+  reject(FindingId::arg_count_mismatch,
+         fmt::format("kernel \"{}\" takes {}, but is given {}: nothing for {}.", kernel.name(),
+                     count_of(sorted.size(), "argument"), sorted.size() - missing.size(),
+                     fmt::join(missing, ", ")),
+         fmt::format("add {}.{}", fmt::join(options, ", "),
+                     lacks_array
+                         ? " In place of [x], say what work-item x touches; leave it out for a whole array."
+                         : ""));
+}
+
+Merge parse_merge(const ParameterFlags& given) {
+  for (const auto& [name, operation] :
+       {std::pair{"add", Merge::add}, {"min", Merge::min}, {"max", Merge::max}}) {
+    if (given.merge->value == name) return operation;
+  }
+  reject(FindingId::usage,
+         fmt::format("{} is to be merged by \"{}\".", given.description, given.merge->value),
+         "choose add, min or max.");
+}
+
+/// Rejects a parameter whose type is needed, if neither the kernel nor the command line tells it.
+void require_type(const ParameterFlags& given, const std::string& example) {
+  const TypeKind kind = given.known_type().kind;
+  if (kind != TypeKind::opaque && kind != TypeKind::pointer) return;
+  reject(FindingId::arg_type_mismatch, fmt::format("the type of {} is not known.", given.description),
+         fmt::format("give it after the position, as in {}.", example));
+}
+
+Argument value_argument(const ParameterFlags& given, std::size_t position) {
+  const std::string& text = given.value->value;
+  const KernelParameter::Kind kind = given.parameter.kind;
+  // The library says best what is wrong with a value for an array.
+  if (kind != KernelParameter::Kind::value && kind != KernelParameter::Kind::unknown)
+    return value_from_text(text);
+  require_type(given, fmt::format("--set {}:int={}", position, text));
+  if (given.known_type().kind != TypeKind::record) return value_from_text(text);
+  const FileArray record = read_array(text);
+  if (record.element_count() != 1) {
+    reject(FindingId::shape_mismatch,
+           fmt::format("{} is one struct, but {} has shape {}.", given.description, text,
+                       format_shape(record.shape)),
+           "save a structured array of one element.");
+  }
+  return value_from_bytes({static_cast<const std::byte*>(record.data), record.size_bytes()}, record.type);
+}
+
+Argument input_argument(const ParameterFlags& given) {
+  // Text has no element type of its own, so it is read as the parameter's.
+  FileArray array =
+      read_array(given.input->value, {.text_kind = given.known_type().kind, .may_be_vector = true});
+  if (array.may_be_vector) array.shape = {array.element_count()};
+  return in(in_row_major(array), given.input->window);
+}
+
+Argument output_argument(const ParameterFlags& given, std::size_t position, OutputFiles& outputs) {
+  const std::string& path = given.output->value;
+  if (!given.input) require_type(given, fmt::format("--out '{}:float[x]={}'", position, path));
+  const MakeArray add_file = [&outputs, path](const ConstArrayView& wanted) {
+    return wanted.data != nullptr ? outputs.add(path, wanted) : outputs.add(path, wanted.type, wanted.shape);
+  };
+  const Argument output = out(add_file, given.output->window);
+  return given.merge ? output.merged(parse_merge(given)) : output;
+}
+
+/// Reads the input files and binds the launch. Its outputs are added to `outputs`, and take no disk space
+/// yet.
+Launch bind_flags(const Kernel& kernel, const Range& range, const RunFlags& flags, OutputFiles& outputs) {
+  const std::vector<ParameterFlags> sorted = sort_by_parameter(flags, kernel);
+  std::vector<std::string> output_paths;
+  for (const ParameterFlags& given : sorted) {
+    if (given.output) output_paths.push_back(given.output->value);
+  }
+  check_outputs(flags.job, output_paths);
+  std::vector<Argument> arguments;
+  for (std::size_t position = 0; position < sorted.size(); ++position) {
+    const ParameterFlags& given = sorted[position];
+    const auto add = [&](Argument argument) {
+      if (given.type && !given.scratch) argument = argument.typed(*given.type);
+      if (given.shape) argument = argument.shaped(parse_sizes(given.shape->value, "--shape"));
+      arguments.push_back(argument.named(std::to_string(position)));
+    };
+    if (given.scratch) add(local_memory(parse_bytes(given.scratch->value, "--scratch")));
+    if (given.value) add(value_argument(given, position));
+    if (given.input) add(input_argument(given));
+    if (given.output) add(output_argument(given, position, outputs));
+  }
+  try {
+    return kernel.bind(range, arguments);
+  } catch (const Error& error) {
+    // The library knows an input of the wrong type by its parameter, and the user wants to know its file.
+    Finding finding = error.finding();
+    for (const ParameterFlags& given : sorted) {
+      if (given.input && finding.id == FindingId::arg_type_mismatch &&
+          finding.message.starts_with(given.description))
+        finding.where = given.input->value;
+    }
+    throw Error(std::move(finding), error.stage());
+  }
+}
 
 void run_kernel_file(const RunFlags& flags) {
   const Range range{parse_sizes(flags.global, "--global"), parse_sizes(flags.local, "--local"),
@@ -90,6 +350,11 @@ void add_run_command(CLI::App& app) {
       run_kernel_file(*flags);
     } catch (const Error& error) {
       const Finding& finding = error.finding();
+      // The library calls a missing program unreadable, whereas the command has one id for any missing file.
+      if (std::error_code cause;
+          finding.id == FindingId::unreadable_file &&
+          std::filesystem::status(flags->path, cause).type() == std::filesystem::file_type::not_found)
+        reject(FindingId::file_not_found, finding.message, finding.fix);
       const bool is_stray_access =
           finding.id == FindingId::window_too_narrow || finding.id == FindingId::buffer_overrun;
       if (!flags->verify || !is_stray_access) throw;

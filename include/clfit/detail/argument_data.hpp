@@ -71,27 +71,12 @@ struct ArgumentData {
   [[nodiscard]] std::size_t parameter_count() const { return is_strips() ? 2 : 1; }
 };
 
-template <class Element>
-ArgumentData array_data(ArgumentData::Kind kind, ArgumentData::Use use, std::vector<Storage> storage) {
-  Field element = field_of<Element>("", 0);
-  return {.kind = kind,
-          .use = use,
-          .type = std::move(element.type),
-          .element_shape = std::move(element.shape),
-          .storage = std::move(storage)};
-}
-
 template <class Value>
 ArgumentData value_data(ArgumentData::Kind kind, const Value& value) {
   static_assert(std::is_trivially_copyable_v<Value> && !std::is_pointer_v<Value> && !HostArray<const Value>,
                 "wrap a host array in clfit::in, out or inout, and a cl_mem in a DeviceArray");
   const auto bytes = std::as_bytes(std::span(&value, 1));
   return {.kind = kind, .type = element_type_of<Value>(), .bytes = {bytes.begin(), bytes.end()}};
-}
-
-template <class Number>
-ArgumentData slice_value_data(ArgumentData::Kind kind, Id id, std::optional<std::uint64_t> end_id = {}) {
-  return {.kind = kind, .type = element_type_of<Number>(), .id = id, .end_id = end_id};
 }
 
 template <class Element>
@@ -129,14 +114,17 @@ ArgumentData array_argument(Given&& array, const Window&... window) {
   static_assert(has_strips || (!std::same_as<Window, Lockstep> && ...), "Lockstep is for Strips");
   static_assert(sizeof...(Window) == 1 || (!std::convertible_to<const Window&, std::string_view> && ...),
                 "write all subscripts in one text, with commas between them");
-  ArgumentData data{.kind = Kind::array, .use = use};
+  ArgumentData data{.kind = has_strips ? Kind::strips : Kind::array, .use = use};
   if constexpr (HostArray<Array> || ResidentArray<Array> || has_strips) {
     using Element = element_of<Array>;
     static_assert(is_input || !std::is_const_v<Element>, "an output cannot be const");
+    Field element = field_of<Element>("", 0);
+    data.type = std::move(element.type);
+    data.element_shape = std::move(element.shape);
     if constexpr (has_strips) {
-      data = array_data<Element>(Kind::strips, use, Internals::state_of(array));
+      data.storage = Internals::state_of(array);
     } else {
-      data = array_data<Element>(Kind::array, use, {storage_of(std::forward<Given>(array))});
+      data.storage = {storage_of(std::forward<Given>(array))};
     }
   } else if constexpr (std::convertible_to<Array, ConstArrayView>) {
     static_assert(is_input || std::convertible_to<Array, ArrayView>, "an output cannot be const");

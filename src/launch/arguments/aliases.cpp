@@ -1,5 +1,4 @@
-#include "launch/arguments/aliases.hpp"
-
+// Which of a launch's arrays may be the same memory, and what must then be done to keep the result right.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "base/element_type.hpp"
 #include "exec/operands.hpp"
 #include "frontend/footprint.hpp"
+#include "launch/arguments/binder.hpp"
 #include "launch/range.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
@@ -79,12 +79,8 @@ class AliasChecker {
     bool is_table = false;
   };
 
-  [[nodiscard]] const detail::ArgumentData& argument_of(std::size_t array) const {
-    return *launch_.sources[array].argument;
-  }
-
   void add_operands(std::size_t array) {
-    const detail::ArgumentData& argument = argument_of(array);
+    const detail::ArgumentData& argument = *launch_.sources[array].argument;
     const plan::KernelArray& described = launch_.spec.arrays[array];
     const std::size_t parameter = launch_.sources[array].parameter;
     const std::string what = rules::describe_parameter(kernel_.facts, parameter);
@@ -119,8 +115,8 @@ class AliasChecker {
         input.host == output.host && input.device == output.device && input.bytes == output.bytes;
     const std::size_t reader = origins_[other].array;
     const std::size_t writer = origins_[written].array;
-    const detail::ArgumentData& read = argument_of(reader);
-    const detail::ArgumentData& write = argument_of(writer);
+    const detail::ArgumentData& read = *launch_.sources[reader].argument;
+    const detail::ArgumentData& write = *launch_.sources[writer].argument;
     using Use = detail::ArgumentData::Use;
     // A kernel may advance the offsets that it is given, since each slice is planned from those that it
     // starts with.

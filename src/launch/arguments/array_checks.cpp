@@ -1,11 +1,10 @@
-#include "launch/arguments/array_checks.hpp"
-
+// What slicing asks of a launch's arrays, taken together.
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "launch/arguments/aliases.hpp"
+#include "launch/arguments/binder.hpp"
 #include "launch/range.hpp"
 #include "model/index.hpp"
 #include "plan/launch/index_hull.hpp"
@@ -103,32 +102,27 @@ void rebase_table(BoundLaunch& launch, const plan::KernelArray& array, const det
          "pass the table as ptr[x:x+2], so that each slice gets its own part, counted from zero.");
 }
 
-void rebase_tables(BoundLaunch& launch) {
-  for (const plan::KernelArray& array : launch.spec.arrays) {
-    for (const Subscript& subscript : array.window)
-      plan::for_each_offset(subscript,
-                            [&](const detail::Term& entry) { rebase_table(launch, array, entry); });
-  }
-}
-
-bool is_counted(const BoundLaunch& launch, std::size_t dimension) {
-  return std::any_of(launch.step_values.begin(), launch.step_values.end(), [&](const StepValue& value) {
-    return !value.is_start && value.id.dimension == dimension;
-  });
-}
-
-void find_row_lengths(BoundLaunch& launch, const KernelFacts& kernel) {
+/// Keeps a dimension whole if the rebased kernel could not know the extent of a slice along it.
+void forbid_unknowable_cuts(BoundLaunch& launch, const KernelFacts& kernel) {
   plan::LaunchSpec& spec = launch.spec;
   for (std::size_t d = 0; d < spec.dimensions; ++d) {
-    spec.is_told_extent[d] = is_counted(launch, d);
+    spec.is_told_extent[d] = std::ranges::any_of(launch.step_values, [&](const StepValue& value) {
+      return !value.is_start && value.id.dimension == d;
+    });
+    if (spec.is_told_extent[d]) continue;
     const bool may_ask =
         !kernel.from_source ||
         (kernel.needs_global_size && (kernel.adapts_to_dimensions || !kernel.size_calls[d].empty()));
     const plan::KernelArray* array = spec.array_with_columns_in(d);
-    if (array == nullptr || spec.is_told_extent[d] || may_ask) continue;
-    spec.uncuttable[d] = fmt::format(
-        "that would shorten the rows of {0}, and the kernel does not get their length as count({1})",
-        describe_window(array->name, array->window), dimension_names.at(d));
+    if (spec.is_task && spec.global[d] > 1) {
+      spec.uncuttable[d] =
+          fmt::format("the kernel is a task, and none of its arguments is count({}), the length of its slice",
+                      dimension_names.at(d));
+    } else if (array != nullptr && !may_ask) {
+      spec.uncuttable[d] = fmt::format(
+          "that would shorten the rows of {0}, and the kernel does not get their length as count({1})",
+          describe_window(array->name, array->window), dimension_names.at(d));
+    }
   }
 }
 
@@ -148,19 +142,17 @@ std::optional<std::uint64_t> first_id_past(const plan::LaunchSpec& spec, const p
   return std::nullopt;
 }
 
-}  // namespace
-
+/// Finds a rebased range that reaches past an array, where the kernel is not told which ids to leave out.
 std::optional<Finding> check_range_end(const BoundLaunch& launch, const KernelFacts& kernel,
                                        const plan::Plan& plan) {
   const plan::LaunchSpec& spec = launch.spec;
-  if (!spec.rebased || !launch.lockstep.empty() || plan.step_count() == 0) return std::nullopt;
   for (std::size_t d = 0; d < spec.dimensions; ++d) {
     const bool knows_end = std::ranges::any_of(launch.step_values, [&](const StepValue& value) {
       return value.id.dimension == d && (value.is_start || value.end_id);
     });
     // A constant bound serves a job of one slice, and source is followed to see what guards it.
     const bool may_be_guarded =
-        !is_counted(launch, d) && (kernel.from_source || plan.box(0)[d].size() == spec.global[d]);
+        !spec.is_told_extent[d] && (kernel.from_source || plan.box(0)[d].size() == spec.global[d]);
     if (knows_end || may_be_guarded) continue;
     for (const plan::KernelArray& array : spec.arrays) {
       const std::optional<std::uint64_t> end_id =
@@ -181,31 +173,11 @@ std::optional<Finding> check_range_end(const BoundLaunch& launch, const KernelFa
   return std::nullopt;
 }
 
-void check_arrays(BoundLaunch& launch, const detail::KernelState& state) {
-  const KernelFacts& kernel = state.facts;
-  for (std::size_t array = 0; array < launch.sources.size(); ++array)
-    check_array(launch, array, kernel, state.engine.device().limits);
-  check_aliases(launch, state);
-  check_table_entries(launch.spec);
-  mark_tables(launch);
-  if (launch.spec.rebased) {
-    rebase_tables(launch);
-    if (launch.lockstep.empty()) find_row_lengths(launch, kernel);
-  } else if (!launch.step_values.empty() && launch.lockstep.empty()) {
-    refuse(FindingId::usage,
-           fmt::format(
-               "{} is given count() or start() of a slice, but with true ids the kernel sees the whole job.",
-               rules::describe_parameter(kernel, launch.step_values.front().parameter)),
-           {"pass the whole job's number, or use {}.", {{Option::rebase}}});
-  }
-}
-
-std::optional<Finding> check_row_lengths(const BoundLaunch& launch, const plan::Plan& plan) {
-  const plan::LaunchSpec& spec = launch.spec;
-  if (!spec.rebased || !launch.lockstep.empty() || plan.step_count() == 0) return std::nullopt;
+/// Warns if a plan gives a rebased kernel shorter rows than its arrays have, with no count() to tell it so.
+std::optional<Finding> check_row_lengths(const plan::LaunchSpec& spec, const plan::Plan& plan) {
   for (std::size_t d = 0; d < spec.dimensions; ++d) {
     const plan::KernelArray* array = spec.array_with_columns_in(d);
-    if (array == nullptr || is_counted(launch, d) ||
+    if (array == nullptr || spec.is_told_extent[d] ||
         (plan.box(0)[d].size() == spec.global[d] && spec.offset[d] == 0))
       continue;
     return make_finding(
@@ -218,6 +190,38 @@ std::optional<Finding> check_row_lengths(const BoundLaunch& launch, const plan::
             dimension_names.at(d), d));
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+void check_arrays(BoundLaunch& launch, const detail::KernelState& state) {
+  const KernelFacts& kernel = state.facts;
+  for (std::size_t array = 0; array < launch.sources.size(); ++array)
+    check_array(launch, array, kernel, state.engine.device().limits);
+  check_aliases(launch, state);
+  check_table_entries(launch.spec);
+  mark_tables(launch);
+  if (launch.spec.rebased) {
+    for (const plan::KernelArray& array : launch.spec.arrays) {
+      for (const Subscript& subscript : array.window)
+        plan::for_each_offset(subscript,
+                              [&](const detail::Term& entry) { rebase_table(launch, array, entry); });
+    }
+    if (launch.lockstep.empty()) forbid_unknowable_cuts(launch, kernel);
+  } else if (!launch.step_values.empty() && launch.lockstep.empty()) {
+    refuse(FindingId::usage,
+           fmt::format(
+               "{} is given count() or start() of a slice, but with true ids the kernel sees the whole job.",
+               rules::describe_parameter(kernel, launch.step_values.front().parameter)),
+           {"pass the whole job's number, or use {}.", {{Option::rebase}}});
+  }
+}
+
+void check_rebased_plan(const BoundLaunch& launch, const KernelFacts& kernel, const plan::Plan& plan,
+                        std::vector<Finding>& warnings) {
+  if (!launch.spec.rebased || !launch.lockstep.empty()) return;
+  throw_or_collect(check_range_end(launch, kernel, plan), warnings);
+  throw_or_collect(check_row_lengths(launch.spec, plan), warnings);
 }
 
 }  // namespace clfit::launch

@@ -3,18 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <numeric>
 
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
-#include "exec/engine_state.hpp"
-#include "launch/arguments/array_checks.hpp"
 #include "launch/arguments/array_shape.hpp"
-#include "launch/arguments/merger.hpp"
 #include "launch/arguments/numbers.hpp"
-#include "launch/arguments/repacking.hpp"
-#include "launch/arguments/strips.hpp"
 #include "launch/range.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
@@ -27,30 +24,24 @@ namespace {
 using detail::ArgumentData;
 using ArgumentKind = ArgumentData::Kind;
 
+void view_host_memory(ArraySource& source, std::byte* host) {
+  source.binding.host = host;
+  source.read = [host](const Box&, std::uint64_t offset_bytes, std::span<std::byte> to) {
+    std::copy_n(host + offset_bytes, to.size(), to.begin());
+  };
+  source.write = [host](const Box&, std::uint64_t offset_bytes, std::span<const std::byte> from,
+                        const exec::Store& store) { store(host + offset_bytes, from); };
+}
+
 plan::Access access_of(const ArgumentData& argument) {
-  if (argument.kind == ArgumentKind::replicated) return plan::Access::scratch;
-  switch (argument.use) {
-    case ArgumentData::Use::in:
-      return plan::Access::read;
-    case ArgumentData::Use::out:
-      return plan::Access::write;
-    case ArgumentData::Use::overwrite:
-      return plan::Access::overwrite;
-    case ArgumentData::Use::inout:
-      break;
-  }
-  return plan::Access::update;
+  using enum plan::Access;
+  constexpr std::array by_use{read, write, overwrite, update};
+  return argument.kind == ArgumentKind::replicated ? scratch
+                                                   : by_use.at(static_cast<std::size_t>(argument.use));
 }
 
 Field element_in(const ArgumentData& argument) {
   return {detail::unknown_field_name, 0, argument.type, argument.element_shape};
-}
-
-ArgumentData with_elements_as_structs(ArgumentData argument) {
-  const Field element = element_in(argument);
-  argument.type = {.kind = TypeKind::record, .size_bytes = size_bytes_of(element), .fields = {element}};
-  argument.element_shape.clear();
-  return argument;
 }
 
 class ArgumentBinder {
@@ -69,7 +60,12 @@ class ArgumentBinder {
         return bind_local_memory(index, argument);
       default:
         if (!stands_for_struct(index, argument)) return bind_array(index, argument, argument);
-        return bind_array(index, argument, with_elements_as_structs(argument));
+        ArgumentData as_structs = argument;
+        const Field element = element_in(argument);
+        as_structs.type = {
+            .kind = TypeKind::record, .size_bytes = size_bytes_of(element), .fields = {element}};
+        as_structs.element_shape.clear();
+        return bind_array(index, argument, as_structs);
     }
   }
 
@@ -123,10 +119,8 @@ class ArgumentBinder {
     } else {
       check_declaration(index, rules::Argument::Kind::value, argument);
       const ElementType device = checked_layout(index, argument);
-      if (argument.matches_by_name && device.kind == TypeKind::record) {
-        bytes.resize(device.size_bytes);
-        Repacking(argument.type, device, describe(index)).to_device(argument.bytes.data(), bytes);
-      }
+      if (argument.matches_by_name && device.kind == TypeKind::record)
+        bytes = repacked_value(argument, device, describe(index));
     }
     launch_.fixed_values.push_back({index, bytes, bytes.size()});
   }
@@ -185,7 +179,8 @@ class ArgumentBinder {
       return;
     }
     view_host_memory(source, storage.host);
-    if (argument.matches_by_name && device.kind == TypeKind::record) repack_elements(source, argument.type);
+    if (argument.matches_by_name && device.kind == TypeKind::record)
+      repack_elements(source, argument.type, describe(index));
     const Parameter& parameter = facts_.parameters[index];
     // An input that the kernel may write to is always copied, so that the caller's array stays as it is.
     if (plan::is_downloaded(array.access) || parameter.writes == Seen::no) {
@@ -203,28 +198,16 @@ class ArgumentBinder {
           fmt::format("{} is to be merged, but is not an output in host memory.", describe(source.parameter)),
           "merge only an output that is one array in host memory.");
     }
-    set_merge(source.binding, *argument.merge, argument.type, describe(source.parameter));
+    if (!with_scalar_type(argument.type.kind, [](auto) {})) {
+      refuse(FindingId::arg_type_mismatch,
+             fmt::format("{} is to be merged, but holds {}.", describe(source.parameter),
+                         opencl_name(argument.type)),
+             "merge only integers, floats and doubles.");
+    }
+    source.binding.fill_with_identity =
+        std::bind_front(fill_with_identity, *argument.merge, argument.type.kind);
+    source.binding.fold = std::bind_front(fold, *argument.merge, argument.type.kind);
     array.access = plan::Access::update;
-  }
-
-  void repack_elements(ArraySource& source, const ElementType& host_type) const {
-    const Repacking repacking(host_type, source.type, describe(source.parameter));
-    if (repacking.is_plain_copy()) return;
-    const auto host_at = [host = source.binding.host, host_bytes = host_type.size_bytes,
-                          device_bytes = source.type.size_bytes](std::uint64_t offset_bytes) {
-      return host + offset_bytes / device_bytes * host_bytes;
-    };
-    source.binding.host = nullptr;
-    source.read = [=](const Box&, std::uint64_t offset_bytes, std::span<std::byte> to) {
-      repacking.to_device(host_at(offset_bytes), to);
-    };
-    source.write = [=](const Box&, std::uint64_t offset_bytes, std::span<const std::byte> from,
-                       const exec::Store& store) {
-      // Fields that only the host has keep their values.
-      std::vector<std::byte> elements(host_at(offset_bytes), host_at(offset_bytes + from.size()));
-      repacking.to_host(from, elements.data());
-      store(host_at(offset_bytes), elements);
-    };
   }
 
   void replicate_element(plan::KernelArray& array, ArraySource& source, const ArgumentData& argument) const {
@@ -237,8 +220,7 @@ class ArgumentBinder {
     };
     if (!limits_.shares_host_memory) return;
     // This device's memory is the host's, and the copies must not use it all up. The limit always allows a
-    // slice
-    // that is one work-group thick.
+    // slice that is one work-group thick.
     const std::uint64_t layer_bytes = saturating_multiply(
         array.size_bytes() / std::max<std::uint64_t>(array.shape[0], 1), spec.local[spec.dimensions - 1]);
     array.max_bytes = std::max(256_MiB, saturating_multiply(layer_bytes, 2));
@@ -260,9 +242,8 @@ bool check_ids(std::span<const ArgumentData> arguments, const KernelFacts& kerne
       uses_group_ids |= id.of_group;
       if (id.dimension < dimensions) return;
       refuse(FindingId::bad_window,
-             fmt::format("{} uses {}{}, but the range has no such dimension: it has {}.",
-                         rules::describe_parameter(kernel, index), id.of_group ? "g" : "",
-                         dimension_names.at(id.dimension), dimensions),
+             fmt::format("{} uses {}, but the range has no such dimension: it has {}.",
+                         rules::describe_parameter(kernel, index), name_of(id), dimensions),
              "give a global size for each dimension, x first.");
     };
     if (argument.kind == ArgumentKind::count || argument.kind == ArgumentKind::start) check_id(argument.id);
@@ -301,19 +282,17 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
   check_ids(arguments, kernel.facts, launch.spec.dimensions);
 
   ArgumentBinder binder(kernel, launch);
-
+  // A binary may not say which of its parameters are local memory, so the arguments tell.
+  KernelFacts with_local_parameters = kernel.facts;
   std::vector<std::uint64_t> local_bytes(kernel.facts.parameters.size());
   std::size_t index = 0;
   for (const ArgumentData& argument : arguments) {
     binder.bind(index, argument);
     local_bytes[index] = argument.local_bytes;
+    if (argument.local_bytes > 0) with_local_parameters.parameters[index].space = AddressSpace::local;
     index += argument.parameter_count();
   }
   const Limits& limits = kernel.engine.device().limits;
-  KernelFacts with_local_parameters = kernel.facts;
-  for (index = 0; index < local_bytes.size(); ++index) {
-    if (local_bytes[index] > 0) with_local_parameters.parameters[index].space = AddressSpace::local;
-  }
   throw_or_collect(rules::check_local_memory(with_local_parameters, local_bytes, limits), launch.warnings);
   check_arrays(launch, kernel);
   return launch;

@@ -1,7 +1,9 @@
-// Matches a launch's arguments with the kernel's parameters.
+// Matches a launch's arguments with the kernel's parameters, and checks them.
 #pragma once
 
 #include <span>
+#include <string>
+#include <vector>
 
 #include "launch/bound_launch.hpp"
 #include "launch/kernel_state.hpp"
@@ -12,5 +14,33 @@ namespace clfit::launch {
 /// resolve_arguments(). Of their arrays, only offset tables are read.
 BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
                            std::span<const detail::ArgumentData> arguments);
+
+/// Checks that a rebased kernel can know where the range ends in the plan's slices, and how long their rows
+/// are.
+void check_rebased_plan(const BoundLaunch& launch, const KernelFacts& kernel, const plan::Plan& plan,
+                        std::vector<Finding>& warnings);
+
+// The rest are the steps of bind_arguments() that have files of their own.
+
+/// Completes the last array of `launch`, which has its name, access and element size, and adds the table
+/// after it.
+void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const KernelFacts& kernel,
+                 std::uint64_t alignment_bytes);
+
+/// Returns a struct in the device's layout. Refuses, as "layout-mismatch" of `what`, a device field that the
+/// host lacks or holds as another type.
+std::vector<std::byte> repacked_value(const detail::ArgumentData& value, const ElementType& device_type,
+                                      const std::string& what);
+/// Makes a view of host memory do the same to each element, both ways. Fields that only the host has are left
+/// alone.
+void repack_elements(ArraySource& source, const ElementType& host_type, const std::string& what);
+
+/// Refuses arrays that would give wrong results, and tells the planner which cuts and sizes to avoid.
+void check_arrays(BoundLaunch& launch, const detail::KernelState& state);
+
+/// Puts the arrays, strips and offset tables through exec::check_operands(). It allows one array as an input
+/// and an output with the same window, and changes `launch` so that the kernel reads what the array held
+/// before.
+void check_aliases(BoundLaunch& launch, const detail::KernelState& kernel);
 
 }  // namespace clfit::launch

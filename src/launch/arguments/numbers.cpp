@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -74,6 +75,38 @@ std::vector<std::byte> number_as(TypeKind kind, const Number& number, const std:
            "declare the parameter as an integer, a float or a double.");
   }
   return bytes;
+}
+
+void repeat_bytes(std::span<const std::byte> element, std::span<std::byte> to) {
+  std::size_t filled_bytes = std::min(element.size(), to.size());
+  std::copy_n(element.begin(), filled_bytes, to.begin());
+  for (; filled_bytes < to.size(); filled_bytes *= 2) {
+    std::memcpy(to.data() + filled_bytes, to.data(), std::min(filled_bytes, to.size() - filled_bytes));
+  }
+}
+
+void fill_with_identity(Merge operation, TypeKind kind, std::span<std::byte> array) {
+  with_scalar_type(kind, [&]<class Scalar>(Scalar identity) {
+    using Limit = std::numeric_limits<Scalar>;
+    if (operation == Merge::min) identity = Limit::has_infinity ? Limit::infinity() : Limit::max();
+    if (operation == Merge::max) identity = Limit::has_infinity ? -Limit::infinity() : Limit::lowest();
+    repeat_bytes(std::as_bytes(std::span(&identity, 1)), array);
+  });
+}
+
+void fold(Merge operation, TypeKind kind, const std::byte* other, std::span<std::byte> array) {
+  with_scalar_type(kind, [&]<class Scalar>(Scalar own) {
+    using Sum = std::conditional_t<std::is_integral_v<Scalar>, std::uint64_t, Scalar>;
+    for (std::size_t at = 0; at < array.size(); at += sizeof own) {
+      Scalar given;
+      std::memcpy(&given, other + at, sizeof given);
+      std::memcpy(&own, &array[at], sizeof own);
+      own = operation == Merge::min   ? std::min(own, given)
+            : operation == Merge::max ? std::max(own, given)
+                                      : static_cast<Scalar>(static_cast<Sum>(own) + static_cast<Sum>(given));
+      std::memcpy(&array[at], &own, sizeof own);
+    }
+  });
 }
 
 }  // namespace clfit::launch

@@ -3,11 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "clfit/element_type.hpp"
+#include "clfit/argument.hpp"
 
 namespace clfit::launch {
 
@@ -36,5 +37,13 @@ Number load_number(TypeKind kind, const std::byte* bytes);
 /// The bytes of `number` as `kind`. A double is rounded, but never to zero or to infinity, and an integer is
 /// not. A number that the kind cannot hold is refused as the value of `what`.
 std::vector<std::byte> number_as(TypeKind kind, const Number& number, const std::string& what);
+
+/// Fills `to` with copies of `element`; the last may be cut short.
+void repeat_bytes(std::span<const std::byte> element, std::span<std::byte> to);
+
+// These two merge the copies of an output that a kernel accumulates into. Integer sums wrap around, as
+// atomics do.
+void fill_with_identity(Merge operation, TypeKind kind, std::span<std::byte> array);
+void fold(Merge operation, TypeKind kind, const std::byte* other, std::span<std::byte> array);
 
 }  // namespace clfit::launch

@@ -1,5 +1,4 @@
-#include "launch/arguments/strips.hpp"
-
+// Many host arrays as two arguments: their elements, and a table of where each begins and ends.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "base/element_type.hpp"
 #include "base/error.hpp"
+#include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
@@ -141,9 +141,10 @@ void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const 
   plan::KernelArray table{.name = kernel.parameters[table_parameter].name,
                           .element_bytes = scalar_bytes(kind),
                           .shape = {strips.storage.size(), 2}};
-  ArraySource table_source{
-      .parameter = table_parameter, .type = numeric_type(kind), .binding = {.flags = strips.flags}};
-  table_source.is_offset_table = true;
+  ArraySource table_source{.parameter = table_parameter,
+                           .type = numeric_type(kind),
+                           .binding = {.flags = strips.flags},
+                           .is_offset_table = true};
   const std::uint64_t largest_entry =
       unlimited >> (64 - 8 * scalar_bytes(kind) + (is_signed_integer(kind) ? 1 : 0));
   if (is_lockstep || launch.spec.rebased) {
@@ -158,29 +159,25 @@ void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const 
             {{Option::rebase}}});
   }
 
+  // In lockstep, each step packs its own records, so that its window starts at their first byte.
+  const auto packed_for = [=, given = data_source.argument](const Box& box) {
+    return is_lockstep ? std::make_shared<const PackedStrips>(given->storage, measured, element_bytes, box[0])
+                       : whole;
+  };
+  data_source.read = [=](const Box& box, std::uint64_t offset_bytes, std::span<std::byte> to) {
+    packed_for(box)->read(is_lockstep ? 0 : offset_bytes, to);
+  };
+  data_source.write = [=](const Box& box, std::uint64_t offset_bytes, std::span<const std::byte> from,
+                          const exec::Store& store) {
+    packed_for(box)->write(is_lockstep ? 0 : offset_bytes, from, store);
+  };
+  table_source.read = [=](const Box& box, std::uint64_t offset_bytes, std::span<std::byte> to) {
+    packed_for(box)->read_table(kind, is_lockstep ? 0 : offset_bytes, to);
+  };
+  data_source.is_per_step = table_source.is_per_step = is_lockstep;
   if (is_lockstep) {
-    const auto packed_for = [storage = strips.storage, measured, element_bytes](const Box& box) {
-      return PackedStrips(storage, measured, element_bytes, box[0]);
-    };
-    data_source.read = [=](const Box& box, std::uint64_t, std::span<std::byte> to) {
-      packed_for(box).read(0, to);
-    };
-    data_source.write = [=](const Box& box, std::uint64_t, std::span<const std::byte> from,
-                            const exec::Store& store) { packed_for(box).write(0, from, store); };
-    table_source.read = [=](const Box& box, std::uint64_t, std::span<std::byte> to) {
-      packed_for(box).read_table(kind, 0, to);
-    };
-    data_source.is_per_step = table_source.is_per_step = true;
     launch.lockstep.push_back(std::move(measured));
   } else {
-    data_source.read = [=](const Box&, std::uint64_t offset_bytes, std::span<std::byte> to) {
-      whole->read(offset_bytes, to);
-    };
-    data_source.write = [=](const Box&, std::uint64_t offset_bytes, std::span<const std::byte> from,
-                            const exec::Store& store) { whole->write(offset_bytes, from, store); };
-    table_source.read = [=](const Box&, std::uint64_t offset_bytes, std::span<std::byte> to) {
-      whole->read_table(kind, offset_bytes, to);
-    };
     table.window = strips.window;
     data.window.clear();
     if (!is_whole(strips.window) && !strips.storage.empty()) {

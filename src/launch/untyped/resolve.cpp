@@ -7,12 +7,12 @@
 #include <optional>
 #include <utility>
 
+#include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "launch/arguments/array_shape.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "launch/range.hpp"
-#include "launch/untyped/array_views.hpp"
 #include "launch/untyped/value_text.hpp"
 #include "launch/untyped/window_text.hpp"
 #include "model/index.hpp"
@@ -45,6 +45,38 @@ bool is_made_of_plain_ids(std::span<const Subscript> window) {
 
 void refuse_if(std::optional<Finding> finding) {
   if (finding) refuse(std::move(*finding));
+}
+
+bool holds_its_parts(const ElementType& type) {
+  if (type.kind <= TypeKind::boolean && type.size_bytes != numeric_type(type.kind, type.lanes).size_bytes)
+    return false;
+  return std::ranges::all_of(type.fields, [&](const Field& field) {
+    const std::uint64_t field_bytes =
+        saturating_multiply(element_count_of(field.shape), field.type.size_bytes);
+    return saturating_add(field.offset_bytes, field_bytes) <= type.size_bytes && holds_its_parts(field.type);
+  });
+}
+
+/// Refuses a view of a malformed type, without memory, of an impossible size or in column-major order.
+void check_array_view(const ConstArrayView& view, const std::string& what) {
+  check_element_type(view.type, what);
+  if (saturating_multiply(view.element_count(), view.type.size_bytes) >> 62U != 0) {
+    refuse(FindingId::shape_mismatch,
+           fmt::format("{} has the shape {}, which no memory can hold.", what, format_shape(view.shape)),
+           "check for a negative number that became a size.");
+  }
+  if (view.data == nullptr && view.size_bytes() > 0) {
+    refuse(
+        FindingId::usage,
+        fmt::format("{} has the shape {}, but a null pointer for its data.", what, format_shape(view.shape)),
+        "point the view at its elements.");
+  }
+  if (view.layout == Layout::column_major &&
+      std::ranges::count_if(view.shape, [](std::size_t extent) { return extent > 1; }) > 1) {
+    refuse(FindingId::shape_mismatch,
+           fmt::format("{} is in column-major order, and windows count in row-major order.", what),
+           "convert it with in_row_major(), or view it as row-major with its shape reversed.");
+  }
 }
 
 class ArgumentResolver {
@@ -90,11 +122,6 @@ class ArgumentResolver {
     return rules::describe_parameter(facts_, index);
   }
 
-  void take(std::size_t index) {
-    if (std::exchange(slots_[index].is_taken, true))
-      refuse(FindingId::usage, describe(index) + " is given more than one argument.", "give it one.");
-  }
-
   void sort_by_parameter(std::vector<ArgumentData> arguments) {
     std::size_t next = 0;
     for (ArgumentData& argument : arguments) {
@@ -109,7 +136,10 @@ class ArgumentResolver {
         slot.copy = std::move(argument);
         continue;
       }
-      for (std::size_t taken = index; taken < next; ++taken) take(taken);
+      for (std::size_t taken = index; taken < next; ++taken) {
+        if (std::exchange(slots_[taken].is_taken, true))
+          refuse(FindingId::usage, describe(taken) + " is given more than one argument.", "give it one.");
+      }
       slot.argument = std::move(argument);
     }
     const auto missing = std::ranges::find(slots_, false, &Slot::is_taken);
@@ -285,6 +315,21 @@ std::vector<ArgumentData> resolve_arguments(detail::KernelState& kernel, const R
     spec_for_range(kernel, range, false, warnings);
     throw;
   }
+}
+
+void check_element_type(const ElementType& type, const std::string& what) {
+  if (type.size_bytes > 0 && holds_its_parts(type)) return;
+  refuse(FindingId::usage,
+         fmt::format("{} has an element type of {} bytes, which is not the size of its numbers or fields.",
+                     what, type.size_bytes),
+         "make a number's type with numeric_type(), and give a struct a size that holds all its fields.");
+}
+
+detail::Storage storage_of_view(const ConstArrayView& view) {
+  // A const view compiles only as an input, which is never written.
+  return {.host = static_cast<std::byte*>(const_cast<void*>(view.data)),
+          .size_bytes = view.size_bytes(),
+          .owner = view.owner};
 }
 
 }  // namespace clfit::launch

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "launch/kernel_state.hpp"
@@ -13,5 +14,11 @@ namespace clfit::launch {
 /// memory. It calls each MakeArray once, in that order.
 std::vector<detail::ArgumentData> resolve_arguments(detail::KernelState& kernel, const Range& range,
                                                     std::span<const Argument> arguments);
+
+/// Refuses a type without a size, or whose size does not hold its numbers or fields. `what` names its owner.
+void check_element_type(const ElementType& type, const std::string& what);
+
+/// The result shares the view's owner.
+detail::Storage storage_of_view(const ConstArrayView& view);
 
 }  // namespace clfit::launch

@@ -10,7 +10,7 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "clfit/files.hpp"
+#include "io/convert/convert.hpp"
 #include "io/csr/entry.hpp"
 #include "io/text/c_number.hpp"
 #include "io/text/number_text.hpp"
@@ -93,7 +93,8 @@ std::vector<std::byte> lane_bytes(const std::string& word, const ElementType& ty
   return io::with_parsed_type(type.kind, [&]<class Value>(Value value) {
     if (const auto fault = io::parse_number(io::plain_number(word), {type.kind}, value))
       refuse_number(*fault, word, type, what);
-    const ConstArrayView lane = converted({&value, numeric_type(io::value_kind<Value>)}, type.kind, what);
+    const ConstArrayView lane =
+        io::convert_kind({&value, numeric_type(io::value_kind<Value>)}, type.kind, what);
     const auto* bytes = static_cast<const std::byte*>(lane.data);
     return std::vector(bytes, bytes + lane.size_bytes());
   });

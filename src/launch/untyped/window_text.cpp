@@ -7,7 +7,7 @@
 #include <charconv>
 
 #include "base/error.hpp"
-#include "launch/untyped/array_views.hpp"
+#include "launch/untyped/resolve.hpp"
 #include "model/index.hpp"
 
 namespace clfit::launch {

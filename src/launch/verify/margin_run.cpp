@@ -1,16 +1,74 @@
 #include "launch/verify/margin_run.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
+#include <new>
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "device/transfer.hpp"
+#include "launch/arguments/numbers.hpp"
+#include "launch/verify/static_bounds.hpp"
 #include "model/index.hpp"
+#include "rules/arguments.hpp"
 
 namespace clfit::launch {
 
 using Lane = TraceSpan::Lane;
+
+/// Some bytes for a window and its margins, and on either side `reach_bytes` of addresses that all lead to
+/// one small block. So a device that works in host memory can stray far, and that costs no memory.
+class GuardedHostBuffer {
+ public:
+  GuardedHostBuffer(std::size_t near_bytes, std::size_t reach_bytes) {
+    // Each repetition is a mapping, of which a process may have some 65,000.
+    constexpr std::size_t most_blocks_a_side = 256;
+    const auto page_bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    const std::size_t block_bytes = round_up(divide_up(reach_bytes, most_blocks_a_side), page_bytes);
+    const std::size_t side_bytes = reach_bytes > 0 ? round_up(reach_bytes, block_bytes) : 0;
+    near_bytes = round_up(std::max<std::size_t>(near_bytes, 1), page_bytes);
+    constexpr int writable = PROT_READ | PROT_WRITE;
+    // Addresses that are only reserved do not count against a limit on the process's data.
+    void* start = mmap(nullptr, near_bytes + 2 * side_bytes, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) throw std::bad_alloc();
+    all_ = {static_cast<std::byte*>(start), near_bytes + 2 * side_bytes};
+    near_ = all_.subspan(side_bytes, near_bytes);
+    far_ = all_.first(block_bytes);
+    bool is_mapped = mprotect(near_.data(), near_bytes, writable) == 0;
+    if (is_mapped && side_bytes == 0) return;
+
+    const int block = memfd_create("clfit-margin", MFD_CLOEXEC);
+    is_mapped = is_mapped && block >= 0 && ftruncate(block, static_cast<off_t>(block_bytes)) == 0;
+    for (const std::span<std::byte> side : {all_.first(side_bytes), all_.last(side_bytes)}) {
+      for (std::size_t at = 0; at < side_bytes && is_mapped; at += block_bytes) {
+        is_mapped = mmap(&side[at], block_bytes, writable, MAP_SHARED | MAP_FIXED, block, 0) != MAP_FAILED;
+      }
+    }
+    if (block >= 0) close(block);
+    if (is_mapped) return;
+    munmap(all_.data(), all_.size());
+    throw std::bad_alloc();
+  }
+  GuardedHostBuffer(const GuardedHostBuffer&) = delete;
+  GuardedHostBuffer& operator=(const GuardedHostBuffer&) = delete;
+  ~GuardedHostBuffer() { munmap(all_.data(), all_.size()); }
+
+  /// The bytes for the window and its margins. They are page-aligned, and at least as many as were asked for.
+  [[nodiscard]] std::span<std::byte> near() const { return near_; }
+  /// The block that all the other addresses lead to. It is empty if `reach_bytes` is zero.
+  [[nodiscard]] std::span<std::byte> far() const { return far_; }
+
+ private:
+  std::span<std::byte> all_;
+  std::span<std::byte> near_;
+  std::span<std::byte> far_;
+};
 
 bool has_margins(const BoundLaunch& launch, std::size_t array) {
   const plan::KernelArray& described = launch.spec.arrays[array];
@@ -41,6 +99,8 @@ MarginRun::MarginRun(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t
         near_bytes, device_.device.info.limits.shares_host_memory ? reach_bytes : 0);
   }
 }
+
+MarginRun::~MarginRun() = default;
 
 void MarginRun::transfer(Lane lane, std::size_t array, cl_mem buffer, std::span<std::byte> host) const {
   if (host.empty()) return;
@@ -170,9 +230,8 @@ void MarginRun::execute() {
   }
 }
 
-void MarginRun::collect(std::size_t array, RunOutcome& outcome) {
+void MarginRun::collect(std::size_t array, std::vector<std::byte>& result) {
   ArrayState& state = arrays_[array];
-  std::vector<std::byte>& result = outcome.windows[array];
   if (state.is_written) result.resize(state.start.size());
   if (!state.guarded) return transfer(Lane::download, array, buffers_[array], result);
 
@@ -190,10 +249,21 @@ void MarginRun::collect(std::size_t array, RunOutcome& outcome) {
   const bool is_far_intact = is_intact(far, near.size());
   if (is_far_intact && is_intact(near, 0)) return;
   const Interval within = bytes_within_array(array);
-  const bool is_whole_array = window.region.size_bytes() == launch_.bound().spec.arrays[array].size_bytes();
-  outcome.stray_write = {
-      array, !is_whole_array &&
-                 (!is_far_intact || !is_intact(near.subspan(within.begin, within.size()), within.begin))};
+  fail_at(array, "writes",
+          !is_far_intact || !is_intact(near.subspan(within.begin, within.size()), within.begin));
+}
+
+void MarginRun::fail_at(std::size_t array, std::string_view verb, bool is_within_array) const {
+  const KernelFacts& facts = launch_.kernel().facts;
+  const plan::KernelArray& described = launch_.bound().spec.arrays[array];
+  const std::string ids = plan::describe_box(plan_, plan_.box(step_));
+  if (is_within_array && window_of(array).region.size_bytes() != described.size_bytes())
+    throw Error(narrow_window(facts, launch_.bound(), array, ids, verb), Error::Stage::running);
+  fail(FindingId::buffer_overrun,
+       fmt::format("the slice with {} {} past an end of {}, whose shape is ({}).", ids, verb,
+                   rules::describe_parameter(facts, sources_[array].parameter),
+                   fmt::join(described.shape, ", ")),
+       "check the indices in the kernel, shrink the range, or enlarge the array.");
 }
 
 RunOutcome MarginRun::run(std::span<const MarginFill> fill) {
@@ -205,15 +275,15 @@ RunOutcome MarginRun::run(std::span<const MarginFill> fill) {
     }
   }
   execute();
-  RunOutcome outcome{.windows = std::vector<std::vector<std::byte>>(arrays_.size())};
-  for (std::size_t array = 0; array < arrays_.size(); ++array) collect(array, outcome);
+  RunOutcome outcome(arrays_.size());
+  for (std::size_t array = 0; array < arrays_.size(); ++array) collect(array, outcome[array]);
   return outcome;
 }
 
 void MarginRun::finish_step(RunOutcome outcome) {
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     ArrayState& state = arrays_[array];
-    if (state.is_written) state.start = std::move(outcome.windows[array]);
+    if (state.is_written) state.start = std::move(outcome[array]);
     if (!state.guarded) {
       transfer(Lane::upload, array, buffers_[array], state.start);
     } else if (plan::is_downloaded(plan_.arrays()[array].access) && !plan_.inherits(step_ + 1, array)) {

@@ -4,15 +4,16 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "launch/device_launch.hpp"
-#include "launch/verify/guarded_buffer.hpp"
 #include "launch/verify/poison.hpp"
 
 namespace clfit::launch {
+
+class GuardedHostBuffer;
 
 /// What lies around one array's window. Without poison it is the array's own data, as in an unsliced run.
 struct MarginFill {
@@ -20,16 +21,8 @@ struct MarginFill {
   bool only_within_array = false;
 };
 
-struct StrayWrite {
-  std::size_t array = 0;
-  bool is_within_array = true;
-};
-
-struct RunOutcome {
-  /// It has the window of each array that the kernel may write, as the run left it, with any gaps as zeros.
-  std::vector<std::vector<std::byte>> windows;
-  std::optional<StrayWrite> stray_write;
-};
+/// It has the window of each array that the kernel may write, as a run left it, with any gaps as zeros.
+using RunOutcome = std::vector<std::vector<std::byte>>;
 
 /// Whether anything is laid around the array's windows. Device arrays and whole inputs have no margins, and
 /// the executor handles them as in any launch.
@@ -40,6 +33,7 @@ class MarginRun {
  public:
   /// `plan` was made for these margins. It and `launch` must outlive this object.
   MarginRun(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t margin_bytes);
+  ~MarginRun();
 
   /// Whether the kernel gets the array's window as a sub-buffer, with the margins outside it.
   [[nodiscard]] bool needs_sub_buffer(std::size_t array) const {
@@ -47,13 +41,15 @@ class MarginRun {
   }
 
   /// Steps are taken in order, and each ends with finish_step(). `buffers` and `launcher` are the executor's
-  /// for
-  /// the step, and are used until then.
+  /// for the step, and are used until then.
   void start_step(std::size_t step, std::span<const cl_mem> buffers, exec::Launcher& launcher);
-  /// Every run starts from the same data. `fill` has an entry for each array.
+  /// Every run starts from the same data. `fill` has an entry for each array. Fails if the kernel writes to a
+  /// margin.
   RunOutcome run(std::span<const MarginFill> fill);
   /// Makes `outcome` the step's result.
   void finish_step(RunOutcome outcome);
+  /// Throws window-too-narrow for an access of this step that stays within the array, or else buffer-overrun.
+  [[noreturn]] void fail_at(std::size_t array, std::string_view verb, bool is_within_array) const;
 
  private:
   struct ArrayState {
@@ -70,7 +66,7 @@ class MarginRun {
   memory::SharedBuffer upload(std::size_t array);
   void download(std::size_t array, const memory::Buffer& buffer);
   void execute();
-  void collect(std::size_t array, RunOutcome& outcome);
+  void collect(std::size_t array, std::vector<std::byte>& result);
   /// Copies between `host` and the start of `buffer`, and waits for that.
   void transfer(TraceSpan::Lane lane, std::size_t array, cl_mem buffer, std::span<std::byte> host) const;
   void use_host(const std::function<void()>& use) const { launcher_->source().use_host(use, false); }

@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "base/element_type.hpp"
-#include "launch/arguments/array_source.hpp"
 #include "launch/arguments/numbers.hpp"
 
 namespace clfit::launch {
@@ -53,9 +52,7 @@ void fill_with_poison(const ElementType& type, Poison poison, std::span<const st
   for (const Field& field : type.fields) {
     std::vector<std::byte> element(field.type.size_bytes);
     fill_with_poison(field.type, poison, {}, element);
-    std::size_t field_bytes = element.size();
-    for (const std::size_t extent : field.shape) field_bytes *= extent;
-    repeat_bytes(element, to.subspan(field.offset_bytes, field_bytes));
+    repeat_bytes(element, to.subspan(field.offset_bytes, element.size() * element_count_of(field)));
   }
 }
 

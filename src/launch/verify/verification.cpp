@@ -1,7 +1,6 @@
 #include "launch/verify/verification.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -13,7 +12,6 @@
 #include "base/error.hpp"
 #include "checkpoint/job.hpp"
 #include "device/transfer.hpp"
-#include "exec/engine_state.hpp"
 #include "launch/verify/margin_run.hpp"
 #include "launch/verify/static_bounds.hpp"
 #include "rules/arguments.hpp"
@@ -58,19 +56,30 @@ class Verifier {
       : launch_(launch),
         plan_(plan),
         margins_(launch, plan, margin_bytes),
-        bounds_(launch.kernel(), launch.bound()),
         array_count_(plan.arrays().size()) {
-    refuse_if_blind();
+    std::size_t array = 0;
+    while (array < array_count_ && !margins_.needs_sub_buffer(array)) ++array;
+    detail::DeviceState& engine = device_state(launch_.kernel().engine);
+    if (array == array_count_ || strays_reach_parent(engine)) return;
+    refuse(FindingId::usage,
+           fmt::format(
+               "{} hides accesses outside a sub-buffer, so it cannot verify the window of {}.",
+               engine.device.info.name,
+               rules::describe_parameter(launch_.kernel().facts, launch_.bound().sources[array].parameter)),
+           launch_.bound().spec.rebased
+               ? Fix("verify the kernel from source without {}, or on another device, such as a CPU.",
+                     {{Option::rebase}})
+               : "verify the kernel on another device, such as a CPU.");
   }
 
   void verify_step(std::size_t step, std::span<const cl_mem> buffers, exec::Launcher& launcher) {
-    step_ = step;
     std::optional<Finding> stray;
     // Following work-items through the source reads the caller's offset tables.
-    launcher.source().use_host([&] { stray = bounds_.check_windows(plan_, step); }, false);
+    launcher.source().use_host(
+        [&] { stray = check_step_windows(launch_.kernel(), launch_.bound(), plan_, step); }, false);
     if (stray) throw Error(std::move(*stray), Error::Stage::running);
     margins_.start_step(step, buffers, launcher);
-    truth_ = run(everywhere(Poison::none));
+    truth_ = margins_.run(everywhere(Poison::none));
     for (const Poison poison : poisons) {
       if (changes_results(everywhere(poison))) find_culprit(poison);
     }
@@ -87,41 +96,16 @@ class Verifier {
   }
 
  private:
-  /// It says what surrounds each array.
   using Fills = std::vector<MarginFill>;
-
-  void refuse_if_blind() const {
-    std::size_t array = 0;
-    while (array < array_count_ && !margins_.needs_sub_buffer(array)) ++array;
-    detail::DeviceState& engine = device_state(launch_.kernel().engine);
-    if (array == array_count_ || strays_reach_parent(engine)) return;
-    refuse(FindingId::usage,
-           fmt::format(
-               "{} hides accesses outside a sub-buffer, so it cannot verify the window of {}.",
-               engine.device.info.name,
-               rules::describe_parameter(launch_.kernel().facts, launch_.bound().sources[array].parameter)),
-           launch_.bound().spec.rebased
-               ? Fix("verify the kernel from source without {}, or on another device, such as a CPU.",
-                     {{Option::rebase}})
-               : "verify the kernel on another device, such as a CPU.");
-  }
 
   [[nodiscard]] Fills everywhere(Poison poison) const { return Fills(array_count_, {poison}); }
 
-  RunOutcome run(const Fills& fills) {
-    RunOutcome outcome = margins_.run(fills);
-    if (outcome.stray_write)
-      fail_at(outcome.stray_write->array, "writes", outcome.stray_write->is_within_array);
-    return outcome;
-  }
-
   bool changes_results(const Fills& fills) {
-    const RunOutcome outcome = run(fills);
+    const RunOutcome outcome = margins_.run(fills);
     for (std::size_t array = 0; array < array_count_; ++array) {
-      const std::vector<std::byte>& truth = truth_.windows[array];
-      if (truth.empty() || std::memcmp(truth.data(), outcome.windows[array].data(), truth.size()) == 0)
-        continue;
-      if (repeats_itself_ || shows_poison(launch_.bound().sources[array].type, truth, outcome.windows[array]))
+      const std::vector<std::byte>& truth = truth_[array];
+      if (truth.empty() || std::memcmp(truth.data(), outcome[array].data(), truth.size()) == 0) continue;
+      if (repeats_itself_ || shows_poison(launch_.bound().sources[array].type, truth, outcome[array]))
         return true;
     }
     return false;
@@ -154,29 +138,13 @@ class Verifier {
       culprit = array;
     }
     fills[culprit].only_within_array = true;
-    const bool is_whole_array = plan_.windows(step_)[culprit].region.size_bytes() ==
-                                launch_.bound().spec.arrays[culprit].size_bytes();
-    fail_at(culprit, "reads", !is_whole_array && changes_results(fills));
-  }
-
-  [[noreturn]] void fail_at(std::size_t array, std::string_view verb, bool is_within_array) const {
-    const KernelFacts& facts = launch_.kernel().facts;
-    const BoundLaunch& bound = launch_.bound();
-    const std::string slice = describe_slice(plan_, step_);
-    if (is_within_array) throw Error(narrow_window(facts, bound, array, slice, verb), Error::Stage::running);
-    fail(FindingId::buffer_overrun,
-         fmt::format("{} {} past an end of {}, whose shape is ({}).", slice, verb,
-                     rules::describe_parameter(facts, bound.sources[array].parameter),
-                     fmt::join(bound.spec.arrays[array].shape, ", ")),
-         "check the indices in the kernel, shrink the range, or enlarge the array.");
+    margins_.fail_at(culprit, "reads", changes_results(fills));
   }
 
   DeviceLaunch& launch_;
   const plan::Plan& plan_;
   MarginRun margins_;
-  StaticBoundsCheck bounds_;
   std::size_t array_count_;
-  std::size_t step_ = 0;
   RunOutcome truth_;
   bool repeats_itself_ = true;
 };
