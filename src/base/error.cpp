@@ -88,6 +88,11 @@ std::string_view to_string(FindingId id) {
 }
 
 std::string to_string(const OptionChange& change) {
+  // The value of a shape is "NAME=D0,D1".
+  if (const std::size_t equals = change.value.find('=');
+      change.option == Option::shape && equals != std::string::npos)
+    return "Argument::shaped({" + change.value.substr(equals + 1) + "}) for \"" +
+           change.value.substr(0, equals) + '"';
   return name_in_library(change.option) + (change.value.empty() ? "" : " = " + change.value);
 }
 

@@ -158,8 +158,9 @@ void Supervisor::abandon_hung_devices() {
   for (std::size_t index = 0; index < shared_->slots.size() && timeout_seconds > 0; ++index) {
     DeviceSlot& slot = shared_->slots[index];
     const bool is_building = slot.activity == DeviceSlot::Activity::building;
-    const double limit_seconds =
-        is_building ? std::max(timeout_seconds, least_build_seconds) : timeout_seconds;
+    // A step that moves its own windows, as a verified one does, spends much of its time on the host.
+    const bool is_slow = is_building || std::ranges::any_of(whole_.bindings, &Binding::is_moved_by_launch);
+    const double limit_seconds = is_slow ? std::max(timeout_seconds, least_build_seconds) : timeout_seconds;
     if (slot.activity == DeviceSlot::Activity::waiting || slot.failure ||
         shared_->seconds_since_start() - slot.active_since_seconds < limit_seconds)
       continue;
