@@ -9,8 +9,7 @@
 #include "io/file/output/output_file.hpp"
 #include "io/file/path.hpp"
 #include "layers/check/launcher/checked_run.hpp"
-#include "layers/check/launcher/result.hpp"
-#include "layers/check/log/terminal.hpp"
+#include "layers/check/log/finding_log.hpp"
 #include "process/program_files.hpp"
 
 namespace clfit {

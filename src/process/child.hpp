@@ -7,14 +7,14 @@
 #include <chrono>
 #include <filesystem>
 #include <future>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "clfit/check.hpp"
-#include "process/environment.hpp"
-#include "process/signal_forwarder.hpp"
+#include "process/exec.hpp"
 
 namespace clfit::process {
 
@@ -38,8 +38,6 @@ class Child {
  public:
   /// `module_folder` holds the signal witness. Refuses a program that cannot be started.
   Child(const Program& program, const std::filesystem::path& module_folder);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
   ~Child();
 
   /// Returns nothing if the program still runs after `timeout`.
@@ -48,11 +46,12 @@ class Child {
   [[nodiscard]] std::vector<pid_t> running_processes() const;
 
  private:
+  class SignalForwarder;
   ProgramEnding supervise();
 
   pid_t id_ = 0;
   std::set<pid_t> unrelated_;  ///< The witness, and children that this process had before.
-  std::optional<SignalForwarder> forwarder_;
+  std::unique_ptr<SignalForwarder> forwarder_;
   std::shared_future<ProgramEnding> ending_;
 };
 

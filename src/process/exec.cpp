@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -16,6 +17,35 @@
 #include "base/error.hpp"
 
 namespace clfit::process {
+
+Environment::Environment() {
+  for (char** entry = environ; *entry != nullptr; ++entry) entries_.emplace_back(*entry);
+}
+
+std::size_t Environment::index_of(std::string_view name) const {
+  const std::string start = fmt::format("{}=", name);
+  return std::ranges::find_if(entries_, [&](const std::string& entry) { return entry.starts_with(start); }) -
+         entries_.begin();
+}
+
+std::string Environment::value_of(std::string_view name) const {
+  const std::size_t index = index_of(name);
+  return index < entries_.size() ? entries_[index].substr(name.size() + 1) : "";
+}
+
+void Environment::set(std::string_view name, std::string_view value) {
+  const std::size_t index = index_of(name);
+  (index < entries_.size() ? entries_[index] : entries_.emplace_back()) = fmt::format("{}={}", name, value);
+}
+
+void Environment::set_default(std::string_view name, std::string_view value) {
+  if (index_of(name) == entries_.size()) set(name, value);
+}
+
+void Environment::prepend(std::string_view name, std::string_view item) {
+  const std::string rest = value_of(name);
+  set(name, fmt::format("{}{}{}", item, rest.empty() ? "" : ":", rest));
+}
 
 std::vector<char*> exec_list(const std::vector<std::string>& texts) {
   std::vector<char*> pointers(texts.size() + 1);
@@ -56,9 +86,8 @@ std::string output_of(const std::vector<std::string>& command, const std::vector
   close(pipe_ends[1]);
   std::string text;
   std::array<char, 4096> chunk{};
-  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(pipe_ends[0], chunk.data(), chunk.size()))) > 0;) {
+  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(pipe_ends[0], chunk.data(), chunk.size()))) > 0;)
     text.append(chunk.data(), size);
-  }
   close(pipe_ends[0]);
   if (error == 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
   return text;

@@ -1,8 +1,6 @@
 #include "process/signals.hpp"
 
 #include <pthread.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 #include <csignal>
 
@@ -50,13 +48,6 @@ void take_default_action(int number) {
   std::raise(number);
   pthread_sigmask(SIG_UNBLOCK, &only, &before);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-}
-
-void end_by_signal(int number) {
-  prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
-  take_default_action(number);
-  // The first process of a container is immune to its own signals.
-  _exit(128 + number);
 }
 
 }  // namespace clfit::process

@@ -26,7 +26,4 @@ void restore_inherited_signals();
 /// Does what the signal does by default. If that is to stop, it returns once the process is continued.
 void take_default_action(int number);
 
-/// Ends this process by the signal, and writes no core file, which would replace the program's.
-[[noreturn]] void end_by_signal(int number);
-
 }  // namespace clfit::process

@@ -60,32 +60,26 @@ void add_check_command(CLI::App& app) {
       command.add_option("PROGRAM", flags->command, "After --, the program and its arguments")->required();
   // What follows the program's name is the program's, with or without --.
   command.positionals_at_end();
-  command.add_option("--json", flags->json, "Write the findings to this file, even if the program crashes")
-      ->type_name("FILE");
+  const auto add = [&](const char* flag, const char* value_name, auto& value, const char* help) {
+    return command.add_option(flag, value, help)->type_name(value_name);
+  };
+  add("--json", "FILE", flags->json, "Write the findings to this file, even if the program crashes");
   command.add_flag("--strict", flags->is_strict, "Exit with 3 for a warning too");
-  command.add_option("--mute", flags->check.muted_ids, "Leave out findings with these ids")
-      ->type_name("ID[,ID...]")
+  add("--mute", "ID[,ID...]", flags->check.muted_ids, "Leave out findings with these ids")
       ->delimiter(',')
       ->allow_extra_args(false);
   CLI::Option* like =
-      command
-          .add_option("--like", flags->profile, "Judge by the limits in this output of clfit devices --json")
-          ->type_name("FILE");
-  command
-      .add_option("--device", flags->profile_device,
-                  "Which device of that profile: an index, a type or part of a name")
-      ->type_name("DEVICE")
+      add("--like", "FILE", flags->profile, "Judge by the limits in this output of clfit devices --json");
+  add("--device", "DEVICE", flags->profile_device,
+      "Which device of that profile: an index, a type or part of a name")
       ->needs(like);
-  command.add_option("--max-alloc", flags->max_alloc, "Judge by this limit on one buffer, such as 256MiB")
-      ->type_name("SIZE");
-  command
-      .add_option("--max-work-group", flags->check.max_work_group_items,
-                  "Judge by this limit on a group's work-items")
+  add("--max-alloc", "SIZE", flags->max_alloc, "Judge by this limit on one buffer, such as 256MiB");
+  add("--max-work-group", "UINT", flags->check.max_work_group_items,
+      "Judge by this limit on a group's work-items")
       ->check(CLI::Range(1U, 1U << 31U));
   command.add_flag("--deep", flags->check.deep,
                    "Follow more work-items and look at more data, however slowly");
-  command.add_option("--trace", flags->trace, "Write the calls and the kernel times, for Perfetto")
-      ->type_name("FILE");
+  add("--trace", "FILE", flags->trace, "Write the calls and the kernel times, for Perfetto");
   command.callback([flags, &command, program] {
     flags->command = program_words(command, *program);
     if (const int status = end_as(run_check(*flags))) throw CLI::RuntimeError(status);

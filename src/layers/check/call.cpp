@@ -2,23 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/status_name.hpp"
-
 #include "layers/common/loaders.hpp"
 
 namespace clfit::layer {
-namespace {
-
-cl_int invalid_status(Kind kind) {
-  constexpr std::array statuses{CL_INVALID_CONTEXT, CL_INVALID_COMMAND_QUEUE, CL_INVALID_MEM_OBJECT,
-                                CL_INVALID_SAMPLER, CL_INVALID_PROGRAM,       CL_INVALID_KERNEL,
-                                CL_INVALID_EVENT};
-  return statuses.at(static_cast<std::size_t>(kind));
-}
-
-}  // namespace
 
 std::uint64_t Word::bits() const {
   if (shape == Shape::signed_32) return static_cast<std::uint64_t>(*static_cast<cl_int*>(storage));
@@ -28,9 +18,6 @@ std::uint64_t Word::bits() const {
   std::memcpy(&address, storage, sizeof address);
   return address;
 }
-
-Call::Call(const EntryPoint& entry, std::span<const Word> arguments, Word result, Closure<void*> to_driver)
-    : entry_(entry), arguments_(arguments), result_(result), to_driver_(to_driver), lock_(state().mutex) {}
 
 void Call::run(Closure<Call&> hook) noexcept {
   Timeline& timeline = state().timeline;
@@ -53,6 +40,7 @@ void Call::run(Closure<Call&> hook) noexcept {
     state().finding_log.count(Counter::abandoned_checks);
     forward();
   }
+  errno = error_number_;
 }
 
 cl_int Call::call_driver() {
@@ -127,10 +115,6 @@ Finding Call::failure() const {
       fmt::format("clfit explain {} lists the causes.", status_));
 }
 
-void Call::add_detail(std::string_view key, std::string value) {
-  trace_arguments_.emplace_back(key, std::move(value));
-}
-
 void Call::report(Finding finding, std::string subject) {
   has_error_ = has_error_ || finding.severity == Severity::error;
   ++finding_count_;
@@ -148,10 +132,8 @@ void Call::report_limit(Finding finding, std::string subject) {
 void Call::violation(FindingId id, cl_int status, const std::string& message, std::string fix,
                      std::string subject) {
   // Without a subject, the fix tells apart the conditions that share an id.
-  if (subject.empty())
-    std::copy_if(fix.begin(), fix.end(), std::back_inserter(subject), [](char c) { return c > '9'; });
-  report(make_finding(id, Severity::error, fmt::format("{} That is {}.", message, describe_status(status)),
-                      std::move(fix)),
+  if (subject.empty()) std::ranges::copy_if(fix, std::back_inserter(subject), [](char c) { return c > '9'; });
+  report(id, Severity::error, fmt::format("{} That is {}.", message, describe_status(status)), std::move(fix),
          std::move(subject));
 }
 
@@ -175,10 +157,14 @@ void Call::check_handles() {
 }
 
 void report_bad_handle(Call& call, const void* handle, Kind kind, const std::string& role) {
+  constexpr std::array statuses{CL_INVALID_CONTEXT, CL_INVALID_COMMAND_QUEUE, CL_INVALID_MEM_OBJECT,
+                                CL_INVALID_SAMPLER, CL_INVALID_PROGRAM,       CL_INVALID_KERNEL,
+                                CL_INVALID_EVENT};
   const Object* object = state().objects.find_any(handle);
   const char* noun = noun_of(kind);
   const bool is_waited_for = kind == Kind::event && std::string_view(call.name()).starts_with("clEnqueue");
-  const cl_int status = is_waited_for ? CL_INVALID_EVENT_WAIT_LIST : invalid_status(kind);
+  const cl_int status =
+      is_waited_for ? CL_INVALID_EVENT_WAIT_LIST : statuses.at(static_cast<std::size_t>(kind));
   if (handle == nullptr) {
     return call.violation(FindingId::invalid_handle, status, fmt::format("{} is NULL.", role),
                           fmt::format("check the status of the call that should have made the {}.", noun),
@@ -212,12 +198,10 @@ void check_same_context(Call& call, const Object& object, const Object& other) {
 bool check_not_negative(Call& call, std::uint64_t size, std::string_view what) {
   if (static_cast<std::int64_t>(size) >= 0) return true;
   call.report(
-      make_finding(
-          FindingId::size_overflow, Severity::error,
-          fmt::format("{} is {}, which is {} converted to size_t.", what, size,
-                      static_cast<std::int64_t>(size)),
-          "compute sizes in size_t from the first factor on, as (size_t)width * height * sizeof(float), and "
-          "keep them out of int variables."),
+      FindingId::size_overflow, Severity::error,
+      fmt::format("{} is {}, which is {} converted to size_t.", what, size, static_cast<std::int64_t>(size)),
+      "compute sizes in size_t from the first factor on, as (size_t)width * height * sizeof(float), and "
+      "keep them out of int variables.",
       std::string(what));
   return false;
 }

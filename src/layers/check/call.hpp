@@ -7,10 +7,9 @@
 #include <span>
 #include <utility>
 
-#include "layers/check/state.hpp"
-
 #include "base/error.hpp"
 #include "device/driver/info.hpp"
+#include "layers/check/state.hpp"
 
 namespace clfit::layer {
 
@@ -66,11 +65,12 @@ struct Closure {
 class Call {
  public:
   /// `to_driver` calls the driver's function, which it is given, with the arguments as they then are.
-  Call(const EntryPoint& entry, std::span<const Word> arguments, Word result, Closure<void*> to_driver);
+  Call(const EntryPoint& entry, std::span<const Word> arguments, Word result, Closure<void*> to_driver)
+      : entry_(entry), arguments_(arguments), result_(result), to_driver_(to_driver) {}
 
-  /// Runs `hook`. The call reaches the driver exactly once, whatever the hook does or throws.
+  /// Runs `hook`. The call reaches the driver exactly once, whatever the hook does or throws, and errno ends
+  /// as the driver left it.
   void run(Closure<Call&> hook) noexcept;
-  [[nodiscard]] int error_number() const { return error_number_; }
 
   /// Passes the call to the driver, unless that has been done. Returns whether the driver accepted it.
   bool forward();
@@ -96,12 +96,27 @@ class Call {
     return action();
   }
 
+  /// Starts to track the object that the driver has returned, and notes where the program made it.
+  template <class Record>
+  std::shared_ptr<Record> track(std::shared_ptr<ContextRecord> context, std::shared_ptr<Object> parent = {}) {
+    auto record = state().objects.add<Record>(result_.as(), std::move(context), std::move(parent));
+    record->created_at = capture_call_site(name());
+    return record;
+  }
+
   void report(Finding finding, std::string subject = {});
+  void report(FindingId id, Severity severity, std::string message, std::string fix,
+              std::string subject = {}) {
+    report(make_finding(id, severity, std::move(message), std::move(fix)), std::move(subject));
+  }
   /// Reports a finding that rests on the device's limits, which options may have replaced.
   void report_limit(Finding finding, std::string subject = {});
   /// Reports an error for which the specification has the call fail with `status`.
   void violation(FindingId id, cl_int status, const std::string& message, std::string fix,
                  std::string subject = {});
+  void invalid_value(const std::string& message, std::string fix) {
+    violation(FindingId::invalid_value, CL_INVALID_VALUE, message, std::move(fix));
+  }
   /// Says that a failure of this call needs no finding of its own.
   void explain_failure() { is_explained_ = true; }
   [[nodiscard]] bool has_error() const { return has_error_; }
@@ -109,7 +124,9 @@ class Call {
   [[nodiscard]] Finding failure() const;
 
   /// Adds to the call's arguments in the trace. `key` must outlive the call.
-  void add_detail(std::string_view key, std::string value);
+  void add_detail(std::string_view key, std::string value) {
+    trace_arguments_.emplace_back(key, std::move(value));
+  }
 
  private:
   cl_int call_driver();
@@ -121,7 +138,7 @@ class Call {
   Word result_;
   Closure<void*> to_driver_;
   int error_number_ = errno;
-  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<std::mutex> lock_{state().mutex};
   cl_int status_ = CL_SUCCESS;
   bool is_forwarded_ = false;
   bool has_error_ = false;
@@ -138,7 +155,12 @@ void report_bad_handle(Call& call, const void* handle, Kind kind, const std::str
 /// Reports context-mismatch unless both are in one context.
 void check_same_context(Call& call, const Object& object, const Object& other);
 
-/// Reports size-overflow if `size` is a negative number in disguise.
+/// Reports size-overflow, and returns false, if `size` is a negative number that was converted to size_t.
 bool check_not_negative(Call& call, std::uint64_t size, std::string_view what);
+
+/// Says how a list's pointer and its length disagree.
+inline std::string describe_bad_list(std::string_view list, cl_uint count) {
+  return fmt::format("{} is {}NULL, but its length is {}.", list, count == 0 ? "not " : "", count);
+}
 
 }  // namespace clfit::layer

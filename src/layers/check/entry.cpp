@@ -24,7 +24,7 @@ void follow_call(Call& call) {
   }
   if (!call.forward() || !call.result().is_object()) return;
   Objects& objects = state().objects;
-  const auto context = objects.find<ContextRecord>(call.arguments()[0].as());
+  const auto context = find_record<ContextRecord>(call.arguments()[0].as());
   if (call.result().shape == Word::Shape::memory) track_other_memory(call, context);
   if (call.result().shape == Word::Shape::sampler) objects.add<SamplerRecord>(call.result().as(), context);
   if (call.result().shape == Word::Shape::event) objects.add<EventRecord>(call.result().as(), context);
@@ -44,7 +44,7 @@ const cl_icd_dispatch* start_layer(const cl_icd_dispatch& target) {
   std::optional<SharedFindingLog> finding_log = SharedFindingLog::open(folder + "/" + finding_log_name);
   if (!finding_log) return nullptr;
   send_own_calls_to(target);
-  the_state = new State(target, std::move(*finding_log), folder);
+  the_state = new State{target, std::move(*finding_log), folder};
   the_state->finding_log.count(Counter::processes);
   the_state->finding_log.add_program(program_invocation_short_name);
   pthread_atfork([] { state().mutex.lock(); }, [] { state().mutex.unlock(); },
@@ -63,13 +63,13 @@ const cl_icd_dispatch* start_layer(const cl_icd_dispatch& target) {
 #undef CLFIT_ENTRY_POINT
   for (const auto install :
        {install_object_hooks, install_event_hooks, install_memory_hooks, install_transfer_hooks,
-        install_mapping_hooks, install_program_hooks, install_argument_hooks, install_launch_hooks}) {
+        install_program_hooks, install_argument_hooks, install_launch_hooks}) {
     install(table);
   }
   return &table;
 }
 
-/// The table through which a loader is to send its calls. Null leaves them unchecked.
+/// Returns the table through which a loader is to send its calls, or null if they stay unchecked.
 const cl_icd_dispatch* attach_to_loader(const cl_icd_dispatch& target) {
   keep_loaded(target);
   restore_layer_variable(own_path());
@@ -113,12 +113,6 @@ __attribute__((destructor)) void end_layer() {
 
 }  // namespace
 
-State::State(const cl_icd_dispatch& target, SharedFindingLog run_log, const std::string& folder)
-    : next_table(target),
-      finding_log(std::move(run_log)),
-      reporter(finding_log, folder),
-      timeline(finding_log, folder) {}
-
 void intercept(std::size_t table_offset, std::span<const Word> arguments, Word result,
                Closure<void*> to_driver, Closure<Call&> hook) {
   static constexpr auto entry_points = [] {
@@ -130,9 +124,7 @@ void intercept(std::size_t table_offset, std::span<const Word> arguments, Word r
 #undef CLFIT_ENTRY_POINT
     return entries;
   }();
-  Call call(entry_points[table_offset / sizeof(void*)], arguments, result, to_driver);
-  call.run(hook);
-  errno = call.error_number();
+  Call(entry_points[table_offset / sizeof(void*)], arguments, result, to_driver).run(hook);
 }
 
 }  // namespace clfit::layer
@@ -140,16 +132,13 @@ void intercept(std::size_t table_offset, std::span<const Word> arguments, Word r
 cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
                       size_t* param_value_size_ret) {
   const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-  constexpr std::string_view name("clfit check", sizeof "clfit check");
-  const bool is_name = param_name == CL_LAYER_NAME;
-  const size_t size_bytes = is_name ? name.size() : sizeof version;
-  if ((!is_name && param_name != CL_LAYER_API_VERSION) ||
-      (param_value != nullptr && param_value_size < size_bytes)) {
-    return CL_INVALID_VALUE;
-  }
-  if (param_value != nullptr)
-    std::memcpy(param_value, is_name ? static_cast<const void*>(name.data()) : &version, size_bytes);
-  if (param_value_size_ret != nullptr) *param_value_size_ret = size_bytes;
+  const std::span<const std::byte> answer = param_name == CL_LAYER_NAME
+                                                ? std::as_bytes(std::span<const char>("clfit check"))
+                                                : std::as_bytes(std::span(&version, 1));
+  if (param_name != CL_LAYER_NAME && param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
+  if (param_value != nullptr && param_value_size < answer.size()) return CL_INVALID_VALUE;
+  if (param_value != nullptr) std::memcpy(param_value, answer.data(), answer.size());
+  if (param_value_size_ret != nullptr) *param_value_size_ret = answer.size();
   return CL_SUCCESS;
 }
 

@@ -22,18 +22,18 @@ struct PossibleRace {
 /// The state of the layer in one process. Its lock is never held during a call into the driver, which may
 /// block, or call back.
 struct State {
-  State(const cl_icd_dispatch& target, SharedFindingLog run_log, const std::string& folder);
+  cl_icd_dispatch next_table;  ///< Hooks forward the program's calls here: to the next layer, or the loader.
+  SharedFindingLog finding_log;
+  const std::string run_folder;
 
   std::mutex mutex;
-  cl_icd_dispatch next_table;  ///< Hooks forward the program's calls here: to the next layer, or the loader.
   std::atomic<bool> has_further_loaders = false;
   const pid_t first_process = getpid();  ///< The process that started the layer, of which this may be a fork.
-  SharedFindingLog finding_log;
   const Settings settings = finding_log.settings();
-  Reporter reporter;
-  Timeline timeline;
+  Reporter reporter{finding_log, run_folder};
+  Timeline timeline{finding_log, run_folder};
   Objects objects;
-  HostMemory host_memory{reporter, settings.is_deep};
+  HostMemory host_memory;
   std::vector<PossibleRace> possible_races;
   std::map<const void*, std::uint64_t> svm_bytes;  ///< The size of each allocation of shared virtual memory.
   std::uint64_t inherited_serial = 0;  ///< Objects up to this serial number belong to the parent process.
@@ -56,5 +56,11 @@ struct State {
 /// It is never destroyed, since programs release objects from their own static destructors.
 inline State* the_state = nullptr;
 inline State& state() { return *the_state; }
+
+/// Returns the record of a live object of that kind, or null.
+template <class Record>
+std::shared_ptr<Record> find_record(const void* handle) {
+  return state().objects.find<Record>(handle);
+}
 
 }  // namespace clfit::layer

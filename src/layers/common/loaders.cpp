@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "device/driver/table.hpp"
-#include "layers/common/any_function.hpp"
 
 constinit clfit::device::DriverTable clfit::device::driver{};
 

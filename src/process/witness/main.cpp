@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "process/process_state.hpp"
 #include "process/signals.hpp"
 
 namespace {

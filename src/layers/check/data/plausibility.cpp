@@ -22,12 +22,12 @@ Bits bits_at(std::span<const std::byte> bytes, std::size_t offset, std::size_t s
   return bits;
 }
 
-double real_of(Bits bits, TypeKind kind) {
+double value_of(Bits bits, TypeKind kind) {
   return kind == f32 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
 }
 
 std::string shown(Bits bits, TypeKind kind) {
-  if (is_real(kind)) return fmt::format("{:.6g}", real_of(bits, kind));
+  if (is_real(kind)) return fmt::format("{:.6g}", value_of(bits, kind));
   if (scalar_bytes(kind) == 4)
     bits = kind == i32 ? static_cast<Bits>(static_cast<std::int32_t>(bits)) : bits & UINT32_MAX;
   return is_signed_integer(kind) ? std::to_string(static_cast<std::int64_t>(bits)) : std::to_string(bits);
@@ -50,12 +50,12 @@ bool is_small_long(Bits bits) {
 bool is_between(double value, double low, double high) {
   return std::abs(value) >= low && std::abs(value) <= high;
 }
-bool is_everyday_float(Bits bits) { return is_between(real_of(bits, f32), 1e-6, 1e9); }
-bool is_everyday_double(Bits bits) { return is_between(real_of(bits, f64), 1e-12, 1e15); }
+bool is_everyday_float(Bits bits) { return is_between(value_of(bits, f32), 1e-6, 1e9); }
+bool is_everyday_double(Bits bits) { return is_between(value_of(bits, f64), 1e-12, 1e15); }
 
 /// Whether it is a float that someone might type: one of at most four digits, or a whole number.
-bool is_round_real(Bits bits, TypeKind kind) {
-  const double value = real_of(bits, kind);
+bool is_round_float(Bits bits, TypeKind kind) {
+  const double value = value_of(bits, kind);
   if (!is_between(value, 1e-4, 1e6) || std::has_single_bit(bits) || std::has_single_bit(bits + 1))
     return false;
   if (kind == f32 && value < 0 &&
@@ -69,7 +69,7 @@ bool is_round_real(Bits bits, TypeKind kind) {
 
 /// Whether it is a threshold such as 1e-38, which has the bits of a large integer.
 bool is_tiny_threshold(Bits bits, TypeKind kind) {
-  const double value = real_of(bits, kind);
+  const double value = value_of(bits, kind);
   if (bits < (kind == f32 ? 1ULL << 19U : 1ULL << 40U) || !(value > 0)) return false;
   const double typed = std::strtod(fmt::format("{:.1e}", value).c_str(), nullptr);
   return kind == f32 ? static_cast<float>(typed) == value : typed == value;
@@ -134,11 +134,11 @@ std::optional<TypeMismatch> judge_pairs(TypeKind kind, std::span<const std::byte
   if (!pairs.nearly_all(is_everyday_double)) return std::nullopt;
   // The low half of a double is noise, or zero for a round number.
   const auto has_noise = [](Bits bits) {
-    return (bits & UINT32_MAX) != 0 && !is_between(real_of(bits, f32), 1e-15, 1e15);
+    return (bits & UINT32_MAX) != 0 && !is_between(value_of(bits, f32), 1e-15, 1e15);
   };
   const auto is_round = [](Bits bits) { return (bits & UINT32_MAX) == 0; };
   const auto is_round_and_near_one = [&](Bits bits) {
-    return is_round(bits) && is_between(real_of(bits >> 32U, f32), 1, 8);
+    return is_round(bits) && is_between(value_of(bits >> 32U, f32), 1, 8);
   };
   // A short table of floats may well hold a few infinities and extremes.
   const bool is_noisy = (pairs.count() >= 8 || hint == SizeHint::twice) && pairs.share(has_noise) >= 0.25 &&
@@ -175,10 +175,11 @@ std::optional<TypeMismatch> judge_value(TypeKind kind, std::span<const std::byte
   if (bits == 0) return std::nullopt;
   if (kind == f32 && is_small_int(bits) && !is_tiny_threshold(bits, kind)) return mismatch(kind, i32, bits);
   if (kind == f64 && is_small_long(bits) && !is_tiny_threshold(bits, kind)) return mismatch(kind, i64, bits);
-  const TypeKind real = size_bytes == 4 ? f32 : f64;
+  const TypeKind float_kind = size_bytes == 4 ? f32 : f64;
   const bool is_round_integer =
       bits % 100'000 == 0 || (size_bytes == 4 && static_cast<std::int32_t>(bits) % 100'000 == 0);
-  if (is_integer(kind) && !is_round_integer && is_round_real(bits, real)) return mismatch(kind, real, bits);
+  if (is_integer(kind) && !is_round_integer && is_round_float(bits, float_kind))
+    return mismatch(kind, float_kind, bits);
   return std::nullopt;
 }
 
@@ -188,7 +189,7 @@ std::optional<TypeMismatch> judge_values(TypeKind kind, std::span<const std::byt
   if (size_bytes != 4 && size_bytes != 8) return std::nullopt;
   const Samples samples(bytes, size_bytes, stride_bytes);
   const auto found = [&](TypeKind meant) { return mismatch(kind, meant, samples.first()); };
-  // Bytes of 0xFF are a common poison.
+  // Programs often fill unused memory with bytes of 0xFF.
   if (!samples.nearly_all([&](Bits bits) { return bits != (size_bytes == 4 ? UINT32_MAX : UINT64_MAX); }) &&
       !samples.vary(is_small_int))
     return std::nullopt;
@@ -203,7 +204,7 @@ std::optional<TypeMismatch> judge_values(TypeKind kind, std::span<const std::byt
     return found(f32);
   }
   if (is_integer(kind)) {
-    const TypeKind real = size_bytes == 4 ? f32 : f64;
+    const TypeKind float_kind = size_bytes == 4 ? f32 : f64;
     const auto is_everyday = size_bytes == 4 ? is_everyday_float : is_everyday_double;
     // Large integers that lie close together, such as times, share their top bits and use all the others.
     const auto has_short_fraction = [&](Bits bits) { return std::countr_zero(bits) >= 6; };
@@ -213,8 +214,8 @@ std::optional<TypeMismatch> judge_values(TypeKind kind, std::span<const std::byt
     if (samples.nearly_all(is_everyday) &&
         (samples.vary(is_everyday)
              ? samples.nearly_all(has_short_fraction) || samples.share(has_other_exponent) >= 0.1
-             : samples.nearly_all([&](Bits bits) { return is_round_real(bits, real); }))) {
-      return found(real);
+             : samples.nearly_all([&](Bits bits) { return is_round_float(bits, float_kind); }))) {
+      return found(float_kind);
     }
   }
   return size_bytes == 4 && stride_bytes == 4 ? judge_pairs(kind, bytes, hint) : std::nullopt;

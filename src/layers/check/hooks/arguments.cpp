@@ -1,172 +1,158 @@
 // Setting a kernel's arguments.
 #include <fmt/ranges.h>
 
+#include <cstring>
+
 #include "base/element_type.hpp"
 #include "base/text.hpp"
 #include "layers/check/hooks/hooks.hpp"
 #include "layers/check/launch/launch.hpp"
-#include "rules/arguments.hpp"
 
 namespace clfit::layer {
 namespace {
 
 /// One call of clSetKernelArg.
-class Setting {
- public:
-  Setting(Call& call, const KernelRecord& kernel, cl_uint index, std::size_t size_bytes, const void* value)
-      : call_(call),
-        kernel_(kernel),
-        facts_(*kernel.code->facts),
-        index_(index),
-        size_bytes_(size_bytes),
-        value_(value) {
-    if (value != nullptr && !is_number() && size_bytes == sizeof handle_)
-      std::memcpy(&handle_, value, sizeof handle_);
-  }
+struct Setting {
+  Call& call;
+  const KernelRecord& kernel;
+  cl_uint index;
+  std::size_t size_bytes;
+  const void* value;
+  const KernelFacts& facts = *kernel.code->facts;
+  const Parameter& parameter = facts.parameters[index];
+  void* handle = nullptr;  ///< The value, if it has the size of a handle.
 
   /// Checks the call, and fills in what the argument now is, except for the bytes of a value.
   void read_into(ArgumentRecord& argument) {
-    const Parameter& parameter = facts_.parameters[index_];
-    if (is_number() || state().objects.find<MemoryRecord>(value_)) {
+    if (is_number() || find_record<MemoryRecord>(value)) {
       return violation(FindingId::arg_address_space, CL_INVALID_ARG_VALUE,
                        is_number() ? fmt::format("the number {} in place of an address",
-                                                 reinterpret_cast<std::uintptr_t>(value_))
+                                                 reinterpret_cast<std::uintptr_t>(value))
                                    : "a cl_mem in place of an address",
                        parameter.space == AddressSpace::local
                            ? "pass the bytes that one work-group needs as the size, and NULL as the value."
                            : "pass the address of the variable, with &.");
     }
-    const auto memory = handle_ != nullptr ? state().objects.find<MemoryRecord>(handle_) : nullptr;
-    if (parameter.kind == ParameterKind::value) return check_value(parameter, memory != nullptr);
+    if (value != nullptr && size_bytes == sizeof handle) std::memcpy(&handle, value, sizeof handle);
+    const auto memory = handle != nullptr ? find_record<MemoryRecord>(handle) : nullptr;
+    if (parameter.kind == ParameterKind::value) return check_value(memory != nullptr);
     if (parameter.kind == ParameterKind::sampler) {
-      argument.sampler = state().objects.find<SamplerRecord>(handle_);
+      argument.sampler = find_record<SamplerRecord>(handle);
       return check_sampler();
     }
     if (parameter.space == AddressSpace::local) {
       check_local(memory != nullptr);
     } else if (parameter.kind != ParameterKind::other) {
-      check_memory(parameter, memory.get());
+      check_memory(memory.get());
     }
     argument.memory = memory;
     argument.is_null =
-        size_bytes_ == sizeof handle_ && handle_ == nullptr && parameter.space != AddressSpace::local;
-    const bool seems_local = parameter.kind == ParameterKind::other && value_ == nullptr && !argument.is_null;
-    argument.local_bytes = parameter.space == AddressSpace::local || seems_local ? size_bytes_ : 0;
+        size_bytes == sizeof handle && handle == nullptr && parameter.space != AddressSpace::local;
+    const bool seems_local = parameter.kind == ParameterKind::other && value == nullptr && !argument.is_null;
+    argument.local_bytes = parameter.space == AddressSpace::local || seems_local ? size_bytes : 0;
   }
 
  private:
   /// Nothing is mapped in a process's first megabyte.
   [[nodiscard]] bool is_number() const {
-    return value_ != nullptr && reinterpret_cast<std::uintptr_t>(value_) >> 20U == 0;
+    return value != nullptr && reinterpret_cast<std::uintptr_t>(value) >> 20U == 0;
   }
 
-  [[nodiscard]] std::string role() const { return rules::describe_parameter(facts_, index_); }
+  [[nodiscard]] std::string role() const { return rules::describe_parameter(facts, index); }
 
   void violation(FindingId id, cl_int status, const std::string& given, std::string fix) {
-    call_.violation(id, status,
-                    fmt::format("{} is declared {}, but is given {}.", role(),
-                                rules::declaration_of(facts_.parameters[index_]), given),
-                    std::move(fix), role());
+    call.violation(
+        id, status,
+        fmt::format("{} is declared {}, but is given {}.", role(), rules::declaration_of(parameter), given),
+        std::move(fix), role());
   }
 
-  void check_value(const Parameter& parameter, bool is_buffer) {
+  void check_value(bool is_buffer) {
     const ElementType& type = parameter.type;
-    if (value_ == nullptr)
+    if (value == nullptr)
       return violation(FindingId::arg_address_space, CL_INVALID_ARG_VALUE, "NULL, as local memory would be",
                        "pass the address of the value.");
-    if (!is_buffer && (size_bytes_ == type.size_bytes || type.size_bytes == 0)) return;
+    if (!is_buffer && (size_bytes == type.size_bytes || type.size_bytes == 0)) return;
     const rules::Argument given{is_buffer ? rules::Argument::Kind::array : rules::Argument::Kind::value,
-                                {.size_bytes = size_bytes_}};
-    if (auto finding = rules::check_argument(facts_, index_, given))
-      call_.report(std::move(*finding), role());
+                                {.size_bytes = size_bytes}};
+    if (auto finding = rules::check_argument(facts, index, given)) call.report(std::move(*finding), role());
     if (is_buffer || type.kind != TypeKind::record) return;
-    call_.report(make_finding(FindingId::layout_mismatch, Severity::error,
-                              fmt::format("{}: struct {} has {} bytes on the host and {} on the device.",
-                                          role(), opencl_name(type), size_bytes_, type.size_bytes),
-                              declare_on_host(type)),
-                 role());
+    call.report(FindingId::layout_mismatch, Severity::error,
+                fmt::format("{}: struct {} has {} bytes on the host and {} on the device.", role(),
+                            opencl_name(type), size_bytes, type.size_bytes),
+                declare_on_host(type), role());
   }
 
   [[nodiscard]] bool allows_empty_local() const {
-    return kernel_.context && std::ranges::all_of(kernel_.context->devices, [](const DeviceRecord& device) {
+    return kernel.context && std::ranges::all_of(kernel.context->devices, [](const DeviceRecord& device) {
              return device.platform_version >= 310;
            });
   }
 
   void check_local(bool is_buffer) {
-    if (value_ != nullptr) {
+    if (value != nullptr) {
       violation(FindingId::arg_address_space, CL_INVALID_ARG_VALUE, is_buffer ? "a buffer" : "data",
                 "pass the bytes that one work-group needs as the size, and NULL as the value; or declare the "
                 "parameter global.");
-    } else if (size_bytes_ == 0 && !allows_empty_local()) {
+    } else if (size_bytes == 0 && !allows_empty_local()) {
       violation(FindingId::arg_size_mismatch, CL_INVALID_ARG_SIZE, "a size of 0",
                 "pass the bytes that one work-group needs, and at least 1 before OpenCL 3.1.");
     } else {
-      check_not_negative(call_, size_bytes_, "the size of " + role());
+      check_not_negative(call, size_bytes, "the size of " + role());
     }
   }
 
   void check_sampler() {
-    if (value_ == nullptr || size_bytes_ != sizeof handle_) {
+    if (value == nullptr || size_bytes != sizeof handle) {
       violation(FindingId::arg_size_mismatch, CL_INVALID_ARG_SIZE,
-                value_ == nullptr ? "NULL" : counted(size_bytes_, "byte"),
+                value == nullptr ? "NULL" : counted(size_bytes, "byte"),
                 "pass sizeof(cl_sampler) and the address of a cl_sampler.");
-    } else if (!state().objects.find<SamplerRecord>(handle_)) {
-      report_bad_handle(call_, handle_, Kind::sampler, role());
+    } else if (!find_record<SamplerRecord>(handle)) {
+      report_bad_handle(call, handle, Kind::sampler, role());
     }
   }
 
   /// Whether the value starts as a buffer's handle does. Only as many bytes as were given may be read.
   [[nodiscard]] bool starts_with_handle() const {
-    const auto& alive = state().objects.alive();
-    return value_ != nullptr && size_bytes_ >= 4 &&
-           std::any_of(alive.begin(), alive.end(), [&](const auto& entry) {
+    return value != nullptr && size_bytes >= 4 &&
+           std::ranges::any_of(state().objects.alive(), [&](const auto& entry) {
              return entry.second->kind == Kind::memory &&
-                    std::memcmp(value_, &entry.first, std::min(size_bytes_, sizeof handle_)) == 0;
+                    std::memcmp(value, &entry.first, std::min(size_bytes, sizeof handle)) == 0;
            });
   }
 
-  void check_memory(const Parameter& parameter, const MemoryRecord* memory) {
+  void check_memory(const MemoryRecord* memory) {
     const char* const how = "pass sizeof(cl_mem) and the address of a cl_mem, made with clCreateBuffer.";
     const bool wants_image = parameter.kind == ParameterKind::image;
-    if (size_bytes_ != sizeof handle_) {
+    if (size_bytes != sizeof handle) {
       if (starts_with_handle())
         return violation(FindingId::arg_size_mismatch, CL_INVALID_ARG_SIZE,
-                         fmt::format("a buffer with a size of {}, not {}", size_bytes_, sizeof handle_), how);
+                         fmt::format("a buffer with a size of {}, not {}", size_bytes, sizeof handle), how);
       return violation(FindingId::arg_address_space, CL_INVALID_ARG_SIZE,
-                       value_ == nullptr
-                           ? fmt::format("a size of {} and NULL, as local memory would be", size_bytes_)
-                           : fmt::format("{} bytes of host data", size_bytes_),
+                       value == nullptr
+                           ? fmt::format("a size of {} and NULL, as local memory would be", size_bytes)
+                           : fmt::format("{} bytes of host data", size_bytes),
                        how);
     }
-    if (handle_ == nullptr && !wants_image) return;
+    if (handle == nullptr && !wants_image) return;
     if (memory == nullptr) {
-      const bool is_handle = handle_ == nullptr || state().objects.find_any(handle_) != nullptr ||
-                             state().objects.was_released(handle_);
-      if (is_handle || state().misses_objects) return report_bad_handle(call_, handle_, Kind::memory, role());
+      const bool is_handle = handle == nullptr || state().objects.find_any(handle) != nullptr ||
+                             state().objects.was_released(handle);
+      if (is_handle || state().misses_objects) return report_bad_handle(call, handle, Kind::memory, role());
       return violation(FindingId::arg_address_space, CL_INVALID_MEM_OBJECT,
-                       fmt::format("{}, which is not a cl_mem, but a host address or a number", handle_),
-                       how);
+                       fmt::format("{}, which is not a cl_mem, but a host address or a number", handle), how);
     }
     if (wants_image == memory->is_buffer()) {
       violation(FindingId::arg_type_mismatch, CL_INVALID_MEM_OBJECT, wants_image ? "a buffer" : "an image",
                 "pass the other kind of memory object; clEnqueueCopyBufferToImage and its twin convert.");
     }
-    check_same_context(call_, *memory, kernel_);
+    check_same_context(call, *memory, kernel);
   }
-
-  Call& call_;
-  const KernelRecord& kernel_;
-  const KernelFacts& facts_;
-  cl_uint index_;
-  std::size_t size_bytes_;
-  const void* value_;
-  void* handle_ = nullptr;  ///< The value, if it has the size of a handle.
 };
 
 /// Returns null if the layer does not know the kernel, or it has no such parameter.
 std::shared_ptr<KernelRecord> checked_kernel(Call& call, cl_kernel handle, cl_uint index) {
-  auto kernel = state().objects.find<KernelRecord>(handle);
+  auto kernel = find_record<KernelRecord>(handle);
   if (!kernel || index < kernel->arguments.size()) return kernel;
   const KernelFacts& facts = *kernel->code->facts;
   call.violation(FindingId::arg_count_mismatch, CL_INVALID_ARG_INDEX,
@@ -198,7 +184,7 @@ void on_set_argument(Call& call, cl_kernel handle, cl_uint index, std::size_t si
   if (!kernel) return;
   ArgumentRecord& argument = kernel->arguments[index];
   ArgumentRecord given{.is_set = true};
-  Setting(call, *kernel, index, size_bytes, value).read_into(given);
+  Setting{call, *kernel, index, size_bytes, value}.read_into(given);
   if (!call.forward()) {
     argument.was_refused = true;
     return;
@@ -214,13 +200,10 @@ void on_set_argument(Call& call, cl_kernel handle, cl_uint index, std::size_t si
   const Parameter& parameter = kernel->code->facts->parameters[index];
   call.add_detail("parameter",
                   fmt::format("{}: {}", kernel->code->facts->name, rules::declaration_of(parameter)));
-  if (has_bytes)
-    call.add_detail(
-        "value",
-        describe_value(parameter.kind == ParameterKind::value ? parameter.type : ElementType{}, bytes));
-  if (argument.memory)
-    call.add_detail("value",
-                    fmt::format("{}, of {} bytes", argument.memory->handle, argument.memory->bytes.size()));
+  const ElementType type = parameter.kind == ParameterKind::value ? parameter.type : ElementType{};
+  if (has_bytes) call.add_detail("value", describe_value(type, bytes));
+  if (const auto& memory = argument.memory)
+    call.add_detail("value", fmt::format("{}, of {} bytes", memory->handle, memory->bytes.size()));
 }
 
 void on_set_svm_argument(Call& call, cl_kernel handle, cl_uint index) {

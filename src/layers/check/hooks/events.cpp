@@ -10,19 +10,18 @@ namespace clfit::layer {
 namespace {
 
 void on_flush(Call& /*call*/, cl_command_queue handle) {
-  if (const auto queue = state().objects.find<QueueRecord>(handle)) queue->order.flush();
+  if (const auto queue = find_record<QueueRecord>(handle)) queue->order.flush();
 }
 
 /// Returns null for a user event.
 QueueRecord* queue_of(const EventRecord& event) { return static_cast<QueueRecord*>(event.parent.get()); }
 
 void on_finish(Call& call, cl_command_queue handle) {
-  const auto queue = state().objects.find<QueueRecord>(handle);
-  const Clock enqueued = queue ? queue->order.all() : Clock();
-  if (queue) {
-    queue->order.flush();
-    check_flushed(call, enqueued, *queue);
-  }
+  const auto queue = find_record<QueueRecord>(handle);
+  if (!queue) return;
+  const Clock enqueued = queue->order.all();
+  queue->order.flush();
+  check_flushed(call, enqueued, *queue);
   if (call.forward()) state().finish(enqueued);
 }
 
@@ -43,19 +42,19 @@ void on_wait_for_events(Call& call, cl_uint count, const cl_event* handles) {
 void on_get_event_info(Call& call, cl_event handle, cl_event_info name, std::size_t /*size*/, void* value) {
   if (!call.forward() || name != CL_EVENT_COMMAND_EXECUTION_STATUS || value == nullptr) return;
   const cl_int status = *static_cast<cl_int*>(value);
-  const auto event = state().objects.find<EventRecord>(handle);
+  const auto event = find_record<EventRecord>(handle);
   if (!event || status > CL_COMPLETE) return;
   if (const QueueRecord* queue = queue_of(*event)) check_flushed(call, event->clock, *queue);
   state().finish(event->clock);
   if (status == CL_COMPLETE || event->is_user_event) return;
-  call.report(make_finding(
+  call.report(
       FindingId::call_failed, Severity::error,
       fmt::format("a command ended with {}.", describe_status(status)),
-      "look for an event in its wait list that failed, or for an access out of bounds in its kernel."));
+      "look for an event in its wait list that failed, or for an access out of bounds in its kernel.");
 }
 
 void on_get_profiling_info(Call& call, cl_event handle, cl_profiling_info name) {
-  const auto event = state().objects.find<EventRecord>(handle);
+  const auto event = find_record<EventRecord>(handle);
   if (!event) return;
   if (const QueueRecord* queue = queue_of(*event); queue != nullptr && queue->hides_profiling)
     return call.answer(CL_PROFILING_INFO_NOT_AVAILABLE);
@@ -90,14 +89,14 @@ void precede_callback(Call& call, void (*&callback)(Handle, Rest...), void*& dat
 
 void on_set_event_callback(Call& call, cl_event handle, cl_int trigger,
                            void (*&callback)(cl_event, cl_int, void*), void*& data) {
-  const auto event = state().objects.find<EventRecord>(handle);
+  const auto event = find_record<EventRecord>(handle);
   if (!event || trigger != CL_COMPLETE) return;
   precede_callback(call, callback, data, [clock = event->clock] { state().finish(clock); });
 }
 
 /// A buffer ends only after the commands that use it.
 void on_set_memory_callback(Call& call, cl_mem handle, void (*&callback)(cl_mem, void*), void*& data) {
-  const auto memory = state().objects.find<MemoryRecord>(handle);
+  const auto memory = find_record<MemoryRecord>(handle);
   if (!memory) return;
   precede_callback(call, callback, data, [storage = memory->storage, bytes = memory->bytes] {
     Clock ended;
@@ -116,15 +115,13 @@ void on_set_context_callback(Call& call, cl_context /*context*/, void (*&callbac
 
 void on_create_user_event(Call& call, cl_context context) {
   if (!call.forward()) return;
-  const auto event =
-      state().objects.add<EventRecord>(call.result().as(), state().objects.find<ContextRecord>(context));
+  const auto event = call.track<EventRecord>(find_record<ContextRecord>(context));
   event->is_user_event = true;
-  event->created_at = capture_call_site(call.name());
   event->clock.add(Stamp{std::make_shared<Lane>(Lane{.tip = 1, .is_user_event = true}), 1});
 }
 
 void on_set_user_event(Call& call, cl_event handle, cl_int status) {
-  const auto event = state().objects.find<EventRecord>(handle);
+  const auto event = find_record<EventRecord>(handle);
   if (!event) return;
   if (!event->is_user_event) {
     return call.violation(FindingId::invalid_handle, CL_INVALID_EVENT, "the event belongs to a command.",

@@ -37,11 +37,17 @@ template <class Function, std::size_t table_offset, auto hook>
 struct Hooked;
 
 /// A hook takes the Call, then as many of the function's leading arguments as it needs. It may take them by
-/// reference, to change what the driver gets.
-template <class Result, class... Values, std::size_t table_offset, class... Taken,
-          void (*hook)(Call&, Taken...)>
+/// reference, to change what the driver gets. The hook of a clEnqueue function may take a command in place of
+/// the Call and the queue.
+template <class Result, class... Values, std::size_t table_offset, class First, class... Taken,
+          void (*hook)(First&, Taken...)>
 struct Hooked<Result (*)(Values...), table_offset, hook> {
-  static void pass_leading(Call& call, Taken... taken, auto&... /*rest*/) { hook(call, taken...); }
+  static void pass_leading(First& call, Taken... taken, auto&... /*rest*/) { hook(call, taken...); }
+  static void pass_leading(Call& call, cl_command_queue /*queue*/, Taken... taken,
+                           auto&... /*rest*/) requires(!std::is_same_v<First, Call>) {
+    First command(call);
+    hook(command, taken...);
+  }
 
   // This is compiled 200 times, and lambdas compile faster than a tuple.
   static Result from_program(Values... values) {
@@ -70,7 +76,6 @@ void install_object_hooks(cl_icd_dispatch& table);
 void install_event_hooks(cl_icd_dispatch& table);
 void install_memory_hooks(cl_icd_dispatch& table);
 void install_transfer_hooks(cl_icd_dispatch& table);
-void install_mapping_hooks(cl_icd_dispatch& table);
 void install_program_hooks(cl_icd_dispatch& table);
 void install_argument_hooks(cl_icd_dispatch& table);
 void install_launch_hooks(cl_icd_dispatch& table);

@@ -14,31 +14,28 @@ constexpr cl_mem_flags host_access_flags =
 constexpr cl_mem_flags host_pointer_flags = CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
 void check_flags(Call& call, cl_mem_flags flags) {
-  const auto conflict = [&](const char* names) {
+  const auto hold = [&](const std::string& what, std::string fix) {
     call.violation(FindingId::invalid_flags, CL_INVALID_VALUE,
-                   fmt::format("the flags {:#x} hold more than one of {}.", flags, names),
-                   fmt::format("choose one of {}.", names));
+                   fmt::format("the flags {:#x} hold {}.", flags, what), std::move(fix));
+  };
+  const auto allow_one = [&](cl_mem_flags mask, const char* names) {
+    if (std::popcount(flags & mask) > 1)
+      hold(fmt::format("more than one of {}", names), fmt::format("choose one of {}.", names));
   };
   // Bits from 16 on are the vendors'.
   constexpr cl_mem_flags known_flags = kernel_access_flags | host_access_flags | host_pointer_flags |
-                                       CL_MEM_ALLOC_HOST_PTR | CL_MEM_IMMUTABLE_EXT;
-  if (const cl_mem_flags others =
-          flags & 0xFFFFU & ~known_flags & ~cl_mem_flags{CL_MEM_KERNEL_READ_AND_WRITE};
-      others != 0) {
-    call.violation(FindingId::invalid_flags, CL_INVALID_VALUE,
-                   fmt::format("the flags {:#x} hold {:#x}, which is no flag of this call.", flags, others),
-                   "pass only CL_MEM_ flags, and check the order of the arguments.");
+                                       CL_MEM_ALLOC_HOST_PTR | CL_MEM_IMMUTABLE_EXT |
+                                       CL_MEM_KERNEL_READ_AND_WRITE;
+  if (const cl_mem_flags others = flags & 0xFFFFU & ~known_flags; others != 0) {
+    hold(fmt::format("{:#x}, which is no flag of this call", others),
+         "pass only CL_MEM_ flags, and check the order of the arguments.");
   }
-  if (std::popcount(flags & kernel_access_flags) > 1)
-    conflict("CL_MEM_READ_WRITE, CL_MEM_READ_ONLY and CL_MEM_WRITE_ONLY");
-  if (std::popcount(flags & host_access_flags) > 1)
-    conflict("CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY and CL_MEM_HOST_NO_ACCESS");
+  allow_one(kernel_access_flags, "CL_MEM_READ_WRITE, CL_MEM_READ_ONLY and CL_MEM_WRITE_ONLY");
+  allow_one(host_access_flags, "CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY and CL_MEM_HOST_NO_ACCESS");
   if ((flags & CL_MEM_IMMUTABLE_EXT) != 0 &&
       (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_HOST_WRITE_ONLY)) != 0) {
-    call.violation(
-        FindingId::invalid_flags, CL_INVALID_VALUE,
-        fmt::format("the flags {:#x} hold CL_MEM_IMMUTABLE_EXT and a flag that allows writing.", flags),
-        "drop CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY and CL_MEM_HOST_WRITE_ONLY for immutable memory.");
+    hold("CL_MEM_IMMUTABLE_EXT and a flag that allows writing",
+         "drop CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY and CL_MEM_HOST_WRITE_ONLY for immutable memory.");
   }
   if ((flags & CL_MEM_USE_HOST_PTR) == 0 || (flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR)) == 0)
     return;
@@ -99,8 +96,7 @@ void check_allocation(Call& call, const ContextRecord* context, std::uint64_t si
 
 std::shared_ptr<MemoryRecord> track_memory(Call& call, const std::shared_ptr<ContextRecord>& context,
                                            cl_mem_flags flags, std::uint64_t size_bytes) {
-  auto memory = state().objects.add<MemoryRecord>(call.result().as(), context);
-  memory->created_at = capture_call_site(call.name());
+  auto memory = call.track<MemoryRecord>(context);
   memory->flags = flags;
   memory->bytes = {0, size_bytes};
   memory->storage = std::make_shared<BufferStorage>(size_bytes, state().settings.is_deep);
@@ -110,7 +106,7 @@ std::shared_ptr<MemoryRecord> track_memory(Call& call, const std::shared_ptr<Con
 
 void on_create_buffer(Call& call, cl_context context_handle, cl_mem_flags flags, std::size_t size_bytes,
                       void* host) {
-  const auto context = state().objects.find<ContextRecord>(context_handle);
+  const auto context = find_record<ContextRecord>(context_handle);
   check_flags(call, flags);
   check_host_pointer(call, flags, host);
   check_allocation(call, context.get(), size_bytes);
@@ -148,7 +144,7 @@ void on_create_buffer_with_list(Call& call, cl_context context, const cl_mem_pro
   on_create_buffer(call, context, flags, size_bytes, host);
   // Properties can import memory that something else fills.
   if (!call.forward() || properties == nullptr || *properties == 0) return;
-  state().objects.find<MemoryRecord>(call.result().as())->storage->written.add({0, size_bytes});
+  find_record<MemoryRecord>(call.result().as())->storage->written.add({0, size_bytes});
 }
 
 void check_sub_buffer_flags(Call& call, const MemoryRecord& parent, cl_mem_flags flags) {
@@ -199,12 +195,12 @@ void check_sub_buffer_region(Call& call, const MemoryRecord& parent, const cl_bu
 
 void on_create_sub_buffer(Call& call, cl_mem parent_handle, cl_mem_flags flags, cl_buffer_create_type type,
                           const void* info) {
-  const auto parent = state().objects.find<MemoryRecord>(parent_handle);
+  const auto parent = find_record<MemoryRecord>(parent_handle);
   const auto* region =
       type == CL_BUFFER_CREATE_TYPE_REGION ? static_cast<const cl_buffer_region*>(info) : nullptr;
   if (region == nullptr) {
-    call.violation(FindingId::invalid_value, CL_INVALID_VALUE, "no region is given.",
-                   "pass CL_BUFFER_CREATE_TYPE_REGION and the address of a cl_buffer_region.");
+    call.invalid_value("no region is given.",
+                       "pass CL_BUFFER_CREATE_TYPE_REGION and the address of a cl_buffer_region.");
   } else if (parent && (parent->parent || !parent->is_buffer())) {
     call.violation(FindingId::invalid_handle, CL_INVALID_MEM_OBJECT, "buffer is a sub-buffer or an image.",
                    "make sub-buffers from the whole buffer, and add the origins.");
@@ -216,8 +212,7 @@ void on_create_sub_buffer(Call& call, cl_mem parent_handle, cl_mem_flags flags, 
     call.add_detail("region", fmt::format("{{{}, {}}}", region->origin, region->size));
   if (!call.forward()) return;
   if (!parent || region == nullptr) return track_other_memory(call, nullptr);
-  const auto memory = state().objects.add<MemoryRecord>(call.result().as(), parent->context, parent);
-  memory->created_at = capture_call_site(call.name());
+  const auto memory = call.track<MemoryRecord>(parent->context, parent);
   memory->flags = flags | (parent->flags & CL_MEM_IMMUTABLE_EXT);
   for (const cl_mem_flags mask : {kernel_access_flags, host_access_flags}) {
     if ((flags & mask) == 0) memory->flags |= parent->flags & mask;
@@ -233,8 +228,8 @@ void on_create_image(Call& call, cl_context context, cl_mem_flags flags) {
   check_flags(call, flags);
   check_host_pointer(call, flags, host);
   if (!call.forward()) return;
-  track_other_memory(call, state().objects.find<ContextRecord>(context));
-  const auto image = state().objects.find<MemoryRecord>(call.result().as());
+  track_other_memory(call, find_record<ContextRecord>(context));
+  const auto image = find_record<MemoryRecord>(call.result().as());
   if (image->parent) return;
   if (host == nullptr) image->storage->written = {};
   check_allocation(call, image->context.get(), image->bytes.size(), true);
@@ -243,12 +238,12 @@ void on_create_image(Call& call, cl_context context, cl_mem_flags flags) {
 void on_create_image_with_list(Call& call, cl_context context, const cl_mem_properties* properties,
                                cl_mem_flags flags) {
   if (properties == nullptr || *properties == 0) return on_create_image(call, context, flags);
-  if (call.forward()) track_other_memory(call, state().objects.find<ContextRecord>(context));
+  if (call.forward()) track_other_memory(call, find_record<ContextRecord>(context));
 }
 
 void on_svm_alloc(Call& call, cl_context context, cl_svm_mem_flags /*flags*/, std::size_t size_bytes,
                   cl_uint alignment_bytes) {
-  check_allocation(call, state().objects.find<ContextRecord>(context).get(), size_bytes);
+  check_allocation(call, find_record<ContextRecord>(context).get(), size_bytes);
   call.forward();
   state().has_shared_virtual_memory = true;
   if (call.result().bits() != 0) {
@@ -256,10 +251,10 @@ void on_svm_alloc(Call& call, cl_context context, cl_svm_mem_flags /*flags*/, st
     return state().host_memory.share(ByteBox::at(call.result().as(), size_bytes).hull());
   }
   if (call.has_error()) return;
-  call.report(make_finding(
+  call.report(
       FindingId::call_failed, Severity::warning,
       fmt::format("clSVMAlloc(size = {}, alignment = {}) returned NULL.", size_bytes, alignment_bytes),
-      "check the flags against CL_DEVICE_SVM_CAPABILITIES, and that the alignment is 0 or a power of two."));
+      "check the flags against CL_DEVICE_SVM_CAPABILITIES, and that the alignment is 0 or a power of two.");
 }
 
 void on_svm_free(Call& /*call*/, cl_context /*context*/, void* pointer) {
@@ -269,9 +264,9 @@ void on_svm_free(Call& /*call*/, cl_context /*context*/, void* pointer) {
 }
 
 /// The memory is freed at some later time, after which its address may be anything's.
-void on_enqueue_svm_free(Call& call, cl_command_queue /*queue*/, cl_uint count, void** pointers) {
+void on_enqueue_svm_free(EnqueuedCommand& command, cl_uint count, void** pointers) {
   // The caller's own function, if there is one, decides what is freed.
-  if (!EnqueuedCommand(call).submit() || call.arguments()[3].bits() != 0) return;
+  if (!command.submit() || command.call.arguments()[3].bits() != 0) return;
   for (void* pointer : std::span(pointers, count)) {
     state().svm_bytes.erase(pointer);
     state().host_memory.unshare(pointer);
@@ -305,13 +300,9 @@ void track_other_memory(Call& call, const std::shared_ptr<ContextRecord>& contex
     asked.mip_level_count = std::clamp(image_info.get<cl_uint>(CL_IMAGE_NUM_MIP_LEVELS), 1U, 63U);
     asked.bytes.end = asked.mip_level(asked.mip_level_count).start_bytes;
   });
-  const auto parent = state().objects.find<MemoryRecord>(parent_handle);
+  const auto parent = find_record<MemoryRecord>(parent_handle);
   const auto memory = track_memory(call, context, asked.flags, asked.bytes.end);
-  memory->type = asked.type;
-  memory->extents = asked.extents;
-  memory->pixel_bytes = asked.pixel_bytes;
-  memory->mip_level_count = asked.mip_level_count;
-  memory->format = asked.format;
+  static_cast<MemoryFormat&>(*memory) = asked;
   memory->storage->written.add(memory->bytes);
   if (!parent) return;
   // An image over a buffer is a way to change the buffer that the layer does not follow.

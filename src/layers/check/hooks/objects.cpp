@@ -1,7 +1,6 @@
 // Devices, contexts and queues, and the lifetimes of all objects.
 #include "base/bytes.hpp"
 #include "base/text.hpp"
-
 #include "layers/check/hooks/hooks.hpp"
 
 namespace clfit::layer {
@@ -52,16 +51,12 @@ void on_create_context(Call& call) {
   on_find_devices(call);
   if (!call.forward()) return;
   auto* const handle = call.result().as<cl_context>();
-  std::vector<DeviceRecord> devices = call.unlocked([&] {
-    std::vector<DeviceRecord> described;
-    for (cl_device_id device : device::info_of(handle).list<cl_device_id>(CL_CONTEXT_DEVICES)) {
-      described.push_back(describe_device(device));
-    }
-    return described;
+  std::vector<DeviceRecord> devices;
+  call.unlocked([&] {
+    for (cl_device_id device : device::info_of(handle).list<cl_device_id>(CL_CONTEXT_DEVICES))
+      devices.push_back(describe_device(device));
   });
-  const auto context = state().objects.add<ContextRecord>(handle, nullptr);
-  context->devices = std::move(devices);
-  context->created_at = capture_call_site(call.name());
+  call.track<ContextRecord>(nullptr)->devices = std::move(devices);
   state().has_made_context = true;
 }
 
@@ -70,17 +65,15 @@ std::shared_ptr<QueueRecord> track_queue(Call& call, cl_context context, cl_devi
   if (!call.forward()) return nullptr;
   DeviceRecord described = call.unlocked([&] { return describe_device(device); });
   // Each request for the default device queue returns the same one.
-  if (auto known = state().objects.find<QueueRecord>(call.result().as());
+  if (auto known = find_record<QueueRecord>(call.result().as());
       known && (asked & CL_QUEUE_ON_DEVICE_DEFAULT) != 0) {
     ++known->references;
     return known;
   }
-  auto queue =
-      state().objects.add<QueueRecord>(call.result().as(), state().objects.find<ContextRecord>(context));
+  auto queue = call.track<QueueRecord>(find_record<ContextRecord>(context));
   queue->device = described;
   queue->order.is_in_order = (asked & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
   queue->hides_profiling = state().timeline.is_on() && (asked & CL_QUEUE_PROFILING_ENABLE) == 0;
-  queue->created_at = capture_call_site(call.name());
   return queue;
 }
 
@@ -116,7 +109,7 @@ void on_create_queue_with_list(Call& call, cl_context context, cl_device_id devi
 
 void on_get_queue_info(Call& call, cl_command_queue handle, cl_command_queue_info name, std::size_t capacity,
                        void* value, std::size_t* size_bytes) {
-  const auto queue = state().objects.find<QueueRecord>(handle);
+  const auto queue = find_record<QueueRecord>(handle);
   if (!queue || !queue->hides_profiling) return;
   if (name == CL_QUEUE_PROPERTIES_ARRAY && queue->device.version >= 300) {
     const auto given = std::as_bytes(std::span(queue->properties));
@@ -135,14 +128,11 @@ void on_look_up_extension(Call& call) {
   const char* name = call.arguments().back().as<const char*>();
   if (!call.forward() || call.result().bits() == 0 || name == nullptr) return;
   const std::string_view function = name;
-  if (function.starts_with("clCreate") || function.starts_with("clImport") ||
-      function.starts_with("clEnqueue")) {
+  const bool enqueues = function.starts_with("clEnqueue");
+  if (enqueues || function.starts_with("clCreate") || function.starts_with("clImport"))
     state().misses_objects = true;
-  }
-  if ((function.starts_with("clEnqueue") || function.starts_with("clSetKernelArg")) &&
-      !std::exchange(state().misses_commands, true)) {
+  if ((enqueues || function.starts_with("clSetKernelArg")) && !std::exchange(state().misses_commands, true))
     state().finding_log.count(Counter::unseen_commands);
-  }
 }
 
 void on_retain(Call& call, void* handle) {

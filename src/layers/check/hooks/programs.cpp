@@ -1,6 +1,6 @@
 // Making and building programs, and making kernels from them.
-#include <fmt/ranges.h>
-
+#include <algorithm>
+#include <cstring>
 #include <sstream>
 
 #include "base/text.hpp"
@@ -12,28 +12,25 @@ namespace clfit::layer {
 namespace {
 
 using BuildCallback = void (*)(cl_program, void*);
+using Origin = ProgramRecord::Origin;
 
-std::shared_ptr<ProgramRecord> track_program(Call& call, cl_context context, ProgramRecord::Origin origin) {
+std::shared_ptr<ProgramRecord> track_program(Call& call, cl_context context, Origin origin) {
   call.forward();
   // A link that fails may still return a program, for its log.
   if (call.result().bits() == 0) return nullptr;
-  auto program =
-      state().objects.add<ProgramRecord>(call.result().as(), state().objects.find<ContextRecord>(context));
-  program->created_at = capture_call_site(call.name());
+  auto program = call.track<ProgramRecord>(find_record<ContextRecord>(context));
   program->origin = origin;
-  program->may_be_built =
-      origin == ProgramRecord::Origin::built_in || origin == ProgramRecord::Origin::linked;
+  program->may_be_built = origin == Origin::built_in || origin == Origin::linked;
   return program;
 }
 
 void on_create_from_source(Call& call, cl_context context, cl_uint count, const char** strings,
                            const std::size_t* lengths) {
   if (count == 0 || strings == nullptr || std::count(strings, strings + count, nullptr) != 0) {
-    call.violation(FindingId::invalid_value, CL_INVALID_VALUE, "the source is NULL, or has no strings.",
-                   "check that the kernel's file was read.");
+    call.invalid_value("the source is NULL, or has no strings.", "check that the kernel's file was read.");
     count = 0;
   }
-  const auto program = track_program(call, context, ProgramRecord::Origin::source);
+  const auto program = track_program(call, context, Origin::source);
   for (cl_uint at = 0; program && at < count; ++at) {
     program->text.append(strings[at], lengths != nullptr && lengths[at] != 0
                                           ? strnlen(strings[at], lengths[at])
@@ -42,37 +39,29 @@ void on_create_from_source(Call& call, cl_context context, cl_uint count, const 
 }
 
 void on_create_from_il(Call& call, cl_context context, const void* module, std::size_t size_bytes) {
-  if (module == nullptr || size_bytes == 0) {
-    call.violation(FindingId::invalid_value, CL_INVALID_VALUE, "the module is NULL, or has 0 bytes.",
-                   "check that its file was read.");
-  }
-  track_program(call, context, ProgramRecord::Origin::intermediate);
+  if (module == nullptr || size_bytes == 0)
+    call.invalid_value("the module is NULL, or has 0 bytes.", "check that its file was read.");
+  track_program(call, context, Origin::intermediate);
 }
 
-void on_create_built_in(Call& call, cl_context context) {
-  track_program(call, context, ProgramRecord::Origin::built_in);
-}
+void on_create_built_in(Call& call, cl_context context) { track_program(call, context, Origin::built_in); }
 
 /// Checks a call's list of devices, and returns the devices to build for.
-std::vector<DeviceRecord> checked_devices(Call& call, const ContextRecord* context, cl_uint count,
-                                          const cl_device_id* handles, bool has_callback, const void* data) {
-  if (!has_callback && data != nullptr) {
-    call.violation(FindingId::invalid_value, CL_INVALID_VALUE, "user_data is given without a callback.",
-                   "pass NULL for both.");
-  }
+std::vector<DeviceRecord> checked_devices(Call& call, const std::shared_ptr<ContextRecord>& context,
+                                          cl_uint count, const cl_device_id* handles, BuildCallback callback,
+                                          const void* data) {
+  if (callback == nullptr && data != nullptr)
+    call.invalid_value("user_data is given without a callback.", "pass NULL for both.");
   if ((count == 0) != (handles == nullptr)) {
-    call.violation(
-        FindingId::invalid_value, CL_INVALID_VALUE,
-        fmt::format("the device list is {}NULL, but its length is {}.", count == 0 ? "not " : "", count),
-        "pass 0 and NULL for all devices, or a count and an array.");
+    call.invalid_value(describe_bad_list("the device list", count),
+                       "pass 0 and NULL for all devices, or a count and an array.");
     count = 0;
   }
   if (context == nullptr) return {};
   if (count == 0) return context->devices;
   std::vector<DeviceRecord> devices;
   for (cl_device_id handle : std::span(handles, count)) {
-    const auto found = std::find_if(context->devices.begin(), context->devices.end(),
-                                    [&](const DeviceRecord& own) { return own.handle == handle; });
+    const auto found = std::ranges::find(context->devices, handle, &DeviceRecord::handle);
     if (found != context->devices.end()) {
       devices.push_back(*found);
     } else if (handle == nullptr || !state().has_sub_devices) {
@@ -88,21 +77,20 @@ void on_create_from_binary(Call& call, cl_context context, cl_uint count, const 
                            const std::size_t* lengths, const unsigned char** binaries) {
   if (count == 0 || devices == nullptr || lengths == nullptr || binaries == nullptr ||
       std::count(lengths, lengths + count, 0) != 0 || std::count(binaries, binaries + count, nullptr) != 0) {
-    call.violation(FindingId::invalid_value, CL_INVALID_VALUE, "a device, a length or a binary is missing.",
-                   "pass a binary and its length for each device, and check that its file was read.");
+    call.invalid_value("a device, a length or a binary is missing.",
+                       "pass a binary and its length for each device, and check that its file was read.");
   } else {
-    checked_devices(call, state().objects.find<ContextRecord>(context).get(), count, devices, false, nullptr);
+    checked_devices(call, find_record<ContextRecord>(context), count, devices, nullptr, nullptr);
   }
-  track_program(call, context, ProgramRecord::Origin::binary);
+  track_program(call, context, Origin::binary);
 }
 
 /// The first lines of the compiler's log, from its first error on.
 std::string log_excerpt(Call& call, const ProgramRecord& program) {
   constexpr int max_lines = 12;
-  const std::vector<DeviceRecord> devices =
-      program.context ? program.context->devices : std::vector<DeviceRecord>();
+  if (!program.context) return {};
   std::string log;
-  for (const DeviceRecord& device : devices) {
+  for (const DeviceRecord& device : program.context->devices) {
     if (log.find("error") != std::string::npos) break;
     log = call.unlocked([&] {
       return device::build_info_of(static_cast<cl_program>(program.handle), device.handle)
@@ -126,14 +114,12 @@ void report_build_error(Call& call, ProgramRecord& program, const char* options)
   const std::string log = log_excerpt(call, program);
   const std::string with =
       options != nullptr && *options != '\0' ? fmt::format(" with the options \"{:.300}\"", options) : "";
-  call.report(
-      make_finding(
-          FindingId::build_error, Severity::error,
-          fmt::format("the program does not build{}{}{}", with, log.empty() ? "." : ":", log),
-          fmt::format("mend the source or the options. Check the status of {}, and print "
-                      "CL_PROGRAM_BUILD_LOG when it fails.",
-                      program.origin == ProgramRecord::Origin::linked ? "clLinkProgram" : "clBuildProgram")),
-      fmt::format("{}{}", with, log.substr(std::min(log.rfind(": "), log.size()))));
+  call.report(FindingId::build_error, Severity::error,
+              fmt::format("the program does not build{}{}{}", with, log.empty() ? "." : ":", log),
+              fmt::format("mend the source or the options. Check the status of {}, and print "
+                          "CL_PROGRAM_BUILD_LOG when it fails.",
+                          program.origin == Origin::linked ? "clLinkProgram" : "clBuildProgram"),
+              fmt::format("{}{}", with, log.substr(std::min(log.rfind(": "), log.size()))));
 }
 
 bool is_build_failure(cl_int status) {
@@ -144,8 +130,8 @@ bool is_build_failure(cl_int status) {
 
 /// The source is read before the build, since the build's callback may already make kernels.
 void build(Call& call, ProgramRecord& program, const std::vector<DeviceRecord>& devices, const char* options,
-           frontend::Options headers) {
-  const bool has_source = program.origin == ProgramRecord::Origin::source;
+           frontend::Options headers = {}) {
+  const bool has_source = program.origin == Origin::source;
   if (program.dependents > 0) {
     return call.violation(
         FindingId::invalid_build, CL_INVALID_OPERATION,
@@ -153,13 +139,12 @@ void build(Call& call, ProgramRecord& program, const std::vector<DeviceRecord>& 
                     counted(program.dependents, "kernel"), program.dependents == 1 ? "is" : "are"),
         "release its kernels first, or make a second program.");
   }
-  if (program.origin == ProgramRecord::Origin::built_in || program.origin == ProgramRecord::Origin::linked) {
+  if (program.origin == Origin::built_in || program.origin == Origin::linked) {
     return call.violation(FindingId::invalid_build, CL_INVALID_OPERATION,
                           "a program that was linked, or holds built-in kernels, is built.",
                           "make kernels from it as it is.");
   }
-  if (has_source && std::any_of(devices.begin(), devices.end(),
-                                [](const DeviceRecord& device) { return !device.has_compiler; })) {
+  if (has_source && !std::ranges::all_of(devices, &DeviceRecord::has_compiler)) {
     call.violation(FindingId::invalid_build, CL_COMPILER_NOT_AVAILABLE,
                    "source is built for a device that has no compiler.",
                    "compile it offline, and load the result with clCreateProgramWithBinary.");
@@ -171,7 +156,6 @@ void build(Call& call, ProgramRecord& program, const std::vector<DeviceRecord>& 
       return parse_for_device(program.text, options, std::move(headers),
                               static_cast<cl_context>(program.context->handle), devices[0].handle);
     });
-
     const std::string_view flags = options != nullptr ? options : "";
     const auto has = [&](std::string_view flag) { return flags.find(flag) != std::string_view::npos; };
     program.allows_partial_groups =
@@ -179,10 +163,7 @@ void build(Call& call, ProgramRecord& program, const std::vector<DeviceRecord>& 
   }
   program.may_be_built = true;
   program.has_reported_failure = false;
-  for (const DeviceRecord& device : devices) {
-    if (std::count(program.built_for.begin(), program.built_for.end(), device.handle) == 0)
-      program.built_for.push_back(device.handle);
-  }
+  for (const DeviceRecord& device : devices) program.built_for.insert(device.handle);
   if (call.forward() || !is_build_failure(call.status())) return;
   program.may_be_built = false;
   report_build_error(call, program, options);
@@ -198,56 +179,49 @@ void build(Call& call, ProgramRecord& program, const std::vector<DeviceRecord>& 
 
 void on_build(Call& call, cl_program handle, cl_uint count, const cl_device_id* devices, const char* options,
               BuildCallback callback, void* data) {
-  const auto program = state().objects.find<ProgramRecord>(handle);
-  if (program)
-    build(call, *program,
-          checked_devices(call, program->context.get(), count, devices, callback != nullptr, data), options,
-          {});
+  if (const auto program = find_record<ProgramRecord>(handle))
+    build(call, *program, checked_devices(call, program->context, count, devices, callback, data), options);
 }
 
 void on_compile(Call& call, cl_program handle, cl_uint count, const cl_device_id* devices,
                 const char* options, cl_uint header_count, const cl_program* headers,
                 const char** header_names, BuildCallback callback, void* data) {
-  const auto program = state().objects.find<ProgramRecord>(handle);
+  const auto program = find_record<ProgramRecord>(handle);
   if ((header_count == 0) != (headers == nullptr) || (header_count == 0) != (header_names == nullptr)) {
-    call.violation(
-        FindingId::invalid_value, CL_INVALID_VALUE,
+    call.invalid_value(
         fmt::format("the lists of headers and names do not agree with their count, {}.", header_count),
         "pass 0 and NULL twice, or a count and two arrays.");
     header_count = 0;
   }
-  if (program && program->origin == ProgramRecord::Origin::binary) {
+  if (program && program->origin == Origin::binary) {
     return call.violation(FindingId::invalid_build, CL_INVALID_OPERATION,
                           "a program without source is compiled.",
                           "pass a binary to clBuildProgram or clLinkProgram.");
   }
   frontend::Options given;
   for (cl_uint at = 0; at < header_count; ++at) {
-    const auto header = state().objects.find<ProgramRecord>(headers[at]);
+    const auto header = find_record<ProgramRecord>(headers[at]);
     if (header && header_names[at] != nullptr) given.headers.emplace(header_names[at], header->text);
   }
   if (program)
-    build(call, *program,
-          checked_devices(call, program->context.get(), count, devices, callback != nullptr, data), options,
+    build(call, *program, checked_devices(call, program->context, count, devices, callback, data), options,
           std::move(given));
 }
 
 void on_link(Call& call, cl_context context, cl_uint count, const cl_device_id* devices, const char* options,
              cl_uint input_count, const cl_program* inputs, BuildCallback callback, void* data) {
-  checked_devices(call, state().objects.find<ContextRecord>(context).get(), count, devices,
-                  callback != nullptr, data);
+  checked_devices(call, find_record<ContextRecord>(context), count, devices, callback, data);
   if (input_count == 0 || inputs == nullptr) {
-    call.violation(FindingId::invalid_value, CL_INVALID_VALUE, "there are no programs to link.",
-                   "pass the compiled programs and their count.");
+    call.invalid_value("there are no programs to link.", "pass the compiled programs and their count.");
     input_count = 0;
   }
   std::vector<frontend::Program> parts;
   bool has_unread_part = false;
   for (cl_uint at = 0; at < input_count; ++at) {
-    if (const auto input = state().objects.find<ProgramRecord>(inputs[at])) {
+    if (const auto input = find_record<ProgramRecord>(inputs[at])) {
       if (input->parsed) parts.push_back(*input->parsed);
       has_unread_part = has_unread_part || !input->parsed || input->has_unread_part;
-      if (input->may_be_built || input->origin == ProgramRecord::Origin::binary) continue;
+      if (input->may_be_built || input->origin == Origin::binary) continue;
       call.violation(FindingId::invalid_build, CL_INVALID_OPERATION,
                      "a program that has not been compiled is linked.",
                      "call clCompileProgram on each input first, and check its status.");
@@ -257,10 +231,10 @@ void on_link(Call& call, cl_context context, cl_uint count, const cl_device_id* 
   }
   // The callback gets the new program before this call returns it.
   if (callback != nullptr) state().misses_objects = true;
-  const auto program = track_program(call, context, ProgramRecord::Origin::linked);
+  const auto program = track_program(call, context, Origin::linked);
   if (!program) {
     ProgramRecord none;
-    none.origin = ProgramRecord::Origin::linked;
+    none.origin = Origin::linked;
     if (is_build_failure(call.status()) && !call.has_error()) report_build_error(call, none, options);
     return;
   }
@@ -274,14 +248,14 @@ void track_kernel(Call& call, const std::shared_ptr<ProgramRecord>& program, cl_
   auto code = code_of_kernel(call, program ? *program : unknown, handle);
   const auto kernel =
       state().objects.add<KernelRecord>(handle, program ? program->context : nullptr, program);
+  const KernelFacts& facts = *code->facts;
   kernel->created_at = capture_call_site(call.name());
-  kernel->arguments.resize(code->facts->parameters.size());
+  kernel->arguments.resize(facts.parameters.size());
   kernel->code = std::move(code);
-  if (!kernel->context || kernel->context->devices.size() != 1 || !kernel->code->facts->from_source) return;
+  if (!kernel->context || kernel->context->devices.size() != 1 || !facts.from_source) return;
   // Some drivers do not survive until the launch.
-  if (auto finding = rules::check_parameter_space(*kernel->code->facts, kernel->context->devices[0].limits)) {
-    call.report_limit(std::move(*finding), kernel->code->facts->name);
-  }
+  if (auto finding = rules::check_parameter_space(facts, kernel->context->devices[0].limits))
+    call.report_limit(std::move(*finding), facts.name);
 }
 
 void explain_missing_kernel(Call& call, ProgramRecord& program, const char* name) {
@@ -304,17 +278,15 @@ void explain_missing_kernel(Call& call, ProgramRecord& program, const char* name
 }
 
 void on_create_kernel(Call& call, cl_program handle, const char* name) {
-  const auto program = state().objects.find<ProgramRecord>(handle);
-  if (name == nullptr)
-    call.violation(FindingId::invalid_value, CL_INVALID_VALUE, "kernel_name is NULL.",
-                   "pass the kernel's name.");
+  const auto program = find_record<ProgramRecord>(handle);
+  if (name == nullptr) call.invalid_value("kernel_name is NULL.", "pass the kernel's name.");
   if (call.forward()) return track_kernel(call, program, call.result().as<cl_kernel>());
   if (program) explain_missing_kernel(call, *program, name);
 }
 
 void on_create_all_kernels(Call& call, cl_program handle, cl_uint /*capacity*/, cl_kernel* kernels,
                            cl_uint*& count) {
-  const auto program = state().objects.find<ProgramRecord>(handle);
+  const auto program = find_record<ProgramRecord>(handle);
   cl_uint made_count = 0;
   cl_uint* const wanted = std::exchange(count, &made_count);
   const bool is_accepted = call.forward();
@@ -326,11 +298,9 @@ void on_create_all_kernels(Call& call, cl_program handle, cl_uint /*capacity*/, 
 }
 
 void on_clone_kernel(Call& call, cl_kernel handle) {
-  const auto original = state().objects.find<KernelRecord>(handle);
+  const auto original = find_record<KernelRecord>(handle);
   if (!call.forward() || !original) return;
-  const auto clone =
-      state().objects.add<KernelRecord>(call.result().as(), original->context, original->parent);
-  clone->created_at = capture_call_site(call.name());
+  const auto clone = call.track<KernelRecord>(original->context, original->parent);
   clone->code = original->code;
   clone->arguments = original->arguments;
 }

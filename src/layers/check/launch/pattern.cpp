@@ -1,7 +1,9 @@
-#include "layers/check/launch/pattern.hpp"
+// Finds which bytes a launch touches, within a budget of time, and checks that it may touch them.
+#include <fmt/ranges.h>
 
 #include "base/element_type.hpp"
 #include "base/hash.hpp"
+#include "layers/check/launch/launch.hpp"
 
 namespace clfit::layer {
 namespace {
@@ -44,25 +46,13 @@ class StepBudget {
 
 StepBudget step_budget;  // Guarded by the layer's lock.
 
-/// Gathers the words of a key, which are then hashed in one call. Its memory is reused, since every launch
-/// needs two keys.
-class KeyWords {
- public:
-  KeyWords& add(std::uint64_t word) {
-    words_.push_back(word);
-    return *this;
-  }
-  void clear() { words_.clear(); }
-  /// The key is never zero, which marks an unused pattern.
-  [[nodiscard]] std::uint64_t key() const { return hash_of(std::as_bytes(std::span(words_))) | 1U; }
+/// The words of a key are gathered here, so that a launch allocates nothing for its two keys. It is guarded
+/// by the layer's lock, and never destroyed, since a program may launch from a static destructor.
+std::vector<std::uint64_t>& key_words = *new std::vector<std::uint64_t>;
 
- private:
-  std::vector<std::uint64_t> words_;
-};
-
-/// It is guarded by the layer's lock, and never destroyed, since a program may launch from a static
-/// destructor.
-KeyWords& key_words = *new KeyWords;
+void add_to_key(auto... words) { (key_words.push_back(words), ...); }
+/// The key is never zero, which marks an unused pattern.
+std::uint64_t finished_key() { return hash_of(std::as_bytes(std::span(key_words))) | 1U; }
 
 bool holds_integers(const ElementType& type) {
   return is_integer(type.kind) || type.kind == TypeKind::record;
@@ -88,30 +78,29 @@ bool has_steady_integers(const KernelRecord& kernel, std::size_t index, const Cl
 std::uint64_t shape_key_of(const KernelRecord& kernel, const frontend::LaunchValues& values,
                            cl_device_id device) {
   key_words.clear();
-  key_words.add(reinterpret_cast<std::uintptr_t>(device)).add(values.dimensions);
-  for (std::size_t d = 0; d < values.dimensions; ++d)
-    key_words.add(values.global.at(d)).add(values.local.at(d));
+  add_to_key(reinterpret_cast<std::uintptr_t>(device), values.dimensions);
+  for (std::size_t d = 0; d < values.dimensions; ++d) add_to_key(values.global.at(d), values.local.at(d));
   for (const ArgumentRecord& argument : kernel.arguments)
-    key_words.add(argument.memory ? argument.memory->bytes.size() : argument.local_bytes);
-  return key_words.key();
+    add_to_key(argument.memory ? argument.memory->bytes.size() : argument.local_bytes);
+  return finished_key();
 }
 
 std::uint64_t key_of(const KernelRecord& kernel, const frontend::LaunchValues& values,
                      std::uint64_t shape_key, const Clock& clock) {
   key_words.clear();
-  key_words.add(shape_key).add(values.offset[0]).add(values.offset[1]).add(values.offset[2]);
+  add_to_key(shape_key, values.offset[0], values.offset[1], values.offset[2]);
   for (std::size_t index = 0; index < kernel.arguments.size(); ++index) {
     const ArgumentRecord& argument = kernel.arguments[index];
     if (argument.memory) {
-      key_words.add(argument.memory->flags);
+      add_to_key(argument.memory->flags);
       if (has_steady_integers(kernel, index, clock))
-        key_words.add(argument.memory->storage->contents.version()).add(argument.memory->bytes.begin);
+        add_to_key(argument.memory->storage->contents.version(), argument.memory->bytes.begin);
     } else {
-      key_words.add((argument.is_null ? 1U : 0U) | (argument.is_svm ? 2U : 0U));
-      if (holds_integers(kernel.code->facts->parameters[index].type)) key_words.add(hash_of(argument.bytes));
+      add_to_key((argument.is_null ? 1U : 0U) | (argument.is_svm ? 2U : 0U));
+      if (holds_integers(kernel.code->facts->parameters[index].type)) add_to_key(hash_of(argument.bytes));
     }
   }
-  return key_words.key();
+  return finished_key();
 }
 
 /// Whether the kernel has code that would misuse a buffer: one that is still empty, or whose flags forbid it.
@@ -189,6 +178,51 @@ AccessedBytes bytes_accessed_in(const LaunchPattern& pattern, const KernelRecord
           std::shared_ptr<const ByteSet>(pattern.footprint, &runs)};
 }
 
+/// Returns a text such as "work-item (3, 7), at blur.cl:12".
+std::string describe_touch(const CheckedLaunch& launch, const frontend::Touch& touch) {
+  const auto ids = std::span(touch.item).first(launch.values.dimensions);
+  return fmt::format("work-item {}, at {}",
+                     ids.size() == 1 ? std::to_string(ids[0]) : fmt::format("({})", fmt::join(ids, ", ")),
+                     launch.kernel.code->footprints->where(touch));
+}
+
+void report_overrun(const CheckedLaunch& launch, std::size_t index, const frontend::ArrayUse& use,
+                    std::uint64_t size_bytes) {
+  const bool is_own = index >= launch.facts.parameters.size();
+  const bool is_local = is_own || launch.facts.parameters[index].space == AddressSpace::local;
+  const bool is_past_end = use.highest->end > static_cast<std::int64_t>(size_bytes);
+  const frontend::Touch& touch = is_past_end ? *use.highest : *use.lowest;
+  const char* verb = touch.is_write ? "writes" : "reads";
+  const std::string array =
+      is_own ? fmt::format("the local array \"{}\" of kernel \"{}\"", use.local_name, launch.facts.name)
+             : rules::describe_parameter(launch.facts, index);
+  const auto report = [&](const std::string& what, std::string fix) {
+    launch.report(index, FindingId::buffer_overrun, Severity::error,
+                  fmt::format("{} {} ({}).", array, what, describe_touch(launch, touch)), std::move(fix));
+  };
+  if (!is_own && launch.kernel.arguments[index].is_null)
+    return report(fmt::format("is NULL, but the kernel {} it", verb), "pass a buffer.");
+  if (!is_past_end) {
+    return report(
+        fmt::format("starts at byte 0, but the kernel {} from byte {} on", verb, touch.begin),
+        "leave out the work-items at the edge, or clamp the index; if it is an int, it may have overflowed.");
+  }
+  const auto needed_bytes = static_cast<std::uint64_t>(touch.end);
+  report(fmt::format("has {} bytes, but the kernel {} up to {} bytes past its end", size_bytes, verb,
+                     needed_bytes - size_bytes),
+         is_local ? fmt::format("give it {} bytes, or use a smaller work-group.", needed_bytes)
+                  : fmt::format("check the index against the element count in the kernel, launch fewer "
+                                "work-items, or make the buffer {} bytes.",
+                                needed_bytes));
+  if (is_own) return;
+  const ElementType& type = launch.facts.parameters[index].type;
+  if (type.size_bytes < 2 || size_bytes < 2 || divide_up(needed_bytes, type.size_bytes) != size_bytes) return;
+  launch.report(index, FindingId::count_not_bytes, Severity::warning,
+                fmt::format("{} was given a size of {}, which is its number of elements, not of bytes.",
+                            array, size_bytes),
+                "pass " + describe_size(size_bytes, type));
+}
+
 }  // namespace
 
 LaunchPattern& pattern_of(KernelRecord& kernel, const frontend::LaunchValues& values, cl_device_id device,
@@ -217,6 +251,44 @@ LaunchPattern& pattern_of(KernelRecord& kernel, const frontend::LaunchValues& va
     pattern.writes[index] = bytes_accessed_in(pattern, kernel, index, true, item_count);
   }
   return pattern;
+}
+
+void check_bounds(const CheckedLaunch& launch) {
+  if (!launch.pattern.footprint) return;
+  const std::vector<frontend::ArrayUse>& arrays = launch.pattern.footprint->arrays;
+  for (std::size_t index = 0; index < arrays.size(); ++index) {
+    const frontend::ArrayUse& use = arrays[index];
+    std::uint64_t size_bytes = use.local_bytes;
+    if (index < launch.kernel.arguments.size()) {
+      const ArgumentRecord& argument = launch.kernel.arguments[index];
+      if (launch.facts.parameters[index].kind != ParameterKind::pointer || argument.is_svm) continue;
+      if (!argument.memory && !argument.is_null && argument.local_bytes == 0) continue;
+      size_bytes = argument.memory ? argument.memory->bytes.size() : argument.local_bytes;
+    }
+    if (use.highest && (use.lowest->begin < 0 || static_cast<std::uint64_t>(use.highest->end) > size_bytes)) {
+      report_overrun(launch, index, use, size_bytes);
+    }
+  }
+}
+
+void check_access_flags(const CheckedArgument& argument) {
+  const auto& [launch, index, record, parameter, type, use] = argument;
+  const cl_mem_flags flags = record.memory->flags;
+  if ((flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY)) == 0) return;
+  const bool forbids_writes = (flags & CL_MEM_READ_ONLY) != 0;
+  const Seen in_code = forbids_writes ? parameter.writes : parameter.reads;
+  const bool is_seen = use != nullptr && (forbids_writes ? use->has_other_writes || !use->writes.empty()
+                                                         : use->has_other_reads || !use->reads.empty());
+  const bool is_certain = is_seen || (parameter.kind == ParameterKind::image && in_code == Seen::yes);
+  if (!is_certain && (in_code != Seen::yes || !launch.is_unclear())) return;
+  launch.report(index, FindingId::access_flags, is_certain ? Severity::error : Severity::warning,
+                fmt::format("{} was created {}, but the kernel {}{} it.", argument.name(),
+                            forbids_writes ? "CL_MEM_READ_ONLY" : "CL_MEM_WRITE_ONLY",
+                            is_certain ? "" : "has code that ", forbids_writes ? "writes to" : "reads"),
+                fmt::format("create it {}: these flags say what kernels may do, not what the host does.",
+                            parameter.reads == Seen::no    ? "CL_MEM_WRITE_ONLY"
+                            : parameter.writes == Seen::no ? "CL_MEM_READ_ONLY"
+                                                           : "CL_MEM_READ_WRITE"));
 }
 
 }  // namespace clfit::layer

@@ -1,14 +1,21 @@
-#include "layers/check/launch/range_checks.hpp"
-
+// Checks a launch's range and resources against the kernel and the device's limits.
 #include <fmt/ranges.h>
 
 #include <numeric>
 
-#include "rules/arguments.hpp"
+#include "layers/check/launch/launch.hpp"
 #include "rules/launch.hpp"
 
 namespace clfit::layer {
 namespace {
+
+Range range_of(const GivenRange& given) {
+  const auto listed = [&](const std::size_t* sizes) {
+    return sizes != nullptr ? std::vector(sizes, sizes + given.dimensions) : std::vector<std::size_t>();
+  };
+  return {given.global != nullptr ? listed(given.global) : std::vector<std::size_t>(given.dimensions),
+          listed(given.local), listed(given.offset)};
+}
 
 /// Returns the device's limits, but with the kernel's own limit on a work-group where that is lower.
 Limits limits_for(const KernelCode& code, const DeviceRecord& device) {
@@ -39,45 +46,41 @@ KernelFacts facts_as_given(const KernelRecord& kernel) {
 
 }  // namespace
 
-std::optional<frontend::LaunchValues> checked_values(Call& call, const GivenRange& given,
-                                                     const KernelFacts& facts, const DeviceRecord& device) {
-  if (given.dimensions < 1 || given.dimensions > 3) {
+std::optional<frontend::LaunchValues> GivenRange::checked_values() const {
+  if (dimensions < 1 || dimensions > 3) {
     call.violation(FindingId::invalid_range, CL_INVALID_WORK_DIMENSION,
-                   fmt::format("kernel \"{}\" is launched with work_dim {}.", facts.name, given.dimensions),
+                   fmt::format("kernel \"{}\" is launched with work_dim {}.", facts.name, dimensions),
                    "pass 1, 2 or 3: the number of dimensions, not of work-items.");
     return std::nullopt;
   }
-  frontend::LaunchValues values{given.dimensions};
+  frontend::LaunchValues values{dimensions};
   const std::uint64_t max_id =
       device.limits.address_bits >= 64 ? unlimited : (1ULL << device.limits.address_bits) - 1;
-  for (std::size_t d = 0; d < given.dimensions; ++d) {
-    const std::uint64_t global = values.global.at(d) = given.global != nullptr ? given.global[d] : 0;
-    const std::uint64_t offset = values.offset.at(d) = given.offset != nullptr ? given.offset[d] : 0;
-    values.local.at(d) = given.local != nullptr      ? given.local[d]
+  const auto is_negative = [&](std::uint64_t number, const char* what) {
+    return number > INT64_MAX &&
+           !check_not_negative(call, number, fmt::format("the {} of kernel \"{}\"", what, facts.name));
+  };
+  for (std::size_t d = 0; d < dimensions; ++d) {
+    const std::uint64_t size = values.global.at(d) = global != nullptr ? global[d] : 0;
+    const std::uint64_t start = values.offset.at(d) = offset != nullptr ? offset[d] : 0;
+    values.local.at(d) = local != nullptr            ? local[d]
                          : facts.required_local_size ? facts.required_local_size->at(d)
                                                      : 0;
-    if (global == 0) {
-      Finding finding = rules::check_range(facts, given.range(), device.limits).at(0);
+    if (size == 0) {
+      Finding finding = rules::check_range(facts, range_of(*this), device.limits).at(0);
       if (device.version < 210) finding.severity = Severity::error;
       call.report(std::move(finding), facts.name);
       call.explain_failure();
       return std::nullopt;
     }
-    if (global > INT64_MAX || offset > INT64_MAX) {
-      check_not_negative(
-          call, std::max(global, offset),
-          fmt::format("the global {} of kernel \"{}\"", global > offset ? "size" : "offset", facts.name));
+    if (is_negative(std::max(size, start), size > start ? "global size" : "global offset") ||
+        is_negative(values.local.at(d), "local size"))
       return std::nullopt;
-    }
-    if (given.local != nullptr && given.local[d] > INT64_MAX) {
-      check_not_negative(call, given.local[d], fmt::format("the local size of kernel \"{}\"", facts.name));
-      return std::nullopt;
-    }
-    if (global + offset > max_id) {
+    if (size + start > max_id) {
       call.violation(FindingId::invalid_range,
-                     global > max_id ? CL_INVALID_GLOBAL_WORK_SIZE : CL_INVALID_GLOBAL_OFFSET,
+                     size > max_id ? CL_INVALID_GLOBAL_WORK_SIZE : CL_INVALID_GLOBAL_OFFSET,
                      fmt::format("the ids of kernel \"{}\" reach {}, past this device's {}-bit size_t.",
-                                 facts.name, global + offset, device.limits.address_bits),
+                                 facts.name, size + start, device.limits.address_bits),
                      "split the range into several launches.");
       return std::nullopt;
     }
@@ -85,30 +88,27 @@ std::optional<frontend::LaunchValues> checked_values(Call& call, const GivenRang
   return values;
 }
 
-void check_kernel_limit(Call& call, const KernelCode& code, const GivenRange& given,
-                        const DeviceRecord& device) {
-  if (given.local == nullptr) return;
+void GivenRange::check_kernel_limit() const {
+  if (local == nullptr) return;
   const std::uint64_t item_count =
-      std::accumulate(given.local, given.local + given.dimensions, std::uint64_t{1}, saturating_multiply);
-  const Limits limits = limits_for(code, device);
+      std::accumulate(local, local + dimensions, std::uint64_t{1}, saturating_multiply);
+  const Limits limits = limits_for(*kernel.code, device);
   const bool is_refused = call.status() != CL_SUCCESS;
   if (item_count <= limits.max_work_group_items || item_count > device.limits.max_work_group_items) return;
-  if (!is_refused && code.facts->required_local_size) return;
-  Finding finding = rules::check_range(*code.facts, given.range(), limits).back();
+  if (!is_refused && facts.required_local_size) return;
+  Finding finding = rules::check_range(facts, range_of(*this), limits).back();
   if (finding.id != FindingId::work_group_too_large) return;
   finding.message += " That is its limit for this kernel, CL_KERNEL_WORK_GROUP_SIZE.";
   if (!is_refused || call.has_error()) finding.severity = Severity::warning;
-  call.report(std::move(finding), code.facts->name);
+  call.report(std::move(finding), facts.name);
 }
 
-void check_range(Call& call, const KernelRecord& kernel, const GivenRange& given, const DeviceRecord& device,
-                 bool is_refused) {
-  const KernelFacts& facts = *kernel.code->facts;
+void GivenRange::check(bool is_refused) const {
   const auto* program = static_cast<const ProgramRecord*>(kernel.parent.get());
   const bool allows_partial = !is_refused && device.has_partial_groups &&
                               (program == nullptr || program->allows_partial_groups.value_or(true));
   const auto partial = allows_partial ? rules::PartialGroups::allowed : rules::PartialGroups::refused;
-  const Range range = given.range();
+  const Range range = range_of(*this);
   for (Finding& finding : rules::check_range(facts, range, device.limits, partial)) {
     if (finding.id == FindingId::work_group_too_large) {
       finding.fix = rules::check_range(facts, range, limits_for(*kernel.code, device)).back().fix;
@@ -120,14 +120,14 @@ void check_range(Call& call, const KernelRecord& kernel, const GivenRange& given
   const bool is_all_read = program == nullptr || !program->has_unread_part;
   if (auto finding = rules::check_unused_dimensions(facts, range); finding && is_all_read && !is_refused)
     call.report(std::move(*finding), facts.name);
-  if (given.local != nullptr || !facts.required_local_size || call.has_error() ||
+  if (local != nullptr || !facts.required_local_size || call.has_error() ||
       (device.version >= 300 && !is_refused))
     return;
   call.violation(FindingId::required_size_mismatch, CL_INVALID_WORK_GROUP_SIZE,
                  fmt::format("kernel \"{}\" has reqd_work_group_size({}), but no local size is given.",
                              facts.name, fmt::join(*facts.required_local_size, ", ")),
                  fmt::format("pass local size {{{}}}.",
-                             fmt::join(std::span(*facts.required_local_size).first(given.dimensions), ", ")),
+                             fmt::join(std::span(*facts.required_local_size).first(dimensions), ", ")),
                  facts.name);
 }
 

@@ -1,4 +1,4 @@
-// Runs a program under the layer, and gathers what all its processes found.
+// Runs a program under the layer, and gathers what its processes found and what they could not check.
 #pragma once
 
 #include <string>
@@ -14,5 +14,8 @@ namespace clfit::layer {
 /// `write_trace`.
 CheckResult run_checked(const std::vector<std::string>& words, const CheckOptions& options,
                         const io::TraceWriter::Sink& write_trace);
+
+/// The lines that follow the findings: notes, totals and repeats.
+std::string summary_text(const CheckResult& result);
 
 }  // namespace clfit::layer

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <thread>
 
 #include "device/driver/info.hpp"
 #include "layers/check/state.hpp"
@@ -14,18 +13,13 @@ namespace {
 
 double microseconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e3; }
 
-}  // namespace
-
-struct Timeline::Followed {
+struct Followed {
   std::string name;
   std::uint64_t queue_number = 0;
   std::uint64_t enqueued_ns = 0;
 };
 
-Timeline::Timeline(SharedFindingLog& finding_log, const std::string& folder)
-    : finding_log_(finding_log),
-      is_on_(finding_log.settings().has_trace),
-      events_(folder + "/" + trace_name, finding_log, Counter::trace_bytes) {}
+}  // namespace
 
 std::uint64_t Timeline::now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -61,18 +55,16 @@ void Timeline::follow(cl_event event, std::string name, std::uint64_t queue_numb
     }
     --timeline.followed_count_;
   };
-  // Registered after the driver's own exit handlers, this runs before them.
-  [[maybe_unused]] static const int registered = std::atexit([] { state().timeline.drain(); });
+  // Callbacks that are on their way at exit get a moment to arrive. This handler is registered after the
+  // driver's own, so it runs before them.
+  [[maybe_unused]] static const int registered = std::atexit([] {
+    for (int tries = 0; tries < 200 && state().timeline.followed_count_ > 0; ++tries) usleep(1000);
+  });
   auto* command = new Followed{std::move(name), queue_number, enqueued_ns};
   ++followed_count_;
   if (device::call_on_completion(event, completed, command) == CL_SUCCESS) return;
   --followed_count_;
   delete command;
-}
-
-void Timeline::drain() const {
-  for (int tries = 0; tries < 200 && followed_count_ > 0; ++tries)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 }  // namespace clfit::layer

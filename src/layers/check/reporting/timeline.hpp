@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "io/json/writer.hpp"
-#include "layers/check/log/line_log.hpp"
+#include "layers/check/log/finding_log.hpp"
 #include "layers/common/opencl.hpp"
 
 namespace clfit::layer {
@@ -15,7 +15,10 @@ namespace clfit::layer {
 /// Each event is appended to the file at once, so a crash loses none.
 class Timeline {
  public:
-  Timeline(SharedFindingLog& finding_log, const std::string& folder);
+  Timeline(SharedFindingLog& finding_log, const std::string& folder)
+      : finding_log_(finding_log),
+        is_on_(finding_log.settings().has_trace),
+        events_(folder + "/" + trace_name, finding_log, Counter::trace_bytes) {}
 
   [[nodiscard]] bool is_on() const { return is_on_; }
   void after_fork() { events_.leave_part_to_parent(); }
@@ -28,10 +31,7 @@ class Timeline {
   void follow(cl_event event, std::string name, std::uint64_t queue_number, std::uint64_t enqueued_ns);
 
  private:
-  struct Followed;
   void append(const std::string& event);
-  /// Gives callbacks that are on their way a moment to arrive.
-  void drain() const;
 
   SharedFindingLog& finding_log_;
   bool is_on_;

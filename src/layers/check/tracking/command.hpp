@@ -1,14 +1,17 @@
 // What all clEnqueue calls have in common: a queue, a wait list, an event, and memory that they use.
 #pragma once
 
+#include "base/element_type.hpp"
 #include "layers/check/call.hpp"
 
 namespace clfit::layer {
 
 class EnqueuedCommand {
  public:
+  Call& call;
+
   /// Checks the wait list, and gives the command its place in the order.
-  explicit EnqueuedCommand(Call& call, Fence fence = Fence::none);
+  explicit EnqueuedCommand(Call& enqueue_call, Fence fence = Fence::none);
 
   /// Returns null if the layer does not know the queue.
   [[nodiscard]] QueueRecord* queue() const { return queue_.get(); }
@@ -29,11 +32,9 @@ class EnqueuedCommand {
   bool submit(bool is_blocking = false, std::string_view label = {});
 
  private:
-  void read_wait_list(cl_uint count, const cl_event* events);
   void check_conflict(const PendingAccess& earlier, const PendingAccess& later, const MemoryRecord& memory);
   void check_mappings(const PendingAccess& access, const MemoryRecord& memory);
 
-  Call& call_;
   std::shared_ptr<QueueRecord> queue_;
   const Word* event_result_ = nullptr;
   Clock clock_;
@@ -54,5 +55,10 @@ void check_flushed(Call& call, const Clock& awaited, const QueueRecord& queue);
 
 /// Checks the count and the pointer of a wait list, and returns the events that the layer knows.
 std::vector<std::shared_ptr<EventRecord>> checked_events(Call& call, cl_uint count, const cl_event* events);
+
+/// Ends the fix for a count that was given in place of a size, as in "8 * sizeof(float) = 32.".
+inline std::string describe_size(std::uint64_t count, const ElementType& type) {
+  return fmt::format("{} * sizeof({}) = {}.", count, opencl_name(type), count * type.size_bytes);
+}
 
 }  // namespace clfit::layer

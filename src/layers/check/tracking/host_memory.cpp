@@ -6,32 +6,17 @@
 
 #include "base/bytes.hpp"
 #include "base/hash.hpp"
+#include "layers/check/state.hpp"
 
 namespace clfit::layer {
-
-bool is_readable(Interval addresses) {
-  const std::uint64_t begin = round_down(addresses.begin, getpagesize());
-  return msync(reinterpret_cast<void*>(begin), addresses.end - begin, MS_ASYNC) == 0 || errno != ENOMEM;
-}
-
-bool is_host_address(std::uint64_t word) {
-  // Lower addresses are everyday numbers too. Runtimes reserve terabytes, so the page must also be in use.
-  unsigned char residence = 0;
-  return word >> 46U != 0 && word >> 48U == 0 && word % 4 == 0 &&
-         mincore(reinterpret_cast<void*>(round_down(word, getpagesize())), 1, &residence) == 0 &&
-         (residence & 1U) != 0;
-}
-
-bool HostMemory::is_shared(Interval addresses) const {
-  const auto after = shared_.lower_bound(addresses.end);
-  return after != shared_.begin() && std::prev(after)->second > addresses.begin;
-}
+namespace {
 
 /// Hashes all bytes, or evenly spread samples that include both ends.
-std::uint64_t HostMemory::sampled_hash(const ByteBox& box) const {
-  const std::uint64_t budget_bytes = is_deep_ ? unlimited : 64_KiB;
+std::uint64_t sampled_hash(const ByteBox& box) {
+  const bool is_deep = state().settings.is_deep;
+  const std::uint64_t budget_bytes = is_deep ? unlimited : 64_KiB;
   const ByteBox rows = box.is_contiguous() ? ByteBox{box.start, box.hull().size()} : box;
-  const std::uint64_t row_count = std::min<std::uint64_t>(rows.row_count(), is_deep_ ? unlimited : 64);
+  const std::uint64_t row_count = std::min<std::uint64_t>(rows.row_count(), is_deep ? unlimited : 64);
   const bool is_whole = rows.row_bytes <= budget_bytes / row_count;
   const std::uint64_t sample_bytes = is_whole ? rows.row_bytes : 256;
   const std::uint64_t sample_count = is_whole ? 1 : budget_bytes / row_count / sample_bytes;
@@ -50,24 +35,44 @@ std::uint64_t HostMemory::sampled_hash(const ByteBox& box) const {
   return hash;
 }
 
+void report_misuse(const CallSite& site, const char* subject, Severity severity, std::string message,
+                   Fix fix) {
+  state().reporter.report(
+      {make_finding(FindingId::async_host_memory, severity, std::move(message), std::move(fix)), subject,
+       site});
+}
+
+}  // namespace
+
+bool is_readable(Interval addresses) {
+  const std::uint64_t begin = round_down(addresses.begin, getpagesize());
+  return msync(reinterpret_cast<void*>(begin), addresses.end - begin, MS_ASYNC) == 0 || errno != ENOMEM;
+}
+
+bool is_host_address(std::uint64_t word) {
+  // Lower addresses are everyday numbers too. Runtimes reserve terabytes, so the page must also be in use.
+  unsigned char residence = 0;
+  return word >> 46U != 0 && word >> 48U == 0 && word % 4 == 0 &&
+         mincore(reinterpret_cast<void*>(round_down(word, getpagesize())), 1, &residence) == 0 &&
+         (residence & 1U) != 0;
+}
+
 void HostMemory::verify(const PendingTransfer& transfer) {
   if (transfer.writes || (is_readable(transfer.box.hull()) && sampled_hash(transfer.box) == transfer.hash))
     return;
-  reporter_.report(
-      {make_finding(FindingId::async_host_memory, Severity::error,
-                    fmt::format("the {} bytes of host memory given to a non-blocking {} were changed or "
-                                "freed before the program "
-                                "waited for it, so the device may receive other data.",
-                                transfer.box.row_bytes * transfer.box.row_count(), transfer.site.function),
-                    "pass CL_TRUE for blocking_write, wait for the write's event before reusing the memory, "
-                    "or give each "
-                    "write memory of its own."),
-       "changed", transfer.site});
+  report_misuse(
+      transfer.site, "changed", Severity::error,
+      fmt::format("the {} bytes of host memory given to a non-blocking {} were changed or freed before "
+                  "the program waited for it, so the device may receive other data.",
+                  transfer.box.row_bytes * transfer.box.row_count(), transfer.site.function),
+      "pass CL_TRUE for blocking_write, wait for the write's event before reusing the memory, or "
+      "give each write memory of its own.");
 }
 
 bool HostMemory::use(const char* function, const ByteBox& box, bool writes, const Clock& clock,
                      std::uint64_t origin) {
-  bool is_settled = !is_shared(box.hull());
+  const auto shared_after = shared_.lower_bound(box.hull().end);
+  bool is_settled = shared_after == shared_.begin() || std::prev(shared_after)->second <= box.start;
   for (PendingTransfer& earlier : transfers_) {
     if (!writes && earlier.box.hull().overlaps(box.hull())) earlier.origin = 0;
   }
@@ -77,26 +82,22 @@ bool HostMemory::use(const char* function, const ByteBox& box, bool writes, cons
     is_settled = is_settled && !earlier.writes;
     const bool surely_overlap = earlier.box == box || (earlier.box.is_contiguous() && box.is_contiguous());
     if ((writes || earlier.writes) && !is_ordered && surely_overlap && !clock.waits_for_user_event()) {
-      reporter_.report(
-          {make_finding(FindingId::async_host_memory, Severity::error,
-                        fmt::format("{} {} host memory that a non-blocking {} may still be {}.", function,
-                                    writes ? "writes" : "reads", earlier.site.function,
-                                    earlier.writes ? "filling" : "reading"),
-                        fmt::format("wait for the {} first, or use other memory.", earlier.site.function)),
-           "shared", capture_call_site(function)});
+      report_misuse(capture_call_site(function), "shared", Severity::error,
+                    fmt::format("{} {} host memory that a non-blocking {} may still be {}.", function,
+                                writes ? "writes" : "reads", earlier.site.function,
+                                earlier.writes ? "filling" : "reading"),
+                    fmt::format("wait for the {} first, or use other memory.", earlier.site.function));
     }
     // A later command on the same memory takes over the watch, and a read may rightly change the memory.
     const bool is_superseded = earlier.writes ? writes && is_ordered && earlier.box == box
                                               : writes || (is_ordered && earlier.box == box);
     if (is_superseded) verify(earlier);
     if (is_superseded && earlier.origin != 0 && earlier.origin != origin && !clock.waits_for_user_event()) {
-      reporter_.report(
-          {make_finding(FindingId::async_host_memory, Severity::warning,
-                        fmt::format("{} overwrites what a non-blocking {} fetches from elsewhere, and the "
-                                    "program has not waited for that.",
-                                    function, earlier.site.function),
-                        "wait for each read before using its data, or give each one memory of its own."),
-           "overwritten", capture_call_site(function)});
+      report_misuse(capture_call_site(function), "overwritten", Severity::warning,
+                    fmt::format("{} overwrites what a non-blocking {} fetches from elsewhere, and the "
+                                "program has not waited for that.",
+                                function, earlier.site.function),
+                    "wait for each read before using its data, or give each one memory of its own.");
     }
     return is_superseded;
   });
@@ -109,8 +110,7 @@ void HostMemory::watch(const char* function, const ByteBox& box, bool writes, co
   if (stamp.is_finished() || box.row_bytes == 0) return;
   if (transfers_.size() == max_transfers) {
     // Reads stay longest: one that is forgotten would look like the host changing the memory.
-    const auto write = std::find_if(transfers_.begin(), transfers_.end(),
-                                    [](const PendingTransfer& old) { return !old.writes; });
+    const auto write = std::ranges::find(transfers_, false, &PendingTransfer::writes);
     if (write == transfers_.end()) {
       ByteBox& merged = transfers_[1].box;
       const Interval first = transfers_[0].box.hull();
@@ -145,13 +145,11 @@ bool HostMemory::withdraw(Interval addresses) {
 void HostMemory::report_unfinished_reads() {
   for (const PendingTransfer& transfer : transfers_) {
     if (!transfer.writes) continue;
-    reporter_.report(
-        {make_finding(
-             FindingId::async_host_memory, Severity::warning,
-             fmt::format("the program never waited for a non-blocking {}, so it cannot rely on the data.",
-                         transfer.site.function),
-             "pass CL_TRUE for blocking_read, or call clFinish or clWaitForEvents before using the data."),
-         "unfinished", transfer.site});
+    report_misuse(
+        transfer.site, "unfinished", Severity::warning,
+        fmt::format("the program never waited for a non-blocking {}, so it cannot rely on the data.",
+                    transfer.site.function),
+        "pass CL_TRUE for blocking_read, or call clFinish or clWaitForEvents before using the data.");
   }
 }
 

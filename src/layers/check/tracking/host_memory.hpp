@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
-#include "layers/check/reporting/reporter.hpp"
 #include "layers/check/tracking/byte_box.hpp"
+#include "layers/common/tracking/call_stack.hpp"
 #include "layers/common/tracking/ordering.hpp"
 
 namespace clfit::layer {
@@ -20,11 +20,8 @@ bool is_host_address(std::uint64_t word);
 /// a write must still be as it was when the layer first hears of its end.
 class HostMemory {
  public:
-  HostMemory(Reporter& reporter, bool is_deep) : reporter_(reporter), is_deep_(is_deep) {}
-
   /// A command after `clock` will read or write `box`. Returns whether what is there now is what it will
-  /// find.
-  /// For one that writes, `origin` tells its source from those of others.
+  /// find. For a command that writes, `origin` identifies its source.
   bool use(const char* function, const ByteBox& box, bool writes, const Clock& clock,
            std::uint64_t origin = 0);
   /// The command of `stamp` goes on using `box` after its call returns.
@@ -53,12 +50,8 @@ class HostMemory {
     std::uint64_t origin = 0;  ///< Identifies a read's source. It is 0 once a later command uses the data.
   };
 
-  [[nodiscard]] bool is_shared(Interval addresses) const;
-  [[nodiscard]] std::uint64_t sampled_hash(const ByteBox& box) const;
-  void verify(const PendingTransfer& transfer);
+  static void verify(const PendingTransfer& transfer);
 
-  Reporter& reporter_;
-  bool is_deep_;
   std::vector<PendingTransfer> transfers_;
   std::map<std::uint64_t, std::uint64_t> shared_;
 };

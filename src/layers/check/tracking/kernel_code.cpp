@@ -39,8 +39,7 @@ bool could_be_predefined(std::string_view name) {
        "INT_",   "UINT_",   "LONG_",        "ULONG_",   "CHAR_",    "SHRT_",    "UCHAR_", "SCHAR_",
        "USHRT_", "ATOMIC_", "MAX_WORK_DIM", "MAXFLOAT", "HUGE_VAL", "INFINITY", "NAN",    "NULL",
        "POCL",   "LLVM",    "INTELFPGA",    "ALTERA",   "XILINX"});
-  return std::any_of(prefixes.begin(), prefixes.end(),
-                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 frontend::DeviceMacros remembered_macros(const std::string& flags, cl_context context, cl_device_id device) {
@@ -52,7 +51,7 @@ frontend::DeviceMacros remembered_macros(const std::string& flags, cl_context co
   return [=](const std::vector<std::string>& names) {
     std::unique_lock lock(answers.mutex);
     std::vector<std::string> questions;
-    std::copy_if(names.begin(), names.end(), std::back_inserter(questions), [&](const std::string& name) {
+    std::ranges::copy_if(names, std::back_inserter(questions), [&](const std::string& name) {
       return could_be_predefined(name) && !answers.known.contains({device, flags, name});
     });
     if (!questions.empty()) {
@@ -78,11 +77,10 @@ Parameter ask_parameter(cl_kernel kernel, cl_uint index) {
   const std::string type_name = info.text(CL_KERNEL_ARG_TYPE_NAME);
   Parameter parameter{.name = info.text(CL_KERNEL_ARG_NAME)};
   const auto space = info.get<cl_uint>(CL_KERNEL_ARG_ADDRESS_QUALIFIER);
-  const bool is_pointer = type_name.ends_with('*');
   const std::string element = type_name.substr(0, type_name.find('*'));
   const std::optional<frontend::Type> number = frontend::builtin_number_type(element);
   parameter.type = number ? frontend::element_type_of(*number) : ElementType{.name = element};
-  if (is_pointer) {
+  if (type_name.ends_with('*')) {
     parameter.kind = ParameterKind::pointer;
     parameter.space = space == CL_KERNEL_ARG_ADDRESS_LOCAL      ? AddressSpace::local
                       : space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? AddressSpace::constant
@@ -113,6 +111,13 @@ bool is_parsed_whole(const frontend::Program& program, const std::string& kernel
                              [](const frontend::Function* function) { return function->body != nullptr; });
 }
 
+std::optional<frontend::Program> parsed_or_nothing(const std::string& text,
+                                                   const frontend::Options& options) try {
+  return frontend::Program(text, options);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<frontend::Program> parse_for_device(const std::string& text, const char* build_options,
@@ -121,22 +126,14 @@ std::optional<frontend::Program> parse_for_device(const std::string& text, const
   const std::string flags =
       frontend::take_preprocessor_flags(build_options != nullptr ? build_options : "", options);
   options.device_macros = remembered_macros(flags, context, device);
-  try {
-    return frontend::Program(text, options);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return parsed_or_nothing(text, options);
 }
 
 std::optional<frontend::Program> parse_together(std::span<const frontend::Program> parts) {
   if (parts.size() == 1) return parts[0];
   std::string text;
   for (const frontend::Program& part : parts) text += part.text();
-  try {
-    return frontend::Program(text);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return parsed_or_nothing(text, {});
 }
 
 std::shared_ptr<KernelCode> code_of_kernel(Call& call, ProgramRecord& program, cl_kernel kernel) {
@@ -149,9 +146,8 @@ std::shared_ptr<KernelCode> code_of_kernel(Call& call, ProgramRecord& program, c
   auto code = std::make_shared<KernelCode>();
   call.unlocked([&] {
     for (const DeviceRecord& device : devices) {
-      code->max_group_items.emplace_back(
-          device.handle,
-          device::work_group_info_of(kernel, device.handle).get<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE));
+      const device::Info info = device::work_group_info_of(kernel, device.handle);
+      code->max_group_items.emplace_back(device.handle, info.get<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE));
     }
     const auto parameter_count = device::info_of(kernel).get<cl_uint>(CL_KERNEL_NUM_ARGS);
     const KernelFacts* facts = parsed ? parsed->find_kernel(name) : nullptr;

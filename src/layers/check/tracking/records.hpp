@@ -1,8 +1,10 @@
 // What the checker remembers about each OpenCL object.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "frontend/program.hpp"
 #include "layers/check/reporting/reporter.hpp"
@@ -103,13 +105,9 @@ struct BufferStorage {
   std::optional<ShortWrite> short_write;
 };
 
-struct MemoryRecord : Object {
-  static constexpr Kind own_kind = Kind::memory;
+/// What a memory object is, and for an image how its pixels are laid out.
+struct MemoryFormat {
   cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
-  cl_mem_flags flags = 0;
-  std::shared_ptr<BufferStorage> storage;
-  Interval bytes;  ///< Its place in the storage. An image counts as its pixels without padding.
-
   std::array<std::size_t, 3> extents{1, 1, 1};  ///< The size of an image, in pixels.
   std::size_t pixel_bytes = 0;
   cl_image_format format{};
@@ -119,11 +117,31 @@ struct MemoryRecord : Object {
     std::array<std::size_t, 3> extents{};
     std::uint64_t start_bytes = 0;  ///< The levels lie one after another in the storage.
   };
-  [[nodiscard]] MipLevel mip_level(std::size_t level) const;
+  [[nodiscard]] MipLevel mip_level(std::size_t level) const {
+    // Every level of an array has all its images.
+    const bool is_array = type == CL_MEM_OBJECT_IMAGE1D_ARRAY || type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
+    MipLevel found{extents};
+    for (; level > 0; --level) {
+      found.start_bytes += found.extents[0] * found.extents[1] * found.extents[2] * pixel_bytes;
+      for (std::size_t d = 0; d < dimension_count() - (is_array ? 1 : 0); ++d)
+        found.extents.at(d) = std::max<std::size_t>(found.extents.at(d) / 2, 1);
+    }
+    return found;
+  }
   /// How many of an image's coordinates are used, counting the index in an array.
-  [[nodiscard]] std::size_t dimension_count() const;
+  [[nodiscard]] std::size_t dimension_count() const {
+    if (type == CL_MEM_OBJECT_IMAGE3D || type == CL_MEM_OBJECT_IMAGE2D_ARRAY) return 3;
+    return type == CL_MEM_OBJECT_IMAGE2D || type == CL_MEM_OBJECT_IMAGE1D_ARRAY ? 2 : 1;
+  }
 
   [[nodiscard]] bool is_buffer() const { return type == CL_MEM_OBJECT_BUFFER; }
+};
+
+struct MemoryRecord : Object, MemoryFormat {
+  static constexpr Kind own_kind = Kind::memory;
+  cl_mem_flags flags = 0;
+  std::shared_ptr<BufferStorage> storage;
+  Interval bytes;  ///< Its place in the storage. An image counts as its pixels without padding.
 };
 
 struct KernelCode;
@@ -138,7 +156,7 @@ struct ProgramRecord : Object {
   bool may_be_built = false;
   bool has_reported_failure = false;
   std::optional<bool> allows_partial_groups;  ///< This follows from the build options, if they are known.
-  std::vector<cl_device_id> built_for;        ///< An empty list stands for all devices.
+  std::set<cl_device_id> built_for;           ///< An empty set stands for all devices.
   std::map<std::string, std::shared_ptr<KernelCode>> kernels;
 };
 

@@ -4,7 +4,6 @@
 
 #include "base/element_type.hpp"
 #include "base/hash.hpp"
-#include "layers/check/data/short_writes.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::layer {
@@ -12,6 +11,41 @@ namespace {
 
 std::string triple(const std::size_t* values) {
   return fmt::format("{{{}}}", fmt::join(std::span(values, 3), ", "));
+}
+
+/// Notes a copy of a kernel's result whose size is its number of elements. Call it before the copy's writes
+/// are recorded.
+void note_short_copy(const Part& from, const Part& to) {
+  const BufferStorage::Result& result = from.storage().result;
+  if (!result.kernel || from.box.start != result.bytes.begin) return;
+  const ElementType& type = result.kernel->parameters[result.parameter].type;
+  const Interval copied = to.box.hull();
+  const Interval meant = Interval{0, result.bytes.size()}.shifted(copied.begin);
+  // One element is copied on purpose, even if its size happens to be the count.
+  if (type.size_bytes < 2 || copied.size() == type.size_bytes ||
+      saturating_multiply(copied.size(), type.size_bytes) != meant.size() ||
+      !to.storage().written.first_in(meant).empty())
+    return;
+  to.storage().short_write = {
+      copied, meant,
+      fmt::format("they were copied from {}, and {} is its number of elements",
+                  rules::describe_parameter(*result.kernel, result.parameter), copied.size()),
+      "give the copy its size in bytes: " + describe_size(copied.size(), type)};
+}
+
+/// Reports a download of all that a short write was probably meant to fill, unless more has been written
+/// since.
+void check_short_write(Call& call, const Part& from) {
+  const BufferStorage& storage = from.storage();
+  if (!storage.short_write || storage.is_aliased || state().misses_commands) return;
+  const auto& [written, meant, cause, fix] = *storage.short_write;
+  if (!from.box.is_contiguous() || from.box.hull() != meant ||
+      !storage.written.first_in({written.end, meant.end}).empty())
+    return;
+  call.report(FindingId::read_before_write, Severity::warning,
+              fmt::format("{} fetches {} bytes, but only the first {} were written: {}.", call.name(),
+                          meant.size(), written.size(), cause),
+              fix);
 }
 
 }  // namespace
@@ -24,28 +58,26 @@ void mark_written(const Part& part) {
 
 bool TransferCommand::check_pointer(const void* pointer, const char* name) {
   if (pointer == nullptr)
-    call_.violation(FindingId::invalid_value, CL_INVALID_VALUE, fmt::format("{} is NULL.", name),
-                    fmt::format("pass a pointer as {}.", name));
+    call.invalid_value(fmt::format("{} is NULL.", name), fmt::format("pass a pointer as {}.", name));
   return pointer != nullptr;
 }
 
 Part TransferCommand::checked_part(cl_mem buffer, const ByteBox& box) {
-  auto memory = state().objects.find<MemoryRecord>(buffer);
+  auto memory = find_record<MemoryRecord>(buffer);
   if (!memory) return {};
   check_placement(*memory);
   const std::uint64_t size_bytes = memory->bytes.size();
   if (!memory->is_buffer()) {
-    call_.violation(FindingId::invalid_handle, CL_INVALID_MEM_OBJECT,
-                    "an image or a pipe is given where a buffer belongs.", "use the Image form of the call.");
+    call.violation(FindingId::invalid_handle, CL_INVALID_MEM_OBJECT,
+                   "an image or a pipe is given where a buffer belongs.", "use the Image form of the call.");
   } else if (box.hull().end > size_bytes) {
-    call_.violation(
+    call.violation(
         FindingId::buffer_overrun, CL_INVALID_VALUE,
         box.row_count() == 1
-            ? fmt::format("{} covers {} bytes from byte {} of a buffer that has {}.", call_.name(),
+            ? fmt::format("{} covers {} bytes from byte {} of a buffer that has {}.", call.name(),
                           box.row_bytes, box.start, size_bytes)
             : fmt::format("{} covers {} rows of {} bytes, from byte {} to {}, of a buffer that has {}.",
-                          call_.name(), box.row_count(), box.row_bytes, box.start, box.hull().end,
-                          size_bytes),
+                          call.name(), box.row_count(), box.row_bytes, box.start, box.hull().end, size_bytes),
         fmt::format("cover {} bytes fewer, or make the buffer {} bytes. Offsets and widths are in bytes.",
                     box.hull().end - size_bytes, box.hull().end));
   } else {
@@ -56,47 +88,44 @@ Part TransferCommand::checked_part(cl_mem buffer, const ByteBox& box) {
 }
 
 Part TransferCommand::buffer_part(cl_mem buffer, std::size_t offset, std::size_t size_bytes) {
-  if (!check_not_negative(call_, offset, "the offset") || !check_not_negative(call_, size_bytes, "the size"))
+  if (!check_not_negative(call, offset, "the offset") || !check_not_negative(call, size_bytes, "the size"))
     return {};
   if (size_bytes != 0) return checked_part(buffer, {offset, size_bytes});
   // OpenCL 1.2 refuses every empty transfer, and later versions only an empty map.
-  const bool is_refused = std::string_view(call_.name()) == "clEnqueueMapBuffer" ||
+  const bool is_refused = std::string_view(call.name()) == "clEnqueueMapBuffer" ||
                           (queue() != nullptr && queue()->device.version < 200);
-  call_.report(make_finding(
-      FindingId::empty_buffer, is_refused ? Severity::error : Severity::warning,
-      fmt::format("{} is given a size of 0 bytes, which drivers may refuse with CL_INVALID_VALUE.",
-                  call_.name()),
-      "skip the call when there is no data."));
+  call.report(FindingId::empty_buffer, is_refused ? Severity::error : Severity::warning,
+              fmt::format("{} is given a size of 0 bytes, which drivers may refuse with CL_INVALID_VALUE.",
+                          call.name()),
+              "skip the call when there is no data.");
   return {};
 }
 
 std::optional<ByteBox> TransferCommand::checked_box(const Rect& rect) {
-  if (!check_pointer(rect.origin, "an origin") || !check_pointer(rect.region, "region")) return std::nullopt;
-  const std::size_t* region = rect.region;
+  const auto& [origin, region, row_pitch, slice_pitch] = rect;
+  if (!check_pointer(origin, "an origin") || !check_pointer(region, "region")) return std::nullopt;
   if (region[0] == 0 || region[1] == 0 || region[2] == 0) {
-    call_.violation(FindingId::invalid_region, CL_INVALID_VALUE,
-                    fmt::format("the region {} has a 0.", triple(region)),
-                    "pass 1 for a dimension that is not used.");
+    call.violation(FindingId::invalid_region, CL_INVALID_VALUE,
+                   fmt::format("the region {} has a 0.", triple(region)),
+                   "pass 1 for a dimension that is not used.");
     return std::nullopt;
   }
-  const std::size_t* origin = rect.origin;
-  const std::size_t largest = std::max(
-      {origin[0], origin[1], origin[2], region[0], region[1], region[2], rect.row_pitch, rect.slice_pitch});
-  if (!check_not_negative(call_, largest, "an origin, an extent or a pitch")) return std::nullopt;
-  const ByteBox box = ByteBox::of_rect(origin, region, rect.row_pitch, rect.slice_pitch);
+  const std::size_t largest =
+      std::max({origin[0], origin[1], origin[2], region[0], region[1], region[2], row_pitch, slice_pitch});
+  if (!check_not_negative(call, largest, "an origin, an extent or a pitch")) return std::nullopt;
+  const ByteBox box = ByteBox::of_rect(origin, region, row_pitch, slice_pitch);
   const std::uint64_t slice_bytes = saturating_multiply(region[1], box.row_pitch);
   if (box.row_pitch < region[0]) {
-    call_.violation(FindingId::invalid_region, CL_INVALID_VALUE,
-                    fmt::format("the row pitch {} is less than the region's width of {} bytes.",
-                                box.row_pitch, region[0]),
-                    "give pitches in bytes, or 0 for rows without gaps.");
+    call.violation(FindingId::invalid_region, CL_INVALID_VALUE,
+                   fmt::format("the row pitch {} is less than the region's width of {} bytes.", box.row_pitch,
+                               region[0]),
+                   "give pitches in bytes, or 0 for rows without gaps.");
   } else if (box.slice_pitch < slice_bytes || box.slice_pitch % box.row_pitch != 0) {
-    call_.violation(
-        FindingId::invalid_region, CL_INVALID_VALUE,
-        fmt::format("the slice pitch {} is not a multiple of the row pitch {} that holds {} rows.",
-                    box.slice_pitch, box.row_pitch, region[1]),
-        fmt::format("pass a slice pitch of {}, or 0.",
-                    std::max(slice_bytes, round_down(box.slice_pitch, box.row_pitch))));
+    call.violation(FindingId::invalid_region, CL_INVALID_VALUE,
+                   fmt::format("the slice pitch {} is not a multiple of the row pitch {} that holds {} rows.",
+                               box.slice_pitch, box.row_pitch, region[1]),
+                   fmt::format("pass a slice pitch of {}, or 0.",
+                               std::max(slice_bytes, round_down(box.slice_pitch, box.row_pitch))));
   } else {
     return box;
   }
@@ -109,18 +138,17 @@ Part TransferCommand::buffer_part(cl_mem buffer, const Rect& rect) {
 }
 
 Part TransferCommand::image_part(cl_mem image, const std::size_t* given_origin, const std::size_t* region) {
-  auto memory = state().objects.find<MemoryRecord>(image);
+  auto memory = find_record<MemoryRecord>(image);
   if (!checked_box({given_origin, region}) || !memory) return {};
   check_placement(*memory);
   if (memory->pixel_bytes == 0) {
-    call_.violation(FindingId::invalid_handle, CL_INVALID_MEM_OBJECT,
-                    "a buffer or a pipe is given where an image belongs.",
-                    "use the Buffer form of the call.");
+    call.violation(FindingId::invalid_handle, CL_INVALID_MEM_OBJECT,
+                   "a buffer or a pipe is given where an image belongs.", "use the Buffer form of the call.");
     return {};
   }
   if (queue() != nullptr && !queue()->device.has_images) {
-    call_.violation(FindingId::invalid_value, CL_INVALID_OPERATION,
-                    "the queue's device does not support images.", "use buffers on this device.");
+    call.violation(FindingId::invalid_value, CL_INVALID_OPERATION,
+                   "the queue's device does not support images.", "use buffers on this device.");
   }
   std::array origin{given_origin[0], given_origin[1], given_origin[2]};
   std::size_t level = 0;
@@ -130,7 +158,7 @@ Part TransferCommand::image_part(cl_mem image, const std::size_t* given_origin, 
     if (memory->dimension_count() < 3) origin.at(memory->dimension_count()) = 0;
   }
   if (level >= memory->mip_level_count) {
-    call_.violation(
+    call.violation(
         FindingId::invalid_region, CL_INVALID_MIP_LEVEL,
         fmt::format("the origin names mip level {} of an image that has {}.", level, memory->mip_level_count),
         "count mip levels from 0.");
@@ -139,9 +167,9 @@ Part TransferCommand::image_part(cl_mem image, const std::size_t* given_origin, 
   const auto [extents, level_start_bytes] = memory->mip_level(level);
   for (std::size_t d = 0; d < 3; ++d) {
     if (saturating_add(origin[d], region[d]) <= extents.at(d)) continue;
-    call_.violation(
+    call.violation(
         FindingId::buffer_overrun, CL_INVALID_VALUE,
-        fmt::format("{} covers {} pixels from {} of an image that has {}.", call_.name(), triple(region),
+        fmt::format("{} covers {} pixels from {} of an image that has {}.", call.name(), triple(region),
                     triple(origin.data()), triple(extents.data())),
         "give the origin and the region in pixels, with 0 and 1 for a dimension that the image lacks.");
     return {};
@@ -161,9 +189,9 @@ void TransferCommand::check_host_access(const Part& part, bool host_reads, bool 
                            : host_writes && (flags & CL_MEM_IMMUTABLE_EXT) != 0  ? "CL_MEM_IMMUTABLE_EXT"
                                                                                  : nullptr;
   if (forbidding == nullptr) return;
-  call_.violation(FindingId::access_flags, CL_INVALID_OPERATION,
-                  fmt::format("{} is given memory that was created {}.", call_.name(), forbidding),
-                  fmt::format("create it without {}.", forbidding));
+  call.violation(FindingId::access_flags, CL_INVALID_OPERATION,
+                 fmt::format("{} is given memory that was created {}.", call.name(), forbidding),
+                 fmt::format("create it without {}.", forbidding));
 }
 
 void TransferCommand::tie_contents_to_command(BufferStorage& storage, Interval bytes) const {
@@ -184,9 +212,9 @@ void TransferCommand::upload(const Part& to, const void* pointer, const std::opt
   check_host_access(to, false, true);
   use(to.memory, bytes_of(to.box), true);
   const ByteBox host = layout->shifted(reinterpret_cast<std::uintptr_t>(pointer));
-  const bool is_settled = state().host_memory.use(call_.name(), host, false, clock());
+  const bool is_settled = state().host_memory.use(call.name(), host, false, clock());
   if (!submit(is_blocking)) return;
-  if (is_settled && !is_blocking) state().host_memory.watch(call_.name(), host, false, stamp());
+  if (is_settled && !is_blocking) state().host_memory.watch(call.name(), host, false, stamp());
   mark_written(to);
   BufferStorage& storage = to.storage();
   storage.last_upload_count = storage.last_upload == to.box.hull() ? storage.last_upload_count + 1 : 1;
@@ -210,31 +238,29 @@ void TransferCommand::check_download(const Part& from) {
   BufferStorage& storage = from.storage();
   const Interval bytes = from.box.hull();
   if (storage.written.first_in(bytes).empty() && !state().misses_commands) {
-    call_.report(make_finding(
+    call.report(
         FindingId::read_before_write, Severity::warning,
-        fmt::format("{} fetches {} bytes, from byte {} on, that nothing has written.", call_.name(),
+        fmt::format("{} fetches {} bytes, from byte {} on, that nothing has written.", call.name(),
                     bytes.size(), bytes.begin - from.memory->bytes.begin),
-        "check that this is the buffer that the kernel writes, and that the kernel was launched first."));
+        "check that this is the buffer that the kernel writes, and that the kernel was launched first.");
   }
-  check_short_write(call_, from);
+  check_short_write(call, from);
   const BufferStorage::Result result = std::exchange(storage.result, {});
   storage.short_download.reset();
   if (!result.kernel || bytes.begin != result.bytes.begin) return;
   const ElementType& type = result.kernel->parameters[result.parameter].type;
   // A program that fetches the first of a few elements does so on purpose.
   if (type.size_bytes < 2 || bytes.size() <= 4 * scalar_bytes(type.kind) || bytes.size() == type.size_bytes ||
-      bytes.size() * type.size_bytes != result.bytes.size()) {
+      bytes.size() * type.size_bytes != result.bytes.size())
     return;
-  }
   storage.short_download = FindingAtSite{
       make_finding(
           FindingId::count_not_bytes, Severity::warning,
           fmt::format(
               "only {0} of the {1} bytes that {2} wrote are ever fetched, and {0} is its number of elements.",
               bytes.size(), result.bytes.size(), rules::describe_parameter(*result.kernel, result.parameter)),
-          fmt::format("pass the size in bytes: {} * sizeof({}) = {}.", bytes.size(), opencl_name(type),
-                      result.bytes.size())),
-      result.kernel->name, capture_call_site(call_.name())};
+          "pass the size in bytes: " + describe_size(bytes.size(), type)),
+      result.kernel->name, capture_call_site(call.name())};
 }
 
 void TransferCommand::download(const Part& from, const void* pointer, const std::optional<ByteBox>& layout,
@@ -243,20 +269,20 @@ void TransferCommand::download(const Part& from, const void* pointer, const std:
   const ByteBox host = is_valid ? layout->shifted(reinterpret_cast<std::uintptr_t>(pointer)) : ByteBox{};
   const std::uint64_t origin =
       from ? hash_of(std::as_bytes(std::span(&from.box.start, 1)), from.memory->serial) : 0;
-  if (is_valid) state().host_memory.use(call_.name(), host, true, clock(), origin);
+  if (is_valid) state().host_memory.use(call.name(), host, true, clock(), origin);
   if (from) {
     check_host_access(from, true, false);
     use(from.memory, bytes_of(from.box), false);
   }
   if (!submit(is_blocking) || !is_valid) return;
   if (from) check_download(from);
-  if (!is_blocking) state().host_memory.watch(call_.name(), host, true, stamp(), origin);
+  if (!is_blocking) state().host_memory.watch(call.name(), host, true, stamp(), origin);
 }
 
 void TransferCommand::copy(const Part& from, const Part& to) {
   if (from && to && from.memory->storage == to.memory->storage &&
       overlap_of(bytes_of(from.box), bytes_of(to.box)) == Seen::yes) {
-    call_.violation(
+    call.violation(
         FindingId::copy_overlap, CL_MEM_COPY_OVERLAP,
         fmt::format(
             "the source, bytes {} to {}, overlaps the destination, bytes {} to {} of the same memory.",
@@ -272,15 +298,15 @@ void TransferCommand::copy(const Part& from, const Part& to) {
     if (!from || !from.storage().written.first_in(from.box.hull()).empty()) mark_written(to);
     return target.contents.forget();
   }
+  const BufferStorage& source = from.storage();
   note_short_copy(from, to);
   // What was never written stays so in its copy.
   for (Interval rest = from.box.hull(); !rest.empty();) {
-    const Interval run = from.storage().written.first_in(rest);
+    const Interval run = source.written.first_in(rest);
     if (run.empty()) break;
     target.written.add_at_least(run.shifted(to.box.start - from.box.start));
     rest.begin = run.end;
   }
-  const BufferStorage& source = from.storage();
   const std::span<const std::byte> known = source.contents.known_from(from.box.hull());
   const bool is_reliable = &source != &target && !source.is_aliased && source.host_memory == nullptr &&
                            source.contents.are_in_place_for(clock());

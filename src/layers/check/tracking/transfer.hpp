@@ -25,7 +25,7 @@ struct Rect {
 
 class TransferCommand : public EnqueuedCommand {
  public:
-  explicit TransferCommand(Call& call) : EnqueuedCommand(call), call_(call) {}
+  using EnqueuedCommand::EnqueuedCommand;
 
   Part buffer_part(cl_mem buffer, std::size_t offset, std::size_t size_bytes);
   Part buffer_part(cl_mem buffer, const Rect& rect);
@@ -54,8 +54,6 @@ class TransferCommand : public EnqueuedCommand {
 
  private:
   Part checked_part(cl_mem buffer, const ByteBox& box);
-
-  Call& call_;
 };
 
 /// Records that the bytes of `part` now have values.

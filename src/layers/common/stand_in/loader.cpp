@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "layers/common/any_function.hpp"
+#include "layers/common/opencl.hpp"
 
 namespace {
 

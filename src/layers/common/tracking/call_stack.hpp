@@ -9,12 +9,11 @@
 namespace clfit::layer {
 
 struct CallSite {
-  const char* function = "";  ///< The OpenCL function.
-  std::array<std::uintptr_t, 10>
-      frames{};  ///< Return addresses outside the layer, innermost first; then zeros.
+  const char* function = "";                ///< The OpenCL function.
+  std::array<std::uintptr_t, 10> frames{};  ///< The return addresses, innermost first, and then zeros.
 };
 
-/// Records the current call stack, which takes a microsecond or two.
+/// Records the current call stack without the layer's frames, which takes a microsecond or two.
 CallSite capture_call_site(const char* function);
 
 /// Turns call sites into lines, by the debug information of the program and its libraries.

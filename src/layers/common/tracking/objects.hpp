@@ -2,6 +2,7 @@
 // own records from Object.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -17,7 +18,10 @@ namespace clfit::layer {
 enum class Kind : std::uint8_t { context, queue, memory, sampler, program, kernel, event };
 
 /// The kind as a message names it, such as "buffer" or "command queue".
-const char* noun_of(Kind kind);
+inline const char* noun_of(Kind kind) {
+  constexpr std::array nouns{"context", "command queue", "buffer", "sampler", "program", "kernel", "event"};
+  return nouns.at(static_cast<std::size_t>(kind));
+}
 
 struct DeviceRecord {
   cl_device_id handle = nullptr;
@@ -58,12 +62,15 @@ class Objects {
   std::shared_ptr<Record> add(void* handle, std::shared_ptr<ContextRecord> context,
                               std::shared_ptr<Object> parent = {}) {
     auto record = std::make_shared<Record>();
-    Object& object = *record;
-    object.kind = Record::own_kind;
-    object.handle = handle;
-    object.context = std::move(context);
-    object.parent = std::move(parent);
-    insert(record);
+    if (context) ++context->dependents;
+    if (parent) ++parent->dependents;
+    record->kind = Record::own_kind;
+    record->handle = handle;
+    record->serial = ++last_serial_;
+    record->context = std::move(context);
+    record->parent = std::move(parent);
+    ++alive_counts_.at(static_cast<std::size_t>(Record::own_kind));
+    alive_[handle] = record;
     return record;
   }
 
@@ -74,21 +81,38 @@ class Objects {
     const bool is_found = entry != alive_.end() && entry->second->kind == Record::own_kind;
     return is_found ? std::static_pointer_cast<Record>(entry->second) : nullptr;
   }
-  [[nodiscard]] Object* find_any(const void* handle) const;
-  [[nodiscard]] bool was_released(const void* handle) const;
-  [[nodiscard]] const std::unordered_map<const void*, std::shared_ptr<Object>>& alive() const {
-    return alive_;
+  [[nodiscard]] Object* find_any(const void* handle) const {
+    const auto entry = alive_.find(handle);
+    return entry == alive_.end() ? nullptr : entry->second.get();
   }
+  [[nodiscard]] bool was_released(const void* handle) const {
+    const auto holds = [&](const auto& ring) { return std::ranges::find(ring, handle) != ring.end(); };
+    return handle != nullptr && std::ranges::any_of(released_, holds);
+  }
+  [[nodiscard]] const auto& alive() const { return alive_; }
   [[nodiscard]] std::uint64_t last_serial() const { return last_serial_; }
   [[nodiscard]] std::uint64_t alive_count(Kind kind) const {
     return alive_counts_.at(static_cast<std::size_t>(kind));
   }
 
-  void release(Object& object);
+  void release(Object& object) {
+    if (object.references > 0) --object.references;
+    remove_if_unused(object);
+  }
 
  private:
-  void insert(const std::shared_ptr<Object>& object);
-  void remove_if_unused(Object& object);
+  void remove_if_unused(Object& object) {
+    if (object.references > 0 || object.dependents > 0 || find_any(object.handle) != &object) return;
+    const std::shared_ptr<Object> last = std::move(alive_.extract(object.handle).mapped());
+    --alive_counts_.at(static_cast<std::size_t>(object.kind));
+    const std::size_t ring = object.kind == Kind::event ? 1 : 0;
+    released_[ring][released_counts_[ring]++ % released_[ring].size()] = object.handle;
+    for (Object* holder : {object.parent.get(), static_cast<Object*>(object.context.get())}) {
+      if (holder == nullptr) continue;
+      --holder->dependents;
+      remove_if_unused(*holder);
+    }
+  }
 
   std::unordered_map<const void*, std::shared_ptr<Object>> alive_;
   std::array<std::uint64_t, 7> alive_counts_{};
