@@ -103,10 +103,9 @@ std::string Call::describe_argument(std::size_t index) const {
 }
 
 Finding Call::failure() const {
-  std::vector<std::string> described;
-  for (std::size_t at = 0; at < arguments_.size(); ++at) {
-    described.push_back(fmt::format("{} = {}", parameter_name(at), describe_argument(at)));
-  }
+  std::vector<std::string> described(arguments_.size());
+  for (std::size_t at = 0; at < arguments_.size(); ++at)
+    described[at] = fmt::format("{} = {}", parameter_name(at), describe_argument(at));
   // Correct programs find out what a driver can do by asking, and fall back from a stale binary to source.
   const bool may_be_expected = std::string_view(name()).starts_with("clGet") || status_ == CL_INVALID_BINARY;
   return make_finding(

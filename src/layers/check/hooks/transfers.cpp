@@ -262,7 +262,7 @@ void end_mapping(TransferCommand& transfer, const std::shared_ptr<MemoryRecord>&
         fmt::format("{} is not a pointer at which this object is mapped.", pointer),
         "unmap each mapping once, with the very pointer that the map returned, and the same object.");
   }
-  const Mapping mapping = *found;
+  const Mapping mapping = std::move(*found);
   storage.mappings.erase(found);
   const std::uint64_t size_bytes = mapping.box.hull().size();
   const bool is_being_filled = state().host_memory.withdraw(ByteBox::at(pointer, size_bytes).hull());
