@@ -9,7 +9,8 @@
 #include "cluster/wire.hpp"
 #include "device/program/binary_cache.hpp"
 #include "io/file/input.hpp"
-#include "layers/check/launcher/result.hpp"
+#include "layers/check/launcher/checked_run.hpp"
+#include "layers/check/log/finding_log.hpp"
 #include "ops/tuning/table.hpp"
 #include "target.hpp"
 
