@@ -15,6 +15,23 @@ Value queue_info(cl_command_queue queue, cl_uint name) {
 
 }  // namespace
 
+cl_int outcome_of(const EventHandle& event) {
+  check_may_wait();
+  const cl_int waited = wait_for(event());
+  cl_int status = CL_COMPLETE;
+  const cl_int queried = info_of(event()).read(CL_EVENT_COMMAND_EXECUTION_STATUS, status);
+  if (status < 0) return status;
+  return waited != CL_SUCCESS ? waited : queried;
+}
+
+CommandTimes times_of(const EventHandle& event) {
+  CommandTimes times;
+  const Info info = profiling_info_of(event());
+  const bool has_times = info.read(CL_PROFILING_COMMAND_START, times.start_nanoseconds) == CL_SUCCESS &&
+                         info.read(CL_PROFILING_COMMAND_END, times.end_nanoseconds) == CL_SUCCESS;
+  return has_times ? times : CommandTimes{};
+}
+
 Device::Device(cl_device_id device_id, bool profiling) : id(device_id), info(describe_device(id)) {
   auto* const platform = info_of(id).require<cl_platform_id>(CL_DEVICE_PLATFORM, "query a device");
   const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM,

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
+#include <iterator>
 #include <mutex>
 
 #include "base/device_type.hpp"
@@ -37,6 +39,12 @@ bool is_preferred(const DeviceInfo& device) {
   return device.type == DeviceType::gpu || device.type == DeviceType::accelerator;
 }
 
+/// Ranks devices by their likely speed, for use before any has been measured.
+std::uint64_t strength_of(const DeviceInfo& device) {
+  constexpr std::uint64_t beyond_any_cpu = 1U << 20U;
+  return (is_preferred(device) ? beyond_any_cpu : 0) + device.limits.compute_units;
+}
+
 bool matches(const DeviceInfo& device, std::size_t index, const std::string& wanted) {
   if (wanted.empty()) return is_preferred(device);
   if (wanted.find_first_not_of("0123456789") == std::string::npos) return wanted == std::to_string(index);
@@ -66,9 +74,8 @@ std::vector<cl_device_id> find_devices() {
   std::vector<cl_platform_id> platforms(count);
   if (driver.clGetPlatformIDs(count, platforms.data(), nullptr) != CL_SUCCESS) return {};
   std::vector<cl_device_id> found;
-  for (cl_platform_id platform : platforms) {
-    for (cl_device_id id : devices_of(platform)) found.push_back(id);
-  }
+  for (cl_platform_id platform : platforms)
+    std::ranges::copy(devices_of(platform), std::back_inserter(found));
   return found;
 }
 
@@ -81,11 +88,6 @@ DeviceInfo describe_device(cl_device_id id) {
 std::string selector_or_default(const std::string& selector) {
   const char* from_environment = std::getenv("CLFIT_DEVICE");
   return selector.empty() && from_environment != nullptr ? from_environment : selector;
-}
-
-std::uint64_t strength_of(const DeviceInfo& device) {
-  constexpr std::uint64_t beyond_any_cpu = 1U << 20U;
-  return (is_preferred(device) ? beyond_any_cpu : 0) + device.limits.compute_units;
 }
 
 std::vector<std::size_t> matching_devices(std::span<const DeviceInfo> devices, std::string_view selector) {
@@ -112,15 +114,13 @@ std::vector<std::size_t> select_devices(std::span<const DeviceInfo> devices, std
     begin += entry.size() + 1;
     std::vector<std::size_t> free = matching_devices(devices, entry);
     if (free.empty() || trimmed(entry).empty()) refuse_selector(devices, entry, "no OpenCL device");
-    std::erase_if(free,
-                  [&](std::size_t index) { return std::count(chosen.begin(), chosen.end(), index) > 0; });
+    std::erase_if(free, [&](std::size_t index) { return std::ranges::count(chosen, index) > 0; });
     if (free.empty()) refuse_selector(devices, entry, "no further OpenCL device");
     chosen.insert(chosen.end(), free.begin(),
                   lower_case(trimmed(entry)) == "all" ? free.end() : free.begin() + 1);
   }
-  std::stable_sort(chosen.begin(), chosen.end(), [&](std::size_t one, std::size_t other) {
-    return strength_of(devices[one]) > strength_of(devices[other]);
-  });
+  std::ranges::stable_sort(chosen, std::greater(),
+                           [&](std::size_t index) { return strength_of(devices[index]); });
   return chosen;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,9 +19,6 @@ DeviceInfo describe_device(cl_device_id id);
 
 /// Returns `selector`, or $CLFIT_DEVICE if that is empty.
 std::string selector_or_default(const std::string& selector);
-
-/// Ranks devices by their likely speed, for use before any has been measured.
-std::uint64_t strength_of(const DeviceInfo& device);
 
 /// The indices that `selector` means, the strongest first; see EngineOptions::device. In a list, each entry
 /// takes the first match that is still free. Refuses if there is no such device.

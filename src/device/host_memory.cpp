@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <string>
 #include <string_view>
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/host/free_memory.hpp"
 #include "base/host/parallel.hpp"
-#include "device/opencl.hpp"
 
 namespace clfit::device {
 namespace {

@@ -16,19 +16,10 @@ constexpr Region first_region{.rows = 0, .planes = 0};
 
 }  // namespace
 
-Buffer::Buffer(device::BufferHandle buffer, std::uint64_t size_bytes, cl_mem_flags flags,
-               std::uint64_t& live_bytes)
-    : buffer_(std::move(buffer)), size_bytes_(size_bytes), flags_(flags), live_bytes_(live_bytes) {
-  live_bytes_ += size_bytes_;
-}
-
 ContentId new_content_id() {
   static std::atomic<ContentId> last_id = 0;
   return ++last_id;
 }
-
-BufferPool::BufferPool(device::ContextHandle context, std::uint64_t budget_bytes, bool is_cpu)
-    : context_(std::move(context)), is_cpu_(is_cpu), budget_bytes_(budget_bytes) {}
 
 SharedBuffer BufferPool::allocate(std::uint64_t size_bytes, cl_mem_flags flags, std::span<std::byte> host,
                                   std::uint64_t untouched_bytes) {

@@ -19,8 +19,10 @@ namespace clfit::memory {
 /// commands that use it have ended, or the count would run ahead of the runtime.
 class Buffer {
  public:
-  Buffer(device::BufferHandle buffer, std::uint64_t size_bytes, cl_mem_flags flags,
-         std::uint64_t& live_bytes);
+  Buffer(device::BufferHandle buffer, std::uint64_t size_bytes, cl_mem_flags flags, std::uint64_t& live_bytes)
+      : buffer_(std::move(buffer)), size_bytes_(size_bytes), flags_(flags), live_bytes_(live_bytes) {
+    live_bytes_ += size_bytes_;
+  }
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() { live_bytes_ -= size_bytes_; }
@@ -52,7 +54,8 @@ ContentId new_content_id();
 class BufferPool {
  public:
   /// `is_cpu` says that the runtime takes its buffers from the process's own memory.
-  BufferPool(device::ContextHandle context, std::uint64_t budget_bytes, bool is_cpu = false);
+  BufferPool(device::ContextHandle context, std::uint64_t budget_bytes, bool is_cpu = false)
+      : context_(std::move(context)), is_cpu_(is_cpu), budget_bytes_(budget_bytes) {}
 
   /// A new buffer, over `host` if that is given, and counted as `size_bytes`. Idle buffers are
   /// freed until it fits the budget; the result is null if that is not enough. It throws if the runtime or

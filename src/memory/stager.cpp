@@ -5,14 +5,15 @@
 #include <cstring>
 #include <deque>
 #include <optional>
+#include <span>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
 #include "base/host/copy.hpp"
 #include "base/host/parallel.hpp"
-#include "memory/pinned.hpp"
 
 namespace clfit::memory {
 namespace {
@@ -63,13 +64,46 @@ void StagedCopy::finish_chunk(cl_int status, const device::CommandTimes& times) 
   if (--unfinished_chunks_ == 0) finished_.notify_all();
 }
 
+/// Host memory that the device reaches at the speed of the bus. Allocating it takes about 0.6 s for each GiB.
+class PinnedBytes {
+ public:
+  /// `queue` maps it, and unmaps it after all that has been enqueued there.
+  PinnedBytes(const device::Device& device, device::QueueHandle queue, std::size_t size_bytes)
+      : queue_(std::move(queue)) {
+    cl_int status = CL_SUCCESS;
+    buffer_ = device::make_buffer(device.context(), CL_MEM_ALLOC_HOST_PTR, size_bytes, nullptr, &status);
+    device::check(status, "allocate pinned host memory");
+    mapped_ = device::map_buffer(queue_(), buffer_(), CL_MAP_READ | CL_MAP_WRITE, size_bytes, &status);
+    device::check(status, "map pinned host memory");
+  }
+  PinnedBytes(const PinnedBytes&) = delete;
+  PinnedBytes& operator=(const PinnedBytes&) = delete;
+  ~PinnedBytes() {
+    device::enqueue_unmap(queue_(), buffer_(), mapped_);
+    device::finish(queue_());
+  }
+
+  [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(mapped_); }
+
+ private:
+  device::QueueHandle queue_;
+  device::BufferHandle buffer_;
+  void* mapped_ = nullptr;
+};
+
 /// The threads of one direction.
 class StagingLane {
  public:
   StagingLane(const device::Device& device, bool profiling, bool is_upload)
-      : profiling_(profiling), is_upload_(is_upload), workers_(copying_thread_count(is_upload)) {
-    const device::QueueHandle queue = device.make_queue(profiling);
-    parallel_for(workers_.size(), [&](std::size_t index) { workers_[index].open(device, queue); });
+      : profiling_(profiling),
+        is_upload_(is_upload),
+        queue_(device.make_queue(profiling)),
+        workers_(copying_thread_count(is_upload)) {
+    parallel_for(workers_.size(), [&](std::size_t index) {
+      Worker& worker = workers_[index];
+      worker.slots[0].pinned = worker.pinned.emplace(device, queue_, 2 * chunk_bytes).data();
+      worker.slots[1].pinned = worker.slots[0].pinned + chunk_bytes;
+    });
     for (Worker& worker : std::span(workers_).subspan(copying_thread_count(false))) worker.is_extra = true;
     for (Worker& worker : workers_)
       worker.thread = std::jthread([this, &worker](const std::stop_token& stop) { work(worker, stop); });
@@ -99,14 +133,6 @@ class StagingLane {
   };
 
   struct Worker {
-    void open(const device::Device& device, const device::QueueHandle& shared_queue) {
-      queue = shared_queue;
-      pinned.emplace(device, queue, 2 * chunk_bytes);
-      slots[0].pinned = pinned->bytes().data();
-      slots[1].pinned = slots[0].pinned + chunk_bytes;
-    }
-
-    device::QueueHandle queue;
     std::optional<PinnedBytes> pinned;
     std::array<Slot, 2> slots;
     /// It takes only the chunks of copies that have the bus to themselves.
@@ -141,12 +167,12 @@ class StagingLane {
         // outcome.
         std::call_once(staged.waited_for_kernel_, [&] { device::wait_for(staged.after_()); });
       }
-      if (free.chunk) send(worker, free);
+      if (free.chunk) send(free);
       if (in_flight.chunk) finish(in_flight);
     }
   }
 
-  void send(const Worker& worker, Slot& slot) const {
+  void send(Slot& slot) const {
     const device::Copy& copy = slot.chunk->staged->copy_;
     const Interval& bytes = slot.chunk->bytes;
     const std::size_t offset_bytes = copy.buffer_offset_bytes + bytes.begin;
@@ -155,13 +181,13 @@ class StagingLane {
       for_each_run(copy, bytes, [&](const std::byte* host, std::size_t at, std::size_t size_bytes) {
         std::memcpy(pinned + at, host, size_bytes);
       });
-      slot.status = device::write_buffer(worker.queue(), copy.buffer, offset_bytes, bytes.size(), pinned,
-                                         &slot.event());
+      slot.status =
+          device::write_buffer(queue_(), copy.buffer, offset_bytes, bytes.size(), pinned, &slot.event());
     } else {
-      slot.status = device::read_buffer(worker.queue(), copy.buffer, offset_bytes, bytes.size(), slot.pinned,
-                                        &slot.event());
+      slot.status =
+          device::read_buffer(queue_(), copy.buffer, offset_bytes, bytes.size(), slot.pinned, &slot.event());
     }
-    device::flush(worker.queue());
+    device::flush(queue_());
   }
 
   void finish(Slot& slot) const {
@@ -182,6 +208,7 @@ class StagingLane {
 
   const bool profiling_;
   const bool is_upload_;
+  const device::QueueHandle queue_;
   std::mutex mutex_;
   std::condition_variable_any has_work_;
   std::deque<Chunk> waiting_;
