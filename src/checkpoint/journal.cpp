@@ -17,6 +17,21 @@
 #include "io/file/output/output_file.hpp"
 #include "io/file/output/permissions.hpp"
 
+namespace clfit {
+
+using checkpoint::ClosedOutput;
+using checkpoint::WrittenRanges;
+
+template <>
+constexpr auto wire_fields<WrittenRanges::Run> =
+    std::tuple{&WrittenRanges::Run::file, &WrittenRanges::Run::bytes};
+template <>
+constexpr auto wire_fields<ClosedOutput> =
+    std::tuple{&ClosedOutput::path, &ClosedOutput::header, &ClosedOutput::data_bytes,
+               &ClosedOutput::data_hash, &ClosedOutput::replaced_hash};
+
+}  // namespace clfit
+
 namespace clfit::checkpoint {
 namespace {
 
@@ -24,31 +39,47 @@ constexpr std::string_view journal_magic = "clfit-journal\n";
 constexpr std::uint64_t journal_version = 2;
 /// The closing record starts with this number, where any other record has that of its piece.
 constexpr std::uint64_t closing_mark = std::numeric_limits<std::uint64_t>::max();
-constexpr std::size_t wire_number_bytes = 8;
 
 std::uint64_t hash_of_text(std::string_view text) { return hash_of(std::as_bytes(std::span(text))); }
 
-std::string framed(std::string_view record) {
-  return WireWriter().text(record).number(hash_of_text(record)).take();
-}
+std::string framed(std::string_view record) { return to_wire(record, hash_of_text(record)); }
 
 /// Takes a record off the front; none if it is cut short or damaged.
 std::optional<std::string_view> take_record(std::string_view& bytes) {
   if (bytes.size() < 2 * wire_number_bytes ||
-      WireReader(bytes).number() > bytes.size() - 2 * wire_number_bytes)
+      WireReader(bytes).take<std::uint64_t>() > bytes.size() - 2 * wire_number_bytes)
     return std::nullopt;
   WireReader wire(bytes);
-  const std::string_view record = wire.text();
-  if (wire.number() != hash_of_text(record)) return std::nullopt;
+  const auto record = wire.take<std::string_view>();
+  if (wire.take<std::uint64_t>() != hash_of_text(record)) return std::nullopt;
   bytes.remove_prefix(record.size() + 2 * wire_number_bytes);
   return record;
 }
 
-std::string magic_and_version() {
-  return std::string(journal_magic) + WireWriter().number(journal_version).take();
+/// Maps the file. The result is empty unless it is a plain file that can be read.
+io::Bytes mapped_if_possible(const std::filesystem::path& path) {
+  std::error_code failure;
+  const std::uintmax_t size_bytes = std::filesystem::file_size(path, failure);
+  if (failure) return {};
+  const io::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const std::shared_ptr<void> mapping = io::map_file(file.number(), size_bytes, false);
+  if (!mapping) return {};
+  return {{static_cast<const char*>(mapping.get()), size_bytes}, mapping};
 }
 
 }  // namespace
+
+bool ClosedOutput::is_in(const std::filesystem::path& file) const {
+  const io::Bytes bytes = mapped_if_possible(file);
+  return bytes.view.starts_with(header) && bytes.view.size() - header.size() == data_bytes &&
+         hash_of(std::as_bytes(std::span(bytes.view)).last(data_bytes)) == data_hash;
+}
+
+std::optional<std::uint64_t> hash_of_tail(const std::filesystem::path& file, std::uint64_t size_bytes) {
+  const io::Bytes bytes = mapped_if_possible(file);
+  if (bytes.view.size() < size_bytes) return std::nullopt;
+  return hash_of(std::as_bytes(std::span(bytes.view)).last(size_bytes));
+}
 
 void WrittenRanges::add(std::uint64_t file, std::uint64_t offset_bytes, std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
@@ -82,17 +113,9 @@ bool WrittenRanges::holds_in(std::span<const std::span<std::byte>> files) const 
 }
 
 std::string WrittenRanges::encoded() const {
-  WireWriter wire;
-  wire.number(hash);
-  for (const Run& run : runs) wire.number(run.file).region(run.bytes);
-  return wire.take();
-}
-
-WrittenRanges WrittenRanges::decode(std::string_view bytes) {
-  WireReader wire(bytes);
-  WrittenRanges ranges{.hash = wire.number()};
-  while (!wire.at_end()) ranges.runs.push_back({wire.number(), wire.region()});
-  return ranges;
+  std::string bytes = to_wire(hash);
+  for (const Run& run : runs) append_to_wire(bytes, run);
+  return bytes;
 }
 
 JournalContents parse_journal(const io::Place& place, std::string_view bytes) {
@@ -102,7 +125,7 @@ JournalContents parse_journal(const io::Place& place, std::string_view bytes) {
     io::refuse_at(place, FindingId::bad_journal, "this is not a journal of clfit's",
                   "move it away, or write elsewhere.");
   rest.remove_prefix(journal_magic.size());
-  if (const std::uint64_t version = WireReader(rest).number(); version != journal_version) {
+  if (const auto version = WireReader(rest).take<std::uint64_t>(); version != journal_version) {
     io::refuse_at(
         place, FindingId::bad_journal,
         fmt::format("the journal has version {}, and this clfit reads version {}", version, journal_version),
@@ -112,23 +135,23 @@ JournalContents parse_journal(const io::Place& place, std::string_view bytes) {
   const std::optional<std::string_view> beginning = take_record(rest);
   if (!beginning) io::refuse_at(place, FindingId::bad_journal, "the journal's plan is damaged", start_afresh);
 
-  JournalContents contents;
   WireReader plan(*beginning);
-  for (std::uint64_t left = plan.number(); left > 0; --left)
-    contents.identity.push_back({std::string(plan.text()), std::string(plan.text())});
+  JournalContents contents{plan.take<JobIdentity>(), plan.take<Partition>()};
   update_names(contents.identity);
-  contents.partition = plan.partition();
   contents.intact_bytes = bytes.size() - rest.size();
   while (const auto record = take_record(rest)) {
     WireReader wire(*record);
-    const std::uint64_t piece = wire.number();
+    const auto piece = wire.take<std::uint64_t>();
+    WireReader body(wire.take<std::string_view>());
     if (piece == closing_mark) {
-      contents.closing = decode_closing(wire.text());
+      contents.closing = body.take_rest<ClosedOutput>();
       if (contents.closing.empty())
         io::refuse_at(place, FindingId::bad_journal, "the journal closes without an output", start_afresh);
       break;
     }
-    contents.entries.push_back({piece, WrittenRanges::decode(wire.text()), wire.outputs()});
+    const auto hash = body.take<std::uint64_t>();
+    contents.entries.push_back(
+        {piece, {body.take_rest<WrittenRanges::Run>(), hash}, wire.take<std::vector<Output>>()});
     if (piece >= contents.partition.pieces.size())
       io::refuse_at(place, FindingId::bad_journal, "the journal names a slice that its plan lacks",
                     start_afresh);
@@ -159,11 +182,9 @@ std::optional<JournalContents> JournalFile::read() const {
 }
 
 void JournalFile::begin(const JobIdentity& identity, const Partition& partition) {
-  WireWriter record;
-  record.number(identity.size());
-  for (const auto& [name, value] : identity) record.text(name).text(value);
   io::OutputFile beginning(path_, io::OutputFile::Kind::record);
-  beginning.write(magic_and_version() + framed(record.partition(partition).take()));
+  beginning.write(std::string(journal_magic) + to_wire(journal_version) +
+                  framed(to_wire(identity, partition)));
   beginning.commit();
   file_ = io::open_locked(path_, O_RDWR | O_APPEND);
   if (const int error_number = errno; !file_.is_open())
@@ -187,11 +208,13 @@ void JournalFile::write(std::string_view bytes) {
 
 void JournalFile::append(std::size_t piece, std::string_view encoded_ranges,
                          std::span<const Output> partials) {
-  write(framed(WireWriter().number(piece).text(encoded_ranges).outputs(partials).take()));
+  write(framed(to_wire(piece, encoded_ranges, partials)));
 }
 
 void JournalFile::append_closing(const std::vector<ClosedOutput>& outputs) {
-  write(framed(WireWriter().number(closing_mark).text(encode_closing(outputs)).take()));
+  std::string body;
+  for (const ClosedOutput& output : outputs) append_to_wire(body, output);
+  write(framed(to_wire(closing_mark, body)));
   if (::fsync(file_.number()) != 0 && errno != EINVAL)
     throw Error(io::write_finding(path_.string(), errno), Error::Stage::running);
 }

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "base/hash.hpp"
-#include "checkpoint/journal_closing.hpp"
 #include "io/file/descriptor.hpp"
 #include "io/file/error.hpp"
 #include "model/piece.hpp"
@@ -34,11 +33,27 @@ struct WrittenRanges {
   [[nodiscard]] bool holds_in(std::span<const std::span<std::byte>> files) const;
 
   [[nodiscard]] std::string encoded() const;
-  static WrittenRanges decode(std::string_view bytes);
 
   std::vector<Run> runs;
   std::uint64_t hash = 0;
 };
+
+/// An output that is complete on the disk, under its unfinished name or its final one. A journal's last
+/// record lists these, so that a later run can put them in place.
+struct ClosedOutput {
+  /// Whether that file has this header and these elements.
+  [[nodiscard]] bool is_in(const std::filesystem::path& file) const;
+
+  std::string path;  ///< The path is relative to the journal's folder.
+  std::string header;
+  std::uint64_t data_bytes = 0;
+  std::uint64_t data_hash = 0;
+  /// The hash of the elements of the old file of this name, if those may be an input of the job; otherwise 0.
+  std::uint64_t replaced_hash = 0;
+};
+
+/// The hash of a file's last bytes, where an .npy has its elements. None if it is shorter, or unreadable.
+std::optional<std::uint64_t> hash_of_tail(const std::filesystem::path& file, std::uint64_t size_bytes);
 
 struct JournalContents {
   struct Entry {

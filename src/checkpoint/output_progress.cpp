@@ -1,8 +1,6 @@
 // The half of OutputSet that stores finished pieces, and keeps the journal of them.
 #include "checkpoint/output_set.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -16,15 +14,14 @@ void OutputSet::reset_outside(File& output, std::vector<Interval> finished) cons
   std::ranges::copy(std::as_bytes(std::span(output.header)), output.data().data() - output.header.size());
   if (!output.initial && !past_) return;
   finished.push_back({output.data().size(), output.data().size()});
-  std::sort(finished.begin(), finished.end(),
-            [](const Interval& a, const Interval& b) { return a.begin < b.begin; });
+  std::ranges::sort(finished, {}, &Interval::begin);
   std::uint64_t begin = 0;
   for (const Interval& next : finished) {
     const std::span<std::byte> gap = output.data().subspan(begin, std::max(begin, next.begin) - begin);
     if (output.initial) {
       std::copy_n(static_cast<const std::byte*>(output.initial->data) + begin, gap.size(), gap.begin());
-    } else if (std::any_of(gap.begin(), gap.end(), [](std::byte value) { return value != std::byte{}; })) {
-      std::fill(gap.begin(), gap.end(), std::byte{});
+    } else if (std::ranges::any_of(gap, [](std::byte value) { return value != std::byte{}; })) {
+      std::ranges::fill(gap, std::byte{});
     }
     begin = std::max(begin, next.end);
   }
@@ -89,12 +86,13 @@ void OutputSet::record(std::size_t piece, std::string_view ranges, std::span<con
 }
 
 void OutputSet::store(std::byte* to, std::span<const std::byte> from) {
-  const auto found = std::find_if(shared_files_.begin(), shared_files_.end(), [&](const File* candidate) {
-    return !std::less()(to, candidate->data().data()) &&
-           std::less()(to, candidate->data().data() + candidate->data().size());
-  });
-  if (found == shared_files_.end())
-    fail(FindingId::internal_error, "a result belongs to none of the outputs.", "");
+  const auto found =
+      std::ranges::find_if(shared_files_, [&](const File* file) { return file->range->contains(to); });
+  if (found == shared_files_.end()) {
+    fail(FindingId::usage,
+         "a job that resumes, or that ranks share, writes an array that is none of its output files.",
+         "get each of the job's outputs from OutputFiles::add().");
+  }
   File* const file = *found;
   // The bytes go through the descriptor: through a mapping, two machines would overwrite each other's part of
   // a page.
@@ -129,8 +127,7 @@ void OutputSet::close_journal() {
     if (!io::plain_target(file->path)) continue;
     const std::size_t data_bytes = file->data().size();
     const bool may_replace_input =
-        std::any_of(job_.inputs.begin(), job_.inputs.end(),
-                    [&](const checkpoint::InputContent& input) { return input.size_bytes == data_bytes; });
+        std::ranges::count(job_.inputs, data_bytes, &checkpoint::InputContent::size_bytes) > 0;
     closing.push_back({checkpoint::path_from_journal(journal_->path(), file->path), file->header, data_bytes,
                        hash_of(file->data()),
                        may_replace_input ? checkpoint::hash_of_tail(file->path, data_bytes).value_or(0) : 0});

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "cluster/rank_coordinator.hpp"
+#include "device/runtime_use.hpp"
 #include "exec/executor.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/watch.hpp"
@@ -34,12 +34,37 @@ void require_shared_folder(cluster::RankChannel& ranks, const std::string& path)
   ranks.gather({});
 }
 
+/// Every rank calls it. It refuses ranks whose jobs differ. If they all read the very same files, it takes
+/// their arrays to be equal, so that no rank needs to read more than its windows.
+void compare_ranks(cluster::RankChannel& ranks, exec::JobDescription description) {
+  if (ranks.rank_count() == 1) return;
+  const std::vector<std::string> files = ranks.gather(io::describe_watched_files().value_or(""));
+  const auto is_as_first = [&](const std::string& own) { return !own.empty() && own == files.front(); };
+  if (ranks.from_first(std::ranges::all_of(files, is_as_first) ? "same" : "other") == "same")
+    std::erase_if(description.entries,
+                  [](const exec::JobDescription::Entry& entry) { return entry.follows_shape; });
+  cluster::require_same_job(ranks, description);
+}
+
+/// Returns the plain file that `path` leads to. It is empty for a pipe or a device, which outputs may share.
+std::filesystem::path resolved_file(const std::string& path) {
+  std::error_code unknown;
+  const auto target = io::plain_target(path);
+  return target ? std::filesystem::weakly_canonical(std::filesystem::absolute(*target, unknown), unknown)
+                : "";
+}
+
 }  // namespace
 
 ArrayView OutputSet::add_file(const std::string& path, io::NpyLayout layout, ArrayView array) {
   if (stage_ != Stage::adding)
     refuse(FindingId::usage, "an output file was added after its job had run.",
            "use one OutputFiles for each run.");
+  if (const auto file = resolved_file(path);
+      !file.empty() &&
+      std::ranges::any_of(files_, [&](const File& other) { return resolved_file(other.path) == file; }))
+    refuse(FindingId::usage, fmt::format("two outputs would both be written to {}.", path),
+           "give each its own file.");
   const auto range = std::make_shared<io::AddressRange>(path, layout.header.size() + layout.data_bytes);
   files_.push_back({path, std::move(layout.header), range});
   array.data = files_.back().data().data();
@@ -49,6 +74,9 @@ ArrayView OutputSet::add_file(const std::string& path, io::NpyLayout layout, Arr
 
 ArrayView OutputSet::add(const std::string& path, ArrayView array, const ConstArrayView* initial) {
   io::NpyLayout layout = io::npy_layout(path, array.type, array.shape, array.layout == Layout::column_major);
+  if (initial != nullptr && initial->data == nullptr && layout.data_bytes > 0)
+    io::refuse_at({path}, FindingId::usage, "the array that it starts as has a null data pointer",
+                  "point the view at the elements.");
   array = add_file(path, std::move(layout), std::move(array));
   if (initial != nullptr) files_.back().initial = *initial;
   return array;
@@ -70,7 +98,7 @@ io::OutputFile OutputSet::open_unfinished(const std::string& path) {
   io::OutputFile file(path, checkpoint::unfinished_suffix, true);
   if (!journal_) {
     past_ = journal_.emplace(checkpoint::journal_path_for(path)).read();
-    only_commits_ = past_ && checkpoint::check_past_run(journal_->path(), *past_, job_.identity, job_.inputs);
+    only_commits_ = past_ && checkpoint::check_past_run(journal_->path(), *past_, job_);
   }
   return file;
 }
@@ -138,6 +166,13 @@ void OutputSet::open_completed(File& output, io::OutputFile file) {
 }
 
 void OutputSet::open(exec::JobDescription description) {
+  for (const File& output : files_) {
+    if (output.initial &&
+        io::AddressRange::stage_at(output.initial->data) == io::AddressRange::Stage::unopened)
+      io::refuse_at({output.path}, FindingId::usage,
+                    "it starts as an output file that no job has written yet",
+                    "run the job that writes that file first.");
+  }
   // An array that is updated holds nothing yet, so what decides the results is the array that it starts as.
   for (exec::JobDescription::Entry& entry : description.entries) {
     for (const File& output : files_) {
@@ -146,7 +181,7 @@ void OutputSet::open(exec::JobDescription description) {
             static_cast<const std::byte*>(output.initial->data) + (entry.host - output.data().data());
     }
   }
-  checkpoint::compare_ranks(*ranks_, description);
+  compare_ranks(*ranks_, description);
   if (resumes_ && ranks_->is_first()) job_ = checkpoint::hash_job(description);
   for (File& output : files_) {
     if (std::ranges::count(description.merged_outputs, output.data().data()) > 0) {
@@ -162,23 +197,24 @@ void OutputSet::open(exec::JobDescription description) {
 
 Report OutputSet::run(const Engine& engine, const std::shared_ptr<exec::Operation>& operation,
                       const JobOptions& options) {
-  if (std::exchange(stage_, Stage::running) != Stage::adding)
+  if (stage_ != Stage::adding)
     refuse(FindingId::usage, "these output files have been given to a job before.",
            "use one OutputFiles for each run.");
+  stage_ = Stage::running;
   const std::shared_ptr<OutputSet> self = shared_from_this();
-  exec::JobDescription description;
-  operation->describe(description);
-  open(std::move(description));
-  // What kernels print must not end up in a result.
-  if (io::is_claimed_output("/dev/stdout")) ::dup2(STDERR_FILENO, STDOUT_FILENO);
-  const auto is_output_file = [this](const void* address) {
-    return std::ranges::any_of(files_, [&](const File& output) { return output.range->contains(address); });
-  };
   const auto close_ranges = [](OutputSet* set) {
     for (const File& output : set->files_) output.range->set_stage(io::AddressRange::Stage::closed);
   };
   const std::unique_ptr<OutputSet, decltype(close_ranges)> closes_ranges_at_return(this, close_ranges);
+  const auto is_output_file = [this](const void* address) {
+    return std::ranges::any_of(files_, [&](const File& output) { return output.range->contains(address); });
+  };
   try {
+    exec::JobDescription description;
+    operation->describe(description);
+    open(std::move(description));
+    // What kernels print must not end up in a result.
+    if (io::is_claimed_output("/dev/stdout")) ::dup2(STDERR_FILENO, STDOUT_FILENO);
     Report report = exec::execute(
         engine, operation,
         {options, is_shared() ? cluster::make_rank_coordinator(ranks_, self) : nullptr, is_output_file});
@@ -190,10 +226,25 @@ Report OutputSet::run(const Engine& engine, const std::shared_ptr<exec::Operatio
       for (File* output : shared_files_) output->file->see_shared_writes();
     }
     return report;
-  } catch (const Error& error) {
-    note_failure(error);
+  } catch (...) {
+    note_failure(error_in(std::current_exception()));
+    // Other ranks may still be opening the files, and a forked child's are its parent's.
+    if (ranks_->rank_count() == 1 && !device::is_forked_child()) close_files();
     throw;
   }
+}
+
+void OutputSet::close_files() {
+  shared_files_.clear();
+  for (File& output : files_) {
+    // A file stays locked for as long as the mapping of its locked descriptor lasts, and the caller's views
+    // keep that. So they get another mapping, which is read-only.
+    const std::string unfinished = resolved_file(output.path).string() + checkpoint::unfinished_suffix;
+    const bool is_mapped = output.file && !output.range->bytes().empty();
+    if (resumes_ && is_mapped && ::access(unfinished.c_str(), R_OK) == 0) output.range->show_file(unfinished);
+    output.file.reset();
+  }
+  journal_.reset();
 }
 
 std::vector<OutputSet::File*> OutputSet::named_files() {

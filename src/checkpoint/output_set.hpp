@@ -8,9 +8,9 @@
 #include <optional>
 #include <string>
 
-#include "checkpoint/job_identity.hpp"
+#include "checkpoint/past_run.hpp"
 #include "clfit/output_files.hpp"
-#include "cluster/checkpoint_store.hpp"
+#include "cluster/rank_coordinator.hpp"
 #include "exec/operation.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/npy/npy.hpp"
@@ -68,6 +68,8 @@ class OutputSet : public cluster::CheckpointStore, public std::enable_shared_fro
 
   ArrayView add_file(const std::string& path, io::NpyLayout layout, ArrayView array);
   void open(exec::JobDescription description);
+  /// Lets go of the files and the journal, so that another run can take them up while this object lives.
+  void close_files();
   /// Opens a file that this process alone writes, through its mapping.
   void open_own(File& output, io::OutputFile file);
   /// Opens a file whose pieces come through store().

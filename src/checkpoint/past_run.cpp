@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "exec/job_description.hpp"
 #include "io/file/output/output_file.hpp"
 
 namespace clfit::checkpoint {
@@ -25,18 +24,30 @@ void check_same_job(const std::string& journal_path, const JobIdentity& then, co
 }
 
 /// Gives an input that `output` has replaced the entries that it had before.
-void undo_replacement(const ClosedOutput& output, const JobIdentity& then, JobIdentity& now,
-                      const std::vector<InputContent>& inputs) {
-  for (const InputContent& input : inputs) {
+void undo_replacement(const ClosedOutput& output, const JobIdentity& then, HashedJob& now) {
+  for (const InputContent& input : now.inputs) {
     if (input.hash != output.data_hash || input.last_entry >= then.size() ||
         then[input.last_entry].second != exec::describe_hash(output.replaced_hash))
       continue;
     for (std::size_t entry = input.first_entry; entry <= input.last_entry; ++entry)
-      now[entry].second = then[entry].second;
+      now.identity[entry].second = then[entry].second;
   }
 }
 
 }  // namespace
+
+HashedJob hash_job(const exec::JobDescription& description) {
+  HashedJob job;
+  for (const exec::JobDescription::Entry& entry : description.entries) {
+    const std::size_t index = job.identity.size();
+    if (entry.is_content)
+      job.inputs.push_back({entry.follows_shape ? index - 1 : index, index, entry.bytes.size_bytes(),
+                            entry.hash(exec::Padding::hashed)});
+    job.identity.emplace_back(entry.name,
+                              entry.is_content ? exec::describe_hash(job.inputs.back().hash) : entry.value);
+  }
+  return job;
+}
 
 std::string path_from_journal(const std::filesystem::path& journal_path,
                               const std::filesystem::path& output) {
@@ -47,21 +58,20 @@ std::string path_from_journal(const std::filesystem::path& journal_path,
   return (folder / output.filename()).lexically_normal().string();
 }
 
-bool check_past_run(const std::filesystem::path& journal_path, const JournalContents& past, JobIdentity now,
-                    const std::vector<InputContent>& inputs) {
+bool check_past_run(const std::filesystem::path& journal_path, const JournalContents& past, HashedJob now) {
   for (const ClosedOutput& output : past.closing) {
     const std::filesystem::path path = journal_path.parent_path() / output.path;
     const auto target = io::plain_target(path);
     if (target && (output.is_in(target->string() + unfinished_suffix) || output.is_in(*target))) continue;
-    check_same_job(journal_path, past.identity, now,
+    check_same_job(journal_path, past.identity, now.identity,
                    fmt::format(" But that run was putting its outputs in place, and its {} is lost: if it "
                                "has replaced an input by its result, put the old input back first.",
                                path.string()));
     return false;
   }
-  for (const ClosedOutput& output : past.closing) undo_replacement(output, past.identity, now, inputs);
+  for (const ClosedOutput& output : past.closing) undo_replacement(output, past.identity, now);
   check_same_job(
-      journal_path, past.identity, now,
+      journal_path, past.identity, now.identity,
       past.entries.size() < past.partition.pieces.size()
           ? ""
           : " But that run had finished every slice: if it has replaced an input by its result, do "

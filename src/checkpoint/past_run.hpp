@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "checkpoint/journal.hpp"
+#include "exec/job_description.hpp"
 
 namespace clfit::checkpoint {
 
@@ -26,12 +27,19 @@ struct InputContent {
   std::uint64_t hash = 0;
 };
 
+struct HashedJob {
+  JobIdentity identity;
+  std::vector<InputContent> inputs;
+};
+
+/// Reads every array of the description once.
+HashedJob hash_job(const exec::JobDescription& description);
+
 /// An output's path as the journal's closing record has it.
 std::string path_from_journal(const std::filesystem::path& journal_path, const std::filesystem::path& output);
 
 /// Refuses the journal of another job. Returns whether all that is left is to put the outputs in place: then
 /// each is complete under one of its two names, and an input may already have been replaced by one.
-bool check_past_run(const std::filesystem::path& journal_path, const JournalContents& past, JobIdentity now,
-                    const std::vector<InputContent>& inputs);
+bool check_past_run(const std::filesystem::path& journal_path, const JournalContents& past, HashedJob now);
 
 }  // namespace clfit::checkpoint

@@ -10,7 +10,7 @@
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
-#include "cluster/report_wire.hpp"
+#include "cluster/wire.hpp"
 
 namespace clfit::cluster {
 namespace {
@@ -27,13 +27,15 @@ RankChannel::Message poll_until_message(Poll poll) {
 
 }  // namespace
 
+Error on_rank(const Error& failure, std::size_t rank) {
+  Finding finding = failure.finding();
+  if (rank > 0) finding.message = fmt::format("on rank {}: {}", rank, finding.message);
+  return {std::move(finding), failure.stage()};
+}
+
 RankChannel::RankChannel(std::unique_ptr<detail::Communicator> communicator)
     : communicator_(std::move(communicator)) {
   if (communicator_) place_ = communicator_->in_job();
-}
-
-detail::Communicator::Place RankChannel::on_machine() const {
-  return communicator_ ? communicator_->on_machine() : place_;
 }
 
 void RankChannel::send(std::size_t receiver, Kind kind, std::string body) {
@@ -51,15 +53,13 @@ std::optional<RankChannel::Message> RankChannel::poll_any() {
   auto message = rank_count() > 1 ? communicator_->try_receive() : std::nullopt;
   if (!message) return std::nullopt;
   if (message->bytes.empty()) {
-    WireWriter body;
-    write_failure(
-        body, Error(make_finding(
-                        FindingId::ranks_differ, Severity::error,
-                        "the engine was destroyed, or MPI finalized, before this job, which the other ranks "
-                        "have started.",
-                        "see why that rank did not start the job: it may have met an error of its own."),
-                    Error::Stage::before_launch));
-    return Message{message->sender, Kind::failure, body.take()};
+    const Failure absence =
+        Error(make_finding(FindingId::ranks_differ, Severity::error,
+                           "the engine was destroyed, or MPI finalized, before this job, which the other "
+                           "ranks have started.",
+                           "see why that rank did not start the job: it may have met an error of its own."),
+              Error::Stage::before_launch);
+    return Message{message->sender, Kind::failure, to_wire(absence)};
   }
   const auto kind = static_cast<Kind>(message->bytes.back());
   message->bytes.pop_back();
@@ -70,20 +70,17 @@ RankChannel::Message RankChannel::wait_for_any() {
   return poll_until_message([this] { return poll_any(); });
 }
 
-std::optional<Error> RankChannel::note_leaving(const Message& message) {
+Failure RankChannel::note_leaving(const Message& message) {
   if (message.kind == Kind::leaving) ++left_count_;
   if (message.kind != Kind::leaving && message.kind != Kind::failure) return std::nullopt;
-  WireReader body(message.body);
-  const std::optional<Error> failure = read_failure(body);
+  const auto failure = WireReader(message.body).take<Failure>();
   return failure ? std::optional(on_rank(*failure, message.sender)) : std::nullopt;
 }
 
 void RankChannel::announce_failure(const Error& failure) {
   if (std::exchange(has_announced_failure_, true)) return;
-  WireWriter body;
-  write_failure(body, failure);
-  const std::string bytes = body.take();
-  for (std::size_t other = 1; other < rank_count(); ++other) send(other, Kind::failure, bytes);
+  for (std::size_t other = 1; other < rank_count(); ++other)
+    send(other, Kind::failure, to_wire(Failure(failure)));
 }
 
 std::optional<RankChannel::Message> RankChannel::poll() {
@@ -127,26 +124,20 @@ void RankChannel::broadcast(std::size_t sender, std::string& bytes) {
   if (rank_count() > 1) communicator_->broadcast(sender, bytes);
 }
 
-std::optional<Error> RankChannel::leave(const std::optional<Error>& failure) {
-  const auto body_of = [](const std::optional<Error>& error) {
-    WireWriter body;
-    write_failure(body, error);
-    return body.take();
-  };
+Failure RankChannel::leave(const Failure& failure) {
   if (!is_first()) {
-    send(0, Kind::leaving, body_of(failure));
+    send(0, Kind::leaving, to_wire(failure));
     Message message;
     while (message.kind != Kind::all_have_left) message = wait_for_any();
-    WireReader body(message.body);
-    return read_failure(body);
+    return WireReader(message.body).take<Failure>();
   }
-  std::optional<Error> first = failure;
+  Failure first = failure;
   while (left_count_ + 1 < rank_count()) {
     // Others may be waiting for something that will now never come.
     if (first) announce_failure(*first);
     if (auto told = note_leaving(wait_for_any()); !first) first = std::move(told);
   }
-  for (std::size_t other = 1; other < rank_count(); ++other) send(other, Kind::all_have_left, body_of(first));
+  for (std::size_t other = 1; other < rank_count(); ++other) send(other, Kind::all_have_left, to_wire(first));
   return first;
 }
 

@@ -12,6 +12,11 @@
 
 namespace clfit::cluster {
 
+using Failure = std::optional<Error>;
+
+/// Returns the failure with its rank in the message, unless that is the first rank.
+Error on_rank(const Error& failure, std::size_t rank);
+
 class RankChannel {
  public:
   enum class Kind : char { value, claim, finished, done, failure, leaving, all_have_left };
@@ -28,7 +33,9 @@ class RankChannel {
   [[nodiscard]] std::size_t rank() const { return place_.rank; }
   [[nodiscard]] std::size_t rank_count() const { return place_.count; }
   [[nodiscard]] bool is_first() const { return rank() == 0; }
-  [[nodiscard]] detail::Communicator::Place on_machine() const;
+  [[nodiscard]] detail::Communicator::Place on_machine() const {
+    return communicator_ ? communicator_->on_machine() : place_;
+  }
 
   void send(std::size_t receiver, Kind kind, std::string body);
   /// Once another rank has failed or left, these two throw its failure, now and in every later call.
@@ -46,7 +53,7 @@ class RankChannel {
   void broadcast(std::size_t sender, std::string& bytes);
 
   /// Each rank calls this last, even in the middle of a job. It returns the first failure of any rank.
-  std::optional<Error> leave(const std::optional<Error>& failure);
+  Failure leave(const Failure& failure);
 
  private:
   /// The first rank tells all others of the failure. Later calls do nothing.
@@ -54,12 +61,12 @@ class RankChannel {
   Message wait_for_any();
   std::optional<Message> poll_any();
   /// Returns the failure that the message announces, if it does.
-  std::optional<Error> note_leaving(const Message& message);
+  Failure note_leaving(const Message& message);
 
   std::unique_ptr<detail::Communicator> communicator_;
   detail::Communicator::Place place_;
   std::size_t left_count_ = 0;
-  std::optional<Error> failure_;
+  Failure failure_;
   bool has_announced_failure_ = false;
 };
 

@@ -9,14 +9,29 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "cluster/report_wire.hpp"
-#include "cluster/same_job.hpp"
+#include "cluster/wire.hpp"
 #include "exec/engine_state.hpp"
+#include "exec/report_builder.hpp"
 
 namespace clfit::cluster {
 namespace {
 
 using Kind = RankChannel::Kind;
+
+/// Describes the first difference between a rank and the first rank. It is empty if there is none.
+std::string first_difference(const std::vector<std::string>& descriptions) {
+  for (std::size_t rank = 1; rank < descriptions.size(); ++rank) {
+    if (descriptions[rank] == descriptions.front()) continue;
+    const auto first = WireReader(descriptions.front()).take<exec::JobDescription::Texts>();
+    const auto other = WireReader(descriptions[rank]).take<exec::JobDescription::Texts>();
+    const auto [firsts, others] = std::ranges::mismatch(first, other);
+    if (firsts == first.end() || others == other.end() || firsts->first != others->first)
+      return fmt::format("rank {} has other arguments than rank 0", rank);
+    return fmt::format("{} is {} on rank 0, and {} on rank {}", firsts->first, firsts->second, others->second,
+                       rank);
+  }
+  return {};
+}
 
 /// Whether another rank's device could do what this one could not.
 bool is_device_failure(const Error& error) {
@@ -40,36 +55,32 @@ class RankCoordinator : public exec::PieceCoordinator {
     if (store_) return;
     exec::JobDescription description;
     describe(description);
-    cluster::require_same_job(*channel_, description.texts(exec::Padding::ignored));
+    cluster::require_same_job(*channel_, description);
   }
 
  protected:
   /// Puts a finished piece's outputs in their places, and returns the body of the message that announces it.
   std::string store_outputs(std::size_t piece, std::vector<Output> outputs) {
-    if (!store_) {
-      own_outputs_.push_back(WireWriter().outputs(outputs).take());
-      for (const Output& output : outputs) {
-        if (!output.is_partial) client_.deliver(output, exec::store_in_memory);
-      }
-      return WireWriter().number(piece).text("").outputs({}).take();
-    }
+    if (!store_) own_outputs_.push_back(to_wire(outputs));
+    const exec::Store store =
+        store_ ? exec::Store(std::bind_front(&CheckpointStore::store, store_)) : exec::store_in_memory;
     for (const Output& output : outputs) {
-      if (!output.is_partial) client_.deliver(output, std::bind_front(&CheckpointStore::store, store_));
+      if (!output.is_partial) client_.deliver(output, store);
     }
-    std::erase_if(outputs, [](const Output& output) { return !output.is_partial; });
-    return WireWriter().number(piece).text(store_->take_written_ranges()).outputs(outputs).take();
+    std::erase_if(outputs, [&](const Output& output) { return !store_ || !output.is_partial; });
+    return to_wire(piece, store_ ? store_->take_written_ranges() : "", outputs);
   }
 
   /// Partial outputs are folded in the same order everywhere, so that the ranks end with the same bits.
   void exchange_outputs() {
     for (std::size_t sender = 0; !store_ && sender < process_count(); ++sender) {
       const bool is_own = sender == channel_->rank();
-      std::string count = WireWriter().number(own_outputs_.size()).take();
+      std::string count = to_wire(own_outputs_.size());
       channel_->broadcast(sender, count);
-      for (std::uint64_t index = 0; index < WireReader(count).number(); ++index) {
+      for (std::uint64_t index = 0; index < WireReader(count).take<std::uint64_t>(); ++index) {
         std::string bytes = is_own ? std::move(own_outputs_[index]) : std::string();
         channel_->broadcast(sender, bytes);
-        for (const Output& output : WireReader(bytes).outputs()) {
+        for (const Output& output : WireReader(bytes).take<std::vector<Output>>()) {
           if (!is_own || output.is_partial) client_.deliver(output, exec::store_in_memory);
         }
       }
@@ -79,16 +90,6 @@ class RankCoordinator : public exec::PieceCoordinator {
   void start(exec::CoordinatorClient client) {
     client_ = std::move(client);
     own_outputs_.clear();
-  }
-
-  /// Ends this rank's share of the job. Returns the error that this gives, or else `failure`.
-  std::optional<Error> end_share(const std::optional<Error>& failure) {
-    try {
-      if (store_) store_->end_share();
-    } catch (const Error& error) {
-      return error;
-    }
-    return failure;
   }
 
   /// A device that waits for another rank's piece to come back need not ask all the time.
@@ -114,16 +115,15 @@ class OtherRankCoordinator : public RankCoordinator {
     start(std::move(client));
     const std::string bytes = channel_->from_first({});
     WireReader wire(bytes);
-    if (const auto failure = read_failure(wire)) throw Error(*failure);
-    return wire.partition();
+    if (const auto failure = wire.take<Failure>()) throw Error(*failure);
+    return wire.take<Partition>();
   }
 
   Claim claim(bool is_idle) override {
-    channel_->send(0, Kind::claim, WireWriter().number(is_idle ? 1 : 0).take());
+    channel_->send(0, Kind::claim, to_wire(is_idle));
     const std::string bytes = channel_->wait().body;
     WireReader wire(bytes);
-    Claim granted{.is_last = wire.number() != 0};
-    while (!wire.at_end()) granted.pieces.push_back(wire.number());
+    Claim granted{wire.take<std::vector<std::size_t>>(), wire.take<bool>()};
     pause_if_empty(granted, is_idle);
     return granted;
   }
@@ -134,16 +134,19 @@ class OtherRankCoordinator : public RankCoordinator {
 
   void serve() override {}
 
-  void close(Report& report, const std::optional<Error>& failure) override {
+  void close(Report& report, const Failure& failure) override {
     if (channel_->is_broken() && failure) throw Error(*failure);
-    WireWriter done;
-    write_failure(done, end_share(failure));
-    write_report(done, report);
-    channel_->send(0, Kind::done, done.take());
+    Failure own = failure;
+    try {
+      if (store_) store_->end_share();
+    } catch (const Error& error) {
+      own = error;
+    }
+    channel_->send(0, Kind::done, to_wire(own, report));
     const std::string bytes = channel_->from_first({});
     WireReader verdict(bytes);
-    if (const auto cause = read_failure(verdict)) throw Error(*cause);
-    report = read_report(verdict);
+    if (const auto cause = verdict.take<Failure>()) throw Error(*cause);
+    report = verdict.take<Report>();
     exchange_outputs();
   }
 };
@@ -155,17 +158,15 @@ class FirstRankCoordinator : public RankCoordinator {
   Partition open(exec::CoordinatorClient client) override {
     start(std::move(client));
     state_ = {};
-    Partition cut;
+    Partition partition;
     try {
-      cut = restored_or_new_cut();
+      partition = restored_or_new_partition();
     } catch (const Error& error) {
       state_.fatal = error;
     }
-    WireWriter wire;
-    write_failure(wire, state_.fatal);
-    channel_->from_first(wire.partition(cut).take());
+    channel_->from_first(to_wire(state_.fatal, partition));
     if (state_.fatal) throw Error(*state_.fatal);
-    return cut;
+    return partition;
   }
 
   Claim claim(bool is_idle) override {
@@ -183,19 +184,21 @@ class FirstRankCoordinator : public RankCoordinator {
     if (state_.fatal) throw Error(*state_.fatal);
   }
 
-  void close(Report& report, const std::optional<Error>& failure) override {
+  void close(Report& report, const Failure& failure) override {
     if (channel_->is_broken() && failure) throw Error(*failure);
     note_end(0, failure);
     while (state_.shares.size() + 1 < process_count()) answer(channel_->wait());
     if (!state_.fatal && state_.finished_count < state_.piece_count) state_.fatal = state_.device_failure;
     report.resumed_slices = state_.resumed_count;
-    for (auto& [rank, share] : state_.shares) add_report(report, std::move(share), rank);
-    WireWriter verdict;
-    write_failure(verdict, state_.fatal);
+    for (auto& [rank, share] : state_.shares) {
+      const std::size_t first_device = report.devices.size();
+      for (const DeviceShare& device : share.devices) report.devices.emplace_back(device).rank = rank;
+      exec::add_share(report, first_device, std::move(share));
+    }
+    // Only the first rank gets the trace.
     std::vector<TraceSpan> trace = std::exchange(report.trace, {});
-    write_report(verdict, report);
+    channel_->from_first(to_wire(state_.fatal, report));
     report.trace = std::move(trace);
-    channel_->from_first(verdict.take());
     if (state_.fatal) throw Error(*state_.fatal);
     exchange_outputs();
   }
@@ -207,17 +210,17 @@ class FirstRankCoordinator : public RankCoordinator {
     std::size_t finished_count = 0;
     std::size_t resumed_count = 0;
     std::deque<std::size_t> unassigned;
-    std::map<std::size_t, std::size_t>
-        rank_of_piece;                     ///< It has the pieces that are assigned and not finished.
-    std::map<std::size_t, Report> shares;  ///< It has the report of each other rank that is done.
+    /// Holds the pieces that are assigned and not finished.
+    std::map<std::size_t, std::size_t> rank_of_piece;
+    std::map<std::size_t, Report> shares;  ///< Holds the report of each other rank that is done.
     std::size_t folded_count = 0;
     /// Partial outputs that wait for an earlier piece's.
     std::map<std::size_t, std::vector<Output>> unfolded;
-    std::optional<Error> device_failure;
-    std::optional<Error> fatal;
+    Failure device_failure;
+    Failure fatal;
   };
 
-  Partition restored_or_new_cut() {
+  Partition restored_or_new_partition() {
     std::optional<CheckpointStore::Checkpoint> past = store_ ? store_->restore() : std::nullopt;
     if (!past) {
       past = {client_.propose_partition()};
@@ -260,9 +263,9 @@ class FirstRankCoordinator : public RankCoordinator {
 
   void record_finished(const std::string& finished) {
     WireReader wire(finished);
-    const std::size_t piece = wire.number();
-    const std::string_view ranges = wire.text();
-    std::vector<Output> partials = wire.outputs();
+    const auto piece = wire.take<std::size_t>();
+    const auto ranges = wire.take<std::string_view>();
+    auto partials = wire.take<std::vector<Output>>();
     if (store_) store_->record(piece, ranges, partials);
     fold(piece, std::move(partials));
     state_.rank_of_piece.erase(piece);
@@ -270,9 +273,9 @@ class FirstRankCoordinator : public RankCoordinator {
   }
 
   /// Notes that a rank runs no more pieces. If it failed, its unfinished pieces go to the others.
-  void note_end(std::size_t rank, const std::optional<Error>& failure) {
+  void note_end(std::size_t rank, const Failure& failure) {
     if (!failure) return;
-    std::optional<Error>& first = is_device_failure(*failure) ? state_.device_failure : state_.fatal;
+    Failure& first = is_device_failure(*failure) ? state_.device_failure : state_.fatal;
     if (!first) first = on_rank(*failure, rank);
     std::erase_if(state_.rank_of_piece, [&](const auto& entry) {
       if (entry.second == rank) state_.unassigned.push_front(entry.first);
@@ -283,14 +286,11 @@ class FirstRankCoordinator : public RankCoordinator {
   void answer(const RankChannel::Message& message) {
     WireReader wire(message.body);
     if (message.kind == Kind::claim) {
-      const Claim granted = grant(message.sender, wire.number() != 0);
-      WireWriter reply;
-      reply.number(granted.is_last ? 1 : 0);
-      for (const std::size_t piece : granted.pieces) reply.number(piece);
-      channel_->send(message.sender, Kind::value, reply.take());
+      const Claim granted = grant(message.sender, wire.take<bool>());
+      channel_->send(message.sender, Kind::value, to_wire(granted.pieces, granted.is_last));
     } else if (message.kind == Kind::done) {
-      note_end(message.sender, read_failure(wire));
-      state_.shares[message.sender] = read_report(wire);
+      note_end(message.sender, wire.take<Failure>());
+      state_.shares[message.sender] = wire.take<Report>();
     } else {
       try {
         record_finished(message.body);
@@ -304,6 +304,14 @@ class FirstRankCoordinator : public RankCoordinator {
 };
 
 }  // namespace
+
+void require_same_job(RankChannel& channel, const exec::JobDescription& description) {
+  const std::string difference =
+      channel.from_first(first_difference(channel.gather(to_wire(description.texts_among_ranks()))));
+  if (difference.empty()) return;
+  refuse(FindingId::ranks_differ, fmt::format("the ranks share one job, but {}.", difference),
+         "give every rank the same kernel, options and inputs.");
+}
 
 std::shared_ptr<exec::PieceCoordinator> make_rank_coordinator(const std::shared_ptr<RankChannel>& channel,
                                                               const std::shared_ptr<CheckpointStore>& store) {

@@ -10,7 +10,6 @@
 #include "exec/threads.hpp"
 
 namespace clfit {
-
 namespace {
 
 Engine open_rank_devices(const cluster::RankChannel& channel, EngineOptions options) {

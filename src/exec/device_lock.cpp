@@ -38,31 +38,32 @@ void DeviceLock::lock() {
   device::check_may_wait();
   std::unique_lock lock(mutex_);
   // A runtime without threads calls an event's callback on the thread that is waiting for it.
-  if (holder_ == std::this_thread::get_id() || callback_starts_.contains(std::this_thread::get_id()))
-    refuse_use_in_callback();
-  const auto is_settled = [&] { return !is_held() || is_abandoned_; };
-  if (!is_settled()) {
+  if (holder_ == std::this_thread::get_id() || callback_starts_.contains(std::this_thread::get_id())) {
+    refuse(FindingId::used_in_callback,
+           "a callback used the engine of " + device_name_ +
+               ", whose job is waiting for that callback to return.",
+           "use the engine once the job has returned, or give the callback an engine of its own.");
+  }
+  if (!is_free_or_abandoned()) {
     const auto waiting_since = std::chrono::steady_clock::now();
-    while (!changed_.wait_for(lock, std::chrono::milliseconds(100), is_settled))
+    while (!changed_.wait_for(lock, std::chrono::milliseconds(100), [&] { return is_free_or_abandoned(); }))
       check_callbacks_return(waiting_since);
   }
-  if (is_abandoned_) refuse_use();
-  holder_ = std::this_thread::get_id();
+  take();
   run_cleanups(lock);
 }
 
 bool DeviceLock::try_lock_for(std::chrono::milliseconds patience) {
   std::unique_lock lock(mutex_);
-  if (!changed_.wait_for(lock, patience, [&] { return !is_held() || is_abandoned_; })) return false;
-  if (is_abandoned_) refuse_use();
-  holder_ = std::this_thread::get_id();
+  if (!changed_.wait_for(lock, patience, [&] { return is_free_or_abandoned(); })) return false;
+  take();
   return true;
 }
 
 bool DeviceLock::try_lock() {
   if (device::is_forked_child()) return false;
   const std::lock_guard lock(mutex_);
-  if (is_abandoned_ || is_held()) return false;
+  if (is_abandoned_ || holder_ != std::thread::id()) return false;
   holder_ = std::this_thread::get_id();
   return true;
 }
@@ -99,24 +100,13 @@ void DeviceLock::abandon() {
   changed_.notify_all();
 }
 
-void DeviceLock::refuse_use() const {
-  refuse(FindingId::device_abandoned,
-         device_name_ + " hung in an earlier job, so this engine no longer uses it.",
-         "make a new engine, on another device if there is one.");
-}
-
-void DeviceLock::refuse_use_in_callback() const {
-  refuse(
-      FindingId::used_in_callback,
-      "a callback used the engine of " + device_name_ + ", whose job is waiting for that callback to return.",
-      "use the engine once the job has returned, or give the callback an engine of its own.");
-}
-
-void leak_deliberately(std::shared_ptr<void> object) {
-  static auto* const objects = new std::vector<std::shared_ptr<void>>;
-  static std::mutex objects_mutex;
-  const std::lock_guard lock(objects_mutex);
-  objects->push_back(std::move(object));
+void DeviceLock::take() {
+  if (is_abandoned_) {
+    refuse(FindingId::device_abandoned,
+           device_name_ + " hung in an earlier job, so this engine no longer uses it.",
+           "make a new engine, on another device if there is one.");
+  }
+  holder_ = std::this_thread::get_id();
 }
 
 }  // namespace clfit::exec

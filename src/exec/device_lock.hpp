@@ -5,7 +5,6 @@
 #include <condition_variable>
 #include <functional>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -53,12 +52,12 @@ class DeviceLock {
   void abandon();
 
  private:
-  [[noreturn]] void refuse_use_in_callback() const;
   /// Throws if a callback that was running at `waiting_since` or began later has kept this thread waiting too
   /// long.
   void check_callbacks_return(std::chrono::steady_clock::time_point waiting_since) const;
-  [[noreturn]] void refuse_use() const;
-  [[nodiscard]] bool is_held() const { return holder_ != std::thread::id(); }
+  [[nodiscard]] bool is_free_or_abandoned() const { return holder_ == std::thread::id() || is_abandoned_; }
+  /// Makes this thread the holder, or throws if the device is abandoned.
+  void take();
   /// This thread is the holder. `lock` holds mutex_, except while a cleanup runs.
   void run_cleanups(std::unique_lock<std::mutex>& lock);
 
@@ -70,8 +69,5 @@ class DeviceLock {
   bool is_abandoned_ = false;
   std::vector<std::function<void()>> cleanups_;
 };
-
-/// Keeps an object alive for ever, because a hung driver may still write to it.
-void leak_deliberately(std::shared_ptr<void> object);
 
 }  // namespace clfit::exec

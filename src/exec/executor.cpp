@@ -8,31 +8,30 @@
 #include <system_error>
 #include <utility>
 
+#include "base/bytes.hpp"
 #include "base/error.hpp"
-#include "exec/callbacks.hpp"
-#include "exec/host_copies.hpp"
+#include "base/host/free_memory.hpp"
 #include "exec/report_builder.hpp"
-#include "exec/schedule/device_selection.hpp"
 #include "exec/schedule/partition.hpp"
 #include "exec/schedule/supervisor.hpp"
-#include "exec/schedule/worker.hpp"
+#include "exec/stream/window_mover.hpp"
 #include "io/file/output/address_range.hpp"
 
 namespace clfit::exec {
 namespace {
 
 constexpr std::uint64_t pieces_for_each_device = 8;
+/// A device whose peak is this many times below another's adds little, and may hold up the end of the job
+/// with its last piece.
+constexpr double weak_peak_ratio = 4;
+/// For another device to take over a job that cannot be shared, all of its outputs wait in host memory.
+constexpr std::uint64_t most_buffered_output_bytes = 1_GiB;
+/// For another device to take over an update in place, each window waits in host memory. Beyond this size,
+/// that extra copy would slow a device that streams over a bus.
+constexpr std::uint64_t most_buffered_streamed_bytes = 256_MiB;
 
 bool watches_time(const EngineOptions& options) {
   return options.timeout_seconds > 0 || options.max_launch_seconds > 0;
-}
-
-std::size_t process_count(const JobContext& context) {
-  return context.coordinator ? context.coordinator->process_count() : 1;
-}
-
-bool is_resumable(const JobContext& context) {
-  return context.coordinator && context.coordinator->is_resumable();
 }
 
 void fill_in_defaults(const Engine& engine, JobContext& context) {
@@ -46,32 +45,101 @@ void fill_in_defaults(const Engine& engine, JobContext& context) {
 }
 
 void check_arrays(const PlannedJob& whole, const JobContext& context) {
-  if (whole.has_device_arrays() && process_count(context) > 1) {
+  if (whole.has_device_arrays() && context.process_count() > 1) {
     refuse(FindingId::usage, "a job that is shared among processes was given a device array.",
            "pass host arrays, or use an engine without a communicator.");
   }
   for (std::size_t array = 0; array < whole.bindings.size(); ++array) {
-    const auto stage = io::AddressRange::stage_at(whole.bindings[array].host);
     const plan::Array& planned = whole.plan.arrays()[array];
-    if (stage == io::AddressRange::Stage::unopened) {
-      refuse(FindingId::usage,
-             fmt::format("the array \"{}\" is an output file that no job has opened.", planned.name),
-             "point JobOptions::outputs at its OutputFiles, in the job that writes it.");
-    }
-    if (stage == io::AddressRange::Stage::closed && plan::is_downloaded(planned.access)) {
-      refuse(FindingId::usage,
-             fmt::format("the array \"{}\" is an output file whose job has ended, so it can only be read.",
-                         planned.name),
-             "for another run, add the file to a new OutputFiles and bind the job again.");
-    }
+    check_output_file(planned.name, whole.bindings[array].host, plan::is_downloaded(planned.access));
   }
+}
+
+double peak_of(const DeviceSlot& slot) { return device_state(slot.engine).device.peak_products_per_second; }
+
+/// A slot for the engine's first device, and for each of the others unless the job cannot use them. A device
+/// that is too weak to speed the job up is only a fallback. `whole` is the job's plan for the first device.
+/// `buffers_anyway` says that results wait in host memory even with one device, so a fallback costs nothing.
+std::vector<DeviceSlot> select_devices(const Engine& engine, const PlannedJob& whole, bool buffers_anyway) {
+  std::vector<DeviceSlot> slots{{engine}};
+  if (engine.device_count() == 1 || whole.has_device_arrays() ||
+      (!whole.unsplittable_reason.empty() &&
+       fresh_bytes_of(whole.plan, plan::is_downloaded) > most_buffered_output_bytes))
+    return slots;
+  for (const Engine& peer : engine_state(engine).peers) slots.push_back({peer});
+  const double highest_peak = peak_of(*std::ranges::max_element(slots, {}, peak_of));
+  for (DeviceSlot& slot : slots) {
+    // A peak of zero means that the device does not tell its clock.
+    if (peak_of(slot) > 0 && peak_of(slot) * weak_peak_ratio < highest_peak)
+      slot.role = DeviceSlot::Role::fallback;
+  }
+  const auto is_update = [](plan::Access access) { return access == plan::Access::update; };
+  const bool works_alone = std::ranges::count(slots, DeviceSlot::Role::active, &DeviceSlot::role) == 1 &&
+                           slots.front().role == DeviceSlot::Role::active;
+  if (works_alone && device_state(engine).budget.streaming_step_bytes > 0 && !buffers_anyway &&
+      fresh_bytes_of(whole.plan, is_update) > most_buffered_streamed_bytes)
+    slots.erase(slots.begin() + 1, slots.end());
+  return slots;
+}
+
+/// What to ask of further plans of a job, so that its copies of windows stay small on a device whose memory
+/// is the host's. Such a device's budget is most of the machine's memory, so a plan that merely fits would
+/// copy whole arrays. The further plans keep the job's summation, and so its bits.
+struct CopyLimits {
+  std::uint64_t most_weight = unlimited;
+  /// The limit on the bytes of input windows that is passed on to the planner in plan::Request.
+  std::uint64_t most_input_bytes = unlimited;
+
+  [[nodiscard]] bool apply() const { return most_weight != unlimited; }
+};
+
+/// Returns the most bytes that any one step copies in host memory.
+std::uint64_t most_copied_bytes(const detail::DeviceState& first, const PlannedJob& whole, bool copies_all,
+                                bool copies_outputs) {
+  std::uint64_t most_bytes = 0;
+  for (std::size_t step = 0; step < whole.plan.step_count(); ++step) {
+    std::uint64_t bytes = 0;
+    for (std::size_t array = 0; array < whole.bindings.size(); ++array) {
+      const plan::Access access = whole.plan.arrays()[array].access;
+      const bool is_copied = copies_all || (copies_outputs && plan::is_downloaded(access)) ||
+                             window_in_place(first, whole, step, array).empty();
+      if (is_copied && is_moved(access)) bytes += whole.plan.windows(step)[array].device_bytes;
+    }
+    most_bytes = std::max(most_bytes, bytes);
+  }
+  return most_bytes;
+}
+
+/// Returns no limits if the steps of `whole`, which is planned for `first`, copy little as they are.
+/// `device_count` devices may run the job. `copies_outputs` says that a coordinator takes each piece's
+/// outputs from a copy.
+CopyLimits copy_limits_for(const detail::DeviceState& first, const PlannedJob& whole,
+                           std::size_t device_count, bool copies_outputs) {
+  if (first.budget.copied_step_bytes == 0 || whole.plan.is_cut_only_at_need()) return {};
+  const bool copies_all =
+      !first.works_in_host_memory() || first.options.timeout_seconds > 0 || device_count > 1;
+  if (!first.budget.is_large_copy(most_copied_bytes(first, whole, copies_all, copies_outputs))) return {};
+
+  // A device holds up to eight copies of this size, which should leave half of the memory free.
+  const std::uint64_t step_bytes = std::min(
+      first.budget.copied_step_bytes, std::max(free_host_memory().least_bytes() / 16 / device_count, 1_MiB));
+  std::uint64_t weight = 0;
+  for (const plan::Slice& slice : whole.plan.slices()) weight = saturating_add(weight, slice.part.weight);
+  // Windows that are used in place count too, since those of a piece may be misaligned or have gaps. A job
+  // that is bound by arithmetic moves its inputs again for each piece, so it gets larger pieces, by its
+  // outputs alone, and its inputs come in several steps.
+  const std::uint64_t bytes = whole.is_compute_bound ? fresh_bytes_of(whole.plan, plan::is_downloaded) / 2
+                                                     : fresh_bytes_of(whole.plan, is_moved);
+  const std::uint64_t piece_count = std::max<std::uint64_t>(divide_up(bytes, step_bytes), 1);
+  return {std::max(divide_up(weight, piece_count), whole.least_weight_limit()),
+          copies_all || whole.is_compute_bound ? step_bytes : unlimited};
 }
 
 PartitionGoal goal_for(const EngineOptions& options, const JobContext& context, const PlannedJob& whole,
                        const std::vector<DeviceSlot>& slots, const CopyLimits& copy_limits) {
   const std::size_t device_count =
-      std::ranges::count(slots, DeviceSlot::Role::active, &DeviceSlot::role) * process_count(context);
-  const bool wants_fine = is_resumable(context) || options.max_launch_seconds > 0 ||
+      std::ranges::count(slots, DeviceSlot::Role::active, &DeviceSlot::role) * context.process_count();
+  const bool wants_fine = context.is_resumable() || options.max_launch_seconds > 0 ||
                           (context.options.stop.stop_possible() && !whole.is_memory_bound);
   // Uncut, a job that merges would be one piece, whose updates all wait in host memory in case it fails.
   const bool wants_some = device_count > 1 || (slots.size() > 1 && whole.has_merged_arrays());
@@ -90,7 +158,7 @@ WorkerPolicy policy_for(const EngineOptions& options, const JobContext& context,
                    : isolates || context.coordinator ? Buffering::all
                                                      : Buffering::updates_only,
       .isolates = isolates,
-      .must_keep_summation = is_resumable(context),
+      .must_keep_summation = context.is_resumable(),
       .traces = context.options.trace,
       .most_slice_weight = std::min(most_slice_weight_for(options, context.options, whole, shared.partition),
                                     copy_limits.most_weight),
@@ -122,8 +190,8 @@ std::optional<PlannedJob> plan_smaller_steps(const Engine& engine, const SharedJ
 /// Warns if a job gets fewer devices or checkpoints than were asked for.
 void explain_limits(const Engine& engine, const JobContext& context, const PlannedJob& whole,
                     const PartitionGoal& goal, const Partition& partition, Report& report) {
-  const bool has_other_devices = engine.device_count() > 1 || process_count(context) > 1;
-  if (!has_other_devices && !is_resumable(context)) return;
+  const bool has_other_devices = engine.device_count() > 1 || context.process_count() > 1;
+  if (!has_other_devices && !context.is_resumable()) return;
   std::string cause = whole.unsplittable_reason;
   Fix fix("give each output a window, or say how its copies combine with {}.", {{Option::merge}});
   if (whole.has_device_arrays()) {
@@ -142,7 +210,7 @@ void explain_limits(const Engine& engine, const JobContext& context, const Plann
                                            fmt::format("the job stays on one device, since {}.", cause),
                                            fix));
   }
-  if (is_resumable(context) && partition.pieces.size() == 1) {
+  if (context.is_resumable() && partition.pieces.size() == 1) {
     report.warnings.push_back(
         make_finding(FindingId::not_resumable, Severity::warning,
                      fmt::format("a broken run of this job starts afresh, since {}.", cause), fix));
@@ -199,6 +267,20 @@ Report plan_and_run(const Engine& engine, const std::shared_ptr<Operation>& oper
 
 }  // namespace
 
+void check_output_file(const std::string& name, const void* host, bool is_written) {
+  const auto stage = io::AddressRange::stage_at(host);
+  if (stage == io::AddressRange::Stage::unopened) {
+    refuse(FindingId::usage, fmt::format("the array \"{}\" is an output file that no job has opened.", name),
+           "point JobOptions::outputs at its OutputFiles, in the job that writes it.");
+  }
+  if (stage == io::AddressRange::Stage::closed && is_written) {
+    refuse(
+        FindingId::usage,
+        fmt::format("the array \"{}\" is an output file whose job has ended, so it can only be read.", name),
+        "for another run, add the file to a new OutputFiles and bind the job again.");
+  }
+}
+
 bool needs_no_supervisor(const Engine& engine) {
   return engine.device_count() == 1 && !engine_state(engine).coordinator &&
          !watches_time(device_state(engine).options);
@@ -209,10 +291,9 @@ Report run_on_one_device(detail::DeviceState& device, const PlannedJob& planned)
   shared.slots.push_back({detail::Internals::make<Engine>(nullptr)});
   shared.policy.traces = device.options.trace;
   run_lone_worker(shared, device, planned, [](std::size_t, std::size_t, bool) {});
-  Report report{.devices = {{device.device.info.name}},
-                .warnings = shared.slots.front().notes.warnings,
-                .kernel = shared.slots.front().notes.kernel};
-  for (SharedJobState::Result& result : shared.results) add_figures(report, 0, std::move(result.figures));
+  Report report = std::move(shared.slots.front().notes);
+  for (SharedJobState::Result& result : shared.results) add_share(report, 0, std::move(result.figures));
+  report.devices = {{device.device.info.name, report.slices}};
   report.seconds = shared.seconds_since_start();
   sum_up_time(report);
   return report;

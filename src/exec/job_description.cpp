@@ -66,11 +66,11 @@ void JobDescription::add_array(const std::string& name, const ConstArrayView& ar
   entries.back().follows_shape = true;
 }
 
-std::vector<std::pair<std::string, std::string>> JobDescription::texts(Padding padding) const {
-  std::vector<std::pair<std::string, std::string>> texts;
+JobDescription::Texts JobDescription::texts_among_ranks() const {
+  Texts texts;
   texts.reserve(entries.size());
   for (const Entry& entry : entries)
-    texts.emplace_back(entry.name, entry.is_content ? describe_hash(entry.hash(padding))
+    texts.emplace_back(entry.name, entry.is_content ? describe_hash(entry.hash(Padding::ignored))
                                                     : entry.value_among_ranks.value_or(entry.value));
   return texts;
 }

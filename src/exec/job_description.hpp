@@ -21,6 +21,8 @@ enum class Padding { hashed, ignored };
 /// Names with their values, in order. Building it reads no array: each is hashed only if someone asks.
 class JobDescription {
  public:
+  using Texts = std::vector<std::pair<std::string, std::string>>;
+
   struct Entry {
     std::string name;
     std::string value;  ///< Empty if the entry is the content of an array.
@@ -47,7 +49,7 @@ class JobDescription {
   void note_merged(const void* output) { merged_outputs.push_back(output); }
 
   /// The entries as ranks compare them, with each content as its hash.
-  [[nodiscard]] std::vector<std::pair<std::string, std::string>> texts(Padding padding) const;
+  [[nodiscard]] Texts texts_among_ranks() const;
 
   std::vector<Entry> entries;
   std::vector<const void*> merged_outputs;

@@ -1,6 +1,7 @@
 // What the executor needs to know about a job, and no more.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -75,10 +76,27 @@ struct PlannedJob {
   /// The lowest useful limit on a slice's weight: when a heavier slice is halved, both halves still keep the
   /// device busy.
   [[nodiscard]] std::uint64_t least_weight_limit() const { return 2 * busy_weight - 1; }
-  [[nodiscard]] bool has_device_arrays() const;
-  [[nodiscard]] bool has_merged_arrays() const;
+  [[nodiscard]] bool has_device_arrays() const {
+    return std::ranges::any_of(bindings, [](const Binding& binding) { return binding.resident != nullptr; });
+  }
+  [[nodiscard]] bool has_merged_arrays() const {
+    return std::ranges::any_of(bindings, [](const Binding& binding) { return !!binding.fold; });
+  }
   /// Puts the output's window, which is in `bytes`, in its array.
-  void deliver(const Output& output, std::span<const std::byte> bytes, const Store& store) const;
+  void deliver(const Output& output, std::span<const std::byte> bytes, const Store& store) const {
+    if (bytes.empty()) return;
+    const Binding& binding = bindings.at(output.array);
+    if (binding.consume) return binding.consume(output.box, output.region, bytes, store);
+    for_each_row(output.region, plan.arrays()[output.array].packed,
+                 [&](std::uint64_t array_offset_bytes, std::uint64_t window_offset_bytes) {
+                   const auto row = bytes.subspan(window_offset_bytes, output.region.row_bytes);
+                   if (output.is_partial) {
+                     binding.fold(row.data(), {binding.host + array_offset_bytes, row.size()});
+                   } else {
+                     store(binding.host + array_offset_bytes, row);
+                   }
+                 });
+  }
 };
 
 /// What belongs to one run of an operation.
@@ -89,6 +107,9 @@ struct JobContext {
   /// Whether an address lies in one of `options.outputs`. Such an array already holds its zeros or its
   /// initial values, and perhaps the results of an earlier run, so the operation must not clear it.
   std::function<bool(const void*)> is_output_file = [](const void*) { return false; };
+
+  [[nodiscard]] std::size_t process_count() const { return coordinator ? coordinator->process_count() : 1; }
+  [[nodiscard]] bool is_resumable() const { return coordinator && coordinator->is_resumable(); }
 };
 
 /// A job that can be planned for any device and budget, and run any number of times. A slow device's thread

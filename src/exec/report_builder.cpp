@@ -25,21 +25,17 @@ double busy_seconds(const std::vector<TraceSpan>& trace, TraceSpan::Lane lane) {
 
 }  // namespace
 
-void add_figures(Report& report, std::size_t device_index, Report figures) {
-  report.slices += figures.slices;
-  report.devices[device_index].slices += figures.slices;
-  report.peak_device_bytes = std::max(report.peak_device_bytes, figures.peak_device_bytes);
-  report.uploaded_bytes += figures.uploaded_bytes;
-  report.downloaded_bytes += figures.downloaded_bytes;
-  for (TraceSpan& span : figures.trace) {
-    span.device = device_index;
-    report.trace.push_back(std::move(span));
+void add_share(Report& report, std::size_t first_device, Report share) {
+  report.slices += share.slices;
+  report.peak_device_bytes = std::max(report.peak_device_bytes, share.peak_device_bytes);
+  report.uploaded_bytes += share.uploaded_bytes;
+  report.downloaded_bytes += share.downloaded_bytes;
+  if (report.kernel.empty()) report.kernel = std::move(share.kernel);
+  for (TraceSpan& span : share.trace) report.trace.emplace_back(std::move(span)).device += first_device;
+  for (Finding& warning : share.warnings) {
+    if (std::ranges::count(report.warnings, warning.message, &Finding::message) == 0)
+      report.warnings.push_back(std::move(warning));
   }
-}
-
-void add_new_warning(Report& report, const Finding& warning) {
-  if (std::ranges::count(report.warnings, warning.message, &Finding::message) == 0)
-    report.warnings.push_back(warning);
 }
 
 void sum_up_time(Report& report) {

@@ -7,11 +7,9 @@
 
 namespace clfit::exec {
 
-/// Adds the slices, transfers and trace of `figures` to the report, as the share of one of its devices.
-void add_figures(Report& report, std::size_t device_index, Report figures);
-
-/// Adds the warning, unless the report has one with the same message, as from another device.
-void add_new_warning(Report& report, const Finding& warning);
+/// Adds the slices, transfers, trace and warnings of `share`, whose devices are the report's from
+/// `first_device` on. A warning that the report has already, as from another device, is not repeated.
+void add_share(Report& report, std::size_t first_device, Report share);
 
 /// Sets Report::time_spent from Report::trace and Report::seconds.
 void sum_up_time(Report& report);

@@ -216,10 +216,9 @@ def test_two_runs_cannot_share_a_journal(clfit, tmp_path, kill):
     job.take_output()
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_journal_of_each_version_opens(clfit, tmp_path, version):
+def test_a_journal_of_the_released_version_opens(clfit, tmp_path):
     job = merge(tmp_path)
-    shutil.copy(Path(__file__).with_name(f"version-{version}.journal"), tmp_path / "o.npy.journal")
+    shutil.copy(Path(__file__).with_name("version-2.journal"), tmp_path / "o.npy.journal")
     clfit(*job.line("--resume"))
     job.take_output()
     assert job.report["resumed_slices"] > 0

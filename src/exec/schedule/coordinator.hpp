@@ -1,6 +1,7 @@
 // Where a job's pieces come from and its progress goes, when other processes or runs have a share in it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -15,7 +16,7 @@ namespace clfit::exec {
 
 /// Writes bytes of an output array to their place.
 using Store = std::function<void(std::byte* to, std::span<const std::byte> from)>;
-void store_in_memory(std::byte* to, std::span<const std::byte> from);
+inline void store_in_memory(std::byte* to, std::span<const std::byte> from) { std::ranges::copy(from, to); }
 
 /// What a coordinator may ask of the job, on the thread that calls it.
 struct CoordinatorClient {

@@ -7,6 +7,12 @@
 namespace clfit::exec {
 namespace {
 
+std::uint64_t weight_of(std::span<const Piece> pieces) {
+  std::uint64_t weight = 0;
+  for (const Piece& piece : pieces) weight = saturating_add(weight, piece.weight);
+  return weight;
+}
+
 /// Each piece moves a merged array both ways, which should not outweigh the rest of the job's transfers.
 std::uint64_t most_pieces_for_merging(const PlannedJob& whole) {
   std::uint64_t merged_bytes = 0;
@@ -20,8 +26,7 @@ std::uint64_t most_pieces_for_merging(const PlannedJob& whole) {
 void divide_from(const Engine& engine, Operation& operation, std::size_t first, std::uint64_t most_weight,
                  std::vector<Piece>& pieces) {
   const auto tail = std::span(pieces).subspan(first);
-  if (std::none_of(tail.begin(), tail.end(), [&](const Piece& piece) { return piece.weight > most_weight; }))
-    return;
+  if (std::ranges::none_of(tail, [&](const Piece& piece) { return piece.weight > most_weight; })) return;
   const PlannedJob divided = operation.plan(engine, {tail, most_weight, true});
   if (divided.plan.moves_summation()) return;
   pieces.resize(first);
@@ -29,12 +34,6 @@ void divide_from(const Engine& engine, Operation& operation, std::size_t first, 
 }
 
 }  // namespace
-
-std::uint64_t weight_of(std::span<const Piece> pieces) {
-  std::uint64_t weight = 0;
-  for (const Piece& piece : pieces) weight = saturating_add(weight, piece.weight);
-  return weight;
-}
 
 std::uint64_t most_slice_weight_for(const EngineOptions& options, const JobOptions& job_options,
                                     const PlannedJob& whole, const Partition& partition) {

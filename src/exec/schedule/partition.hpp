@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
+#include <cstdint>
 
 #include "exec/operation.hpp"
 
@@ -24,8 +24,6 @@ struct PartitionGoal {
 /// the operation's plan for the engine's first device, whose mutex the caller holds.
 Partition partition_job(const Engine& engine, Operation& operation, const PlannedJob& whole,
                         std::size_t first_slice, const PartitionGoal& goal);
-
-std::uint64_t weight_of(std::span<const Piece> pieces);
 
 /// The heaviest slice that a device should start with, so that launches are short or a job of one piece can
 /// be stopped; `unlimited` if its pieces will do.

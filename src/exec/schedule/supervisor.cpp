@@ -7,21 +7,29 @@
 
 #include "base/error.hpp"
 #include "device/runtime_use.hpp"
-#include "exec/callbacks.hpp"
 #include "exec/report_builder.hpp"
-#include "exec/schedule/worker.hpp"
 
 namespace clfit::exec {
 
 using Role = DeviceSlot::Role;
 
-Supervisor::Supervisor(const Engine& engine, const JobContext& context, const PlannedJob& whole,
-                       std::shared_ptr<SharedJobState> shared, Report report)
-    : engine_(engine),
-      context_(context),
-      whole_(whole),
-      shared_(std::move(shared)),
-      report_(std::move(report)) {}
+void check_not_stopped(const JobOptions& options, Error::Stage stage) {
+  if (options.stop.stop_requested())
+    throw Error(make_finding(FindingId::stopped, Severity::error, "the job was stopped before its end."),
+                stage);
+}
+
+void Supervisor::report_progress(std::size_t finished_slices, std::size_t total_slices) const {
+  if (!context_.options.on_progress) return;
+  const DeviceLock::Callback running(device_state(engine_).mutex);
+  context_.options.on_progress(finished_slices, total_slices);
+  device::check_not_forked();
+}
+
+void Supervisor::add_figures(SharedJobState::Result& result) {
+  report_.devices[result.device_index].slices += result.figures.slices;
+  add_share(report_, result.device_index, std::move(result.figures));
+}
 
 void Supervisor::open(const std::function<Partition()>& propose) {
   if (!context_.coordinator) {
@@ -30,21 +38,17 @@ void Supervisor::open(const std::function<Partition()>& propose) {
   }
   shared_->partition = context_.coordinator->open(
       {propose, [this](const Output& output, const Store& store) { deliver(output, store); },
-       [this](std::size_t finished_pieces) {
-         report_progress(device_state(engine_), context_.options, finished_pieces, piece_count());
-       }});
+       [this](std::size_t finished_pieces) { report_progress(finished_pieces, piece_count()); }});
 }
 
 void Supervisor::run_alone(const PlannedJob& planned) {
-  detail::DeviceState& device = device_state(engine_);
-  run_lone_worker(*shared_, device, planned,
-                  [&](std::size_t finished_slices, std::size_t total_slices, bool ends_slice) {
-                    if (ends_slice) report_progress(device, context_.options, finished_slices, total_slices);
-                    if (finished_slices < total_slices)
-                      check_not_stopped(context_.options, Error::Stage::running);
-                  });
+  const auto on_step = [&](std::size_t finished_slices, std::size_t total_slices, bool ends_slice) {
+    if (ends_slice) report_progress(finished_slices, total_slices);
+    if (finished_slices < total_slices) check_not_stopped(context_.options, Error::Stage::running);
+  };
+  run_lone_worker(*shared_, device_state(engine_), planned, on_step);
   for (SharedJobState::Result& result : shared_->results) {
-    add_figures(report_, 0, std::move(result.figures));
+    add_figures(result);
     std::ranges::move(result.outputs, std::back_inserter(written_));
   }
   report_devices();
@@ -84,14 +88,14 @@ void Supervisor::run_workers() {
   device::check_not_forked();
   stop_workers();
   report_devices();
-  if (context_.coordinator)
+  // Only other ranks need to hear of a failure, so without them the caller's own exception keeps its type.
+  if (context_.coordinator && (!failure || has_other_ranks()))
     return context_.coordinator->close(report_, failure ? std::optional(error_in(failure)) : std::nullopt);
   if (failure) std::rethrow_exception(failure);
 }
 
 void Supervisor::watch() {
   using namespace std::chrono_literals;
-  const bool has_other_ranks = context_.coordinator && context_.coordinator->process_count() > 1;
   const auto is_asking = [](const DeviceSlot& slot) { return slot.request != DeviceSlot::Request::none; };
   std::unique_lock lock(shared_->mutex);
   for (;;) {
@@ -112,7 +116,7 @@ void Supervisor::watch() {
     start_fallback_devices();
     // Neither a stop request, a timeout nor another rank's message notifies this thread, so it polls.
     if (std::ranges::none_of(shared_->slots, is_asking))
-      shared_->changed.wait_for(lock, has_other_ranks ? 500us : 10000us);
+      shared_->changed.wait_for(lock, has_other_ranks() ? 500us : 10000us);
   }
 }
 
@@ -145,12 +149,11 @@ void Supervisor::deliver(const Output& output, const Store& store) {
 }
 
 void Supervisor::deliver(SharedJobState::Result result) {
-  add_figures(report_, result.device_index, std::move(result.figures));
+  add_figures(result);
   --undelivered_pieces_;
   if (context_.coordinator) return context_.coordinator->finish(result.piece, std::move(result.outputs));
   for (const Output& output : result.outputs) deliver(output, store_in_memory);
-  report_progress(device_state(engine_), context_.options, piece_count() - undelivered_pieces_,
-                  piece_count());
+  report_progress(piece_count() - undelivered_pieces_, piece_count());
 }
 
 void Supervisor::abandon_hung_devices() {
@@ -235,9 +238,9 @@ void Supervisor::report_devices() {
   for (std::size_t index = 0; index < shared_->slots.size(); ++index) {
     const DeviceSlot& slot = shared_->slots[index];
     DeviceShare& share = report_.devices[index];
-    if (index == 0 || share.slices > most_slices) report_.kernel = slot.notes.kernel;
+    if (share.slices > most_slices) report_.kernel = slot.notes.kernel;
     most_slices = std::max(most_slices, share.slices);
-    for (const Finding& warning : slot.notes.warnings) add_new_warning(report_, warning);
+    add_share(report_, index, slot.notes);
     if (!slot.failure) continue;
     const Finding cause = error_in(slot.failure).finding();
     share.failure = cause.message;

@@ -3,18 +3,27 @@
 
 #include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
-#include "exec/schedule/shared_state.hpp"
+#include "exec/schedule/worker.hpp"
 
 namespace clfit::exec {
+
+/// Throws "stopped" if the caller has asked for that.
+void check_not_stopped(const JobOptions& options, Error::Stage stage);
 
 class Supervisor {
  public:
   /// `whole` is the job's plan for the first device, whose bindings deliver the results. It and `context`
   /// must outlive this. `report` has an entry for each device of the engine.
   Supervisor(const Engine& engine, const JobContext& context, const PlannedJob& whole,
-             std::shared_ptr<SharedJobState> shared, Report report);
+             std::shared_ptr<SharedJobState> shared, Report report)
+      : engine_(engine),
+        context_(context),
+        whole_(whole),
+        shared_(std::move(shared)),
+        report_(std::move(report)) {}
 
   /// Settles the job's partition: that of the coordinator if there is one, and else the proposed one. The
   /// caller holds the first device's mutex.
@@ -34,6 +43,10 @@ class Supervisor {
 
  private:
   [[nodiscard]] std::size_t piece_count() const { return shared_->partition.pieces.size(); }
+  [[nodiscard]] bool has_other_ranks() const { return context_.process_count() > 1; }
+  /// Throws what on_progress throws, and "used-after-fork" in a child that it forked.
+  void report_progress(std::size_t finished_slices, std::size_t total_slices) const;
+  void add_figures(SharedJobState::Result& result);
   void create_workers();
   void watch();
   void deliver(SharedJobState::Result result);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 #include <thread>
 #include <utility>
@@ -25,14 +26,18 @@ std::size_t staged_steps_that_fit(const plan::Plan& plan, const plan::Budget& bu
   return steps;
 }
 
-bool compiles_at_launch(const device::Device& device) {
-  return device.info.type == DeviceType::cpu && device.quirks.compiles_at_launch;
-}
-
 /// A command whose status cannot be read counts as complete, so that the caller goes on to wait for it and
 /// gets the error.
 cl_int status_of(const Command& command) {
   return device::info_of(command.event()).get<cl_int>(CL_EVENT_COMMAND_EXECUTION_STATUS, CL_COMPLETE);
+}
+
+/// Keeps the buffers alive for ever, because a hung driver may still write to them.
+void leak_deliberately(std::vector<HostBuffer> buffers) {
+  static auto* const leaked = new std::vector<std::vector<HostBuffer>>;
+  static std::mutex leaked_mutex;
+  const std::lock_guard lock(leaked_mutex);
+  leaked->push_back(std::move(buffers));
 }
 
 }  // namespace
@@ -46,15 +51,22 @@ Execution::Execution(detail::DeviceState& state, const PlannedJob& planned, Slic
       mover_(state, planned, source, traces),
       most_steps_(mover_.stages() ? staged_steps_that_fit(planned.plan, state.budget) : most_plain_steps),
       last_buffers_(planned.bindings.size()) {
-  make_room();
+  // The windows that other jobs left on the device are freed, as far as this job needs their memory.
+  state_.forget_stale_contents();
+  const std::uint64_t free_bytes = state_.budget.free_bytes();
+  std::set<memory::ContentId> wanted;
+  for (const Binding& binding : planned_.bindings) {
+    if (binding.content != 0) wanted.insert(binding.content);
+  }
+  state_.memory.trim_kept(free_bytes - std::min(free_bytes, planned_.plan.needed_bytes(2)), wanted);
+  state_.memory.reset_peak();
 }
 
 Execution::~Execution() {
   if (!has_failed_ || device::is_forked_child()) return;
   // Commands may still touch host memory, and kept windows may not have arrived.
   if (!wait_for_commands()) {
-    for (StepInFlight& step : in_flight_)
-      leak_deliberately(std::make_shared<std::vector<HostBuffer>>(std::move(step.host_buffers)));
+    for (StepInFlight& step : in_flight_) leak_deliberately(std::move(step.host_buffers));
   }
   for (const Binding& binding : planned_.bindings) state_.memory.forget(binding.content);
 }
@@ -73,18 +85,6 @@ bool Execution::wait_for_commands() {
     have_ended = device::finish((*queue)()) == CL_SUCCESS && have_ended;
   }
   return have_ended;
-}
-
-/// Frees the windows that other jobs left on the device, as far as this job needs their memory.
-void Execution::make_room() {
-  state_.forget_stale_contents();
-  const std::uint64_t free_bytes = state_.budget.free_bytes();
-  std::set<memory::ContentId> wanted;
-  for (const Binding& binding : planned_.bindings) {
-    if (binding.content != 0) wanted.insert(binding.content);
-  }
-  state_.memory.trim_kept(free_bytes - std::min(free_bytes, planned_.plan.needed_bytes(2)), wanted);
-  state_.memory.reset_peak();
 }
 
 void Execution::run() {
@@ -112,12 +112,12 @@ void Execution::run() {
 Report Execution::salvage(std::vector<Output>& outputs) {
   wait_for_commands();
   const auto is_complete = [](const StepInFlight& step) {
-    return step.has_all_commands &&
-           std::all_of(step.commands.begin(), step.commands.end(),
-                       [](const Command& command) { return command.outcome() == CL_SUCCESS; });
+    return step.has_all_commands && std::ranges::all_of(step.commands, [](const Command& command) {
+             return command.outcome() == CL_SUCCESS;
+           });
   };
   while (!in_flight_.empty() && is_complete(in_flight_.front())) retire_oldest();
-  std::move(outputs_.begin(), outputs_.end(), std::back_inserter(outputs));
+  std::ranges::move(outputs_, std::back_inserter(outputs));
   figures_.peak_device_bytes = state_.memory.peak_bytes();
   return std::move(figures_);
 }
@@ -245,7 +245,8 @@ void Execution::check_outcome(const Command& command, const StepInFlight& step) 
 
 void Execution::wait_out_compiling(const Command& awaited) {
   using namespace std::chrono_literals;
-  if (state_.options.timeout_seconds == 0 || awaited.staged || !compiles_at_launch(state_.device)) return;
+  const bool compiles_at_launch = queues_.info.type == DeviceType::cpu && queues_.quirks.compiles_at_launch;
+  if (state_.options.timeout_seconds == 0 || awaited.staged || !compiles_at_launch) return;
   bool was_compiling = false;
   for (auto pause = 20us; status_of(awaited) > CL_COMPLETE; pause = std::min(2 * pause, 2000us)) {
     bool is_compiling = false;

@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "exec/stream/slice_source.hpp"
 #include "exec/stream/window_mover.hpp"
 
 namespace clfit::exec {
@@ -33,7 +32,6 @@ class Execution {
   [[nodiscard]] bool are_batches_retryable() const { return !has_unretryable_batch_ && !is_releasing_; }
 
  private:
-  void make_room();
   [[nodiscard]] bool is_full() const { return in_flight_.size() == most_steps_; }
   void enqueue(const SliceBatch& batch, std::size_t slice, std::size_t step_index);
   /// Returns those of the last step's buffers that this step takes over, and recycles the others.

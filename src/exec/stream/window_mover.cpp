@@ -28,26 +28,21 @@ std::vector<std::uint64_t> largest_window_bytes(const plan::Plan& plan, std::uin
 /// Decides whether a job is staged, and counts its bytes towards the next such decision.
 bool should_stage(detail::StagingPolicy& policy, const plan::Plan& plan) {
   if (policy.bytes_until_worthwhile == unlimited) return false;
-  std::uint64_t bytes = 0;
-  for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
-    if (plan.arrays()[array].access != Access::scratch) bytes += plan.fresh_bytes(array);
-  }
+  const std::uint64_t bytes = fresh_bytes_of(plan, is_moved);
   if (bytes < policy.least_step_bytes * plan.step_count()) return false;
   policy.bytes_until_worthwhile -= std::min(bytes, policy.bytes_until_worthwhile);
   return policy.bytes_until_worthwhile == 0;
 }
 
-bool mostly_uploads(const plan::Plan& plan) {
-  std::uint64_t upload_bytes = 0;
-  std::uint64_t download_bytes = 0;
-  for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
-    if (plan::is_uploaded(plan.arrays()[array].access)) upload_bytes += plan.fresh_bytes(array);
-    if (plan::is_downloaded(plan.arrays()[array].access)) download_bytes += plan.fresh_bytes(array);
-  }
-  return download_bytes < upload_bytes / 4;
-}
-
 }  // namespace
+
+std::uint64_t fresh_bytes_of(const plan::Plan& plan, bool (*counts)(Access)) {
+  std::uint64_t bytes = 0;
+  for (std::size_t array = 0; array < plan.arrays().size(); ++array) {
+    if (counts(plan.arrays()[array].access)) bytes = saturating_add(bytes, plan.fresh_bytes(array));
+  }
+  return bytes;
+}
 
 std::span<std::byte> window_in_place(const detail::DeviceState& state, const PlannedJob& planned,
                                      std::size_t step, std::size_t array) {
@@ -77,7 +72,8 @@ WindowMover::WindowMover(detail::DeviceState& state, const PlannedJob& planned, 
       slack_bytes_((state.budget.free_bytes() - planned.plan.needed_bytes()) /
                    std::max<std::size_t>(planned.bindings.size(), 1)),
       stages_(should_stage(state.staging, planned.plan)),
-      mostly_uploads_(stages_ && mostly_uploads(planned.plan)),
+      mostly_uploads_(stages_ && fresh_bytes_of(planned.plan, plan::is_downloaded) <
+                                     fresh_bytes_of(planned.plan, plan::is_uploaded) / 4),
       idle_host_buffers_(planned.bindings.size()) {
   // The banks of an earlier job's buffers are those of another kernel's arguments.
   if (state.device.quirks.banks_follow_arguments) state.memory.trim_idle(0);
@@ -172,9 +168,7 @@ device::Copy WindowMover::upload_of(StepInFlight& step, std::size_t array) {
   } else if (!host_buffer.empty()) {
     // An input may be the same memory as an array that is updated.
     const auto& arrays = planned_.plan.arrays();
-    const bool is_shared = std::none_of(arrays.begin(), arrays.end(), [](const plan::Array& other) {
-      return other.access == Access::update;
-    });
+    const bool is_shared = std::ranges::count(arrays, Access::update, &plan::Array::access) == 0;
     const Region& region = planned_.plan.windows(step.step)[array].region;
     for_each_row(region, arrays[array].packed, [&](std::uint64_t from_bytes, std::uint64_t to_bytes) {
       // The copy goes in chunks, since a job that ends has to wait for the chunk that is being copied.

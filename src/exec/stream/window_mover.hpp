@@ -8,8 +8,6 @@
 #include "device/transfer.hpp"
 #include "exec/engine_state.hpp"
 #include "exec/operation.hpp"
-#include "exec/stream/command.hpp"
-#include "exec/stream/slice_source.hpp"
 
 namespace clfit::exec {
 
@@ -42,6 +40,11 @@ struct StepInFlight {
   bool has_all_commands = false;
 };
 
+constexpr bool is_moved(plan::Access access) { return access != plan::Access::scratch; }
+
+/// Adds up Plan::fresh_bytes() over the arrays whose access counts.
+std::uint64_t fresh_bytes_of(const plan::Plan& plan, bool (*counts)(plan::Access));
+
 /// The host memory that can serve as the buffer of a step's window; empty if the window must be copied.
 std::span<std::byte> window_in_place(const detail::DeviceState& state, const PlannedJob& planned,
                                      std::size_t step, std::size_t array);
@@ -51,7 +54,7 @@ class WindowMover {
   WindowMover(detail::DeviceState& state, const PlannedJob& planned, SliceSource& source, bool traces);
 
   /// Gives the step a buffer for one array and enqueues what fills it. Returns false, having done nothing,
-  /// if the budget has no room for the buffer now. `previous` is the step before, if that is still in flight.
+  /// if the buffer does not fit the budget now. `previous` is the step before, if that is still in flight.
   bool upload_window(StepInFlight& step, std::size_t array, StepInFlight* previous);
   /// Enqueues the copies of a launched step's halos into the next step's buffers.
   void hand_on_halos(StepInFlight& step) const;
