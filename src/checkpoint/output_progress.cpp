@@ -38,6 +38,7 @@ std::optional<OutputSet::Checkpoint> OutputSet::restore() {
   std::vector<std::vector<Interval>> finished(shared_files_.size());
   if (past_) {
     std::vector<std::span<std::byte>> contents;
+    contents.reserve(shared_files_.size());
     for (const File* file : shared_files_) contents.push_back(file->data());
     for (checkpoint::JournalContents::Entry& entry : past_->entries) {
       if (past->finished.contains(entry.piece) || !entry.ranges.holds_in(contents)) continue;

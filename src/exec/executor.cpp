@@ -301,10 +301,9 @@ Report run_on_one_device(detail::DeviceState& device, const PlannedJob& planned)
 
 Report execute(const Engine& engine, const std::shared_ptr<Operation>& operation, JobContext context) {
   try {
+    fill_in_defaults(engine, context);
     // The copies keep both alive even if on_progress destroys the caller's.
-    const Engine own = engine;
-    fill_in_defaults(own, context);
-    return plan_and_run(own, std::shared_ptr(operation), context);
+    return plan_and_run(Engine(engine), std::shared_ptr(operation), context);
   } catch (const std::bad_alloc&) {
     throw error_in(std::current_exception());
   } catch (const std::system_error& error) {
