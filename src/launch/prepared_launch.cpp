@@ -160,6 +160,8 @@ void PreparedLaunch::begin(const exec::JobContext& context) {
              "a job that is to resume was given a device array, which no journal can describe.",
              {"pass host arrays, or leave out {}.", {{Option::resume}}});
     }
+    if (source.binding.fold)
+      exec::check_output_file(bound.spec.arrays[array].name, source.binding.host, true);
     if (!source.binding.fold || !source.argument->is_read() || !context.is_output_file(source.binding.host))
       continue;
     // A merged file's old values are folded in last, so that small terms are not rounded away against them.

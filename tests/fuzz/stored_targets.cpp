@@ -107,7 +107,7 @@ void read_resume_journal(std::string_view records) {
   std::string bytes = "clfit-journal\n" + number_bytes(2, 8);
   while (records.size() > 2) {
     const std::string_view record = records.substr(2, little_endian(records.substr(0, 2)));
-    bytes += WireWriter().text(record).number(hash_of(std::as_bytes(std::span(record)))).take();
+    bytes += to_wire(record, hash_of(std::as_bytes(std::span(record))));
     records.remove_prefix(2 + record.size());
   }
   const checkpoint::JournalContents contents = checkpoint::parse_journal({"journal"}, bytes.append(records));
@@ -122,10 +122,9 @@ Inputs resume_journal_seeds() {
   const std::array<std::byte, 8> row{};
   checkpoint::WrittenRanges written;
   for (const std::uint64_t offset_bytes : {0, 16, 32, 100}) written.add(0, offset_bytes, row);
-  const std::array partials{Output{.region = {0, 8}, .is_partial = true, .bytes = {row.begin(), row.end()}}};
-  const std::string plan =
-      WireWriter().number(1).text("A").text("hash").partition({"device", {{}, {}}}).take();
-  const std::string entry = WireWriter().number(1).text(written.encoded()).outputs(partials).take();
+  const std::vector partials{Output{.region = {0, 8}, .is_partial = true, .bytes = {row.begin(), row.end()}}};
+  const std::string plan = to_wire(checkpoint::JobIdentity{{"A", "hash"}}, Partition{"device", {{}, {}}});
+  const std::string entry = to_wire(1, written.encoded(), partials);
   return {number_bytes(plan.size(), 2) + plan + number_bytes(entry.size(), 2) + entry};
 }
 
