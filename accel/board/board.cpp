@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "accel/dump/queue_dump.hpp"
-#include "base/error.hpp"
 #include "firmware/hls.hpp"
 #include "firmware/rv32/board_map.hpp"
 #include "io/file/error.hpp"

@@ -7,7 +7,6 @@
 
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/file/error.hpp"
 

@@ -11,10 +11,6 @@
 
 namespace clfit {
 
-namespace io {
-class OutputFile;
-}
-
 /// How far a number may change when it becomes a floating-point value of some type.
 enum class Rounding {
   /// Fractions are rounded. A whole number that would change is refused, as is a non-zero that would become
@@ -84,7 +80,8 @@ class OutputFile {
   void commit();
 
  private:
-  std::shared_ptr<io::OutputFile> state_;
+  struct State;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace clfit

@@ -156,9 +156,9 @@ namespace clfit {
 
 /// The names are stable across releases. Their numbers are not.
 enum class FindingId {
-#define CLFIT_ENUMERATOR(name) name,
-  CLFIT_FINDING_IDS(CLFIT_ENUMERATOR)
-#undef CLFIT_ENUMERATOR
+#define CLFIT_DETAIL_ENUMERATOR(name) name,
+  CLFIT_FINDING_IDS(CLFIT_DETAIL_ENUMERATOR)
+#undef CLFIT_DETAIL_ENUMERATOR
 };
 
 /// The id as Finding::id has it, such as "does-not-fit".

@@ -40,7 +40,11 @@ ConstArrayView in_row_major(const ConstArrayView& array) {
   return io::convert_to_row_major(array);
 }
 
-OutputFile::OutputFile(const std::filesystem::path& path) : state_(std::make_shared<io::OutputFile>(path)) {}
+struct OutputFile::State : io::OutputFile {
+  using io::OutputFile::OutputFile;
+};
+
+OutputFile::OutputFile(const std::filesystem::path& path) : state_(std::make_shared<State>(path)) {}
 
 void OutputFile::write(std::string_view bytes) { state_->write(bytes); }
 

@@ -5,7 +5,6 @@
 
 #include <cerrno>
 #include <limits>
-#include <optional>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"

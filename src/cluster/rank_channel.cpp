@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "base/bytes.hpp"
-#include "base/error.hpp"
 #include "cluster/wire.hpp"
 
 namespace clfit::cluster {

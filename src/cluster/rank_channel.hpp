@@ -1,7 +1,6 @@
 // Messages between the first rank and each of the others.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>

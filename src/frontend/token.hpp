@@ -47,7 +47,7 @@ struct TokenStream {
   std::size_t lexed_tokens = 0;
 
   TokenStream() = default;
-  TokenStream(TokenStream&&) = default;
+  TokenStream(TokenStream&&) noexcept = default;
   TokenStream& operator=(TokenStream&&) = default;
 
   std::string_view keep(std::string text) { return storage.emplace_back(std::move(text)); }

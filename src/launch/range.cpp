@@ -7,7 +7,6 @@
 #include <bit>
 
 #include "base/bytes.hpp"
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "rules/launch.hpp"
 #include "rules/slicing.hpp"

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "base/error.hpp"
 
 namespace clfit::plan {
 

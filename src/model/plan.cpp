@@ -4,7 +4,6 @@
 
 #include <iterator>
 #include <set>
-#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"

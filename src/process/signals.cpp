@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <csignal>
 
 namespace clfit::process {
 namespace {

@@ -12,7 +12,6 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "base/little_endian.hpp"
 #include "base/text.hpp"

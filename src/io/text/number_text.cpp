@@ -8,7 +8,6 @@
 #include <cmath>
 #include <limits>
 
-#include "base/element_type.hpp"
 #include "base/half.hpp"
 #include "base/text.hpp"
 #include "io/convert/convert.hpp"

@@ -1,5 +1,4 @@
 // Which of a launch's arrays may be the same memory, and what must then be done to keep the result right.
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

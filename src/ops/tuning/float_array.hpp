@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <limits>
-#include <random>
 #include <span>
 #include <vector>
 

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <fstream>
-#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"

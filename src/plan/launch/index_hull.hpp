@@ -1,7 +1,6 @@
 // The values that an index takes over a box of work-items.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <utility>
 #include <vector>

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
-#include <atomic>
 #include <cerrno>
 #include <functional>
 #include <vector>

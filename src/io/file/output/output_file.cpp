@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <linux/limits.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 
@@ -14,12 +13,10 @@
 #include <map>
 #include <optional>
 #include <random>
-#include <string>
 #include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
-#include "base/error.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/descriptor.hpp"
 #include "io/file/error.hpp"

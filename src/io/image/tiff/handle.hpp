@@ -8,7 +8,6 @@
 #include <exception>
 #include <functional>
 #include <string>
-#include <type_traits>
 
 #include "base/element_type.hpp"
 

@@ -1,5 +1,4 @@
 // Launching a kernel.
-#include <algorithm>
 
 #include "layers/check/hooks/hooks.hpp"
 #include "layers/check/launch/launch.hpp"

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
@@ -17,7 +16,6 @@
 #include <fstream>
 
 #include "base/arithmetic.hpp"
-#include "base/error.hpp"
 
 namespace clfit::layer {
 namespace {

@@ -5,7 +5,6 @@
 #include <link.h>
 #include <unwind.h>
 
-#include <cerrno>
 #include <utility>
 #include <vector>
 
