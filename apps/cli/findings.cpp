@@ -1,66 +1,43 @@
 #include "cli/findings.hpp"
 
+#include <algorithm>
+#include <array>
 #include <iostream>
 #include <utility>
 
 namespace clfit::cli {
 namespace {
 
+constexpr auto option_flags = std::to_array<std::pair<Option, const char*>>({
+    {Option::device, "--device"},
+    {Option::memory, "--memory"},
+    {Option::max_alloc, "--max-alloc"},
+    {Option::timeout, "--timeout"},
+    {Option::resume, "--resume"},
+    {Option::kernel_name, "--kernel"},
+    {Option::binary, "--binary"},
+    {Option::rebase, "--rebase"},
+    {Option::defines, "-D"},
+    {Option::local_size, "--local"},
+    {Option::task, "--task"},
+    {Option::no_task, "--no-task"},
+    {Option::verify, "--verify"},
+    {Option::input, "--in"},
+    {Option::output, "--out"},
+    {Option::value, "--set"},
+    {Option::shape, "--shape"},
+    {Option::merge, "--merge"},
+    {Option::rounding, "--precision"},
+    {Option::precision, "--precision"},
+    {Option::transpose_a, "--transpose-a"},
+    {Option::transpose_b, "--transpose-b"},
+    {Option::plain_fma, "--plain-fma"},
+    {Option::last_axis, "--last-axis"},
+});
+static_assert(option_flags.size() == static_cast<std::size_t>(Option::last_axis) + 1);
+
 const char* flag_of(Option option) {
-  switch (option) {
-    case Option::device:
-      return "--device";
-    case Option::memory:
-      return "--memory";
-    case Option::max_alloc:
-      return "--max-alloc";
-    case Option::timeout:
-      return "--timeout";
-    case Option::resume:
-      return "--resume";
-    case Option::kernel_name:
-      return "--kernel";
-    case Option::binary:
-      return "--binary";
-    case Option::rebase:
-      return "--rebase";
-    case Option::defines:
-      return "-D";
-    case Option::local_size:
-      return "--local";
-    case Option::task:
-      return "--task";
-    case Option::no_task:
-      return "--no-task";
-    case Option::verify:
-      return "--verify";
-    case Option::input:
-      return "--in";
-    case Option::output:
-      return "--out";
-    case Option::value:
-      return "--set";
-    case Option::local_memory:
-      return "--scratch";
-    case Option::shape:
-      return "--shape";
-    case Option::merge:
-      return "--merge";
-    case Option::rounding:
-    case Option::precision:
-      return "--precision";
-    case Option::transpose_a:
-      return "--transpose-a";
-    case Option::transpose_b:
-      return "--transpose-b";
-    case Option::plain_fma:
-      return "--plain-fma";
-    case Option::last_axis:
-      return "--last-axis";
-    case Option::deep:
-      return "--deep";
-  }
-  return "";
+  return std::ranges::find(option_flags, option, &std::pair<Option, const char*>::first)->second;
 }
 
 Finding with_flags(Finding finding) {

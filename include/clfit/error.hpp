@@ -32,7 +32,6 @@ enum class Option {
   input,
   output,
   value,
-  local_memory,
   shape,
   merge,
   rounding,
@@ -41,7 +40,6 @@ enum class Option {
   transpose_b,
   plain_fma,
   last_axis,
-  deep,
 };
 
 /// An option that a fix mentions.

@@ -8,62 +8,36 @@
 namespace clfit {
 namespace {
 
+constexpr auto option_names = std::to_array<std::pair<Option, const char*>>({
+    {Option::device, "EngineOptions::device"},
+    {Option::memory, "EngineOptions::memory_bytes"},
+    {Option::max_alloc, "EngineOptions::max_alloc_bytes"},
+    {Option::timeout, "EngineOptions::timeout_seconds"},
+    {Option::resume, "OutputOptions::resume"},
+    {Option::kernel_name, "the kernel's name"},
+    {Option::binary, "Kernel::from_binary()"},
+    {Option::rebase, "KernelOptions::rebase"},
+    {Option::defines, "KernelOptions::defines"},
+    {Option::local_size, "Range::local"},
+    {Option::task, "Range::is_task = true"},
+    {Option::no_task, "Range::is_task = false"},
+    {Option::verify, "Launch::verify()"},
+    {Option::input, "in()"},
+    {Option::output, "out()"},
+    {Option::value, "a value argument"},
+    {Option::shape, "Argument::shaped()"},
+    {Option::merge, "Argument::merged()"},
+    {Option::rounding, "Rounding::requested"},
+    {Option::precision, "the element type"},
+    {Option::transpose_a, "GemmOptions::transpose_a"},
+    {Option::transpose_b, "GemmOptions::transpose_b"},
+    {Option::plain_fma, "GemmOptions::plain_fma"},
+    {Option::last_axis, "ImageOptions::last_axis"},
+});
+static_assert(option_names.size() == static_cast<std::size_t>(Option::last_axis) + 1);
+
 const char* name_in_library(Option option) {
-  switch (option) {
-    case Option::device:
-      return "EngineOptions::device";
-    case Option::memory:
-      return "EngineOptions::memory_bytes";
-    case Option::max_alloc:
-      return "EngineOptions::max_alloc_bytes";
-    case Option::timeout:
-      return "EngineOptions::timeout_seconds";
-    case Option::resume:
-      return "OutputOptions::resume";
-    case Option::kernel_name:
-      return "the kernel's name";
-    case Option::binary:
-      return "Kernel::from_binary()";
-    case Option::rebase:
-      return "KernelOptions::rebase";
-    case Option::defines:
-      return "KernelOptions::defines";
-    case Option::local_size:
-      return "Range::local";
-    case Option::task:
-      return "Range::is_task = true";
-    case Option::no_task:
-      return "Range::is_task = false";
-    case Option::verify:
-      return "Launch::verify()";
-    case Option::input:
-      return "in()";
-    case Option::output:
-      return "out()";
-    case Option::value:
-      return "a value argument";
-    case Option::local_memory:
-      return "local_memory()";
-    case Option::shape:
-      return "Argument::shaped()";
-    case Option::merge:
-      return "Argument::merged()";
-    case Option::rounding:
-      return "Rounding::requested";
-    case Option::precision:
-      return "the element type";
-    case Option::transpose_a:
-      return "GemmOptions::transpose_a";
-    case Option::transpose_b:
-      return "GemmOptions::transpose_b";
-    case Option::plain_fma:
-      return "GemmOptions::plain_fma";
-    case Option::last_axis:
-      return "ImageOptions::last_axis";
-    case Option::deep:
-      return "CheckOptions::deep";
-  }
-  return "";
+  return std::ranges::find(option_names, option, &std::pair<Option, const char*>::first)->second;
 }
 
 /// An enumerator's name with hyphens for its underscores.
