@@ -24,6 +24,8 @@ auto on_first_able_device(Engine engine, const Prepare& prepare) {
     try {
       return prepare(std::as_const(engine));
     } catch (const Error& error) {
+      // The job that called back holds the other devices too, so waiting for one of them would never end.
+      if (error.finding().id == FindingId::used_in_callback) throw;
       if (!first) first = error;
       if (engine.device_count() == 1) throw Error(*first);
       engine = without_first_device(engine, error.finding());
