@@ -1,6 +1,7 @@
 // Views of arrays. A named host array must outlive its view; a temporary and a DeviceArray are kept by it.
 #pragma once
 
+#include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>

@@ -44,8 +44,13 @@ std::string chosen_name(const std::vector<std::string>& names, const std::string
 
 /// If the runtime will not tell, this throws with `must_answer`, and otherwise returns no names.
 std::vector<std::string> kernel_names(const device::ProgramHandle& program, bool must_answer) {
-  const device::Info info = device::info_of(program());
-  if (must_answer) device::check(info.status_of(CL_PROGRAM_KERNEL_NAMES), "list the program's kernels");
+  device::Info info = device::info_of(program());
+  if (must_answer) {
+    info.ask = [ask = info.ask](auto... arguments) {
+      device::check(ask(arguments...), "list the program's kernels");
+      return CL_SUCCESS;
+    };
+  }
   std::istringstream list(info.text(CL_PROGRAM_KERNEL_NAMES));
   std::vector<std::string> names;
   for (std::string name; std::getline(list, name, ';');) names.emplace_back(trimmed(name));
