@@ -7,11 +7,13 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
 #include "clfit/argument.hpp"
 #include "exec/operation.hpp"
+#include "launch/range.hpp"
 #include "plan/launch/lockstep.hpp"
 #include "plan/launch/spec.hpp"
 
@@ -69,6 +71,9 @@ struct BoundLaunch {
   std::vector<Finding> warnings;
   /// The device arrays that the kernel reads from a copy, because it also writes them as another argument.
   std::vector<std::size_t> copied_inputs;
+
+  /// Throws an error, and keeps a warning.
+  void report(std::optional<Finding> finding) { throw_or_collect(std::move(finding), warnings); }
 
   /// The work-items that run in a step. In lockstep, a step's box counts records, and all work-items run.
   [[nodiscard]] Box ids_of(const Box& box) const { return lockstep.empty() ? box : spec.ids(); }

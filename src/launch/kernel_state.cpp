@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <sstream>
 
 #include "base/element_type.hpp"
@@ -21,8 +22,8 @@
 namespace clfit::detail {
 namespace {
 
-std::vector<std::uint64_t> run_probe(DeviceState& engine, const frontend::Probe& probe,
-                                     const std::string& flags) {
+std::vector<std::uint64_t> run_probe(DeviceState& engine, const std::string& flags,
+                                     const frontend::Probe& probe) {
   const device::KernelHandle kernel =
       device::make_kernel(engine.programs.from_source(probe.text, flags), frontend::Probe::kernel_name);
   return device::run_probe(engine.device.context(), engine.device.kernel_queue(), kernel, probe.word_count,
@@ -116,11 +117,10 @@ KernelFacts binary_facts(const device::KernelHandle& kernel, const std::string& 
     if (!parameter) break;
     facts.parameters.push_back(std::move(*parameter));
   }
-  std::array<std::size_t, 3> required{};
-  device::work_group_info_of(kernel(), device).read(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, required);
+  const device::Info group = device::work_group_info_of(kernel(), device);
+  const auto required = group.get<std::array<std::size_t, 3>>(CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
   if (required[0] > 0) facts.required_local_size = required;
-  cl_ulong local_bytes = 0;
-  device::work_group_info_of(kernel(), device).read(CL_KERNEL_LOCAL_MEM_SIZE, local_bytes);
+  const auto local_bytes = group.get<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE);
   // Some drivers count a few bytes of their own.
   if (local_bytes > 4) facts.declared_local_bytes = local_bytes;
   if (std::ranges::count(facts.parameters, AddressSpace::local, &Parameter::space) > 0 ||
@@ -154,8 +154,8 @@ void inspect(KernelState& state, const std::string& name) {
            rules::describe_parameter(state.facts, index) + " is an image, and clfit passes only arrays.",
            "declare it as a global pointer, and index that.");
   }
-  std::size_t kernel_items = 0;
-  device::work_group_info_of(built(), opened.id).read(CL_KERNEL_WORK_GROUP_SIZE, kernel_items);
+  const auto kernel_items =
+      device::work_group_info_of(built(), opened.id).get<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE);
   const bool is_credible = kernel_items > 0 && !opened.quirks.understates_group_size;
   state.max_group_items =
       std::min(opened.info.limits.max_work_group_items, is_credible ? kernel_items : unlimited);
@@ -172,10 +172,8 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
   DeviceState& shared = device_state(engine);
   frontend::Options reading{file_name, options.defines, options.include_folders};
   state->compiler_flags = frontend::take_preprocessor_flags(options.compiler_flags, reading);
-  reading.device_macros = frontend::device_macros_by_probe(
-      [&shared, flags = state->compiler_flags](const frontend::Probe& probe) {
-        return run_probe(shared, probe, flags);
-      });
+  reading.device_macros =
+      frontend::device_macros_by_probe(std::bind_front(run_probe, std::ref(shared), state->compiler_flags));
   const frontend::Program& parsed = state->source.emplace(text, reading);
   state->program = shared.programs.from_source(parsed.text(), state->compiler_flags);
   state->rebased = options.rebase;
@@ -264,7 +262,7 @@ std::shared_ptr<KernelState> KernelState::on_device(const Engine& device) {
 
 void KernelState::probe_type(std::size_t parameter) {
   const auto words =
-      run_probe(device_state(engine), source->layout_probe(facts.name, parameter), compiler_flags);
+      run_probe(device_state(engine), compiler_flags, source->layout_probe(facts.name, parameter));
   probed_types_[parameter] = source->probed_layout(facts.name, parameter, words);
 }
 

@@ -11,7 +11,6 @@
 #include "base/status_name.hpp"
 #include "device/banks.hpp"
 #include "launch/arguments/numbers.hpp"
-#include "launch/range.hpp"
 #include "rules/arguments.hpp"
 #include "rules/launch.hpp"
 #include "rules/slicing.hpp"
@@ -69,9 +68,8 @@ StepKernels::StepKernels(const detail::KernelState& kernel, BoundLaunch& launch)
     const ArraySource& source = bound_.sources[array];
     if (source.binding.resident == nullptr && !bound_.spec.rebased && !source.is_per_step) add_bias(array);
   }
-  throw_or_collect(rules::check_parameter_space(kernel_.facts, device_.device.info.limits,
-                                                biased_arrays_.size() * sizeof(cl_long)),
-                   bound_.warnings);
+  bound_.report(rules::check_parameter_space(kernel_.facts, device_.device.info.limits,
+                                             biased_arrays_.size() * sizeof(cl_long)));
 }
 
 std::uint64_t StepKernels::pointee_bytes(std::size_t array) const {
@@ -85,8 +83,7 @@ void StepKernels::add_bias(std::size_t array) {
   const std::size_t parameter = bound_.sources[array].parameter;
   plan::KernelArray& described = bound_.spec.arrays[array];
   const Limits& limits = device_.device.info.limits;
-  throw_or_collect(rules::check_address_width(kernel_.facts, parameter, described.size_bytes(), limits),
-                   bound_.warnings);
+  bound_.report(rules::check_address_width(kernel_.facts, parameter, described.size_bytes(), limits));
   biased_arrays_.push_back(array);
   const std::uint64_t element_bytes = pointee_bytes(array);
   if (limits.alignment_bytes % element_bytes == 0) return;

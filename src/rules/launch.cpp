@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
+#include "clfit/array_view.hpp"
 
 namespace clfit::rules {
 namespace {
@@ -18,10 +18,6 @@ using Sizes = std::vector<std::size_t>;
 /// enforce neither: each kernel's memories and registers are built into its binary.
 constexpr std::uint64_t nominal_local_bytes = 16384;
 constexpr std::uint64_t nominal_parameter_bytes = 256;
-
-std::uint64_t item_count(const Sizes& sizes) {
-  return std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{1}, saturating_multiply);
-}
 
 std::string braced(const Sizes& sizes) { return fmt::format("{{{}}}", fmt::join(sizes, ", ")); }
 
@@ -44,27 +40,19 @@ Sizes divisors_of(std::uint64_t number, std::uint64_t limit) {
   return divisors;
 }
 
-Sizes rounded_up(const Sizes& global, const Sizes& local) {
-  Sizes rounded = global;
-  for (std::size_t d = 0; d < global.size(); ++d) rounded[d] = round_up(global[d], local[d]);
-  return rounded;
+Sizes rounded_up(Sizes global, const Sizes& local) {
+  for (std::size_t d = 0; d < global.size(); ++d) global[d] = round_up(global[d], local[d]);
+  return global;
 }
 
-/// The end of the sentence that suggests another local size: it warns if the kernel depends on the old one.
-std::string group_shape_caveat(const KernelFacts& kernel) {
-  if (!kernel.from_source) return ", if the kernel does not depend on its work-group's shape.";
-  if (kernel.group_dependence.empty()) return ".";
-  return fmt::format(", but the kernel {}, so it must change to match.", kernel.group_dependence.front());
-}
-
+/// Suggests another local size, and warns if the kernel depends on the old one.
 std::string another_local_size(const KernelFacts& kernel, const Range& range, const Limits& limits) {
-  const std::string size = braced(fitting_local_size(range, limits));
-  if (kernel.required_local_size) {
-    return fmt::format(
-        "local size {} would launch, but the kernel and its reqd_work_group_size must change to match.",
-        size);
-  }
-  return fmt::format("local size {} would launch{}", size, group_shape_caveat(kernel));
+  const std::string offer = "local size " + braced(fitting_local_size(range, limits)) + " would launch";
+  if (kernel.required_local_size)
+    return offer + ", but the kernel and its reqd_work_group_size must change to match.";
+  if (!kernel.from_source) return offer + ", if the kernel does not depend on its work-group's shape.";
+  if (kernel.group_dependence.empty()) return offer + ".";
+  return offer + ", but the kernel " + kernel.group_dependence.front() + ", so it must change to match.";
 }
 
 std::optional<Finding> check_dimensions(const KernelFacts& kernel, std::size_t dimensions) {
@@ -89,10 +77,8 @@ std::optional<Finding> check_required_size(const KernelFacts& kernel, const Rang
   Sizes global = range.global;
   global.resize(required.size(), 1);
   std::string fix = "pass local size " + braced(required);
-  if (rounded_up(global, required) != range.global) {
-    fix +=
-        fmt::format(", with a global size that it divides, such as {}", braced(rounded_up(global, required)));
-  }
+  if (const Sizes rounded = rounded_up(global, required); rounded != range.global)
+    fix += ", with a global size that it divides, such as " + braced(rounded);
   return make_finding(
       FindingId::required_size_mismatch, Severity::error,
       fmt::format("kernel \"{}\" has reqd_work_group_size({}), but the local size is {}.", kernel.name,
@@ -102,11 +88,11 @@ std::optional<Finding> check_required_size(const KernelFacts& kernel, const Rang
 
 std::optional<Finding> check_group_size(const KernelFacts& kernel, const Range& range, const Limits& limits) {
   std::string message;
-  if (item_count(range.local) > limits.max_work_group_items) {
+  if (const std::size_t items = element_count_of(range.local); items > limits.max_work_group_items) {
     const std::string product =
         range.local.size() > 1 ? fmt::format("{} = ", fmt::join(range.local, " x ")) : "";
     message = fmt::format("kernel \"{}\" asks for {}{} work-items per group; this device allows {}.",
-                          kernel.name, product, item_count(range.local), limits.max_work_group_items);
+                          kernel.name, product, items, limits.max_work_group_items);
   }
   for (std::size_t d = 0; d < range.local.size() && message.empty(); ++d) {
     if (range.local[d] <= side_limit(limits, d)) continue;
@@ -121,7 +107,7 @@ std::optional<Finding> check_group_size(const KernelFacts& kernel, const Range& 
 
 std::optional<Finding> check_division(const KernelFacts& kernel, const Range& range, const Limits& limits,
                                       PartialGroups partial) {
-  const bool has_zero = item_count(range.local) == 0;
+  const bool has_zero = element_count_of(range.local) == 0;
   if (!has_zero && partial == PartialGroups::allowed && !kernel.required_local_size) return std::nullopt;
   for (std::size_t d = 0; d < range.local.size(); ++d) {
     if (range.local[d] != 0 && range.global[d] % range.local[d] == 0) continue;
@@ -156,7 +142,7 @@ std::vector<std::size_t> fitting_local_size(const Range& range, const Limits& li
     for (const std::size_t y : choices[1]) {
       const std::uint64_t max_z = limits.max_work_group_items / x / y;
       const auto z = std::lower_bound(choices[2].begin(), choices[2].end(), max_z, std::greater<>());
-      if (z != choices[2].end() && x * y * *z > item_count(best)) best = {x, y, *z};
+      if (z != choices[2].end() && x * y * *z > element_count_of(best)) best = {x, y, *z};
     }
   }
   best.resize(range.global.size());
@@ -165,7 +151,7 @@ std::vector<std::size_t> fitting_local_size(const Range& range, const Limits& li
 
 std::vector<Finding> check_range(const KernelFacts& kernel, const Range& given, const Limits& limits,
                                  PartialGroups partial) {
-  if (item_count(given.global) == 0) {
+  if (element_count_of(given.global) == 0) {
     return {make_finding(
         FindingId::empty_range, Severity::warning,
         fmt::format("kernel \"{}\" is launched with global size {}, so no work-item runs.", kernel.name,

@@ -13,12 +13,6 @@
 namespace clfit::rules {
 namespace {
 
-std::string extents_of(const Field& field) {
-  std::string text;
-  for (const std::size_t extent : field.shape) text += fmt::format("[{}]", extent);
-  return text;
-}
-
 /// The fields that are not records, named by path and placed from the start of the outermost record.
 void flatten(const ElementType& type, const std::string& path, std::size_t start_bytes, bool every_element,
              std::vector<Field>& leaves) {
@@ -177,6 +171,12 @@ constexpr const char* how_to_describe =
     "the fields of any other struct with CLFIT_STRUCT, or ";
 
 }  // namespace
+
+std::string extents_of(const Field& field) {
+  std::string text;
+  for (const std::size_t extent : field.shape) text += fmt::format("[{}]", extent);
+  return text;
+}
 
 bool holds_numbers_of(const ElementType& host, TypeKind device_kind) {
   const TypeKind kind = part_kind(host.kind);

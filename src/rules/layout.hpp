@@ -10,6 +10,9 @@
 
 namespace clfit::rules {
 
+/// The extents of an array field as C declares them, such as "[2][3]". It is empty for any other field.
+std::string extents_of(const Field& field);
+
 /// Whether the device can read the host's type as numbers of `device_kind`. A complex number counts as its
 /// two parts, a bool matches any one-byte type, cl_half matches half, and an enum without a declared type
 /// matches either sign.

@@ -3,12 +3,14 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <sstream>
-#include <tuple>
+#include <utility>
 
 #include "clfit/files.hpp"
 #include "clfit/kernel.hpp"
@@ -26,17 +28,10 @@ struct RunFlags {
   std::string global;
   std::string local;
   std::string offset;
-  std::vector<std::string> defines;
-  std::vector<std::string> include_folders;
-  std::string compiler_flags;
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
-  std::vector<std::string> shapes;
-  std::vector<std::string> values;
-  std::vector<std::string> scratches;
-  std::vector<std::string> merges;
+  KernelOptions options;
+  /// The texts given to each of the `argument_options`, by its name.
+  std::map<std::string, std::vector<std::string>> assignments;
   std::optional<bool> is_task;
-  bool rebase = false;
   bool binary = false;
   bool verify = false;
   JobFlags job;
@@ -62,6 +57,25 @@ struct ParameterFlags {
 
   [[nodiscard]] const ElementType& known_type() const { return type ? *type : parameter.type; }
 };
+
+struct ArgumentOption {
+  const char* name;
+  std::optional<Assignment> ParameterFlags::*slot;
+  const char* form;
+  const char* help;
+};
+
+constexpr std::array<ArgumentOption, 6> argument_options{{
+    {"--in", &ParameterFlags::input, "WINDOW=FILE", "An array to read, as in 'src[y-2:y+3]=src.npy'"},
+    {"--out", &ParameterFlags::output, "WINDOW=FILE",
+     "An array to write; it starts as zeros, or as its --in"},
+    {"--shape", &ParameterFlags::shape, "NAME=D0,D1,...", "An output's shape, or another shape for an input"},
+    {"--set", &ParameterFlags::value, "NAME=VALUE",
+     "A number, a vector's lanes, a struct's .npy, count(x) or start(x)"},
+    {"--scratch", &ParameterFlags::scratch, "NAME=BYTES", "The size of a local parameter"},
+    {"--merge", &ParameterFlags::merge, "NAME=add|min|max",
+     "How copies of a whole output combine; it starts at the identity, and --in is folded in"},
+}};
 
 std::string without_blanks(std::string text) {
   constexpr const char* blanks = " \t\r\n";
@@ -140,13 +154,9 @@ std::vector<ParameterFlags> sort_by_parameter(const RunFlags& flags, const Kerne
     sorted.push_back({parameter, fmt::format("argument {} (\"{}\") of kernel \"{}\"", sorted.size(),
                                              parameter.name, kernel.name())});
   }
-  for (const auto& [option, texts, slot] : {std::tuple{"--in", &flags.inputs, &ParameterFlags::input},
-                                            {"--out", &flags.outputs, &ParameterFlags::output},
-                                            {"--shape", &flags.shapes, &ParameterFlags::shape},
-                                            {"--set", &flags.values, &ParameterFlags::value},
-                                            {"--scratch", &flags.scratches, &ParameterFlags::scratch},
-                                            {"--merge", &flags.merges, &ParameterFlags::merge}}) {
-    for (const std::string& text : *texts) assign(sorted, kernel, option, text, slot);
+  for (const ArgumentOption& option : argument_options) {
+    for (const std::string& text : flags.assignments.at(option.name))
+      assign(sorted, kernel, option.name, text, option.slot);
   }
 
   std::vector<std::string> missing;
@@ -276,11 +286,9 @@ void run_kernel_file(const RunFlags& flags) {
   const Range range{parse_sizes(flags.global, "--global"), parse_sizes(flags.local, "--local"),
                     parse_sizes(flags.offset, "--offset"), flags.is_task};
   JobRunner runner(flags.job);
-  const Kernel kernel =
-      flags.binary
-          ? Kernel::from_binary_file(runner.engine(), flags.path, flags.kernel)
-          : Kernel::from_file(runner.engine(), flags.path, flags.kernel,
-                              {flags.defines, flags.include_folders, flags.compiler_flags, flags.rebase});
+  const Kernel kernel = flags.binary
+                            ? Kernel::from_binary_file(runner.engine(), flags.path, flags.kernel)
+                            : Kernel::from_file(runner.engine(), flags.path, flags.kernel, flags.options);
   const Launch launch = bind_flags(kernel, range, flags, runner.outputs());
   runner.warn(launch.warnings());
   double item_count = 1;
@@ -315,12 +323,14 @@ void add_run_command(CLI::App& app) {
   };
   CLI::Option* binary =
       command->add_flag("--binary", flags->binary, "FILE is a program binary, which runs rebased");
-  add_repeated("-D", flags->defines, "NAME[=VALUE]", "Define a macro")->excludes(binary);
-  add_repeated("-I", flags->include_folders, "DIR", "Look there for included files")->excludes(binary);
-  command->add_option("--compiler-flags", flags->compiler_flags, "Further options of clBuildProgram")
+  add_repeated("-D", flags->options.defines, "NAME[=VALUE]", "Define a macro")->excludes(binary);
+  add_repeated("-I", flags->options.include_folders, "DIR", "Look there for included files")
+      ->excludes(binary);
+  command->add_option("--compiler-flags", flags->options.compiler_flags, "Further options of clBuildProgram")
       ->type_name("TEXT")
       ->excludes(binary);
-  command->add_flag("--rebase", flags->rebase, "Run each slice as a problem of its own, with ids from zero");
+  command->add_flag("--rebase", flags->options.rebase,
+                    "Run each slice as a problem of its own, with ids from zero");
   CLI::Option* task = command->add_flag_callback(
       "--task", [flags] { flags->is_task = true; },
       "The kernel is an HLS task: start it once for each slice");
@@ -330,20 +340,8 @@ void add_run_command(CLI::App& app) {
       ->excludes(task);
   command->add_flag("--verify", flags->verify, "Look for windows that are too narrow; several times slower");
   const std::string group = "Arguments, by a parameter's name or as POSITION[:TYPE]";
-  add_repeated("--in", flags->inputs, "WINDOW=FILE", "An array to read, as in 'src[y-2:y+3]=src.npy'")
-      ->group(group);
-  add_repeated("--out", flags->outputs, "WINDOW=FILE",
-               "An array to write; it starts as zeros, or as its --in")
-      ->group(group);
-  add_repeated("--shape", flags->shapes, "NAME=D0,D1,...", "An output's shape, or another shape for an input")
-      ->group(group);
-  add_repeated("--set", flags->values, "NAME=VALUE",
-               "A number, a vector's lanes, a struct's .npy, count(x) or start(x)")
-      ->group(group);
-  add_repeated("--scratch", flags->scratches, "NAME=BYTES", "The size of a local parameter")->group(group);
-  add_repeated("--merge", flags->merges, "NAME=add|min|max",
-               "How copies of a whole output combine; it starts at the identity, and --in is folded in")
-      ->group(group);
+  for (const ArgumentOption& option : argument_options)
+    add_repeated(option.name, flags->assignments[option.name], option.form, option.help)->group(group);
   add_job_flags(*command, flags->job);
   command->callback([flags] {
     try {

@@ -9,7 +9,6 @@
 #include "exec/operands.hpp"
 #include "frontend/footprint.hpp"
 #include "launch/arguments/binder.hpp"
-#include "launch/range.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 #include "rules/slicing.hpp"
@@ -114,17 +113,16 @@ class AliasChecker {
         input.host == output.host && input.device == output.device && input.bytes == output.bytes;
     const std::size_t reader = origins_[other].array;
     const std::size_t writer = origins_[written].array;
-    const detail::ArgumentData& read = *launch_.sources[reader].argument;
-    const detail::ArgumentData& write = *launch_.sources[writer].argument;
+    ArraySource& source = launch_.sources[reader];
+    ArraySource& target = launch_.sources[writer];
+    const detail::ArgumentData& read = *source.argument;
+    const detail::ArgumentData& write = *target.argument;
     using Use = detail::ArgumentData::Use;
     // A kernel may advance the offsets that it is given, since each slice is planned from those that it
     // starts with.
     if (origins_[other].is_table) return is_same_array && write.use == Use::inout;
 
-    throw_or_collect(rules::check_no_halo(kernel_.facts, launch_.sources[reader].parameter,
-                                          launch_.spec.arrays[reader].window),
-                     launch_.warnings);
-    const bool is_exclusive_to_items = is_exclusive(read.window, launch_.spec);
+    launch_.report(rules::check_no_halo(kernel_.facts, source.parameter, launch_.spec.arrays[reader].window));
     if (!is_same_array || reader == writer || origins_[other].strip != origins_[written].strip ||
         read.kind != write.kind || read.record_elements != write.record_elements || write.merge ||
         !same_window(read.window, write.window))
@@ -139,16 +137,15 @@ class AliasChecker {
 
     // Clearing it as an output would wipe the input, and a slice that ran twice would read its own results.
     plan::Access& access = launch_.spec.arrays[writer].access;
-    launch_.sources[writer].binding.skips_upload |= access == plan::Access::overwrite;
+    target.binding.skips_upload |= access == plan::Access::overwrite;
     access = plan::Access::update;
     if (!is_on_device) {
       // The two windows are then separate copies.
-      launch_.sources[reader].binding.in_place_alignment_bytes =
-          launch_.sources[writer].binding.in_place_alignment_bytes = 0;
-    } else if (!is_exclusive_to_items && !std::ranges::count(launch_.copied_inputs, reader) &&
+      source.binding.in_place_alignment_bytes = target.binding.in_place_alignment_bytes = 0;
+    } else if (!is_exclusive(read.window, launch_.spec) &&
+               !std::ranges::count(launch_.copied_inputs, reader) &&
                !(read.use == Use::inout &&
-                 is_shown_elementwise(launch_, kernel_, launch_.sources[reader].parameter,
-                                      launch_.sources[writer].parameter))) {
+                 is_shown_elementwise(launch_, kernel_, source.parameter, target.parameter))) {
       launch_.copied_inputs.push_back(reader);
     }
     return true;

@@ -25,24 +25,19 @@ void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& k
   plan::KernelArray& array = launch.spec.arrays[position];
   const ArraySource& source = launch.sources[position];
   const Parameter& parameter = kernel.parameters[source.parameter];
-  if (!array.on_device && array.access != plan::Access::scratch) {
-    throw_or_collect(rules::check_direction(kernel, source.parameter, plan::is_downloaded(array.access)),
-                     launch.warnings);
-  }
-  if (array.access == plan::Access::update && parameter.writes != Seen::no) {
-    throw_or_collect(rules::check_no_halo(kernel, source.parameter, array.window), launch.warnings);
-  }
-  if (parameter.space == AddressSpace::constant && limits.constant_buffer_bytes > 0) {
+  if (!array.on_device && array.access != plan::Access::scratch)
+    launch.report(rules::check_direction(kernel, source.parameter, plan::is_downloaded(array.access)));
+  if (array.access == plan::Access::update && parameter.writes != Seen::no)
+    launch.report(rules::check_no_halo(kernel, source.parameter, array.window));
+  if (parameter.space == AddressSpace::constant && limits.constant_buffer_bytes > 0)
     limit_bytes(array, limits.constant_buffer_bytes, "the device's limit on constant memory");
-  }
   const std::uint64_t indexed_bytes =
       parameter.type.size_bytes > 0 ? parameter.type.size_bytes : array.element_bytes;
   if (source.is_per_step || (launch.spec.rebased && !array.on_device && dimensions_used(array.window) != 0)) {
     limit_bytes(array, saturating_multiply(indexed_bytes, std::uint64_t{1} << 31U),
                 "the reach of a rebased kernel's 32-bit indices");
   } else {
-    throw_or_collect(rules::check_index_width(kernel, source.parameter, array.size_bytes() / indexed_bytes),
-                     launch.warnings);
+    launch.report(rules::check_index_width(kernel, source.parameter, array.size_bytes() / indexed_bytes));
   }
 }
 

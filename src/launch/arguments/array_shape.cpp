@@ -4,20 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/element_type.hpp"
 #include "base/error.hpp"
+#include "clfit/array_view.hpp"
 #include "model/index.hpp"
 
 namespace clfit::launch {
 namespace {
 
 using Shape = std::vector<std::uint64_t>;
-
-std::uint64_t product_of(const Shape& shape) {
-  return std::accumulate(shape.begin(), shape.end(), std::uint64_t{1}, saturating_multiply);
-}
 
 /// Returns the dimension of a subscript such as y or y-2:y+3.
 std::optional<std::size_t> plain_dimension(const Subscript& subscript) {
@@ -33,11 +29,11 @@ std::optional<std::size_t> plain_dimension(const Subscript& subscript) {
 Shape inferred_shape(const plan::KernelArray& array, std::uint64_t element_count, bool has_inner_axes,
                      const plan::LaunchSpec& spec, const std::string& what) {
   Shape of_range = shape_from_range(array.window, spec);
-  if (!of_range.empty() && product_of(of_range) == element_count) return of_range;
+  if (!of_range.empty() && element_count_of(of_range) == element_count) return of_range;
   // In a range of rows and columns, a[y] on a much longer array means row y, and nothing tells a row's
   // length.
   const bool may_have_rows =
-      of_range.size() > 1 && element_count / 2 >= of_range.front() && product_of(of_range) > 0;
+      of_range.size() > 1 && element_count / 2 >= of_range.front() && element_count_of(of_range) > 0;
   if (array.window.size() <= 1 ? !may_have_rows : has_inner_axes) return {element_count};
   refuse(FindingId::shape_mismatch,
          fmt::format(
@@ -104,10 +100,10 @@ Shape shape_from_range(std::span<const Subscript> window, const plan::LaunchSpec
 }
 
 void check_element_count(std::uint64_t element_count, const Shape& shape, const std::string& what) {
-  if (product_of(shape) == element_count) return;
+  if (element_count_of(shape) == element_count) return;
   refuse(FindingId::shape_mismatch,
          fmt::format("{} has {} elements, but is given the shape ({}), which holds {}.", what, element_count,
-                     fmt::join(shape, ", "), product_of(shape)),
+                     fmt::join(shape, ", "), element_count_of(shape)),
          "correct the shape or the array.");
 }
 
@@ -115,14 +111,13 @@ void set_shape(plan::KernelArray& array, const detail::ArgumentData& argument, c
                const plan::LaunchSpec& spec, const std::string& what) {
   const std::uint64_t host_bytes = argument.type.size_bytes;
   const std::uint64_t innermost_count = argument.storage.front().size_bytes / host_bytes;
-  const std::vector<std::size_t>& given = argument.untyped ? argument.untyped->shape : argument.shape;
-  array.shape.assign(given.begin(), given.end());
+  array.shape = argument.untyped ? argument.untyped->shape : argument.shape;
   const bool is_shape_given = !array.shape.empty();
   // The shape of an array of arrays counts either the inner arrays, or else all their elements.
-  Shape inner_axes(argument.element_shape.begin(), argument.element_shape.end());
-  if (is_shape_given && product_of(array.shape) == innermost_count && product_of(inner_axes) > 1)
+  Shape inner_axes = argument.element_shape;
+  if (is_shape_given && element_count_of(array.shape) == innermost_count && element_count_of(inner_axes) > 1)
     inner_axes.clear();
-  const std::uint64_t element_count = innermost_count / product_of(inner_axes);
+  const std::uint64_t element_count = innermost_count / element_count_of(inner_axes);
   array.element_bytes = argument.type.kind == TypeKind::record && device_type.kind == TypeKind::record
                             ? device_type.size_bytes
                             : host_bytes;

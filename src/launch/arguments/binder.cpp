@@ -74,10 +74,6 @@ class ArgumentBinder {
     return rules::describe_parameter(facts_, index);
   }
 
-  void check(std::size_t index, rules::Argument::Kind kind, const ElementType& type) {
-    throw_or_collect(rules::check_argument(facts_, index, {kind, type}), launch_.warnings);
-  }
-
   /// Checks all that the declaration tells. A struct for numbers is left to checked_layout().
   void check_declaration(std::size_t index, rules::Argument::Kind kind, const ArgumentData& argument) {
     const TypeKind declared = facts_.parameters[index].type.kind;
@@ -88,7 +84,7 @@ class ArgumentBinder {
                rules::holds_numbers_of(type, declared)) {
       type.kind = declared;
     }
-    check(index, kind, type);
+    launch_.report(rules::check_argument(facts_, index, {kind, type}));
   }
 
   /// Whether a number of that type is converted to the parameter's.
@@ -101,13 +97,13 @@ class ArgumentBinder {
   /// Compares structs as the two compilers lay them out, and returns the device's type.
   ElementType checked_layout(std::size_t index, const ArgumentData& argument) {
     ElementType device = kernel_.device_type(index);
-    throw_or_collect(rules::check_no_pointers(facts_, index, device), launch_.warnings);
-    throw_or_collect(rules::check_no_pointers(facts_, index, argument.type), launch_.warnings);
+    launch_.report(rules::check_no_pointers(facts_, index, device));
+    launch_.report(rules::check_no_pointers(facts_, index, argument.type));
     // An untyped array's structs are repacked, and its raw bytes are meant to be taken as they are.
     if (argument.matches_by_name && argument.type.kind == TypeKind::record) return device;
     const ElementType compared =
         argument.matches_by_name ? ElementType{.size_bytes = device.size_bytes} : device;
-    throw_or_collect(rules::check_elements(facts_, index, element_in(argument), compared), launch_.warnings);
+    launch_.report(rules::check_elements(facts_, index, element_in(argument), compared));
     return device;
   }
 
@@ -127,13 +123,13 @@ class ArgumentBinder {
 
   void bind_step_value(std::size_t index, const ArgumentData& argument) {
     const ElementType& type = converts(index, argument.type) ? facts_.parameters[index].type : argument.type;
-    check(index, rules::Argument::Kind::value, type);
+    launch_.report(rules::check_argument(facts_, index, {rules::Argument::Kind::value, type}));
     launch_.step_values.push_back(
         {index, type.kind, argument.id, argument.kind == ArgumentKind::start, argument.end_id});
   }
 
   void bind_local_memory(std::size_t index, const ArgumentData& argument) {
-    check(index, rules::Argument::Kind::scratch, {});
+    launch_.report(rules::check_argument(facts_, index, {rules::Argument::Kind::scratch, {}}));
     if (argument.local_bytes == 0) {
       refuse(FindingId::arg_size_mismatch,
              fmt::format("{} is given 0 bytes of local memory.", describe(index)),
@@ -292,8 +288,7 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
     if (argument.local_bytes > 0) with_local_parameters.parameters[index].space = AddressSpace::local;
     index += argument.parameter_count();
   }
-  const Limits& limits = kernel.engine.device().limits;
-  throw_or_collect(rules::check_local_memory(with_local_parameters, local_bytes, limits), launch.warnings);
+  launch.report(rules::check_local_memory(with_local_parameters, local_bytes, kernel.engine.device().limits));
   check_arrays(launch, kernel);
   return launch;
 }

@@ -8,6 +8,7 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "launch/arguments/binder.hpp"
+#include "rules/layout.hpp"
 
 namespace clfit::launch {
 namespace {
@@ -30,11 +31,7 @@ ScalarForm scalar_form(const Field& field) {
   return form;
 }
 
-std::string spelled(const Field& field) {
-  std::string text = opencl_name(field.type);
-  for (const std::size_t extent : field.shape) text += fmt::format("[{}]", extent);
-  return text;
-}
+std::string spelled(const Field& field) { return opencl_name(field.type) + rules::extents_of(field); }
 
 class Repacking {
  public:

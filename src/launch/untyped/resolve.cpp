@@ -51,8 +51,7 @@ bool holds_its_parts(const ElementType& type) {
   if (type.kind <= TypeKind::boolean && type.size_bytes != numeric_type(type.kind, type.lanes).size_bytes)
     return false;
   return std::ranges::all_of(type.fields, [&](const Field& field) {
-    const std::uint64_t field_bytes =
-        saturating_multiply(element_count_of(field.shape), field.type.size_bytes);
+    const std::uint64_t field_bytes = saturating_multiply(element_count_of(field), field.type.size_bytes);
     return saturating_add(field.offset_bytes, field_bytes) <= type.size_bytes && holds_its_parts(field.type);
   });
 }
@@ -238,7 +237,7 @@ class ArgumentResolver {
       plan::LaunchSpec spec{.dimensions = range_.global.size()};
       std::ranges::copy(range_.global, spec.global.begin());
       std::ranges::copy(range_.offset, spec.offset.begin());
-      std::ranges::copy(shape_from_range(argument.window, spec), std::back_inserter(wanted.shape));
+      wanted.shape = shape_from_range(argument.window, spec);
     }
     if (wanted.shape.empty()) {
       refuse(
@@ -269,8 +268,7 @@ class ArgumentResolver {
     const bool starts_as_zeros = untyped.make && !argument.is_read();
     ConstArrayView view = starts_as_zeros ? describe_new_output(index, argument) : untyped.given;
     if (!starts_as_zeros && !argument.shape.empty()) {
-      check_element_count(view.element_count(), {argument.shape.begin(), argument.shape.end()},
-                          describe(index));
+      check_element_count(view.element_count(), argument.shape, describe(index));
       view.shape = argument.shape;
       view.layout = Layout::row_major;
     }

@@ -13,7 +13,6 @@
 #include "io/convert/convert.hpp"
 #include "io/csr/entry.hpp"
 #include "io/text/number_text.hpp"
-#include "io/text/number_text.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "model/index.hpp"
 

@@ -49,11 +49,9 @@ void fill_with_poison(const ElementType& type, Poison poison, std::span<const st
   if (type.kind == TypeKind::boolean) return fill(poison != Poison::low);
   // Bytes of an unknown type: as an int this is -1, 1 or 0, and as a float the first is a NaN.
   fill(std::int32_t{poison == Poison::invalid ? -1 : poison == Poison::high ? 1 : 0});
-  for (const Field& field : type.fields) {
-    std::vector<std::byte> element(field.type.size_bytes);
-    fill_with_poison(field.type, poison, {}, element);
-    repeat_bytes(element, to.subspan(field.offset_bytes, element.size() * element_count_of(field)));
-  }
+  for (const Field& field : type.fields)
+    repeat_bytes(poison_element(field.type, poison, {}),
+                 to.subspan(field.offset_bytes, size_bytes_of(field)));
 }
 
 }  // namespace

@@ -53,10 +53,7 @@ bool strays_reach_parent(detail::DeviceState& engine) {
 class Verifier {
  public:
   Verifier(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t margin_bytes)
-      : launch_(launch),
-        plan_(plan),
-        margins_(launch, plan, margin_bytes),
-        array_count_(plan.arrays().size()) {
+      : launch_(launch), plan_(plan), margins_(launch, plan, margin_bytes) {
     std::size_t array = 0;
     while (array < array_count_ && !margins_.needs_sub_buffer(array)) ++array;
     detail::DeviceState& engine = device_state(launch_.kernel().engine);
@@ -144,7 +141,7 @@ class Verifier {
   DeviceLaunch& launch_;
   const plan::Plan& plan_;
   MarginRun margins_;
-  std::size_t array_count_;
+  std::size_t array_count_ = plan_.arrays().size();
   RunOutcome truth_;
   bool repeats_itself_ = true;
 };

@@ -146,8 +146,7 @@ class KernelPlanner {
             reason, describe_window(array.name, array.window), array.name,
             describe_block(overlap.first_block), array.name, describe_block(overlap.second_block)),
         fmt::format("narrow the window to what each work-item writes; or, if work-items do share elements, "
-                    "pass \"{}\" "
-                    "whole, so that it stays on the device ({}).{}",
+                    "pass \"{}\" whole, so that it stays on the device ({}).{}",
                     array.name, format_bytes(array.size_bytes()),
                     is_flat
                         ? " If the range is wider than a row and the kernel checks its ids, give the window "
@@ -172,8 +171,6 @@ class KernelPlanner {
     if (budget_.admits(failure.least)) refuse_step_count();
     const std::size_t largest = std::ranges::max_element(failure.array_bytes) - failure.array_bytes.begin();
     const KernelArray& array = spec_.arrays[largest];
-    const std::string window = describe_window(array.name, array.window);
-    const std::uint64_t bytes = failure.array_bytes[largest];
     if (is_whole(array.window)) {
       refuse_to_fit(failure.least, budget_,
                     fmt::format("\"{}\" is passed whole, so all its {} bytes must be on the device.{}",
@@ -184,7 +181,8 @@ class KernelPlanner {
         array.window.size() > 1 && dimensions_used(std::span(array.window).subspan(1)) != 0;
     refuse_to_fit(
         failure.least, budget_,
-        fmt::format("the window {} takes {} bytes even in the smallest slice.{}", window, bytes, kept_whole),
+        fmt::format("the window {} takes {} bytes even in the smallest slice.{}",
+                    describe_window(array.name, array.window), failure.array_bytes[largest], kept_whole),
         has_columns && !spec_.rebased ? Fix("use {}, which packs columns tight: with true ids a window "
                                             "spans its first to its last byte",
                                             {{Option::rebase}})

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,9 +32,7 @@ struct KernelArray {
   std::optional<std::uint64_t> start_multiple_bytes;
 
   [[nodiscard]] std::uint64_t size_bytes() const {
-    std::uint64_t bytes = element_bytes;
-    for (const std::uint64_t extent : shape) bytes = saturating_multiply(bytes, extent);
-    return bytes;
+    return std::accumulate(shape.begin(), shape.end(), element_bytes, saturating_multiply);
   }
 };
 
