@@ -13,7 +13,6 @@
 #include "io/file/error.hpp"
 #include "io/file/scratch.hpp"
 #include "io/text/number_text.hpp"
-#include "io/text/number_text.hpp"
 #include "ops/gemm/product.hpp"
 #include "ops/sparse/operation.hpp"
 

@@ -1,4 +1,4 @@
-// Passing over a first device that cannot run a product.
+// Passing over a first device that cannot run an operation.
 #pragma once
 
 #include <memory>

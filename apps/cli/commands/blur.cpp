@@ -7,6 +7,7 @@
 
 #include "clfit/blur.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/commands/file_option.hpp"
 #include "cli/findings.hpp"
 #include "cli/job/runner.hpp"
 
@@ -55,11 +56,9 @@ void blur_file(const BlurFlags& flags) {
 void add_blur_command(CLI::App& app) {
   CLI::App* command = app.add_subcommand("blur", "Blur an image of any size with a Gaussian");
   const auto flags = std::make_shared<BlurFlags>();
-  command->add_option("IMAGE", flags->input_path, "PNG, TIFF, JPEG, PGM, PPM or .npy")
-      ->type_name("FILE")
-      ->required();
-  command->add_option("-o,--output", flags->output_path, "The result, in the format that its extension names")
-      ->type_name("FILE");
+  add_file_option(*command, "IMAGE", flags->input_path, "PNG, TIFF, JPEG, PGM, PPM or .npy")->required();
+  add_file_option(*command, "-o,--output", flags->output_path,
+                  "The result, in the format that its extension names");
   command->add_option("--sigma", flags->sigma, "The standard deviation in pixels, up to 1000")
       ->type_name("S");
   command->add_option("--sigma-x", flags->sigma_x, "Another along the rows; 0 for no blur that way")

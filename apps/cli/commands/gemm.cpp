@@ -7,6 +7,7 @@
 
 #include "clfit/gemm.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/commands/file_option.hpp"
 #include "cli/findings.hpp"
 #include "cli/job/precision.hpp"
 #include "cli/job/runner.hpp"
@@ -100,19 +101,14 @@ void multiply_dense_files(const GemmFlags& flags) {
 void add_gemm_command(CLI::App& app) {
   CLI::App* command = app.add_subcommand("gemm", "Multiply dense matrices of any size");
   const auto flags = std::make_shared<GemmFlags>();
-  command->add_option("A", flags->a_path, "A matrix or a vector (.npy, .mtx, text, CSV)")
-      ->type_name("FILE")
-      ->required();
-  command->add_option("B", flags->b_path, "The same, with as many rows as A has columns")
-      ->type_name("FILE")
-      ->required();
-  command->add_option("-o,--output", flags->output_path, "alpha A B + beta C, as .npy")->type_name("FILE");
+  add_file_option(*command, "A", flags->a_path, "A matrix or a vector (.npy, .mtx, text, CSV)")->required();
+  add_file_option(*command, "B", flags->b_path, "The same, with as many rows as A has columns")->required();
+  add_file_option(*command, "-o,--output", flags->output_path, "alpha A B + beta C, as .npy");
   command->add_flag("--transpose-a", flags->options.transpose_a, "Use the transpose of A");
   command->add_flag("--transpose-b", flags->options.transpose_b, "Use the transpose of B");
   command->add_option("--alpha", flags->alpha, "The factor of the product; 1 if left out")
       ->type_name("FLOAT");
-  CLI::Option* addend =
-      command->add_option("--add", flags->addend_path, "C, a matrix to add")->type_name("FILE");
+  CLI::Option* addend = add_file_option(*command, "--add", flags->addend_path, "C, a matrix to add");
   command->add_option("--beta", flags->beta, "The factor of C; 1 if left out")
       ->type_name("FLOAT")
       ->needs(addend);

@@ -6,6 +6,7 @@
 
 #include "clfit/sparse.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/commands/file_option.hpp"
 #include "cli/job/precision.hpp"
 #include "cli/job/runner.hpp"
 #include "cli/print_result.hpp"
@@ -65,15 +66,12 @@ void add_spmv_command(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("spmv", "Multiply a sparse matrix of any size by a vector or a dense block");
   const auto flags = std::make_shared<SpmvFlags>();
-  command
-      ->add_option("MATRIX", flags->matrix_path, "Matrix Market (.mtx, .tar.gz), SciPy's .npz, .npy or CSV")
-      ->type_name("FILE")
+  add_file_option(*command, "MATRIX", flags->matrix_path,
+                  "Matrix Market (.mtx, .tar.gz), SciPy's .npz, .npy or CSV")
       ->required();
-  command
-      ->add_option("-x", flags->x_path,
-                   "A vector or a dense matrix (.npy, .mtx, text, CSV); all ones if left out")
-      ->type_name("FILE");
-  command->add_option("-o,--output", flags->output_path, "The product, as .npy")->type_name("FILE");
+  add_file_option(*command, "-x", flags->x_path,
+                  "A vector or a dense matrix (.npy, .mtx, text, CSV); all ones if left out");
+  add_file_option(*command, "-o,--output", flags->output_path, "The product, as .npy");
   add_precision_flag(*command, flags->precision);
   add_job_flags(*command, flags->job);
   command->callback([flags] {

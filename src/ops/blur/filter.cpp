@@ -12,7 +12,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "checkpoint/job.hpp"
-#include "exec/first_device.hpp"
+#include "ops/able_device.hpp"
 #include "ops/blur/kernels.hpp"
 #include "ops/blur/operation.hpp"
 #include "ops/operand_checks.hpp"
@@ -140,17 +140,15 @@ PageFormat checked_page(PageFormat page) {
 }
 
 Engine first_able_engine(const Engine& engine, const std::shared_ptr<BlurOperation>& operation) {
-  const bool may_pass_over = engine.device_count() > 1 && !operation->has_device_array();
-  if (!may_pass_over && !(device_state(engine).options.timeout_seconds > 0)) {
+  if (engine.device_count() > 1 && !operation->has_device_array())
+    return able_engine(engine, operation, false);
+  if (device_state(engine).options.timeout_seconds > 0) {
+    // Planning opens the device within the timeout, and refuses one that lacks f64 or memory.
+    std::ignore = make_job(engine, operation).plan();
+  } else {
     operation->check_can_run_on(engine.device());
-    return engine;
   }
-  // Planning opens the device within the timeout, and refuses one that lacks f64 or memory.
-  const auto if_able = [&](const Engine& candidate) {
-    std::ignore = make_job(candidate, operation).plan();
-    return candidate;
-  };
-  return may_pass_over ? exec::on_first_able_device(engine, if_able) : if_able(engine);
+  return engine;
 }
 
 }  // namespace clfit::ops

@@ -8,6 +8,7 @@
 
 #include "base/element_type.hpp"
 #include "base/error.hpp"
+#include "ops/arguments.hpp"
 #include "ops/blur/kernels.hpp"
 
 namespace clfit::ops {
@@ -163,23 +164,19 @@ std::vector<exec::Binding> BlurOperation::bindings_for(const Prepared& prepared)
   std::uint64_t load_bytes = 1;
   for (const auto& [format, kernels] : prepared.kernels)
     load_bytes = std::max(load_bytes, kernels.alignment_bytes());
-  const auto bound = [&](const detail::Storage& storage) {
-    return exec::Binding{
-        .host = storage.host, .resident = storage.device, .in_place_alignment_bytes = load_bytes};
-  };
   if (converts_pixels_ || (blur.wraps_round && source_.placement.place == ImagePlace::host)) {
     source.produce = [this, &blur](std::size_t step, std::span<std::byte> window) {
       const Box& box = blur.plan.box(step);
       gather_window(layout_of(box), source_rows(box), blur.steps[step], window.data());
     };
   } else {
-    source = bound(source_.storage);
+    source = binding_of(source_.storage, load_bytes);
   }
   if (converts_pixels_) {
     target.consume = [this](const Box& box, const Region&, std::span<const std::byte> window,
                             const exec::Store& store) { store_results(box, window, store); };
   } else {
-    target = bound(target_.storage);
+    target = binding_of(target_.storage, load_bytes);
   }
   return bindings;
 }

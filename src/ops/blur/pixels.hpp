@@ -31,7 +31,7 @@ class PixelConverter {
   [[nodiscard]] bool is_needed() const { return is_needed_; }
   /// Whether from_device() reads the source's pixels, since some samples stay as they are.
   [[nodiscard]] bool needs_source() const {
-    return leaves_samples_out() || (format_.alpha_channel && is_real(format_.kind));
+    return format_.no_data || format_.has_mask || (format_.alpha_channel && is_real(format_.kind));
   }
 
   [[nodiscard]] TypeKind device_kind() const { return device_kind_; }
@@ -55,8 +55,6 @@ class PixelConverter {
   class Typed;
   template <class Visitor>
   void visit(const Visitor& visitor) const;
-
-  [[nodiscard]] bool leaves_samples_out() const { return format_.no_data || format_.has_mask; }
 
   /// In this copy of the format, a complex number counts as two channels.
   PixelFormat format_;

@@ -49,18 +49,9 @@ class PagePlanner {
  public:
   /// No box will have more than `most_rows`. All references must outlive this.
   PagePlanner(const BlurSpec& spec, std::uint64_t most_rows, BlurPlan& result)
-      : spec_(spec),
-        budget_(result.plan.budget()),
-        result_(result),
-        source_(plan::Access::read, spec, spec.source, spec.x, spec.y),
-        target_(plan::Access::overwrite, spec, spec.target, {spec.x.pixels}, {spec.y.pixels}),
-        range_{.arrays = {{&source_}, {&target_, spec.target.place != ImagePlace::device}},
-               .shortest_for_weight = {unlimited, spec.y.taps},
-               .overhead = [this](const Extents& tile) { return overhead(tile); }},
-        windows_(range_, budget_),
-        cutter_(windows_, result.plan, [this](const Box& box) { add_tile(box); }) {
+      : spec_(spec), budget_(result.plan.budget()), result_(result) {
     range_.longest = choose_tile();
-    if (const std::uint64_t steps = step_count(range_.longest); steps > plan::most_steps) {
+    if (const std::uint64_t steps = page_steps(); steps > plan::most_steps) {
       refuse_blur_steps(fmt::format("with {} of device memory and buffers of {}, an image of {} x {} takes",
                                     format_bytes(budget_.free_bytes()), format_bytes(budget_.max_alloc_bytes),
                                     spec_.x.pixels, spec_.y.pixels),
@@ -253,11 +244,13 @@ class PagePlanner {
   const BlurSpec& spec_;
   const plan::Budget& budget_;
   BlurPlan& result_;
-  HaloSummary source_;
-  HaloSummary target_;
-  plan::RangeSpec range_;
-  plan::RangeWindows windows_;
-  plan::RangeCutter cutter_;
+  HaloSummary source_{plan::Access::read, spec_, spec_.source, spec_.x, spec_.y};
+  HaloSummary target_{plan::Access::overwrite, spec_, spec_.target, {spec_.x.pixels}, {spec_.y.pixels}};
+  plan::RangeSpec range_{.arrays = {{&source_}, {&target_, spec_.target.place != ImagePlace::device}},
+                         .shortest_for_weight = {unlimited, spec_.y.taps},
+                         .overhead = [this](const Extents& tile) { return overhead(tile); }};
+  plan::RangeWindows windows_{range_, budget_};
+  plan::RangeCutter cutter_{windows_, result_.plan, [this](const Box& box) { add_tile(box); }};
   /// Is zero if one kernel does both passes. Otherwise the pass along the rows takes this many of them in a
   /// step, and the pass down the columns follows in the slice's last step.
   std::uint64_t step_rows_ = 0;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "ops/arguments.hpp"
 
 namespace clfit::ops {
 
@@ -144,9 +145,7 @@ exec::Grid multiply_grid(const GemmKernelShape& shape, const GemmPass& pass) {
 }  // namespace
 
 GemmKernels::GemmKernels(detail::DeviceState& engine, const GemmKernelShape& shape, const Target& target)
-    : shape_(shape),
-      compute_units_(target.info.limits.compute_units),
-      adding_group_items_(std::min<std::uint64_t>(target.most_group_items(), 64)) {
+    : shape_(shape), target_(target) {
   device::ProgramHandle program =
       engine.programs.from_source(gemm_source(shape), gemm_build_options(shape, target));
   if (shape.file == KernelFile::tensor && shape.kind == TypeKind::f32)
@@ -192,14 +191,10 @@ void GemmKernels::launch_pass(GemmPass pass, std::span<const cl_mem> buffers, Ge
                               exec::Launcher& launcher) const {
   const auto set = [&](const device::KernelHandle& kernel, const GemmPass& described, GemmFactors applied,
                        auto... arrays) {
-    if (shape_.kind == TypeKind::f32) {
-      exec::set_arguments(kernel, described, static_cast<float>(applied.alpha),
-                          static_cast<float>(applied.beta), buffers[arrays]...);
-    } else {
-      exec::set_arguments(kernel, described, applied.alpha, applied.beta, buffers[arrays]...);
-    }
+    exec::set_arguments(kernel, described, ValueArgument(applied.alpha, shape_.kind),
+                        ValueArgument(applied.beta, shape_.kind), buffers[arrays]...);
   };
-  choose_blocks(shape_, compute_units_, pass);
+  choose_blocks(shape_, target_.info.limits.compute_units, pass);
   const bool has_parts = pass.part_count > 1;
   GemmPass summing = pass;
   if (has_parts) summing.c = {0, pass.columns, 1};
@@ -214,7 +209,8 @@ void GemmKernels::launch_pass(GemmPass pass, std::span<const cl_mem> buffers, Ge
   if (!has_parts) return;
   set(add_parts_, pass, factors, GemmArray::parts, GemmArray::c);
   launcher.launch(add_parts_, "add_parts",
-                  exec::line_of(std::uint64_t{pass.rows} * pass.columns, adding_group_items_));
+                  exec::line_of(std::uint64_t{pass.rows} * pass.columns,
+                                std::min<std::uint64_t>(target_.most_group_items(), 64)));
 }
 
 }  // namespace clfit::ops

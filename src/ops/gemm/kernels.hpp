@@ -19,7 +19,7 @@ struct GemmFactors {
 
 class GemmKernels {
  public:
-  /// Refuses if the kernels do not build.
+  /// Refuses if the kernels do not build. `target` must outlive this.
   GemmKernels(detail::DeviceState& engine, const GemmKernelShape& shape, const Target& target);
 
   /// `gemm` is the plan of `spec` for this shape.
@@ -31,8 +31,7 @@ class GemmKernels {
                    exec::Launcher& launcher) const;
 
   GemmKernelShape shape_;
-  std::uint64_t compute_units_;
-  std::uint64_t adding_group_items_;
+  const Target& target_;
   device::KernelHandle pack_;  ///< Null for the direct kernel.
   device::KernelHandle multiply_;
   device::KernelHandle add_parts_;

@@ -15,6 +15,7 @@
 #include "exec/executor.hpp"
 #include "exec/first_device.hpp"
 #include "ops/able_device.hpp"
+#include "ops/arguments.hpp"
 #include "ops/gemm/kernels.hpp"
 #include "ops/gemm/sample.hpp"
 #include "ops/operand_checks.hpp"
@@ -113,11 +114,8 @@ class DenseMultiplier {
         .plan = gemm->plan, .owner = gemm, .busy_weight = busy_terms(spec, gemm->tiling)};
     planned.is_compute_bound = std::min({spec.rows, spec.columns, spec.depth}) >= least_compute_bound_side;
     planned.bindings.reserve(plan::GemmArray::count);
-    for (const detail::DenseOperand* operand : {&request.a, &request.b, &request.c}) {
-      planned.bindings.push_back({.host = operand->storage.host,
-                                  .resident = operand->storage.device,
-                                  .in_place_alignment_bytes = spec.value_bytes});
-    }
+    for (const detail::DenseOperand* operand : {&request.a, &request.b, &request.c})
+      planned.bindings.push_back(binding_of(operand->storage, spec.value_bytes));
     for (const memory::ContentId content : scratch_contents_)
       planned.bindings.push_back({.content = content});
     planned.build = [this, shape, scratch = gemm->scratch](Report& report) { build(shape, scratch, report); };
@@ -188,7 +186,7 @@ class DenseMultiplier {
   /// Large scratch buffers stay on the device for as long as products need the same sizes.
   std::array<memory::ContentId, 3> scratch_contents_{memory::new_content_id(), memory::new_content_id(),
                                                      memory::new_content_id()};
-  plan::GemmScratch last_scratch_;
+  plan::GemmScratch last_scratch_{};
 };
 
 class GemmOperation : public exec::Operation {

@@ -3,14 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <complex>
-#include <cstring>
 #include <string>
 #include <tuple>
 
 #include "base/element_type.hpp"
+#include "ops/arguments.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -51,20 +49,6 @@ constexpr std::uint64_t load_nonzeros = 32;
 /// Teams of this many work-items or more walk through whole tiles, where rows are not all short.
 constexpr std::uint64_t wide_team_items = 8;
 
-/// A factor as a kernel argument of the matrix's type.
-struct ValueArgument {
-  ValueArgument(std::complex<double> value, TypeKind kind) : size_bytes(scalar_bytes(kind)) {
-    const std::complex<float> narrow(value);
-    std::memcpy(bytes.data(), part_kind(kind) == TypeKind::f32 ? static_cast<const void*>(&narrow) : &value,
-                size_bytes);
-  }
-  [[nodiscard]] const std::byte* data() const { return bytes.data(); }
-  [[nodiscard]] std::size_t size() const { return size_bytes; }
-
-  alignas(16) std::array<std::byte, 16> bytes{};
-  std::size_t size_bytes;
-};
-
 /// How many runs of four entries a work-item of sliced ELL loads at once: those of an average row, as far as
 /// registers hold them.
 std::uint64_t quads_in_flight(const plan::BlockLayout& layout) {
@@ -98,30 +82,22 @@ device::ProgramHandle sparse_program(detail::DeviceState& engine, const detail::
 
 device::ProgramHandle csr_program(detail::DeviceState& engine, const detail::CsrOperand& matrix,
                                   const SparseKernelShape& shape, const SparseKernels::Variant& variant) {
-  const bool gathers_x = variant.gathers_x;
-  switch (shape.file) {
-    case File::cpu:
-      return sparse_program(engine, matrix, cpu_source, gathers_x, "");
-    case File::gpu:
-      return sparse_program(engine, matrix, gpu_source, gathers_x,
-                            fmt::format("-DGROUP_ITEMS={} -DITEM_QUADS={} -DLOAD_NONZEROS={}",
-                                        shape.group_items, shape.item_width, load_nonzeros));
-    case File::block:
-      return sparse_program(engine, matrix, block_source, gathers_x,
-                            fmt::format("-DITEM_VECTORS={}", shape.item_width));
-    default: {
-      std::string options =
-          fmt::format("-DITEM_VECTORS={} -DPACKED={:d} -DSHORT_ROW_NONZEROS={}", shape.item_width,
-                      variant.is_packed, plan::slack_entries(shape.tile_entries));
-      // The kernels mostly wait for memory, so more work-items at once gain more than registers would.
-      if (variant.is_packed && matrix.value_kind == TypeKind::f32 && engine.device.quirks.compiles_ptx)
-        options += fmt::format(" -cl-nv-maxrregcount={}", variant.walks_tiles ? 48 : 40);
-      return sparse_program(
-          engine, matrix,
-          std::string(team_source).append(variant.walks_tiles ? team_tiles_source : team_rows_source),
-          gathers_x, options);
-    }
-  }
+  const auto build = [&](std::string_view source, const std::string& options) {
+    return sparse_program(engine, matrix, source, variant.gathers_x, options);
+  };
+  if (shape.file == File::cpu) return build(cpu_source, "");
+  if (shape.file == File::gpu)
+    return build(gpu_source, fmt::format("-DGROUP_ITEMS={} -DITEM_QUADS={} -DLOAD_NONZEROS={}",
+                                         shape.group_items, shape.item_width, load_nonzeros));
+  std::string options = fmt::format("-DITEM_VECTORS={}", shape.item_width);
+  if (shape.file == File::block) return build(block_source, options);
+  options += fmt::format(" -DPACKED={:d} -DSHORT_ROW_NONZEROS={}", variant.is_packed,
+                         plan::slack_entries(shape.tile_entries));
+  // The kernels mostly wait for memory, so more work-items at once gain more than registers would.
+  if (variant.is_packed && matrix.value_kind == TypeKind::f32 && engine.device.quirks.compiles_ptx)
+    options += fmt::format(" -cl-nv-maxrregcount={}", variant.walks_tiles ? 48 : 40);
+  return build(std::string(team_source).append(variant.walks_tiles ? team_tiles_source : team_rows_source),
+               options);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/host/parallel.hpp"
 #include "device/runtime_use.hpp"
 #include "exec/first_device.hpp"
+#include "ops/arguments.hpp"
 #include "ops/operand_checks.hpp"
 #include "ops/sparse/kernels.hpp"
 
@@ -54,13 +55,6 @@ bool is_aligned(const Storage& storage, std::uint64_t load_bytes) {
   return reinterpret_cast<std::uintptr_t>(host) % load_bytes == 0;
 }
 
-/// The array can be used in place if it is aligned for the kernel's loads.
-exec::Binding host_binding(const void* array, std::uint64_t load_bytes, memory::ContentId content = 0) {
-  return {.host = static_cast<std::byte*>(const_cast<void*>(array)),
-          .content = content,
-          .in_place_alignment_bytes = std::uint64_t{1} << std::countr_zero(load_bytes)};
-}
-
 }  // namespace
 
 /// A plan for the converted matrix if one is offered and fits, and otherwise for the CSR arrays.
@@ -76,8 +70,12 @@ struct SparseProduct::CachedPlan {
         pieces(request.pieces.begin(), request.pieces.end()),
         most_weight(request.most_weight) {
     const plan::Budget& budget = device_state(device).budget;
+    // An array can be used in place if it is aligned for the kernel's loads.
     const auto bind = [&](const void* array, std::uint64_t load_bytes) {
-      matrix_bindings.push_back(host_binding(array, load_bytes, memory::new_content_id()));
+      matrix_bindings.push_back(
+          {.host = static_cast<std::byte*>(const_cast<void*>(array)),
+           .content = memory::new_content_id(),
+           .in_place_alignment_bytes = std::uint64_t{1} << std::countr_zero(load_bytes)});
     };
     if (auto blocks =
             converted ? plan::plan_converted(converted->layout, spec, budget, request) : std::nullopt) {
@@ -225,17 +223,13 @@ exec::PlannedJob SparseProduct::plan(const Engine& device, const detail::SparseC
       .is_memory_bound = true};
   planned.bindings.resize(planned.plan.arrays().size());
   std::ranges::copy(chosen.matrix_bindings, planned.bindings.begin());
-  const auto bind = [&](std::size_t array, const Storage& vector) {
-    planned.bindings[array] = host_binding(vector.host, load_bytes);
-    planned.bindings[array].resident = vector.device;
-  };
   if (!chosen.csr_kernels) {
-    bind(ConvertedArray::x, call.x.storage);
-    bind(ConvertedArray::y, call.y.storage);
+    planned.bindings[ConvertedArray::x] = binding_of(call.x.storage, load_bytes);
+    planned.bindings[ConvertedArray::y] = binding_of(call.y.storage, load_bytes);
     return planned;
   }
-  bind(SparseArray::x, call.x.storage);
-  bind(SparseArray::y, call.y.storage);
+  planned.bindings[SparseArray::x] = binding_of(call.x.storage, load_bytes);
+  planned.bindings[SparseArray::y] = binding_of(call.y.storage, load_bytes);
   planned.bindings[SparseArray::gathered_x].produce = [&chosen, &call](std::size_t step,
                                                                        std::span<std::byte> window) {
     const std::uint64_t bytes = scalar_bytes(chosen.matrix.value_kind);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <random>
 #include <span>
 #include <vector>
 

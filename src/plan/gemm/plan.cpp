@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -62,12 +63,7 @@ class TilingSearch {
   /// With `overlapped`, a window that changes during the run counts twice, so that the next one can be
   /// uploaded meanwhile.
   TilingSearch(const GemmSpec& spec, const Budget& budget, bool overlapped)
-      : spec_(spec),
-        budget_(budget),
-        overlapped_(overlapped),
-        rows_{spec.rows, spec.kernel.tile_rows, spec.max_step_side},
-        columns_{spec.columns, spec.kernel.tile_columns, spec.max_step_side},
-        depth_{spec.depth, spec.kernel.depth_multiple, spec.max_step_side} {}
+      : spec_(spec), budget_(budget), overlapped_(overlapped) {}
 
   [[nodiscard]] GemmTiling smallest() const { return shallowest(rows_.block(1), columns_.block(1), false); }
   [[nodiscard]] GemmTiling whole() const {
@@ -80,13 +76,13 @@ class TilingSearch {
     const auto window = [&](const DensePlacement& placement, std::uint64_t rows, std::uint64_t columns) {
       return placement.on_device ? 0 : budget_.padded(volume(rows, columns, spec_.value_bytes));
     };
-    const GemmScratch scratch = scratch_of(spec_, tiling, budget_);
+    const auto [packed_a, packed_b, parts] = scratch_of(spec_, tiling, budget_);
     return {window(spec_.a, tiling.rows, tiling.depth),
             window(spec_.b, tiling.depth, tiling.columns),
             window(spec_.c, tiling.rows, tiling.columns),
-            scratch.packed_a_bytes,
-            scratch.packed_b_bytes,
-            scratch.parts_bytes};
+            packed_a,
+            packed_b,
+            parts};
   }
 
   [[nodiscard]] MemoryNeed memory_need(const GemmTiling& tiling) const {
@@ -220,9 +216,9 @@ class TilingSearch {
   const GemmSpec& spec_;
   const Budget& budget_;
   bool overlapped_;
-  Side rows_;
-  Side columns_;
-  Side depth_;
+  Side rows_{spec_.rows, spec_.kernel.tile_rows, spec_.max_step_side};
+  Side columns_{spec_.columns, spec_.kernel.tile_columns, spec_.max_step_side};
+  Side depth_{spec_.depth, spec_.kernel.depth_multiple, spec_.max_step_side};
 };
 
 std::optional<GemmTiling> tiling_of_few_enough_steps(const GemmSpec& spec, const Budget& budget) {
@@ -342,15 +338,12 @@ void add_blocks(const GemmSpec& spec, const Piece& piece, const GemmTiling& tili
   const Budget& budget = result.plan.budget();
   // Every step has the same scratch, so one set of buffers serves the run.
   std::array<Window, GemmArray::count> windows;
-  const std::uint64_t scratch_bytes = result.scratch.total_bytes();
+  const std::uint64_t scratch_bytes = std::reduce(result.scratch.begin(), result.scratch.end());
   const bool kept =
       scratch_bytes >= least_kept_scratch_bytes && scratch_bytes <= spec.kernel.ample_packed_bytes;
-  const auto scratch = [&](std::uint64_t bytes) {
+  std::ranges::transform(result.scratch, &windows[GemmArray::packed_a], [&](std::uint64_t bytes) {
     return Window{{.row_bytes = bytes}, bytes, 0, kept && bytes > 0};
-  };
-  windows[GemmArray::packed_a] = scratch(result.scratch.packed_a_bytes);
-  windows[GemmArray::packed_b] = scratch(result.scratch.packed_b_bytes);
-  windows[GemmArray::parts] = scratch(result.scratch.parts_bytes);
+  });
 
   std::vector<Interval> outer = intervals_of(piece.box[0], tiling.rows);
   std::vector<Interval> inner = intervals_of(piece.box[1], tiling.columns);

@@ -69,22 +69,15 @@ struct GemmTiling {
   std::string cut_reason;
 };
 
-/// The sizes of a tiling's scratch buffers, padding included.
-struct GemmScratch {
-  std::uint64_t packed_a_bytes = 0;
-  std::uint64_t packed_b_bytes = 0;
-  std::uint64_t parts_bytes = 0;
-
-  [[nodiscard]] std::uint64_t total_bytes() const { return packed_a_bytes + packed_b_bytes + parts_bytes; }
-  bool operator==(const GemmScratch&) const = default;
-};
+/// The sizes of a tiling's scratch buffers, padding included. They are the arrays from packed_a on.
+using GemmScratch = std::array<std::uint64_t, GemmArray::count - GemmArray::packed_a>;
 
 /// A step's box is its rows, its columns and its depth. A slice is a block of C, and its steps go through
 /// the depth: the first applies beta, and the others add to it.
 struct GemmPlan {
   Plan plan;
   GemmTiling tiling;
-  GemmScratch scratch;
+  GemmScratch scratch{};
 
   [[nodiscard]] bool starts_slice(std::size_t step) const {
     return step == 0 || plan.box(step - 1)[0] != plan.box(step)[0] ||

@@ -52,17 +52,10 @@ template <class Visitor>
 void for_each_ell_block(const detail::CsrOperand& matrix, Visitor visit) {
   constexpr std::uint64_t task_blocks = 256;
   const std::uint64_t block_count = divide_up(matrix.rows, ell_block_rows);
-  // Checked indices are never negative, so their sign does not matter.
-  const auto* indices = matrix.column_indices.bytes();
   parallel_for(divide_up(block_count, task_blocks), [&](std::size_t task) {
     for (std::uint64_t block = task * task_blocks; block < std::min(block_count, (task + 1) * task_blocks);
-         ++block) {
-      if (scalar_bytes(matrix.column_indices.kind()) == 4) {
-        visit(static_cast<const std::uint32_t*>(indices), block);
-      } else {
-        visit(static_cast<const std::uint64_t*>(indices), block);
-      }
-    }
+         ++block)
+      matrix.column_indices.visit([&](const auto* columns) { visit(columns, block); });
   });
 }
 
