@@ -36,9 +36,8 @@ Device::Device(cl_device_id device_id, bool profiling) : id(device_id), info(des
   auto* const platform = info_of(id).require<cl_platform_id>(CL_DEVICE_PLATFORM, "query a device");
   const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM,
                                                         reinterpret_cast<cl_context_properties>(platform), 0};
-  cl_int status = CL_SUCCESS;
-  context = ContextHandle(driver.clCreateContext(properties.data(), 1, &id, nullptr, nullptr, &status));
-  check(status, "open " + info.name);
+  context = call_checked<ContextHandle>("open " + info.name, driver.clCreateContext, properties.data(), 1,
+                                        &id, nullptr, nullptr);
   kernel_queue = make_queue(profiling || quirks.hides_failed_launches);
   upload_queue = make_queue(profiling);
   download_queue = make_queue(profiling);

@@ -18,21 +18,25 @@
 namespace clfit::device {
 namespace {
 
+/// Asks a clGet...IDs function for its count, and then for its list. That is empty if either call fails.
+template <class Id, class Query, class... Arguments>
+std::vector<Id> list_ids(Query query, Arguments... arguments) {
+  cl_uint count = 0;
+  if (query(arguments..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<Id> ids(count);
+  return query(arguments..., count, ids.data(), nullptr) == CL_SUCCESS ? ids : std::vector<Id>();
+}
+
 std::vector<cl_device_id> devices_of(cl_platform_id platform) {
   // "All" leaves out custom devices. Platforms before OpenCL 1.2 reject their bit, and XRT also prints an
   // error.
   const std::string version = info_of(platform).text(CL_PLATFORM_VERSION);
   const bool is_old = version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1");
-  for (const cl_device_type type : {cl_device_type{CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
-                                                   CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM},
-                                    cl_device_type{CL_DEVICE_TYPE_ALL}}) {
-    if (is_old && type != CL_DEVICE_TYPE_ALL) continue;
-    cl_uint count = 0;
-    if (driver.clGetDeviceIDs(platform, type, 0, nullptr, &count) != CL_SUCCESS || count == 0) continue;
-    std::vector<cl_device_id> ids(count);
-    if (driver.clGetDeviceIDs(platform, type, count, ids.data(), nullptr) == CL_SUCCESS) return ids;
-  }
-  return {};
+  constexpr cl_device_type every_type =
+      CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+  std::vector<cl_device_id> ids;
+  if (!is_old) ids = list_ids<cl_device_id>(driver.clGetDeviceIDs, platform, every_type);
+  return ids.empty() ? list_ids<cl_device_id>(driver.clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL) : ids;
 }
 
 bool is_preferred(const DeviceInfo& device) {
@@ -56,6 +60,7 @@ bool matches(const DeviceInfo& device, std::size_t index, const std::string& wan
 [[noreturn]] void refuse_selector(std::span<const DeviceInfo> devices, std::string_view entry,
                                   std::string_view subject) {
   std::vector<std::string> choices;
+  choices.reserve(devices.size());
   for (std::size_t index = 0; index < devices.size(); ++index) {
     choices.push_back(fmt::format("{} ({}, {})", index, devices[index].name, to_string(devices[index].type)));
   }
@@ -69,12 +74,8 @@ std::vector<cl_device_id> find_devices() {
   // PoCL sets its devices up during the first query, and reports none to a second thread meanwhile.
   static std::mutex first_query;
   const std::lock_guard lock(first_query);
-  cl_uint count = 0;
-  if (driver.clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-  std::vector<cl_platform_id> platforms(count);
-  if (driver.clGetPlatformIDs(count, platforms.data(), nullptr) != CL_SUCCESS) return {};
   std::vector<cl_device_id> found;
-  for (cl_platform_id platform : platforms)
+  for (cl_platform_id platform : list_ids<cl_platform_id>(driver.clGetPlatformIDs))
     std::ranges::copy(devices_of(platform), std::back_inserter(found));
   return found;
 }

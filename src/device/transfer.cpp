@@ -2,9 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 
 namespace clfit::device {
 namespace {
+
+/// Calls a function whose last parameter receives the command's event, and checks its status.
+template <class Enqueue, class... Arguments>
+EventHandle enqueue_checked(std::string_view action, Enqueue enqueue, Arguments... arguments) {
+  EventHandle event;
+  check(enqueue(arguments..., &event()), action);
+  return event;
+}
 
 /// Calls `enqueue`, a clEnqueue...BufferRect, for the copy.
 template <class Enqueue>
@@ -37,21 +46,15 @@ EventHandle copy_rectangles(Enqueue enqueue, const QueueHandle& queue, const Cop
 
 EventHandle upload(const QueueHandle& queue, const Copy& copy) {
   if (!copy.region.contiguous()) return copy_rectangles(driver.clEnqueueWriteBufferRect, queue, copy, {});
-  EventHandle event;
-  check(write_buffer(queue(), copy.buffer, copy.buffer_offset_bytes, copy.region.row_bytes,
-                     copy.host_array + copy.region.offset_bytes, &event()),
-        "enqueue an upload");
-  return event;
+  return enqueue_checked("enqueue an upload", write_buffer, queue(), copy.buffer, copy.buffer_offset_bytes,
+                         copy.region.row_bytes, copy.host_array + copy.region.offset_bytes);
 }
 
 EventHandle download(const QueueHandle& queue, const Copy& copy, WaitList after) {
   if (!copy.region.contiguous()) return copy_rectangles(driver.clEnqueueReadBufferRect, queue, copy, after);
-  EventHandle event;
-  check(driver.clEnqueueReadBuffer(queue(), copy.buffer, CL_FALSE, copy.buffer_offset_bytes,
-                                   copy.region.row_bytes, copy.host_array + copy.region.offset_bytes,
-                                   after.size(), after.data(), &event()),
-        "enqueue a download");
-  return event;
+  return enqueue_checked("enqueue a download", driver.clEnqueueReadBuffer, queue(), copy.buffer, CL_FALSE,
+                         copy.buffer_offset_bytes, copy.region.row_bytes,
+                         copy.host_array + copy.region.offset_bytes, after.size(), after.data());
 }
 
 EventHandle fill(const QueueHandle& queue, cl_mem buffer, const Interval& bytes, std::uint8_t value) {
@@ -65,20 +68,14 @@ EventHandle fill(const QueueHandle& queue, cl_mem buffer, const Interval& bytes,
   // Runtimes fill one pattern at a time, so the widest that the bounds allow is the fastest.
   std::size_t pattern_bytes = pattern.size();
   while ((bytes.begin | bytes.end) % pattern_bytes != 0) pattern_bytes /= 2;
-  EventHandle event;
-  check(driver.clEnqueueFillBuffer(queue(), buffer, pattern.data(), pattern_bytes, bytes.begin, bytes.size(),
-                                   0, nullptr, &event()),
-        "enqueue a fill");
-  return event;
+  return enqueue_checked("enqueue a fill", driver.clEnqueueFillBuffer, queue(), buffer, pattern.data(),
+                         pattern_bytes, bytes.begin, bytes.size(), 0, nullptr);
 }
 
 EventHandle copy_on_device(const QueueHandle& queue, cl_mem from, const Interval& bytes, cl_mem to,
                            std::uint64_t to_offset_bytes) {
-  EventHandle event;
-  check(driver.clEnqueueCopyBuffer(queue(), from, to, bytes.begin, to_offset_bytes, bytes.size(), 0, nullptr,
-                                   &event()),
-        "enqueue a copy on the device");
-  return event;
+  return enqueue_checked("enqueue a copy on the device", driver.clEnqueueCopyBuffer, queue(), from, to,
+                         bytes.begin, to_offset_bytes, bytes.size(), 0, nullptr);
 }
 
 std::vector<EventHandle> repeat(const QueueHandle& queue, cl_mem buffer, const Interval& bytes,
@@ -94,24 +91,21 @@ std::vector<EventHandle> repeat(const QueueHandle& queue, cl_mem buffer, const I
 
 BufferHandle sub_buffer(cl_mem parent, const Interval& bytes) {
   const cl_buffer_region region{bytes.begin, bytes.size()};
-  cl_int status = CL_SUCCESS;
-  BufferHandle buffer(driver.clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
-  check(status, "make a sub-buffer");
-  return buffer;
+  return call_checked<BufferHandle>("make a sub-buffer", driver.clCreateSubBuffer, parent, 0,
+                                    CL_BUFFER_CREATE_TYPE_REGION, &region);
 }
 
 Mapping publish(const QueueHandle& queue, cl_mem buffer, const Interval& bytes, WaitList after) {
-  cl_int status = CL_SUCCESS;
   Mapping mapping{.buffer = buffer};
-  mapping.host = driver.clEnqueueMapBuffer(queue(), buffer, CL_FALSE, CL_MAP_READ, bytes.begin, bytes.size(),
-                                           after.size(), after.data(), &mapping.event(), &status);
-  check(status, "map a buffer");
+  mapping.host =
+      call_checked<void*>("map a buffer", driver.clEnqueueMapBuffer, queue(), buffer, CL_FALSE, CL_MAP_READ,
+                          bytes.begin, bytes.size(), after.size(), after.data(), &mapping.event());
   return mapping;
 }
 
 void unmap(const QueueHandle& queue, const Mapping& mapping) {
-  EventHandle event;
-  check(enqueue_unmap(queue(), mapping.buffer, mapping.host, &event()), "unmap a buffer");
+  const EventHandle event =
+      enqueue_checked("unmap a buffer", enqueue_unmap, queue(), mapping.buffer, mapping.host);
   check(outcome_of(event), "unmap a buffer");
 }
 

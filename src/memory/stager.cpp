@@ -70,11 +70,11 @@ class PinnedBytes {
   /// `queue` maps it, and unmaps it after all that has been enqueued there.
   PinnedBytes(const device::Device& device, device::QueueHandle queue, std::size_t size_bytes)
       : queue_(std::move(queue)) {
-    cl_int status = CL_SUCCESS;
-    buffer_ = device::make_buffer(device.context(), CL_MEM_ALLOC_HOST_PTR, size_bytes, nullptr, &status);
-    device::check(status, "allocate pinned host memory");
-    mapped_ = device::map_buffer(queue_(), buffer_(), CL_MAP_READ | CL_MAP_WRITE, size_bytes, &status);
-    device::check(status, "map pinned host memory");
+    buffer_ = device::call_checked<device::BufferHandle>("allocate pinned host memory", device::make_buffer,
+                                                         device.context(), CL_MEM_ALLOC_HOST_PTR, size_bytes,
+                                                         nullptr);
+    mapped_ = device::call_checked<void*>("map pinned host memory", device::map_buffer, queue_(), buffer_(),
+                                          CL_MAP_READ | CL_MAP_WRITE, size_bytes);
   }
   PinnedBytes(const PinnedBytes&) = delete;
   PinnedBytes& operator=(const PinnedBytes&) = delete;

@@ -18,11 +18,8 @@ void fail_call(cl_int status, std::string_view action, bool means_no_memory) {
 }
 
 QueueHandle make_queue(cl_context context, cl_device_id device, bool profiling) {
-  cl_int status = CL_SUCCESS;
-  QueueHandle queue(
-      driver.clCreateCommandQueue(context, device, profiling ? CL_QUEUE_PROFILING_ENABLE : 0, &status));
-  check(status, "create a command queue");
-  return queue;
+  return call_checked<QueueHandle>("create a command queue", driver.clCreateCommandQueue, context, device,
+                                   profiling ? CL_QUEUE_PROFILING_ENABLE : 0);
 }
 
 ProgramHandle make_program(cl_context context, std::string_view source, cl_int* status) {
@@ -32,10 +29,7 @@ ProgramHandle make_program(cl_context context, std::string_view source, cl_int* 
 }
 
 KernelHandle make_kernel(const ProgramHandle& program, const std::string& name) {
-  cl_int status = CL_SUCCESS;
-  KernelHandle kernel(driver.clCreateKernel(program(), name.c_str(), &status));
-  check(status, "create kernel " + name);
-  return kernel;
+  return call_checked<KernelHandle>("create kernel " + name, driver.clCreateKernel, program(), name.c_str());
 }
 
 std::vector<std::uint64_t> run_probe(cl_context context, cl_command_queue queue, const KernelHandle& kernel,
@@ -44,9 +38,8 @@ std::vector<std::uint64_t> run_probe(cl_context context, cl_command_queue queue,
   constexpr std::size_t one_item = 1;
   std::vector<std::uint64_t> words(word_count);
   const std::size_t size_bytes = word_count * sizeof words[0];
-  cl_int status = CL_SUCCESS;
-  const BufferHandle buffer = make_buffer(context, CL_MEM_WRITE_ONLY, size_bytes, nullptr, &status);
-  check(status, "allocate a probe's answer");
+  const auto buffer = call_checked<BufferHandle>("allocate a probe's answer", make_buffer, context,
+                                                 CL_MEM_WRITE_ONLY, size_bytes, nullptr);
   check(set_argument(kernel(), 0, sizeof(cl_mem), &buffer()), action);
   EventHandle event;
   check(enqueue_range(queue, kernel(), 1, nullptr, &one_item, &one_item, {}, &event()), action);

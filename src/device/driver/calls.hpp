@@ -19,6 +19,15 @@ inline void check(cl_int status, std::string_view action) {
   if (status != CL_SUCCESS) fail_call(status, action);
 }
 
+/// Calls a function whose last parameter receives its status, and checks that.
+template <class Result, class Function, class... Arguments>
+Result call_checked(std::string_view action, Function function, Arguments... arguments) {
+  cl_int status = CL_SUCCESS;
+  Result result(function(arguments..., &status));
+  check(status, action);
+  return result;
+}
+
 /// Events in the form that an enqueue takes them.
 struct WaitList {
   std::span<const cl_event> events;

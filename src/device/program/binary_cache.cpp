@@ -33,11 +33,6 @@ std::string entry_header(std::string_view key, std::string_view binary) {
   return fmt::format("clfit-program 1 {} {}\n", digest(key), digest(binary));
 }
 
-struct CloseCacheFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using CacheFile = std::unique_ptr<std::FILE, CloseCacheFile>;
-
 /// Whether the file is this user's, and closed to all others. Any other entry could hold planted code.
 bool is_private(const struct stat& status) {
   return status.st_uid == geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
@@ -71,7 +66,8 @@ fs::path BinaryCache::path_of(std::string_view key) const {
 std::optional<std::string> BinaryCache::load(std::string_view key) const {
   if (folder_.empty()) return std::nullopt;
   // The open file is judged, since another user may be able to rename files in the folder.
-  const CacheFile file(std::fopen(path_of(key).c_str(), "rbe"));
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path_of(key).c_str(), "rbe"),
+                                                             std::fclose);
   struct stat status {};
   if (!file || fstat(fileno(file.get()), &status) != 0 || !is_private(status)) return std::nullopt;
   const auto file_bytes = static_cast<std::uint64_t>(status.st_size);
@@ -102,7 +98,7 @@ void BinaryCache::store(std::string_view key, std::string_view binary) const {
 }
 
 void BinaryCache::remove_oldest() const {
-  std::vector<std::tuple<std::pair<std::time_t, long>, std::uint64_t, fs::path>> entries;
+  std::vector<std::tuple<std::time_t, long, std::uint64_t, fs::path>> entries;
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
@@ -111,8 +107,7 @@ void BinaryCache::remove_oldest() const {
         status.st_uid != geteuid())
       continue;
     if (is_private(status)) {
-      entries.emplace_back(std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec), status.st_size,
-                           entry->path());
+      entries.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size, entry->path());
     } else {
       // It would never be loaded, and it shows a kernel to other users.
       unlink(entry->path().c_str());
@@ -120,7 +115,7 @@ void BinaryCache::remove_oldest() const {
   }
   std::sort(entries.rbegin(), entries.rend());
   std::uint64_t newer_bytes = 0;
-  for (const auto& [time, bytes, path] : entries) {
+  for (const auto& [seconds, nanoseconds, bytes, path] : entries) {
     newer_bytes += bytes;
     if (newer_bytes > capacity_bytes_) fs::remove(path, error);
   }

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstdlib>
 #include <mutex>
-#include <optional>
 #include <random>
 #include <set>
 
@@ -22,28 +21,23 @@ std::uint64_t number_at(std::string_view binary, std::size_t offset_bytes, std::
   return little_endian(binary.substr(offset_bytes, size_bytes));
 }
 
-/// The header of a container, as lib/CL/pocl_binary.c of PoCL writes it.
-struct PoclHeader {
-  /// PoCL 1.8 and 3.0 write 8, 3.1 writes 9, 4 to 7.1 write 11, and later ones 12.
-  std::uint64_t version = 0;
-
-  /// From version 9 on, a count of groups of files comes before the hash.
-  [[nodiscard]] std::size_t hash_offset_bytes() const { return version == 8 ? 32 : 36; }
-  [[nodiscard]] std::size_t hash_end_bytes() const { return hash_offset_bytes() + pocl_hash_bytes + 1; }
-};
+/// From version 9 on, a count of groups of files comes before the hash.
+std::size_t hash_offset_bytes(std::uint64_t version) { return version == 8 ? 32 : 36; }
 
 /// No container that PoCL writes is shorter.
 constexpr std::size_t least_pocl_bytes = 77;
 
-/// Returns nothing for other binaries, and for versions whose layout is not known.
-std::optional<PoclHeader> pocl_header_of(std::string_view binary) {
-  if (!binary.starts_with("poclbin") || binary.size() < least_pocl_bytes) return std::nullopt;
-  const PoclHeader header{number_at(binary, 16, 4)};
-  return header.version >= 8 && header.version <= 12 ? std::optional(header) : std::nullopt;
+/// Reads the header of a container, as lib/CL/pocl_binary.c of PoCL writes it. PoCL 1.8 and 3.0 write version
+/// 8, 3.1 writes 9, 4 to 7.1 write 11, and later ones 12. Returns zero for other binaries, and for versions
+/// whose layout is not known.
+std::uint64_t pocl_version_of(std::string_view binary) {
+  if (!binary.starts_with("poclbin") || binary.size() < least_pocl_bytes) return 0;
+  const std::uint64_t version = number_at(binary, 16, 4);
+  return version >= 8 && version <= 12 ? version : 0;
 }
 
-std::string_view hash_in(std::string_view binary, const PoclHeader& header) {
-  const std::string_view field = binary.substr(header.hash_offset_bytes(), pocl_hash_bytes);
+std::string_view hash_in(std::string_view binary, std::uint64_t version) {
+  const std::string_view field = binary.substr(hash_offset_bytes(version), pocl_hash_bytes);
   return field.substr(0, field.find('\0'));
 }
 
@@ -69,16 +63,15 @@ struct HeldAliases {
 }  // namespace
 
 bool is_cut_pocl_binary(std::string_view binary) {
-  const std::optional<PoclHeader> header = pocl_header_of(binary);
-  if (!header || header->version > 9)
-    return binary.starts_with("poclbin") && binary.size() < least_pocl_bytes;
+  const std::uint64_t version = pocl_version_of(binary);
+  if (version == 0 || version > 9) return binary.starts_with("poclbin") && binary.size() < least_pocl_bytes;
   // Each part starts with its size. Before the kernels, version 8 has the name and the content of one file,
   // and version 9 has groups of files. Only a kernel's size includes the number itself.
-  const std::uint64_t file_parts = header->version == 8 ? 2 : number_at(binary, 32, 4);
-  std::uint64_t end = header->hash_end_bytes();
+  const std::uint64_t file_parts = version == 8 ? 2 : number_at(binary, 32, 4);
+  std::uint64_t end = hash_offset_bytes(version) + pocl_hash_bytes + 1;
   for (std::uint64_t part = 0; part < file_parts + number_at(binary, 20, 4); ++part) {
     const bool is_kernel = part >= file_parts;
-    const std::size_t number_bytes = header->version == 8 && !is_kernel ? 4 : 8;
+    const std::size_t number_bytes = version == 8 && !is_kernel ? 4 : 8;
     if (saturating_add(end, number_bytes) > binary.size()) return true;
     const std::uint64_t part_bytes =
         saturating_add(number_at(binary, end, number_bytes), is_kernel ? 0 : number_bytes);
@@ -89,8 +82,8 @@ bool is_cut_pocl_binary(std::string_view binary) {
 }
 
 bool is_temporary_pocl_binary(std::string_view binary) {
-  const std::optional<PoclHeader> header = pocl_header_of(binary);
-  return header && hash_in(binary, *header).size() < pocl_hash_bytes;
+  const std::uint64_t version = pocl_version_of(binary);
+  return version != 0 && hash_in(binary, version).size() < pocl_hash_bytes;
 }
 
 PoclAlias::PoclAlias(bool is_needed) {
@@ -108,9 +101,9 @@ PoclAlias::~PoclAlias() {
 
 std::string PoclAlias::applied_to(std::string_view binary) const {
   std::string changed(binary);
-  const std::optional<PoclHeader> header = pocl_header_of(binary);
-  if (!header) return changed;
-  std::string hash(hash_in(binary, *header));
+  const std::uint64_t version = pocl_version_of(binary);
+  if (version == 0) return changed;
+  std::string hash(hash_in(binary, version));
   if (is_pocl_cache_off()) {
     std::random_device random;
     hash = fmt::format("clfit-{:08x}{:08x}{:08x}", random(), random(), random());
@@ -121,7 +114,7 @@ std::string PoclAlias::applied_to(std::string_view binary) const {
     return changed;
   }
   hash.resize(pocl_hash_bytes);
-  return changed.replace(header->hash_offset_bytes(), pocl_hash_bytes, hash);
+  return changed.replace(hash_offset_bytes(version), pocl_hash_bytes, hash);
 }
 
 }  // namespace clfit::device

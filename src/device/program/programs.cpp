@@ -136,10 +136,9 @@ ProgramHandle Programs::from_built_in(const std::string& kernel_name) const {
            fmt::format("{} has no built-in kernel \"{}\".", device_.info.name, kernel_name),
            offered.empty() ? "this device has none; choose another." : "choose from: " + offered + ".");
   }
-  cl_int status = CL_SUCCESS;
-  ProgramHandle program(driver.clCreateProgramWithBuiltInKernels(device_.context(), 1, &device_.id,
-                                                                 kernel_name.c_str(), &status));
-  check(status, "load built-in kernel " + kernel_name);
+  auto program = call_checked<ProgramHandle>("load built-in kernel " + kernel_name,
+                                             driver.clCreateProgramWithBuiltInKernels, device_.context(), 1,
+                                             &device_.id, kernel_name.c_str());
   // The specification asks for no build here, but PoCL does; where it is needless, its failure is harmless.
   build_program(program(), device_.id, nullptr);
   return program;

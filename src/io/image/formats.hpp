@@ -77,6 +77,11 @@ class ErrorTrap {
   std::exception_ptr thrown_;
 };
 
+inline unsigned largest_level(TypeKind kind) { return kind == TypeKind::u8 ? 255 : 65535; }
+inline unsigned white_of(const PageInfo& page) {
+  return page.white_level != 0 ? page.white_level : largest_level(page.kind);
+}
+
 /// These read and write an unsigned sample of one or two bytes, at any address.
 inline unsigned level_at(const std::byte* sample, std::size_t sample_bytes) {
   auto level = std::to_integer<std::uint16_t>(*sample);

@@ -71,7 +71,7 @@ struct PnmHeader {
       refuse_damaged(file.place(), fmt::format("its largest value is {}, not from 1 to 65535", largest));
     info.channels = type == '3' || type == '6' ? 3 : 1;
     info.kind = largest < 256 ? TypeKind::u8 : TypeKind::u16;
-    info.white_level = largest == 255 || largest == 65535 ? 0 : largest;
+    info.white_level = largest == largest_level(info.kind) ? 0 : largest;
     info.colour = info.channels == 1 ? Colour::grey : Colour::rgb;
 
     scanner.skip_comment();
@@ -193,11 +193,8 @@ class PnmWriter : public ImageWriter {
   void begin_page() override {
     const PageInfo& page = info();
     // Two bytes for a sample are implied by a largest value above 255.
-    const unsigned largest = page.white_level != 0       ? page.white_level
-                             : page.kind == TypeKind::u8 ? 255
-                                                         : 65535;
     file_.write(
-        fmt::format("P{}\n{} {}\n{}\n", page.channels == 1 ? 5 : 6, page.columns, page.rows, largest));
+        fmt::format("P{}\n{} {}\n{}\n", page.channels == 1 ? 5 : 6, page.columns, page.rows, white_of(page)));
   }
 
   void encode(std::span<const std::byte> rows) override {

@@ -51,12 +51,6 @@ using namespace std::string_view_literals;
             "give a PNG, TIFF, JPEG, PGM, PPM or .npy file.");
 }
 
-unsigned largest_level(TypeKind kind) { return kind == TypeKind::u8 ? 255 : 65535; }
-
-unsigned white_of(const PageInfo& page) {
-  return page.white_level != 0 ? page.white_level : largest_level(page.kind);
-}
-
 /// Stretches and inverts decoded pixels as the page asks. A mask stays as it is.
 void adjust_levels(const PageInfo& page, std::size_t pixel_count, std::byte* pixel) {
   const std::size_t sample_bytes = scalar_bytes(page.kind);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <string>
+#include <string_view>
 
 #include "io/file/error.hpp"
 #include "io/file/input.hpp"
@@ -12,21 +13,18 @@ std::vector<Finding> check_side_files(const std::filesystem::path& image, const 
                                       bool has_own_no_data) {
   namespace fs = std::filesystem;
   std::error_code ignored;
-  const std::string how_to_embed = "put it into the image with gdal_translate IMAGE whole.tif";
   const fs::path mask = image.string() + ".msk";
   const fs::path details = image.string() + ".aux.xml";
   const std::string text = fs::is_regular_file(details, ignored) ? read_file(details) : "";
   const auto has_element = [&](const char* start) { return text.find(start) != std::string::npos; };
-  if (fs::exists(mask, ignored)) {
+  const auto refuse_unread = [&](std::string_view what, const fs::path& file, std::string_view options) {
     refuse_at({image.string()}, FindingId::unsupported_format,
-              fmt::format("its mask is in {}, which clfit does not read", mask.string()),
-              how_to_embed + " --config GDAL_TIFF_INTERNAL_MASK YES.");
-  }
-  if (!has_own_no_data && (has_element("<NoDataValue") || has_element("NODATA_VALUES"))) {
-    refuse_at({image.string()}, FindingId::unsupported_format,
-              fmt::format("its no-data value is in {}, which clfit does not read", details.string()),
-              how_to_embed + ".");
-  }
+              fmt::format("its {} is in {}, which clfit does not read", what, file.string()),
+              fmt::format("put it into the image with gdal_translate IMAGE whole.tif{}.", options));
+  };
+  if (fs::exists(mask, ignored)) refuse_unread("mask", mask, " --config GDAL_TIFF_INTERNAL_MASK YES");
+  if (!has_own_no_data && (has_element("<NoDataValue") || has_element("NODATA_VALUES")))
+    refuse_unread("no-data value", details, "");
   std::vector<Finding> warnings;
   const auto warn_of = [&](const fs::path& file, const fs::path& name_for_output) {
     if (fs::exists(name_for_output, ignored)) return;

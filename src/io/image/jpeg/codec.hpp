@@ -44,13 +44,28 @@ inline void invert_inks(std::byte* row, std::size_t size_bytes) {
   std::transform(row, row + size_bytes, row, [](std::byte ink) { return ~ink; });
 }
 
-/// Destroys a libjpeg codec. That is safe even if it has not been created yet, since it starts as zeros.
-template <class Codec>
-struct OwnedCodec : Codec {
-  OwnedCodec() : Codec{} {}
-  OwnedCodec(const OwnedCodec&) = delete;
-  OwnedCodec& operator=(const OwnedCodec&) = delete;
-  ~OwnedCodec() { jpeg_destroy(reinterpret_cast<j_common_ptr>(static_cast<Codec*>(this))); }
+/// The base of a class `Self` that owns a libjpeg codec, and that the codec's callbacks work on.
+template <class Self, class Codec>
+class JpegOwner {
+ public:
+  JpegOwner(const JpegOwner&) = delete;
+  JpegOwner& operator=(const JpegOwner&) = delete;
+
+ protected:
+  JpegOwner() {
+    codec_.err = jpeg_std_error(&errors_);
+    codec_.client_data = this;
+  }
+  /// This is safe even if the codec has not been created yet, since it starts as zeros.
+  ~JpegOwner() { jpeg_destroy(reinterpret_cast<j_common_ptr>(&codec_)); }
+
+  static Self& self_of(const auto* codec) {
+    return static_cast<Self&>(*static_cast<JpegOwner*>(codec->client_data));
+  }
+
+  ErrorTrap trap_;
+  jpeg_error_mgr errors_{};
+  Codec codec_{};
 };
 
 }  // namespace clfit::io

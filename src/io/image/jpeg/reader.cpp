@@ -37,12 +37,10 @@ void remove_bulky_segments(Metadata& metadata) {
   }
 }
 
-class JpegDecoder : public SequentialDecoder {
+class JpegDecoder : public SequentialDecoder, public JpegOwner<JpegDecoder, jpeg_decompress_struct> {
  public:
   JpegDecoder(const StoredBytes& file, std::uint64_t start_offset_bytes, bool saves_segments = true)
       : file_(file), start_offset_bytes_(start_offset_bytes) {
-    codec_.err = jpeg_std_error(&errors_);
-    codec_.client_data = this;
     errors_.error_exit = on_error;
     errors_.emit_message = on_message;
     source_.init_source = source_.term_source = [](j_decompress_ptr) {};
@@ -108,11 +106,6 @@ class JpegDecoder : public SequentialDecoder {
   }
 
  private:
-  template <class Codec>
-  static JpegDecoder& self_of(Codec codec) {
-    return *static_cast<JpegDecoder*>(codec->client_data);
-  }
-
   static void on_error(j_common_ptr codec) {
     self_of(codec).trap_.inside([&] {
       const Place place = self_of(codec).file_.place();
@@ -238,10 +231,7 @@ class JpegDecoder : public SequentialDecoder {
   bool is_started_ = false;
   bool notices_missing_data_ = false;
   bool has_made_up_end_ = false;
-  ErrorTrap trap_;
-  jpeg_error_mgr errors_{};
   jpeg_source_mgr source_{};
-  OwnedCodec<jpeg_decompress_struct> codec_;
 };
 
 struct JpegOutline {
@@ -269,10 +259,7 @@ JpegOutline outline_of(StoredBytes& file, std::uint64_t offset) {
     }
     const auto marker = static_cast<unsigned char>(bytes[at + 1]);
     offset += at + 2;
-    if (marker == JPEG_EOI) {
-      outline.end = offset;
-      break;
-    }
+    if (marker == JPEG_EOI) return {outline.index, offset};
     const std::string start = file.copy(offset, 2 + mpo_segment.prefix.size());
     const std::uint64_t end = offset + number_in(start.substr(0, 2));
     if (marker == mpo_segment.marker && start.ends_with(mpo_segment.prefix) && end > offset + start.size())

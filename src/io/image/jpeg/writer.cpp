@@ -15,7 +15,7 @@ constexpr std::size_t longest_segment_bytes = 65533;
 constexpr std::size_t longest_profile_bytes = std::size_t{255} * 65519;
 
 /// Several pages follow one another as whole images. If the input was an MPO file, the first has their index.
-class JpegWriter : public ImageWriter {
+class JpegWriter : public ImageWriter, public JpegOwner<JpegWriter, jpeg_compress_struct> {
  public:
   explicit JpegWriter(const ImageTarget& target) : ImageWriter(target), buffer_(64_KiB) {
     for (std::size_t page = 0; page < reader_->pages().size(); ++page) {
@@ -24,8 +24,6 @@ class JpegWriter : public ImageWriter {
       const auto type = std::ranges::find(metadata.segments, mpo_type_name, &Segment::name);
       if (type != metadata.segments.end()) mpo_types_.push_back(number_in(type->contents));
     }
-    codec_.err = jpeg_std_error(&errors_);
-    codec_.client_data = this;
     errors_.error_exit = [](j_common_ptr codec) {
       self_of(codec).trap_.inside(
           [&] { fail_encoding(self_of(codec).place_, "libjpeg", message_of(codec).data()); });
@@ -86,11 +84,6 @@ class JpegWriter : public ImageWriter {
   }
 
  private:
-  template <class Codec>
-  static JpegWriter& self_of(Codec codec) {
-    return *static_cast<JpegWriter*>(codec->client_data);
-  }
-
   /// Returns the segments of a page, except its profile and the index. It notes any that are too long.
   std::vector<Segment> segments_of(const Metadata& metadata) {
     const bool is_from_jpeg = reader_->format() == FileFormat::jpeg;
@@ -176,10 +169,7 @@ class JpegWriter : public ImageWriter {
   std::uint64_t written_bytes_ = 0;
   std::vector<std::uint64_t> page_ends_;
   std::vector<JOCTET> buffer_;
-  ErrorTrap trap_;
-  jpeg_error_mgr errors_{};
   jpeg_destination_mgr destination_{};
-  OwnedCodec<jpeg_compress_struct> codec_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ struct StoredTiffPage {
   TiffPageSource source;
   std::optional<TiffPageSource> mask;
   unsigned bits = 8;
-  bool expands_palette = false;
+  /// How many channels its palette is expanded into, or zero if none is.
   std::size_t palette_channels = 0;
   std::optional<long double> widened_no_data;
   /// The bytes of the no-data colour, if the page has one in place of a value for each channel.
@@ -102,7 +102,7 @@ class TiffReader : public ImageReader {
     relate_reduced_pages();
     for (std::size_t page = 0; page < pages_.size(); ++page) {
       if (!stored_[page].no_data_pixel.empty() && !pages_[page].has_mask) add_mask_channel(page);
-      if (stored_[page].bits >= 8 || stored_[page].expands_palette) continue;
+      if (stored_[page].bits >= 8 || stored_[page].palette_channels > 0) continue;
       use_full_range(page);
       use_zero_as_black(page);
       stored_[page].widened_no_data = pages_[page].no_data;
@@ -165,7 +165,7 @@ class TiffReader : public ImageReader {
     unmasked_pages_[{page.rows, page.columns}] = pages_.size();
     add_page(page);
     stored_.push_back(
-        {source, std::nullopt, decoder->stored_bits(), decoder->expands_palette(), page.channels});
+        {source, std::nullopt, decoder->stored_bits(), decoder->expands_palette() ? page.channels : 0});
     if (!is_reduced) no_data_pixel_ = no_data_pixel_in(file_->place(), tags);
     stored_.back().no_data_pixel = pixel_bytes_of(no_data_pixel_, page);
     // GDAL then ignores the value for single channels, so that pure red is no gap in green and blue.
@@ -262,18 +262,18 @@ class TiffReader : public ImageReader {
     Metadata metadata{read_directory(*file_, header_, page.source.directory_offset).tags};
     TiffTags& tags = metadata.tags;
     const bool shows_palette =
-        tags.number(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_PALETTE && !page.expands_palette;
+        tags.number(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_PALETTE && page.palette_channels == 0;
     const std::vector<std::uint64_t> roles = tags.numbers(TIFFTAG_EXTRASAMPLES);
     metadata.remove_stale_tags();
     if (shows_palette) tags.set_numbers(TIFFTAG_PHOTOMETRIC, TagType::u16, {PHOTOMETRIC_PALETTE});
     if (!roles.empty()) tags.set_numbers(TIFFTAG_EXTRASAMPLES, TagType::u16, roles);
-    if (page.expands_palette || page.bits % 8 != 0) {
+    if (page.palette_channels > 0 || page.bits % 8 != 0) {
       for (const std::uint16_t id :
            {TIFFTAG_COLORMAP, TIFFTAG_MINSAMPLEVALUE, TIFFTAG_MAXSAMPLEVALUE, TIFFTAG_SMINSAMPLEVALUE,
             TIFFTAG_SMAXSAMPLEVALUE, TIFFTAG_TRANSFERFUNCTION})
         tags.erase(id);
     }
-    if (page.expands_palette) {
+    if (page.palette_channels > 0) {
       tags.erase(tag_id::gdal_no_data);
       describe_added_channels(tags, page.palette_channels);
     }

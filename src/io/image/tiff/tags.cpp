@@ -95,33 +95,6 @@ class DirectoryParser {
   std::uint64_t allowance_bytes_;
 };
 
-std::string format_entries(std::vector<TiffTag> entries, const TiffHeader& header, std::uint64_t offset,
-                           std::uint64_t next_offset) {
-  const auto spelled = [&](std::uint64_t number, std::size_t size_bytes) {
-    return number_bytes(number, size_bytes, header.is_big_endian);
-  };
-  std::ranges::stable_sort(entries, {}, &TiffTag::id);
-  const std::size_t word_bytes = header.is_bigtiff ? 8 : 4;
-  std::string table = spelled(entries.size(), header.is_bigtiff ? 8 : 2);
-  const std::uint64_t values_offset =
-      offset + table.size() + entries.size() * (4 + 2 * word_bytes) + word_bytes;
-  std::string values;
-  for (const TiffTag& tag : entries) {
-    const bool is_pointer = !tag.children.empty();
-    const TagType type = !is_pointer ? tag.type : header.is_bigtiff ? TagType::big_directory : TagType::u32;
-    table += spelled(tag.id, 2) + spelled(static_cast<std::uint16_t>(type), 2) +
-             spelled(is_pointer ? 1 : tag.bytes.size() / value_bytes(type), word_bytes);
-    if (!is_pointer && tag.bytes.size() <= word_bytes) {
-      table += tag.bytes + std::string(word_bytes - tag.bytes.size(), '\0');
-      continue;
-    }
-    table += spelled(values_offset + values.size(), word_bytes);
-    values += is_pointer ? format_entries(tag.children, header, values_offset + values.size(), 0) : tag.bytes;
-    values.resize(round_up(values.size(), 2));
-  }
-  return table + spelled(next_offset, word_bytes) + values;
-}
-
 }  // namespace
 
 std::string number_bytes(std::uint64_t number, std::size_t size_bytes, bool is_big_endian) {
@@ -200,9 +173,33 @@ TiffDirectory read_directory(const StoredBytes& file, const TiffHeader& header, 
   return DirectoryParser(file, header).parse(offset, 0);
 }
 
-std::string format_directory(const TiffTags& tags, bool is_bigtiff, std::uint64_t offset,
+std::string format_directory(TiffTags tags, bool is_bigtiff, std::uint64_t offset,
                              std::uint64_t next_offset) {
-  return format_entries(tags.entries, {tags.is_big_endian, is_bigtiff}, offset, next_offset);
+  const auto spelled = [&](std::uint64_t number, std::size_t size_bytes) {
+    return number_bytes(number, size_bytes, tags.is_big_endian);
+  };
+  std::ranges::stable_sort(tags.entries, {}, &TiffTag::id);
+  const std::size_t word_bytes = is_bigtiff ? 8 : 4;
+  std::string table = spelled(tags.entries.size(), is_bigtiff ? 8 : 2);
+  const std::uint64_t values_offset =
+      offset + table.size() + tags.entries.size() * (4 + 2 * word_bytes) + word_bytes;
+  std::string values;
+  for (const TiffTag& tag : tags.entries) {
+    const bool is_pointer = !tag.children.empty();
+    const TagType type = !is_pointer ? tag.type : is_bigtiff ? TagType::big_directory : TagType::u32;
+    table += spelled(tag.id, 2) + spelled(static_cast<std::uint16_t>(type), 2) +
+             spelled(is_pointer ? 1 : tag.bytes.size() / value_bytes(type), word_bytes);
+    if (!is_pointer && tag.bytes.size() <= word_bytes) {
+      table += tag.bytes + std::string(word_bytes - tag.bytes.size(), '\0');
+      continue;
+    }
+    table += spelled(values_offset + values.size(), word_bytes);
+    values += is_pointer ? format_directory({tags.is_big_endian, tag.children}, is_bigtiff,
+                                            values_offset + values.size(), 0)
+                         : tag.bytes;
+    values.resize(round_up(values.size(), 2));
+  }
+  return table + spelled(next_offset, word_bytes) + values;
 }
 
 }  // namespace clfit::io

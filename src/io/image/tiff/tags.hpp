@@ -86,8 +86,7 @@ TiffDirectory read_directory(const StoredBytes& file, const TiffHeader& header, 
 
 /// The directory with its values and children, as they lie at `offset`. The size is even, and does not depend
 /// on the offsets.
-std::string format_directory(const TiffTags& tags, bool is_bigtiff, std::uint64_t offset,
-                             std::uint64_t next_offset);
+std::string format_directory(TiffTags tags, bool is_bigtiff, std::uint64_t offset, std::uint64_t next_offset);
 
 /// Returns the unsigned number that up to eight bytes hold. PNG, JPEG and PNM are always big-endian.
 inline std::uint64_t number_in(std::string_view bytes, bool is_big_endian = true) {
