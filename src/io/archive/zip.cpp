@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -77,10 +78,8 @@ ZipArchive::ZipArchive(Place place, Bytes file) : place_(std::move(place)), file
 }
 
 std::vector<std::string> ZipArchive::names() const {
-  std::vector<std::string> all;
-  all.reserve(members_.size());
-  for (const auto& member : members_) all.push_back(member.first);
-  return all;
+  const auto all = std::views::keys(members_);
+  return {all.begin(), all.end()};
 }
 
 Bytes ZipArchive::extract(const std::string& name) const {

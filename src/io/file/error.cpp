@@ -25,17 +25,18 @@ void refuse_damaged(const Place& place, std::string_view cause) {
 
 std::string system_message(int error_number) { return std::generic_category().message(error_number); }
 
+std::string hex_escaped(std::string_view text, bool (*is_plain)(unsigned char)) {
+  std::string shown;
+  for (const unsigned char byte : text)
+    shown += is_plain(byte) ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+  return shown;
+}
+
 std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 60;
-  std::string shown = "\"";
-  for (const char letter : text.substr(0, longest)) {
-    if ((letter >= ' ' && letter <= '~') || letter == '\t') {
-      shown += letter;
-    } else {
-      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
-    }
-  }
-  return shown + (text.size() > longest ? "...\"" : "\"");
+  const auto is_plain = [](unsigned char byte) { return (byte >= ' ' && byte <= '~') || byte == '\t'; };
+  return fmt::format("\"{}{}\"", hex_escaped(text.substr(0, longest), is_plain),
+                     text.size() > longest ? "..." : "");
 }
 
 }  // namespace clfit::io

@@ -25,6 +25,9 @@ struct Place {
 /// Like strerror(), but safe in any thread.
 std::string system_message(int error_number);
 
+/// Spells each byte that is not plain as \xNN.
+std::string hex_escaped(std::string_view text, bool (*is_plain)(unsigned char));
+
 /// Quotes and shortens text from a file for a message, and escapes all but printable ASCII.
 std::string excerpt(std::string_view text);
 

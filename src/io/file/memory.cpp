@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <new>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -15,18 +16,7 @@
 
 namespace clfit::io {
 
-Pages::Pages(Pages&& other) noexcept
-    : start_(std::exchange(other.start_, nullptr)), size_bytes_(std::exchange(other.size_bytes_, 0)) {}
-
-Pages& Pages::operator=(Pages&& other) noexcept {
-  std::swap(start_, other.start_);
-  std::swap(size_bytes_, other.size_bytes_);
-  return *this;
-}
-
-Pages::~Pages() {
-  if (start_ != nullptr) ::munmap(start_, std::max<std::size_t>(size_bytes_, 1));
-}
+void Unmap::operator()(void* start) const { ::munmap(start, std::max<std::size_t>(size_bytes, 1)); }
 
 void Pages::resize(std::size_t size_bytes) {
   // Even an empty array gets an address.
@@ -34,12 +24,14 @@ void Pages::resize(std::size_t size_bytes) {
   const bool is_new = start_ == nullptr;
   void* start =
       is_new ? ::mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-             : ::mremap(start_, std::max<std::size_t>(size_bytes_, 1), mapped_bytes, MREMAP_MAYMOVE);
+             : ::mremap(start_.get(), std::max<std::size_t>(this->size_bytes(), 1), mapped_bytes,
+                        MREMAP_MAYMOVE);
   if (start == MAP_FAILED) throw std::bad_alloc();
   // Where huge pages are the default, one touched byte would cost megabytes.
   if (is_new) ::madvise(start, mapped_bytes, MADV_NOHUGEPAGE);
-  start_ = start;
-  size_bytes_ = size_bytes;
+  // mremap() has disposed of the old mapping.
+  std::ignore = start_.release();
+  start_ = {start, Unmap{size_bytes}};
 }
 
 void Pages::prefault([[maybe_unused]] std::size_t offset_bytes,
@@ -64,7 +56,7 @@ std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writ
   void* start =
       ::mmap(nullptr, size_bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, descriptor, 0);
   if (start == MAP_FAILED) return nullptr;
-  return {start, [size_bytes](void* mapping) { ::munmap(mapping, size_bytes); }};
+  return {start, Unmap{size_bytes}};
 }
 
 std::uint64_t host_memory_bytes() {

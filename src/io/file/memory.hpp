@@ -18,15 +18,18 @@ struct Bytes {
   std::shared_ptr<const void> owner;
 };
 
+/// The deleter of a mapping. Even an empty one has an address, and so a page.
+struct Unmap {
+  std::size_t size_bytes = 0;
+  void operator()(void* start) const;
+};
+
 /// Zeroed memory straight from the system. Unlike the heap's, it costs nothing until touched, grows without
 /// a copy, and is given back at once. Throws std::bad_alloc.
 class Pages {
  public:
   Pages() = default;
   explicit Pages(std::size_t size_bytes) { resize(size_bytes); }
-  Pages(Pages&& other) noexcept;
-  Pages& operator=(Pages&& other) noexcept;
-  ~Pages();
 
   /// Keeps the contents, but may move them.
   void resize(std::size_t size_bytes);
@@ -34,10 +37,10 @@ class Pages {
   /// Faults in a range that is about to be written. One call costs less than a fault for each page.
   void prefault(std::size_t offset_bytes, std::size_t size_bytes) const;
 
-  [[nodiscard]] std::size_t size_bytes() const { return size_bytes_; }
+  [[nodiscard]] std::size_t size_bytes() const { return start_ ? start_.get_deleter().size_bytes : 0; }
   template <class Element>
   [[nodiscard]] Element* as() const {
-    return static_cast<Element*>(start_);
+    return static_cast<Element*>(start_.get());
   }
 
   /// Both give the memory to their result, and release the part that it does not need.
@@ -46,8 +49,7 @@ class Pages {
                             Layout layout = Layout::row_major) &&;
 
  private:
-  void* start_ = nullptr;
-  std::size_t size_bytes_ = 0;
+  std::unique_ptr<void, Unmap> start_;
 };
 
 /// Maps the start of an open file, shared with it. Returns null and sets errno on failure.

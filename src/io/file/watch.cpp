@@ -92,9 +92,20 @@ std::optional<Error> change_in_status(const WatchedFile& watched) {
   return input_changed_error(watched.name, "changed");
 }
 
-/// See remove_on_undated_change().
-void remove_journal_if_undated(const WatchedFile& file, const std::filesystem::path& journal) {
-  if (file.first_hash && !journal.empty()) ::unlink(journal.c_str());
+/// `rehashes` also compares the contents of files that have a hash. For `journal`, see
+/// remove_on_undated_change().
+std::optional<Error> first_change(const std::vector<WatchedFile>& files, const std::filesystem::path& journal,
+                                  bool rehashes) {
+  for (const WatchedFile& file : files) {
+    std::optional<Error> change = change_in_status(file);
+    if (!change && rehashes && file.first_hash &&
+        *file.first_hash != hash_of_contents(file.file, file.first_status.st_size))
+      change = input_changed_error(file.name, "changed");
+    if (!change) continue;
+    if (file.first_hash && !journal.empty()) ::unlink(journal.c_str());
+    return change;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -125,28 +136,14 @@ void remove_on_undated_change(const std::filesystem::path& journal) {
 
 std::optional<Error> find_changed_input() {
   const Locked<WatchedFiles> watched;
-  for (const WatchedFile& file : watched->files) {
-    std::optional<Error> change = change_in_status(file);
-    if (!change) continue;
-    remove_journal_if_undated(file, watched->journal);
-    return change;
-  }
-  return std::nullopt;
+  return first_change(watched->files, watched->journal, /*rehashes=*/false);
 }
 
 std::optional<Error> stop_watching_inputs() {
   Locked<WatchedFiles>()->is_watching = false;
   const std::vector<WatchedFile> files = std::exchange(Locked<WatchedFiles>()->files, {});
-  for (const WatchedFile& file : files) {
-    std::optional<Error> change = change_in_status(file);
-    if (!change && file.first_hash &&
-        *file.first_hash != hash_of_contents(file.file, file.first_status.st_size))
-      change = input_changed_error(file.name, "changed");
-    if (!change) continue;
-    remove_journal_if_undated(file, Locked<WatchedFiles>()->journal);
-    return change;
-  }
-  return std::nullopt;
+  const std::filesystem::path journal = Locked<WatchedFiles>()->journal;
+  return first_change(files, journal, /*rehashes=*/true);
 }
 
 std::optional<std::string> describe_watched_files() {

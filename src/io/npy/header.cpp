@@ -144,16 +144,8 @@ class LiteralParser {
 
 /// Quotes UTF-8 text for Python, and escapes quotes, backslashes and control characters.
 std::string string_literal(std::string_view text) {
-  std::string literal = "'";
-  for (const char letter : text) {
-    if (const auto byte = static_cast<unsigned char>(letter);
-        byte < ' ' || letter == '\'' || letter == '\\') {
-      literal += fmt::format("\\x{:02x}", byte);
-    } else {
-      literal += letter;
-    }
-  }
-  return literal + "'";
+  const auto is_plain = [](unsigned char byte) { return byte >= ' ' && byte != '\'' && byte != '\\'; };
+  return fmt::format("'{}'", hex_escaped(text, is_plain));
 }
 
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';

@@ -125,26 +125,19 @@ void check_offsets(const Place& place, const ConstArrayView& offsets, std::size_
   }
 }
 
-/// The indices of a CSC or COO matrix, whose entries have yet to be sorted by row.
-struct UnsortedMatrix {
-  MatrixFacts facts;
-  ConstArrayView rows;
-  ConstArrayView columns;  ///< Offsets if `by_column`, else indices.
-  bool by_column;
-};
-
+/// Sorts the entries of a COO matrix, or with `by_column` of a CSC matrix, whose `columns` are offsets.
 /// Duplicates are summed in the widest type of the values' family.
-CsrArrays sorted_into_csr(const Place& place, const UnsortedMatrix& matrix, const ConstArrayView& values) {
+CsrArrays sorted_into_csr(const Place& place, const MatrixFacts& facts, const ConstArrayView& rows,
+                          const ConstArrayView& columns, const ConstArrayView& values, bool by_column) {
   const auto build = [&]<class Value>(Value) {
     const ConstArrayView wide = convert_kind(values, value_kind<Value>, place.name);
-    const auto builder = CsrBuilder<Value>::create(place, matrix.facts);
+    const auto builder = CsrBuilder<Value>::create(place, facts);
     std::uint64_t position = 0;
     std::uint64_t column = 0;
     for (const Value& value : std::span(static_cast<const Value*>(wide.data), wide.element_count())) {
-      if (!matrix.by_column) column = index_at(matrix.columns, position);
-      while (matrix.by_column && static_cast<std::uint64_t>(index_at(matrix.columns, column + 1)) <= position)
-        ++column;
-      const Entry<Value> entry{static_cast<std::uint64_t>(index_at(matrix.rows, position++)), column, value};
+      if (!by_column) column = index_at(columns, position);
+      while (by_column && static_cast<std::uint64_t>(index_at(columns, column + 1)) <= position) ++column;
+      const Entry<Value> entry{static_cast<std::uint64_t>(index_at(rows, position++)), column, value};
       builder->add({&entry, 1});
     }
     return builder->finish();
@@ -193,7 +186,7 @@ CsrArrays read_compressed(const ZipArchive& archive, std::size_t rows, std::size
 /// The transpose, with its rows sorted and duplicates summed.
 CsrArrays transposed(const Place& place, const CsrArrays& matrix) {
   const MatrixFacts facts{matrix.columns, matrix.rows, matrix.values.element_count()};
-  return sorted_into_csr(place, {facts, matrix.column_indices, matrix.row_offsets, true}, matrix.values);
+  return sorted_into_csr(place, facts, matrix.column_indices, matrix.row_offsets, matrix.values, true);
 }
 
 /// SciPy saves the indices as row.npy and col.npy, or as the rows of coords.npy, one for each axis.
@@ -218,8 +211,7 @@ CsrArrays read_coo(const ZipArchive& archive, const SparseShape& shape) {
   require_sparse_size(archive.place(), shape.rows, shape.columns, entries);
   check_indices(archive.place_of(names[0]), rows, entries, shape.rows, "row");
   check_indices(archive.place_of(names[1]), columns, entries, shape.columns, "column");
-  return sorted_into_csr(archive.place(), {{shape.rows, shape.columns, entries}, rows, columns, false},
-                         values);
+  return sorted_into_csr(archive.place(), {shape.rows, shape.columns, entries}, rows, columns, values, false);
 }
 
 CsrArrays read_diagonals(const ZipArchive& archive, const SparseShape& shape) {

@@ -21,9 +21,10 @@ namespace clfit::io {
 namespace {
 
 struct TableLayout {
-  TableRows values;             ///< Its next row is the first that has values.
-  std::size_t label_count = 0;  ///< The cells at the start of each row that are not values: 0 or 1.
-  std::size_t cell_count = 0;   ///< The cells in each row, counting its label.
+  TableRows values;              ///< Its next row is the first that has values.
+  std::size_t label_count = 0;   ///< The cells at the start of each row that are not values: 0 or 1.
+  std::size_t cell_count = 0;    ///< The cells in each row, counting its label.
+  std::uint64_t first_line = 0;  ///< The line of the first row that has values.
 };
 
 bool is_digits(std::string_view text) {
@@ -63,7 +64,7 @@ class LayoutFinder {
       refuse_market_without_banner();
       refuse_column_of_decimal_commas();
     }
-    return {values_, label_count, first_.cells.size()};
+    return {values_, label_count, first_.cells.size(), first_.line};
   }
 
  private:
@@ -74,10 +75,10 @@ class LayoutFinder {
     for (TableRows ahead = values_; ahead.next(first_); values_ = ahead) {
       if (!first_.cells.empty()) return;
       if (header_) {
-        refuse_line(*header_, FindingId::bad_entry,
-                    fmt::format("{} is followed by an empty row, so it is a title or values are missing",
-                                excerpt(header_->cells.back().text)),
-                    "start titles and notes with #, and fill in missing values.");
+        refuse_at(place_of(*header_), FindingId::bad_entry,
+                  fmt::format("{} is followed by an empty row, so it is a title or values are missing",
+                              excerpt(header_->cells.back().text)),
+                  "start titles and notes with #, and fill in missing values.");
       }
     }
     refuse_at({name_}, FindingId::truncated_file, "the file has no row of numbers",
@@ -147,8 +148,8 @@ class LayoutFinder {
     const std::vector<Cell>& names = header_->cells;
     const std::size_t unnamed_count = has_empty_corner(*header_) ? 0 : label_count;
     if (names.size() != first_.cells.size() && names.size() + unnamed_count != first_.cells.size()) {
-      refuse_line(
-          *header_, FindingId::bad_entry,
+      refuse_at(
+          place_of(*header_), FindingId::bad_entry,
           fmt::format("the header that starts with {} has {}, but line {} has {}", excerpt(names[0].text),
                       counted(names.size(), "name"), first_.line, counted(first_.cells.size(), "cell")),
           "start titles and notes with #, and fill in empty columns. If the numbers have decimal "
@@ -158,9 +159,9 @@ class LayoutFinder {
     if (count != 3 && count != 4) return;
     const std::string pair = lower_case(fmt::format("{} {}", names[count - 3].text, names[count - 2].text));
     if (pair == "row col" || pair == "row column") {
-      refuse_line(*header_, FindingId::unsupported_format,
-                  "the header names a row and a column, so this is a list of entries and not a dense table",
-                  "save it as Matrix Market, with scipy.io.mmwrite for instance.");
+      refuse_at(place_of(*header_), FindingId::unsupported_format,
+                "the header names a row and a column, so this is a list of entries and not a dense table",
+                "save it as Matrix Market, with scipy.io.mmwrite for instance.");
     }
   }
 
@@ -174,20 +175,19 @@ class LayoutFinder {
              (width > 2 && values_.separator() != ' ' && !counts_from(cells, row * width));
     };
     if (counts_from(first_.cells, 0) && count_if_all(differs_from_first) > 1) {
-      refuse_line(
-          first_, FindingId::ambiguous_table,
-          fmt::format("the first row counts from \"0\", so it may hold values or the names that pandas "
-                      "gives to {}",
-                      counted(width, "column")),
-          "if it holds names, start it with # or save with header=False; if values, write 0.0 for 0.");
+      refuse_at(place_of(first_), FindingId::ambiguous_table,
+                fmt::format("the first row counts from \"0\", so it may hold values or the names that pandas "
+                            "gives to {}",
+                            counted(width, "column")),
+                "if it holds names, start it with # or save with header=False; if values, write 0.0 for 0.");
     }
     const auto has_index = [](std::span<const Cell> cells, std::size_t row) {
       return counts_from(cells.first(1), row) && are_floats(cells.subspan(1));
     };
     if (width > 1 && count_if_all(has_index) > 1) {
-      refuse_line(first_, FindingId::ambiguous_table,
-                  "the first column counts from \"0\", so it may hold values or the index that pandas writes",
-                  "if it is an index, save with index=False; if it holds values, write 0.0 for 0.");
+      refuse_at(place_of(first_), FindingId::ambiguous_table,
+                "the first column counts from \"0\", so it may hold values or the index that pandas writes",
+                "if it is an index, save with index=False; if it holds values, write 0.0 for 0.");
     }
   }
 
@@ -203,8 +203,8 @@ class LayoutFinder {
     };
     const std::size_t count = count_if_all(is_entry);
     if (count < 2 || first_.cells[2].text != std::to_string(count - 1)) return;
-    refuse_line(
-        first_, FindingId::ambiguous_table,
+    refuse_at(
+        place_of(first_), FindingId::ambiguous_table,
         "this may be the size line of a sparse matrix that has no %%MatrixMarket banner, or a row of a table",
         "start the file with \"%%MatrixMarket matrix coordinate real general\", or write the table's "
         "first number with a point.");
@@ -223,16 +223,13 @@ class LayoutFinder {
     };
     const std::size_t count = count_if_all(may_be_decimal);
     if (count == 0 || !(has_leading_zero || (options_.may_be_vector && count > 1))) return;
-    refuse_line(first_, FindingId::ambiguous_table,
-                fmt::format("{} may be two numbers, or one with a decimal comma",
-                            excerpt(fmt::format("{},{}", first_.cells[0].text, first_.cells[1].text))),
-                "add the first line \"sep=,\" for two columns, or \"sep=;\" for one.");
+    refuse_at(place_of(first_), FindingId::ambiguous_table,
+              fmt::format("{} may be two numbers, or one with a decimal comma",
+                          excerpt(fmt::format("{},{}", first_.cells[0].text, first_.cells[1].text))),
+              "add the first line \"sep=,\" for two columns, or \"sep=;\" for one.");
   }
 
-  [[noreturn]] void refuse_line(const TableRow& row, FindingId id, std::string_view cause,
-                                std::string fix) const {
-    refuse_at({name_, row.line}, id, cause, std::move(fix));
-  }
+  [[nodiscard]] Place place_of(const TableRow& row) const { return {name_, row.line}; }
 
   std::string name_;
   ReadOptions options_;
@@ -290,7 +287,6 @@ class TableValues {
  private:
   bool add_row(const TableRow& row) {
     place_.line = row.line;
-    if (first_line_ == 0) first_line_ = row.line;
     values_.reserve((count_ + row.cells.size()) * sizeof(Value));
     for (std::size_t column = layout_.label_count; column < row.cells.size(); ++column) {
       const std::string_view cell = row.cells[column].text;
@@ -304,7 +300,7 @@ class TableValues {
     if (row.cells.size() == layout_.cell_count) return true;
     refuse_at(place_, FindingId::bad_entry,
               fmt::format("the row has {}, but line {} has {}", counted(row.cells.size(), "cell"),
-                          first_line_, layout_.cell_count),
+                          layout_.first_line, layout_.cell_count),
               "give each row the same number of values, with nan for one that is missing. If the numbers "
               "have decimal commas, add the first line \"sep=;\".");
   }
@@ -349,7 +345,7 @@ class TableValues {
       finding.cause = fmt::format("the value is missing ({})", excerpt(cell));
       finding.fix = "write a number there, or nan.";
     }
-    if (fault == NumberFault::not_a_number && place_.line == first_line_)
+    if (fault == NumberFault::not_a_number && place_.line == layout_.first_line)
       finding.fix.text += " Only one line may name the columns; start any other text with #.";
     refuse_at(place_, finding.id, fmt::format("in column {}, {}", column + 1, finding.cause), finding.fix);
   }
@@ -390,7 +386,6 @@ class TableValues {
   NumberType type_;
   Scratch values_;
   std::size_t count_ = 0;
-  std::uint64_t first_line_ = 0;
   DecimalMark point_;
   DecimalMark comma_;
   std::array<std::string_view, 3> latest_;  ///< The last cells that were read, in order.

@@ -78,19 +78,6 @@ std::optional<NumberFault> parse_magnitude(std::string_view word, std::uint64_t&
   return std::nullopt;
 }
 
-template <class Integer>
-std::optional<NumberFault> parse_integer(std::string_view word, TypeKind kind, Integer& value) {
-  std::uint64_t magnitude = 0;
-  if (const auto fault = parse_magnitude(word, magnitude)) return fault;
-  const bool is_negative = word.starts_with('-');
-  const std::uint64_t largest =
-      static_cast<std::uint64_t>(std::numeric_limits<Integer>::max()) >> (64 - 8 * scalar_bytes(kind));
-  if (magnitude > (!is_negative ? largest : std::is_signed_v<Integer> ? largest + 1 : 0))
-    return NumberFault::too_large;
-  value = static_cast<Integer>(is_negative ? -magnitude : magnitude);
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, double& value) {
@@ -109,13 +96,21 @@ std::optional<NumberFault> parse_number(std::string_view word, const NumberType&
   return std::nullopt;
 }
 
-std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, std::int64_t& value) {
-  return parse_integer(word, type.kind, value);
+template <std::integral Integer>
+std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, Integer& value) {
+  std::uint64_t magnitude = 0;
+  if (const auto fault = parse_magnitude(word, magnitude)) return fault;
+  const bool is_negative = word.starts_with('-');
+  const std::uint64_t largest =
+      static_cast<std::uint64_t>(std::numeric_limits<Integer>::max()) >> (64 - 8 * scalar_bytes(type.kind));
+  if (magnitude > (!is_negative ? largest : std::is_signed_v<Integer> ? largest + 1 : 0))
+    return NumberFault::too_large;
+  value = static_cast<Integer>(is_negative ? -magnitude : magnitude);
+  return std::nullopt;
 }
 
-std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, std::uint64_t& value) {
-  return parse_integer(word, type.kind, value);
-}
+template std::optional<NumberFault> parse_number(std::string_view, const NumberType&, std::int64_t&);
+template std::optional<NumberFault> parse_number(std::string_view, const NumberType&, std::uint64_t&);
 
 bool is_number_text(std::string_view word) { return parse_unbounded(word).has_value(); }
 
@@ -127,7 +122,7 @@ bool is_written_zero(std::string_view word) {
 std::optional<std::int64_t> parse_whole(std::string_view word) {
   using Limits = std::numeric_limits<std::int64_t>;
   std::int64_t whole = 0;
-  const auto fault = parse_integer(word, TypeKind::i64, whole);
+  const auto fault = parse_number(word, {TypeKind::i64}, whole);
   if (fault == NumberFault::too_large) return word.starts_with('-') ? Limits::min() : Limits::max();
   return fault ? std::nullopt : std::optional(whole);
 }

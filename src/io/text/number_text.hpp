@@ -2,6 +2,7 @@
 #pragma once
 
 #include <complex>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,11 +24,11 @@ enum class NumberFault { not_a_number, too_large, too_small, fraction, whole_cha
 /// Reads a number as C or Fortran prints it, and returns why `type` cannot hold it, if it cannot.
 ///
 /// The first form is for the floating-point kinds, and leaves the last rounding to the caller. A number
-/// written in digits alone counts as whole. The others are for signed and unsigned integers, and are exact
+/// written in digits alone counts as whole. The other is for std::int64_t and std::uint64_t, and is exact
 /// for any spelling: "7", "7.0" or "0.7e1".
 std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, double& value);
-std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, std::int64_t& value);
-std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, std::uint64_t& value);
+template <std::integral Integer>
+std::optional<NumberFault> parse_number(std::string_view word, const NumberType& type, Integer& value);
 
 /// Calls `action` with a zero of the C++ type that parse_number() reads values of `kind` into.
 template <class Action>

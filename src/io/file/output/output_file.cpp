@@ -191,6 +191,19 @@ struct OutputFile::State {
     throw Error(write_finding(name, error_number), Error::Stage::running);
   }
 
+  /// Without an offset, it appends.
+  void write_all(std::string_view bytes, std::optional<std::uint64_t> offset_bytes) {
+    require_open();
+    for (std::size_t done = 0; done < bytes.size();) {
+      const std::string_view rest = bytes.substr(done);
+      const ssize_t count = offset_bytes ? ::pwrite(file.number(), rest.data(), rest.size(),
+                                                    static_cast<off_t>(*offset_bytes + done))
+                                         : ::write(file.number(), rest.data(), rest.size());
+      if (count < 0 && errno != EINTR) abandon(errno);
+      if (count > 0) done += count;
+    }
+  }
+
   [[nodiscard]] bool link_as(const fs::path& path) const {
     const std::string source = fmt::format("{}/{}", descriptor_folder, file.number());
     return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
@@ -302,25 +315,10 @@ OutputFile::OutputFile(OutputFile&& other) noexcept = default;
 OutputFile& OutputFile::operator=(OutputFile&& other) noexcept = default;
 OutputFile::~OutputFile() = default;
 
-void OutputFile::write(std::string_view bytes) {
-  state_->require_open();
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(state_->file.number(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) state_->abandon(errno);
-    if (count > 0) bytes.remove_prefix(count);
-  }
-}
+void OutputFile::write(std::string_view bytes) { state_->write_all(bytes, std::nullopt); }
 
 void OutputFile::write_at(std::uint64_t offset_bytes, std::string_view bytes) {
-  state_->require_open();
-  while (!bytes.empty()) {
-    const ssize_t count =
-        ::pwrite(state_->file.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset_bytes));
-    if (count < 0 && errno != EINTR) state_->abandon(errno);
-    if (count <= 0) continue;
-    bytes.remove_prefix(count);
-    offset_bytes += count;
-  }
+  state_->write_all(bytes, offset_bytes);
 }
 
 void OutputFile::write_shared_at(std::uint64_t offset_bytes, std::string_view bytes) {
