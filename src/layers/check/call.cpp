@@ -120,12 +120,12 @@ void Call::report(Finding finding, std::string subject) {
   state().reporter.report({std::move(finding), std::move(subject), capture_call_site(name())});
 }
 
-void Call::report_limit(Finding finding, std::string subject) {
+void Call::report_limit(std::optional<Finding> finding, std::string_view subject) {
+  if (!finding) return;
   const Settings& settings = state().settings;
-  if (settings.has_profile || settings.max_alloc_bytes != 0 || settings.max_work_group_items != 0) {
-    finding.message += " (Judged by the limits given to clfit check.)";
-  }
-  report(std::move(finding), std::move(subject));
+  if (settings.has_profile || settings.max_alloc_bytes != 0 || settings.max_work_group_items != 0)
+    finding->message += " (Judged by the limits given to clfit check.)";
+  report(std::move(*finding), std::string(subject));
 }
 
 void Call::violation(FindingId id, cl_int status, const std::string& message, std::string fix,

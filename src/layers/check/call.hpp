@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -109,8 +110,8 @@ class Call {
               std::string subject = {}) {
     report(make_finding(id, severity, std::move(message), std::move(fix)), std::move(subject));
   }
-  /// Reports a finding that rests on the device's limits, which options may have replaced.
-  void report_limit(Finding finding, std::string subject = {});
+  /// Reports a finding, if there is one, that rests on the device's limits, which options may have replaced.
+  void report_limit(std::optional<Finding> finding, std::string_view subject = {});
   /// Reports an error for which the specification has the call fail with `status`.
   void violation(FindingId id, cl_int status, const std::string& message, std::string fix,
                  std::string subject = {});

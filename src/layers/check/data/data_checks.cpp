@@ -67,9 +67,11 @@ bool is_size_without_padding(const ElementType& type, std::uint64_t size_bytes) 
 }
 
 struct DataChecks : CheckedArgument {
+  const bool is_followed = use != nullptr && use->is_followed;
+  const bool is_bit_cast = use != nullptr && use->is_bit_cast;
+
   /// Reports a host pointer in the data, and returns whether it found one. `bytes` start with an element.
   bool check_pointers(Bytes bytes) const {
-    const bool is_followed = use != nullptr && use->is_followed;
     if (state().has_shared_virtual_memory || state().misses_commands ||
         !has_data(bytes.first(std::min<std::size_t>(bytes.size(), 4096))))
       return false;
@@ -168,7 +170,7 @@ struct DataChecks : CheckedArgument {
           offset_bytes < bytes.size() ? judge(field.type.kind, bytes.subspan(offset_bytes)) : std::nullopt;
       if (!mismatch) return false;
       // A field that the kernel does not read may hold anything.
-      if (use != nullptr && !use->reads.empty() && !launch.is_unclear()) {
+      if (!launch.is_unclear() && !use->reads.empty()) {
         const std::uint64_t first = round_down(use->reads.hull().begin, type.size_bytes) + offset_bytes;
         if (use->reads.first_in({first, first + 1}).empty()) return false;
       }
@@ -233,7 +235,7 @@ struct DataChecks : CheckedArgument {
     const std::uint64_t given_bytes = is_input ? written.size() : memory.bytes.size();
     if (check_addresses_as_numbers(bytes)) return;
     if (check_element_size(bytes, given_bytes) || parameter.reads == Seen::no) return;
-    if (check_pointers(bytes) || (use != nullptr && use->is_bit_cast)) return;
+    if (check_pointers(bytes) || is_bit_cast) return;
     if (!read.empty()) check_filled(bytes, read, is_reliable);
 
     if (read.empty() && parameter.writes == Seen::no && (launch.is_unclear() || use->has_other_reads))
@@ -265,10 +267,8 @@ struct DataChecks : CheckedArgument {
 
   void check_value_data() const {
     const Bytes bytes = record.bytes;
-    if (bytes.size() != type.size_bytes || parameter.reads == Seen::no ||
-        (use != nullptr && use->is_bit_cast))
-      return;
-    if (type.kind == TypeKind::record || (use != nullptr && use->is_followed)) {
+    if (bytes.size() != type.size_bytes || parameter.reads == Seen::no || is_bit_cast) return;
+    if (type.kind == TypeKind::record || is_followed) {
       if (!check_pointers(bytes)) check_fields(bytes, judge_value);
       return;
     }

@@ -182,7 +182,7 @@ void note_short_range(const CheckedArgument& argument) {
   if (accessed.hull.end >= memory.bytes.size() || !memory.storage->written.first_in(memory.bytes).empty())
     return;
   const bool is_one_run =
-      (accessed.certainty == AccessedBytes::Certainty::exact && !accessed.runs) || argument.is_solid(true);
+      (accessed.certainty == Certainty::exact && !accessed.runs) || argument.is_solid(true);
   const bool is_element_per_item =
       is_one_run && launch.values.dimensions == 1 && element_bytes != 0 &&
       !launch.facts.id_calls[0].empty() &&

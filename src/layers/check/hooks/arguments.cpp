@@ -150,16 +150,15 @@ struct Setting {
   }
 };
 
-/// Returns null if the layer does not know the kernel, or it has no such parameter.
-std::shared_ptr<KernelRecord> checked_kernel(Call& call, cl_kernel handle, cl_uint index) {
-  auto kernel = find_record<KernelRecord>(handle);
-  if (!kernel || index < kernel->arguments.size()) return kernel;
-  const KernelFacts& facts = *kernel->code->facts;
+/// Reports, and returns false, if the kernel has no such parameter.
+bool check_index(Call& call, const KernelRecord& kernel, cl_uint index) {
+  if (index < kernel.arguments.size()) return true;
+  const KernelFacts& facts = *kernel.code->facts;
   call.violation(FindingId::arg_count_mismatch, CL_INVALID_ARG_INDEX,
                  fmt::format("argument {} is set, but kernel \"{}\" takes {}.", index, facts.name,
                              counted(facts.parameters.size(), "argument")),
                  "count arguments from 0, and check that this is the right kernel.", facts.name);
-  return nullptr;
+  return false;
 }
 
 std::string describe_value(const ElementType& type, std::span<const std::byte> bytes) {
@@ -178,10 +177,10 @@ std::string describe_value(const ElementType& type, std::span<const std::byte> b
                                                " "));
 }
 
-void on_set_argument(Call& call, cl_kernel handle, cl_uint index, std::size_t size_bytes, const void* value) {
+void on_set_argument(Call& call, const Known<KernelRecord>& kernel, cl_uint index, std::size_t size_bytes,
+                     const void* value) {
   constexpr std::size_t max_value_bytes = 1U << 16U;
-  const auto kernel = checked_kernel(call, handle, index);
-  if (!kernel) return;
+  if (!kernel || !check_index(call, *kernel, index)) return;
   ArgumentRecord& argument = kernel->arguments[index];
   ArgumentRecord given{.is_set = true};
   Setting{call, *kernel, index, size_bytes, value}.read_into(given);
@@ -206,9 +205,8 @@ void on_set_argument(Call& call, cl_kernel handle, cl_uint index, std::size_t si
     call.add_detail("value", fmt::format("{}, of {} bytes", memory->handle, memory->bytes.size()));
 }
 
-void on_set_svm_argument(Call& call, cl_kernel handle, cl_uint index) {
-  const auto kernel = checked_kernel(call, handle, index);
-  if (!kernel) return;
+void on_set_svm_argument(Call& call, const Known<KernelRecord>& kernel, cl_uint index) {
+  if (!kernel || !check_index(call, *kernel, index)) return;
   if (auto finding = rules::check_argument(*kernel->code->facts, index, {rules::Argument::Kind::array}))
     call.report(std::move(*finding));
   state().has_shared_virtual_memory = true;

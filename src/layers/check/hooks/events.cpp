@@ -9,15 +9,14 @@
 namespace clfit::layer {
 namespace {
 
-void on_flush(Call& /*call*/, cl_command_queue handle) {
-  if (const auto queue = find_record<QueueRecord>(handle)) queue->order.flush();
+void on_flush(Call& /*call*/, const Known<QueueRecord>& queue) {
+  if (queue) queue->order.flush();
 }
 
 /// Returns null for a user event.
 QueueRecord* queue_of(const EventRecord& event) { return static_cast<QueueRecord*>(event.parent.get()); }
 
-void on_finish(Call& call, cl_command_queue handle) {
-  const auto queue = find_record<QueueRecord>(handle);
+void on_finish(Call& call, const Known<QueueRecord>& queue) {
   if (!queue) return;
   const Clock enqueued = queue->order.all();
   queue->order.flush();
@@ -53,8 +52,7 @@ void on_get_event_info(Call& call, cl_event handle, cl_event_info name, std::siz
       "look for an event in its wait list that failed, or for an access out of bounds in its kernel.");
 }
 
-void on_get_profiling_info(Call& call, cl_event handle, cl_profiling_info name) {
-  const auto event = find_record<EventRecord>(handle);
+void on_get_profiling_info(Call& call, const Known<EventRecord>& event, cl_profiling_info name) {
   if (!event) return;
   if (const QueueRecord* queue = queue_of(*event); queue != nullptr && queue->hides_profiling)
     return call.answer(CL_PROFILING_INFO_NOT_AVAILABLE);
@@ -87,16 +85,15 @@ void precede_callback(Call& call, void (*&callback)(Handle, Rest...), void*& dat
   if (!call.forward()) delete wrapped;
 }
 
-void on_set_event_callback(Call& call, cl_event handle, cl_int trigger,
+void on_set_event_callback(Call& call, const Known<EventRecord>& event, cl_int trigger,
                            void (*&callback)(cl_event, cl_int, void*), void*& data) {
-  const auto event = find_record<EventRecord>(handle);
   if (!event || trigger != CL_COMPLETE) return;
   precede_callback(call, callback, data, [clock = event->clock] { state().finish(clock); });
 }
 
 /// A buffer ends only after the commands that use it.
-void on_set_memory_callback(Call& call, cl_mem handle, void (*&callback)(cl_mem, void*), void*& data) {
-  const auto memory = find_record<MemoryRecord>(handle);
+void on_set_memory_callback(Call& call, const Known<MemoryRecord>& memory, void (*&callback)(cl_mem, void*),
+                            void*& data) {
   if (!memory) return;
   precede_callback(call, callback, data, [storage = memory->storage, bytes = memory->bytes] {
     Clock ended;
@@ -120,8 +117,7 @@ void on_create_user_event(Call& call, cl_context context) {
   event->clock.add(Stamp{std::make_shared<Lane>(Lane{.tip = 1, .is_user_event = true}), 1});
 }
 
-void on_set_user_event(Call& call, cl_event handle, cl_int status) {
-  const auto event = find_record<EventRecord>(handle);
+void on_set_user_event(Call& call, const Known<EventRecord>& event, cl_int status) {
   if (!event) return;
   if (!event->is_user_event) {
     return call.violation(FindingId::invalid_handle, CL_INVALID_EVENT, "the event belongs to a command.",

@@ -33,6 +33,12 @@ CLFIT_SHAPE(const cl_event*, event_list);
 CLFIT_SHAPE(cl_event*, event_result);
 CLFIT_SHAPE(std::int32_t*, status_result);
 
+/// A hook may take this in place of a handle. It is the object's record, or null for an unknown object.
+template <class Record>
+struct Known : std::shared_ptr<Record> {
+  Known(const void* handle) : std::shared_ptr<Record>(find_record<Record>(handle)) {}
+};
+
 template <class Function, std::size_t table_offset, auto hook>
 struct Hooked;
 

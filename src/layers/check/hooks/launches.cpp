@@ -109,39 +109,36 @@ void record_writes(const CheckedLaunch& launch) {
     if (parameter.writes == Seen::no) continue;
     note_short_range(argument);
     const AccessedBytes& accessed = launch.pattern.writes[index];
+    const Interval hull = accessed.hull.shifted(memory->bytes.begin);
     const bool is_exact = parameter.writes == Seen::yes && !launch.is_unclear() &&
                           launch.pattern.footprint->is_exhaustive && !argument.use->has_other_writes;
     if (argument.is_solid(true)) {
-      storage.written.add_at_least(accessed.hull.shifted(memory->bytes.begin));
+      storage.written.add_at_least(hull);
     } else if (!is_exact) {
       storage.written.add_at_least(memory->bytes);
-    } else if (!storage.written.first_gap(accessed.hull.shifted(memory->bytes.begin)).empty()) {
+    } else if (!storage.written.first_gap(hull).empty()) {
       for (const Interval run : argument.use->writes.runs())
         storage.written.add_at_least(run.shifted(memory->bytes.begin).within(memory->bytes));
     }
     storage.contents.forget();
-    const bool is_solid = accessed.certainty == AccessedBytes::Certainty::dense ||
-                          (accessed.certainty == AccessedBytes::Certainty::exact && !accessed.runs);
+    const bool is_solid =
+        accessed.certainty == Certainty::dense || (accessed.certainty == Certainty::exact && !accessed.runs);
     // A kernel that works in place may well leave its result in a part of the buffer.
     const bool is_result = is_solid && (parameter.reads == Seen::no || launch.facts.group_dependence.empty());
-    storage.result = {accessed.hull.shifted(memory->bytes.begin),
-                      is_result ? launch.kernel.code->facts : nullptr, index};
+    storage.result = {hull, is_result ? launch.kernel.code->facts : nullptr, index};
   }
 }
 
 /// Records that a launch which could not be followed may have written any byte of its buffers.
 void record_unknown_writes(const KernelRecord& kernel) {
   for (const ArgumentRecord& argument : kernel.arguments) {
-    if (!argument.memory) continue;
-    argument.memory->storage->written.add_at_least(argument.memory->bytes);
-    argument.memory->storage->contents.forget();
+    if (argument.memory) argument.memory->mark_overwritten();
   }
 }
 
-void on_launch(EnqueuedCommand& command, cl_kernel handle, cl_uint dimensions, const std::size_t* offset,
-               const std::size_t* global, const std::size_t* local) {
+void on_launch(EnqueuedCommand& command, const Known<KernelRecord>& kernel, cl_uint dimensions,
+               const std::size_t* offset, const std::size_t* global, const std::size_t* local) {
   Call& call = command.call;
-  const auto kernel = find_record<KernelRecord>(handle);
   if (!kernel || command.queue() == nullptr) {
     if (kernel) record_unknown_writes(*kernel);
     command.submit();

@@ -104,9 +104,8 @@ std::shared_ptr<MemoryRecord> track_memory(Call& call, const std::shared_ptr<Con
   return memory;
 }
 
-void on_create_buffer(Call& call, cl_context context_handle, cl_mem_flags flags, std::size_t size_bytes,
-                      void* host) {
-  const auto context = find_record<ContextRecord>(context_handle);
+void on_create_buffer(Call& call, const Known<ContextRecord>& context, cl_mem_flags flags,
+                      std::size_t size_bytes, void* host) {
   check_flags(call, flags);
   check_host_pointer(call, flags, host);
   check_allocation(call, context.get(), size_bytes);
@@ -193,9 +192,8 @@ void check_sub_buffer_region(Call& call, const MemoryRecord& parent, const cl_bu
                   round_up(region.origin, alignment_bytes), round_down(region.origin, alignment_bytes))));
 }
 
-void on_create_sub_buffer(Call& call, cl_mem parent_handle, cl_mem_flags flags, cl_buffer_create_type type,
-                          const void* info) {
-  const auto parent = find_record<MemoryRecord>(parent_handle);
+void on_create_sub_buffer(Call& call, const Known<MemoryRecord>& parent, cl_mem_flags flags,
+                          cl_buffer_create_type type, const void* info) {
   const auto* region =
       type == CL_BUFFER_CREATE_TYPE_REGION ? static_cast<const cl_buffer_region*>(info) : nullptr;
   if (region == nullptr) {

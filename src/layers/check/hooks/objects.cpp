@@ -107,9 +107,8 @@ void on_create_queue_with_list(Call& call, cl_context context, cl_device_id devi
   if (queue) queue->properties = std::move(given);
 }
 
-void on_get_queue_info(Call& call, cl_command_queue handle, cl_command_queue_info name, std::size_t capacity,
-                       void* value, std::size_t* size_bytes) {
-  const auto queue = find_record<QueueRecord>(handle);
+void on_get_queue_info(Call& call, const Known<QueueRecord>& queue, cl_command_queue_info name,
+                       std::size_t capacity, void* value, std::size_t* size_bytes) {
   if (!queue || !queue->hides_profiling) return;
   if (name == CL_QUEUE_PROPERTIES_ARRAY && queue->device.version >= 300) {
     const auto given = std::as_bytes(std::span(queue->properties));

@@ -100,11 +100,8 @@ std::string log_excerpt(Call& call, const ProgramRecord& program) {
   const std::size_t error = log.find("error");
   std::istringstream lines(log.substr(error == std::string::npos ? 0 : log.rfind('\n', error) + 1));
   std::string excerpt;
-  int count = 0;
-  for (std::string line; count < max_lines && std::getline(lines, line);) {
-    if (trimmed(line).empty()) continue;
-    excerpt += fmt::format("\n    {:.300}", line);
-    ++count;
+  for (std::string line; std::ranges::count(excerpt, '\n') < max_lines && std::getline(lines, line);) {
+    if (!trimmed(line).empty()) excerpt += fmt::format("\n    {:.300}", line);
   }
   return excerpt;
 }
@@ -170,23 +167,20 @@ void build(Call& call, ProgramRecord& program, const std::vector<DeviceRecord>& 
   // Some compilers refuse what others leave for the launch, and in words that hide the cause.
   if (!program.parsed) return;
   for (const KernelFacts& kernel : program.parsed->kernels()) {
-    for (auto finding : {rules::check_parameter_space(kernel, devices[0].limits),
-                         rules::check_local_memory(kernel, {}, devices[0].limits)}) {
-      if (finding) call.report_limit(std::move(*finding), kernel.name);
-    }
+    call.report_limit(rules::check_parameter_space(kernel, devices[0].limits), kernel.name);
+    call.report_limit(rules::check_local_memory(kernel, {}, devices[0].limits), kernel.name);
   }
 }
 
-void on_build(Call& call, cl_program handle, cl_uint count, const cl_device_id* devices, const char* options,
-              BuildCallback callback, void* data) {
-  if (const auto program = find_record<ProgramRecord>(handle))
+void on_build(Call& call, const Known<ProgramRecord>& program, cl_uint count, const cl_device_id* devices,
+              const char* options, BuildCallback callback, void* data) {
+  if (program)
     build(call, *program, checked_devices(call, program->context, count, devices, callback, data), options);
 }
 
-void on_compile(Call& call, cl_program handle, cl_uint count, const cl_device_id* devices,
+void on_compile(Call& call, const Known<ProgramRecord>& program, cl_uint count, const cl_device_id* devices,
                 const char* options, cl_uint header_count, const cl_program* headers,
                 const char** header_names, BuildCallback callback, void* data) {
-  const auto program = find_record<ProgramRecord>(handle);
   if ((header_count == 0) != (headers == nullptr) || (header_count == 0) != (header_names == nullptr)) {
     call.invalid_value(
         fmt::format("the lists of headers and names do not agree with their count, {}.", header_count),
@@ -254,8 +248,7 @@ void track_kernel(Call& call, const std::shared_ptr<ProgramRecord>& program, cl_
   kernel->code = std::move(code);
   if (!kernel->context || kernel->context->devices.size() != 1 || !facts.from_source) return;
   // Some drivers do not survive until the launch.
-  if (auto finding = rules::check_parameter_space(facts, kernel->context->devices[0].limits))
-    call.report_limit(std::move(*finding), facts.name);
+  call.report_limit(rules::check_parameter_space(facts, kernel->context->devices[0].limits), facts.name);
 }
 
 void explain_missing_kernel(Call& call, ProgramRecord& program, const char* name) {
@@ -277,16 +270,14 @@ void explain_missing_kernel(Call& call, ProgramRecord& program, const char* name
                  name);
 }
 
-void on_create_kernel(Call& call, cl_program handle, const char* name) {
-  const auto program = find_record<ProgramRecord>(handle);
+void on_create_kernel(Call& call, const Known<ProgramRecord>& program, const char* name) {
   if (name == nullptr) call.invalid_value("kernel_name is NULL.", "pass the kernel's name.");
   if (call.forward()) return track_kernel(call, program, call.result().as<cl_kernel>());
   if (program) explain_missing_kernel(call, *program, name);
 }
 
-void on_create_all_kernels(Call& call, cl_program handle, cl_uint /*capacity*/, cl_kernel* kernels,
-                           cl_uint*& count) {
-  const auto program = find_record<ProgramRecord>(handle);
+void on_create_all_kernels(Call& call, const Known<ProgramRecord>& program, cl_uint /*capacity*/,
+                           cl_kernel* kernels, cl_uint*& count) {
   cl_uint made_count = 0;
   cl_uint* const wanted = std::exchange(count, &made_count);
   const bool is_accepted = call.forward();
@@ -297,8 +288,7 @@ void on_create_all_kernels(Call& call, cl_program handle, cl_uint /*capacity*/, 
   for (cl_uint at = 0; kernels != nullptr && at < made_count; ++at) track_kernel(call, program, kernels[at]);
 }
 
-void on_clone_kernel(Call& call, cl_kernel handle) {
-  const auto original = find_record<KernelRecord>(handle);
+void on_clone_kernel(Call& call, const Known<KernelRecord>& original) {
   if (!call.forward() || !original) return;
   const auto clone = call.track<KernelRecord>(original->context, original->parent);
   clone->code = original->code;

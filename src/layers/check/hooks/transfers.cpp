@@ -15,14 +15,14 @@ using std::size_t;
 using Direction = void (TransferCommand::*)(const Part&, const void*, const std::optional<ByteBox>&, bool);
 
 template <Direction direction>
-void on_move_buffer(TransferCommand& transfer, cl_mem buffer, cl_bool is_blocking, size_t offset,
+void on_move_buffer(TransferCommand& transfer, cl_mem buffer, bool is_blocking, size_t offset,
                     size_t size_bytes, const void* host) {
   (transfer.*direction)(transfer.buffer_part(buffer, offset, size_bytes), host, ByteBox{0, size_bytes},
-                        is_blocking != CL_FALSE);
+                        is_blocking);
 }
 
 template <Direction direction>
-void on_move_rect(TransferCommand& transfer, cl_mem buffer, cl_bool is_blocking, Sizes buffer_origin,
+void on_move_rect(TransferCommand& transfer, cl_mem buffer, bool is_blocking, Sizes buffer_origin,
                   Sizes host_origin, Sizes region, size_t buffer_row_pitch, size_t buffer_slice_pitch,
                   size_t host_row_pitch, size_t host_slice_pitch, const void* host) {
   const Part part =
@@ -30,11 +30,11 @@ void on_move_rect(TransferCommand& transfer, cl_mem buffer, cl_bool is_blocking,
   const auto layout = transfer.call.has_error()
                           ? std::nullopt
                           : transfer.checked_box({host_origin, region, host_row_pitch, host_slice_pitch});
-  (transfer.*direction)(part, host, layout, is_blocking != CL_FALSE);
+  (transfer.*direction)(part, host, layout, is_blocking);
 }
 
 template <Direction direction>
-void on_move_image(TransferCommand& transfer, cl_mem image, cl_bool is_blocking, Sizes origin, Sizes region,
+void on_move_image(TransferCommand& transfer, cl_mem image, bool is_blocking, Sizes origin, Sizes region,
                    size_t row_pitch, size_t slice_pitch, const void* host) {
   const Part part = transfer.image_part(image, origin, region);
   std::optional<ByteBox> layout;
@@ -49,7 +49,7 @@ void on_move_image(TransferCommand& transfer, cl_mem image, cl_bool is_blocking,
     if (layout->row_pitch < layout->row_bytes || layout->slice_pitch < layout->row_pitch * region[1])
       layout = transfer.checked_box(rect);
   }
-  (transfer.*direction)(part, host, layout, is_blocking != CL_FALSE);
+  (transfer.*direction)(part, host, layout, is_blocking);
 }
 
 void on_copy_buffer(TransferCommand& transfer, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset,
@@ -132,8 +132,7 @@ void on_fill_image(TransferCommand& transfer, cl_mem image, const void* color, S
   transfer.fill(transfer.image_part(image, origin, region), {});
 }
 
-void on_svm_copy(TransferCommand& transfer, cl_bool is_blocking, void* to, const void* from,
-                 size_t size_bytes) {
+void on_svm_copy(TransferCommand& transfer, bool is_blocking, void* to, const void* from, size_t size_bytes) {
   const ByteBox target = ByteBox::at(to, size_bytes);
   if (transfer.check_pointer(to, "dst_ptr") && transfer.check_pointer(from, "src_ptr") &&
       check_not_negative(transfer.call, size_bytes, "the size")) {
@@ -143,7 +142,7 @@ void on_svm_copy(TransferCommand& transfer, cl_bool is_blocking, void* to, const
     }
     state().host_memory.withdraw(target.hull());
   }
-  if (transfer.submit(is_blocking != CL_FALSE))
+  if (transfer.submit(is_blocking))
     state().host_memory.watch(transfer.call.name(), target, true, transfer.stamp());
 }
 
@@ -189,10 +188,7 @@ void on_native_kernel(TransferCommand& transfer, void (*function)(void*), void* 
                       cl_uint count, const cl_mem* handles) {
   transfer.check_pointer(reinterpret_cast<void*>(function), "user_func");
   if (size_bytes != 0 || count != 0) transfer.check_pointer(arguments, "args");
-  for (const auto& memory : checked_memory_list(transfer, count, handles)) {
-    mark_written({memory, {memory->bytes.begin, memory->bytes.size()}});
-    memory->storage->contents.forget();
-  }
+  for (const auto& memory : checked_memory_list(transfer, count, handles)) memory->mark_overwritten();
   // A native kernel runs on the host, and may rightly change the source of any write before it.
   state().host_memory.withdraw({0, unlimited});
   transfer.submit();
@@ -236,18 +232,18 @@ void map_part(TransferCommand& transfer, const Part& part, cl_map_flags flags, b
     state().host_memory.share(ByteBox::at(call.result().as(), part.box.row_bytes).hull());
 }
 
-void on_map_buffer(TransferCommand& transfer, cl_mem buffer, cl_bool is_blocking, cl_map_flags flags,
+void on_map_buffer(TransferCommand& transfer, cl_mem buffer, bool is_blocking, cl_map_flags flags,
                    size_t offset, size_t size_bytes) {
-  map_part(transfer, transfer.buffer_part(buffer, offset, size_bytes), flags, is_blocking != CL_FALSE);
+  map_part(transfer, transfer.buffer_part(buffer, offset, size_bytes), flags, is_blocking);
 }
 
-void on_map_image(TransferCommand& transfer, cl_mem image, cl_bool is_blocking, cl_map_flags flags,
-                  Sizes origin, Sizes region, Sizes row_pitch, Sizes slice_pitch) {
+void on_map_image(TransferCommand& transfer, cl_mem image, bool is_blocking, cl_map_flags flags, Sizes origin,
+                  Sizes region, Sizes row_pitch, Sizes slice_pitch) {
   const Part part = transfer.image_part(image, origin, region);
   transfer.check_pointer(row_pitch, "image_row_pitch");
   if (part && (part.memory->dimension_count() == 3 || part.memory->type == CL_MEM_OBJECT_IMAGE1D_ARRAY))
     transfer.check_pointer(slice_pitch, "image_slice_pitch");
-  map_part(transfer, part, flags, is_blocking != CL_FALSE);
+  map_part(transfer, part, flags, is_blocking);
 }
 
 void end_mapping(TransferCommand& transfer, const std::shared_ptr<MemoryRecord>& memory, void* pointer) {
@@ -276,19 +272,19 @@ void end_mapping(TransferCommand& transfer, const std::shared_ptr<MemoryRecord>&
   transfer.tie_contents_to_command(storage, mapping.box.hull());
 }
 
-void on_unmap(TransferCommand& transfer, cl_mem handle, void* pointer) {
-  if (const auto memory = find_record<MemoryRecord>(handle)) end_mapping(transfer, memory, pointer);
+void on_unmap(TransferCommand& transfer, const Known<MemoryRecord>& memory, void* pointer) {
+  if (memory) end_mapping(transfer, memory, pointer);
   transfer.submit();
 }
 
-void on_svm_map(TransferCommand& transfer, cl_bool is_blocking, cl_map_flags flags, void* pointer,
+void on_svm_map(TransferCommand& transfer, bool is_blocking, cl_map_flags flags, void* pointer,
                 size_t size_bytes) {
   check_map_flags(transfer, flags);
   transfer.check_pointer(pointer, "svm_ptr");
   if (size_bytes == 0)
     transfer.call.violation(FindingId::empty_buffer, CL_INVALID_VALUE, "the size is 0 bytes.",
                             "skip the call when there is no data.");
-  transfer.submit(is_blocking != CL_FALSE);
+  transfer.submit(is_blocking);
 }
 
 }  // namespace

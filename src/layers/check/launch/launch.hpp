@@ -49,8 +49,7 @@ struct CheckedArgument {
   /// work-item of a 1-D range, but for a last group.
   [[nodiscard]] bool is_solid(bool is_write) const {
     const AccessedBytes& accessed = (is_write ? launch.pattern.writes : launch.pattern.reads)[index];
-    if (accessed.certainty != AccessedBytes::Certainty::dense || launch.values.dimensions != 1 ||
-        launch.is_unclear())
+    if (accessed.certainty != Certainty::dense || launch.values.dimensions != 1 || launch.is_unclear())
       return false;
     const std::uint64_t missed_count = launch.item_count() - accessed.hull.size() / type.size_bytes;
     return !(is_write ? use->has_other_writes : use->has_other_reads) &&

@@ -80,8 +80,7 @@ std::uint64_t shape_key_of(const KernelRecord& kernel, const frontend::LaunchVal
   key_words.clear();
   add_to_key(reinterpret_cast<std::uintptr_t>(device), values.dimensions);
   for (std::size_t d = 0; d < values.dimensions; ++d) add_to_key(values.global.at(d), values.local.at(d));
-  for (const ArgumentRecord& argument : kernel.arguments)
-    add_to_key(argument.memory ? argument.memory->bytes.size() : argument.local_bytes);
+  for (const ArgumentRecord& argument : kernel.arguments) add_to_key(argument.array_bytes());
   return finished_key();
 }
 
@@ -129,8 +128,7 @@ std::shared_ptr<const frontend::TracedAccesses> find_footprint(KernelRecord& ker
   for (std::size_t index = 0; index < kernel.arguments.size(); ++index) {
     const ArgumentRecord& argument = kernel.arguments[index];
     frontend::ArgumentValue& value = code.argument_values[index];
-    value = {argument.bytes, argument.is_null,
-             argument.memory ? argument.memory->bytes.size() : argument.local_bytes};
+    value = {argument.bytes, argument.is_null, argument.array_bytes()};
     if (argument.memory && has_steady_integers(kernel, index, clock))
       value.bytes = argument.memory->storage->contents.known_from(argument.memory->bytes);
   }
@@ -148,8 +146,7 @@ AccessedBytes bytes_accessed_in(const LaunchPattern& pattern, const KernelRecord
   const Parameter& parameter = kernel.code->facts->parameters[index];
   const Interval whole{0, memory.bytes.size()};
   const bool is_untraced = !pattern.footprint && kernel.code->footprints;
-  AccessedBytes guess{whole,
-                      is_untraced ? AccessedBytes::Certainty::untraced : AccessedBytes::Certainty::guessed};
+  AccessedBytes guess{whole, is_untraced ? Certainty::untraced : Certainty::guessed};
   const Seen seen = is_write ? parameter.writes : parameter.reads;
   // Where the code does not tell, take it to read, and to write only a buffer that is good for nothing else.
   const bool is_traced =
@@ -171,10 +168,8 @@ AccessedBytes bytes_accessed_in(const LaunchPattern& pattern, const KernelRecord
   // dense access have a size, which those of a void* lack.
   const bool is_dense = !footprint.is_exhaustive && !hull.empty() &&
                         hull.size() <= saturating_multiply(item_count, parameter.type.size_bytes);
-  return {hull,
-          is_exact   ? AccessedBytes::Certainty::exact
-          : is_dense ? AccessedBytes::Certainty::dense
-                     : AccessedBytes::Certainty::sampled,
+  const Certainty inexact = is_dense ? Certainty::dense : Certainty::sampled;
+  return {hull, is_exact ? Certainty::exact : inexact,
           std::shared_ptr<const ByteSet>(pattern.footprint, &runs)};
 }
 
@@ -263,7 +258,7 @@ void check_bounds(const CheckedLaunch& launch) {
       const ArgumentRecord& argument = launch.kernel.arguments[index];
       if (launch.facts.parameters[index].kind != ParameterKind::pointer || argument.is_svm) continue;
       if (!argument.memory && !argument.is_null && argument.local_bytes == 0) continue;
-      size_bytes = argument.memory ? argument.memory->bytes.size() : argument.local_bytes;
+      size_bytes = argument.array_bytes();
     }
     if (use.highest && (use.lowest->begin < 0 || static_cast<std::uint64_t>(use.highest->end) > size_bytes)) {
       report_overrun(launch, index, use, size_bytes);

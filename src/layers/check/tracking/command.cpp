@@ -43,12 +43,11 @@ AccessedBytes bytes_of(const ByteBox& box) {
   if (box.is_contiguous()) return {box.hull()};
   auto runs = std::make_shared<ByteSet>();
   const bool is_whole = box.for_each_run([&](Interval run) { runs->add(run); });
-  return {box.hull(), is_whole ? AccessedBytes::Certainty::exact : AccessedBytes::Certainty::sampled,
-          std::move(runs)};
+  return {box.hull(), is_whole ? Certainty::exact : Certainty::sampled, std::move(runs)};
 }
 
 Seen overlap_of(const AccessedBytes& a, const AccessedBytes& b) {
-  using enum AccessedBytes::Certainty;
+  using enum Certainty;
   if (!a.hull.overlaps(b.hull) || a.certainty == untraced || b.certainty == untraced) return Seen::no;
   if (a.certainty == guessed || b.certainty == guessed) return Seen::maybe;
   if (!a.runs || !b.runs) {
@@ -129,8 +128,7 @@ void EnqueuedCommand::check_conflict(const PendingAccess& earlier, const Pending
   const bool is_one_queue = earlier.queue_serial == later.queue_serial;
   const Interval shared = earlier.accessed.hull.within(later.accessed.hull).shifted(0 - memory.bytes.begin);
   const auto verb = [](const PendingAccess& access) {
-    if (access.accessed.certainty == AccessedBytes::Certainty::guessed)
-      return access.is_write ? "may write" : "may read";
+    if (access.accessed.certainty == Certainty::guessed) return access.is_write ? "may write" : "may read";
     return access.is_write ? "writes" : "reads";
   };
   Finding finding = make_finding(
@@ -160,9 +158,7 @@ void EnqueuedCommand::check_conflict(const PendingAccess& earlier, const Pending
 
 void EnqueuedCommand::check_mappings(const PendingAccess& access, const MemoryRecord& memory) {
   for (const Mapping& mapping : memory.storage->mappings) {
-    if (!mapping.is_write &&
-        (!access.is_write || access.accessed.certainty == AccessedBytes::Certainty::untraced))
-      continue;
+    if (!mapping.is_write && (!access.is_write || access.accessed.certainty == Certainty::untraced)) continue;
     const Seen overlap = overlap_of(bytes_of(mapping.box), access.accessed);
     // For a kernel, the specification forbids any mapping of the object, whichever bytes each of them
     // touches.

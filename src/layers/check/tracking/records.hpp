@@ -33,15 +33,17 @@ struct SamplerRecord : Object {
   static constexpr Kind own_kind = Kind::sampler;
 };
 
+/// How well the fields of AccessedBytes describe a command.
+enum class Certainty {
+  exact,     ///< It touches all of `runs`, or all of `hull` if there are none.
+  dense,     ///< It touches `runs`, and probably the rest of `hull`.
+  sampled,   ///< It touches `runs`, and other bytes within `hull`.
+  guessed,   ///< It may touch anything within `hull`.
+  untraced,  ///< There was no time to find out, so no finding may rest on `hull`.
+};
+
 /// The bytes of a BufferStorage that a command reads, or those that it writes.
 struct AccessedBytes {
-  enum class Certainty {
-    exact,     ///< It touches all of `runs`, or all of `hull` if there are none.
-    dense,     ///< It touches `runs`, and probably the rest of `hull`.
-    sampled,   ///< It touches `runs`, and other bytes within `hull`.
-    guessed,   ///< It may touch anything within `hull`.
-    untraced,  ///< There was no time to find out, so no finding may rest on `hull`.
-  };
   Interval hull;
   Certainty certainty = Certainty::exact;
   std::shared_ptr<const ByteSet> runs;
@@ -142,6 +144,12 @@ struct MemoryRecord : Object, MemoryFormat {
   cl_mem_flags flags = 0;
   std::shared_ptr<BufferStorage> storage;
   Interval bytes;  ///< Its place in the storage. An image counts as its pixels without padding.
+
+  /// Records that any of its bytes may have been written.
+  void mark_overwritten() const {
+    storage->written.add_at_least(bytes);
+    storage->contents.forget();
+  }
 };
 
 struct KernelCode;
@@ -170,6 +178,9 @@ struct ArgumentRecord {
   std::uint64_t local_bytes = 0;
   std::shared_ptr<SamplerRecord> sampler;
   std::uint64_t judged_version = 0;  ///< The version of the contents that last passed the data checks.
+
+  /// The size of the buffer, or of the local memory.
+  [[nodiscard]] std::uint64_t array_bytes() const { return memory ? memory->bytes.size() : local_bytes; }
 };
 
 struct KernelRecord : Object {

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <ctime>
 #include <fstream>
+#include <ranges>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -174,9 +175,8 @@ void UncheckedProcesses::examine(pid_t id) {
 }
 
 std::set<std::string> UncheckedProcesses::described() const {
-  std::set<std::string> descriptions;
-  for (const auto& [id, description] : unchecked_) descriptions.insert(description);
-  return descriptions;
+  const auto descriptions = std::views::values(unchecked_);
+  return {descriptions.begin(), descriptions.end()};
 }
 
 }  // namespace clfit::layer
