@@ -10,6 +10,8 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/little_endian.hpp"
+#include "base/text.hpp"
 #include "firmware/almaif.hpp"
 
 namespace clfit::accel {
@@ -107,9 +109,7 @@ std::uint64_t DirectHost::run(std::string_view kernel_name, const DirectRange& r
   ++write_index;
   board_.advance(unlimited);
 
-  std::uint64_t finish_time = 0;
-  std::memcpy(&finish_time, memory_at(metadata).data() + firmware::metadata::finish_time, sizeof finish_time);
-  return finish_time;
+  return little_endian(as_text(memory_at(metadata).subspan(firmware::metadata::finish_time, 8)));
 }
 
 Measurement measure_workload(const Workload& workload, std::uint64_t unit_count) {

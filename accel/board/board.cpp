@@ -8,7 +8,6 @@
 #include "accel/dump/queue_dump.hpp"
 #include "firmware/hls.hpp"
 #include "firmware/rv32/board_map.hpp"
-#include "io/file/error.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/json/writer.hpp"
 
@@ -21,8 +20,8 @@ firmware::UnitTable packed_for_simulation(const HostUnitTable& table) {
   const firmware::UnitTable packed = to_firmware(table);
   const auto require_free = [&](std::uint64_t address, std::uint64_t bytes) {
     if (address + bytes <= board_map::ram || address >= board_map::system + board_map::system_bytes) return;
-    io::refuse_at(
-        {table.source_name}, FindingId::bad_unit_table,
+    refuse_table(
+        table.source_name,
         fmt::format("the {} bytes at {:#x} are where the simulated board's processor is", bytes, address),
         fmt::format("keep the board's memory and its units clear of {:#x} to {:#x}.", board_map::ram,
                     board_map::system + board_map::system_bytes));
@@ -33,9 +32,8 @@ firmware::UnitTable packed_for_simulation(const HostUnitTable& table) {
       require_free(address, kernel.register_span_bytes());
   }
   if (table.board.external_bytes != 0) {
-    io::refuse_at({table.source_name}, FindingId::bad_unit_table,
-                  "the simulated board has no external memory",
-                  "remove external_address and external_bytes.");
+    refuse_table(table.source_name, "the simulated board has no external memory",
+                 "remove external_address and external_bytes.");
   }
   return packed;
 }

@@ -19,8 +19,6 @@
 #include "io/file/error.hpp"
 #include "io/file/input.hpp"
 #include "io/file/output/output_file.hpp"
-#include "io/file/claims.hpp"
-#include "io/file/input.hpp"
 
 namespace clfit::accel {
 namespace {
@@ -48,10 +46,8 @@ TableKernel kernel_from_files(const cli::AccelTableFlags& options, std::vector<F
                       choices.local_size.emplace(std::array<std::uint64_t, 3>{1, 1, 1}).begin());
   }
   if (options.source.empty()) return describe_kernel(header, nullptr, warnings, choices);
-  frontend::Options source_options;
-  source_options.file_name = options.source;
-  source_options.defines = options.defines;
-  source_options.include_folders = options.include_folders;
+  const frontend::Options source_options{
+      .file_name = options.source, .defines = options.defines, .include_folders = options.include_folders};
   const frontend::Program program(io::read_file(options.source), source_options);
   for (const std::string& name : program.unit().stream.file_names) io::protect_input(name);
   return describe_kernel(header, &pick_kernel(program.kernels(), header.kernel_name), warnings, choices);

@@ -56,16 +56,15 @@ std::uint64_t slots_in_bare_queue(std::string_view bytes, const std::string& sou
   const std::uint64_t slots = published != 0 ? published
                               : whole_slots  ? bytes.size() / queue::slot_bytes - 1
                                              : 0;
-  const auto has_known_type = [&](std::uint64_t slot) {
-    const std::uint32_t type = word_at(bytes, queue::header_bytes + slot * queue::slot_bytes) & 0xFFU;
-    return type == Packet::empty || type == Packet::dispatch || type == Packet::barrier;
-  };
   if (slots != 0 && slots <= most_slots) {
     // People look at a dump because a packet is damaged, so some slots may have unknown types.
     if (word_at(bytes, queue::header_bytes + slots * queue::slot_bytes) == ErrorLog::expected_magic)
       return slots;
     std::uint64_t known = 0;
-    for (std::uint64_t slot = 0; slot < slots; ++slot) known += has_known_type(slot) ? 1 : 0;
+    for (std::uint64_t slot = 0; slot < slots; ++slot) {
+      const std::uint32_t type = word_at(bytes, queue::header_bytes + slot * queue::slot_bytes) & 0xFFU;
+      if (type == Packet::empty || type == Packet::dispatch || type == Packet::barrier) ++known;
+    }
     if (known != 0 && (published != 0 || 2 * known >= slots)) return slots;
   }
   refuse_dump(
@@ -77,10 +76,11 @@ std::uint64_t slots_in_bare_queue(std::string_view bytes, const std::string& sou
 void read_queue(std::string_view bytes, std::uint64_t slot_count, const std::string& source_name,
                 QueueDump& dump) {
   const std::uint64_t queue_bytes = queue::header_bytes + slot_count * queue::slot_bytes;
-  if (bytes.size() < queue_bytes) {
-    io::refuse_truncated({source_name},
-                         fmt::format("it has {} of the queue's {} bytes", bytes.size(), queue_bytes));
-  }
+  const auto require_whole = [&](const char* part, std::uint64_t found, std::uint64_t needed) {
+    if (found >= needed) return;
+    io::refuse_truncated({source_name}, fmt::format("it has {} of the {}'s {} bytes", found, part, needed));
+  };
+  require_whole("queue", bytes.size(), queue_bytes);
   dump.write_index = word_at(bytes, queue::write_index);
   dump.read_index = word_at(bytes, queue::read_index);
   dump.slots.resize(slot_count);
@@ -88,10 +88,7 @@ void read_queue(std::string_view bytes, std::uint64_t slot_count, const std::str
 
   const std::string_view log = part_of(bytes, queue_bytes, sizeof(ErrorLog));
   if (word_at(log, offsetof(ErrorLog, magic)) != ErrorLog::expected_magic) return;
-  if (log.size() < sizeof(ErrorLog)) {
-    io::refuse_truncated({source_name},
-                         fmt::format("it has {} of the error log's {} bytes", log.size(), sizeof(ErrorLog)));
-  }
+  require_whole("error log", log.size(), sizeof(ErrorLog));
   ErrorLog& copy = dump.log.emplace();
   std::memcpy(&copy, log.data(), sizeof copy);
   if (copy.version != ErrorLog::current_version) {
@@ -236,18 +233,17 @@ Finding to_finding(const firmware::ErrorRecord& record, const HostUnitTable* tab
                       place == firmware::metadata_block ? ", in other data," : ""),
           "check the table's argument types, and that its argument_stride suits the driver: 1 up to "
           "PoCL 7.1, 128 from 7.2.");
-    case Fault::wrong_local_size:
+    case Fault::wrong_local_size: {
+      const std::string built = fmt::format("{} is built for local size {} in {}", kernel, details[1], axis);
       if (details[2] != 0) {
-        return finding(
-            FindingId::accel_wrong_local_size,
-            fmt::format("{} is built for local size {} in {}, which does not divide global size {}", kernel,
-                        details[1], axis, details[2]),
-            "launch a whole number of the groups that it is built for.");
+        return finding(FindingId::accel_wrong_local_size,
+                       fmt::format("{}, which does not divide global size {}", built, details[2]),
+                       "launch a whole number of the groups that it is built for.");
       }
       return finding(FindingId::accel_wrong_local_size,
-                     fmt::format("{} is built for local size {} in {}, and was launched with {}", kernel,
-                                 details[1], axis, details[0]),
+                     fmt::format("{}, and was launched with {}", built, details[0]),
                      "launch it with the local size that it is built for.");
+    }
     case Fault::context_overwritten:
       return finding(
           FindingId::accel_context_overwritten,
@@ -333,12 +329,9 @@ std::string describe_queue(const QueueDump& dump, const HostUnitTable* table) {
     text += "the indices are further apart than the queue is long\n";
     unfinished = slot_count;
   }
-  for (std::uint32_t back = std::min(dump.read_index, slot_count - unfinished); back != 0; --back) {
-    text += describe_packet(dump, dump.read_index - back, true, table);
-  }
-  for (std::uint32_t ahead = 0; ahead < unfinished; ++ahead) {
-    text += describe_packet(dump, dump.read_index + ahead, false, table);
-  }
+  const std::uint32_t finished = std::min(dump.read_index, slot_count - unfinished);
+  for (std::uint32_t shown = 0; shown < finished + unfinished; ++shown)
+    text += describe_packet(dump, dump.read_index - finished + shown, shown < finished, table);
 
   if (!dump.log) return text + "error log: not in this dump; it takes the 1024 bytes behind the queue\n";
   text += fmt::format("error log: {}\n", counted(dump.log->count, "record"));

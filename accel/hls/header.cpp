@@ -31,10 +31,8 @@ class HeaderReader {
       refuse_header(0, "the file is larger than 1 MiB, unlike any HLS header", give_generated_header);
     const std::string decoded = decode_text_file(bytes, source_name);
     std::string_view text = decoded;
-    if (text.find('\0') != std::string_view::npos) {
-      refuse_header(0, "the file is binary, or UTF-16 text without a byte-order mark",
-                    "use the header as the HLS tool wrote it.");
-    }
+    if (text.find('\0') != std::string_view::npos)
+      refuse_header(0, "the file is binary, or UTF-16 text without a byte-order mark", use_as_written);
     while (!text.empty()) {
       ++line_;
       read_line(io::take_line(text));
@@ -67,6 +65,8 @@ class HeaderReader {
  private:
   static constexpr const char* give_generated_header =
       "give x<kernel>_hw.h, which the HLS tool writes to impl/ip/drivers/<kernel>_v1_0/src.";
+  static constexpr const char* use_as_written = "use the header as the HLS tool wrote it.";
+  static constexpr const char* copy_again = "the file may be cut short; copy it again.";
 
   struct Macro {
     std::string value;
@@ -186,9 +186,7 @@ class HeaderReader {
     std::string_view text = macro.value;
     if (text.starts_with('(') && text.ends_with(')')) text = trimmed(text.substr(1, text.size() - 2));
     const auto value = parse_address(text.substr(0, text.find_last_not_of("uUlL") + 1));
-    if (!value)
-      refuse_header(macro.line, io::excerpt(macro.value) + " is not a number",
-                    "use the header as the HLS tool wrote it.");
+    if (!value) refuse_header(macro.line, io::excerpt(macro.value) + " is not a number", use_as_written);
     return *value;
   }
 
@@ -209,16 +207,12 @@ class HeaderReader {
                     "build it as a plain input (ap_none), or leave it out of the header if it is an output.");
     }
     const auto bits = macros_.find(prefix + "_bits_" + name);
-    if (bits == macros_.end()) {
-      refuse_header(macro.line,
-                    fmt::format("no BITS macro gives the width of port {}", io::excerpt(port.name)),
-                    "the file may be cut short; copy it again.");
-    }
+    if (bits == macros_.end())
+      refuse_header(macro.line, "no BITS macro gives the width of port " + io::excerpt(port.name),
+                    copy_again);
     port.bits = number(bits->second);
-    if (port.offset == 0 || port.bits == 0) {
-      refuse_header(macro.line, fmt::format("port {} has offset or width 0", io::excerpt(port.name)),
-                    "the file may be cut short; copy it again.");
-    }
+    if (port.offset == 0 || port.bits == 0)
+      refuse_header(macro.line, "port " + io::excerpt(port.name) + " has offset or width 0", copy_again);
     ports.push_back(std::move(port));
   }
 

@@ -38,7 +38,7 @@ class TableChecker {
 
  private:
   void require(bool holds, std::string_view cause, std::string fix) const {
-    if (!holds) io::refuse_at({table_.source_name}, FindingId::bad_unit_table, cause, std::move(fix));
+    if (!holds) refuse_table(table_.source_name, cause, std::move(fix));
   }
 
   void require_within(std::string_view what, std::uint64_t value, std::uint64_t low,
@@ -197,6 +197,10 @@ class TableChecker {
 };
 
 }  // namespace
+
+void refuse_table(const std::string& source_name, std::string_view cause, std::string fix) {
+  io::refuse_at({source_name}, FindingId::bad_unit_table, cause, std::move(fix));
+}
 
 void check_table(const HostUnitTable& table) { TableChecker(table).check(); }
 

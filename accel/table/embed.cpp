@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <span>
+
 #include "accel/table/table.hpp"
 
 namespace clfit::accel {
@@ -57,9 +59,8 @@ std::string kernel_cpp(const firmware::Kernel& kernel, const TableKernel& named)
 std::string table_cpp(const HostUnitTable& table) {
   const firmware::UnitTable packed = to_firmware(table);
   std::string units;
-  for (std::size_t index = 0; index < packed.unit_count; ++index) {
-    units += fmt::format("        {{{:#x}, {}}},\n", packed.units[index].address, packed.units[index].kernel);
-  }
+  for (const auto& unit : std::span(packed.units).first(packed.unit_count))
+    units += fmt::format("        {{{:#x}, {}}},\n", unit.address, unit.kernel);
   std::string kernels;
   for (std::size_t index = 0; index < table.kernels.size(); ++index) {
     kernels += kernel_cpp(packed.kernels[index], table.kernels[index]);

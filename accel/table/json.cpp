@@ -18,10 +18,6 @@ using Json = nlohmann::ordered_json;
 constexpr const char* table_format = "clfit-unit-table";
 constexpr std::uint64_t table_file_version = 1;
 
-[[noreturn]] void refuse_table(const std::string& source_name, std::string_view cause, std::string fix) {
-  io::refuse_at({source_name}, FindingId::bad_unit_table, cause, std::move(fix));
-}
-
 /// A value with its place in the file. An object remembers which keys were asked for.
 class Node {
  public:

@@ -95,6 +95,9 @@ std::optional<std::uint64_t> parse_address(std::string_view text);
 /// id gets that of another build of the same name, or else a free one.
 void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_count);
 
+/// Throws "bad-unit-table".
+[[noreturn]] void refuse_table(const std::string& source_name, std::string_view cause, std::string fix);
+
 /// Refuses, with "bad-unit-table", a table that the firmware could not serve safely.
 void check_table(const HostUnitTable& table);
 

@@ -14,7 +14,6 @@
 #include "io/file/memory.hpp"
 #include "io/file/output/lock.hpp"
 #include "io/file/output/output_file.hpp"
-#include "io/file/output/output_file.hpp"
 
 namespace clfit {
 
@@ -65,6 +64,8 @@ io::Bytes mapped_if_possible(const std::filesystem::path& path) {
   if (!mapping) return {};
   return {{static_cast<const char*>(mapping.get()), size_bytes}, mapping};
 }
+
+Finding errno_finding(const std::filesystem::path& path) { return io::write_finding(path.native(), errno); }
 
 }  // namespace
 
@@ -162,8 +163,7 @@ JournalContents parse_journal(const io::Place& place, std::string_view bytes) {
 JournalFile::JournalFile(std::filesystem::path path) : path_(std::move(path)) {
   io::claim_output(path_);
   file_ = io::open_locked(path_, O_RDWR);
-  if (const int error_number = errno; !file_.is_open() && error_number != ENOENT)
-    refuse(io::write_finding(path_.string(), error_number));
+  if (!file_.is_open() && errno != ENOENT) refuse(errno_finding(path_));
 }
 
 std::optional<JournalContents> JournalFile::read() const {
@@ -172,7 +172,7 @@ std::optional<JournalContents> JournalFile::read() const {
   ::fstat(file_.number(), &status);
   const std::size_t size_bytes = status.st_size;
   const std::shared_ptr<void> mapping = io::map_file(file_.number(), size_bytes, false);
-  if (!mapping && size_bytes > 0) refuse(io::write_finding(path_.string(), errno));
+  if (!mapping && size_bytes > 0) refuse(errno_finding(path_));
   JournalContents contents =
       parse_journal({path_.string()}, {static_cast<const char*>(mapping.get()), size_bytes});
   // The journal holds results, and an earlier release may have made it readable by other users.
@@ -186,21 +186,19 @@ void JournalFile::begin(const JobIdentity& identity, const Partition& partition)
                   framed(to_wire(identity, partition)));
   beginning.commit();
   file_ = io::open_locked(path_, O_RDWR | O_APPEND);
-  if (const int error_number = errno; !file_.is_open())
-    refuse(io::write_finding(path_.string(), error_number));
+  if (!file_.is_open()) refuse(errno_finding(path_));
 }
 
 void JournalFile::continue_after(std::uint64_t intact_bytes) {
   if (::ftruncate(file_.number(), static_cast<off_t>(intact_bytes)) != 0 ||
       ::lseek(file_.number(), 0, SEEK_END) < 0)
-    refuse(io::write_finding(path_.string(), errno));
+    refuse(errno_finding(path_));
 }
 
 void JournalFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = ::write(file_.number(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR)
-      throw Error(io::write_finding(path_.string(), errno), Error::Stage::running);
+    if (count < 0 && errno != EINTR) throw Error(errno_finding(path_), Error::Stage::running);
     if (count > 0) bytes.remove_prefix(count);
   }
 }
@@ -215,7 +213,7 @@ void JournalFile::append_closing(const std::vector<ClosedOutput>& outputs) {
   for (const ClosedOutput& output : outputs) append_to_wire(body, output);
   write(framed(to_wire(closing_mark, body)));
   if (::fsync(file_.number()) != 0 && errno != EINVAL)
-    throw Error(io::write_finding(path_.string(), errno), Error::Stage::running);
+    throw Error(errno_finding(path_), Error::Stage::running);
 }
 
 void JournalFile::remove() {

@@ -58,6 +58,15 @@ class RankCoordinator : public exec::PieceCoordinator {
     cluster::require_same_job(*channel_, description);
   }
 
+  Claim claim(bool is_idle) final {
+    Claim granted = ask_first_rank(is_idle);
+    // A device that waits for another rank's piece to come back need not ask all the time.
+    if (is_idle && granted.pieces.empty() && !granted.is_last)
+      std::this_thread::sleep_for(
+          std::chrono::microseconds(std::min<std::size_t>(100 * process_count(), 100'000)));
+    return granted;
+  }
+
  protected:
   /// Puts a finished piece's outputs in their places, and returns the body of the message that announces it.
   std::string store_outputs(std::size_t piece, std::vector<Output> outputs) {
@@ -92,12 +101,7 @@ class RankCoordinator : public exec::PieceCoordinator {
     own_outputs_.clear();
   }
 
-  /// A device that waits for another rank's piece to come back need not ask all the time.
-  void pause_if_empty(const Claim& claim, bool is_idle) const {
-    if (is_idle && claim.pieces.empty() && !claim.is_last)
-      std::this_thread::sleep_for(
-          std::chrono::microseconds(std::min<std::size_t>(100 * process_count(), 100'000)));
-  }
+  virtual Claim ask_first_rank(bool is_idle) = 0;
 
   std::shared_ptr<RankChannel> channel_;
   std::shared_ptr<CheckpointStore> store_;
@@ -119,13 +123,11 @@ class OtherRankCoordinator : public RankCoordinator {
     return wire.take<Partition>();
   }
 
-  Claim claim(bool is_idle) override {
+  Claim ask_first_rank(bool is_idle) override {
     channel_->send(0, Kind::claim, to_wire(is_idle));
     const std::string bytes = channel_->wait().body;
     WireReader wire(bytes);
-    Claim granted{wire.take<std::vector<std::size_t>>(), wire.take<bool>()};
-    pause_if_empty(granted, is_idle);
-    return granted;
+    return {wire.take<std::vector<std::size_t>>(), wire.take<bool>()};
   }
 
   void finish(std::size_t piece, std::vector<Output> outputs) override {
@@ -169,11 +171,7 @@ class FirstRankCoordinator : public RankCoordinator {
     return partition;
   }
 
-  Claim claim(bool is_idle) override {
-    Claim granted = grant(0, is_idle);
-    pause_if_empty(granted, is_idle);
-    return granted;
-  }
+  Claim ask_first_rank(bool is_idle) override { return grant(0, is_idle); }
 
   void finish(std::size_t piece, std::vector<Output> outputs) override {
     record_finished(store_outputs(piece, std::move(outputs)));

@@ -57,26 +57,24 @@ void add_check_command(CLI::App& app) {
       command.add_option("PROGRAM", flags->command, "After --, the program and its arguments")->required();
   // What follows the program's name is the program's, with or without --.
   command.positionals_at_end();
-  const auto add = [&](const char* flag, const char* value_name, auto& value, const char* help) {
-    return command.add_option(flag, value, help)->type_name(value_name);
-  };
-  add("--json", "FILE", flags->json, "Write the findings to this file, even if the program crashes");
+  add_option(command, "--json", "FILE", flags->json,
+             "Write the findings to this file, even if the program crashes");
   command.add_flag("--strict", flags->is_strict, "Exit with 3 for a warning too");
-  add("--mute", "ID[,ID...]", flags->check.muted_ids, "Leave out findings with these ids")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  CLI::Option* like =
-      add("--like", "FILE", flags->profile, "Judge by the limits in this output of clfit devices --json");
-  add("--device", "DEVICE", flags->profile_device,
-      "Which device of that profile: an index, a type or part of a name")
+  add_option(command, "--mute", "ID[,ID...]", flags->check.muted_ids, "Leave out findings with these ids")
+      ->delimiter(',');
+  CLI::Option* like = add_option(command, "--like", "FILE", flags->profile,
+                                 "Judge by the limits in this output of clfit devices --json");
+  add_option(command, "--device", "DEVICE", flags->profile_device,
+             "Which device of that profile: an index, a type or part of a name")
       ->needs(like);
-  add("--max-alloc", "SIZE", flags->max_alloc, "Judge by this limit on one buffer, such as 256MiB");
-  add("--max-work-group", "UINT", flags->check.max_work_group_items,
-      "Judge by this limit on a group's work-items")
+  add_option(command, "--max-alloc", "SIZE", flags->max_alloc,
+             "Judge by this limit on one buffer, such as 256MiB");
+  add_option(command, "--max-work-group", "UINT", flags->check.max_work_group_items,
+             "Judge by this limit on a group's work-items")
       ->check(CLI::Range(1U, 1U << 31U));
   command.add_flag("--deep", flags->check.deep,
                    "Follow more work-items and look at more data, however slowly");
-  add("--trace", "FILE", flags->trace, "Write the calls and the kernel times, for Perfetto");
+  add_option(command, "--trace", "FILE", flags->trace, "Write the calls and the kernel times, for Perfetto");
   command.callback([flags, &command, program] {
     flags->command = program_words(command, *program);
     if (const int status = end_as(run_check(*flags))) throw CLI::RuntimeError(status);

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <memory>
+#include <span>
 
 #include "clfit/version.hpp"
 #include "cli/commands/commands.hpp"
@@ -118,8 +119,7 @@ std::string man_page(const Outline& outline) {
   page += fmt::format("{}.SH OPTIONS\n", fmt::join(synopses, ".br\n"));
   for (const OptionOutline& option : root.options) page += roff_option(option);
   page += ".SH COMMANDS\n";
-  for (const CommandOutline& command : outline) {
-    if (&command == &root) continue;
+  for (const CommandOutline& command : std::span(outline).subspan(1)) {
     page += fmt::format(".SS {}\n{}.\n", roff_text(command.path), roff_text(command.description));
     for (const OptionOutline& option : command.options) {
       if (option.flags.empty() || option.flags.back() != "--help") page += roff_option(option);
