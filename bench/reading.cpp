@@ -21,8 +21,8 @@
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
-#include "io/file/output/output_file.hpp"
 #include "clfit/files.hpp"
+#include "io/file/output/output_file.hpp"
 
 namespace clfit::bench {
 namespace {

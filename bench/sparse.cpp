@@ -8,9 +8,9 @@
 #include "bench/peers/sparse_peers.hpp"
 #include "bench/reading.hpp"
 #include "bench/suites.hpp"
+#include "clfit/files.hpp"
 #include "clfit/sparse.hpp"
 #include "io/convert/convert.hpp"
-#include "clfit/files.hpp"
 
 namespace clfit::bench {
 namespace {

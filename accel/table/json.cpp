@@ -5,7 +5,6 @@
 #include <set>
 
 #include "accel/table/table.hpp"
-#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "io/file/input.hpp"
 #include "io/json/strict_json.hpp"

@@ -17,7 +17,6 @@
 #include "exec/threads.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/output/output_file.hpp"
-#include "io/file/claims.hpp"
 #include "io/file/watch.hpp"
 
 namespace clfit {

@@ -4,7 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/error.hpp"
 #include "exec/engine_state.hpp"
 #include "exec/threads.hpp"
 

@@ -11,7 +11,6 @@
 
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/text_encoding.hpp"
 #include "clfit/files.hpp"

@@ -10,8 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/error.hpp"
-#include "clfit/argument.hpp"
 #include "exec/operation.hpp"
 #include "launch/range.hpp"
 #include "plan/launch/lockstep.hpp"

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <functional>
 
-#include "base/error.hpp"
 #include "device/banks.hpp"
 #include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"

@@ -8,7 +8,6 @@
 #include <functional>
 #include <sstream>
 
-#include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"

@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "base/error.hpp"
 #include "clfit/range.hpp"
 #include "launch/kernel_state.hpp"
 #include "plan/launch/spec.hpp"

@@ -8,7 +8,6 @@
 #include <cstring>
 
 #include "base/element_type.hpp"
-#include "clfit/views.hpp"
 #include "exec/operation.hpp"
 
 namespace clfit::ops {

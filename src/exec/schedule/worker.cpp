@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "exec/schedule/partition.hpp"
 #include "exec/stream/execution.hpp"

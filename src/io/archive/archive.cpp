@@ -16,7 +16,6 @@
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/formats.hpp"
 

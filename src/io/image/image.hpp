@@ -17,7 +17,6 @@
 #include <vector>
 
 #include "base/element_type.hpp"
-#include "base/error.hpp"
 #include "base/region.hpp"
 #include "clfit/image.hpp"
 #include "io/file/output/output_file.hpp"

@@ -6,7 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "clfit/sparse.hpp"
 #include "exec/engine_state.hpp"
 #include "exec/operation.hpp"
 #include "ops/sparse/formats/converted_matrix.hpp"
