@@ -117,13 +117,11 @@ Job gemm_job(const Engine& engine, const ConstArrayView& a, const ConstArrayView
   const std::vector<std::size_t> shape = gemm_result_shape(a, b, options);
   const TypeKind kind = a.type.kind;
   // Storing a vector the other way round undoes its transposition.
-  ops::GemmRequest request{
-      kind,
-      {operand_storage("A", a, {TypeKind::f32, TypeKind::f64}), stored_shape(a, !options.transpose_a)},
-      {operand_storage("B", b, {kind}), stored_shape(b, options.transpose_b)},
-      {operand_storage("C", c, {kind})},
-      options,
-      {a, b, c}};
+  ops::GemmRequest request{.kind = kind, .options = options, .arrays = {a, b, c}};
+  request.a = {operand_storage("A", a, {TypeKind::f32, TypeKind::f64}),
+               stored_shape(a, !options.transpose_a)};
+  request.b = {operand_storage("B", b, {kind}), stored_shape(b, options.transpose_b)};
+  request.c.storage = operand_storage("C", c, {kind});
   const std::size_t rows = a.shape.size() == 2 ? shape.front() : 1;
   const std::size_t columns = b.shape.size() == 2 ? shape.back() : 1;
   if (c.shape != shape && c.shape != std::vector{rows, columns}) refuse_result_shape("C", c, shape);
