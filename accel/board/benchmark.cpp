@@ -9,8 +9,8 @@
 #include <stdexcept>
 
 #include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
 #include "base/error.hpp"
-#include "base/little_endian.hpp"
 #include "base/text.hpp"
 #include "firmware/almaif.hpp"
 

@@ -199,7 +199,7 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   std::optional<TemporaryBoardFile> temporary;
   for (const std::string& path :
        {flags.memory_path, flags.waveform_path, flags.trace_path, flags.report_path})
-    io::claim_output(path);
+    claim_output(path);
   BoardFiles files{flags.memory_path, flags.waveform_path, flags.trace_path};
   if (files.memory.empty()) files.memory = temporary.emplace().path();
   std::optional<io::OutputFile> report;

@@ -49,7 +49,7 @@ TableKernel kernel_from_files(const cli::AccelTableFlags& options, std::vector<F
   const frontend::Options source_options{
       .file_name = options.source, .defines = options.defines, .include_folders = options.include_folders};
   const frontend::Program program(io::read_file(options.source), source_options);
-  for (const std::string& name : program.unit().stream.file_names) io::protect_input(name);
+  for (const std::string& name : program.unit().stream.file_names) protect_input(name);
   return describe_kernel(header, &pick_kernel(program.kernels(), header.kernel_name), warnings, choices);
 }
 
@@ -67,8 +67,8 @@ void run_table(const cli::AccelFlags& flags) {
     kernel.unit_addresses.push_back(*address);
   }
 
-  io::protect_input(options.header);
-  io::claim_output(flags.output_path, options.add ? InPlace::any_file : InPlace::never);
+  protect_input(options.header);
+  claim_output(flags.output_path, options.add ? InPlace::any_file : InPlace::never);
   HostUnitTable table =
       options.add ? read_table(flags.output_path) : HostUnitTable{.source_name = flags.output_path};
   for (const std::string& setting : options.board_settings) set_board_setting(table.board, setting);
@@ -122,7 +122,7 @@ int main(int argc, char** argv) {
   using namespace clfit;
   // The user started clfit, and expects ps and killall to know the process by that name.
   ::prctl(PR_SET_NAME, "clfit", 0, 0, 0);
-  io::protect_files();
+  protect_files();
   try {
     return cli::run_command_line(argc, argv, accel::add_commands);
   } catch (...) {

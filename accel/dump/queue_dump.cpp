@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "base/arithmetic.hpp"
-#include "base/little_endian.hpp"
+#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "io/file/error.hpp"
 

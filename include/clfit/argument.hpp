@@ -144,9 +144,6 @@ Argument value_from_bytes(std::span<const std::byte> bytes, const ElementType& t
 /// "count(x)", "count(x,2000)" or "start(x)".
 Argument value_from_text(std::string text);
 
-/// Reads the name of a number or vector type, such as "uint", "unsigned int", "float4" or "f32".
-std::optional<ElementType> numeric_type_named(std::string_view name);
-
 /// An array with a writable copy of `value` for each work-item, made on the device and then dropped.
 template <class Value>
 Argument replicate(const Value& value) {

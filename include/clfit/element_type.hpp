@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace clfit {
@@ -52,6 +54,9 @@ std::string kind_name(TypeKind kind);
 
 /// The type as OpenCL C spells it: "uint", "float3", or a record's name. Complex is a vector of two.
 std::string opencl_name(const ElementType& type);
+
+/// Reads the name of a number or vector type, such as "uint", "unsigned int", "float4" or "f32".
+std::optional<ElementType> numeric_type_named(std::string_view name);
 
 namespace detail {
 

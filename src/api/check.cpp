@@ -6,8 +6,8 @@
 
 #include "base/error.hpp"
 #include "io/file/claims.hpp"
+#include "io/file/descriptor.hpp"
 #include "io/file/output/output_file.hpp"
-#include "io/file/path.hpp"
 #include "layers/check/launcher/checked_run.hpp"
 #include "layers/check/log/finding_log.hpp"
 #include "process/program_files.hpp"
@@ -44,8 +44,8 @@ void require_distinct_outputs(const std::filesystem::path& one, const std::files
 CheckResult check_program(const std::vector<std::string>& command, const CheckOptions& options) {
   require_runnable(command, options);
   process::protect_program_files(command);
-  io::claim_output(options.json_file);
-  io::claim_output(options.trace_file);
+  claim_output(options.json_file);
+  claim_output(options.trace_file);
   require_distinct_outputs(options.json_file, options.trace_file);
   std::optional<io::OutputFile> json;
   std::optional<io::OutputFile> trace;

@@ -19,7 +19,7 @@ namespace {
 std::string read_program(const std::filesystem::path& path) {
   try {
     std::string program = io::read_file(path);
-    io::protect_input(path);
+    protect_input(path);
     return program;
   } catch (const Error& error) {
     const Finding& cause = error.finding();

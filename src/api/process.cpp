@@ -15,9 +15,9 @@
 #include "base/error.hpp"
 #include "exec/executor.hpp"
 #include "exec/threads.hpp"
-#include "io/file/claims.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/file/watch.hpp"
+#include "process/signals.hpp"
 
 namespace clfit {
 namespace {
@@ -44,12 +44,7 @@ double now_seconds() {
   if (!message.empty())
     std::fprintf(stderr, "%s%s\n", isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "", message.c_str());
   // The shell is to see the signal itself, so that a script around this stops too.
-  std::signal(signal_number, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal_number);
-  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
-  std::raise(signal_number);
+  process::take_default_action(signal_number);
   _exit(128 + signal_number);
 }
 
@@ -145,14 +140,6 @@ void exit_within(double seconds, int status) {
   watch.exit_at_seconds = now_seconds() + seconds;
   watch.exit_status = status;
 }
-
-void protect_files() { io::protect_files(); }
-
-void claim_output(const std::filesystem::path& path, InPlace in_place) { io::claim_output(path, in_place); }
-
-void protect_input(const std::filesystem::path& path) { io::protect_input(path); }
-
-bool is_claimed_output(const std::filesystem::path& path) { return io::is_claimed_output(path); }
 
 Error current_error() { return io::find_changed_input().value_or(error_in(std::current_exception())); }
 

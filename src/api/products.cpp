@@ -14,7 +14,7 @@
 #include "io/file/scratch.hpp"
 #include "io/text/number_text.hpp"
 #include "ops/gemm/product.hpp"
-#include "ops/sparse/operation.hpp"
+#include "ops/sparse/product.hpp"
 
 namespace clfit {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "cluster/rank_engine.hpp"
+#include "cluster/rank_coordinator.hpp"
 
 namespace clfit {
 

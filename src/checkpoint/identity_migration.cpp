@@ -1,4 +1,4 @@
-#include "checkpoint/identity_migration.hpp"
+#include "checkpoint/journal.hpp"
 
 #include <algorithm>
 #include <optional>

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "checkpoint/output_set.hpp"
+#include "clfit/output_files.hpp"
+#include "cluster/rank_coordinator.hpp"
 #include "exec/executor.hpp"
 #include "exec/first_device.hpp"
 
@@ -98,5 +100,19 @@ std::string to_string(const Plan& plan) {
   return fmt::format("On {}:\n{}", plan.device_name(),
                      plan::describe(detail::Internals::state_of(plan)->plan));
 }
+
+OutputFiles::OutputFiles(const Engine& engine, const OutputOptions& options)
+    : state_(std::make_shared<detail::OutputSet>(cluster::channel_of(engine), options.resume)) {}
+
+ArrayView OutputFiles::add(const std::filesystem::path& path, const ElementType& type,
+                           std::vector<std::size_t> shape, Layout layout) {
+  return state_->add(path, {nullptr, type, std::move(shape), layout}, nullptr);
+}
+
+ArrayView OutputFiles::add(const std::filesystem::path& path, const ConstArrayView& initial) {
+  return state_->add(path, {nullptr, initial.type, initial.shape, initial.layout}, &initial);
+}
+
+void OutputFiles::commit() { state_->commit(); }
 
 }  // namespace clfit

@@ -8,7 +8,6 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "checkpoint/identity_migration.hpp"
 #include "cluster/wire.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/memory.hpp"
@@ -161,7 +160,7 @@ JournalContents parse_journal(const io::Place& place, std::string_view bytes) {
 }
 
 JournalFile::JournalFile(std::filesystem::path path) : path_(std::move(path)) {
-  io::claim_output(path_);
+  claim_output(path_);
   file_ = io::open_locked(path_, O_RDWR);
   if (!file_.is_open() && errno != ENOENT) refuse(errno_finding(path_));
 }

@@ -214,7 +214,7 @@ Report OutputSet::run(const Engine& engine, const std::shared_ptr<exec::Operatio
     operation->describe(description);
     open(std::move(description));
     // What kernels print must not end up in a result.
-    if (io::is_claimed_output("/dev/stdout")) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (is_claimed_output("/dev/stdout")) ::dup2(STDERR_FILENO, STDOUT_FILENO);
     Report report = exec::execute(
         engine, operation,
         {options, is_shared() ? cluster::make_rank_coordinator(ranks_, self) : nullptr, is_output_file});

@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "cluster/wire.hpp"
 #include "exec/engine_state.hpp"
-#include "exec/report_builder.hpp"
+#include "exec/schedule/supervisor.hpp"
 
 namespace clfit::cluster {
 namespace {

@@ -63,4 +63,8 @@ std::shared_ptr<exec::PieceCoordinator> make_rank_coordinator(const std::shared_
 /// The ranks that share the engine's jobs, or this process alone.
 std::shared_ptr<RankChannel> channel_of(const Engine& engine);
 
+/// Opens this rank's share of the machine's devices. A selector that matches several gives each rank one, in
+/// turn; a list, or "all", is divided among the ranks. The ranks then share the engine's jobs.
+Engine open_rank_engine(const std::shared_ptr<RankChannel>& channel, EngineOptions options);
+
 }  // namespace clfit::cluster

@@ -1,4 +1,3 @@
-#include "cluster/rank_engine.hpp"
 
 #include <fmt/format.h>
 

@@ -16,8 +16,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/error.hpp"
-#include "base/little_endian.hpp"
 #include "base/text.hpp"
 #include "clfit/report.hpp"
 #include "model/piece.hpp"

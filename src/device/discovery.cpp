@@ -9,8 +9,8 @@
 #include <iterator>
 #include <mutex>
 
-#include "base/device_type.hpp"
 #include "base/error.hpp"
+#include "base/opencl_names.hpp"
 #include "base/text.hpp"
 #include "clfit/profile.hpp"
 #include "device/quirks.hpp"

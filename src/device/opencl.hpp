@@ -1,9 +1,9 @@
 // OpenCL as the library uses it: the calls, handles and queries of driver/, and the outcome of a command.
 #pragma once
 
+#include "device/driver/calls.hpp"
 #include "device/driver/handles.hpp"
 #include "device/driver/info.hpp"
-#include "device/driver/probe.hpp"
 
 namespace clfit::device {
 

@@ -11,7 +11,6 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/host/free_memory.hpp"
-#include "exec/report_builder.hpp"
 #include "exec/schedule/partition.hpp"
 #include "exec/schedule/supervisor.hpp"
 #include "exec/stream/window_mover.hpp"

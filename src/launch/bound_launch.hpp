@@ -12,7 +12,7 @@
 
 #include "exec/operation.hpp"
 #include "launch/range.hpp"
-#include "plan/launch/lockstep.hpp"
+#include "plan/launch/plan.hpp"
 #include "plan/launch/spec.hpp"
 
 namespace clfit::launch {

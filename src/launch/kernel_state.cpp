@@ -182,7 +182,7 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
   state->program = shared.programs.from_source(parsed.text(), state->compiler_flags);
   state->rebased = options.rebase;
   state->options = options;
-  for (const std::string& included : parsed.unit().stream.file_names) io::protect_input(included);
+  for (const std::string& included : parsed.unit().stream.file_names) protect_input(included);
 
   const std::string chosen = chosen_name(kernel_names(state->program, true), name, file_name);
   if (const KernelFacts* facts = parsed.find_kernel(chosen)) {

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/status_name.hpp"
+#include "base/opencl_names.hpp"
 #include "device/banks.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "rules/arguments.hpp"

@@ -12,7 +12,6 @@
 
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
-#include "base/host/copy.hpp"
 #include "base/host/parallel.hpp"
 
 namespace clfit::memory {

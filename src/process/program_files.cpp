@@ -11,8 +11,8 @@
 
 #include "base/error.hpp"
 #include "io/file/claims.hpp"
+#include "io/file/descriptor.hpp"
 #include "io/file/error.hpp"
-#include "io/file/path.hpp"
 #include "process/exec.hpp"
 
 namespace clfit::process {
@@ -47,7 +47,7 @@ void protect_program_files(const std::vector<std::string>& words) {
   if (words.empty()) return;
   const auto protect = [](const std::string& path) {
     // A pipe, such as /dev/stdout may be, can take the output of both.
-    if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) io::protect_input(path);
+    if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) protect_input(path);
   };
   protect(find_program(words[0]));
   protect("/dev/stdin");

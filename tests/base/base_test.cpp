@@ -5,7 +5,7 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/host/parallel.hpp"
-#include "base/status_name.hpp"
+#include "base/opencl_names.hpp"
 #include "support/findings.hpp"
 #include "support/property.hpp"
 

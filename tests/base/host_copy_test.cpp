@@ -1,4 +1,4 @@
-#include "base/host/copy.hpp"
+#include "base/host/parallel.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,7 @@
 
 #include "accel/dump/queue_dump.hpp"
 #include "accel/hls/describe_kernel.hpp"
-#include "base/little_endian.hpp"
+#include "base/bytes.hpp"
 #include "guarded_board.hpp"
 
 namespace clfit::fuzz {

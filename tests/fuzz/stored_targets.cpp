@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "../support/temporary_folder.hpp"
-#include "base/little_endian.hpp"
+#include "base/bytes.hpp"
 #include "checkpoint/journal.hpp"
 #include "clfit/profile.hpp"
 #include "cluster/wire.hpp"

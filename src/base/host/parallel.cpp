@@ -1,14 +1,19 @@
 #include "base/host/parallel.hpp"
 
+#include <emmintrin.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <exception>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
+
+#include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
 
 namespace clfit {
 
@@ -48,6 +53,37 @@ void parallel_for(std::size_t task_count, const std::function<void(std::size_t)>
     work();
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void copy_past_cache(std::byte* to, std::span<const std::byte> from) {
+  std::size_t done_bytes = 0;
+#if defined(__SSE2__)
+  constexpr std::size_t line_bytes = 64;
+  constexpr std::size_t line_parts = line_bytes / sizeof(__m128i);
+  // The processor's own prefetching stops at the end of each page.
+  constexpr std::size_t prefetched_bytes = 4_KiB;
+  done_bytes = std::min(from.size(), -reinterpret_cast<std::uintptr_t>(to) % line_bytes);
+  std::copy_n(from.begin(), done_bytes, to);
+  for (; done_bytes + line_bytes <= from.size(); done_bytes += line_bytes) {
+    __builtin_prefetch(&from[std::min(done_bytes + prefetched_bytes, from.size() - 1)], 0, 2);
+    __m128i line[line_parts];
+    for (std::size_t part = 0; part < line_parts; ++part)
+      line[part] = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&from[done_bytes]) + part);
+    for (std::size_t part = 0; part < line_parts; ++part)
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + done_bytes) + part, line[part]);
+  }
+  _mm_sfence();
+#endif
+  std::ranges::copy(from.subspan(done_bytes), to + done_bytes);
+}
+
+void copy_on_several_cores(std::byte* to, std::span<const std::byte> from) {
+  constexpr std::size_t most_threads = 8;
+  const std::size_t part_bytes = std::max<std::size_t>(divide_up(from.size(), most_threads), 2_MiB);
+  parallel_for(divide_up(from.size(), part_bytes), [&](std::size_t part) {
+    const std::size_t begin = part * part_bytes;
+    copy_past_cache(to + begin, from.subspan(begin, std::min(part_bytes, from.size() - begin)));
+  });
 }
 
 }  // namespace clfit

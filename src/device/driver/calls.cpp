@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/status_name.hpp"
-#include "device/driver/probe.hpp"
+#include "base/opencl_names.hpp"
 
 namespace clfit::device {
 

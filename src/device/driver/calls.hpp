@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "device/driver/handles.hpp"
 
@@ -88,5 +90,10 @@ inline cl_int build_program(cl_program program, cl_device_id device, const char*
   return driver.clBuildProgram(program, 1, &device, options, nullptr, nullptr);
 }
 KernelHandle make_kernel(const ProgramHandle& program, const std::string& name);
+
+/// Returns the words that the kernel wrote, and throws if a call fails. `wait` waits for the kernel's event,
+/// and returns its status.
+std::vector<std::uint64_t> run_probe(cl_context context, cl_command_queue queue, const KernelHandle& kernel,
+                                     std::size_t word_count, cl_int (*wait)(const EventHandle&));
 
 }  // namespace clfit::device

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "base/arithmetic.hpp"
-#include "base/little_endian.hpp"
+#include "base/bytes.hpp"
 
 namespace clfit::device {
 namespace {

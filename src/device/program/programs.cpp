@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/status_name.hpp"
+#include "base/opencl_names.hpp"
 #include "device/host_memory.hpp"
 #include "device/program/build_setting.hpp"
 

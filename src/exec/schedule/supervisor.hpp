@@ -1,11 +1,13 @@
 // The caller's thread during a job: it starts the workers, delivers their results and watches for faults.
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "clfit/report.hpp"
 #include "exec/schedule/worker.hpp"
 
 namespace clfit::exec {
@@ -67,5 +69,12 @@ class Supervisor {
   std::vector<Output> written_;
   std::size_t undelivered_pieces_ = 0;
 };
+
+/// Adds the slices, transfers, trace and warnings of `share`, whose devices are the report's from
+/// `first_device` on. A warning that the report has already, as from another device, is not repeated.
+void add_share(Report& report, std::size_t first_device, Report share);
+
+/// Sets Report::time_spent from Report::trace and Report::seconds.
+void sum_up_time(Report& report);
 
 }  // namespace clfit::exec

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/bytes.hpp"
-#include "base/host/copy.hpp"
+#include "base/host/parallel.hpp"
 #include "device/host_memory.hpp"
 
 namespace clfit::exec {

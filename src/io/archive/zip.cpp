@@ -8,7 +8,6 @@
 
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
-#include "base/little_endian.hpp"
 #include "io/archive/inflate.hpp"
 #include "io/file/scratch.hpp"
 

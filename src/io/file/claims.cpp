@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "io/file/path.hpp"
+#include "io/file/descriptor.hpp"
 #include "io/file/process_state.hpp"
 #include "io/npy/header.hpp"
 
@@ -113,35 +113,39 @@ void add_input_claim(const fs::path& path, bool is_protected) {
 
 }  // namespace
 
-void protect_files() {
-  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    // open() takes the lowest free number. A descriptor of a mere path can be neither read nor written.
-    if (::fcntl(number, F_GETFD) < 0) ::open("/dev/null", O_PATH | O_CLOEXEC);
-  }
-  Locked<Claims>()->is_enforced = true;
-  std::signal(SIGXFSZ, SIG_IGN);
-}
-
-void claim_output(const fs::path& path, InPlace in_place) {
-  add_output_claim(*Locked<Claims>(), {path, in_place});
-}
-
 void claim_output_once(const fs::path& path) {
   const Locked<Claims> claims;
   if (std::ranges::none_of(claims->outputs, [&](const OutputClaim& known) { return known.path == path; }))
     add_output_claim(*claims, {path});
 }
 
-bool is_claimed_output(const fs::path& path) {
-  const Locked<Claims> claims;
-  const std::optional<FileIdentity> identity = identity_of(path);
-  return identity && std::ranges::any_of(claims->outputs, [&](const OutputClaim& output) {
-           return identity_of(output.path) == identity;
+void claim_input(const fs::path& path) { add_input_claim(path, false); }
+
+}  // namespace clfit::io
+
+namespace clfit {
+
+void protect_files() {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // open() takes the lowest free number. A descriptor of a mere path can be neither read nor written.
+    if (::fcntl(number, F_GETFD) < 0) ::open("/dev/null", O_PATH | O_CLOEXEC);
+  }
+  io::Locked<io::Claims>()->is_enforced = true;
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+void claim_output(const std::filesystem::path& path, InPlace in_place) {
+  io::add_output_claim(*io::Locked<io::Claims>(), {path, in_place});
+}
+
+bool is_claimed_output(const std::filesystem::path& path) {
+  const io::Locked<io::Claims> claims;
+  const std::optional<io::FileIdentity> identity = io::identity_of(path);
+  return identity && std::ranges::any_of(claims->outputs, [&](const io::OutputClaim& output) {
+           return io::identity_of(output.path) == identity;
          });
 }
 
-void claim_input(const fs::path& path) { add_input_claim(path, false); }
+void protect_input(const std::filesystem::path& path) { io::add_input_claim(path, true); }
 
-void protect_input(const fs::path& path) { add_input_claim(path, true); }
-
-}  // namespace clfit::io
+}  // namespace clfit

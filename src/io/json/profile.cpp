@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "base/device_type.hpp"
+#include "base/opencl_names.hpp"
 #include "base/text.hpp"
 #include "io/file/input.hpp"
 #include "io/json/strict_json.hpp"

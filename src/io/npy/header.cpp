@@ -12,8 +12,8 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
 #include "base/element_type.hpp"
-#include "base/little_endian.hpp"
 #include "base/text.hpp"
 #include "base/text_encoding.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/status_name.hpp"
+#include "base/opencl_names.hpp"
 #include "layers/common/loaders.hpp"
 
 namespace clfit::layer {

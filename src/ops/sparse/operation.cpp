@@ -1,4 +1,4 @@
-#include "ops/sparse/operation.hpp"
+#include "ops/sparse/product.hpp"
 
 #include <fmt/format.h>
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ops/sparse/kernels.hpp"
-#include "ops/sparse/operation.hpp"
+#include "ops/sparse/product.hpp"
 #include "ops/tuning/float_array.hpp"
 
 namespace clfit::ops {

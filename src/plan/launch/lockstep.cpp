@@ -1,4 +1,3 @@
-#include "plan/launch/lockstep.hpp"
 
 #include <algorithm>
 

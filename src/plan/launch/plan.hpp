@@ -4,6 +4,11 @@
 #include "model/plan.hpp"
 #include "plan/launch/spec.hpp"
 
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
 namespace clfit::plan {
 
 /// The plan has the job's arrays, in their order, and a step's box is its global ids. Steps that share a
@@ -17,5 +22,22 @@ Plan plan_kernel_pieces(const LaunchSpec& spec, const Budget& budget, const Requ
 
 /// Lists the launch's arrays as a plan does.
 std::vector<Array> plan_arrays(const LaunchSpec& spec);
+
+/// Strips that go through the kernel in lockstep. They are array `data_array` of the launch, and their table
+/// is the next array.
+struct LockstepStrips {
+  std::size_t data_array = 0;
+  std::uint64_t record_elements = 1;
+  std::uint64_t alignment_elements = 1;
+  std::vector<std::uint64_t> strip_elements;
+
+  /// The elements of one strip that lie in these records.
+  [[nodiscard]] Interval piece(std::size_t strip, const Interval& records) const;
+  /// Counts the elements of all strips in these records, with each strip's part padded to the alignment.
+  [[nodiscard]] std::uint64_t padded_elements(const Interval& records) const;
+};
+
+/// Every step runs the whole range, and its box is its records. The job's other arrays stay on the device.
+Plan plan_lockstep(const LaunchSpec& spec, std::span<const LockstepStrips> all_strips, const Budget& budget);
 
 }  // namespace clfit::plan

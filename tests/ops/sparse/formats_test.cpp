@@ -7,7 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "ops/sparse/formats/optimize.hpp"
-#include "ops/sparse/operation.hpp"
+#include "ops/sparse/product.hpp"
 #include "support/cut_again.hpp"
 #include "support/pretend.hpp"
 

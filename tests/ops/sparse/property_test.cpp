@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ops/sparse/formats/converted_matrix.hpp"
-#include "ops/sparse/operation.hpp"
+#include "ops/sparse/product.hpp"
 #include "support/cut_again.hpp"
 #include "support/effort.hpp"
 #include "support/pretend.hpp"

@@ -10,8 +10,8 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "io/file/descriptor.hpp"
 #include "io/file/output/address_range.hpp"
-#include "io/file/path.hpp"
 
 namespace clfit::io {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/little_endian.hpp"
+#include "base/bytes.hpp"
 #include "io/image/stored_bytes.hpp"
 
 namespace clfit::io {

@@ -2,7 +2,7 @@
 #include <functional>
 #include <tuple>
 
-#include "base/status_name.hpp"
+#include "base/opencl_names.hpp"
 #include "layers/check/hooks/hooks.hpp"
 #include "layers/check/tracking/command.hpp"
 

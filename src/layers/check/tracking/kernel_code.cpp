@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-#include "device/driver/probe.hpp"
+#include "device/driver/calls.hpp"
 #include "frontend/syntax.hpp"
 #include "frontend/types.hpp"
 

@@ -9,7 +9,7 @@
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "ops/sparse/kernels.hpp"
-#include "ops/sparse/operation.hpp"
+#include "ops/sparse/product.hpp"
 
 namespace clfit::ops {
 namespace {

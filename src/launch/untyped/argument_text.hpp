@@ -1,13 +1,15 @@
-// Reads windows that are given as text. docs/windows.md has the notation.
+// Windows and values that are given as text.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "clfit/argument.hpp"
 #include "clfit/array_view.hpp"
 #include "clfit/window.hpp"
 
@@ -21,5 +23,13 @@ struct WindowNames {
 
 /// Returns the subscripts of "src[y-2:y+3, :]", or none if there is no bracket. Refuses with "bad-window".
 std::vector<Subscript> parse_window(std::string_view text, const WindowNames& names);
+
+/// Reads a macro's value as the compiler does, for which 010 is eight. Returns nothing unless it is a whole
+/// number.
+std::optional<std::int64_t> parse_macro_number(std::string_view text);
+
+/// Reads a number, the lanes of a vector, count(x) or start(x), for a parameter of `type` that `what`
+/// describes.
+detail::ArgumentData parse_value(const std::string& text, const ElementType& type, const std::string& what);
 
 }  // namespace clfit::launch

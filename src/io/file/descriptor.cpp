@@ -1,4 +1,4 @@
-#include "io/file/path.hpp"
+#include "io/file/descriptor.hpp"
 
 #include <charconv>
 #include <string>
