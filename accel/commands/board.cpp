@@ -22,7 +22,7 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/findings.hpp"
+#include "cli/printing.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/json/writer.hpp"

@@ -12,7 +12,7 @@
 #include "accel/hls/describe_kernel.hpp"
 #include "base/bytes.hpp"
 #include "base/error.hpp"
-#include "cli/findings.hpp"
+#include "cli/printing.hpp"
 #include "frontend/program.hpp"
 #include "frontend/syntax.hpp"
 #include "io/file/claims.hpp"

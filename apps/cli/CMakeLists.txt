@@ -6,7 +6,7 @@ endif()
 
 # Parsing, help and error messages, which the command shares with the accel program.
 clfit_sources(usage_sources usage)
-list(APPEND usage_sources findings.cpp)
+list(APPEND usage_sources printing.cpp)
 add_library(clfit_usage STATIC ${usage_sources})
 target_include_directories(clfit_usage PUBLIC ${PROJECT_SOURCE_DIR}/apps)
 target_link_libraries(clfit_usage PUBLIC clfit CLI11::CLI11 fmt::fmt)

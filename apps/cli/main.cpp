@@ -10,7 +10,7 @@
 
 #include "clfit/process.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/findings.hpp"
+#include "cli/printing.hpp"
 #include "cli/usage/accel_flags.hpp"
 
 namespace clfit::cli {

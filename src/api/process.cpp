@@ -7,7 +7,6 @@
 #include <csignal>
 #include <cstdio>
 #include <limits>
-#include <mutex>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -16,20 +15,14 @@
 #include "exec/executor.hpp"
 #include "exec/threads.hpp"
 #include "io/file/output/output_file.hpp"
+#include "io/file/process_state.hpp"
 #include "io/file/watch.hpp"
 #include "process/signals.hpp"
 
 namespace clfit {
 namespace {
 
-/// It is never destroyed, since the watching thread outlives main().
 struct Watch {
-  static Watch& of_process() {
-    static auto* const watch = new Watch;
-    return *watch;
-  }
-
-  std::mutex mutex;
   double exit_at_seconds = std::numeric_limits<double>::infinity();
   int exit_status = 0;
   std::string interrupt_message;
@@ -93,16 +86,15 @@ void catch_memory_faults() {
 }
 
 [[noreturn]] void watch_for(const sigset_t& signals) {
-  Watch& watch = Watch::of_process();
   constexpr timespec pause{0, 50'000'000};
   for (;;) {
     const int signal_number = sigtimedwait(&signals, nullptr, &pause);
     if (const std::optional<Error> change = io::find_changed_input()) exit_with(change->what());
     if (const int fault = memory_fault_signal) explain_memory_fault(fault);
     catch_memory_faults();
-    const std::lock_guard lock(watch.mutex);
-    if (signal_number > 0) die_of(signal_number, watch.interrupt_message);
-    if (now_seconds() >= watch.exit_at_seconds) exit_with({}, watch.exit_status);
+    const io::Locked<Watch> watch;
+    if (signal_number > 0) die_of(signal_number, watch->interrupt_message);
+    if (now_seconds() >= watch->exit_at_seconds) exit_with({}, watch->exit_status);
   }
 }
 
@@ -128,17 +120,15 @@ void watch_signals() {
 }
 
 void set_interrupt_message(std::string message) {
-  const std::lock_guard lock(Watch::of_process().mutex);
-  Watch::of_process().interrupt_message = std::move(message);
+  io::Locked<Watch>()->interrupt_message = std::move(message);
 }
 
 void watch_inputs() { io::start_watching_inputs(); }
 
 void exit_within(double seconds, int status) {
-  Watch& watch = Watch::of_process();
-  const std::lock_guard lock(watch.mutex);
-  watch.exit_at_seconds = now_seconds() + seconds;
-  watch.exit_status = status;
+  const io::Locked<Watch> watch;
+  watch->exit_at_seconds = now_seconds() + seconds;
+  watch->exit_status = status;
 }
 
 Error current_error() { return io::find_changed_input().value_or(error_in(std::current_exception())); }

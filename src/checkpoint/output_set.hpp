@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "checkpoint/past_run.hpp"
+#include "checkpoint/journal.hpp"
 #include "clfit/output_files.hpp"
 #include "cluster/rank_coordinator.hpp"
 #include "exec/operation.hpp"

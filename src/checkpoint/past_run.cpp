@@ -1,4 +1,4 @@
-#include "checkpoint/past_run.hpp"
+#include "checkpoint/journal.hpp"
 
 #include <fmt/format.h>
 

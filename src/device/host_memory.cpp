@@ -1,4 +1,4 @@
-#include "device/host_memory.hpp"
+#include "device/runtime_use.hpp"
 
 #include <fmt/format.h>
 

@@ -14,7 +14,6 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "device/host_memory.hpp"
 
 namespace clfit::device {
 namespace {

@@ -6,7 +6,7 @@
 #include <atomic>
 
 #include "base/arithmetic.hpp"
-#include "device/host_memory.hpp"
+#include "device/runtime_use.hpp"
 
 namespace clfit::memory {
 namespace {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "device/discovery.hpp"
-#include "device/program/build_setting.hpp"
+#include "device/program/binary_cache.hpp"
 #include "device/program/programs.hpp"
 #include "support/temporary_folder.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "frontend/footprint.hpp"
 #include "frontend/program.hpp"
-#include "launch/untyped/argument_text.hpp"
+#include "launch/untyped/resolve.hpp"
 #include "model/index.hpp"
 #include "target.hpp"
 

@@ -11,7 +11,7 @@
 #include "io/file/input.hpp"
 #include "layers/check/launcher/checked_run.hpp"
 #include "layers/check/log/finding_log.hpp"
-#include "ops/tuning/table.hpp"
+#include "ops/tuning/tuning.hpp"
 #include "target.hpp"
 
 namespace clfit::fuzz {

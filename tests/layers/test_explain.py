@@ -21,7 +21,7 @@ def test_the_table_has_each_finding_id_once_and_no_other():
 
 
 def test_the_table_has_every_status_and_links_only_to_findings():
-    statuses = re.findall(r'\{(-?\d+), "(CL_\w+)"\}', (ROOT / "src/base/status_name.cpp").read_text())
+    statuses = re.findall(r'\{(-?\d+), "(CL_\w+)"\}', (ROOT / "src/base/opencl_names.cpp").read_text())
     assert len(statuses) > 60
     assert re.findall(r"^\| (-?\d+) `(CL_\w+)`", PAGE, re.MULTILINE) == statuses
     for row in re.findall(r"^\| (?:`|-?\d).*", PAGE, re.MULTILINE):

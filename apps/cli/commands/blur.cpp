@@ -7,9 +7,8 @@
 
 #include "clfit/blur.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/commands/file_option.hpp"
-#include "cli/findings.hpp"
 #include "cli/job/runner.hpp"
+#include "cli/printing.hpp"
 
 namespace clfit::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "clfit/version.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/print_result.hpp"
+#include "cli/printing.hpp"
 #include "cli/usage/outline.hpp"
 
 namespace clfit::cli {

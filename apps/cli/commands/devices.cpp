@@ -7,7 +7,7 @@
 #include "clfit/engine.hpp"
 #include "clfit/profile.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/print_result.hpp"
+#include "cli/printing.hpp"
 
 namespace clfit::cli {
 namespace {

@@ -12,8 +12,7 @@
 #include <vector>
 
 #include "cli/commands/commands.hpp"
-#include "cli/findings.hpp"
-#include "cli/print_result.hpp"
+#include "cli/printing.hpp"
 
 namespace clfit::cli {
 namespace {

@@ -7,10 +7,9 @@
 
 #include "clfit/gemm.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/commands/file_option.hpp"
-#include "cli/findings.hpp"
 #include "cli/job/precision.hpp"
 #include "cli/job/runner.hpp"
+#include "cli/printing.hpp"
 
 namespace clfit::cli {
 namespace {

@@ -15,9 +15,8 @@
 #include "clfit/files.hpp"
 #include "clfit/kernel.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/findings.hpp"
 #include "cli/job/runner.hpp"
-#include "cli/print_result.hpp"
+#include "cli/printing.hpp"
 
 namespace clfit::cli {
 namespace {

@@ -6,10 +6,9 @@
 
 #include "clfit/sparse.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/commands/file_option.hpp"
 #include "cli/job/precision.hpp"
 #include "cli/job/runner.hpp"
-#include "cli/print_result.hpp"
+#include "cli/printing.hpp"
 
 namespace clfit::cli {
 namespace {

@@ -5,9 +5,8 @@
 
 #include "clfit/tuning.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/findings.hpp"
 #include "cli/job/precision.hpp"
-#include "cli/print_result.hpp"
+#include "cli/printing.hpp"
 
 namespace clfit::cli {
 namespace {

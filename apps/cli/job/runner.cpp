@@ -15,8 +15,7 @@
 
 #include "clfit/tuning.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/findings.hpp"
-#include "cli/print_result.hpp"
+#include "cli/printing.hpp"
 
 namespace clfit::cli {
 namespace {

@@ -12,6 +12,8 @@
 #include "clfit/process.hpp"
 #include "cli/usage/command_line.hpp"
 
+#include <CLI/CLI.hpp>
+
 namespace clfit::cli {
 
 struct JobFlags {
@@ -66,5 +68,10 @@ class JobRunner {
   std::optional<OutputFile> trace_file_;
   std::vector<std::string> printed_warnings_;
 };
+
+inline CLI::Option* add_file_option(CLI::App& command, const char* name, std::string& path,
+                                    const char* help) {
+  return command.add_option(name, path, help)->type_name("FILE");
+}
 
 }  // namespace clfit::cli

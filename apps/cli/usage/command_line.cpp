@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "clfit/version.hpp"
-#include "cli/findings.hpp"
+#include "cli/printing.hpp"
 #include "cli/usage/outline.hpp"
 
 namespace clfit::cli {

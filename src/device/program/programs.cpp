@@ -9,8 +9,8 @@
 
 #include "base/error.hpp"
 #include "base/opencl_names.hpp"
-#include "device/host_memory.hpp"
-#include "device/program/build_setting.hpp"
+#include "device/program/binary_cache.hpp"
+#include "device/runtime_use.hpp"
 
 namespace clfit::device {
 namespace {

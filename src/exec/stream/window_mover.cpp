@@ -6,7 +6,7 @@
 
 #include "base/bytes.hpp"
 #include "base/host/parallel.hpp"
-#include "device/host_memory.hpp"
+#include "device/runtime_use.hpp"
 
 namespace clfit::exec {
 

@@ -1,4 +1,4 @@
-#include "launch/arguments/array_shape.hpp"
+#include "launch/arguments/binder.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -10,7 +10,6 @@
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
-#include "launch/arguments/array_shape.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "launch/range.hpp"
 #include "model/index.hpp"

@@ -1,4 +1,4 @@
-#include "launch/untyped/argument_text.hpp"
+#include "launch/untyped/resolve.hpp"
 
 #include <fmt/format.h>
 
@@ -15,7 +15,6 @@
 #include "io/csr/entry.hpp"
 #include "io/text/number_text.hpp"
 #include "launch/arguments/numbers.hpp"
-#include "launch/untyped/resolve.hpp"
 #include "model/index.hpp"
 
 namespace clfit::launch {

@@ -1,4 +1,3 @@
-#include "launch/untyped/resolve.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,10 +9,10 @@
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
-#include "launch/arguments/array_shape.hpp"
+#include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "launch/range.hpp"
-#include "launch/untyped/argument_text.hpp"
+#include "launch/untyped/resolve.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 #include "rules/layout.hpp"

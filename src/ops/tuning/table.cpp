@@ -1,4 +1,4 @@
-#include "ops/tuning/table.hpp"
+#include "ops/tuning/tuning.hpp"
 
 #include <fmt/format.h>
 

@@ -10,19 +10,30 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "clfit/engine.hpp"
 #include "clfit/report.hpp"
 #include "clfit/tuning.hpp"
-#include "ops/tuning/table.hpp"
 
 namespace clfit::detail {
 struct DeviceState;
 }
 
 namespace clfit::ops {
+
+/// A kernel's parameters, by name.
+using Parameters = std::map<std::string, std::uint64_t, std::less<>>;
+
+/// Entries such as "gemm-cpu f32", within sections such as "device NAME".
+using TuningTable = std::map<std::string, std::map<std::string, Parameters>>;
+
+/// Refuses text that is damaged or of another version. `name` is its file, for the refusal.
+TuningTable parse_tuning_table(std::string_view text, const std::string& name);
+
+std::string format_tuning_table(const TuningTable& table);
 
 /// A device as the choice of a kernel sees it.
 struct Target {

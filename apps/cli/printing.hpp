@@ -1,11 +1,18 @@
-// What a command prints as its result.
+// What the command prints: its results, and findings in its own terms.
 #pragma once
 
 #include <string>
 
+#include "clfit/error.hpp"
 #include "cli/commands/commands.hpp"
 
 namespace clfit::cli {
+
+/// Prints on standard error, with flags in the fix where the library names its own options.
+void print_finding(const Finding& finding);
+
+/// Throws for a mistake that the command finds before it starts a job.
+[[noreturn]] void reject(FindingId id, std::string message, std::string fix);
 
 /// Writes to standard output, or fails. Of several ranks, only the first writes.
 inline void print_result(const std::string& text) {

@@ -1,4 +1,4 @@
-#include "cli/findings.hpp"
+#include "cli/printing.hpp"
 
 #include <algorithm>
 #include <array>
