@@ -107,8 +107,7 @@ std::vector<Board::AttachedUnit> Board::attach_units() {
       units.push_back({.unit = circuits_.add(kernel, name),
                        .address = firmware::low_word(address),
                        .span_bytes = firmware::low_word(kernel.register_span_bytes()),
-                       .kernel = &kernel,
-                       .activity = {kernel.name}});
+                       .kernel = &kernel});
       if (timeline_) timeline_->name_track(units.size(), name);
     }
   }
@@ -140,8 +139,8 @@ Activity Board::activity() const {
                     .instruction_count = core_.instruction_count() - at_start_.instruction_count,
                     .bus_access_count = bus_access_count_ - at_start_.bus_access_count};
   for (const AttachedUnit& attached : units_) {
-    activity.units.push_back(attached.activity);
-    activity.units.back().busy_cycles += cycle_ - attached.busy_since.value_or(cycle_);
+    activity.units.push_back({attached.kernel->name, attached.start_count,
+                              attached.busy_cycles + cycle_ - attached.busy_since.value_or(cycle_)});
   }
   firmware::ErrorLog log{};
   std::memcpy(&log, memory_.bytes().data() + packed_.settings.control.bytes - sizeof log, sizeof log);
@@ -254,7 +253,7 @@ void Board::pass_cycles(std::uint32_t count) {
 void Board::note_unit_write(AttachedUnit& attached, std::uint32_t offset, std::uint32_t word) {
   if (offset == firmware::hls::control) {
     if ((word & firmware::hls::ap_start) == 0) return;
-    ++attached.activity.start_count;
+    ++attached.start_count;
     attached.started_groups.push_back(attached.written_group);
     return;
   }
@@ -283,7 +282,7 @@ void Board::note_busy(AttachedUnit& attached) {
     return;
   }
   const std::uint64_t first_cycle = *std::exchange(attached.busy_since, std::nullopt);
-  attached.activity.busy_cycles += cycle_ - first_cycle;
+  attached.busy_cycles += cycle_ - first_cycle;
   if (attached.started_groups.empty()) return;
   if (timeline_) {
     const std::string name =

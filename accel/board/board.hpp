@@ -84,7 +84,8 @@ class Board final : private Rv32Core::Peripherals {
     std::uint32_t address;
     std::uint32_t span_bytes;
     const TableKernel* kernel;
-    UnitActivity activity;
+    std::uint64_t start_count = 0;
+    std::uint64_t busy_cycles = 0;
     std::optional<std::uint64_t> busy_since;
     GroupId written_group{};
     std::deque<GroupId> started_groups;
