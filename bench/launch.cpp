@@ -10,13 +10,13 @@
 #include "clfit/kernel.hpp"
 #include "exec/engine_state.hpp"
 #include "launch/prepared_launch.hpp"
+#include "launch/untyped/resolve.hpp"
 
 namespace clfit::bench {
 namespace {
 
 constexpr const char* launch_kernels =
 #include "launch.cl.inc"
-#include "launch/untyped/resolve.hpp"
     ;
 
 /// Plain OpenCL calls on the engine's queue. The arguments are set once.

@@ -253,8 +253,8 @@ std::vector<OutputSet::File*> OutputSet::named_files() {
     if (output.file && !output.is_draft) named.push_back(&output);
   }
   // Merged outputs get their names first, so that a lost one can be made again before an input is replaced.
-  std::ranges::stable_partition(named,
-                                [&](File* output) { return std::ranges::count(shared_files_, output) == 0; });
+  std::stable_partition(named.begin(), named.end(),
+                        [&](File* output) { return std::ranges::count(shared_files_, output) == 0; });
   return named;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -77,8 +76,10 @@ ZipArchive::ZipArchive(Place place, Bytes file) : place_(std::move(place)), file
 }
 
 std::vector<std::string> ZipArchive::names() const {
-  const auto all = std::views::keys(members_);
-  return {all.begin(), all.end()};
+  std::vector<std::string> all;
+  all.reserve(members_.size());
+  for (const auto& [name, member] : members_) all.push_back(name);
+  return all;
 }
 
 Bytes ZipArchive::extract(const std::string& name) const {

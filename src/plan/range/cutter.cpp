@@ -53,7 +53,8 @@ bool RangeCutter::cut_with(const Box& box, const CutGoal& goal, bool is_fine) {
   }
   std::vector<Tiling> tilings = search.smallest();
   // Of these, only a ragged tiling can follow a wish for small steps.
-  if (goal.step_bytes != unlimited) std::ranges::stable_partition(tilings, &Tiling::ragged_granule);
+  if (goal.step_bytes != unlimited)
+    std::stable_partition(tilings.begin(), tilings.end(), std::mem_fn(&Tiling::ragged_granule));
   return std::ranges::any_of(tilings, [&](const Tiling& tiling) {
     return search.seems_separable(tiling) &&
            lay_out(search, tiling, tiling.ragged_granule > 0 ? wanted_bytes : unlimited);

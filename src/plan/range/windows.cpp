@@ -105,7 +105,8 @@ bool RangeWindows::walk(const Box& all, const Tiling& tiling, std::uint64_t ragg
   }
   std::array<std::size_t, 3> order = order_;
   if (tiling.ragged_granule > 0)
-    std::ranges::stable_partition(order, [&](std::size_t d) { return d == spec_.ragged_dimension; });
+    std::stable_partition(order.begin(), order.end(),
+                          [&](std::size_t d) { return d == spec_.ragged_dimension; });
   const auto [inner, middle, outer] = order;
   Box box;
   const auto start_at = [&](std::size_t d, std::uint64_t begin) {
@@ -133,8 +134,8 @@ std::optional<Overlap> RangeWindows::find_overlap(const Tiling& tiling) {
     std::vector<std::size_t> order(rank);
     std::iota(order.begin(), order.end(), 0);
     if (ragged != 0)
-      std::ranges::stable_partition(order,
-                                    [&](std::size_t axis) { return (axes[axis].dimensions & ragged) == 0; });
+      std::stable_partition(order.begin(), order.end(),
+                            [&](std::size_t axis) { return (axes[axis].dimensions & ragged) == 0; });
     const auto first_difference = [&](const Interval* one, const Interval* other) {
       const auto axis =
           std::find_if(order.begin(), order.end() - 1, [&](std::size_t at) { return one[at] != other[at]; });

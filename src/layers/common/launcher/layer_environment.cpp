@@ -11,7 +11,6 @@
 #include <cstring>
 #include <ctime>
 #include <fstream>
-#include <ranges>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -175,8 +174,9 @@ void UncheckedProcesses::examine(pid_t id) {
 }
 
 std::set<std::string> UncheckedProcesses::described() const {
-  const auto descriptions = std::views::values(unchecked_);
-  return {descriptions.begin(), descriptions.end()};
+  std::set<std::string> descriptions;
+  for (const auto& [id, description] : unchecked_) descriptions.insert(description);
+  return descriptions;
 }
 
 }  // namespace clfit::layer
