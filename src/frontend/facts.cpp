@@ -306,6 +306,7 @@ class FactFinder {
 
   Flow evaluate_call(const Expression& expression, Flow result) {
     std::vector<Flow> arguments;
+    arguments.reserve(expression.operands.size());
     for (const Expression* operand : expression.operands) arguments.push_back(evaluate(*operand));
     if (!expression.callees->empty()) {
       result = {};

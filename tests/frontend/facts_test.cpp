@@ -27,6 +27,7 @@ TEST(Facts, DescribeEachParameter) {
     void k(global cword* restrict a, rows b, constant Body c[], local void* d, unsigned long e,
            read_only image2d_t f, sampler_t g, global int (*h)[4]) {})");
   std::vector<std::string> types;
+  types.reserve(facts.parameters.size());
   for (const Parameter& parameter : facts.parameters) types.push_back(opencl_name(parameter.type));
   EXPECT_THAT(types,
               ElementsAre("ushort", "float4", "Body", "void", "ulong", "image2d_t", "sampler_t", "int"));

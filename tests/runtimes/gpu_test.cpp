@@ -68,9 +68,9 @@ TEST(ThirtyTwoBits, TrueIdsAndArraysPastTheAddressSpaceAreRefused) {
   std::vector<std::uint64_t> id(1);
   kernel.run({.global = {1}, .offset = {reach - 2}}, out(id));
   EXPECT_EQ(id[0], reach - 2);
-  expect_finding("index-overflow", {"32-bit", "--rebase"},
+  expect_finding("index-overflow", {"32-bit", "KernelOptions::rebase"},
                  [&] { kernel.run({.global = {1}, .offset = {reach}}, out(id)); });
-  expect_finding("index-overflow", {"32-bit", "--rebase"},
+  expect_finding("index-overflow", {"32-bit", "KernelOptions::rebase"},
                  [&] { kernel.run({.global = {reach + 1}}, out(id)); });
   expect_finding("index-overflow", {"32-bit", "8589934592 bytes"},
                  [&] { return kernel.bind({.global = {reach / 4}}, replicate(std::uint64_t{0})); });

@@ -12,7 +12,8 @@ namespace clfit::test {
 
 /// Expects `action` to throw the finding `id`, with each of `mentions` in its text.
 template <class Action>
-void expect_finding(const std::string& id, std::initializer_list<std::string> mentions, Action action) {
+void expect_finding(const std::string& id, std::initializer_list<std::string> mentions,
+                    const Action& action) {
   try {
     action();
     ADD_FAILURE() << "nothing was thrown; expected " << id;

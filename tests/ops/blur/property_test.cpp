@@ -127,7 +127,8 @@ std::vector<Sample> filter_as_stream(const Engine& engine, const SeparableFilter
                               },
                               [&](std::span<const std::byte> rows) {
                                 const auto* first = reinterpret_cast<const Sample*>(rows.data());
-                                result.insert(result.end(), first, first + rows.size() / sizeof(Sample));
+                                const std::size_t count = rows.size() / sizeof(Sample);
+                                result.insert(result.end(), first, first + count);
                               }};
   const ops::PageFormat page{
       source.shape.rows, source.shape.columns, {detail::kind_of<Sample>(), source.shape.channels}, filter};
