@@ -16,7 +16,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-LIBRARY_HEADERS = re.compile(r"^#include <([a-z_]+|(?:CLI|fmt|gmock|gtest|nlohmann)/.+|rapidcheck\.h)>", re.M)
+# nlohmann-json's two headers share macros that do not survive in modules, so they stay text.
+LIBRARY_HEADERS = re.compile(r"^#include <([a-z_]+|(?:CLI|fmt|gmock|gtest)/.+|rapidcheck\.h)>", re.M)
 # Some C headers lead to this one inside `extern "C"`, where it cannot be parsed again.
 CONFIGURATION = "bits/c++config.h"
 # Warnings about what would otherwise fail only when the files are linked.
@@ -44,11 +45,10 @@ def files_and_flags(build: Path) -> dict[Path, list[str]]:
 
 
 def own_headers(root: Path) -> list[Path]:
-    """Leaves out mpi.hpp, which needs MPI, and those of the layers, which choose an OpenCL version."""
+    """Leaves out mpi.hpp, which needs MPI; the layers', which choose an OpenCL version; and those of JSON."""
     headers = [path for folder in ("include", "src") for path in sorted((root / folder).rglob("*.hpp"))]
-    return [
-        path for path in headers if not path.is_relative_to(root / "src/layers") and path.name != "mpi.hpp"
-    ]
+    folders = [root / "src/layers", root / "src/io/json"]
+    return [path for path in headers if not any(map(path.is_relative_to, folders)) and path.name != "mpi.hpp"]
 
 
 def module(name: str, headers: list[Path]) -> str:
@@ -82,10 +82,14 @@ def errors(clang: str, root: Path, files: dict[Path, list[str]]) -> list[str]:
         command += [f"-I{root}/include", f"-I{root}/src"]
 
         def compile_alone(file: Path) -> str:
-            result = subprocess.run(
-                [*command, *files[file], file], capture_output=True, text=True, check=False
-            )
-            return f"{file} does not compile alone:\n{result.stderr}" if result.returncode != 0 else ""
+            # Modules only save time, and cannot express every header. So a failure counts only without them.
+            for start in (command, [clang, *FLAGS, "-fsyntax-only"]):
+                result = subprocess.run(
+                    [*start, *files[file], file], capture_output=True, text=True, check=False
+                )
+                if result.returncode == 0:
+                    return ""
+            return f"{file} does not compile alone:\n{result.stderr}"
 
         # A broken header would be parsed and reported again for every file.
         program = "".join(f'#include "{header}"\n' for header in own_headers(root))

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "exec/engine_state.hpp"
 #include "ops/tuning/tuning.hpp"
 
 namespace clfit::test {
