@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <condition_variable>
+#include <csignal>
 #include <cstdlib>
 #include <list>
 #include <mutex>
@@ -36,9 +37,13 @@ WaitAtExit start_thread(std::function<void()> body) {
   const std::lock_guard lock(registry.mutex);
   std::list entry{std::make_shared<std::atomic<bool>>(true)};
   std::thread([own = std::move(body), &registry, place = entry.begin()]() mutable {
+    // A runtime's LLVM replaces the signal stack, which AddressSanitizer frees when the thread ends.
+    stack_t signal_stack{};
+    sigaltstack(nullptr, &signal_stack);
     own();
     // What the thread owns may call the runtime as it is destroyed.
     own = nullptr;
+    sigaltstack(&signal_stack, nullptr);
     const std::lock_guard leaving(registry.mutex);
     registry.threads.erase(place);
     registry.changed.notify_all();

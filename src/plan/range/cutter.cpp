@@ -52,7 +52,7 @@ bool RangeCutter::cut_with(const Box& box, const CutGoal& goal, bool is_fine) {
     return true;
   }
   std::vector<Tiling> tilings = search.smallest();
-  // Of these, only a ragged tiling can follow a wish for small steps.
+  // Of these, only a ragged tiling can keep its steps below the goal.
   if (goal.step_bytes != unlimited)
     std::stable_partition(tilings.begin(), tilings.end(), std::mem_fn(&Tiling::ragged_granule));
   return std::ranges::any_of(tilings, [&](const Tiling& tiling) {
