@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "accel/table/table.hpp"
+#include "base/bytes.hpp"
 #include "base/error.hpp"
 
 namespace clfit::accel {
@@ -14,23 +15,18 @@ std::uint64_t fnv1_hash(std::string_view text) {
   return hash;
 }
 
-std::string number_field(std::uint64_t value, std::size_t bytes) {
-  std::string field;
-  for (; field.size() < bytes; value >>= 8U) field += static_cast<char>(value & 0xFFU);
-  return field;
-}
-
-std::string text_field(std::string_view text) { return number_field(text.size(), 4).append(text); }
+std::string text_field(std::string_view text) { return little_endian_bytes(text.size(), 4).append(text); }
 
 std::string argument_record(const TableArgument& argument) {
   constexpr std::string_view const_word = "const ";
   const bool buffer = argument.is_buffer();
   const bool is_const = argument.type.starts_with(const_word);
-  return number_field(CL_KERNEL_ARG_ACCESS_NONE, 4) +
-         number_field(buffer ? CL_KERNEL_ARG_ADDRESS_GLOBAL : CL_KERNEL_ARG_ADDRESS_PRIVATE, 4) +
-         number_field(buffer && is_const ? CL_KERNEL_ARG_TYPE_CONST : CL_KERNEL_ARG_TYPE_NONE, 8) +
-         number_field(buffer ? 1 : 0, 4) + number_field(buffer ? sizeof(cl_mem) : argument.scalar_bytes, 4) +
-         text_field(argument.name) + text_field(argument.type.substr(is_const ? const_word.size() : 0));
+  return little_endian_bytes(CL_KERNEL_ARG_ACCESS_NONE, 4) +
+         little_endian_bytes(buffer ? CL_KERNEL_ARG_ADDRESS_GLOBAL : CL_KERNEL_ARG_ADDRESS_PRIVATE, 4) +
+         little_endian_bytes(buffer && is_const ? CL_KERNEL_ARG_TYPE_CONST : CL_KERNEL_ARG_TYPE_NONE, 8) +
+         little_endian_bytes(buffer ? 1 : 0, 4) +
+         little_endian_bytes(buffer ? sizeof(cl_mem) : argument.scalar_bytes, 4) + text_field(argument.name) +
+         text_field(argument.type.substr(is_const ? const_word.size() : 0));
 }
 
 std::string kernel_record(const TableKernel& kernel) {
@@ -44,15 +40,15 @@ std::string kernel_record(const TableKernel& kernel) {
                             text_field(folder + "kernel_address.txt") +
                             text_field(fmt::format("kernel address = {}\n", kernel.id));
 
-  std::string rest = number_field(files.size(), 8) + number_field(arguments.size(), 4) +
-                     text_field(kernel.name) + number_field(kernel.arguments.size(), 4) +
-                     number_field(/* local variables */ 0, 4);
+  std::string rest = little_endian_bytes(files.size(), 8) + little_endian_bytes(arguments.size(), 4) +
+                     text_field(kernel.name) + little_endian_bytes(kernel.arguments.size(), 4) +
+                     little_endian_bytes(/* local variables */ 0, 4);
   for (const std::uint64_t size : kernel.required_local_size) {
-    rest += number_field(kernel.is_regrouped() ? 0 : size, 8);
+    rest += little_endian_bytes(kernel.is_regrouped() ? 0 : size, 8);
   }
-  rest += text_field(/* attributes */ "") + number_field(has_all_argument_metadata, 4) +
-          number_field(/* flags */ 0, 4) + arguments + files;
-  return number_field(8 + rest.size(), 8) + rest;
+  rest += text_field(/* attributes */ "") + little_endian_bytes(has_all_argument_metadata, 4) +
+          little_endian_bytes(/* flags */ 0, 4) + arguments + files;
+  return little_endian_bytes(8 + rest.size(), 8) + rest;
 }
 
 /// The driver never replaces files in its cache, so the folder's name must follow from the content.
@@ -81,10 +77,10 @@ std::string pack_program_binary(const HostUnitTable& table, std::string_view dev
            "launch it as the built-in kernel that it is, or give it another id.");
   }
   constexpr std::uint64_t container_version = 9;
-  return std::string("poclbin") + '\0' + number_field(fnv1_hash(device_hash), 8) +
-         number_field(container_version, 4) + number_field(kernel_count, 4) +
-         number_field(std::uint64_t{CL_PROGRAM_BINARY_TYPE_EXECUTABLE} << 32U, 8) +
-         number_field(/* root entries */ 0, 4) + cache_folder_name(records) + '\0' + records;
+  return std::string("poclbin") + '\0' + little_endian_bytes(fnv1_hash(device_hash), 8) +
+         little_endian_bytes(container_version, 4) + little_endian_bytes(kernel_count, 4) +
+         little_endian_bytes(std::uint64_t{CL_PROGRAM_BINARY_TYPE_EXECUTABLE} << 32U, 8) +
+         little_endian_bytes(/* root entries */ 0, 4) + cache_folder_name(records) + '\0' + records;
 }
 
 std::string driver_parameters(const HostUnitTable& table) {

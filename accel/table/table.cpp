@@ -1,9 +1,9 @@
 #include "accel/table/table.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/arithmetic.hpp"
+#include "base/text.hpp"
 #include "firmware/error_log.hpp"
 #include "firmware/hls.hpp"
 
@@ -90,11 +90,7 @@ std::optional<std::uint64_t> parse_address(std::string_view text) {
   if (hexadecimal) text.remove_prefix(2);
   // "010" is 8 to a C compiler and 16 in a listing of addresses.
   if (!hexadecimal && text.size() > 1 && text.front() == '0') return std::nullopt;
-  std::uint64_t value = 0;
-  const char* const end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value, hexadecimal ? 16 : 10);
-  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
-  return value;
+  return parsed_number<std::uint64_t>(text, hexadecimal ? 16 : 10);
 }
 
 void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_count) {

@@ -31,7 +31,7 @@ class Argument {
       : state_(detail::value_data(detail::ArgumentData::Kind::value, value)) {}
 
   /// Passes the whole array, which stays on the device.
-  template <detail::ResidentArray Array>
+  template <ResidentArray Array>
   Argument(const Array& array) : state_(detail::array_argument<detail::ArgumentData::Use::inout>(array)) {}
 
   /// Binds the argument to the parameter of this name, or of this position in digits. Without it, an argument
@@ -80,8 +80,8 @@ class Strips {
 
   void add(std::span<Element> strip) { state_.push_back(detail::storage_of(strip)); }
   /// A temporary array is kept alive.
-  template <detail::HostArray Array>
-  requires detail::ArrayOf<Array, Element>
+  template <HostArray Array>
+  requires ArrayOf<Array, Element>
   void add(Array&& strip) { state_.push_back(detail::storage_of(std::forward<Array>(strip))); }
   [[nodiscard]] std::size_t size() const { return state_.size(); }
 
@@ -92,8 +92,7 @@ class Strips {
 };
 
 template <std::ranges::range Arrays>
-Strips(Arrays&)
-    -> Strips<detail::element_of<std::remove_reference_t<std::ranges::range_reference_t<Arrays>>>>;
+Strips(Arrays&) -> Strips<element_of<std::remove_reference_t<std::ranges::range_reference_t<Arrays>>>>;
 
 /// Pass this in place of a window on Strips. Every launch then runs the whole range and gets the same records
 /// of every strip, with a full table. A strip that has run out is empty.

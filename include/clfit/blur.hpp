@@ -3,11 +3,9 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <iterator>
 #include <optional>
-#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -62,7 +60,7 @@ class ImageView {
                 "an image holds uint8_t, uint16_t, int16_t, int32_t, float or double");
 
  public:
-  template <detail::ArrayOf<Sample> Array>
+  template <ArrayOf<Sample> Array>
   ImageView(Array&& array, const ImageShape& shape)
       : state_{detail::storage_of(std::forward<Array>(array)), shape, detail::kind_of<Sample>()} {}
 
@@ -79,7 +77,7 @@ class ImageView {
 template <class Array>
 ImageView(Array&& array, const ImageShape&)
     -> ImageView<std::remove_reference_t<decltype(*std::data(array))>>;
-template <detail::ResidentArray Array>
+template <ResidentArray Array>
 ImageView(Array&&, const ImageShape&) -> ImageView<typename std::remove_cvref_t<Array>::value_type>;
 
 /// A job that filters each channel alone. Images that differ in size or overlap are refused. Sums are in
@@ -123,23 +121,12 @@ Job filter_job(const Engine& engine, const ConstArrayView& source, const ArrayVi
 Job blur_job(const Engine& engine, const ConstArrayView& source, const ArrayView& target,
              const Gaussian& gaussian, const ImageOptions& options = {});
 
-/// A job that blurs an image file, with what a front end may want to print about it.
-struct FileBlurJob : Job {
-  /// For example "640 x 480 image with 3 channels of u8 and 2 further pages".
-  std::string description;
-  std::uint64_t pixel_count = 0;  ///< The pixels of all pages together.
-};
-
 /// A job that blurs every page of an image file of any size, and writes the format that the extension of
-/// `output` names. The output may be the input, or be empty if only the plan is wanted. The file states its
-/// own alpha and no-data, so a Gaussian that gives them is refused. Report::warnings names any metadata that
-/// the output does not get.
-///
-/// The input is opened here, but its rows are decoded only by run(). A plain run() puts the output in place.
-/// With JobOptions::outputs, run() adds the output to those files, so that it can resume, and it appears when
-/// they are committed.
-FileBlurJob blur_file_job(const Engine& engine, const std::filesystem::path& input,
-                          const std::filesystem::path& output, const Gaussian& gaussian,
-                          const ImageOptions& options = {});
+/// `output` names. The output may be the input. The file states its own alpha and no-data, so a Gaussian that
+/// gives them is refused. Report::warnings names any metadata that the output does not get. The input is
+/// opened here, but its rows are decoded only by run().
+FileJob blur_file_job(const Engine& engine, const std::filesystem::path& input,
+                      const std::filesystem::path& output, const Gaussian& gaussian,
+                      const ImageOptions& options = {});
 
 }  // namespace clfit

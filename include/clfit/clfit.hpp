@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clfit/argument.hpp"
+#include "clfit/array_concepts.hpp"
 #include "clfit/array_view.hpp"
 #include "clfit/blur.hpp"
 #include "clfit/check.hpp"

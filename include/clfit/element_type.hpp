@@ -34,9 +34,9 @@ struct Field;
 struct ElementType {
   TypeKind kind = TypeKind::opaque;
   std::size_t size_bytes = 0;  ///< Padding included: 16 for a float3. Zero if unknown.
-  std::size_t lanes = 1;       ///< 3 for a float3.
-  std::string name;            ///< Of a record or an opaque type, where it has one.
-  std::vector<Field> fields;   ///< Of a record, in declaration order.
+  std::size_t lanes = 1;       ///< It is 3 for a float3, and 1 for a scalar.
+  std::string name;            ///< The name of a struct or an opaque type, if it has one.
+  std::vector<Field> fields;   ///< A struct's fields, in declaration order.
 };
 
 struct Field {
@@ -49,7 +49,7 @@ struct Field {
 /// A number or a vector of them. Three lanes take the room of four.
 ElementType numeric_type(TypeKind kind, std::size_t lanes = 1);
 
-/// "f32", "u8", "c128".
+/// Returns the kind's short name, such as "f32" or "c128".
 std::string kind_name(TypeKind kind);
 
 /// The type as OpenCL C spells it: "uint", "float3", or a record's name. Complex is a vector of two.

@@ -118,13 +118,13 @@ class DeviceArray {
  public:
   using value_type = Element;
 
-  /// `size` zeros.
+  /// Makes an array of `size` elements, all zero.
   DeviceArray(const Engine& engine, std::size_t size)
       : bytes_(engine, detail::bytes_of(size, sizeof(Element)), nullptr) {}
   DeviceArray(const Engine& engine, std::span<const Element> initial)
       : bytes_(engine, initial.size_bytes(), initial.data()) {}
   /// The caller's own buffer, from the engine's context. It is retained, and is outside the budget.
-  template <std::convertible_to<cl_mem> Handle>  // So that a size of 0 is not taken for one.
+  template <std::convertible_to<cl_mem> Handle>  // This keeps a size of 0 from counting as a null handle.
   DeviceArray(const Engine& engine, const Handle& buffer) : bytes_(engine, buffer) {}
 
   [[nodiscard]] std::size_t size() const { return bytes_.size_bytes() / sizeof(Element); }
@@ -147,7 +147,7 @@ class DeviceArray {
   detail::DeviceBytes bytes_;
 };
 
-template <detail::HostArray Array>
-DeviceArray(const Engine&, const Array&) -> DeviceArray<std::remove_const_t<detail::element_of<Array>>>;
+template <HostArray Array>
+DeviceArray(const Engine&, const Array&) -> DeviceArray<std::remove_const_t<element_of<Array>>>;
 
 }  // namespace clfit

@@ -1,6 +1,8 @@
 // How clfit reports what went wrong.
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -62,6 +64,8 @@ struct Finding {
   /// The options that `fix` mentions, in order. It contains to_string() of each, so a front end can put its
   /// own spelling in their place, and a program can apply them.
   std::vector<OptionChange> changes;
+  /// The position of the kernel's parameter, if Kernel::bind() or run() refuses the argument for it.
+  std::optional<std::size_t> argument;
 };
 
 /// "error[id]: message", then an "at" line and a "fix" line where the finding has them.

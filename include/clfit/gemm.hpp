@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
+#include <filesystem>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "clfit/array_view.hpp"
@@ -45,13 +47,26 @@ Job gemm_job(const Engine& engine, const ConstArrayView& a, const ConstArrayView
              const GemmOptions<double>& options = {});
 
 /// The shape of op(A) op(B). As in NumPy, a vector is a row on the left and a column on the right, is never
-/// transposed, and adds no axis to the result. Refuses arrays that cannot be multiplied, under these names.
+/// transposed, and adds no axis to the result. Refuses arrays that cannot be multiplied.
 std::vector<std::size_t> gemm_result_shape(const ConstArrayView& a, const ConstArrayView& b,
-                                           const GemmOptions<double>& options = {},
-                                           std::string_view a_name = "A", std::string_view b_name = "B");
+                                           const GemmOptions<double>& options = {});
 
-/// Reads alpha or beta, written as in C or Fortran, for a product in f32 or f64. Refuses, under this name, a
-/// number that would overflow, become zero or become another whole number.
-double parse_factor(std::string_view text, TypeKind kind, std::string_view name);
+struct GemmFileOptions {
+  /// The file of C. Without one, the product is alpha op(A) op(B).
+  std::filesystem::path addend;
+  /// The factors, written as in C or Fortran. They are text so that a whole number which the precision would
+  /// change is refused, as it is in a file.
+  std::string alpha = "1";
+  std::string beta = "1";
+  /// f32 or f64. The default is the widest among the files.
+  std::optional<TypeKind> precision;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  bool plain_fma = false;
+};
+
+/// A job that multiplies two files that read_array() accepts, and writes .npy. They are read here.
+FileJob gemm_file_job(const Engine& engine, const std::filesystem::path& a, const std::filesystem::path& b,
+                      const std::filesystem::path& output, const GemmFileOptions& options = {});
 
 }  // namespace clfit

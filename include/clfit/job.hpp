@@ -100,4 +100,15 @@ class Job {
   std::shared_ptr<const detail::JobState> state_;
 };
 
+/// A job from files to a file, as a command runs it. A plain run() puts the output in place. With
+/// JobOptions::outputs, run() adds the output to those files, so that it can resume, and it appears when they
+/// are committed. The output's path may be empty if only the plan is wanted.
+struct FileJob : Job {
+  /// For example "640 x 480 image with 3 channels of u8".
+  std::string description;
+  /// How much the job computes, in `work_unit`, which is "FLOP" or "pixel".
+  double work = 0;
+  std::string work_unit;
+};
+
 }  // namespace clfit

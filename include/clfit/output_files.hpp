@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "clfit/array_view.hpp"
@@ -43,5 +44,9 @@ class OutputFiles {
 
   std::shared_ptr<detail::OutputSet> state_;
 };
+
+/// For a run that will not resume: the warning "journal-unused", if a broken run left a journal beside its
+/// first output. Ask before the run, since that may take as long as the one that broke.
+std::optional<Finding> check_for_journal(const std::filesystem::path& first_output);
 
 }  // namespace clfit

@@ -20,7 +20,7 @@ struct RanksState;
 /// The processes that share a job. Every rank makes the same calls in the same order.
 class Ranks {
  public:
-  /// This process alone.
+  /// Makes a group whose only rank is this process.
   Ranks();
   /// Starts MPI if a launcher started several processes and $CLFIT_MPI is not 0. `module_folder` is lib/clfit
   /// in the prefix where clfit is installed.

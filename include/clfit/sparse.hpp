@@ -4,11 +4,11 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -32,8 +32,8 @@ class ValueView : public std::span<const Value> {
   ValueView(Iterator first, std::size_t count) : std::span<const Value>(first, count) {}
   template <std::contiguous_iterator Iterator>
   ValueView(Iterator first, Iterator end) : std::span<const Value>(first, end) {}
-  template <detail::HostArray Array>
-  requires(detail::ArrayOf<Array, const Value> && !std::is_same_v<std::remove_cvref_t<Array>, ValueView>)
+  template <HostArray Array>
+  requires(ArrayOf<Array, const Value> && !std::is_same_v<std::remove_cvref_t<Array>, ValueView>)
       // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint rules out a ValueView.
       ValueView(Array&& array)
       : state_(detail::storage_of(std::forward<Array>(array))) {
@@ -61,7 +61,7 @@ struct CsrView {
 
 template <class Offsets, class Columns, class Values>
 CsrView(std::size_t, std::size_t, const Offsets&, const Columns&, const Values&)
-    -> CsrView<std::remove_const_t<detail::element_of<Values>>>;
+    -> CsrView<std::remove_const_t<element_of<Values>>>;
 
 /// The factors of y = alpha A x + beta y. With beta zero, y is never read.
 template <class Value>
@@ -173,13 +173,14 @@ Job spmv_job(const SparseMatrix<Value>& matrix, std::type_identity_t<DenseView<c
 Job spmv_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView& x, const ArrayView& y,
              const Scaling<std::complex<double>>& scaling = {});
 
-/// The shape of A x, which has as many axes as x. Refuses an x that does not suit the matrix, under these
-/// names.
-std::vector<std::size_t> spmv_result_shape(const CsrArrays& matrix, const ConstArrayView& x,
-                                           std::string_view matrix_name = "the matrix",
-                                           std::string_view x_name = "x");
+/// The shape of A x, which has as many axes as x. Refuses an x that does not suit the matrix.
+std::vector<std::size_t> spmv_result_shape(const CsrArrays& matrix, const ConstArrayView& x);
 
-/// An x that gives the row sums. It may be larger than RAM.
-ConstArrayView vector_of_ones(std::size_t count, TypeKind kind);
+/// A job that multiplies a file that read_sparse() accepts by one that read_array() does, and writes .npy.
+/// They are read here. An empty `x` stands for a vector of ones. `precision` is f32 or f64, and by default
+/// the widest among the files.
+FileJob spmv_file_job(const Engine& engine, const std::filesystem::path& matrix,
+                      const std::filesystem::path& x, const std::filesystem::path& output,
+                      std::optional<TypeKind> precision = std::nullopt);
 
 }  // namespace clfit

@@ -6,11 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "clfit/array_view.hpp"
 #include "clfit/detail/internals.hpp"
@@ -49,11 +47,11 @@ class IndexView {
       IndexView(const Index* data, std::size_t size)
       : state_{detail::storage_of(std::span(data, size)), detail::kind_of<Index>()} {}
 
-  template <detail::HostArray Array>
+  template <HostArray Array>
   IndexView(const Array& array) : state_{detail::storage_of(array), kind_in<Array>()} {}
 
   /// The view takes over a temporary array, and keeps it alive.
-  template <detail::HostArray Array>
+  template <HostArray Array>
   requires(!std::is_reference_v<Array>)
       // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the concept rules out a view.
       IndexView(Array&& array)
@@ -83,7 +81,7 @@ class IndexView {
 
   template <class Array>
   static constexpr TypeKind kind_in() {
-    using Index = detail::element_of<const Array>;
+    using Index = element_of<const Array>;
     static_assert(std::is_integral_v<Index> && (sizeof(Index) == 4 || sizeof(Index) == 8),
                   "offsets and indices are integers of 32 or 64 bits");
     return detail::kind_of<Index>();
@@ -97,12 +95,12 @@ template <class Element>
 class DenseView {
  public:
   /// The whole array as one column.
-  template <detail::ArrayOf<Element> Array>
+  template <ArrayOf<Element> Array>
   // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the concept rules out a view.
   DenseView(Array&& array)
       : DenseView(std::forward<Array>(array), {.rows = static_cast<std::size_t>(std::size(array))}) {}
 
-  template <detail::ArrayOf<Element> Array>
+  template <ArrayOf<Element> Array>
   DenseView(Array&& array, const DenseShape& shape)
       : state_{detail::storage_of(std::forward<Array>(array)), shape} {}
 
@@ -117,10 +115,6 @@ class DenseView {
 };
 
 template <class Array>
-DenseView(Array&&, const DenseShape&) -> DenseView<detail::element_of<Array>>;
-
-/// The type in which arrays of these types are multiplied: f32 or f64, or c64 or c128 if any is complex. It
-/// has the widest precision among them, where integers count as f64, unless `precision` is f32 or f64.
-TypeKind product_kind(const std::vector<TypeKind>& inputs, std::optional<TypeKind> precision = std::nullopt);
+DenseView(Array&&, const DenseShape&) -> DenseView<element_of<Array>>;
 
 }  // namespace clfit

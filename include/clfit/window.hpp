@@ -42,18 +42,16 @@ Index operator*(const Index& a, const Index& b);
 Index operator/(const Index& a, const Index& b);
 
 /// table[position], for ragged arrays. The kernel also needs the table, as an argument of its own.
-template <detail::HostArray Array>
-requires std::integral<detail::element_of<const Array>> Index entry(const Array& table,
-                                                                    const Index& position) {
-  return detail::table_entry(detail::storage_of(table), detail::kind_of<detail::element_of<const Array>>(),
-                             position);
+template <HostArray Array>
+requires std::integral<element_of<const Array>> Index entry(const Array& table, const Index& position) {
+  return detail::table_entry(detail::storage_of(table), detail::kind_of<element_of<const Array>>(), position);
 }
 /// The index keeps a temporary table alive.
-template <detail::HostArray Array>
-requires(!std::is_reference_v<Array> && std::integral<detail::element_of<Array>>) Index
+template <HostArray Array>
+requires(!std::is_reference_v<Array> && std::integral<element_of<Array>>) Index
     entry(Array&& table, const Index& position) {
   return detail::table_entry(detail::storage_of(std::forward<Array>(table)),
-                             detail::kind_of<detail::element_of<Array>>(), position);
+                             detail::kind_of<element_of<Array>>(), position);
 }
 
 /// What a work-item touches along one axis: one position, a run of them, or all. It is clipped to the array.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/view_checks.hpp"
 #include "launch/untyped/resolve.hpp"
 
 namespace clfit {
@@ -16,7 +17,7 @@ Argument Argument::named(std::string parameter) const {
 }
 
 Argument Argument::typed(ElementType type) const {
-  launch::check_element_type(type, "a parameter");
+  require_valid_type(type, "a parameter");
   Argument argument = *this;
   argument.state_.declared_type = std::move(type);
   return argument;
@@ -41,7 +42,7 @@ Argument Argument::merged(Merge operation) const {
 }
 
 Argument value_from_bytes(std::span<const std::byte> bytes, const ElementType& type) {
-  launch::check_element_type(type, "a value");
+  require_valid_type(type, "a value");
   if (bytes.size() != type.size_bytes) {
     refuse(FindingId::arg_size_mismatch,
            fmt::format("a value of type {} has {} bytes, but is given {}.", opencl_name(type),

@@ -5,9 +5,9 @@
 #include <array>
 #include <utility>
 
-#include "api/view_checks.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
+#include "base/view_checks.hpp"
 #include "checkpoint/job.hpp"
 #include "exec/operands.hpp"
 #include "io/image_axes.hpp"

@@ -71,7 +71,7 @@ DeviceBytes::DeviceBytes(const Engine& engine, std::size_t size_bytes, const voi
     write({static_cast<const std::byte*>(initial), size_bytes}, 0);
   } else {
     state_->in_order("clear a device array", [&](const device::QueueHandle& queue) {
-      return device::fill(queue, handle(), {0, padded_bytes}, 0);
+      return device::fill_with_zeros(queue, handle(), {0, padded_bytes});
     });
   }
 }

@@ -1,23 +1,11 @@
 #include "clfit/files.hpp"
 
-#include "api/view_checks.hpp"
-#include "base/arithmetic.hpp"
+#include "base/view_checks.hpp"
 #include "io/convert/convert.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/npy/npy.hpp"
 
 namespace clfit {
-
-void require_valid_view(const ConstArrayView& array, std::string_view name) {
-  const io::Place place{std::string(name)};
-  io::require_known_size(place, array.type);
-  if (saturating_multiply(array.element_count(), array.type.size_bytes) > unlimited / 2) {
-    io::refuse_at(place, FindingId::size_too_large,
-                  "no memory holds an array of shape " + format_shape(array.shape), "check the shape.");
-  }
-  if (array.data == nullptr && array.element_count() > 0)
-    io::refuse_at(place, FindingId::usage, "its data pointer is null", "point the view at the elements.");
-}
 
 void write_array(const std::filesystem::path& path, const ConstArrayView& array) {
   require_valid_view(array, "the array for " + path.string());

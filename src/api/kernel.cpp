@@ -17,16 +17,9 @@ namespace clfit {
 namespace {
 
 std::string read_program(const std::filesystem::path& path) {
-  try {
-    std::string program = io::read_file(path);
-    protect_input(path);
-    return program;
-  } catch (const Error& error) {
-    const Finding& cause = error.finding();
-    if (cause.id != FindingId::file_not_found) throw;
-    // Programs written for 0.1.0 expect this id for a missing kernel.
-    refuse(FindingId::unreadable_file, cause.message, Fix(cause), cause.where);
-  }
+  std::string program = io::read_file(path);
+  protect_input(path);
+  return program;
 }
 
 }  // namespace

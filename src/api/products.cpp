@@ -1,18 +1,14 @@
-// The dense and sparse products, for typed views and for untyped arrays.
+#include "api/products.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <initializer_list>
 #include <utility>
 
-#include "api/view_checks.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
-#include "clfit/gemm.hpp"
-#include "clfit/sparse.hpp"
-#include "io/file/error.hpp"
-#include "io/file/scratch.hpp"
-#include "io/text/number_text.hpp"
+#include "base/view_checks.hpp"
 #include "ops/gemm/product.hpp"
 #include "ops/sparse/product.hpp"
 
@@ -41,12 +37,10 @@ detail::Storage operand_storage(std::string_view name, const ConstArrayView& arr
     refuse(FindingId::wrong_element_type,
            fmt::format("{} has elements of {} bytes and type {}, but this product needs {}.", name,
                        type.size_bytes, kind_name(type.kind), fmt::join(names, " or ")),
-           "convert the arrays with converted(); product_kind() gives a type that suits all the values.");
+           "convert the arrays with converted().");
   }
   require_valid_view(array, name);
-  return {.host = static_cast<std::byte*>(const_cast<void*>(array.data)),
-          .size_bytes = array.size_bytes(),
-          .owner = array.owner};
+  return storage_of_view(array);
 }
 
 /// A matrix as it is stored. A vector is a row if `is_row`, and a column otherwise.
@@ -63,14 +57,6 @@ IndexView checked_indices(std::string_view name, const ConstArrayView& array) {
   return indices;
 }
 
-[[noreturn]] void refuse_result_shape(std::string_view name, const ArrayView& given,
-                                      const std::vector<std::size_t>& shape) {
-  refuse(FindingId::shape_mismatch,
-         fmt::format("the product has shape {}, but {} has shape {}.", format_shape(shape), name,
-                     format_shape(given.shape)),
-         "pass an array of the product's shape.");
-}
-
 /// Refuses a factor that single precision would turn into infinity or zero, or that is complex in a real
 /// product.
 void check_factor(std::string_view name, std::complex<double> factor, TypeKind kind) {
@@ -80,16 +66,12 @@ void check_factor(std::string_view name, std::complex<double> factor, TypeKind k
 
 }  // namespace
 
-TypeKind product_kind(const std::vector<TypeKind>& inputs, std::optional<TypeKind> precision) {
-  if (precision && precision != TypeKind::f32 && precision != TypeKind::f64)
-    refuse(FindingId::usage, fmt::format("{} is not a precision of products.", kind_name(*precision)),
-           "choose f32 or f64.");
-  const auto is_narrow = [](TypeKind kind) {
-    return kind == TypeKind::f16 || part_kind(kind) == TypeKind::f32;
-  };
-  const bool is_wide = precision ? precision == TypeKind::f64 : !std::ranges::all_of(inputs, is_narrow);
-  if (std::ranges::any_of(inputs, is_complex)) return is_wide ? TypeKind::c128 : TypeKind::c64;
-  return is_wide ? TypeKind::f64 : TypeKind::f32;
+void refuse_result_shape(std::string_view name, const ConstArrayView& given,
+                         const std::vector<std::size_t>& shape) {
+  refuse(FindingId::shape_mismatch,
+         fmt::format("the product has shape {}, but {} has shape {}.", format_shape(shape), name,
+                     format_shape(given.shape)),
+         "pass an array of the product's shape.");
 }
 
 Report gemm(const Engine& engine, DenseView<const float> a, DenseView<const float> b, DenseView<float> c,
@@ -135,8 +117,13 @@ Job gemm_job(const Engine& engine, const ConstArrayView& a, const ConstArrayView
 }
 
 std::vector<std::size_t> gemm_result_shape(const ConstArrayView& a, const ConstArrayView& b,
-                                           const GemmOptions<double>& options, std::string_view a_name,
-                                           std::string_view b_name) {
+                                           const GemmOptions<double>& options) {
+  return dense_product_shape(a, b, options, "A", "B");
+}
+
+std::vector<std::size_t> dense_product_shape(const ConstArrayView& a, const ConstArrayView& b,
+                                             const GemmOptions<double>& options, std::string_view a_name,
+                                             std::string_view b_name) {
   const auto factor = [](const ConstArrayView& array, std::string_view name, bool transposed, bool is_left) {
     if (array.shape.size() != 1 && array.shape.size() != 2) {
       refuse(FindingId::shape_mismatch,
@@ -166,21 +153,6 @@ std::vector<std::size_t> gemm_result_shape(const ConstArrayView& a, const ConstA
          fmt::format("{} and {}, but {} columns cannot meet {} rows.", left_text, right_text, left.columns,
                      right.rows),
          Fix("B needs as many rows as A has columns") + hint + ".");
-}
-
-double parse_factor(std::string_view text, TypeKind kind, std::string_view name) {
-  double value = 0;
-  const auto fault = io::parse_number(io::plain_number(text), {product_kind({}, kind)}, value);
-  if (!fault) return value;
-  if (fault == io::NumberFault::not_a_number) {
-    refuse(FindingId::usage, fmt::format("{} is {}, which is not a number.", name, io::excerpt(text)),
-           "write it like 2, -0.5 or 1e-3.");
-  }
-  refuse(FindingId::value_out_of_range,
-         fmt::format("{} is {}, which {} cannot hold.", name, text, kind_name(kind)),
-         fault == io::NumberFault::whole_changes ? Fix("end it in .0 to have it rounded.")
-         : kind == TypeKind::f32                 ? Fix("compute in f64 ({}).", {{Option::precision, "f64"}})
-                                                 : Fix("scale the matrices instead."));
 }
 
 Report detail::multiply_once(const Engine& engine, const CsrOperand& matrix, SparseCall call) {
@@ -216,8 +188,12 @@ Job spmv_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView
                               {matrix.values, matrix.row_offsets, matrix.column_indices, x, y});
 }
 
-std::vector<std::size_t> spmv_result_shape(const CsrArrays& matrix, const ConstArrayView& x,
-                                           std::string_view matrix_name, std::string_view x_name) {
+std::vector<std::size_t> spmv_result_shape(const CsrArrays& matrix, const ConstArrayView& x) {
+  return sparse_product_shape(matrix, x, "the matrix", "x");
+}
+
+std::vector<std::size_t> sparse_product_shape(const CsrArrays& matrix, const ConstArrayView& x,
+                                              std::string_view matrix_name, std::string_view x_name) {
   std::vector<std::size_t> shape = x.shape;
   if ((shape.size() != 1 && shape.size() != 2) || shape[0] != matrix.columns) {
     refuse(FindingId::shape_mismatch,
@@ -228,13 +204,6 @@ std::vector<std::size_t> spmv_result_shape(const CsrArrays& matrix, const ConstA
   }
   shape[0] = matrix.rows;
   return shape;
-}
-
-ConstArrayView vector_of_ones(std::size_t count, TypeKind kind) {
-  const auto bytes = std::make_shared<io::Scratch>(io::Place{"x"}, "the vector of ones", count);
-  std::fill_n(bytes->as<std::uint8_t>(), count, 1);
-  return converted({bytes->as<void>(), numeric_type(TypeKind::u8), {count}, Layout::row_major, bytes}, kind,
-                   "x");
 }
 
 }  // namespace clfit

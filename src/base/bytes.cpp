@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -56,6 +58,14 @@ std::uint64_t parse_bytes(std::string_view text, std::string_view what) {
   refuse(FindingId::usage,
          fmt::format("{} takes a size in whole bytes, from one up, not \"{}\".", what, text),
          "write a number and a unit, such as 4096, 64KiB or 1.5GB (KiB is 1024 bytes, KB is 1000).");
+}
+
+void repeat_bytes(std::span<const std::byte> element, std::span<std::byte> to) {
+  std::size_t filled_bytes = std::min(element.size(), to.size());
+  std::copy_n(element.begin(), filled_bytes, to.begin());
+  for (; filled_bytes < to.size(); filled_bytes *= 2) {
+    std::memcpy(to.data() + filled_bytes, to.data(), std::min(filled_bytes, to.size() - filled_bytes));
+  }
 }
 
 }  // namespace clfit

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "clfit/element_type.hpp"
 
@@ -23,6 +24,20 @@ constexpr TypeKind part_kind(TypeKind kind) {
 /// Returns the unsigned integer of a signed one's size, and any other kind as it is.
 constexpr TypeKind unsigned_kind(TypeKind kind) {
   return is_signed_integer(kind) ? static_cast<TypeKind>(static_cast<int>(kind) + 1) : kind;
+}
+
+/// Calls `visit` with a zero of the kind's C++ type, if the kind is an integer, f32 or f64. Returns whether
+/// it did.
+template <class Visitor>
+bool with_scalar_type(TypeKind kind, Visitor&& visit) {
+  const auto try_type = [&](TypeKind candidate, auto zero) {
+    return candidate == kind && (visit(zero), true);
+  };
+  return try_type(TypeKind::i8, std::int8_t{}) || try_type(TypeKind::u8, std::uint8_t{}) ||
+         try_type(TypeKind::i16, std::int16_t{}) || try_type(TypeKind::u16, std::uint16_t{}) ||
+         try_type(TypeKind::i32, std::int32_t{}) || try_type(TypeKind::u32, std::uint32_t{}) ||
+         try_type(TypeKind::i64, std::int64_t{}) || try_type(TypeKind::u64, std::uint64_t{}) ||
+         try_type(TypeKind::f32, float{}) || try_type(TypeKind::f64, double{});
 }
 
 /// Returns the bytes of one lane, or zero for pointers, records and opaque types.

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "checkpoint/output_set.hpp"
-#include "clfit/output_files.hpp"
 #include "cluster/rank_coordinator.hpp"
 #include "exec/executor.hpp"
 #include "exec/first_device.hpp"
@@ -14,8 +13,7 @@
 namespace clfit {
 
 struct detail::JobState {
-  Engine engine;
-  std::shared_ptr<exec::Operation> operation;
+  std::function<Plan()> plan;
   std::function<Report(const JobOptions&)> run;
 };
 
@@ -25,10 +23,49 @@ struct detail::PlanState {
   std::vector<Finding> warnings;
 };
 
-Job make_job(const Engine& engine, std::shared_ptr<exec::Operation> operation,
+namespace {
+
+Plan plan_job(const Engine& engine, const std::shared_ptr<exec::Operation>& operation) {
+  exec::within_timeout(engine, "get ready", [engine, operation] {
+    const std::lock_guard lock(device_state(engine).mutex);
+    operation->open(engine);
+  });
+  std::vector<Finding> warnings = operation->warnings();
+  std::ranges::copy(engine_state(engine).warnings, std::back_inserter(warnings));
+  const std::lock_guard lock(device_state(engine).mutex);
+  return detail::Internals::make<Plan>(std::make_shared<const detail::PlanState>(
+      detail::PlanState{operation->plan(engine, {}).plan, engine.device().name, std::move(warnings)}));
+}
+
+Job job_of(detail::JobState state) {
+  return detail::Internals::make<Job>(std::make_shared<const detail::JobState>(std::move(state)));
+}
+
+}  // namespace
+
+Job make_job(const Engine& engine, const std::shared_ptr<exec::Operation>& operation,
              std::function<Report(const JobOptions&)> run) {
-  return detail::Internals::make<Job>(std::make_shared<const detail::JobState>(
-      detail::JobState{engine, std::move(operation), std::move(run)}));
+  if (!run) run = std::bind_front(run_job, engine, operation);
+  return job_of({std::bind_front(plan_job, engine, operation), std::move(run)});
+}
+
+Job make_file_job(const Engine& engine, const std::filesystem::path& output,
+                  const std::function<Job(OutputFiles&)>& bind) {
+  const auto plan = [=] {
+    OutputFiles unused(engine);
+    return bind(unused).plan();
+  };
+  const auto run = [=](JobOptions options) {
+    if (output.empty())
+      refuse(FindingId::usage, "the job has no output, so it can only be planned.", "name an output file.");
+    const bool has_own_files = options.outputs == nullptr;
+    OutputFiles files = has_own_files ? OutputFiles(engine) : *options.outputs;
+    options.outputs = &files;
+    Report report = bind(files).run(options);
+    if (has_own_files) files.commit();
+    return report;
+  };
+  return job_of({plan, run});
 }
 
 Report run_job(const Engine& engine, const std::shared_ptr<exec::Operation>& operation,
@@ -39,22 +76,10 @@ Report run_job(const Engine& engine, const std::shared_ptr<exec::Operation>& ope
 
 Report Job::run(const JobOptions& options) const {
   // The copy keeps the job alive even if on_progress destroys this object.
-  const detail::JobState job = *state_;
-  return job.run ? job.run(options) : run_job(job.engine, job.operation, options);
+  return std::shared_ptr(state_)->run(options);
 }
 
-Plan Job::plan() const {
-  const Engine& engine = state_->engine;
-  exec::within_timeout(engine, "get ready", [job = state_] {
-    const std::lock_guard lock(device_state(job->engine).mutex);
-    job->operation->open(job->engine);
-  });
-  std::vector<Finding> warnings = state_->operation->warnings();
-  std::ranges::copy(engine_state(engine).warnings, std::back_inserter(warnings));
-  const std::lock_guard lock(device_state(engine).mutex);
-  return detail::Internals::make<Plan>(std::make_shared<const detail::PlanState>(detail::PlanState{
-      state_->operation->plan(engine, {}).plan, engine.device().name, std::move(warnings)}));
-}
+Plan Job::plan() const { return state_->plan(); }
 
 std::vector<std::string> Plan::axes() const {
   std::vector<std::string> names(state_->plan.axes().begin(), state_->plan.axes().end());
@@ -114,5 +139,14 @@ ArrayView OutputFiles::add(const std::filesystem::path& path, const ConstArrayVi
 }
 
 void OutputFiles::commit() { state_->commit(); }
+
+std::optional<Finding> check_for_journal(const std::filesystem::path& first_output) {
+  const std::string path = checkpoint::journal_path_for(first_output);
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return std::nullopt;
+  return make_finding(
+      FindingId::journal_unused, Severity::warning,
+      path + " is left from a broken run, but this one starts afresh.",
+      {"add {} to go on from it; or delete it, and the outputs' .unfinished files.", {{Option::resume}}});
+}
 
 }  // namespace clfit

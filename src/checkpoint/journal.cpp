@@ -37,8 +37,6 @@ constexpr std::uint64_t journal_version = 2;
 /// The closing record starts with this number, where any other record has that of its piece.
 constexpr std::uint64_t closing_mark = std::numeric_limits<std::uint64_t>::max();
 
-std::uint64_t hash_of_text(std::string_view text) { return hash_of(std::as_bytes(std::span(text))); }
-
 std::string framed(std::string_view record) { return to_wire(record, hash_of_text(record)); }
 
 /// Takes a record off the front; none if it is cut short or damaged.

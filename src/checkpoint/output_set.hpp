@@ -17,7 +17,7 @@
 
 namespace clfit::detail {
 
-/// Lives in a shared_ptr. Every rank makes the same calls.
+/// The output files and the journal of one job. A shared_ptr must own it, and all ranks make the same calls.
 class OutputSet : public cluster::CheckpointStore, public std::enable_shared_from_this<OutputSet> {
  public:
   OutputSet(std::shared_ptr<cluster::RankChannel> ranks, bool resumes)

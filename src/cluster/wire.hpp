@@ -38,7 +38,7 @@ inline constexpr auto wire_fields<Region> =
     std::tuple{&Region::offset_bytes,    &Region::row_bytes, &Region::rows,
                &Region::row_pitch_bytes, &Region::planes,    &Region::plane_pitch_bytes};
 template <>
-inline constexpr auto wire_fields<Piece> = std::tuple{&Piece::box, &Piece::weight, &Piece::summation};
+inline constexpr auto wire_fields<Piece> = std::tuple{&Piece::box, &Piece::weight, &Piece::reduction_order};
 template <>
 inline constexpr auto wire_fields<Partition> = std::tuple{&Partition::device_name, &Partition::pieces};
 template <>
@@ -68,8 +68,7 @@ template <class Value>
 void append_to_wire(std::string& bytes, const Value& value) {
   const auto append = [&](const auto&... parts) { (append_to_wire(bytes, parts), ...); };
   if constexpr (std::integral<Value> || std::is_enum_v<Value>) {
-    for (unsigned shift = 0; shift < 64; shift += 8)
-      bytes.push_back(static_cast<char>(static_cast<std::uint64_t>(value) >> shift));
+    bytes += little_endian_bytes(static_cast<std::uint64_t>(value), 8);
   } else if constexpr (std::same_as<Value, double>) {
     append(std::bit_cast<std::uint64_t>(value));
   } else if constexpr (std::convertible_to<Value, std::string_view>) {

@@ -57,14 +57,9 @@ EventHandle download(const QueueHandle& queue, const Copy& copy, WaitList after)
                          copy.host_array + copy.region.offset_bytes, after.size(), after.data());
 }
 
-EventHandle fill(const QueueHandle& queue, cl_mem buffer, const Interval& bytes, std::uint8_t value) {
-  // XRT does not copy the pattern, and reads it after the call has returned. So the patterns are never freed.
-  static constexpr auto patterns = [] {
-    std::array<std::array<std::uint8_t, 16>, 256> all{};
-    for (std::size_t byte = 0; byte < all.size(); ++byte) all.at(byte).fill(static_cast<std::uint8_t>(byte));
-    return all;
-  }();
-  const auto& pattern = patterns.at(value);
+EventHandle fill_with_zeros(const QueueHandle& queue, cl_mem buffer, const Interval& bytes) {
+  // XRT does not copy the pattern, and reads it after the call has returned. So it is never freed.
+  static constexpr std::array<std::uint8_t, 16> pattern{};
   // Runtimes fill one pattern at a time, so the widest that the bounds allow is the fastest.
   std::size_t pattern_bytes = pattern.size();
   while ((bytes.begin | bytes.end) % pattern_bytes != 0) pattern_bytes /= 2;

@@ -25,8 +25,7 @@ struct Copy {
 EventHandle upload(const QueueHandle& queue, const Copy& copy);
 EventHandle download(const QueueHandle& queue, const Copy& copy, WaitList after);
 
-/// Sets some bytes of a buffer to `value`.
-EventHandle fill(const QueueHandle& queue, cl_mem buffer, const Interval& bytes, std::uint8_t value);
+EventHandle fill_with_zeros(const QueueHandle& queue, cl_mem buffer, const Interval& bytes);
 
 /// Copies some bytes of one buffer to another, or to a place in the same one that they do not overlap.
 EventHandle copy_on_device(const QueueHandle& queue, cl_mem from, const Interval& bytes, cl_mem to,

@@ -36,7 +36,7 @@ bool watches_time(const EngineOptions& options) {
 void fill_in_defaults(const Engine& engine, JobContext& context) {
   const EngineOptions& defaults = device_state(engine).options;
   if (!context.options.stop.stop_possible()) context.options.stop = defaults.stop;
-  // The reference keeps the state of a callback that has any, and the engine outlives the job.
+  // The engine's callback is called through a reference, since a copy would not keep its state between jobs.
   if (!context.options.on_progress && defaults.on_progress)
     context.options.on_progress = std::cref(defaults.on_progress);
   context.options.trace |= defaults.trace;
@@ -83,7 +83,7 @@ std::vector<DeviceSlot> select_devices(const Engine& engine, const PlannedJob& w
 
 /// What to ask of further plans of a job, so that its copies of windows stay small on a device whose memory
 /// is the host's. Such a device's budget is most of the machine's memory, so a plan that merely fits would
-/// copy whole arrays. The further plans keep the job's summation, and so its bits.
+/// copy whole arrays. The further plans keep the job's reduction order, and so its bits.
 struct CopyLimits {
   std::uint64_t most_weight = unlimited;
   /// The limit on the bytes of input windows that is passed on to the planner in plan::Request.
@@ -157,7 +157,7 @@ WorkerPolicy policy_for(const EngineOptions& options, const JobContext& context,
                    : isolates || context.coordinator ? Buffering::all
                                                      : Buffering::updates_only,
       .isolates = isolates,
-      .must_keep_summation = context.is_resumable(),
+      .must_keep_reduction_order = context.is_resumable(),
       .traces = context.options.trace,
       .most_slice_weight = std::min(most_slice_weight_for(options, context.options, whole, shared.partition),
                                     copy_limits.most_weight),
@@ -290,8 +290,8 @@ Report run_on_one_device(detail::DeviceState& device, const PlannedJob& planned)
   shared.slots.push_back({detail::Internals::make<Engine>(nullptr)});
   shared.policy.traces = device.options.trace;
   run_lone_worker(shared, device, planned, [](std::size_t, std::size_t, bool) {});
-  Report report = std::move(shared.slots.front().notes);
-  for (SharedJobState::Result& result : shared.results) add_share(report, 0, std::move(result.figures));
+  Report report = std::move(shared.slots.front().build_report);
+  for (SharedJobState::Result& result : shared.results) add_share(report, 0, std::move(result.piece_report));
   report.devices = {{device.device.info.name, report.slices}};
   report.seconds = shared.seconds_since_start();
   sum_up_time(report);

@@ -47,8 +47,8 @@ struct Binding {
   /// The executor neither allocates nor moves the array's windows, because launch_step does, within the
   /// plan's bytes. It gets no buffer for the array.
   bool is_moved_by_launch = false;
-  /// For an updated array in `host` that pieces may add to apart: each starts from the identity, and what it
-  /// ends with is folded in.
+  /// These are set if each piece may accumulate into its own copy of the array, which starts as the identity.
+  /// The copies are then folded into `host`.
   std::function<void(std::span<std::byte>)> fill_with_identity;
   std::function<void(const std::byte* part, std::span<std::byte> into)> fold;
 };

@@ -47,7 +47,7 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
   std::uint64_t binary_hash = 0;
   bool is_same_on_ranks = false;            ///< Ranks compare `binary_hash`.
   std::optional<frontend::Program> source;  ///< It is empty for a binary or a built-in kernel.
-  std::string compiler_flags;               ///< Those of `options`, without the preprocessor's.
+  std::string compiler_flags;               ///< The flags of `options` that the preprocessor did not take.
   device::ProgramHandle program;            ///< It is built from the source as it is, without a patch.
   /// Every parameter has a name: "arg0" and so on where the binary does not tell.
   KernelFacts facts;

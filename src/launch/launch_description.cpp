@@ -26,8 +26,6 @@ std::string without_file_names(const std::string& program) {
   return text;
 }
 
-std::uint64_t hash_of_text(const std::string& text) { return hash_of(std::as_bytes(std::span(text))); }
-
 void describe_program(exec::JobDescription& description, const KernelState& kernel) {
   description.add("defines", fmt::format("[{}]", fmt::join(kernel.options.defines, " ")));
   const std::string text = kernel.source ? kernel.source->text() : "";

@@ -115,7 +115,7 @@ void PreparedLaunch::start_arrays() const {
     if (!described.on_device || described.access != plan::Access::write || described.size_bytes() == 0)
       continue;
     opened.keep_order();
-    device::fill(opened.kernel_queue, source.binding.resident, {0, described.size_bytes()}, 0);
+    device::fill_with_zeros(opened.kernel_queue, source.binding.resident, {0, described.size_bytes()});
   }
 }
 

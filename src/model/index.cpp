@@ -68,13 +68,6 @@ std::string describe_index(const Index& index) {
   return index.constant() == 0 ? text : fmt::format("{}{:+}", text, index.constant());
 }
 
-template <class Integer>
-Integer load_entry(const detail::OffsetTable& table, std::size_t position) {
-  Integer value;
-  std::memcpy(&value, table.data + position * sizeof value, sizeof value);
-  return value;
-}
-
 }  // namespace
 
 Index operator+(const Index& a, const Index& b) {
@@ -170,25 +163,14 @@ bool is_whole(std::span<const Subscript> window) {
 }
 
 std::int64_t table_value(const detail::OffsetTable& table, std::size_t position) {
-  switch (table.kind) {
-    case TypeKind::i8:
-      return load_entry<std::int8_t>(table, position);
-    case TypeKind::u8:
-      return load_entry<std::uint8_t>(table, position);
-    case TypeKind::i16:
-      return load_entry<std::int16_t>(table, position);
-    case TypeKind::u16:
-      return load_entry<std::uint16_t>(table, position);
-    case TypeKind::i32:
-      return load_entry<std::int32_t>(table, position);
-    case TypeKind::u32:
-      return load_entry<std::uint32_t>(table, position);
-    case TypeKind::i64:
-      return load_entry<std::int64_t>(table, position);
-    default:
-      return static_cast<std::int64_t>(std::min<std::uint64_t>(load_entry<std::uint64_t>(table, position),
-                                                               std::numeric_limits<std::int64_t>::max()));
-  }
+  std::int64_t value = 0;
+  with_scalar_type(table.kind, [&]<class Entry>(Entry entry) {
+    std::memcpy(&entry, table.data + position * sizeof entry, sizeof entry);
+    if constexpr (std::same_as<Entry, std::uint64_t>) entry = std::min<Entry>(entry, INT64_MAX);
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an i8 is a number, and keeps its sign.
+    value = static_cast<std::int64_t>(entry);
+  });
+  return value;
 }
 
 std::string describe_window(const std::string& name, std::span<const Subscript> window) {

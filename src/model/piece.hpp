@@ -19,7 +19,7 @@ struct Piece {
   std::uint64_t weight = 0;
   /// Records its reduction order in a form that only its planner reads, so that smaller slices can give the
   /// same bits. Journals store it.
-  std::array<std::uint64_t, 4> summation{};
+  std::array<std::uint64_t, 4> reduction_order{};
 
   bool operator==(const Piece&) const = default;
 };

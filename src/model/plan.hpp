@@ -72,7 +72,7 @@ struct Request {
   /// Is set if the slices will only serve as smaller pieces, so that they need not fit the budget.
   bool only_divides = false;
   /// Whether the pieces' reduction order was chosen for this kind of device, and so should be kept.
-  bool keeps_summation = true;
+  bool keeps_reduction_order = true;
   /// An input that stays large however light a piece is, such as the vector of a sparse product, is sent in
   /// parts of about this size, if that keeps the reduction order.
   std::uint64_t most_input_bytes = unlimited;
@@ -101,7 +101,7 @@ class Plan {
   /// its volume as its weight.
   [[nodiscard]] Piece& last_part() { return slices_.back().part; }
   /// Notes that the pieces' own reduction order did not fit, so results may differ in their last bits.
-  void move_summation() { moves_summation_ = true; }
+  void move_reduction_order() { moves_reduction_order_ = true; }
   /// Notes that a cut may change what the kernel computes, so none is made just to spare memory.
   void cut_only_at_need() { is_cut_only_at_need_ = true; }
 
@@ -117,7 +117,7 @@ class Plan {
   /// Completes "cut by", or is empty if the job is not cut.
   [[nodiscard]] const std::string& cut_reason() const { return cut_reason_; }
 
-  [[nodiscard]] bool moves_summation() const { return moves_summation_; }
+  [[nodiscard]] bool moves_reduction_order() const { return moves_reduction_order_; }
   [[nodiscard]] bool is_cut_only_at_need() const { return is_cut_only_at_need_; }
 
   /// Whether `step` finds this window on the device from the step before.
@@ -140,7 +140,7 @@ class Plan {
   std::vector<Box> boxes_;
   std::vector<Window> windows_;
   std::size_t piece_ = 0;
-  bool moves_summation_ = false;
+  bool moves_reduction_order_ = false;
   bool is_cut_only_at_need_ = false;
 };
 

@@ -20,9 +20,8 @@ namespace {
 template <class IsBad, class Refuse>
 void refuse_first(const Interval& positions, IsBad is_bad, Refuse refuse_at) {
   constexpr std::uint64_t block_size = 1U << 20U;
-  parallel_for(divide_up(positions.size(), block_size), [&](std::size_t block) {
-    const std::uint64_t begin = positions.begin + block * block_size;
-    const std::uint64_t end = std::min(begin + block_size, positions.end);
+  parallel_for_blocks(positions, block_size, [&](Interval block) {
+    const auto [begin, end] = block;
     // Without an early exit, this loop is vectorised.
     unsigned any_bad = 0;
     for (std::uint64_t position = begin; position < end; ++position) any_bad |= is_bad(position) ? 1U : 0U;

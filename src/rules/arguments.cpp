@@ -62,7 +62,9 @@ std::optional<Finding> check_argument(const KernelFacts& kernel, std::size_t ind
                         std::move(fix));
   };
   const bool is_memory = parameter.kind == ParameterKind::pointer || parameter.kind == ParameterKind::image;
-  const Argument::Kind wanted = !is_memory ? value : parameter.space == AddressSpace::local ? scratch : array;
+  const Argument::Kind wanted = !is_memory                               ? value
+                                : parameter.space == AddressSpace::local ? local_memory
+                                                                         : array;
   if (argument.kind != wanted) {
     constexpr std::array given{"a buffer", "a value", "a size of local memory"};
     constexpr std::array fixes{"pass a buffer, or change the parameter's declaration.",
@@ -72,7 +74,7 @@ std::optional<Finding> check_argument(const KernelFacts& kernel, std::size_t ind
     return mismatch(FindingId::arg_address_space, given.at(static_cast<std::size_t>(argument.kind)),
                     fixes.at(static_cast<std::size_t>(wanted)));
   }
-  if (wanted == scratch) return std::nullopt;
+  if (wanted == local_memory) return std::nullopt;
   const std::string wanted_name = opencl_name(parameter.type);
   const std::string given_name = opencl_name(argument.type);
   if (parameter.kind == ParameterKind::image ||

@@ -14,9 +14,9 @@ namespace clfit::rules {
 /// What the host passes for one parameter.
 struct Argument {
   enum class Kind {
-    array,    ///< A buffer.
-    value,    ///< Bytes passed by value.
-    scratch,  ///< A size, for local memory.
+    array,  ///< A buffer.
+    value,  ///< Bytes passed by value.
+    local_memory,
   };
   Kind kind = Kind::value;
   ElementType type;  ///< The type of the value or of the array's elements. It is opaque if unknown.
@@ -33,7 +33,7 @@ std::optional<Finding> check_argument_count(const KernelFacts& kernel, std::size
 
 /// Judges the argument for parameter `index`. All are errors:
 ///
-/// - arg-address-space: an array, a value or a scratch size where one of the others belongs.
+/// - arg-address-space: an array, a value or a size of local memory where one of the others belongs.
 /// - arg-type-mismatch: other numbers than the parameter's, or a struct for numbers or the reverse. An array
 ///   of float suits float4* and one of complex suits float2* or float*; anything suits void*; an opaque array
 ///   suits any pointer. A value must match exactly, so convert scalars first.

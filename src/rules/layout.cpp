@@ -156,16 +156,6 @@ class Declarations {
   std::map<std::string, std::size_t> alignments_;
 };
 
-std::string how_to_match(const ElementType& device) {
-  if (is_number(device.kind)) return fmt::format("use cl_{} on the host.", opencl_name(device));
-  std::string fix = "declare it on the host as";
-  const std::string declaration = fmt::format("\n{}", matching_declaration(device));
-  for (const char c : std::string_view(declaration).substr(0, declaration.size() - 1)) {
-    fix += c == '\n' ? "\n    " : std::string(1, c);
-  }
-  return fix;
-}
-
 constexpr const char* how_to_describe =
     "clfit sees into aggregates without bit-fields, of up to 10000 members and elements of C arrays. Name "
     "the fields of any other struct with CLFIT_STRUCT, or ";
@@ -249,6 +239,14 @@ std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t ind
   const bool is_one_number = host.shape.empty() && scalar_bytes(host.type.kind) > 0;
   if (is_one_number || size_bytes_of(host) % device.size_bytes == 0) return std::nullopt;
   return mismatch(fmt::format("take {}", size_bytes_of(host)), how_to_match(device));
+}
+
+std::string how_to_match(const ElementType& device) {
+  if (is_number(device.kind)) return fmt::format("use cl_{} on the host.", opencl_name(device));
+  std::string fix = "declare it on the host as\n" + matching_declaration(device);
+  fix.pop_back();
+  for (std::size_t at = 0; (at = fix.find('\n', at)) != std::string::npos;) fix.insert(++at, "    ");
+  return fix;
 }
 
 std::string matching_declaration(const ElementType& device) {

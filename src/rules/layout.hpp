@@ -42,5 +42,7 @@ std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t ind
 
 /// A C++ declaration with the layout of the record `device`, after those of the records in it.
 std::string matching_declaration(const ElementType& device);
+/// The fix for a host type whose layout is not that of `device`.
+std::string how_to_match(const ElementType& device);
 
 }  // namespace clfit::rules

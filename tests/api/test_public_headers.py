@@ -12,7 +12,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TEMPLATES = {"FunctionTemplateDecl", "ClassTemplateDecl", "VarTemplateDecl", "TypeAliasTemplateDecl"}
 SCOPES = {"NamespaceDecl", "CXXRecordDecl", "EnumDecl"}
-# The type of a deduction guide only computes a template argument.
+# Clang's tree does not name a concept's namespace, so constraints and deduction guides are read as text.
+CONSTRAINTS = re.compile(r"(?:\btemplate <[^>]*|\brequires\b(?:[^;{:]|::)*?|\)\s*-> [^;{]*)detail::\w+")
 IGNORED = {"CXXDeductionGuideDecl", "StaticAssertDecl", "EmptyDecl", "UsingDirectiveDecl"}
 
 
@@ -63,6 +64,9 @@ def read_headers(include_folder):
         if node["kind"] == "NamespaceDecl" and node["name"] == "clfit":
             found += [one for member in node.get("inner", []) for one in public_declarations(member, ())]
     for path in headers:
+        found += [
+            Declaration((f"<clfit/{path.name}>",), text) for text in CONSTRAINTS.findall(path.read_text())
+        ]
         macros = re.findall(r"^#define (?!CLFIT_DETAIL_)(\w+)", path.read_text(), re.MULTILINE)
         found += [Declaration((name,)) for name in [f"<clfit/{path.name}>", *macros]]
     return found
@@ -118,7 +122,10 @@ def sample(folder, code):
             "class Thing { explicit Thing(detail::State); detail::State state_; friend detail::State; };",
             False,
         ),
-        ("template <detail::Small T> void run(T) { detail::State state; }", False),
+        ("template <detail::Small T> void run(T);", True),
+        ("template <class T> requires detail::Small<T> void run(T);", True),
+        ("template <class T> struct Box {}; Box() -> Box<detail::State>;", True),
+        ("template <class T> void run(T) { detail::State state; }", False),
     ],
 )
 def test_a_private_type_is_noticed_only_where_users_see_it(tmp_path, code, is_leak):

@@ -35,7 +35,7 @@ struct PitchedImage {
   float* operator[](std::size_t row) const;
 };
 
-static_assert(!detail::ShowsItsElements<PitchedImage> && !detail::HostArray<std::vector<bool>>);
+static_assert(!detail::ShowsItsElements<PitchedImage> && !HostArray<std::vector<bool>>);
 static_assert(!detail::SelfContained<Floats> && !detail::SelfContained<std::string> &&
               !detail::SelfContained<const std::span<float>> && !detail::SelfContained<float*> &&
               !detail::SelfContained<float* [2]>);

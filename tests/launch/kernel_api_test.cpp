@@ -165,7 +165,7 @@ TEST(Kernel, RefusesMistakesAndLeavesTheOutputAlone) {
   expect_finding("kernel-not-found", {"\"fft\""}, [&] { Kernel::built_in(engine, "fft"); });
   expect_finding("invalid-binary", {"25600 bytes"},
                  [&] { Kernel::from_binary(engine, std::as_bytes(std::span(a))); });
-  expect_finding("unreadable-file", {"absent.cl"}, [&] { Kernel::from_file(engine, "absent.cl"); });
+  expect_finding("file-not-found", {"absent.cl"}, [&] { Kernel::from_file(engine, "absent.cl"); });
   EXPECT_THAT(a, Each(7));
 
   EXPECT_EQ(kernel.run({.global = {0, 100}}, in(longer), out(a), 1).warnings.at(0).id, "empty-range");

@@ -142,12 +142,19 @@ TEST_F(Untyped, BadArgumentsAreRefused) {
   };
   const ElementType type = numeric_type(TypeKind::i32);
   refuses_input("usage", "null pointer", {nullptr, type, {height, width}});
-  refuses_input("usage", "0 bytes", {src.data(), {}, {height, width}});
-  refuses_input("usage", "2 bytes", {src.data(), {TypeKind::i32, 2}, {height, width}});
-  refuses_input("usage", "4 bytes", {src.data(), {TypeKind::record, 4, 1, "", {{"far", 2, type}}}, {1}});
+  refuses_input("wrong-element-type", "0 bytes", {src.data(), {}, {height, width}});
+  refuses_input("wrong-element-type", "2 bytes", {src.data(), {TypeKind::i32, 2}, {height, width}});
+  refuses_input("wrong-element-type", "4 bytes",
+                {src.data(), {TypeKind::record, 4, 1, "", {{"far", 2, type}}}, {1}});
   refuses_input("arg-type-mismatch", "float", {src.data(), numeric_type(TypeKind::f32), {height, width}});
-  refuses_input("shape-mismatch", "no memory", {src.data(), type, {SIZE_MAX, 2}});
+  refuses_input("size-too-large", "no memory", {src.data(), type, {SIZE_MAX, 2}});
   refuses_input("shape-mismatch", "column-major", {src.data(), type, {height, width}, Layout::column_major});
+  try {
+    rows.run(range, std::vector<Argument>{good, output, value_from_text("many"), 0});
+    ADD_FAILURE() << "a word was taken for a number";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.finding().argument, 2);
+  }
   refuses("shape-mismatch", "3200 elements", {good.shaped({7}), output, width, 0});
   refuses("bad-window", "\"row\"", {in(view_of(src), "row"), output, width, 0});
   refuses("arg-out-of-range", "70000", {good, output, width, value_from_text("70000")});

@@ -33,4 +33,3 @@ clfit_pytest(layers.launcher test_launcher.py LABEL layers ENVIRONMENT ${environ
 if(TARGET clfit_board)
   clfit_pytest(layers.board_launcher test_launcher.py LABEL layers ENVIRONMENT ${environment} CLFIT_TEST_LAUNCHER=board)
 endif()
-clfit_pytest(layers.explain test_explain.py LABEL layers)

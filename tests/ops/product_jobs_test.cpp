@@ -72,8 +72,8 @@ TEST_F(ProductJobs, ASparseOneUpdatesAnOutputFile) {
   const TemporaryFolder folder;
   OutputFiles files(engine, {.resume = true});
   const ArrayView output = files.add(folder.path() / "y.npy", untyped(y, {2}));
-  spmv_job(engine, csr(), vector_of_ones(3, TypeKind::f32), output, {.alpha = 2, .beta = -1})
-      .run({.outputs = &files});
+  std::vector<float> ones(3, 1);
+  spmv_job(engine, csr(), untyped(ones, {3}), output, {.alpha = 2, .beta = -1}).run({.outputs = &files});
   files.commit();
   const FileArray saved = read_array(folder.path() / "y.npy");
   EXPECT_THAT(std::vector(static_cast<const float*>(saved.data), static_cast<const float*>(saved.data) + 2),
@@ -128,20 +128,65 @@ TEST_F(ProductJobs, UntypedArraysThatDoNotSuitAreRefused) {
   expect_finding("wrong-element-type", {"column indices"}, [&] { spmv_job(engine, bad, vector, result); });
 }
 
-TEST(ProductKind, IsTheWidestUnlessAPrecisionIsChosen) {
+class ProductsOfFiles : public testing::Test {
+ protected:
+  /// Saves a 1 x 1 matrix that holds a 3.
+  std::filesystem::path three_as(TypeKind kind) {
+    const double three = 3;
+    std::filesystem::path path = folder.path() / (kind_name(kind) + ".npy");
+    write_array(path, converted({&three, numeric_type(TypeKind::f64), {1, 1}}, kind));
+    return path;
+  }
+
+  const Engine engine;
+  const TemporaryFolder folder;
+  const std::filesystem::path output = folder.path() / "out.npy";
+};
+
+TEST_F(ProductsOfFiles, AreInTheWidestTypeUnlessAPrecisionIsChosen) {
   using enum TypeKind;
-  EXPECT_EQ(product_kind({f16, f32}), f32);
-  EXPECT_EQ(product_kind({f32, i8}), f64);
-  EXPECT_EQ(product_kind({c64, f64}), c128);
-  EXPECT_EQ(product_kind({c128, i64}, f32), c64);
-  expect_finding("usage", {"f16"}, [] { product_kind({f32}, f16); });
+  const auto kind_of_product = [&](TypeKind matrix, TypeKind x, std::optional<TypeKind> precision = {}) {
+    spmv_file_job(engine, three_as(matrix), three_as(x), output, precision).run();
+    const ConstArrayView product = converted(read_array(output), c128);
+    EXPECT_EQ(*static_cast<const std::complex<double>*>(product.data), 9.0);
+    return read_array(output).type.kind;
+  };
+  EXPECT_EQ(kind_of_product(f32, f16), f32);
+  EXPECT_EQ(kind_of_product(f32, i8), f64);
+  EXPECT_EQ(kind_of_product(c64, f64), c128);
+  EXPECT_EQ(kind_of_product(c128, i64, f32), c64);
+  expect_finding("usage", {"f16"}, [&] { kind_of_product(f32, f32, f16); });
 }
 
-TEST(ParseFactor, TakesTheSpellingsOfCAndFortran) {
-  for (const char* text : {"16", " 0x10u", "16.0f", "1.6D+01"})
-    EXPECT_EQ(parse_factor(text, TypeKind::f32, "alpha"), 16);
+TEST_F(ProductsOfFiles, TakeFactorsInTheSpellingsOfCAndFortran) {
+  const std::filesystem::path three = three_as(TypeKind::f32);
+  for (const char* text : {"16", " 0x10u", "16.0f", "1.6D+01"}) {
+    std::filesystem::remove(output);
+    gemm_file_job(engine, three, three, output, {.addend = three, .alpha = text, .beta = "-1"}).run();
+    EXPECT_EQ(*static_cast<const float*>(read_array(output).data), 141);
+  }
   expect_finding("value-out-of-range", {"alpha is 16777217"},
-                 [] { parse_factor("16777217", TypeKind::f32, "alpha"); });
+                 [&] { gemm_file_job(engine, three, three, output, {.alpha = "16777217"}); });
+}
+
+TEST_F(ProductsOfFiles, ArePlannedWithoutAnOutputAndRunManyTimes) {
+  const std::filesystem::path three = three_as(TypeKind::f32);
+  const FileJob only_planned = gemm_file_job(engine, three, three, "");
+  EXPECT_EQ(only_planned.plan().slice_count(), 1);
+  EXPECT_EQ(only_planned.description, "1 x 1 times 1 x 1, f32");
+  expect_finding("usage", {"no output"}, [&] { only_planned.run(); });
+
+  const FileJob job = spmv_file_job(engine, three, "", output);
+  EXPECT_EQ(job.plan().slice_count(), 1);
+  OutputFiles files(engine, {.resume = true});
+  job.run({.outputs = &files});
+  EXPECT_FALSE(std::filesystem::exists(output));
+  EXPECT_EQ(check_for_journal(output).value().id, FindingId::journal_unused);
+  files.commit();
+  EXPECT_FALSE(check_for_journal(output));
+  std::filesystem::remove(output);
+  job.run();
+  EXPECT_EQ(*static_cast<const float*>(read_array(output).data), 3);
 }
 
 }  // namespace

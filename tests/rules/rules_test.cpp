@@ -114,7 +114,7 @@ TEST(Arguments, MustSuitTheirParameters) {
               {"global float4* data, local int* tile, float gain"});
   EXPECT_FALSE(check_argument(kernel, 0, {array, numeric_type(f32)}));
   EXPECT_FALSE(check_argument(kernel, 0, {array}));
-  EXPECT_FALSE(check_argument(kernel, 1, {scratch}));
+  EXPECT_FALSE(check_argument(kernel, 1, {local_memory}));
   expect_says(check_argument(kernel, 0, {array, numeric_type(f64)}), FindingId::arg_type_mismatch,
               {"data", "double"});
   expect_says(check_argument(kernel, 1, {array}), FindingId::arg_address_space, {"tile", "a buffer"});

@@ -45,9 +45,7 @@ void blur_file(const BlurFlags& flags) {
                                                              : LastAxis::columns;
   check_outputs(flags.job, {flags.output_path}, InPlace::any_file);
   JobRunner runner(flags.job);
-  const FileBlurJob job =
-      blur_file_job(runner.engine(), flags.input_path, flags.output_path, gaussian, {last_axis});
-  runner.run(job, {job.description, static_cast<double>(job.pixel_count), "pixel"});
+  runner.run(blur_file_job(runner.engine(), flags.input_path, flags.output_path, gaussian, {last_axis}));
 }
 
 }  // namespace
@@ -55,14 +53,13 @@ void blur_file(const BlurFlags& flags) {
 void add_blur_command(CLI::App& app) {
   CLI::App* command = app.add_subcommand("blur", "Blur an image of any size with a Gaussian");
   const auto flags = std::make_shared<BlurFlags>();
-  add_file_option(*command, "IMAGE", flags->input_path, "PNG, TIFF, JPEG, PGM, PPM or .npy")->required();
-  add_file_option(*command, "-o,--output", flags->output_path,
-                  "The result, in the format that its extension names");
-  command->add_option("--sigma", flags->sigma, "The standard deviation in pixels, up to 1000")
-      ->type_name("S");
-  command->add_option("--sigma-x", flags->sigma_x, "Another along the rows; 0 for no blur that way")
-      ->type_name("S");
-  command->add_option("--sigma-y", flags->sigma_y, "Another down the columns")->type_name("S");
+  add_option(*command, "IMAGE", "FILE", flags->input_path, "PNG, TIFF, JPEG, PGM, PPM or .npy")->required();
+  add_option(*command, "-o,--output", "FILE", flags->output_path,
+             "The result, in the format that its extension names");
+  add_option(*command, "--sigma", "S", flags->sigma, "The standard deviation in pixels, up to 1000");
+  add_option(*command, "--sigma-x", "S", flags->sigma_x,
+             "The standard deviation along x; 0 for no blur along x");
+  add_option(*command, "--sigma-y", "S", flags->sigma_y, "The standard deviation along y");
   command
       ->add_option("--border", flags->border, "What lies beyond the edges, as in SciPy; reflect if left out")
       ->transform(CLI::IsMember(std::vector<std::string>(border_names.begin(), border_names.end()),

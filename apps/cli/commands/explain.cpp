@@ -35,12 +35,6 @@ struct Explanation {
   [[nodiscard]] bool is_status() const { return name.starts_with("CL_"); }
 };
 
-std::string without_outer_spaces(std::string_view text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
-  return std::string(text.substr(0, text.find_last_not_of(spaces) + 1));
-}
-
 std::string in_lower_case(std::string text) {
   for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return text;
@@ -52,7 +46,7 @@ std::vector<Explanation> read_explanations() {
   std::string prose;
   std::string* field = &prose;
   for (std::string line; std::getline(lines, line);) {
-    const auto after = [&](char mark) { return without_outer_spaces(line.substr(line.find(mark) + 1)); };
+    const auto after = [&](char mark) { return trimmed(line.substr(line.find(mark) + 1)); };
     if (line.starts_with("@ ")) {
       line = after('@') + ' ';
       table.push_back({std::exchange(prose, {}), line.substr(0, line.find(' ')), after(' ')});
@@ -112,7 +106,7 @@ std::string explanation_text(const std::vector<Explanation>& table, const Explan
 /// Takes a finding's id, or a status by number or by name. Refuses anything else, and names what is closest.
 std::string explain(std::string_view topic) {
   const std::vector<Explanation> table = read_explanations();
-  std::string wanted = in_lower_case(without_outer_spaces(topic));
+  std::string wanted = in_lower_case(trimmed(topic));
   if (wanted.empty())
     reject(FindingId::usage, "there is nothing to explain.",
            "give a status such as -54, its name, or a finding's id.");
@@ -140,10 +134,9 @@ std::string explanations_markdown() {
   std::string text;
   for (const Explanation& entry : read_explanations()) {
     if (!entry.prose_before.empty()) {
-      text +=
-          fmt::format("{}{}\n\n| {} | Cause | Cure |{}\n|---|---|---|---|\n", text.empty() ? "" : "\n",
-                      without_outer_spaces(entry.prose_before),
-                      entry.is_status() ? "Status" : "Id | Severity", entry.is_status() ? " Findings |" : "");
+      text += fmt::format("{}{}\n\n| {} | Cause | Cure |{}\n|---|---|---|---|\n", text.empty() ? "" : "\n",
+                          trimmed(entry.prose_before), entry.is_status() ? "Status" : "Id | Severity",
+                          entry.is_status() ? " Findings |" : "");
     }
     std::istringstream ids(entry.see);
     std::string see;

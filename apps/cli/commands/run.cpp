@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
@@ -44,8 +43,7 @@ struct Assignment {
 
 struct ParameterFlags {
   KernelParameter parameter;
-  /// Names the parameter in a message, as the library does.
-  std::string description;
+  std::string description;  ///< It names the parameter in a message.
   std::optional<Assignment> input;
   std::optional<Assignment> output;
   std::optional<Assignment> shape;
@@ -73,14 +71,8 @@ constexpr std::array<ArgumentOption, 6> argument_options{{
      "A number, a vector's lanes, a struct's .npy, count(x) or start(x)"},
     {"--scratch", &ParameterFlags::scratch, "NAME=BYTES", "The size of a local parameter"},
     {"--merge", &ParameterFlags::merge, "NAME=add|min|max",
-     "How copies of a whole output combine; it starts at the identity, and --in is folded in"},
+     "How the devices' copies of an output without a window are combined"},
 }};
-
-std::string without_blanks(std::string text) {
-  constexpr const char* blanks = " \t\r\n";
-  text.erase(text.find_last_not_of(blanks) + 1);
-  return text.erase(0, text.find_first_not_of(blanks));
-}
 
 void assign(std::vector<ParameterFlags>& sorted, const Kernel& kernel, const std::string& option,
             const std::string& text, std::optional<Assignment> ParameterFlags::*slot) {
@@ -94,7 +86,7 @@ void assign(std::vector<ParameterFlags>& sorted, const Kernel& kernel, const std
            takes_window ? fmt::format("write, for instance, {} 'a[x]=a.npy', with the quotes.", option)
                         : "see clfit run --help.");
   }
-  const std::string target = without_blanks(text.substr(0, equals));
+  const std::string target = trimmed(text.substr(0, equals));
   const std::size_t bracket = std::min(target.find('['), target.size());
   if (bracket < target.size() && (!target.ends_with(']') || target.size() - bracket < 3)) {
     reject(FindingId::bad_window,
@@ -103,7 +95,7 @@ void assign(std::vector<ParameterFlags>& sorted, const Kernel& kernel, const std
   }
   const std::string head = target.substr(0, bracket);
   const std::size_t colon = head.find(':');
-  ParameterFlags& given = sorted[kernel.position_of(without_blanks(head.substr(0, colon)))];
+  ParameterFlags& given = sorted[kernel.position_of(trimmed(head.substr(0, colon)))];
   if (given.*slot)
     reject(FindingId::usage, fmt::format("{} is given twice for {}.", option, given.description),
            "give it once.");
@@ -111,7 +103,7 @@ void assign(std::vector<ParameterFlags>& sorted, const Kernel& kernel, const std
                  text.substr(equals + 1)};
   if (colon == std::string::npos) return;
   const std::string type_name = head.substr(colon + 1);
-  given.type = numeric_type_named(without_blanks(type_name.substr(0, type_name.find('*'))));
+  given.type = numeric_type_named(trimmed(type_name.substr(0, type_name.find('*'))));
   if (!given.type) {
     reject(FindingId::usage, fmt::format("in {} {}, \"{}\" is not a type.", option, text, type_name),
            "use one such as int, ulong, float or float4.");
@@ -130,11 +122,11 @@ std::string suggested_option(const KernelParameter& parameter) {
 /// Reads "640,480"; an empty text gives no sizes. `option` names it in the refusal.
 std::vector<std::size_t> parse_sizes(const std::string& text, const std::string& option) {
   std::vector<std::size_t> sizes;
-  std::string list = without_blanks(text);
-  if (list.starts_with('(') && list.ends_with(')')) list = without_blanks(list.substr(1, list.size() - 2));
+  std::string list = trimmed(text);
+  if (list.starts_with('(') && list.ends_with(')')) list = trimmed(list.substr(1, list.size() - 2));
   std::istringstream parts(list);
   for (std::string part; std::getline(parts, part, ',');) {
-    part = without_blanks(part);
+    part = trimmed(part);
     const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), sizes.emplace_back());
     if (error == std::errc() && end == part.data() + part.size()) continue;
     reject(
@@ -270,13 +262,10 @@ Launch bind_flags(const Kernel& kernel, const Range& range, const RunFlags& flag
   try {
     return kernel.bind(range, arguments);
   } catch (const Error& error) {
-    // The library knows an input of the wrong type by its parameter, and the user wants to know its file.
+    // The library knows an input of the wrong type by its position, and the user wants to know its file.
     Finding finding = error.finding();
-    for (const ParameterFlags& given : sorted) {
-      if (given.input && finding.id == FindingId::arg_type_mismatch &&
-          finding.message.starts_with(given.description))
-        finding.where = given.input->value;
-    }
+    if (finding.id == FindingId::arg_type_mismatch && finding.argument && sorted[*finding.argument].input)
+      finding.where = sorted[*finding.argument].input->value;
     throw Error(std::move(finding), error.stage());
   }
 }
@@ -292,8 +281,8 @@ void run_kernel_file(const RunFlags& flags) {
   runner.warn(launch.warnings());
   double item_count = 1;
   for (const std::size_t items : range.global) item_count *= static_cast<double>(items);
-  runner.run(flags.verify ? launch.verifying_job() : launch.job(),
-             {fmt::format("{} over {} work-items{}", kernel.name(), fmt::join(range.global, " x "),
+  runner.run({flags.verify ? launch.verifying_job() : launch.job(),
+              fmt::format("{} over {} work-items{}", kernel.name(), fmt::join(range.global, " x "),
                           flags.verify ? ", windows verified," : ""),
               item_count, "items"});
 }
@@ -306,27 +295,20 @@ void add_run_command(CLI::App& app) {
       "Example, in which work-item x reads elements x-1 to x+1 of a, and writes element x of b:\n"
       "  clfit run k.cl --global 1000000 --in 'a[x-1:x+2]=a.npy' --out 'b[x]=b.npy' --set n=1000000");
   const auto flags = std::make_shared<RunFlags>();
-  command->add_option("FILE", flags->path, "OpenCL C source, or with --binary a program binary")
-      ->type_name("FILE")
+  add_option(*command, "FILE", "FILE", flags->path, "OpenCL C source, or with --binary a program binary")
       ->required();
-  command->add_option("--kernel", flags->kernel, "Needed if the file has several")->type_name("NAME");
-  command->add_option("--global", flags->global, "Work-items in each dimension")
-      ->type_name("X[,Y[,Z]]")
-      ->required();
-  command->add_option("--local", flags->local, "Work-items in a group; needed if the kernel depends on that")
-      ->type_name("X[,Y[,Z]]");
-  command->add_option("--offset", flags->offset, "The first id in each dimension")->type_name("X[,Y[,Z]]");
-  const auto add_repeated = [&](const char* name, std::vector<std::string>& values, const char* form,
-                                const char* help) {
-    return command->add_option(name, values, help)->type_name(form)->allow_extra_args(false);
-  };
+  add_option(*command, "--kernel", "NAME", flags->kernel, "Needed if the file has several");
+  add_option(*command, "--global", "X[,Y[,Z]]", flags->global, "Work-items in each dimension")->required();
+  add_option(*command, "--local", "X[,Y[,Z]]", flags->local,
+             "Work-items in a group; needed if the kernel depends on that");
+  add_option(*command, "--offset", "X[,Y[,Z]]", flags->offset, "The first id in each dimension");
   CLI::Option* binary =
       command->add_flag("--binary", flags->binary, "FILE is a program binary, which runs rebased");
-  add_repeated("-D", flags->options.defines, "NAME[=VALUE]", "Define a macro")->excludes(binary);
-  add_repeated("-I", flags->options.include_folders, "DIR", "Look there for included files")
+  add_option(*command, "-D", "NAME[=VALUE]", flags->options.defines, "Define a macro")->excludes(binary);
+  add_option(*command, "-I", "DIR", flags->options.include_folders, "Look there for included files")
       ->excludes(binary);
-  command->add_option("--compiler-flags", flags->options.compiler_flags, "Further options of clBuildProgram")
-      ->type_name("TEXT")
+  add_option(*command, "--compiler-flags", "TEXT", flags->options.compiler_flags,
+             "Further options of clBuildProgram")
       ->excludes(binary);
   command->add_flag("--rebase", flags->options.rebase,
                     "Run each slice as a problem of its own, with ids from zero");
@@ -340,18 +322,14 @@ void add_run_command(CLI::App& app) {
   command->add_flag("--verify", flags->verify, "Look for windows that are too narrow; several times slower");
   const std::string group = "Arguments, by a parameter's name or as POSITION[:TYPE]";
   for (const ArgumentOption& option : argument_options)
-    add_repeated(option.name, flags->assignments[option.name], option.form, option.help)->group(group);
+    add_option(*command, option.name, option.form, flags->assignments[option.name], option.help)
+        ->group(group);
   add_job_flags(*command, flags->job);
   command->callback([flags] {
     try {
       run_kernel_file(*flags);
     } catch (const Error& error) {
       const Finding& finding = error.finding();
-      // The library calls a missing program unreadable, whereas the command has one id for any missing file.
-      if (std::error_code cause;
-          finding.id == FindingId::unreadable_file &&
-          std::filesystem::status(flags->path, cause).type() == std::filesystem::file_type::not_found)
-        reject(FindingId::file_not_found, finding.message, finding.fix);
       const bool is_stray_access =
           finding.id == FindingId::window_too_narrow || finding.id == FindingId::buffer_overrun;
       if (!flags->verify || !is_stray_access) throw;

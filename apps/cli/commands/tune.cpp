@@ -5,7 +5,6 @@
 
 #include "clfit/tuning.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/job/precision.hpp"
 #include "cli/printing.hpp"
 
 namespace clfit::cli {
@@ -41,7 +40,7 @@ void print_outcome(const KernelTuning& tuning) {
 
 void tune_device(const TuneFlags& flags) {
   TuningOptions options = flags.options;
-  options.kind = precision_kind(flags.precision);
+  if (!flags.precision.empty()) options.kind = numeric_type_named(flags.precision)->kind;
   options.on_progress = print_outcome;
   if (!flags.shows_only && options.file.empty())
     reject(FindingId::usage, "there is no place for the tuning file.", "name one in CLFIT_TUNING_FILE.");
@@ -75,7 +74,7 @@ void add_tune_command(CLI::App& app) {
       ->add_option("KERNELS", flags->options.kernels,
                    "Operations or kernels, such as gemm or spmv-gpu; all if left out")
       ->type_name("NAME");
-  command->add_option("--device", flags->device, "An index, a type or part of a name")->type_name("DEVICE");
+  add_option(*command, "--device", "DEVICE", flags->device, "An index, a type or part of a name");
   command->add_option("--precision", flags->precision, "Both if left out")
       ->transform(CLI::IsMember({"f32", "f64"}, CLI::ignore_case));
   command->add_option("--seconds", flags->options.seconds, "The time limit")->capture_default_str();

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <filesystem>
 #include <functional>
 #include <iostream>
 #include <utility>
@@ -103,14 +102,6 @@ void check_same_command(const CLI::App& command) {
   }
 }
 
-void warn_of_journal(const std::string& output_path) {
-  const std::string path = output_path + ".journal";
-  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return;
-  print_finding({std::string(to_string(FindingId::journal_unused)), Severity::warning,
-                 fmt::format("{} is left from a broken run, but this one starts afresh.", path),
-                 "add --resume to go on from it; or delete it, and the outputs' .unfinished files."});
-}
-
 /// Refuses a result that would go down the same pipe, or into the same redirected file, as messages do.
 void refuse_result_among_messages(const std::string& path) {
   struct stat result {};
@@ -153,7 +144,8 @@ void add_job_flags(CLI::App& command, JobFlags& flags) {
     };
     command.add_option_function<double>(name, check, help)->type_name("SECONDS");
   };
-  add_seconds("--timeout", flags.timeout_seconds, "Abandon a device that takes longer over one slice");
+  add_seconds("--timeout", flags.timeout_seconds,
+              "Abandon a device that takes longer than this for one step");
   add_seconds("--max-launch", flags.max_launch_seconds, "Keep each launch shorter, for a display's watchdog");
   command.option_defaults()->group("Options");
   command.add_flag("--resume", flags.resume,
@@ -166,8 +158,17 @@ void add_job_flags(CLI::App& command, JobFlags& flags) {
   command.add_flag("--quiet", flags.quiet, "No progress bar and no closing line")->group(reports);
 }
 
+void add_precision_flag(CLI::App& command, std::optional<TypeKind>& precision) {
+  const auto set = [&](const std::string& name) {
+    precision = name == "f32" ? TypeKind::f32 : TypeKind::f64;
+  };
+  command.add_option_function<std::string>("--precision", set, "The default is the widest among the inputs")
+      ->transform(CLI::IsMember({"f32", "f64"}, CLI::ignore_case));
+}
+
 void check_outputs(const JobFlags& flags, const std::vector<std::string>& paths, InPlace in_place) {
-  if (!flags.resume && !paths.empty()) warn_of_journal(paths.front());
+  if (const auto journal = flags.resume || paths.empty() ? std::nullopt : check_for_journal(paths.front()))
+    print_finding(*journal);
   for (const std::string& path : paths) {
     claim_output(path, in_place);
     if (!flags.plan_only) refuse_result_among_messages(path);
@@ -198,7 +199,7 @@ void JobRunner::warn(const std::vector<Finding>& warnings) {
   }
 }
 
-void JobRunner::run(const Job& job, const JobSummary& summary) {
+void JobRunner::run(const FileJob& job) {
   if (flags_.plan_only) {
     const Plan plan = job.plan();
     warn(plan.warnings());
@@ -228,10 +229,10 @@ void JobRunner::run(const Job& job, const JobSummary& summary) {
   if (flags_.quiet || is_claimed_output("/dev/stderr")) return;
   const bool was_resumed = report.resumed_slices > 0;
   std::cerr << fmt::format(
-      "{} on {}: {} in {} ({}), at most {} on the device{}\n", summary.description, describe_devices(report),
+      "{} on {}: {} in {} ({}), at most {} on the device{}\n", job.description, describe_devices(report),
       count_of(report.slices, "slice"), format_seconds(report.seconds),
       was_resumed ? fmt::format("{} were finished before", report.resumed_slices)
-                  : format_rate(summary.amount / std::max(report.seconds, 1e-9), summary.unit),
+                  : format_rate(job.work / std::max(report.seconds, 1e-9), job.work_unit),
       format_bytes(report.peak_device_bytes), report.kernel.empty() ? "" : ", kernel " + report.kernel);
 }
 

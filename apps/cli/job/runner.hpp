@@ -33,18 +33,12 @@ struct JobFlags {
 /// `flags` must live as long as `command`.
 void add_job_flags(CLI::App& command, JobFlags& flags);
 
+void add_precision_flag(CLI::App& command, std::optional<TypeKind>& precision);
+
 /// Claims the files of a job's results, which may update inputs of the kind that `in_place` says. Warns of a
 /// journal that the run would not use.
 void check_outputs(const JobFlags& flags, const std::vector<std::string>& paths,
                    InPlace in_place = InPlace::npy_file);
-
-/// What the closing line says of a job.
-struct JobSummary {
-  std::string description;
-  /// The line gives the speed as this many `unit` a second.
-  double amount = 0;
-  std::string unit;
-};
 
 class JobRunner {
  public:
@@ -58,7 +52,7 @@ class JobRunner {
   void warn(const std::vector<Finding>& warnings);
   /// Prints the job's plan if the flags ask for that. Otherwise it runs the job, commits the outputs and the
   /// reports, and prints the closing line.
-  void run(const Job& job, const JobSummary& summary);
+  void run(const FileJob& job);
 
  private:
   JobFlags flags_;
@@ -68,10 +62,5 @@ class JobRunner {
   std::optional<OutputFile> trace_file_;
   std::vector<std::string> printed_warnings_;
 };
-
-inline CLI::Option* add_file_option(CLI::App& command, const char* name, std::string& path,
-                                    const char* help) {
-  return command.add_option(name, path, help)->type_name("FILE");
-}
 
 }  // namespace clfit::cli

@@ -1,4 +1,4 @@
-// Private. Decides what counts as an array, and records where its bytes are and what keeps them alive.
+// Private. Checks that an array is contiguous, and records where its bytes are and what keeps them alive.
 #pragma once
 
 #include <concepts>
@@ -11,45 +11,9 @@
 #include <type_traits>
 #include <utility>
 
-// As in <CL/cl.h>, which is left to the caller so that they choose its target version.
-using cl_mem = struct _cl_mem*;
+#include "clfit/array_concepts.hpp"
 
-namespace clfit {
-
-template <class Element>
-class DeviceArray;
-
-namespace detail {
-
-/// Anything with data() and size(). That alone does not make it contiguous, which storage_of() checks.
-template <class Array>
-concept HostArray = requires(Array& array) {
-  { *std::data(array) } -> std::convertible_to<const std::remove_pointer_t<decltype(std::data(array))>&>;
-  std::size(array);
-};
-
-/// An array whose elements are in a buffer on the device, as those of a DeviceArray are.
-template <class Array>
-concept ResidentArray = requires(Array& array) {
-  { array.handle() } -> std::same_as<cl_mem>;
-  typename std::remove_cvref_t<Array>::value_type;
-};
-
-template <class Array>
-struct ElementOf {
-  using type = std::remove_reference_t<decltype(*std::data(std::declval<Array&>()))>;
-};
-template <ResidentArray Array>
-struct ElementOf<Array> {
-  using type = typename std::remove_cvref_t<Array>::value_type;
-};
-/// The element type, const if the array cannot be written.
-template <class Array>
-using element_of = typename ElementOf<Array>::type;
-
-template <class Array, class Element>
-concept ArrayOf = (HostArray<Array> ||
-                   ResidentArray<Array>)&&std::is_convertible_v<element_of<Array> (*)[], Element (*)[]>;
+namespace clfit::detail {
 
 /// An element that holds its data itself, as a vector, a string, a span or a pointer does not.
 template <class Element>
@@ -164,5 +128,4 @@ Storage storage_of(Given&& array) {
   return storage;
 }
 
-}  // namespace detail
-}  // namespace clfit
+}  // namespace clfit::detail

@@ -11,10 +11,10 @@
 #include <tuple>
 #include <utility>
 
-#include "api/view_checks.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "base/view_checks.hpp"
 #include "checkpoint/job.hpp"
 #include "checkpoint/output_set.hpp"
 #include "clfit/blur.hpp"
@@ -64,7 +64,6 @@ std::string describe_pages(const std::vector<io::PageInfo>& pages) {
 /// An opened input and what is to become of it. All runs of the job share it.
 struct FileBlur {
   Report run(const Engine& engine, const JobOptions& options);
-  Report run_into(detail::OutputSet& outputs, const Engine& engine, const JobOptions& options) const;
   [[nodiscard]] std::vector<Finding> checked_losses(const std::set<std::string>& unfit) const;
   [[nodiscard]] exec::JobDescription describe(const ConstArrayView& source) const;
 
@@ -97,8 +96,7 @@ exec::JobDescription FileBlur::describe(const ConstArrayView& source) const {
   }
   if (formats.empty()) return description;
   formats += fmt::format("; pages {}", fmt::join(stack.pages, " "));
-  description.add("the layout of the input's pages",
-                  exec::describe_hash(hash_of(std::as_bytes(std::span(formats)))));
+  description.add("the layout of the input's pages", exec::describe_hash(hash_of_text(formats)));
   return description;
 }
 
@@ -116,7 +114,11 @@ std::vector<Finding> FileBlur::checked_losses(const std::set<std::string>& unfit
   return losses;
 }
 
-Report FileBlur::run_into(detail::OutputSet& outputs, const Engine& engine, const JobOptions& options) const {
+Report FileBlur::run(const Engine& engine, const JobOptions& options) {
+  if (is_running.exchange(true))
+    refuse(FindingId::usage, "the blur of this file is running already.", "make a job for each thread.");
+  const std::shared_ptr<void> guard(nullptr, [this](void*) { is_running = false; });
+  detail::OutputSet& outputs = *output_set_of(*options.outputs);
   // Only one device on its own finishes the rows in order. Otherwise both images are held whole: a .npy
   // output is then written in place, and any other is encoded from a draft after the last piece.
   const bool is_streamed =
@@ -157,25 +159,11 @@ Report FileBlur::run_into(detail::OutputSet& outputs, const Engine& engine, cons
   return report;
 }
 
-Report FileBlur::run(const Engine& engine, const JobOptions& options) {
-  if (output_path.empty())
-    refuse(FindingId::usage, "the blur has no output, so it can only be planned.", "name an output file.");
-  if (is_running.exchange(true))
-    refuse(FindingId::usage, "the blur of this file is running already.", "make a job for each thread.");
-  const std::shared_ptr<void> guard(nullptr, [this](void*) { is_running = false; });
-  OutputFiles files = options.outputs != nullptr ? *options.outputs : OutputFiles(engine);
-  JobOptions with_files = options;
-  with_files.outputs = &files;
-  Report report = run_into(*output_set_of(files), engine, with_files);
-  if (options.outputs == nullptr) files.commit();
-  return report;
-}
-
 }  // namespace
 
-FileBlurJob blur_file_job(const Engine& engine, const std::filesystem::path& input,
-                          const std::filesystem::path& output, const Gaussian& gaussian,
-                          const ImageOptions& options) {
+FileJob blur_file_job(const Engine& engine, const std::filesystem::path& input,
+                      const std::filesystem::path& output, const Gaussian& gaussian,
+                      const ImageOptions& options) {
   // A bad sigma is refused before the input is opened, which for a pipe means reading all of it.
   std::ignore = detail::separable_form(gaussian);
   if (gaussian.alpha_channel || gaussian.no_data) {
@@ -192,9 +180,10 @@ FileBlurJob blur_file_job(const Engine& engine, const std::filesystem::path& inp
 
   const auto for_planning = std::make_shared<ops::BlurOperation>(file->stack, ops::RowStream{});
   const Engine able = ops::first_able_engine(engine, for_planning);
-  FileBlurJob job{make_job(able, for_planning, std::bind_front(&FileBlur::run, file, able)),
-                  describe_pages(pages)};
-  for (const io::PageInfo& page : pages) job.pixel_count += page.rows * page.columns;
+  const Job blur = make_job(able, for_planning, std::bind_front(&FileBlur::run, file, able));
+  FileJob job{make_file_job(able, output, [blur](OutputFiles&) { return Job(blur); }), describe_pages(pages),
+              0, "pixel"};
+  for (const io::PageInfo& page : pages) job.work += static_cast<double>(page.rows * page.columns);
   return job;
 }
 

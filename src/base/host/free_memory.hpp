@@ -9,7 +9,7 @@
 
 namespace clfit {
 
-/// Reads a file under /proc or /sys. The text is empty if the file cannot be read.
+/// Reads a file of the system's, as those under /proc are. The text is empty if the file cannot be read.
 std::string system_file(const std::filesystem::path& path);
 
 struct FreeHostMemory {

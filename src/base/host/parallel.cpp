@@ -55,6 +55,14 @@ void parallel_for(std::size_t task_count, const std::function<void(std::size_t)>
   if (failure) std::rethrow_exception(failure);
 }
 
+void parallel_for_blocks(const Interval& range, std::uint64_t block_size,
+                         const std::function<void(Interval)>& task) {
+  parallel_for(divide_up(range.size(), block_size), [&](std::size_t block) {
+    const std::uint64_t begin = range.begin + block * block_size;
+    task({begin, std::min(begin + block_size, range.end)});
+  });
+}
+
 void copy_past_cache(std::byte* to, std::span<const std::byte> from) {
   std::size_t done_bytes = 0;
 #if defined(__SSE2__)
@@ -80,9 +88,8 @@ void copy_past_cache(std::byte* to, std::span<const std::byte> from) {
 void copy_on_several_cores(std::byte* to, std::span<const std::byte> from) {
   constexpr std::size_t most_threads = 8;
   const std::size_t part_bytes = std::max<std::size_t>(divide_up(from.size(), most_threads), 2_MiB);
-  parallel_for(divide_up(from.size(), part_bytes), [&](std::size_t part) {
-    const std::size_t begin = part * part_bytes;
-    copy_past_cache(to + begin, from.subspan(begin, std::min(part_bytes, from.size() - begin)));
+  parallel_for_blocks({0, from.size()}, part_bytes, [&](Interval part) {
+    copy_past_cache(to + part.begin, from.subspan(part.begin, part.size()));
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "clfit/limits.hpp"
 #include "device/driver/calls.hpp"
 #include "device/runtime_use.hpp"
+#include "model/kernel_facts.hpp"
 
 namespace clfit::device {
 
@@ -72,5 +74,10 @@ Info work_group_info_of(cl_kernel kernel, cl_device_id device);
 /// Describes a device as it describes itself, without regard to quirks. A field whose query fails keeps its
 /// default.
 DeviceInfo query_device(cl_device_id device);
+
+/// A parameter as the runtime describes it, which for a binary may be not at all: it is then unnamed and of
+/// kind `other`. Returns nothing for one that the runtime counts but sets itself, as Intel's FPGA runtime
+/// does with the two that it appends for printf.
+std::optional<Parameter> query_parameter(cl_kernel kernel, cl_uint index);
 
 }  // namespace clfit::device

@@ -20,7 +20,7 @@ class Programs {
 
   Programs(const Device& device, BinaryCache disk);
 
-  /// `source` must include no files: the cache's key holds its text and what build_setting.hpp describes. A
+  /// `source` must include no files: the cache's key holds its text and what describe_runtime() describes. A
   /// build error is refused with the compiler's log.
   ProgramHandle from_source(const std::string& source, const std::string& options);
   /// Refuses a binary that is not for this device. The same binary twice in a row gives the same program,

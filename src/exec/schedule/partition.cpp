@@ -28,7 +28,7 @@ void divide_from(const Engine& engine, Operation& operation, std::size_t first, 
   const auto tail = std::span(pieces).subspan(first);
   if (std::ranges::none_of(tail, [&](const Piece& piece) { return piece.weight > most_weight; })) return;
   const PlannedJob divided = operation.plan(engine, {tail, most_weight, true});
-  if (divided.plan.moves_summation()) return;
+  if (divided.plan.moves_reduction_order()) return;
   pieces.resize(first);
   for (const plan::Slice& slice : divided.plan.slices()) pieces.push_back(slice.part);
 }

@@ -26,9 +26,9 @@ void Supervisor::report_progress(std::size_t finished_slices, std::size_t total_
   device::check_not_forked();
 }
 
-void Supervisor::add_figures(SharedJobState::Result& result) {
-  report_.devices[result.device_index].slices += result.figures.slices;
-  add_share(report_, result.device_index, std::move(result.figures));
+void Supervisor::add_piece_report(SharedJobState::Result& result) {
+  report_.devices[result.device_index].slices += result.piece_report.slices;
+  add_share(report_, result.device_index, std::move(result.piece_report));
 }
 
 void Supervisor::open(const std::function<Partition()>& propose) {
@@ -48,7 +48,7 @@ void Supervisor::run_alone(const PlannedJob& planned) {
   };
   run_lone_worker(*shared_, device_state(engine_), planned, on_step);
   for (SharedJobState::Result& result : shared_->results) {
-    add_figures(result);
+    add_piece_report(result);
     std::ranges::move(result.outputs, std::back_inserter(written_));
   }
   report_devices();
@@ -149,7 +149,7 @@ void Supervisor::deliver(const Output& output, const Store& store) {
 }
 
 void Supervisor::deliver(SharedJobState::Result result) {
-  add_figures(result);
+  add_piece_report(result);
   --undelivered_pieces_;
   if (context_.coordinator) return context_.coordinator->finish(result.piece, std::move(result.outputs));
   for (const Output& output : result.outputs) deliver(output, store_in_memory);
@@ -239,9 +239,9 @@ void Supervisor::report_devices() {
   for (std::size_t index = 0; index < shared_->slots.size(); ++index) {
     const DeviceSlot& slot = shared_->slots[index];
     DeviceShare& share = report_.devices[index];
-    if (share.slices > most_slices) report_.kernel = slot.notes.kernel;
+    if (share.slices > most_slices) report_.kernel = slot.build_report.kernel;
     most_slices = std::max(most_slices, share.slices);
-    add_share(report_, index, slot.notes);
+    add_share(report_, index, slot.build_report);
     if (!slot.failure) continue;
     const Finding cause = error_in(slot.failure).finding();
     share.failure = cause.message;

@@ -48,7 +48,7 @@ class Supervisor {
   [[nodiscard]] bool has_other_ranks() const { return context_.process_count() > 1; }
   /// Throws what on_progress throws, and "used-after-fork" in a child that it forked.
   void report_progress(std::size_t finished_slices, std::size_t total_slices) const;
-  void add_figures(SharedJobState::Result& result);
+  void add_piece_report(SharedJobState::Result& result);
   void create_workers();
   void watch();
   void deliver(SharedJobState::Result result);

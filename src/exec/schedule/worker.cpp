@@ -146,8 +146,9 @@ class Worker : SliceSource {
 
   void warn(Finding warning) override {
     update([&] {
-      std::erase_if(slot_.notes.warnings, [&](const Finding& earlier) { return earlier.id == warning.id; });
-      slot_.notes.warnings.push_back(std::move(warning));
+      std::erase_if(slot_.build_report.warnings,
+                    [&](const Finding& earlier) { return earlier.id == warning.id; });
+      slot_.build_report.warnings.push_back(std::move(warning));
     });
   }
 
@@ -158,11 +159,11 @@ class Worker : SliceSource {
     leave_if_closed();
     PlannedJob planned = shared_.operation->plan(
         slot_.engine, {partition.pieces, most_weight_, false, is_same_kind, shared_.policy.most_input_bytes});
-    if (!is_same_kind || !planned.plan.moves_summation()) return planned;
+    if (!is_same_kind || !planned.plan.moves_reduction_order()) return planned;
     const std::string cause =
         fmt::format("with {} bytes of its memory, {} cannot add up the job's sums in the planned order",
                     device_.budget.memory_bytes, device_.device.info.name);
-    if (shared_.policy.must_keep_summation) {
+    if (shared_.policy.must_keep_reduction_order) {
       refuse(FindingId::does_not_fit,
              cause + ". The journal fixed that order for larger limits, and a resumed job keeps it.",
              {"resume with the {} and {} of the run that began the journal, once the device "
@@ -185,18 +186,18 @@ class Worker : SliceSource {
       for (std::size_t slice = planned.plan.slices().size(); slice-- > 0;)
         first_slices_[planned.plan.slices()[slice].piece] = slice;
     }
-    Report notes;
+    Report built;
     const bool is_first_plan = !std::exchange(has_planned_, true);
     // If building fails for want of memory, all of the plan is unfinished.
     try {
-      if (planned.build) planned.build(notes);
+      if (planned.build) planned.build(built);
     } catch (const Error& error) {
       if (is_alone() && is_out_of_memory(error))
         shared_.partition = partition_job(slot_.engine, *shared_.operation, planned, 0, {});
       throw;
     }
-    for (Finding& warning : notes.warnings) warn(std::move(warning));
-    update([&] { slot_.notes.kernel = notes.kernel; });
+    for (Finding& warning : built.warnings) warn(std::move(warning));
+    update([&] { slot_.build_report.kernel = built.kernel; });
 
     // A report's time does not include the first build, unless other devices work meanwhile.
     if (is_alone() && is_first_plan) shared_.start = std::chrono::steady_clock::now();
@@ -222,7 +223,7 @@ class Worker : SliceSource {
   bool keep_finished_slices(Execution& execution) {
     const std::vector<plan::Slice>& slices = planned_->plan.slices();
     std::vector<Output> written;
-    Report figures = execution.salvage(written);
+    Report piece_report = execution.salvage(written);
     // Nothing of a merged or whole output has come back yet.
     const bool starts_over = !planned_->unsplittable_reason.empty() || planned_->has_merged_arrays();
     const std::size_t first_open = starts_over ? 0 : execution.open_slice();
@@ -233,8 +234,8 @@ class Worker : SliceSource {
     std::erase_if(written, [&](const Output& output) {
       return starts_over || plan::hull_of(open, output.box) == open;
     });
-    figures.slices = first_open;
-    finish({}, std::move(written), std::move(figures));
+    piece_report.slices = first_open;
+    finish({}, std::move(written), std::move(piece_report));
     earlier_slices_ += first_open;
     shared_.partition = partition_job(slot_.engine, *shared_.operation, *planned_, first_open, {});
     return true;
@@ -319,15 +320,15 @@ class Worker : SliceSource {
     slot_.launching_piece = piece;
   }
 
-  void finish(const SliceBatch& batch, std::vector<Output> outputs, Report figures) override {
-    for (TraceSpan& span : figures.trace) {
+  void finish(const SliceBatch& batch, std::vector<Output> outputs, Report piece_report) override {
+    for (TraceSpan& span : piece_report.trace) {
       span.start_seconds += trace_start_seconds_;
       span.end_seconds += trace_start_seconds_;
     }
     std::unique_lock lock(shared_.mutex);
     // The pieces of a device that has been abandoned belong to others now.
     if (slot_.role == DeviceSlot::Role::left) throw JobClosed();
-    shared_.results.push_back({index_, batch.piece, std::move(outputs), std::move(figures)});
+    shared_.results.push_back({index_, batch.piece, std::move(outputs), std::move(piece_report)});
     if (is_alone()) return;
     shared_.scheduler.finish(index_);
     shared_.changed.notify_all();

@@ -43,7 +43,7 @@ struct DeviceSlot {
   /// False if the failure left an output half updated, so that no other device can make up for it.
   bool is_retryable = true;
   /// The name of the kernel that the device built, and its warnings.
-  Report notes;
+  Report build_report;
   WaitAtExit wait_at_exit;
 };
 
@@ -54,7 +54,7 @@ struct WorkerPolicy {
   bool isolates = false;
   /// The bits of the results must not depend on the budget, because an earlier or later run has a share in
   /// them.
-  bool must_keep_summation = false;
+  bool must_keep_reduction_order = false;
   bool traces = false;
   /// These limits go to the planner, to keep launches short and copies small.
   std::uint64_t most_slice_weight = unlimited;
@@ -66,7 +66,7 @@ struct SharedJobState {
     std::size_t device_index = 0;
     std::size_t piece = 0;
     std::vector<Output> outputs;
-    Report figures;
+    Report piece_report;
   };
 
   [[nodiscard]] double seconds_since_start() const {

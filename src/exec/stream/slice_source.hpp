@@ -44,8 +44,8 @@ class SliceSource {
   virtual void note_launching(std::optional<std::size_t> piece) = 0;
   /// Adds a warning to the report, in place of the device's earlier one of the same kind.
   virtual void warn(Finding warning) = 0;
-  /// Takes a complete batch. `figures` has the transfers and the trace since the last call.
-  virtual void finish(const SliceBatch& batch, std::vector<Output> outputs, Report figures) = 0;
+  /// Takes a complete batch. `piece_report` has the transfers and the trace since the last call.
+  virtual void finish(const SliceBatch& batch, std::vector<Output> outputs, Report piece_report) = 0;
   /// Calls `use`, which reads or writes the caller's memory, or throws if the job is over. `is_shared` says
   /// that no thread writes that memory, so other threads may read it meanwhile.
   virtual void use_host(const std::function<void()>& use, bool is_shared) = 0;

@@ -231,7 +231,7 @@ bool WindowMover::upload_window(StepInFlight& step, std::size_t array, StepInFli
   if (description.access == Access::write || (is_overwritten && description.may_be_skipped)) {
     const Interval bytes{0, buffer->is_host_memory() ? window.region.row_bytes : window.device_bytes};
     step.commands.push_back(
-        {device::fill(queue, buffer->handle(), bytes, 0), TraceSpan::Lane::upload, description.name});
+        {device::fill_with_zeros(queue, buffer->handle(), bytes), TraceSpan::Lane::upload, description.name});
   } else if (!binding.repeated_element.empty()) {
     const Interval bytes{window.lead_bytes, window.lead_bytes + host_buffer_bytes(step.step, array)};
     for (device::EventHandle& event :

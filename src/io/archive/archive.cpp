@@ -102,24 +102,24 @@ class ArchiveStream {
 /// Finds an archive's main file among names that come one at a time.
 class MainFileChoice {
  public:
-  /// A later rank is more likely to be the main file.
-  enum class Rank { hidden, other, array, named_as_folder };
+  /// A later preference is more likely to be the main file.
+  enum class Preference { hidden, other, array, named_as_folder };
 
   /// Records a file, and returns whether it outranks all files before it.
   bool add(const std::string& name) {
-    const Rank rank = rank_of(name);
-    if (rank == Rank::hidden || rank < best_) return false;
-    if (rank > best_) {
+    const Preference preference = preference_for(name);
+    if (preference == Preference::hidden || preference < best_) return false;
+    if (preference > best_) {
       listed_.clear();
       count_ = 0;
     }
-    best_ = rank;
+    best_ = preference;
     constexpr std::size_t most_listed = 8;
     if (listed_.size() < most_listed) listed_.push_back(excerpt(name));
     return ++count_ == 1;
   }
 
-  [[nodiscard]] Rank best() const { return best_; }
+  [[nodiscard]] Preference best() const { return best_; }
 
   /// `extract` is the start of a command that prints one file of the archive.
   void require_one(const Place& place, std::string_view extract) const {
@@ -133,20 +133,20 @@ class MainFileChoice {
   }
 
  private:
-  static Rank rank_of(const std::string& name) {
+  static Preference preference_for(const std::string& name) {
     std::filesystem::path path = lower_case(name);
     // macOS adds a file named ._NAME beside each one that it packs.
-    if (path.filename().empty() || path.filename().string().starts_with('.')) return Rank::hidden;
+    if (path.filename().empty() || path.filename().string().starts_with('.')) return Preference::hidden;
     const auto ends_in = [&](std::initializer_list<const char*> extensions) {
       return std::ranges::find(extensions, path.extension()) != extensions.end();
     };
     if (ends_in({".gz", ".bz2", ".xz", ".zst"})) path.replace_extension();
-    if (!ends_in({".mtx", ".npy", ".npz", ".csv", ".tsv"})) return Rank::other;
-    return ends_in({".mtx"}) && path.stem() == path.parent_path().filename() ? Rank::named_as_folder
-                                                                             : Rank::array;
+    if (!ends_in({".mtx", ".npy", ".npz", ".csv", ".tsv"})) return Preference::other;
+    return ends_in({".mtx"}) && path.stem() == path.parent_path().filename() ? Preference::named_as_folder
+                                                                             : Preference::array;
   }
 
-  Rank best_ = Rank::hidden;
+  Preference best_ = Preference::hidden;
   std::size_t count_ = 0;
   std::vector<std::string> listed_;
 };
@@ -187,7 +187,7 @@ void read_main_file_of_tar(Input& input, const InnerReader& read) {
     if (!choice.add(*name)) continue;
     set_aside.reset();
     Input member(member_place({input.name()}, *name).name, stream.contents());
-    if (choice.best() == MainFileChoice::Rank::named_as_folder) {
+    if (choice.best() == MainFileChoice::Preference::named_as_folder) {
       read(member);
     } else {
       set_aside.emplace(member.name(), member.contents());

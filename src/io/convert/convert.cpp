@@ -9,7 +9,6 @@
 #include <cstring>
 #include <mutex>
 #include <span>
-#include <stdexcept>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -28,62 +27,18 @@ struct StoredBool {
   std::uint8_t byte;
 };
 
-/// Calls `action` with a null pointer to the C++ type of `kind`, or of its real part.
+bool narrow(auto value, StoredBool& target) {
+  target = StoredBool(value != 0);
+  return true;
+}
+using io::narrow;
+
+/// Calls `action` with a pointer to the C++ type of `kind`, or of its real part.
 template <class Action>
-auto with_part_type(TypeKind kind, Action action) {
-  // clang-format off
-  switch (kind) {
-    case TypeKind::i8: return action(static_cast<std::int8_t*>(nullptr));
-    case TypeKind::u8: return action(static_cast<std::uint8_t*>(nullptr));
-    case TypeKind::i16: return action(static_cast<std::int16_t*>(nullptr));
-    case TypeKind::u16: return action(static_cast<std::uint16_t*>(nullptr));
-    case TypeKind::i32: return action(static_cast<std::int32_t*>(nullptr));
-    case TypeKind::u32: return action(static_cast<std::uint32_t*>(nullptr));
-    case TypeKind::i64: return action(static_cast<std::int64_t*>(nullptr));
-    case TypeKind::u64: return action(static_cast<std::uint64_t*>(nullptr));
-    case TypeKind::f16: return action(static_cast<Half*>(nullptr));
-    case TypeKind::f32: case TypeKind::c64: return action(static_cast<float*>(nullptr));
-    case TypeKind::f64: case TypeKind::c128: return action(static_cast<double*>(nullptr));
-    case TypeKind::boolean: return action(static_cast<StoredBool*>(nullptr));
-    default: throw std::logic_error("not a number type");
-  }
-  // clang-format on
-}
-
-/// Whether Rounding::strict accepts `rounded`, the nearest floating-point value, in place of `value`.
-template <class Wide>
-bool is_faithful(Wide value, double rounded) {
-  if constexpr (std::is_floating_point_v<Wide>) {
-    return (rounded != 0 && !std::isinf(rounded)) || rounded == value;
-  } else {
-    // The largest integer rounds up to a power of two that its own type cannot hold.
-    return std::abs(rounded) <= 0x1p64 && rounded < static_cast<double>(std::numeric_limits<Wide>::max()) &&
-           static_cast<Wide>(rounded) == value;
-  }
-}
-
-/// Stores `value`, or the nearest floating-point value; false if the target cannot hold it.
-template <class Wide, class Target>
-bool narrow(Wide value, Target& target) {
-  if constexpr (std::is_same_v<Target, StoredBool>) {
-    target = StoredBool(value != 0);
-    return true;
-  } else if constexpr (std::is_same_v<Target, Half>) {
-    target = Half(static_cast<double>(value));
-    return is_faithful(value, static_cast<double>(target));
-  } else if constexpr (std::is_floating_point_v<Target>) {
-    target = static_cast<Target>(value);
-    return is_faithful(value, target);
-  } else if constexpr (std::is_floating_point_v<Wide>) {
-    using Limits = std::numeric_limits<Target>;
-    if (!(value >= static_cast<double>(Limits::min()) && value < std::ldexp(1.0, Limits::digits)))
-      return false;
-    target = static_cast<Target>(value);
-    return static_cast<double>(target) == value;
-  } else {
-    target = static_cast<Target>(value);
-    return std::in_range<Target>(value);
-  }
+void with_part_type(TypeKind kind, Action action) {
+  if (kind == TypeKind::f16) action(static_cast<Half*>(nullptr));
+  if (kind == TypeKind::boolean) action(static_cast<StoredBool*>(nullptr));
+  with_scalar_type(part_kind(kind), [&](auto zero) { action(&zero); });
 }
 
 std::string format_index(const ConstArrayView& array, std::size_t position) {
@@ -118,9 +73,8 @@ struct Conversion {
   }
 
   void run() const {
-    parallel_for(divide_up(part_count(), task_parts), [&](std::size_t task) {
-      const std::size_t end = std::min(part_count(), (task + 1) * task_parts);
-      for (std::size_t first = task * task_parts; first < end; first += block_parts) convert_block(first);
+    parallel_for_blocks({0, part_count()}, task_parts, [&](Interval parts) {
+      for (std::size_t first = parts.begin; first < parts.end; first += block_parts) convert_block(first);
     });
   }
 
@@ -227,28 +181,13 @@ void transpose(const void* source, const std::vector<std::size_t>& extents, Size
       }
     }
   };
-  const std::size_t tile_count = middle_count * row_tiles * column_tiles;
   constexpr std::size_t task_tiles = 256;
-  parallel_for(divide_up(tile_count, task_tiles), [&](std::size_t task) {
-    const std::size_t end = std::min(tile_count, (task + 1) * task_tiles);
-    for (std::size_t tile = task * task_tiles; tile < end; ++tile) copy_tile(tile);
+  parallel_for_blocks({0, middle_count * row_tiles * column_tiles}, task_tiles, [&](Interval tiles) {
+    for (std::size_t tile = tiles.begin; tile < tiles.end; ++tile) copy_tile(tile);
   });
 }
 
 }  // namespace
-
-void require_known_size(const Place& place, const ElementType& type) {
-  const std::size_t implied_bytes = numeric_type(type.kind, type.lanes).size_bytes;
-  if (type.size_bytes == 0 || (scalar_bytes(type.kind) > 0 && type.size_bytes != implied_bytes)) {
-    refuse_at(place, FindingId::wrong_element_type,
-              fmt::format("an element of type {} cannot have a size of {} bytes", opencl_name(type),
-                          type.size_bytes),
-              "make the type with numeric_type(), or give a struct its size.");
-  }
-  for (const Field& field : type.fields) {
-    if (scalar_bytes(field.type.kind) > 0 || field.type.size_bytes > 0) require_known_size(place, field.type);
-  }
-}
 
 ConstArrayView convert_kind(const ConstArrayView& array, TypeKind kind, std::string_view name,
                             Rounding rounding) {

@@ -1,6 +1,6 @@
 #include "io/file/descriptor.hpp"
+#include "base/text.hpp"
 
-#include <charconv>
 #include <string>
 
 namespace clfit::io {
@@ -9,12 +9,8 @@ namespace fs = std::filesystem;
 
 std::optional<int> descriptor_named_by(const fs::path& path) {
   std::error_code ignored;
-  const std::string name = path.filename().string();
-  int number = 0;
-  const auto [rest, status] = std::from_chars(name.data(), name.data() + name.size(), number);
-  if (status != std::errc{} || *rest != '\0') return std::nullopt;
-  if (!fs::equivalent(path.parent_path(), descriptor_folder, ignored)) return std::nullopt;
-  return number;
+  const std::optional<int> number = parsed_number<int>(path.filename().string());
+  return number && fs::equivalent(path.parent_path(), descriptor_folder, ignored) ? number : std::nullopt;
 }
 
 fs::path link_target(fs::path path) {

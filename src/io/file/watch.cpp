@@ -52,12 +52,10 @@ bool may_change_without_new_times(const Descriptor& file) {
 
 /// It reads instead of mapping, since the file may shrink meanwhile.
 std::uint64_t hash_of_contents(const Descriptor& file, std::uint64_t size_bytes) {
-  constexpr std::uint64_t task_bytes = 16_MiB;
   std::atomic<std::uint64_t> sum = 0;
-  parallel_for(divide_up(size_bytes, task_bytes), [&](std::size_t task) {
+  parallel_for_blocks({0, size_bytes}, 16_MiB, [&](Interval part) {
     std::vector<std::byte> block(256_KiB);
-    const std::uint64_t end = std::min(size_bytes, (task + 1) * task_bytes);
-    for (std::uint64_t offset = task * task_bytes; offset < end; offset += block.size()) {
+    for (std::uint64_t offset = part.begin; offset < part.end; offset += block.size()) {
       const ssize_t count = ::pread(file.number(), block.data(), block.size(), static_cast<off_t>(offset));
       sum += hash_of(std::span(block).first(std::max<ssize_t>(count, 0)), offset);
     }

@@ -208,11 +208,7 @@ std::vector<std::size_t> extents_of(const Place& place, const Literal& literal) 
 
 /// Returns the size that follows `prefix` in a type code such as "V12".
 std::optional<std::size_t> sized_code_bytes(std::string_view code, std::string_view prefix) {
-  if (!code.starts_with(prefix)) return std::nullopt;
-  std::size_t size_bytes = 0;
-  const char* end = code.data() + code.size();
-  const auto result = std::from_chars(code.data() + prefix.size(), end, size_bytes);
-  return result.ec == std::errc{} && result.ptr == end ? std::optional(size_bytes) : std::nullopt;
+  return code.starts_with(prefix) ? parsed_number<std::size_t>(code.substr(prefix.size())) : std::nullopt;
 }
 
 StoredType stored_scalar(const Place& place, std::string_view descr, std::string_view field) {
@@ -400,10 +396,7 @@ std::string format_npy_header(const Place& place, const ElementType& type, std::
   const std::size_t size_bytes = round_up(text_offset + text.size() + 1, alignment_bytes);
 
   std::string header = std::string(npy_magic) + version + '\0';
-  for (std::size_t length = size_bytes - text_offset; header.size() < text_offset; length >>= 8U) {
-    header += static_cast<char>(length);
-  }
-  header += text;
+  header += little_endian_bytes(size_bytes - text_offset, text_offset - header.size()) + text;
   header.resize(size_bytes - 1, ' ');
   return header + '\n';
 }

@@ -10,6 +10,7 @@
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
 #include "base/text.hpp"
+#include "base/view_checks.hpp"
 #include "io/convert/convert.hpp"
 #include "io/file/scratch.hpp"
 #include "io/npy/header.hpp"
@@ -112,7 +113,7 @@ NpyLayout npy_layout(const std::filesystem::path& path, const ElementType& type,
                      std::vector<std::size_t> shape, bool fortran_order) {
   const Place place{path.string()};
   refuse_misleading_name(path);
-  require_known_size(place, type);
+  require_valid_type(type, place.name);
   if (type.kind == TypeKind::pointer)
     refuse_at(place, FindingId::unsupported_type, "a .npy file cannot hold pointers",
               "write indices or offsets instead.");

@@ -128,7 +128,7 @@ class ArgumentBinder {
   }
 
   void bind_local_memory(std::size_t index, const ArgumentData& argument) {
-    launch_.report(rules::check_argument(facts_, index, {rules::Argument::Kind::scratch, {}}));
+    launch_.report(rules::check_argument(facts_, index, {rules::Argument::Kind::local_memory, {}}));
     if (argument.local_bytes == 0) {
       refuse(FindingId::arg_size_mismatch,
              fmt::format("{} is given 0 bytes of local memory.", describe(index)),
@@ -282,7 +282,7 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
   std::vector<std::uint64_t> local_bytes(kernel.facts.parameters.size());
   std::size_t index = 0;
   for (const ArgumentData& argument : arguments) {
-    binder.bind(index, argument);
+    at_parameter(index, [&] { binder.bind(index, argument); });
     local_bytes[index] = argument.local_bytes;
     if (argument.local_bytes > 0) with_local_parameters.parameters[index].space = AddressSpace::local;
     index += argument.parameter_count();

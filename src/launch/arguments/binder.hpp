@@ -59,4 +59,16 @@ void check_element_count(std::uint64_t element_count, const std::vector<std::uin
 /// those, then for the other dimensions, slowest first. It is empty for any other window.
 std::vector<std::uint64_t> shape_from_range(std::span<const Subscript> window, const plan::LaunchSpec& spec);
 
+/// Calls `check`. An error that it throws gets the position of the parameter that was being checked.
+template <class Check>
+void at_parameter(std::size_t position, const Check& check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    Finding finding = error.finding();
+    finding.argument = position;
+    throw Error(std::move(finding), error.stage());
+  }
+}
+
 }  // namespace clfit::launch

@@ -3,33 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <limits>
-#include <utility>
 
+#include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
+#include "io/convert/convert.hpp"
 
 namespace clfit::launch {
 namespace {
-
-template <class Target, class Value>
-bool can_hold(Value value) {
-  using Limit = std::numeric_limits<Target>;
-  if constexpr (!Limit::is_integer && std::is_integral_v<Value>) {
-    const auto rounded = static_cast<Target>(value);
-    return can_hold<Value>(double{rounded}) && static_cast<Value>(rounded) == value;
-  } else if constexpr (!Limit::is_integer) {
-    const auto rounded = static_cast<Target>(value);
-    return !std::isfinite(value) || (std::isfinite(rounded) && (rounded != 0 || value == 0));
-  } else if constexpr (std::is_integral_v<Value>) {
-    return std::in_range<Target>(value);
-  } else {
-    return value == std::trunc(value) && value >= static_cast<double>(Limit::min()) &&
-           value < std::ldexp(1.0, Limit::digits);
-  }
-}
 
 template <class Target, class Value>
 std::string what_it_holds() {
@@ -59,13 +42,12 @@ std::vector<std::byte> number_as(TypeKind kind, const Number& number, const std:
   std::vector<std::byte> bytes(scalar_bytes(kind));
   const std::string type_name = opencl_name(numeric_type(kind));
   const auto convert = [&]<class Target>(Target target, auto value) {
-    if (!can_hold<Target>(value)) {
+    if (!io::narrow(value, target)) {
       refuse(
           FindingId::arg_out_of_range,
           fmt::format("{} has type {}, which cannot hold {}.", what, type_name, value),
           fmt::format("pass {}, or change the parameter's type.", what_it_holds<Target, decltype(value)>()));
     }
-    target = static_cast<Target>(value);
     std::memcpy(bytes.data(), &target, sizeof target);
   };
   if (!with_scalar_type(
@@ -75,14 +57,6 @@ std::vector<std::byte> number_as(TypeKind kind, const Number& number, const std:
            "declare the parameter as an integer, a float or a double.");
   }
   return bytes;
-}
-
-void repeat_bytes(std::span<const std::byte> element, std::span<std::byte> to) {
-  std::size_t filled_bytes = std::min(element.size(), to.size());
-  std::copy_n(element.begin(), filled_bytes, to.begin());
-  for (; filled_bytes < to.size(); filled_bytes *= 2) {
-    std::memcpy(to.data() + filled_bytes, to.data(), std::min(filled_bytes, to.size() - filled_bytes));
-  }
 }
 
 void fill_with_identity(Merge operation, TypeKind kind, std::span<std::byte> array) {

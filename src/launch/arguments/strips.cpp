@@ -25,7 +25,7 @@ struct PackedStrips {
                std::uint64_t bytes_per_element, const Interval& records)
       : element_bytes(bytes_per_element) {
     for (std::size_t strip = 0; strip < storage.size(); ++strip) {
-      const Interval part = strips.piece(strip, records);
+      const Interval part = strips.elements_in(strip, records);
       const std::uint64_t begin = round_up(element_count(), strips.alignment_elements);
       hosts.push_back(storage[strip].host + part.begin * element_bytes);
       bounds.insert(bounds.end(), {begin, begin + part.size()});

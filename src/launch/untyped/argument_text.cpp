@@ -11,6 +11,7 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/view_checks.hpp"
 #include "io/convert/convert.hpp"
 #include "io/csr/entry.hpp"
 #include "io/text/number_text.hpp"
@@ -140,12 +141,10 @@ class WindowParser {
         0, rest().find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"));
     if (word.empty()) refuse_here("expected a number or a name", notation);
     if (std::isdigit(static_cast<unsigned char>(word[0])) == 0) return named(word);
-    std::int64_t number = 0;
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-    if (error != std::errc() || end != word.data() + word.size())
-      refuse_here(fmt::format("{} is not a whole number below 2^63", word), notation);
+    const std::optional<std::int64_t> number = parsed_number<std::int64_t>(word);
+    if (!number) refuse_here(fmt::format("{} is not a whole number below 2^63", word), notation);
     at_ += word.size();
-    return number;
+    return *number;
   }
 
   Index named(std::string_view name) {

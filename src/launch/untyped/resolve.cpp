@@ -9,6 +9,7 @@
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
+#include "base/view_checks.hpp"
 #include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "launch/range.hpp"
@@ -45,29 +46,8 @@ void refuse_if(std::optional<Finding> finding) {
   if (finding) refuse(std::move(*finding));
 }
 
-bool holds_its_parts(const ElementType& type) {
-  if (type.kind <= TypeKind::boolean && type.size_bytes != numeric_type(type.kind, type.lanes).size_bytes)
-    return false;
-  return std::ranges::all_of(type.fields, [&](const Field& field) {
-    const std::uint64_t field_bytes = saturating_multiply(element_count_of(field), field.type.size_bytes);
-    return saturating_add(field.offset_bytes, field_bytes) <= type.size_bytes && holds_its_parts(field.type);
-  });
-}
-
-/// Refuses a view of a malformed type, without memory, of an impossible size or in column-major order.
 void check_array_view(const ConstArrayView& view, const std::string& what) {
-  check_element_type(view.type, what);
-  if (saturating_multiply(view.element_count(), view.type.size_bytes) >> 62U != 0) {
-    refuse(FindingId::shape_mismatch,
-           fmt::format("{} has the shape {}, which no memory can hold.", what, format_shape(view.shape)),
-           "check for a negative number that became a size.");
-  }
-  if (view.data == nullptr && view.size_bytes() > 0) {
-    refuse(
-        FindingId::usage,
-        fmt::format("{} has the shape {}, but a null pointer for its data.", what, format_shape(view.shape)),
-        "point the view at its elements.");
-  }
+  require_valid_view(view, what);
   if (view.layout == Layout::column_major &&
       std::ranges::count_if(view.shape, [](std::size_t extent) { return extent > 1; }) > 1) {
     refuse(FindingId::shape_mismatch,
@@ -93,15 +73,18 @@ class ArgumentResolver {
     sort_by_parameter(std::move(arguments));
     // Windows may name values and inputs, so those come first.
     for (std::size_t index = 0; index < slots_.size(); ++index) {
-      if (slots_[index].argument) resolve_value_or_input(index, *slots_[index].argument);
+      if (slots_[index].argument)
+        at_parameter(index, [&] { resolve_value_or_input(index, *slots_[index].argument); });
     }
     std::vector<ArgumentData> resolved;
     for (std::size_t index = 0; index < slots_.size(); ++index) {
       if (!slots_[index].argument) continue;
       ArgumentData& argument = resolved.emplace_back(std::move(*slots_[index].argument));
-      parse_own_window(index, argument);
-      if (slots_[index].copy) join_with_copy(index, argument, *slots_[index].copy);
-      if (argument.untyped) find_memory(index, argument);
+      at_parameter(index, [&] {
+        parse_own_window(index, argument);
+        if (slots_[index].copy) join_with_copy(index, argument, *slots_[index].copy);
+        if (argument.untyped) find_memory(index, argument);
+      });
     }
     return resolved;
   }
@@ -311,21 +294,6 @@ std::vector<ArgumentData> resolve_arguments(detail::KernelState& kernel, const R
     spec_for_range(kernel, range, false, warnings);
     throw;
   }
-}
-
-void check_element_type(const ElementType& type, const std::string& what) {
-  if (type.size_bytes > 0 && holds_its_parts(type)) return;
-  refuse(FindingId::usage,
-         fmt::format("{} has an element type of {} bytes, which is not the size of its numbers or fields.",
-                     what, type.size_bytes),
-         "make a number's type with numeric_type(), and give a struct a size that holds all its fields.");
-}
-
-detail::Storage storage_of_view(const ConstArrayView& view) {
-  // A const view compiles only as an input, which is never written.
-  return {.host = static_cast<std::byte*>(const_cast<void*>(view.data)),
-          .size_bytes = view.size_bytes(),
-          .owner = view.owner};
 }
 
 }  // namespace clfit::launch

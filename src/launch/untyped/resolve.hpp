@@ -39,10 +39,4 @@ detail::ArgumentData parse_value(const std::string& text, const ElementType& typ
 std::vector<detail::ArgumentData> resolve_arguments(detail::KernelState& kernel, const Range& range,
                                                     std::span<const Argument> arguments);
 
-/// Refuses a type without a size, or whose size does not hold its numbers or fields. `what` names its owner.
-void check_element_type(const ElementType& type, const std::string& what);
-
-/// The result shares the view's owner.
-detail::Storage storage_of_view(const ConstArrayView& view);
-
 }  // namespace clfit::launch

@@ -36,14 +36,14 @@ struct MarginFill {
   bool only_within_array = false;
 };
 
-/// It has the window of each array that the kernel may write, as a run left it, with any gaps as zeros.
+/// The result of one run: the window of each array that the kernel may write, with any gaps as zeros.
 using RunOutcome = std::vector<std::vector<std::byte>>;
 
 /// Whether anything is laid around the array's windows. Device arrays and whole inputs have no margins, and
 /// the executor handles them as in any launch.
 bool has_margins(const BoundLaunch& launch, std::size_t array);
 
-/// It works within the executor's launch of a step, and moves the windows that have margins itself.
+/// Runs a step with margins of known bytes around its windows. It moves those windows itself.
 class MarginRun {
  public:
   /// `plan` was made for these margins. It and `launch` must outlive this object.

@@ -151,7 +151,7 @@ class StaticBoundsCheck {
     step_bytes.reserve(launch_.step_values.size());
     for (const StepValue& value : launch_.step_values) {
       const std::uint64_t number = launch_.value_in(launched, value);
-      // One that its parameter cannot hold stays unknown.
+      // A count or a start that is too large for its parameter's type is left unknown.
       if (is_integer(value.kind) && number >> (8 * scalar_bytes(value.kind) - 1) == 0)
         arguments[value.parameter].bytes = step_bytes.emplace_back(number_as(value.kind, number, {}));
     }

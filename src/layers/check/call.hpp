@@ -22,7 +22,7 @@ struct EntryPoint {
 
 /// An argument or a result, as code that serves every entry point sees it.
 struct Word {
-  /// The first seven match Kind.
+  /// The first seven enumerators have the values of Kind in tracking/objects.hpp.
   enum class Shape : std::uint8_t {
     context,
     queue,

@@ -52,8 +52,8 @@ std::uint64_t ring_rows(const BlurSpec& spec) { return std::bit_ceil(spec.y.taps
 
 BlurKernelShape cpu_blur_shape(const Limits& limits, const Parameters& tuned, std::uint64_t vector_bytes,
                                const BlurSpec& spec) {
-  const std::uint64_t lanes = std::clamp<std::uint64_t>(vector_bytes, 16, 64) / spec.real_bytes;
-  const std::uint64_t ring_samples = ring_bytes / spec.real_bytes / (ring_rows(spec) + 1);
+  const std::uint64_t lanes = std::clamp<std::uint64_t>(vector_bytes, 16, 64) / spec.float_bytes;
+  const std::uint64_t ring_samples = ring_bytes / spec.float_bytes / (ring_rows(spec) + 1);
   const std::uint64_t block_samples =
       round_down(std::min(ring_samples, tuned.at("block_samples")), batch_sums * lanes);
   const bool fits = block_samples > 0 &&
@@ -79,9 +79,9 @@ BlurKernelShape gpu_blur_shape(const Target& target, const Parameters& tuned, co
   const std::array<GpuSetting, 4> gpu_settings{
       {{160, 4, 8}, {320, tuned.at("batch_rows"), tuned.at("groups_per_unit")}, {480, 8, 6}, {720, 4, 6}}};
   const std::uint64_t most_items = std::bit_floor(target.most_group_items());
-  BlurKernelShape shape{.fused_lanes = 16 / spec.real_bytes,
+  BlurKernelShape shape{.fused_lanes = 16 / spec.float_bytes,
                         .group_items = std::min(most_items, tuned.at("group_items"))};
-  const auto sum_bytes = [&] { return spec.y.taps * shape.fused_lanes * spec.real_bytes; };
+  const auto sum_bytes = [&] { return spec.y.taps * shape.fused_lanes * spec.float_bytes; };
   while (shape.fused_lanes > 1 && sum_bytes() > gpu_settings.back().sum_bytes) shape.fused_lanes /= 2;
   const auto setting = std::ranges::find_if(
       gpu_settings, [&](const GpuSetting& known) { return sum_bytes() <= known.sum_bytes; });
@@ -89,7 +89,7 @@ BlurKernelShape gpu_blur_shape(const Target& target, const Parameters& tuned, co
 
   const std::uint64_t halo_samples = round_up(spec.x.taps / 2 * spec.channels, shape.fused_lanes);
   const std::uint64_t row_bytes =
-      (shape.group_items * shape.fused_lanes + 2 * halo_samples) * spec.real_bytes;
+      (shape.group_items * shape.fused_lanes + 2 * halo_samples) * spec.float_bytes;
   // Runtimes take a little local memory for themselves.
   shape.batch_rows = std::min(setting->batch_rows, limits.local_memory_bytes / 16 * 15 / (2 * row_bytes));
   shape.wanted_groups = setting->groups_per_unit * limits.compute_units;
@@ -111,11 +111,11 @@ std::string type_options(TypeKind sample_kind, std::uint64_t lanes) {
 }
 
 /// Writes the weights of one axis as macros, in hexadecimal so that no bit is lost.
-std::string tap_macros(char axis, const std::vector<double>& taps, std::uint64_t real_bytes) {
+std::string tap_macros(char axis, const std::vector<double>& taps, std::uint64_t float_bytes) {
   std::string list;
   for (const double tap : taps) {
-    list += real_bytes == 4 ? fmt::format("{:a}f, ", static_cast<double>(static_cast<float>(tap)))
-                            : fmt::format("{:a}, ", tap);
+    list += float_bytes == 4 ? fmt::format("{:a}f, ", static_cast<double>(static_cast<float>(tap)))
+                             : fmt::format("{:a}, ", tap);
   }
   return fmt::format("#define TAP_COUNT_{0} {1}\n#define TAPS_{0} {2}\n", axis, taps.size(), list);
 }
@@ -170,13 +170,13 @@ void BlurKernels::build(detail::DeviceState& state, const Box& box, const BlurSt
     if (shape_.fusion == Fusion::with_taps_array) {
       return compile("", blur_cpu_source,
                      fmt::format("-DBATCH={} -DLINE_SAMPLES={} -DRING_VECTORS={}", batch_sums, line_samples,
-                                 ring_bytes / spec_.real_bytes / shape_.fused_lanes));
+                                 ring_bytes / spec_.float_bytes / shape_.fused_lanes));
     }
-    return compile(
-        tap_macros('X', filter_.taps_x, spec_.real_bytes) + tap_macros('Y', filter_.taps_y, spec_.real_bytes),
-        blur_gpu_source,
-        fmt::format("-DCHANNELS={} -DGROUP_ITEMS={} -DBATCH_ROWS={} -DALIGNED={:d}", spec_.channels,
-                    shape_.group_items, shape_.batch_rows, is_aligned));
+    return compile(tap_macros('X', filter_.taps_x, spec_.float_bytes) +
+                       tap_macros('Y', filter_.taps_y, spec_.float_bytes),
+                   blur_gpu_source,
+                   fmt::format("-DCHANNELS={} -DGROUP_ITEMS={} -DBATCH_ROWS={} -DALIGNED={:d}",
+                               spec_.channels, shape_.group_items, shape_.batch_rows, is_aligned));
   };
   if (step.is_fused) {
     const bool is_aligned = arguments_of(box, step).is_aligned;

@@ -58,7 +58,7 @@ void BlurOperation::add_layout(const PageFormat& format) {
     return ImagePlacement{array.place,
                           is_packed ? format.columns * converter.device_channels() : array.stride_samples};
   };
-  const std::uint64_t real_bytes = scalar_bytes(real_kind_for(converter.device_kind()));
+  const std::uint64_t float_bytes = scalar_bytes(real_kind_for(converter.device_kind()));
   taps_.resize(round_up(taps_.size(), sizeof(double)));
   const bool wraps = filter.border == Border::wrap;
   layouts_.push_back({converter,
@@ -66,11 +66,11 @@ void BlurOperation::add_layout(const PageFormat& format) {
                        .y = {format.rows, filter.taps_y.size(), wraps},
                        .channels = converter.device_channels(),
                        .sample_bytes = scalar_bytes(converter.device_kind()),
-                       .real_bytes = real_bytes,
+                       .float_bytes = float_bytes,
                        .taps_offset_bytes = taps_.size(),
                        .source = on_device(source_.placement),
                        .target = on_device(target_.placement)}});
-  const auto append = real_bytes == 4 ? append_taps<float> : append_taps<double>;
+  const auto append = float_bytes == 4 ? append_taps<float> : append_taps<double>;
   append(filter.taps_x, taps_);
   append(filter.taps_y, taps_);
 }

@@ -258,20 +258,8 @@ PixelConverter::PixelConverter(const PixelFormat& format, const SeparableFilter&
 
 template <class Visitor>
 void PixelConverter::visit(const Visitor& visitor) const {
-  const auto visit_as = [&]<class Sample>(TypeKind kind, Sample /*any*/) {
-    if (format_.kind == kind) visitor(Typed<Sample>(*this));
-  };
-  visit_as(TypeKind::i8, std::int8_t{});
-  visit_as(TypeKind::u8, std::uint8_t{});
-  visit_as(TypeKind::i16, std::int16_t{});
-  visit_as(TypeKind::u16, std::uint16_t{});
-  visit_as(TypeKind::i32, std::int32_t{});
-  visit_as(TypeKind::u32, std::uint32_t{});
-  visit_as(TypeKind::i64, std::int64_t{});
-  visit_as(TypeKind::u64, std::uint64_t{});
-  visit_as(TypeKind::f16, Half(0.0));
-  visit_as(TypeKind::f32, 0.0F);
-  visit_as(TypeKind::f64, 0.0);
+  if (format_.kind == TypeKind::f16) visitor(Typed<Half>(*this));
+  with_scalar_type(format_.kind, [&]<class Sample>(Sample) { visitor(Typed<Sample>(*this)); });
 }
 
 void PixelConverter::to_device(const std::byte* stored, std::size_t pixel_count, std::byte* to) const {

@@ -101,7 +101,7 @@ class PagePlanner {
   /// Returns the windows that all steps share.
   [[nodiscard]] StepWindows scratch(const Extents& tile) const {
     const auto window_of = [&](std::uint64_t rows, std::uint64_t samples, std::uint64_t offset_bytes = 0) {
-      const std::uint64_t bytes = saturating_multiply(rows, samples * spec_.real_bytes);
+      const std::uint64_t bytes = saturating_multiply(rows, samples * spec_.float_bytes);
       return plan::Window{{offset_bytes, bytes}, budget_.padded(bytes)};
     };
     StepWindows windows;
@@ -124,7 +124,7 @@ class PagePlanner {
     // twice as many kernels.
     const std::uint64_t sample_bytes =
         (range_.arrays[BlurArray::source].needs_buffer ? 0 : spec_.sample_bytes) +
-        (is_fused() ? 0 : 4 * spec_.real_bytes);
+        (is_fused() ? 0 : 4 * spec_.float_bytes);
     overhead.cost_bytes =
         static_cast<double>(rows * columns) * static_cast<double>(spec_.channels * sample_bytes) +
         (is_fused() ? 0 : static_cast<double>(2 * steps_in(tile) - 1) * plan::step_cost_bytes);
@@ -267,9 +267,9 @@ BlurPlan plan_blur(std::size_t page_count, const std::function<BlurPage(std::siz
   const bool is_stack = page_count > 1;
   BlurPlan result{.plan = plan::Plan({{"source", plan::Access::read, first.sample_bytes},
                                       {"target", plan::Access::overwrite, first.sample_bytes},
-                                      {"taps", plan::Access::read, first.real_bytes},
-                                      {"padded", plan::Access::scratch, first.real_bytes},
-                                      {"filtered", plan::Access::scratch, first.real_bytes}},
+                                      {"taps", plan::Access::read, first.float_bytes},
+                                      {"padded", plan::Access::scratch, first.float_bytes},
+                                      {"filtered", plan::Access::scratch, first.float_bytes}},
                                      {"rows", "columns", is_stack ? "pages" : ""}, budget, "")};
   const bool is_whole = request.pieces.empty();
   const std::uint64_t most_rows = is_whole ? unlimited : plan::largest_sides(request.pieces)[0];

@@ -57,7 +57,7 @@ struct BlurSpec {
   BlurAxis y;
   std::uint64_t channels = 1;
   std::uint64_t sample_bytes = 4;
-  std::uint64_t real_bytes = 4;         ///< The size of the float type that sums use.
+  std::uint64_t float_bytes = 4;        ///< The size of the float type that sums use.
   std::uint64_t taps_offset_bytes = 0;  ///< The taps start here in an array that all pages share.
   ImagePlacement source;
   ImagePlacement target;

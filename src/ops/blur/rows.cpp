@@ -12,10 +12,8 @@ namespace {
 
 template <class Task>
 void for_rows_in_parallel(std::uint64_t rows, std::uint64_t row_bytes, const Task& task) {
-  const std::uint64_t task_rows = divide_up(4_MiB, row_bytes);
-  parallel_for(divide_up(rows, task_rows), [&](std::size_t index) {
-    for (std::uint64_t row = index * task_rows; row < std::min((index + 1) * task_rows, rows); ++row)
-      task(row);
+  parallel_for_blocks({0, rows}, divide_up(4_MiB, row_bytes), [&](Interval block) {
+    for (std::uint64_t row = block.begin; row < block.end; ++row) task(row);
   });
 }
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/view_checks.hpp"
 #include "ops/blur/pixels.hpp"
 #include "ops/blur/plan.hpp"
 
@@ -37,11 +38,7 @@ struct StackArray {
 };
 
 /// Returns a stack without gaps in host memory. It shares the array's owner.
-inline StackArray in_host(const ConstArrayView& array) {
-  return {{.host = static_cast<std::byte*>(const_cast<void*>(array.data)),
-           .size_bytes = array.size_bytes(),
-           .owner = array.owner}};
-}
+inline StackArray in_host(const ConstArrayView& array) { return {storage_of_view(array)}; }
 
 /// A stack that arrives and leaves as whole rows without gaps.
 struct RowStream {

@@ -70,13 +70,13 @@ class DenseMultiplier {
       spec.kernel_rank = rank;
       return shapes[rank];
     };
-    const std::uint64_t planned_rank = wanted.pieces.empty() || !wanted.keeps_summation
+    const std::uint64_t planned_rank = wanted.pieces.empty() || !wanted.keeps_reduction_order
                                            ? unlimited
-                                           : plan::GemmSummation::decode(wanted.pieces[0]).kernel_rank;
+                                           : plan::GemmReductionOrder::decode(wanted.pieces[0]).kernel_rank;
     if (planned_rank < shapes.size()) {
       const GemmKernelShape shape = take(planned_rank);
       const bool is_trusted = shape.file != GemmKernelShape::File::tensor || built_.contains(shape);
-      if (is_trusted && plan::can_keep_summation(spec, engine_.budget, wanted.pieces)) return shape;
+      if (is_trusted && plan::can_keep_reduction_order(spec, engine_.budget, wanted.pieces)) return shape;
     }
     for (std::size_t rank = 0; rank + 1 < shapes.size(); ++rank) {
       const GemmKernelShape shape = take(rank);

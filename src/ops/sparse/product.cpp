@@ -27,10 +27,9 @@ void gather_x(const IndexView& column_indices, const std::byte* x, const plan::D
   constexpr std::uint64_t block_nonzeros = 1U << 17U;
   const Interval nonzeros = box[1];
   const Interval vectors = box[2];
-  parallel_for(divide_up(nonzeros.size(), block_nonzeros), [&](std::size_t block) {
-    const std::uint64_t begin = nonzeros.begin + block * block_nonzeros;
-    std::byte* to = gathered + block * block_nonzeros * vectors.size() * value_bytes;
-    for (std::uint64_t nonzero = begin; nonzero < std::min(begin + block_nonzeros, nonzeros.end); ++nonzero) {
+  parallel_for_blocks(nonzeros, block_nonzeros, [&](Interval block) {
+    std::byte* to = gathered + (block.begin - nonzeros.begin) * vectors.size() * value_bytes;
+    for (std::uint64_t nonzero = block.begin; nonzero < block.end; ++nonzero) {
       const std::byte* row = x + column_indices[nonzero] * placement.row_stride_elements * value_bytes;
       for (std::uint64_t vector = vectors.begin; vector < vectors.end; ++vector, to += value_bytes) {
         std::memcpy(to, row + vector * placement.column_stride_elements * value_bytes, value_bytes);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <span>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/text_encoding.hpp"
+#include "io/text/line_reader.hpp"
 
 namespace clfit::ops {
 namespace {
@@ -45,9 +45,9 @@ std::optional<Parameters> parameters_in(std::span<const std::string_view> words)
   Parameters parameters;
   for (const std::string_view word : words) {
     const std::size_t equals = std::min(word.find('='), word.size() - 1);
-    std::uint64_t& value = parameters[std::string(word.substr(0, equals))];
-    const auto [end, error] = std::from_chars(word.data() + equals + 1, word.data() + word.size(), value);
-    if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
+    const auto value = parsed_number<std::uint64_t>(word.substr(equals + 1));
+    if (!value) return std::nullopt;
+    parameters[std::string(word.substr(0, equals))] = *value;
   }
   return parameters;
 }
@@ -66,9 +66,7 @@ TuningTable parse_tuning_table(std::string_view text, const std::string& name) {
            "mend the line, or delete the file and tune again.");
   };
   for (std::string_view rest = decoded; !rest.empty();) {
-    const std::size_t end = std::min(rest.find_first_of("\r\n"), rest.size());
-    const std::string_view line = trimmed(rest.substr(0, end));
-    rest.remove_prefix(std::min(end + (rest.substr(end).starts_with("\r\n") ? 2 : 1), rest.size()));
+    const std::string_view line = trimmed(io::take_line(rest));
     ++line_number;
     const std::string entry = lower_case(line.substr(0, line.find('#')));
     const std::vector<std::string_view> words = words_of(entry);

@@ -293,12 +293,13 @@ GemmSpec spec_of_largest(GemmSpec spec, std::span<const Piece> pieces) {
 /// The widest tiling that fits and has the depths and parts of the pieces, and so gives the same bits.
 std::optional<GemmTiling> kept_tiling(const GemmSpec& spec, const Budget& budget,
                                       std::span<const Piece> pieces) {
-  const auto summation = GemmSummation::decode(pieces.front());
-  if (summation.kernel_rank != spec.kernel_rank) return std::nullopt;
+  const auto reduction_order = GemmReductionOrder::decode(pieces.front());
+  if (reduction_order.kernel_rank != spec.kernel_rank) return std::nullopt;
   const GemmSpec largest = spec_of_largest(spec, pieces);
   return TilingSearch(largest, budget, false)
-      .narrowed(
-          {.depth = summation.step_depth, .pass_depth = summation.pass_depth, .parts = summation.parts});
+      .narrowed({.depth = reduction_order.step_depth,
+                 .pass_depth = reduction_order.pass_depth,
+                 .parts = reduction_order.parts});
 }
 
 /// Shrinks the blocks of C until they weigh at most `most_weight`. They stay nearly square, since each packs
@@ -348,7 +349,7 @@ void add_blocks(const GemmSpec& spec, const Piece& piece, const GemmTiling& tili
   std::vector<Interval> outer = intervals_of(piece.box[0], tiling.rows);
   std::vector<Interval> inner = intervals_of(piece.box[1], tiling.columns);
   std::vector<Interval> depths = intervals_of({0, spec.depth}, tiling.depth);
-  if (GemmSummation::decode(piece).runs_backwards) std::ranges::reverse(depths);
+  if (GemmReductionOrder::decode(piece).runs_backwards) std::ranges::reverse(depths);
   const std::uint64_t step_depth = depth_within(spec, tiling, most_input_bytes);
   if (!tiling.goes_across) std::swap(outer, inner);
   // The inner loops alternate in direction, so that consecutive slices share a window of A or B.
@@ -368,9 +369,10 @@ void add_blocks(const GemmSpec& spec, const Piece& piece, const GemmTiling& tili
           }
         }
       }
-      result.plan.last_part().summation = GemmSummation{tiling.depth, tiling.pass_depth, tiling.parts,
-                                                        spec.kernel_rank, depths.front().begin > 0}
-                                              .encode();
+      result.plan.last_part().reduction_order =
+          GemmReductionOrder{tiling.depth, tiling.pass_depth, tiling.parts, spec.kernel_rank,
+                             depths.front().begin > 0}
+              .encode();
       if (turns_depth) std::ranges::reverse(depths);
     }
     std::ranges::reverse(inner);
@@ -388,7 +390,7 @@ bool can_tile(const GemmSpec& spec, const Budget& budget) {
   return tiling_of_few_enough_steps(spec, budget).has_value();
 }
 
-bool can_keep_summation(const GemmSpec& spec, const Budget& budget, std::span<const Piece> pieces) {
+bool can_keep_reduction_order(const GemmSpec& spec, const Budget& budget, std::span<const Piece> pieces) {
   return kept_tiling(spec, budget, pieces).has_value();
 }
 
@@ -399,10 +401,10 @@ GemmPlan plan_gemm(const GemmSpec& spec, const Budget& budget, const Request& re
     add_blocks(spec, {{Interval{0, spec.rows}, {0, spec.columns}}}, result.tiling, true, unlimited, result);
     return result;
   }
-  const auto kept = request.keeps_summation ? kept_tiling(spec, budget, request.pieces) : std::nullopt;
+  const auto kept = request.keeps_reduction_order ? kept_tiling(spec, budget, request.pieces) : std::nullopt;
   GemmPlan result = without_slices(
       spec, budget, kept ? *kept : choose_tiling(spec_of_largest(spec, request.pieces), budget));
-  if (!kept) result.plan.move_summation();
+  if (!kept) result.plan.move_reduction_order();
   for (std::size_t index = 0; index < request.pieces.size(); ++index) {
     const Piece& piece = request.pieces[index];
     result.plan.begin_piece(index);

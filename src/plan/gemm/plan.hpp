@@ -91,8 +91,8 @@ bool can_tile(const GemmSpec& spec, const Budget& budget);
 /// Takes the tiling that moves the fewest bytes. Refuses a product that cannot fit.
 GemmPlan plan_gemm(const GemmSpec& spec, const Budget& budget, const Request& request = {});
 
-/// The reduction order of a piece, as Piece::summation and so the resume journal store it.
-struct GemmSummation {
+/// The reduction order of a piece, as Piece::reduction_order and so the resume journal store it.
+struct GemmReductionOrder {
   std::uint64_t step_depth = 0;
   std::uint64_t pass_depth = 0;
   std::uint64_t parts = 0;
@@ -102,13 +102,13 @@ struct GemmSummation {
   [[nodiscard]] std::array<std::uint64_t, 4> encode() const {
     return {step_depth, pass_depth, parts, 2 * kernel_rank + (runs_backwards ? 1 : 0)};
   }
-  static GemmSummation decode(const Piece& piece) {
-    const auto& stored = piece.summation;
+  static GemmReductionOrder decode(const Piece& piece) {
+    const auto& stored = piece.reduction_order;
     return {stored[0], stored[1], stored[2], stored[3] / 2, stored[3] % 2 != 0};
   }
 };
 
 /// Whether the spec's kernel can sum the pieces as they were planned, within the budget.
-bool can_keep_summation(const GemmSpec& spec, const Budget& budget, std::span<const Piece> pieces);
+bool can_keep_reduction_order(const GemmSpec& spec, const Budget& budget, std::span<const Piece> pieces);
 
 }  // namespace clfit::plan

@@ -7,7 +7,7 @@
 
 namespace clfit::plan {
 
-Interval LockstepStrips::piece(std::size_t strip, const Interval& records) const {
+Interval LockstepStrips::elements_in(std::size_t strip, const Interval& records) const {
   return {std::min(records.begin * record_elements, strip_elements[strip]),
           std::min(records.end * record_elements, strip_elements[strip])};
 }
@@ -15,7 +15,7 @@ Interval LockstepStrips::piece(std::size_t strip, const Interval& records) const
 std::uint64_t LockstepStrips::padded_elements(const Interval& records) const {
   std::uint64_t elements = 0;
   for (std::size_t strip = 0; strip < strip_elements.size(); ++strip) {
-    elements += round_up(piece(strip, records).size(), alignment_elements);
+    elements += round_up(elements_in(strip, records).size(), alignment_elements);
   }
   return elements;
 }

@@ -32,7 +32,7 @@ struct LockstepStrips {
   std::vector<std::uint64_t> strip_elements;
 
   /// The elements of one strip that lie in these records.
-  [[nodiscard]] Interval piece(std::size_t strip, const Interval& records) const;
+  [[nodiscard]] Interval elements_in(std::size_t strip, const Interval& records) const;
   /// Counts the elements of all strips in these records, with each strip's part padded to the alignment.
   [[nodiscard]] std::uint64_t padded_elements(const Interval& records) const;
 };

@@ -100,7 +100,7 @@ std::array<std::string, 3> set_cut_rules(const LaunchSpec& spec, RangeSpec& rang
   }
   if (!spec.may_split_groups) return uncuttable;
   range.fine_granule = fine;
-  // Verification wants seams even in a range of one group.
+  // Verification finds errors only at cuts, so it cuts even a range of one work-group.
   if (spec.margin_bytes > 0) range.granule = fine;
   return uncuttable;
 }

@@ -45,13 +45,13 @@ struct RangeSpec {
   Extents granule{1, 1, 1};
   /// Takes the place of `granule` where nothing fits with that.
   std::optional<Extents> fine_granule;
-  /// No step has longer sides, unless one granule has.
+  /// The longest sides that a step may have. One granule is allowed even if it is longer.
   Extents longest{unlimited, unlimited, unlimited};
-  /// A limit on weight asks for no shorter sides than these.
+  /// A limit on weight never cuts a step's sides below these.
   Extents shortest_for_weight{};
   /// A dimension in which equal steps have unequal windows, as through an offset table. It is cut by bytes.
   std::optional<std::size_t> ragged_dimension;
-  /// May be empty.
+  /// Gives what a step with these sides needs beside its windows. It may be unset.
   std::function<TileOverhead(const Extents& tile)> overhead;
 };
 

@@ -46,7 +46,7 @@ struct BlockStrips {
     const Interval nonzeros{spec.offset(rows.begin), spec.offset(rows.end)};
     return {{rows, nonzeros, {0, 1}},
             rows.size() + nonzeros.size(),
-            SparseSummation{.is_converted = true}.encode()};
+            SparseReductionOrder{.is_converted = true}.encode()};
   }
 
   /// The inverse of piece_of(); empty for a piece that it did not make.

@@ -46,7 +46,7 @@ std::uint64_t append_tiles(const SparseSpec& spec, const Interval& rows, const I
                       [&](std::uint64_t row) { return row + row_start(row) <= last_entry; });
     const bool splits =
         end_row < rows.size() && last_entry - end_row - row_start(end_row) > slack_entries(tile_entries);
-    // What is left of a used tile may hold nothing.
+    // The rest of a tile that an earlier step began may be too short to hold a whole row.
     if (!splits && end_row == start.row) continue;
     const auto tile = static_cast<std::uint32_t>(tables.starts.size() - 1 - first_start);
     start = {static_cast<std::uint32_t>(end_row),
@@ -148,9 +148,10 @@ void add_strip(const SparseWindows& maker, const StripWindows& matrix, const Str
   if (strip.nonzeros.begin <= first_nonzero) {
     plan.add_slice(box, windows);
     const bool goes_on = strip.nonzeros.end < maker.spec.offset(strip.rows.end);
-    plan.last_part().summation = SparseSummation{used_entries, first_nonzero - strip.nonzeros.begin,
-                                                 goes_on ? strip.nonzeros.size() : 0}
-                                     .encode();
+    plan.last_part().reduction_order =
+        SparseReductionOrder{used_entries, first_nonzero - strip.nonzeros.begin,
+                             goes_on ? strip.nonzeros.size() : 0}
+            .encode();
   } else {
     plan.add_step(box, windows);
   }
@@ -169,7 +170,7 @@ StripCut strips_of(const SparseSpec& spec, const Budget& budget, const Piece& pi
     Budget smaller = budget;
     smaller.memory_bytes = budget.reserved_bytes + allowed_bytes;
     StripCut cut = cut_into_strips(spec, smaller, piece, request.most_weight);
-    if (!cut.moves_summation) return cut;
+    if (!cut.moves_reduction_order) return cut;
   }
   return cut_into_strips(spec, budget, piece, request.most_weight);
 }
@@ -188,10 +189,11 @@ SparsePlan plan_sparse_pieces(const SparseSpec& spec, const Budget& budget, cons
   for (std::size_t index = 0; index < request.pieces.size(); ++index) {
     const Piece& piece = request.pieces[index];
     const StripCut cut = strips_of(spec, budget, piece, request);
-    if (cut.moves_summation || SparseSummation::decode(piece).is_converted) result.plan.move_summation();
+    if (cut.moves_reduction_order || SparseReductionOrder::decode(piece).is_converted)
+      result.plan.move_reduction_order();
     all.panel_vectors = std::max(all.panel_vectors, cut.panel_vectors);
     for (std::uint64_t first = piece.box[2].begin; first < piece.box[2].end; first += cut.panel_vectors) {
-      std::uint64_t used_entries = SparseSummation::decode(piece).used_tile_entries;
+      std::uint64_t used_entries = SparseReductionOrder::decode(piece).used_tile_entries;
       for (const Strip& strip : cut.strips) {
         if (!strip.starts_within_tile) used_entries = 0;
         // Another kind of device has tiles of another size.

@@ -67,8 +67,8 @@ struct TileTables {
 /// A tile gives up this many entries to end between two rows, so no row of at most this many is split.
 constexpr std::uint64_t slack_entries(std::uint64_t tile_entries) { return tile_entries / 4; }
 
-/// The reduction order of a piece, as Piece::summation and so the resume journal store it.
-struct SparseSummation {
+/// The reduction order of a piece, as Piece::reduction_order and so the resume journal store it.
+struct SparseReductionOrder {
   /// How much of the piece's first tile the rows before it have used.
   std::uint64_t used_tile_entries = 0;
   /// How far before its first row the piece's loads start; see Strip::nonzeros.
@@ -81,8 +81,8 @@ struct SparseSummation {
   [[nodiscard]] std::array<std::uint64_t, 4> encode() const {
     return {used_tile_entries, lead_nonzeros, step_nonzeros, is_converted ? 1U : 0U};
   }
-  static SparseSummation decode(const Piece& piece) {
-    const auto& stored = piece.summation;
+  static SparseReductionOrder decode(const Piece& piece) {
+    const auto& stored = piece.reduction_order;
     return {stored[0], stored[1], stored[2], stored[3] != 0};
   }
 };

@@ -62,10 +62,10 @@ struct StripCutter {
   [[nodiscard]] Strip strip_of(const Interval& rows) const {
     Strip strip = strip_of(rows, {spec.offset(rows.begin), spec.offset(rows.end)});
     if (piece == nullptr) return strip;
-    const std::uint64_t origin = piece->box[1].begin - SparseSummation::decode(*piece).lead_nonzeros;
+    const std::uint64_t origin = piece->box[1].begin - SparseReductionOrder::decode(*piece).lead_nonzeros;
     strip.nonzeros.begin -= (strip.nonzeros.begin - origin) % 4;
     strip.starts_within_tile =
-        rows.begin > all_rows().begin || SparseSummation::decode(*piece).used_tile_entries > 0;
+        rows.begin > all_rows().begin || SparseReductionOrder::decode(*piece).used_tile_entries > 0;
     return strip;
   }
   /// One row with up to this many nonzeros.
@@ -196,16 +196,17 @@ std::uint64_t allowed_strip_bytes(const StripCutter& cutter) {
 /// Cuts the cutter's piece into strips of at most `allowed_bytes`.
 StripCut cut_piece(const StripCutter& cutter, std::uint64_t allowed_bytes) {
   StripCut cut{.panel_vectors = cutter.vectors};
-  const std::uint64_t step_nonzeros = SparseSummation::decode(*cutter.piece).step_nonzeros;
+  const std::uint64_t step_nonzeros = SparseReductionOrder::decode(*cutter.piece).step_nonzeros;
   if (step_nonzeros > 0 && cutter.fits(cutter.short_strip(step_nonzeros), cutter.budget.free_bytes())) {
     cutter.append_row_in_steps(cutter.all_rows().begin, step_nonzeros, cut.strips);
     return cut;
   }
   cut.strips = cutter.cut(allowed_bytes);
-  cut.moves_summation = step_nonzeros > 0 || std::ranges::any_of(cut.strips, [&](const Strip& strip) {
-                          return strip.nonzeros != cutter.strip_of(strip.rows).nonzeros ||
-                                 strip.starts_within_tile != cutter.strip_of(strip.rows).starts_within_tile;
-                        });
+  cut.moves_reduction_order =
+      step_nonzeros > 0 || std::ranges::any_of(cut.strips, [&](const Strip& strip) {
+        return strip.nonzeros != cutter.strip_of(strip.rows).nonzeros ||
+               strip.starts_within_tile != cutter.strip_of(strip.rows).starts_within_tile;
+      });
   return cut;
 }
 
@@ -242,12 +243,12 @@ StripCut cut_into_strips(const SparseSpec& spec, const Budget& budget, const Pie
   StripCut cut = cut_piece(
       {spec, budget, chosen.vectors, chosen.whole_x, &piece, most_weight},
       plain.fits(plain.strip_of(piece.box[0]), budget.free_bytes()) ? budget.free_bytes() : allowed_bytes);
-  if (!cut.moves_summation) return cut;
+  if (!cut.moves_reduction_order) return cut;
   // One vector at a time, without the whole of x, leaves the most memory for a long row.
   const StripCutter leanest{spec, budget, 1, spec.operands.x.on_device, &piece, most_weight};
   if (!leanest.fits(leanest.short_strip(1), budget.free_bytes())) return cut;
   StripCut lean = cut_piece(leanest, budget.free_bytes());
-  return lean.moves_summation ? cut : lean;
+  return lean.moves_reduction_order ? cut : lean;
 }
 
 }  // namespace clfit::plan

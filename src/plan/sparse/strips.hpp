@@ -32,7 +32,7 @@ struct StripCut {
   std::uint64_t panel_vectors = 1;
   std::string reason;
   /// The piece's reduction order did not fit, so the last bits may differ.
-  bool moves_summation = false;
+  bool moves_reduction_order = false;
 };
 
 /// Cuts a product that has at least one row and one vector. Refuses one that cannot fit.

@@ -93,9 +93,9 @@ TEST_F(ImageFiles, AreWrittenFromArraysInEitherLayout) {
 
 TEST_F(ImageFiles, AreBlurredInSlicesByEveryRunOfTheJob) {
   const auto output = folder() / "soft.pgm";
-  const FileBlurJob job = blur_file_job(Engine({.memory_bytes = 2048}), file(sharp_), output, along_rows_);
+  const FileJob job = blur_file_job(Engine({.memory_bytes = 2048}), file(sharp_), output, along_rows_);
   EXPECT_EQ(job.description, "5 x 400 image with 1 channel of u8");
-  EXPECT_EQ(job.pixel_count, 2000U);
+  EXPECT_EQ(job.work, 2000);
   EXPECT_GT(job.plan().slice_count(), 1U);
   for (int run = 0; run < 2; ++run) {
     EXPECT_FALSE(exists(output));

@@ -229,7 +229,7 @@ struct OutputFile::State {
       }
       name_temporary(path);
     } else if (!is_name_of(temporary, file)) {
-      // It was deleted, and a file of that name is another run's.
+      // Our temporary file was deleted, so any file that now has its name belongs to another run.
       abandon(ENOENT);
     }
     if (::rename(temporary.c_str(), target.c_str()) != 0) abandon(errno);

@@ -45,9 +45,7 @@ inline long double parse_no_data(const Place& place, std::string_view stored) {
   std::ranges::replace(text, ',', '.');
   if (text.find("#qnan") != std::string::npos || text.find("#ind") != std::string::npos) text = "nan";
   if (text.starts_with('+')) text.erase(0, 1);
-  long double value = 0;
-  const auto [rest, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (status == std::errc{} && rest == text.data() + text.size()) return value;
+  if (const auto value = parsed_number<long double>(text)) return *value;
   refuse_at(place, FindingId::damaged_file,
             fmt::format("its no-data value is {}, which is no number", excerpt(stored)),
             "set it anew or remove it, as with gdal_edit -a_nodata or -unsetnodata.");

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
 
 namespace clfit::io {
 namespace {
@@ -98,8 +99,7 @@ class DirectoryParser {
 }  // namespace
 
 std::string number_bytes(std::uint64_t number, std::size_t size_bytes, bool is_big_endian) {
-  std::string bytes;
-  for (; bytes.size() < size_bytes; number >>= 8U) bytes += static_cast<char>(number);
+  std::string bytes = little_endian_bytes(number, size_bytes);
   if (is_big_endian) std::reverse(bytes.begin(), bytes.end());
   return bytes;
 }

@@ -157,7 +157,7 @@ struct DataChecks : CheckedArgument {
                          ? fmt::format("make {} of {} bytes each", counted(count, "element"), host_bytes)
                          : "are no whole number of them"),
          type.kind == TypeKind::record
-             ? declare_on_host(type)
+             ? rules::how_to_match(type)
              : fmt::format("use cl_{} on the host, which holds four numbers, or read with vload3.",
                            opencl_name(type)));
     return true;
@@ -178,7 +178,7 @@ struct DataChecks : CheckedArgument {
            fmt::format("in {}, the {} field \"{}\", at byte {} of the {} of {}, holds {}.", name(),
                        opencl_name(field.type), field.name, offset_bytes, type.size_bytes, opencl_name(type),
                        describe_mismatch(*mismatch)),
-           declare_on_host(type));
+           rules::how_to_match(type));
       return true;
     });
   }
@@ -292,13 +292,6 @@ struct DataChecks : CheckedArgument {
 };
 
 }  // namespace
-
-std::string declare_on_host(const ElementType& type) {
-  std::string fix = "declare it on the host as\n" + rules::matching_declaration(type);
-  fix.pop_back();
-  for (std::size_t at = 0; (at = fix.find('\n', at)) != std::string::npos;) fix.insert(++at, "    ");
-  return fix;
-}
 
 void check_data(const CheckedArgument& argument) {
   const DataChecks checks{argument};

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "layers/check/hooks/hooks.hpp"
 #include "layers/check/launch/launch.hpp"
+#include "rules/layout.hpp"
 
 namespace clfit::layer {
 namespace {
@@ -80,7 +81,7 @@ struct Setting {
     call.report(FindingId::layout_mismatch, Severity::error,
                 fmt::format("{}: struct {} has {} bytes on the host and {} on the device.", role(),
                             opencl_name(type), size_bytes, type.size_bytes),
-                declare_on_host(type), role());
+                rules::how_to_match(type), role());
   }
 
   [[nodiscard]] bool allows_empty_local() const {

@@ -247,7 +247,7 @@ void track_kernel(Call& call, const std::shared_ptr<ProgramRecord>& program, cl_
   kernel->arguments.resize(facts.parameters.size());
   kernel->code = std::move(code);
   if (!kernel->context || kernel->context->devices.size() != 1 || !facts.from_source) return;
-  // Some drivers do not survive until the launch.
+  // This is checked now, since some drivers crash on such a kernel before its launch.
   call.report_limit(rules::check_parameter_space(facts, kernel->context->devices[0].limits), facts.name);
 }
 

@@ -104,7 +104,4 @@ void check_data(const CheckedArgument& argument);
 /// the launch's writes are recorded.
 void note_short_range(const CheckedArgument& argument);
 
-/// The fix for a struct whose layout the host does not share.
-std::string declare_on_host(const ElementType& type);
-
 }  // namespace clfit::layer

@@ -30,18 +30,15 @@ class Reporter {
     Finding& finding = report.finding;
     const std::string_view muted_ids = finding_log_.settings().muted_ids.data();
     if (muted_ids.find(fmt::format(",{},", finding.id)) != std::string_view::npos) return;
-    const auto add_text = [](std::uint64_t hash, std::string_view text) {
-      return hash_of(std::as_bytes(std::span(text)), hash);
-    };
     const std::uint64_t what =
-        add_text(add_text(static_cast<std::uint64_t>(finding.severity), finding.id), report.subject);
+        hash_of_text(report.subject, hash_of_text(finding.id, static_cast<std::uint64_t>(finding.severity)));
     const std::uint64_t key =
-        hash_of(std::as_bytes(std::span(report.site.frames)), add_text(what, report.site.function));
+        hash_of(std::as_bytes(std::span(report.site.frames)), hash_of_text(report.site.function, what));
     if (const auto known = slots_.find(key); known != slots_.end()) return finding_log_.repeat(known->second);
 
     // Addresses differ between processes and between the copies of an unrolled loop; lines do not.
     finding.where = source_lines_.describe(report.site);
-    const auto [slot, is_new] = finding_log_.add(add_text(what, finding.where), finding);
+    const auto [slot, is_new] = finding_log_.add(hash_of_text(finding.where, what), finding);
     if (slots_.size() == max_remembered) slots_.clear();
     slots_[key] = slot;
     if (!is_new) return;

@@ -11,7 +11,7 @@ struct ByteBox {
   std::uint64_t start = 0;
   std::uint64_t row_bytes = 0;
   std::uint64_t rows = 1;
-  std::uint64_t slices = 1;
+  std::uint64_t planes = 1;
   std::uint64_t row_pitch = 0;
   std::uint64_t slice_pitch = 0;
 
@@ -36,14 +36,14 @@ struct ByteBox {
     box.start = saturating_add(start, bytes);
     return box;
   }
-  [[nodiscard]] std::uint64_t row_count() const { return rows * slices; }
-  /// Returns one row. `index` counts through all slices.
+  [[nodiscard]] std::uint64_t row_count() const { return rows * planes; }
+  /// Returns one row. `index` counts through all planes.
   [[nodiscard]] Interval row(std::uint64_t index) const {
     const std::uint64_t begin = row_start(index % rows, index / rows);
     return {begin, saturating_add(begin, row_bytes)};
   }
   [[nodiscard]] Interval hull() const {
-    return {start, saturating_add(row_start(rows - 1, slices - 1), row_bytes)};
+    return {start, saturating_add(row_start(rows - 1, planes - 1), row_bytes)};
   }
   [[nodiscard]] bool is_contiguous() const { return hull().size() == row_bytes * row_count(); }
 
@@ -60,9 +60,9 @@ struct ByteBox {
   }
 
  private:
-  [[nodiscard]] std::uint64_t row_start(std::uint64_t row, std::uint64_t slice) const {
+  [[nodiscard]] std::uint64_t row_start(std::uint64_t row, std::uint64_t plane) const {
     return saturating_add(
-        start, saturating_add(saturating_multiply(row, row_pitch), saturating_multiply(slice, slice_pitch)));
+        start, saturating_add(saturating_multiply(row, row_pitch), saturating_multiply(plane, slice_pitch)));
   }
 };
 

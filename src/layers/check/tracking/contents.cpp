@@ -60,13 +60,7 @@ void Contents::store(std::uint64_t offset, std::span<const std::byte> bytes) {
 }
 
 void Contents::fill(Interval run, std::span<const std::byte> pattern) {
-  const std::span<std::byte> kept = prepare(run, all_zero(pattern));
-  for (std::size_t done = 0; done < kept.size();) {
-    const std::span<const std::byte> from = done == 0 ? pattern : kept.first(done);
-    const std::size_t count = std::min(from.size(), kept.size() - done);
-    std::memcpy(&kept[done], from.data(), count);
-    done += count;
-  }
+  repeat_bytes(pattern, prepare(run, all_zero(pattern)));
 }
 
 void Contents::forget() {

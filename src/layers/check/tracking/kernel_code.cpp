@@ -3,9 +3,9 @@
 #include <chrono>
 #include <thread>
 
+#include "base/element_type.hpp"
 #include "device/driver/calls.hpp"
 #include "frontend/syntax.hpp"
-#include "frontend/types.hpp"
 
 namespace clfit::layer {
 namespace {
@@ -71,32 +71,15 @@ frontend::DeviceMacros remembered_macros(const std::string& flags, cl_context co
   };
 }
 
-/// Drivers answer for a binary only if it was built with -cl-kernel-arg-info, and some never.
-Parameter ask_parameter(cl_kernel kernel, cl_uint index) {
-  const device::Info info = device::argument_info_of(kernel, index);
-  const std::string type_name = info.text(CL_KERNEL_ARG_TYPE_NAME);
-  Parameter parameter{.name = info.text(CL_KERNEL_ARG_NAME)};
-  const auto space = info.get<cl_uint>(CL_KERNEL_ARG_ADDRESS_QUALIFIER);
-  const std::string element = type_name.substr(0, type_name.find('*'));
-  const std::optional<frontend::Type> number = frontend::builtin_number_type(element);
-  parameter.type = number ? frontend::element_type_of(*number) : ElementType{.name = element};
-  if (type_name.ends_with('*')) {
-    parameter.kind = ParameterKind::pointer;
-    parameter.space = space == CL_KERNEL_ARG_ADDRESS_LOCAL      ? AddressSpace::local
-                      : space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? AddressSpace::constant
-                                                                : AddressSpace::global;
-    parameter.is_const =
-        (info.get<cl_bitfield>(CL_KERNEL_ARG_TYPE_QUALIFIER) & CL_KERNEL_ARG_TYPE_CONST) != 0;
-  } else if (number && space == CL_KERNEL_ARG_ADDRESS_PRIVATE) {
-    parameter.kind = ParameterKind::value;
-  }
-  return parameter;
-}
-
 KernelFacts ask_facts(cl_kernel kernel, std::string name, cl_uint parameter_count, cl_device_id device) {
   KernelFacts facts{.name = std::move(name)};
-  for (cl_uint index = 0; index < parameter_count; ++index)
-    facts.parameters.push_back(ask_parameter(kernel, index));
+  for (cl_uint index = 0; index < parameter_count; ++index) {
+    Parameter& parameter =
+        facts.parameters.emplace_back(device::query_parameter(kernel, index).value_or(Parameter{}));
+    // A struct, a sampler and a queue all look like values, and only the source tells them apart.
+    if (parameter.kind == ParameterKind::value && !is_number(parameter.type.kind))
+      parameter.kind = ParameterKind::other;
+  }
   const device::Info info = device::work_group_info_of(kernel, device);
   const auto required = info.get<std::array<std::size_t, 3>>(CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
   if (required[0] != 0) facts.required_local_size = required;

@@ -10,7 +10,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
-#include <fstream>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -67,10 +66,8 @@ std::string with_last_layer(const std::string& layers, const fs::path& layer) {
 
 /// Whether the OpenCL loader in this file loads layers.
 bool knows_layers(const std::string& loader) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(loader, std::ios::binary).rdbuf();
   // Such a loader looks this function up by name.
-  return bytes.view().find("clInitLayer") != std::string_view::npos;
+  return system_file(loader).find("clInitLayer") != std::string_view::npos;
 }
 
 /// The path of a mapped file whose name starts as a loader's does. It is empty if there is none.

@@ -28,7 +28,7 @@ struct Stamp {
 /// A command and all that must finish before it, without those known to be finished.
 class Clock {
  public:
-  /// Whether `stamp` is finished, or is before this.
+  /// Whether the command `stamp` has finished, or must finish before this clock's command starts.
   [[nodiscard]] bool covers(const Stamp& stamp) const {
     return stamp.is_finished() || std::ranges::any_of(stamps_, [&](const Stamp& own) {
              return own.lane == stamp.lane && own.position >= stamp.position;

@@ -26,18 +26,18 @@
 #define STORE(value, pointer) JOIN(vstore, LANES)(value, 0, pointer)
 #endif
 
-typedef VECTOR_OF(REAL) Reals;
+typedef VECTOR_OF(REAL) Floats;
 typedef VECTOR_OF(SAMPLE) Samples;
 
-INLINE Reals to_reals(Samples samples) { return JOIN(convert_, VECTOR_OF(REAL))(samples); }
+INLINE Floats to_floats(Samples samples) { return JOIN(convert_, VECTOR_OF(REAL))(samples); }
 
-INLINE Samples to_samples(Reals sums) {
+INLINE Samples to_samples(Floats sums) {
 #ifdef HIGHEST
   // Adding 1.5 times the first power of two that has no fraction bits rounds to the nearest whole number.
   // PoCL's own rounding conversions go lane by lane.
   const REAL shift = sizeof(REAL) == 4 ? 0x1.8p23f : 0x1.8p52f;
-  sums = sums > (Reals)LOWEST ? sums : (Reals)LOWEST;
-  sums = sums < (Reals)HIGHEST ? sums : (Reals)HIGHEST;
+  sums = sums > (Floats)LOWEST ? sums : (Floats)LOWEST;
+  sums = sums < (Floats)HIGHEST ? sums : (Floats)HIGHEST;
   sums = (sums + shift) - shift;
 #endif
   return JOIN(convert_, VECTOR_OF(SAMPLE))(sums);
@@ -45,16 +45,16 @@ INLINE Samples to_samples(Reals sums) {
 
 #ifdef BATCH
 /// Adds one tap to the sums of BATCH results below one another, and moves `rows` down to take in `next`.
-INLINE void add_tap(REAL weight, Reals next, Reals* rows, Reals* sums) {
+INLINE void add_tap(REAL weight, Floats next, Floats* rows, Floats* sums) {
 #pragma unroll
   for (int row = 0; row < BATCH; ++row) {
-    sums[row] = fma((Reals)weight, rows[row], sums[row]);
+    sums[row] = fma((Floats)weight, rows[row], sums[row]);
     rows[row] = row + 1 < BATCH ? rows[row + 1] : next;
   }
 }
 
 /// Stores a vector of results in each of BATCH rows, as far as there are `rows` and `samples`.
-INLINE void store_batch(const Reals* sums, global SAMPLE* to, ulong pitch, int rows, int samples) {
+INLINE void store_batch(const Floats* sums, global SAMPLE* to, ulong pitch, int rows, int samples) {
   if (rows >= BATCH && samples >= LANES) {
 #pragma unroll
     for (int row = 0; row < BATCH; ++row) STORE(to_samples(sums[row]), to + row * pitch);

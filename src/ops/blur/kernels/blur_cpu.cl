@@ -37,20 +37,20 @@ INLINE void find_line(Axis x, int channels, int first, int count, LinePlaces* pl
 
 INLINE void read_line(global const SAMPLE* row, const LinePlaces* places, REAL* line) {
   for (int index = places->adjacent.x; index < places->adjacent.y; index += LANES)
-    STORE(to_reals(LOAD(row + (places->shift + index))), line + index);
+    STORE(to_floats(LOAD(row + (places->shift + index))), line + index);
 #pragma nounroll
   for (int index = 0; index < places->other_count; ++index)
     line[other_index(places, index)] = sample_or_zero(row, places->others[index]);
 }
 
 /// Filters BATCH vectors of a line, and stores them `pitch` apart.
-INLINE void filter_along(const REAL* line, global const REAL* taps, int tap_count, int channels, Reals* to,
+INLINE void filter_along(const REAL* line, global const REAL* taps, int tap_count, int channels, Floats* to,
                          int pitch) {
-  Reals sums[BATCH];
+  Floats sums[BATCH];
 #pragma unroll
   for (int index = 0; index < BATCH; ++index) sums[index] = 0;
   for (int tap = 0; tap < tap_count; ++tap, line += channels) {
-    const Reals weight = taps[tap];
+    const Floats weight = taps[tap];
 #pragma unroll
     for (int index = 0; index < BATCH; ++index)
       sums[index] = fma(weight, LOAD(line + index * LANES), sums[index]);
@@ -60,9 +60,9 @@ INLINE void filter_along(const REAL* line, global const REAL* taps, int tap_coun
 }
 
 /// Filters one column of the ring, for BATCH rows of results from `first_row` on.
-INLINE void filter_down(const Reals* column, int row_mask, int first_row, global const REAL* taps,
-                        int tap_count, Reals* sums) {
-  Reals rows[BATCH];
+INLINE void filter_down(const Floats* column, int row_mask, int first_row, global const REAL* taps,
+                        int tap_count, Floats* sums) {
+  Floats rows[BATCH];
 #pragma unroll
   for (int index = 0; index < BATCH; ++index) {
     sums[index] = 0;
@@ -78,7 +78,7 @@ kernel void filter_fused(FILTER_PARAMETERS, int band_rows, global const REAL* ta
                          int ring_rows) {
   REAL line[LINE_SAMPLES];
   // The ring is stored column by column. Its odd pitch spreads a row over the cache's sets.
-  Reals ring[RING_VECTORS];
+  Floats ring[RING_VECTORS];
   const int ring_pitch = ring_rows + 1;
 
   const int first_sample = get_global_id(0) * block_samples;
@@ -113,7 +113,7 @@ kernel void filter_fused(FILTER_PARAMETERS, int band_rows, global const REAL* ta
       }
     }
     for (int sample = 0; sample < samples; sample += LANES) {
-      Reals sums[BATCH];
+      Floats sums[BATCH];
       filter_down(ring + sample / LANES * ring_pitch, ring_rows - 1, row, taps + x.taps, y.taps, sums);
       global SAMPLE* to = target + row * target_rows.pitch + sample;
       store_batch(sums, to, target_rows.pitch, rows - row, samples - sample);

@@ -121,13 +121,13 @@ INLINE void fetch_batch(const Places* places, Axis y, int position, Fetched* bat
   }
 }
 
-INLINE void share_row(const Fetched* fetched, int item, local Reals* row) {
+INLINE void share_row(const Fetched* fetched, int item, local Floats* row) {
   local REAL* samples = (local REAL*)(row + HALO_VECTORS);
   if (ALIGNED) {
-    row[HALO_VECTORS + item] = to_reals(fetched->own);
+    row[HALO_VECTORS + item] = to_floats(fetched->own);
   } else {
     REAL lanes[LANES];
-    STORE(to_reals(fetched->own), lanes);
+    STORE(to_floats(fetched->own), lanes);
 #pragma unroll
     for (int lane = 0; lane < LANES; ++lane) samples[own_sample(item, lane)] = lanes[lane];
   }
@@ -139,29 +139,29 @@ INLINE void share_row(const Fetched* fetched, int item, local Reals* row) {
 }
 
 /// `around` is the item's vector with HALO_VECTORS on each side.
-INLINE Reals filter_along(local const Reals* around) {
+INLINE Floats filter_along(local const Floats* around) {
   const REAL taps[TAP_COUNT_X] = {TAPS_X};
   REAL samples[LANES + 2 * HALO_SAMPLES];
 #pragma unroll
   for (int index = 0; index <= 2 * HALO_VECTORS; ++index) STORE(around[index], samples + index * LANES);
-  Reals sum = 0;
+  Floats sum = 0;
 #pragma unroll
   for (int tap = 0; tap < TAP_COUNT_X; ++tap)
-    sum = fma((Reals)taps[tap], LOAD(samples + HALO_SAMPLES - REACH_SAMPLES + tap * CHANNELS), sum);
+    sum = fma((Floats)taps[tap], LOAD(samples + HALO_SAMPLES - REACH_SAMPLES + tap * CHANNELS), sum);
   return sum;
 }
 
 /// sums[k] is the result that has had taps 0 to k. This takes in a row, and returns the result that it ends.
-INLINE Reals filter_down(Reals row, Reals* sums) {
+INLINE Floats filter_down(Floats row, Floats* sums) {
   const REAL taps[TAP_COUNT_Y] = {TAPS_Y};
 #pragma unroll
-  for (int tap = TAP_COUNT_Y - 1; tap > 0; --tap) sums[tap] = fma((Reals)taps[tap], row, sums[tap - 1]);
-  sums[0] = fma((Reals)taps[0], row, (Reals)0);
+  for (int tap = TAP_COUNT_Y - 1; tap > 0; --tap) sums[tap] = fma((Floats)taps[tap], row, sums[tap - 1]);
+  sums[0] = fma((Floats)taps[0], row, (Floats)0);
   return sums[TAP_COUNT_Y - 1];
 }
 
 /// Stores the first `count` results of a vector, or all if it has no more.
-INLINE void store_results(Reals sums, global SAMPLE* to, int count) {
+INLINE void store_results(Floats sums, global SAMPLE* to, int count) {
   if (ALIGNED) {
     if (count > 0) *(global Samples*)to = to_samples(sums);
     return;
@@ -177,7 +177,7 @@ INLINE void store_results(Reals sums, global SAMPLE* to, int count) {
 kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void filter_fused(FILTER_PARAMETERS,
                                                                                   int band_rows) {
   // Two batches take turns, so that one barrier for each is enough.
-  local Reals shared[2][BATCH_ROWS][ROW_VECTORS];
+  local Floats shared[2][BATCH_ROWS][ROW_VECTORS];
   const int item = get_local_id(0);
   const int group_sample = get_group_id(0) * GROUP_SAMPLES;
   const int first_sample = group_sample + item * LANES;
@@ -189,7 +189,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void filter_fuse
   // The first rows end no result, so this starts above the band.
   ulong result_place = target_rows.start + (first_row - (TAP_COUNT_Y - 1)) * target_rows.pitch + first_sample;
 
-  Reals sums[TAP_COUNT_Y];
+  Floats sums[TAP_COUNT_Y];
 #pragma unroll
   for (int tap = 0; tap < TAP_COUNT_Y; ++tap) sums[tap] = 0;
   Fetched fetched[BATCH_ROWS];
@@ -203,7 +203,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void filter_fuse
       fetch_batch(&places, y, first_position + row + BATCH_ROWS, fetched);
 #pragma unroll
     for (int index = 0; index < BATCH_ROWS; ++index) {
-      const Reals result = filter_down(filter_along(shared[turn][index] + item), sums);
+      const Floats result = filter_down(filter_along(shared[turn][index] + item), sums);
       const int result_row = row + index - (TAP_COUNT_Y - 1);
       store_results(result, target + result_place, result_row >= 0 && result_row < rows ? own_results : 0);
       result_place += target_rows.pitch;

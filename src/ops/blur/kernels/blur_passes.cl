@@ -23,7 +23,7 @@ kernel void pad_rows(global const SAMPLE* restrict source, Rows source_rows, glo
         source + source_rows.start + place_in_window(y, y.first + row) * source_rows.pitch;
     global REAL* to = padded + (ulong)row * padded_pitch + sample;
     if (is_whole) {
-      STORE(to_reals(LOAD(from + places[0])), to);
+      STORE(to_floats(LOAD(from + places[0])), to);
     } else {
       for (int lane = 0; lane < LANES; ++lane) to[lane] = sample_or_zero(from, places[lane]);
     }
@@ -37,7 +37,7 @@ kernel void filter_rows(global const REAL* restrict padded, int padded_pitch, gl
   const int first_row = get_global_id(1) * BATCH;
   if (sample >= filtered_rows.pitch) return;
   global const REAL* rows[BATCH];
-  Reals sums[BATCH];
+  Floats sums[BATCH];
 #pragma unroll
   for (int index = 0; index < BATCH; ++index) {
     rows[index] = padded + (ulong)min(first_row + index, row_count - 1) * padded_pitch + sample;
@@ -45,7 +45,7 @@ kernel void filter_rows(global const REAL* restrict padded, int padded_pitch, gl
   }
 #pragma unroll 4
   for (int tap = 0; tap < tap_count; ++tap) {
-    const Reals weight = taps[tap];
+    const Floats weight = taps[tap];
 #pragma unroll
     for (int index = 0; index < BATCH; ++index)
       sums[index] = fma(weight, LOAD(rows[index] + tap * channels), sums[index]);
@@ -57,9 +57,9 @@ kernel void filter_rows(global const REAL* restrict padded, int padded_pitch, gl
   }
 }
 
-INLINE Reals filtered_row(global const REAL* column, int pitch, Axis y, int position) {
+INLINE Floats filtered_row(global const REAL* column, int pitch, Axis y, int position) {
   const int place = place_in_window(y, position);
-  return place < 0 ? (Reals)0 : LOAD(column + (ulong)place * pitch);
+  return place < 0 ? (Floats)0 : LOAD(column + (ulong)place * pitch);
 }
 
 /// y's window is the rows that `filtered` holds. Its weights start at `first_tap`.
@@ -70,8 +70,8 @@ kernel void filter_columns(global const REAL* restrict filtered, int filtered_pi
   const int first_row = get_global_id(1) * BATCH;
   if (sample >= row_samples) return;
   const int first_position = y.first + first_row - y.taps / 2;
-  Reals rows[BATCH];
-  Reals sums[BATCH];
+  Floats rows[BATCH];
+  Floats sums[BATCH];
 #pragma unroll
   for (int index = 0; index < BATCH; ++index) {
     rows[index] = filtered_row(filtered + sample, filtered_pitch, y, first_position + index);
@@ -88,7 +88,7 @@ kernel void filter_columns(global const REAL* restrict filtered, int filtered_pi
       for (int ahead = 0; ahead < 4; ++ahead, ++tap, from += filtered_pitch)
         add_tap(taps[first_tap + tap], LOAD(from), rows, sums);
     } else {
-      const Reals next = filtered_row(filtered + sample, filtered_pitch, y, first_position + BATCH + tap);
+      const Floats next = filtered_row(filtered + sample, filtered_pitch, y, first_position + BATCH + tap);
       add_tap(taps[first_tap + tap++], next, rows, sums);
     }
   }

@@ -14,11 +14,11 @@
 #define PASTE_EXPANDED(first, second) first##second
 #define PASTE(first, second) PASTE_EXPANDED(first, second)
 
-// Where a matrix lies in its buffer, in elements. For C, a line is a row and a step is a column.
+// Where a matrix lies in its buffer, in elements. For C, a line is a row and a term is a column.
 typedef struct {
   ulong start;
   ulong line_stride;
-  ulong step_stride;
+  ulong term_stride;
 } Strides;
 
 // The product that one launch works on. It mirrors Pass in ../kernels.cpp.
@@ -29,7 +29,7 @@ typedef struct {
   uint rows;
   uint columns;
   uint depth;
-  uint packed_depth;  // With the zeros that packing appends.
+  uint packed_depth;  // It includes the zeros that packing appends.
   uint part_count;
   uint part_depth;
   uint block_rows;  // The tiles that run together, so that they share a cache.
@@ -43,8 +43,8 @@ typedef struct {
 
 INLINE uint divide_up(uint value, uint divisor) { return (value + divisor - 1) / divisor; }
 
-INLINE ulong place_of(Strides strides, uint line, uint step) {
-  return strides.start + line * strides.line_stride + step * strides.step_stride;
+INLINE ulong place_of(Strides strides, uint line, uint term) {
+  return strides.start + line * strides.line_stride + term * strides.term_stride;
 }
 
 // The matrix that receives a part's sums: C itself if there is one part.

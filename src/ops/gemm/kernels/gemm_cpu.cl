@@ -1,7 +1,7 @@
 // For CPUs: a work-group is one work-item, which holds a tile of TILE_ROWS x TILE_COLUMNS sums in vector
 // registers of LANES elements. C is row-major.
 //
-// Packing cuts each operand into panels of one tile's lines, and stores a panel step after step, so that
+// Packing cuts each operand into panels of one tile's lines, and stores a panel term after term, so that
 // the inner loop reads two plain streams. Without PACKS_A, the rows of A are contiguous and are read in
 // place.
 
@@ -23,28 +23,28 @@ INLINE void copy_run(global const REAL* from, const uint count, global REAL* to)
   UNROLLED for (uint index = count / LANES * LANES; index < count; ++index) to[index] = from[index];
 }
 
-// Packs a patch of PACK_LINES lines, rounded up to whole panels, by PACK_DEPTH steps, reading along whichever
+// Packs a patch of PACK_LINES lines, rounded up to whole panels, by PACK_DEPTH terms, reading along whichever
 // side is contiguous. Lines past the operand's edge become zeros.
 INLINE void pack_patch(global const REAL* operand, Strides strides, uint line_count, uint depth,
                        const uint tile_lines, ulong patch, global REAL* packed) {
   const uint patch_lines = divide_up(PACK_LINES, tile_lines) * tile_lines;
-  const uint first_step = patch % divide_up(depth, PACK_DEPTH) * PACK_DEPTH;
-  const uint end_step = min(first_step + PACK_DEPTH, depth);
+  const uint first_term = patch % divide_up(depth, PACK_DEPTH) * PACK_DEPTH;
+  const uint end_term = min(first_term + PACK_DEPTH, depth);
   const uint first_line = patch / divide_up(depth, PACK_DEPTH) * patch_lines;
   const uint end_line = min(first_line + patch_lines, divide_up(line_count, tile_lines) * tile_lines);
   const uint end_of_runs =
       strides.line_stride == 1 ? min(end_line, line_count / tile_lines * tile_lines) : first_line;
-  for (uint step = first_step; step < end_step; ++step) {
+  for (uint term = first_term; term < end_term; ++term) {
     for (uint panel_line = first_line; panel_line < end_of_runs; panel_line += tile_lines) {
-      copy_run(operand + place_of(strides, panel_line, step), tile_lines,
-               packed + (ulong)panel_line * depth + (ulong)step * tile_lines);
+      copy_run(operand + place_of(strides, panel_line, term), tile_lines,
+               packed + (ulong)panel_line * depth + (ulong)term * tile_lines);
     }
   }
   for (uint line = end_of_runs; line < end_line; ++line) {
     global const REAL* from = operand + place_of(strides, line, 0);
     global REAL* to = packed + (ulong)(line - line % tile_lines) * depth + line % tile_lines;
-    for (ulong step = first_step; step < end_step; ++step)
-      to[step * tile_lines] = line < line_count ? from[step * strides.step_stride] : 0;
+    for (ulong term = first_term; term < end_term; ++term)
+      to[term * tile_lines] = line < line_count ? from[term * strides.term_stride] : 0;
   }
 }
 
@@ -63,7 +63,7 @@ kernel void pack(PASS_PARAMETERS) {
 }
 
 // Of the tile at `c`, only `row_count` rows and `column_count` columns exist.
-INLINE void multiply_tile(global const REAL* a, ulong a_row_stride, global const Vector* b, uint step_count,
+INLINE void multiply_tile(global const REAL* a, ulong a_row_stride, global const Vector* b, uint term_count,
                           REAL alpha, REAL beta, global REAL* c, ulong row_stride, uint row_count,
                           uint column_count) {
   Vector sums[TILE_ROWS][TILE_VECTORS];
@@ -76,7 +76,7 @@ INLINE void multiply_tile(global const REAL* a, ulong a_row_stride, global const
     }
   }
 #pragma unroll 2
-  for (uint step = 0; step < step_count; ++step, a += PACKS_A ? TILE_ROWS : 1, b += TILE_VECTORS) {
+  for (uint term = 0; term < term_count; ++term, a += PACKS_A ? TILE_ROWS : 1, b += TILE_VECTORS) {
     UNROLLED for (uint row = 0; row < TILE_ROWS; ++row) {
       UNROLLED for (uint vector = 0; vector < TILE_VECTORS; ++vector) sums[row][vector] +=
           a[row_place[row]] * b[vector];
@@ -103,7 +103,7 @@ INLINE void multiply_tile(global const REAL* a, ulong a_row_stride, global const
   }
 }
 
-// One work-item for each part of each block of tiles. It takes TILE_DEPTH steps at a time, so that a
+// One work-item for each part of each block of tiles. It takes TILE_DEPTH terms at a time, so that a
 // stretch of A's panel stays in the first cache while the block's panels of B pass by from the second.
 kernel void multiply(PASS_PARAMETERS) {
   const uint blocks_across = divide_up(pass.columns, pass.block_columns * TILE_COLUMNS);
@@ -113,19 +113,19 @@ kernel void multiply(PASS_PARAMETERS) {
   const uint first_column = block % blocks_across * pass.block_columns * TILE_COLUMNS;
   const uint end_row = min(first_row + pass.block_rows * TILE_ROWS, pass.rows);
   const uint end_column = min(first_column + pass.block_columns * TILE_COLUMNS, pass.columns);
-  const uint first_step = part * pass.part_depth;
-  const uint end_step = min(first_step + pass.part_depth, pass.depth);
+  const uint first_term = part * pass.part_depth;
+  const uint end_term = min(first_term + pass.part_depth, pass.depth);
   c = part_output(c, pass, part);
 
-  for (uint step = first_step; step < end_step; step += TILE_DEPTH) {
+  for (uint term = first_term; term < end_term; term += TILE_DEPTH) {
     for (uint row = first_row; row < end_row; row += TILE_ROWS) {
-      global const REAL* stretch_of_a = PACKS_A ? packed_a + (ulong)row * pass.depth + (ulong)step * TILE_ROWS
-                                                : a + place_of(pass.a, row, step);
+      global const REAL* stretch_of_a = PACKS_A ? packed_a + (ulong)row * pass.depth + (ulong)term * TILE_ROWS
+                                                : a + place_of(pass.a, row, term);
       for (uint column = first_column; column < end_column; column += TILE_COLUMNS) {
         multiply_tile(
             stretch_of_a, pass.a.line_stride,
-            (global const Vector*)(packed_b + (ulong)column * pass.depth + (ulong)step * TILE_COLUMNS),
-            min(end_step - step, (uint)TILE_DEPTH), alpha, step == first_step ? beta : 1,
+            (global const Vector*)(packed_b + (ulong)column * pass.depth + (ulong)term * TILE_COLUMNS),
+            min(end_term - term, (uint)TILE_DEPTH), alpha, term == first_term ? beta : 1,
             c + place_of(pass.c, row, column), pass.c.line_stride, end_row - row, end_column - column);
       }
     }

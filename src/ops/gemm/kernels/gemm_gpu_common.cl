@@ -1,12 +1,12 @@
 // What the GPU kernels share. A work-group of GROUP_ITEMS computes a tile of TILE_ROWS x TILE_COLUMNS
 // results, and C is row-major.
 //
-// Packing cuts each operand into panels of one tile's lines, and each panel into slabs of PACK_DEPTH steps,
+// Packing cuts each operand into panels of one tile's lines, and each panel into slabs of PACK_DEPTH terms,
 // padded with zeros. So the multiply loop sees no edge, stride or transpose. The kernel's own file says how
 // a slab is ordered, by defining the two functions below.
 
 #define MOST_LINES (TILE_ROWS > TILE_COLUMNS ? TILE_ROWS : TILE_COLUMNS)
-// A slab in local memory lies step after step. The gap spreads a line over the banks, and keeps pairs
+// A slab in local memory lies term after term. The gap spreads a line over the banks, and keeps pairs
 // aligned.
 #define SLAB_PITCH (MOST_LINES + 2)
 #define SLAB_ELEMENTS (PACK_DEPTH * SLAB_PITCH)
@@ -17,17 +17,17 @@ INLINE void pack_position_of_b(local const REAL* slab, uint position, global REA
 
 // The group reads a slab along whichever of its sides is contiguous. A barrier must follow.
 INLINE void load_slab(global const REAL* operand, Strides strides, uint line_count, uint depth,
-                      const uint tile_lines, uint first_line, uint first_step, local REAL* slab) {
+                      const uint tile_lines, uint first_line, uint first_term, local REAL* slab) {
   const uint item = get_local_id(0);
-  const bool along_depth = strides.step_stride == 1;
-  operand += place_of(strides, first_line, first_step);
+  const bool along_depth = strides.term_stride == 1;
+  operand += place_of(strides, first_line, first_term);
 #pragma unroll 8
   for (uint done = 0; done < tile_lines * PACK_DEPTH; done += GROUP_ITEMS) {
     const uint line = along_depth ? (done + item) / PACK_DEPTH : (done + item) % tile_lines;
-    const uint step = along_depth ? (done + item) % PACK_DEPTH : (done + item) / tile_lines;
-    const bool exists = first_line + line < line_count && first_step + step < depth;
-    slab[step * SLAB_PITCH + line] =
-        exists ? operand[line * strides.line_stride + step * strides.step_stride] : 0;
+    const uint term = along_depth ? (done + item) % PACK_DEPTH : (done + item) / tile_lines;
+    const bool exists = first_line + line < line_count && first_term + term < depth;
+    slab[term * SLAB_PITCH + line] =
+        exists ? operand[line * strides.line_stride + term * strides.term_stride] : 0;
   }
 }
 
@@ -39,11 +39,11 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void pack(PASS_P
   const bool is_of_a = get_group_id(0) < slabs_of_a;
   const uint index = get_group_id(0) - (is_of_a ? 0 : slabs_of_a);
   const uint panel = index / panel_slabs;
-  const uint first_step = index % panel_slabs * PACK_DEPTH;
+  const uint first_term = index % panel_slabs * PACK_DEPTH;
   if (is_of_a) {
-    load_slab(a, pass.a, pass.rows, pass.depth, TILE_ROWS, panel * TILE_ROWS, first_step, slab);
+    load_slab(a, pass.a, pass.rows, pass.depth, TILE_ROWS, panel * TILE_ROWS, first_term, slab);
   } else {
-    load_slab(b, pass.b, pass.columns, pass.depth, TILE_COLUMNS, panel * TILE_COLUMNS, first_step, slab);
+    load_slab(b, pass.b, pass.columns, pass.depth, TILE_COLUMNS, panel * TILE_COLUMNS, first_term, slab);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   const uint item = get_local_id(0);
@@ -64,9 +64,9 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void pack(PASS_P
 typedef struct {
   uint first_row;
   uint first_column;
-  uint first_step;
-  uint step_count;              // A multiple of PACK_DEPTH.
-  global const REAL* packed_a;  // From the first step on.
+  uint first_term;
+  uint term_count;              // A multiple of PACK_DEPTH.
+  global const REAL* packed_a;  // It points at the values for first_term.
   global const REAL* packed_b;
   global REAL* c;
 } Tile;
@@ -84,12 +84,12 @@ INLINE Tile tile_of_group(Pass pass, global const REAL* packed_a, global const R
   Tile tile;
   tile.first_row = (band_top + within_band % band_height) * TILE_ROWS;
   tile.first_column = within_band / band_height * TILE_COLUMNS;
-  tile.first_step = part * pass.part_depth;
-  tile.step_count = min(pass.part_depth, pass.packed_depth - tile.first_step);
-  tile.packed_a = packed_a + (ulong)tile.first_row * pass.packed_depth + (ulong)tile.first_step * TILE_ROWS;
+  tile.first_term = part * pass.part_depth;
+  tile.term_count = min(pass.part_depth, pass.packed_depth - tile.first_term);
+  tile.packed_a = packed_a + (ulong)tile.first_row * pass.packed_depth + (ulong)tile.first_term * TILE_ROWS;
   tile.packed_b =
       packed_b +
-      ((ulong)tile.first_column * pass.packed_depth + (ulong)tile.first_step * TILE_COLUMNS) * B_COPIES;
+      ((ulong)tile.first_column * pass.packed_depth + (ulong)tile.first_term * TILE_COLUMNS) * B_COPIES;
   tile.c = part_output(c, pass, part);
   return tile;
 }

@@ -63,7 +63,7 @@ INLINE void start_ring(local const uint4* ring, Tile tile) {
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLLED for (uint slab = 0; slab < STAGES; ++slab) {
-    if (slab < tile.step_count / PACK_DEPTH) request_slab(ring, tile, slab);
+    if (slab < tile.term_count / PACK_DEPTH) request_slab(ring, tile, slab);
   }
 }
 
@@ -89,15 +89,15 @@ INLINE void release_slab(local const uint4* ring, uint slab) {
 
 // Refills the stage of the slab before this one, which the other warps have most likely left by now.
 INLINE void refill_behind(local const uint4* ring, Tile tile, uint slab) {
-  if (slab == 0 || slab - 1 + STAGES >= tile.step_count / PACK_DEPTH) return;
+  if (slab == 0 || slab - 1 + STAGES >= tile.term_count / PACK_DEPTH) return;
   await_round(free_barrier(ring, slab - 1), slab - 1);
   request_slab(ring, tile, slab - 1 + STAGES);
 }
 
-// The tensor cores take A in fragments of 16 rows by 8 steps, of which each lane of a warp holds four
+// The tensor cores take A in fragments of 16 rows by 8 terms, of which each lane of a warp holds four
 // values. This is where `value` of `lane` lies in a slab; fragments are counted down the rows first.
 INLINE uint place_in_slab_of_a(uint fragment, uint lane, uint value) {
   const uint row = fragment % (TILE_ROWS / 16) * 16 + lane / 4 + value % 2 * 8;
-  const uint step = fragment / (TILE_ROWS / 16) * 8 + lane % 4 + value / 2 * 4;
-  return step * SLAB_PITCH + row;
+  const uint term = fragment / (TILE_ROWS / 16) * 8 + lane % 4 + value / 2 * 4;
+  return term * SLAB_PITCH + row;
 }

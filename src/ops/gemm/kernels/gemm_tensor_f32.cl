@@ -28,16 +28,16 @@ INLINE void pack_position_of_a(local const float* slab, uint position, global fl
       ordinary_or_nan(slab[place_in_slab_of_a(position / 128, position / 4 % 32, position % 4)]);
 }
 
-// The tensor cores read B from local memory, four steps of one column at a time. The low parts follow the
+// The tensor cores read B from local memory, four terms of one column at a time. The low parts follow the
 // high.
 INLINE void pack_position_of_b(local const float* slab, uint position, global float* packed) {
-  const uint step = position / (4 * TILE_COLUMNS) * 4 + position % 4;
-  const float value = ordinary_or_nan(slab[step * SLAB_PITCH + position / 4 % TILE_COLUMNS]);
+  const uint term = position / (4 * TILE_COLUMNS) * 4 + position % 4;
+  const float value = ordinary_or_nan(slab[term * SLAB_PITCH + position / 4 % TILE_COLUMNS]);
   packed[position] = to_tf32(value);
   packed[position + TILE_COLUMNS * PACK_DEPTH] = to_tf32(value - to_tf32(value));
 }
 
-// Tells the tensor cores where 8 steps of B start, and that four steps and 8 columns lie TILE_COLUMNS and 8
+// Tells the tensor cores where 8 terms of B start, and that four terms and 8 columns lie TILE_COLUMNS and 8
 // quads apart.
 INLINE ulong describe_b(local const uint4* start) {
   return (address_of(start) & 0x3ffff) / 16 | (ulong)TILE_COLUMNS << 16 | 8ul << 32;
@@ -47,7 +47,7 @@ INLINE ulong describe_b(local const uint4* start) {
   "+f"(sums[first]), "+f"(sums[first + 1]), "+f"(sums[first + 2]), "+f"(sums[first + 3]), \
       "+f"(sums[first + 4]), "+f"(sums[first + 5]), "+f"(sums[first + 6]), "+f"(sums[first + 7])
 
-// Four warps start to multiply 64 rows by 8 steps by the tile's columns. Of each 8 columns, a lane gets two
+// Four warps start to multiply 64 rows by 8 terms by the tile's columns. Of each 8 columns, a lane gets two
 // adjacent sums in one row and then two in the row 8 below.
 INLINE void start_product(float4 a, ulong b, uint accumulates, float* sums) {
 #if TILE_COLUMNS == 128
@@ -120,16 +120,16 @@ INLINE void multiply_plainly(Pass pass, Tile tile, global const float* a, global
   local float* slab_a = slabs;
   local float* slab_b = slabs + SLAB_ELEMENTS;
   UNROLLED for (uint index = 0; index < ITEM_COLUMNS; ++index) sums[0][index] = sums[1][index] = 0;
-  for (uint first = tile.first_step; first < tile.first_step + tile.step_count; first += PACK_DEPTH) {
+  for (uint first = tile.first_term; first < tile.first_term + tile.term_count; first += PACK_DEPTH) {
     load_slab(a, pass.a, pass.rows, pass.depth, TILE_ROWS, tile.first_row, first, slab_a);
     load_slab(b, pass.b, pass.columns, pass.depth, TILE_COLUMNS, tile.first_column, first, slab_b);
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll 2
-    for (uint step = 0; step < PACK_DEPTH; ++step) {
+    for (uint term = 0; term < PACK_DEPTH; ++term) {
       UNROLLED for (uint run = 0; run < ROW_RUNS; ++run) {
-        const float2 of_b = *(local const float2*)(slab_b + step * SLAB_PITCH + run * 8 + column);
+        const float2 of_b = *(local const float2*)(slab_b + term * SLAB_PITCH + run * 8 + column);
         UNROLLED for (uint lower = 0; lower < 2; ++lower) {
-          const float of_a = slab_a[step * SLAB_PITCH + row + lower * 8];
+          const float of_a = slab_a[term * SLAB_PITCH + row + lower * 8];
           sums[lower][2 * run] = fma(of_a, of_b.x, sums[lower][2 * run]);
           sums[lower][2 * run + 1] = fma(of_a, of_b.y, sums[lower][2 * run + 1]);
         }
@@ -150,7 +150,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(PA
   float sums[2][ITEM_COLUMNS] = {{0}};
   float slab_sums[ITEM_SUMS] = {0};
 #pragma unroll 1
-  for (uint slab = 0; slab < tile.step_count / PACK_DEPTH; ++slab) {
+  for (uint slab = 0; slab < tile.term_count / PACK_DEPTH; ++slab) {
     multiply_slab(await_slab(ring, slab), slab_sums);
     release_slab(ring, slab);
     UNROLLED for (uint index = 0; index < ITEM_SUMS; ++index)

@@ -10,13 +10,13 @@ INLINE void pack_position_of_a(local const double* slab, uint position, global d
   packed[position] = slab[place_in_slab_of_a(position / 128, position / 2 % 32, value)];
 }
 
-// A fragment of B is 8 steps by 8 columns, with a pair of values for every lane.
+// A fragment of B is 8 terms by 8 columns, with a pair of values for every lane.
 INLINE void pack_position_of_b(local const double* slab, uint position, global double* packed) {
   const uint fragment = position / 64;
   const uint lane = position / 2 % 32;
   const uint column = fragment % (TILE_COLUMNS / 8) * 8 + lane / 4;
-  const uint step = fragment / (TILE_COLUMNS / 8) * 8 + lane % 4 + position % 2 * 4;
-  packed[position] = slab[step * SLAB_PITCH + column];
+  const uint term = fragment / (TILE_COLUMNS / 8) * 8 + lane % 4 + position % 2 * 4;
+  packed[position] = slab[term * SLAB_PITCH + column];
 }
 
 // The warp adds 16 x 8 results. A lane has two adjacent ones in each of two rows, 8 apart.
@@ -38,7 +38,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(PA
 
   double sums[2 * FRAGMENTS_DOWN][ITEM_COLUMNS] = {{0}};
 #pragma unroll 1
-  for (uint slab = 0; slab < tile.step_count / PACK_DEPTH; ++slab) {
+  for (uint slab = 0; slab < tile.term_count / PACK_DEPTH; ++slab) {
     local const double2* stage = (local const double2*)await_slab(ring, slab) + lane;
     UNROLLED for (uint layer = 0; layer < PACK_DEPTH / 8; ++layer) {
       local const double2* layer_a = stage + (layer * (TILE_ROWS / 16) + first_down) * 64;

@@ -1,16 +1,16 @@
 // For any GPU, in plain OpenCL C. A work-item sums ITEM_ROWS x ITEM_COLUMNS results in registers. The group
-// works on TILE_DEPTH steps in one half of its local memory while the next are on their way to the other.
+// works on TILE_DEPTH terms in one half of its local memory while the next are on their way to the other.
 
 typedef PASTE(REAL, 4) Quad;
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define ITEMS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
-// The quads of TILE_DEPTH steps, and each work-item's share of them.
+// The quads of TILE_DEPTH terms, and each work-item's share of them.
 #define QUADS_OF_A (TILE_DEPTH * TILE_ROWS / 4)
 #define QUADS_OF_B (TILE_DEPTH * TILE_COLUMNS / 4)
 #define LOADS_OF_A (QUADS_OF_A / GROUP_ITEMS)
 #define LOADS_OF_B (QUADS_OF_B / GROUP_ITEMS)
 
-// Packed slabs lie step after step.
+// Packed slabs lie term after term.
 INLINE void pack_position_of_a(local const REAL* slab, uint position, global REAL* packed) {
   packed[position] = slab[position / TILE_ROWS * SLAB_PITCH + position % TILE_ROWS];
 }
@@ -18,18 +18,18 @@ INLINE void pack_position_of_b(local const REAL* slab, uint position, global REA
   packed[position] = slab[position / TILE_COLUMNS * SLAB_PITCH + position % TILE_COLUMNS];
 }
 
-// What a work-item multiplies in one step.
+// What a work-item multiplies in one term.
 typedef struct {
   Quad of_a[ITEM_ROWS / 4];
   Quad of_b[ITEM_COLUMNS / 4];
 } Factors;
 
-INLINE Factors read_factors(local const Quad* a, local const Quad* b, uint step) {
+INLINE Factors read_factors(local const Quad* a, local const Quad* b, uint term) {
   Factors factors;
   UNROLLED for (uint quad = 0; quad < ITEM_ROWS / 4; ++quad) factors.of_a[quad] =
-      a[step * (TILE_ROWS / 4) + quad * ITEMS_DOWN];
+      a[term * (TILE_ROWS / 4) + quad * ITEMS_DOWN];
   UNROLLED for (uint quad = 0; quad < ITEM_COLUMNS / 4; ++quad) factors.of_b[quad] =
-      b[step * (TILE_COLUMNS / 4) + quad * ITEMS_ACROSS];
+      b[term * (TILE_COLUMNS / 4) + quad * ITEMS_ACROSS];
   return factors;
 }
 
@@ -37,18 +37,18 @@ INLINE Factors read_factors(local const Quad* a, local const Quad* b, uint step)
 typedef struct {
   Quad of_a[LOADS_OF_A];
   Quad of_b[LOADS_OF_B];
-} Cargo;
+} FetchedQuads;
 
-INLINE Cargo fetch_cargo(global const Quad* a, global const Quad* b) {
-  Cargo cargo;
-  UNROLLED for (uint load = 0; load < LOADS_OF_A; ++load) cargo.of_a[load] = a[load * GROUP_ITEMS];
-  UNROLLED for (uint load = 0; load < LOADS_OF_B; ++load) cargo.of_b[load] = b[load * GROUP_ITEMS];
-  return cargo;
+INLINE FetchedQuads fetch_quads(global const Quad* a, global const Quad* b) {
+  FetchedQuads fetched;
+  UNROLLED for (uint load = 0; load < LOADS_OF_A; ++load) fetched.of_a[load] = a[load * GROUP_ITEMS];
+  UNROLLED for (uint load = 0; load < LOADS_OF_B; ++load) fetched.of_b[load] = b[load * GROUP_ITEMS];
+  return fetched;
 }
 
-INLINE void deliver_cargo(Cargo cargo, local Quad* a, local Quad* b) {
-  UNROLLED for (uint load = 0; load < LOADS_OF_A; ++load) a[load * GROUP_ITEMS] = cargo.of_a[load];
-  UNROLLED for (uint load = 0; load < LOADS_OF_B; ++load) b[load * GROUP_ITEMS] = cargo.of_b[load];
+INLINE void store_quads(FetchedQuads fetched, local Quad* a, local Quad* b) {
+  UNROLLED for (uint load = 0; load < LOADS_OF_A; ++load) a[load * GROUP_ITEMS] = fetched.of_a[load];
+  UNROLLED for (uint load = 0; load < LOADS_OF_B; ++load) b[load * GROUP_ITEMS] = fetched.of_b[load];
 }
 
 INLINE void add_products(Factors factors, Quad sums[ITEM_ROWS][ITEM_COLUMNS / 4]) {
@@ -77,19 +77,19 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void multiply(PA
   }
   global const Quad* next_a = (global const Quad*)tile.packed_a + item;
   global const Quad* next_b = (global const Quad*)tile.packed_b + item;
-  // Cargo is fetched a round before its use, and factors a step before. Both cross the loop's end, so that
+  // Quads are fetched a round before their use, and factors a term before. Both cross the loop's end, so that
   // no compiler can move the loads down to their use.
-  Cargo cargo = fetch_cargo(next_a, next_b);
+  FetchedQuads fetched = fetch_quads(next_a, next_b);
   Factors factors = {0};
-  for (uint steps_left = tile.step_count, side = 0; steps_left > 0; steps_left -= TILE_DEPTH, side ^= 1) {
-    deliver_cargo(cargo, local_a[side] + item, local_b[side] + item);
-    // The last round fetches its own steps again, which spares the loop a branch.
-    next_a += steps_left > TILE_DEPTH ? QUADS_OF_A : 0;
-    next_b += steps_left > TILE_DEPTH ? QUADS_OF_B : 0;
-    cargo = fetch_cargo(next_a, next_b);
+  for (uint terms_left = tile.term_count, side = 0; terms_left > 0; terms_left -= TILE_DEPTH, side ^= 1) {
+    store_quads(fetched, local_a[side] + item, local_b[side] + item);
+    // The last round fetches its own terms again, which spares the loop a branch.
+    next_a += terms_left > TILE_DEPTH ? QUADS_OF_A : 0;
+    next_b += terms_left > TILE_DEPTH ? QUADS_OF_B : 0;
+    fetched = fetch_quads(next_a, next_b);
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLLED for (uint step = 0; step < TILE_DEPTH; ++step) {
-      const Factors next = read_factors(local_a[side] + down, local_b[side] + across, step);
+    UNROLLED for (uint term = 0; term < TILE_DEPTH; ++term) {
+      const Factors next = read_factors(local_a[side] + down, local_b[side] + across, term);
       add_products(factors, sums);
       factors = next;
     }

@@ -51,10 +51,8 @@ std::uint64_t assign_rounds(const detail::CsrOperand& matrix, const Column* colu
 template <class Visitor>
 void for_each_ell_block(const detail::CsrOperand& matrix, Visitor visit) {
   constexpr std::uint64_t task_blocks = 256;
-  const std::uint64_t block_count = divide_up(matrix.rows, ell_block_rows);
-  parallel_for(divide_up(block_count, task_blocks), [&](std::size_t task) {
-    for (std::uint64_t block = task * task_blocks; block < std::min(block_count, (task + 1) * task_blocks);
-         ++block)
+  parallel_for_blocks({0, divide_up(matrix.rows, ell_block_rows)}, task_blocks, [&](Interval blocks) {
+    for (std::uint64_t block = blocks.begin; block < blocks.end; ++block)
       matrix.column_indices.visit([&](const auto* columns) { visit(columns, block); });
   });
 }

@@ -1,4 +1,4 @@
-// One vector of floats, and a matrix in column-sorted blocks (formats/column_blocks.hpp): a work-group for
+// One vector of floats, and a matrix in column-sorted blocks (formats/column_blocks.cpp): a work-group for
 // each block. Neighbouring work-items read neighbouring entries of x, and add to their rows' sums in local
 // memory.
 //

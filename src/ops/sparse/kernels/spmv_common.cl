@@ -1,4 +1,4 @@
-// Shared by the sparse kernels, and placed before each of them. plan/sparse/tiles.hpp explains tiles and
+// Shared by the sparse kernels, and placed before each of them. plan/sparse/spec.hpp explains tiles and
 // carries. Rows and nonzeros count from the start of the step.
 //
 // The host defines:
@@ -58,7 +58,7 @@ typedef struct {
       global const Value *restrict x, ulong x_start, ulong x_row_stride, ulong x_vector_stride,          \
       global Value *restrict y, ulong y_start, ulong y_row_stride, ulong y_vector_stride
 
-// Likewise for a converted matrix (plan/sparse/converted_plan.hpp). The arrays start at the step's first
+// Likewise for a converted matrix (plan/sparse/plan.hpp). The arrays start at the step's first
 // block.
 #define CONVERTED_PARAMETERS(Block, Index, Base)                                                          \
   global const Block *restrict blocks, global const Index *restrict indices,                              \

@@ -1,4 +1,4 @@
-// One vector, and a matrix in sliced ELL (formats/sliced_ell.hpp): a work-item for each row.
+// One vector, and a matrix in sliced ELL (formats/sliced_ell.cpp): a work-item for each row.
 //
 // The host defines ITEM_LOADS, how many quads of entries each has in flight.
 

@@ -17,7 +17,7 @@ typedef float4 Entries;
 typedef double2 Entries;
 #endif
 
-// ENTRIES(at) makes them of at(0), at(1) and so on.
+// ENTRIES(at) builds an Entries vector from at(0), at(1) and so on.
 #if ITEM_VECTORS == 4
 #define ENTRY(all, vector) \
   ((vector) == 0 ? (all).s0 : (vector) == 1 ? (all).s1 : (vector) == 2 ? (all).s2 : (all).s3)

@@ -36,7 +36,7 @@ std::uint64_t moved_bytes(const plan::Plan& plan, std::size_t array) {
   return bytes;
 }
 
-TEST(GemmPlan, LargeInputsComeInWholePassesIfAskedAndTheSummationStays) {
+TEST(GemmPlan, LargeInputsComeInWholePassesIfAskedAndTheReductionOrderStays) {
   plan::GemmSpec job = row_major_gemm(1024, 1024, 100'000);
   job.kernel = packing_needs;
   job.kernel.ample_packed_bytes = 8_MiB;
