@@ -27,6 +27,7 @@ FLAGS = [
     "-Wno-module-import-in-extern-c",
     "-Werror=undefined-inline",
     "-Werror=undefined-internal",
+    "-Werror=undefined-func-template",
 ]
 
 

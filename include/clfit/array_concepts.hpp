@@ -27,7 +27,7 @@ concept ResidentArray = requires(Array& array) {
   typename std::remove_cvref_t<Array>::value_type;
 };
 
-namespace detail {
+/// Its `type` is element_of<Array>.
 template <class Array>
 struct ElementOf {
   using type = std::remove_reference_t<decltype(*std::data(std::declval<Array&>()))>;
@@ -36,11 +36,10 @@ template <ResidentArray Array>
 struct ElementOf<Array> {
   using type = typename std::remove_cvref_t<Array>::value_type;
 };
-}  // namespace detail
 
 /// The element type, const if the array cannot be written.
 template <class Array>
-using element_of = typename detail::ElementOf<Array>::type;
+using element_of = typename ElementOf<Array>::type;
 
 template <class Array, class Element>
 concept ArrayOf = (HostArray<Array> ||

@@ -30,10 +30,12 @@ class OutputFiles {
   explicit OutputFiles(const Engine& engine, const OutputOptions& options = {});
 
   /// An output that starts as zeros. The file is made, and takes disk space, only when the job runs; until
-  /// then the view serves to bind and plan the job. Afterwards the results can be read through it.
+  /// then the view serves to bind and plan the job. Afterwards the results can be read through it. Its memory
+  /// is read-only for all but that job, which is refused unless it writes every file.
   ArrayView add(const std::filesystem::path& path, const ElementType& type, std::vector<std::size_t> shape,
                 Layout layout = Layout::row_major);
-  /// An output that starts as a copy of `initial`. It may replace the file that `initial` was read from.
+  /// An output that starts as a copy of `initial`, taken when the job starts. It may replace the file that
+  /// `initial` was read from.
   ArrayView add(const std::filesystem::path& path, const ConstArrayView& initial);
 
   /// Gives the files their names, once the job has run. Each appears whole or not at all.

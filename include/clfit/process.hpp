@@ -29,9 +29,9 @@ bool is_claimed_output(const std::filesystem::path& path);
 void watch_signals();
 /// Sets the line that such a signal prints on standard error.
 void set_interrupt_message(std::string message);
-/// From now on, a job fails with "input-changed" if a file that clfit has opened for reading changes. After
-/// watch_signals(), the process then prints that error and exits with status 1 at once, since a kernel may
-/// crash on a mapped file that shrinks.
+/// From now until an output file is complete, a job fails with "input-changed" if a file that clfit has
+/// opened for reading changes. After watch_signals(), the process then prints that error and exits with
+/// status 1 at once, since a kernel may crash on a mapped file that shrinks.
 void watch_inputs();
 /// After watch_signals(): the process exits with `status` if it is still there after so many seconds, as it
 /// is when a device hangs while it is closed.

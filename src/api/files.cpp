@@ -1,6 +1,5 @@
 #include "clfit/files.hpp"
 
-#include "base/view_checks.hpp"
 #include "io/convert/convert.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/npy/npy.hpp"
@@ -8,7 +7,7 @@
 namespace clfit {
 
 void write_array(const std::filesystem::path& path, const ConstArrayView& array) {
-  require_valid_view(array, "the array for " + path.string());
+  io::require_readable_view(array, "the array for " + path.string());
   const io::NpyLayout layout =
       io::npy_layout(path, array.type, array.shape, array.layout == Layout::column_major);
   io::OutputFile file(path);
@@ -19,12 +18,12 @@ void write_array(const std::filesystem::path& path, const ConstArrayView& array)
 
 ConstArrayView converted(const ConstArrayView& array, TypeKind kind, std::string_view name,
                          Rounding rounding) {
-  require_valid_view(array, name);
+  io::require_readable_view(array, name);
   return io::convert_kind(array, kind, name, rounding);
 }
 
 ConstArrayView in_row_major(const ConstArrayView& array) {
-  require_valid_view(array, "the array");
+  io::require_readable_view(array, "the array");
   return io::convert_to_row_major(array);
 }
 

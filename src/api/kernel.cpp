@@ -24,7 +24,8 @@ std::string read_program(const std::filesystem::path& path) {
 
 }  // namespace
 
-/// What the copies of a Launch share: a prepared launch, which is replaced when an offset table changes.
+/// What the copies of a Launch share: a prepared launch, which is replaced when an offset table changes or
+/// the first of several devices is abandoned.
 class detail::LaunchState {
  public:
   LaunchState(std::shared_ptr<KernelState> kernel, Range range, const std::vector<Argument>& arguments)
@@ -41,7 +42,9 @@ class detail::LaunchState {
     std::unique_lock lock(mutex_);
     std::shared_ptr<PreparedLaunch> prepared = latest_;
     lock.unlock();
-    return prepared->has_same_tables() ? std::move(prepared) : refresh();
+    const Engine& engine = prepared->engine();
+    const bool needs_other_device = engine.device_count() > 1 && device_state(engine).mutex.is_abandoned();
+    return prepared->has_same_tables() && !needs_other_device ? std::move(prepared) : refresh();
   }
 
   std::shared_ptr<PreparedLaunch> refresh() {

@@ -149,7 +149,7 @@ FileJob spmv_file_job(const Engine& engine, const std::filesystem::path& matrix_
   x = {x_path.empty() ? vector_of_ones(matrix.columns, kind) : converted(x, kind, x_path.string(), rounding)};
 
   const auto bind = [=](OutputFiles& files) {
-    return spmv_job(engine, matrix, x, files.add(output, x.type, shape));
+    return sparse_product_job(engine, matrix, x, files.add(output, x.type, shape), {}, /*may_change=*/false);
   };
   const std::size_t nonzeros = matrix.values.element_count();
   const std::size_t vectors = shape.size() == 2 ? shape[1] : 1;

@@ -160,11 +160,16 @@ Report detail::multiply_once(const Engine& engine, const CsrOperand& matrix, Spa
 }
 
 Job detail::make_sparse_job(std::shared_ptr<SparseMatrixState> matrix, SparseCall call) {
-  return ops::make_sparse_job(std::move(matrix), std::move(call), {});
+  return ops::make_sparse_job(std::move(matrix), std::move(call), {}, /*may_change=*/true);
 }
 
 Job spmv_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView& x, const ArrayView& y,
              const Scaling<std::complex<double>>& scaling) {
+  return sparse_product_job(engine, matrix, x, y, scaling, /*may_change=*/true);
+}
+
+Job sparse_product_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView& x,
+                       const ArrayView& y, const Scaling<std::complex<double>>& scaling, bool may_change) {
   if (const std::vector<std::size_t> shape = spmv_result_shape(matrix, x); y.shape != shape)
     refuse_result_shape("y", y, shape);
   const TypeKind kind = matrix.values.type.kind;
@@ -185,7 +190,7 @@ Job spmv_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView
                                    kind,
                                    values.owner};
   return ops::make_sparse_job(detail::make_sparse_matrix(engine, operand, false), std::move(call),
-                              {matrix.values, matrix.row_offsets, matrix.column_indices, x, y});
+                              {matrix.values, matrix.row_offsets, matrix.column_indices, x, y}, may_change);
 }
 
 std::vector<std::size_t> spmv_result_shape(const CsrArrays& matrix, const ConstArrayView& x) {

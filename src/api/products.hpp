@@ -14,6 +14,10 @@ std::vector<std::size_t> dense_product_shape(const ConstArrayView& a, const Cons
 std::vector<std::size_t> sparse_product_shape(const CsrArrays& matrix, const ConstArrayView& x,
                                               std::string_view matrix_name, std::string_view x_name);
 
+/// As spmv_job(). If the matrix `may_change`, each run checks it again.
+Job sparse_product_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView& x,
+                       const ArrayView& y, const Scaling<std::complex<double>>& scaling, bool may_change);
+
 [[noreturn]] void refuse_result_shape(std::string_view name, const ConstArrayView& given,
                                       const std::vector<std::size_t>& shape);
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
@@ -11,23 +9,28 @@
 namespace clfit {
 namespace {
 
-bool holds_its_parts(const ElementType& type) {
+[[noreturn]] void refuse_type(const ElementType& type, std::string_view name, std::string_view fault) {
+  refuse(FindingId::wrong_element_type,
+         fmt::format("{} has a type of {} bytes, {}.", name, type.size_bytes, fault),
+         "make a number's type with numeric_type(), and give a struct a size that holds all its fields.");
+}
+
+void require_room_for_parts(const ElementType& type, std::string_view name) {
   if (type.kind <= TypeKind::boolean && type.size_bytes != numeric_type(type.kind, type.lanes).size_bytes)
-    return false;
-  return std::ranges::all_of(type.fields, [&](const Field& field) {
+    refuse_type(type, name, "which is not the size of its numbers");
+  for (const Field& field : type.fields) {
     const std::uint64_t field_bytes = saturating_multiply(element_count_of(field), field.type.size_bytes);
-    return saturating_add(field.offset_bytes, field_bytes) <= type.size_bytes && holds_its_parts(field.type);
-  });
+    if (saturating_add(field.offset_bytes, field_bytes) > type.size_bytes)
+      refuse_type(type, name, "whose fields pass its end");
+    require_room_for_parts(field.type, fmt::format("field {} of {}", field.name, name));
+  }
 }
 
 }  // namespace
 
 void require_valid_type(const ElementType& type, std::string_view name) {
-  if (type.size_bytes > 0 && holds_its_parts(type)) return;
-  refuse(FindingId::wrong_element_type,
-         fmt::format("{} has an element type of {} bytes, which is not the size of its numbers or fields.",
-                     name, type.size_bytes),
-         "make a number's type with numeric_type(), and give a struct a size that holds all its fields.");
+  if (type.size_bytes == 0) refuse_type(type, name, "which holds nothing");
+  require_room_for_parts(type, name);
 }
 
 void require_valid_view(const ConstArrayView& array, std::string_view name) {

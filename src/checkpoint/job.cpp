@@ -26,13 +26,10 @@ struct detail::PlanState {
 namespace {
 
 Plan plan_job(const Engine& engine, const std::shared_ptr<exec::Operation>& operation) {
-  exec::within_timeout(engine, "get ready", [engine, operation] {
-    const std::lock_guard lock(device_state(engine).mutex);
-    operation->open(engine);
-  });
+  const std::lock_guard lock(device_state(engine).mutex);
+  exec::within_timeout(engine, "get ready", [engine, operation] { operation->open(engine); });
   std::vector<Finding> warnings = operation->warnings();
   std::ranges::copy(engine_state(engine).warnings, std::back_inserter(warnings));
-  const std::lock_guard lock(device_state(engine).mutex);
   return detail::Internals::make<Plan>(std::make_shared<const detail::PlanState>(
       detail::PlanState{operation->plan(engine, {}).plan, engine.device().name, std::move(warnings)}));
 }

@@ -165,14 +165,32 @@ void OutputSet::open_completed(File& output, io::OutputFile file) {
   }
 }
 
-void OutputSet::open(exec::JobDescription description) {
+void OutputSet::check_files_are_written(const exec::JobDescription& description) const {
   for (const File& output : files_) {
-    if (output.initial &&
-        io::AddressRange::stage_at(output.initial->data) == io::AddressRange::Stage::unopened)
-      io::refuse_at({output.path}, FindingId::usage,
-                    "it starts as an output file that no job has written yet",
-                    "run the job that writes that file first.");
+    if (output.initial)
+      io::AddressRange::check_use("what " + output.path + " starts as", output.initial->data, false);
+    const auto is_here = [&](const auto& written) { return output.range->contains(written.host); };
+    if (!output.data().empty() && std::ranges::none_of(description.outputs, is_here))
+      io::refuse_at({output.path}, FindingId::usage, "the job does not write this output file",
+                    "give its view to the job as an output; another job needs an OutputFiles of its own.");
   }
+}
+
+void OutputSet::describe_places(exec::JobDescription& description) const {
+  for (std::size_t position = 0; position < description.outputs.size(); ++position) {
+    const exec::JobDescription::WrittenArray& written = description.outputs[position];
+    for (std::size_t file = 0; file < files_.size(); ++file) {
+      const std::byte* const first = files_[file].data().data();
+      if (files_[file].range->contains(written.host) && (file != position || written.host != first))
+        description.add("the place of " + written.name,
+                        fmt::format("byte {} of output file {}", written.host - first, file));
+    }
+  }
+}
+
+void OutputSet::open(exec::JobDescription description) {
+  check_files_are_written(description);
+  describe_places(description);
   // An array that is updated holds nothing yet, so what decides the results is the array that it starts as.
   for (exec::JobDescription::Entry& entry : description.entries) {
     for (const File& output : files_) {
@@ -184,14 +202,17 @@ void OutputSet::open(exec::JobDescription description) {
   compare_ranks(*ranks_, description);
   if (resumes_ && ranks_->is_first()) job_ = checkpoint::hash_job(description);
   for (File& output : files_) {
-    if (std::ranges::count(description.merged_outputs, output.data().data()) > 0) {
+    output.range->set_stage(io::AddressRange::Stage::open);
+    const auto is_merged_here = [&](const exec::JobDescription::WrittenArray& written) {
+      return written.is_merged && written.host == output.data().data();
+    };
+    if (std::ranges::any_of(description.outputs, is_merged_here)) {
       open_merged(output);
     } else if (is_shared()) {
       open_shared(output);
     } else {
       open_own(output, io::OutputFile(output.path));
     }
-    output.range->set_stage(io::AddressRange::Stage::open);
   }
 }
 
@@ -231,6 +252,16 @@ Report OutputSet::run(const Engine& engine, const std::shared_ptr<exec::Operatio
     // Other ranks may still be opening the files, and a forked child's are its parent's.
     if (ranks_->rank_count() == 1 && !device::is_forked_child()) close_files();
     throw;
+  }
+}
+
+OutputSet::~OutputSet() {
+  if (stage_ != Stage::finished || ranks_->rank_count() > 1 || device::is_forked_child()) return;
+  try {
+    close_files();
+  } catch (const std::exception&) {
+    // The files then stay locked until the caller's views are gone.
+    return;
   }
 }
 

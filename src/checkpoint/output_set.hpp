@@ -22,6 +22,9 @@ class OutputSet : public cluster::CheckpointStore, public std::enable_shared_fro
  public:
   OutputSet(std::shared_ptr<cluster::RankChannel> ranks, bool resumes)
       : ranks_(std::move(ranks)), resumes_(resumes) {}
+  OutputSet(const OutputSet&) = delete;
+  OutputSet& operator=(const OutputSet&) = delete;
+  ~OutputSet() override;
 
   /// Whether other ranks or runs have a share in the outputs, so that pieces finish in any order and
   /// anywhere.
@@ -67,6 +70,11 @@ class OutputSet : public cluster::CheckpointStore, public std::enable_shared_fro
   };
 
   ArrayView add_file(const std::string& path, io::NpyLayout layout, ArrayView array);
+  /// Refuses a file that would replace an old one without holding a result.
+  void check_files_are_written(const exec::JobDescription& description) const;
+  /// Adds where each of the job's outputs lies, so that a resumed run cannot mix two of them. Stored journals
+  /// have no such entry for an output that starts the file of its own position.
+  void describe_places(exec::JobDescription& description) const;
   void open(exec::JobDescription description);
   /// Lets go of the files and the journal, so that another run can take them up while this object lives.
   void close_files();

@@ -73,6 +73,7 @@ void DeviceLock::unlock() {
   std::unique_lock lock(mutex_);
   run_cleanups(lock);
   holder_ = {};
+  deadline_.reset();
   changed_.notify_all();
 }
 
@@ -98,6 +99,21 @@ void DeviceLock::abandon() {
   const std::lock_guard lock(mutex_);
   is_abandoned_ = true;
   changed_.notify_all();
+}
+
+void DeviceLock::set_deadline(std::thread::id holder, std::chrono::steady_clock::time_point deadline) {
+  const std::lock_guard lock(mutex_);
+  if (holder_ == holder) deadline_ = deadline;
+}
+
+bool DeviceLock::is_abandoned() {
+  const std::lock_guard lock(mutex_);
+  return is_free_or_abandoned() && is_abandoned_;
+}
+
+bool DeviceLock::is_free_or_abandoned() {
+  if (deadline_ && std::chrono::steady_clock::now() > *deadline_) is_abandoned_ = true;
+  return holder_ == std::thread::id() || is_abandoned_;
 }
 
 void DeviceLock::take() {

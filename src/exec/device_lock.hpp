@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -50,12 +51,16 @@ class DeviceLock {
 
   /// Makes every attempt to take the lock fail from now on, including those that are already waiting.
   void abandon();
+  /// If `holder` has the lock, a thread that finds it still held at `deadline` abandons the device.
+  void set_deadline(std::thread::id holder, std::chrono::steady_clock::time_point deadline);
+  [[nodiscard]] bool is_abandoned();
 
  private:
   /// Throws if a callback that was running at `waiting_since` or began later has kept this thread waiting too
   /// long.
   void check_callbacks_return(std::chrono::steady_clock::time_point waiting_since) const;
-  [[nodiscard]] bool is_free_or_abandoned() const { return holder_ == std::thread::id() || is_abandoned_; }
+  /// Abandons the device if its holder has missed a deadline.
+  [[nodiscard]] bool is_free_or_abandoned();
   /// Makes this thread the holder, or throws if the device is abandoned.
   void take();
   /// This thread is the holder. `lock` holds mutex_, except while a cleanup runs.
@@ -65,6 +70,7 @@ class DeviceLock {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::thread::id holder_;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
   std::map<std::thread::id, std::chrono::steady_clock::time_point> callback_starts_;
   bool is_abandoned_ = false;
   std::vector<std::function<void()>> cleanups_;

@@ -43,15 +43,19 @@ void fill_in_defaults(const Engine& engine, JobContext& context) {
   if (!context.coordinator) context.coordinator = engine_state(engine).coordinator;
 }
 
-void check_arrays(const PlannedJob& whole, const JobContext& context) {
-  if (whole.has_device_arrays() && context.process_count() > 1) {
-    refuse(FindingId::usage, "a job that is shared among processes was given a device array.",
-           "pass host arrays, or use an engine without a communicator.");
-  }
-  for (std::size_t array = 0; array < whole.bindings.size(); ++array) {
-    const plan::Array& planned = whole.plan.arrays()[array];
-    check_output_file(planned.name, whole.bindings[array].host, plan::is_downloaded(planned.access));
-  }
+/// Refuses an output file that is used before its job has opened it, or written after that job has ended.
+void check_output_files(const Operation& operation) {
+  if (!io::AddressRange::any_exists()) return;
+  JobDescription description;
+  operation.describe(description);
+  for (const auto& output : description.outputs) io::AddressRange::check_use(output.name, output.host, true);
+  for (const auto& input : description.entries) io::AddressRange::check_use(input.name, input.host, false);
+}
+
+void check_device_arrays(const PlannedJob& whole, const JobContext& context) {
+  if (!whole.has_device_arrays() || context.process_count() == 1) return;
+  refuse(FindingId::usage, "a job that is shared among processes was given a device array.",
+         "pass host arrays, or use an engine without a communicator.");
 }
 
 double peak_of(const DeviceSlot& slot) { return device_state(slot.engine).device.peak_products_per_second; }
@@ -138,8 +142,8 @@ PartitionGoal goal_for(const EngineOptions& options, const JobContext& context, 
                        const std::vector<DeviceSlot>& slots, const CopyLimits& copy_limits) {
   const std::size_t device_count =
       std::ranges::count(slots, DeviceSlot::Role::active, &DeviceSlot::role) * context.process_count();
-  const bool wants_fine = context.is_resumable() || options.max_launch_seconds > 0 ||
-                          (context.options.stop.stop_possible() && !whole.is_memory_bound);
+  const bool wants_fine =
+      context.is_resumable() || options.max_launch_seconds > 0 || whole.is_cut_to_stop(context.options);
   // Uncut, a job that merges would be one piece, whose updates all wait in host memory in case it fails.
   const bool wants_some = device_count > 1 || (slots.size() > 1 && whole.has_merged_arrays());
   return {std::max(wants_fine ? fine_piece_count : 1, wants_some ? pieces_for_each_device * device_count : 1),
@@ -229,11 +233,12 @@ Report plan_and_run(const Engine& engine, const std::shared_ptr<Operation>& oper
   // Ranks must all get as far as the coordinator, which then stops them together.
   if (!context.coordinator) check_not_stopped(context.options, Error::Stage::before_launch);
   if (before_each_job != nullptr) before_each_job();
+  check_output_files(*operation);
   operation->begin(context);
   std::unique_lock lock(first.mutex);
   operation->open(engine);
   const PlannedJob whole = operation->plan(engine, {});
-  check_arrays(whole, context);
+  check_device_arrays(whole, context);
   if (context.coordinator)
     context.coordinator->require_same_job(std::bind_front(&Operation::describe, operation));
 
@@ -265,20 +270,6 @@ Report plan_and_run(const Engine& engine, const std::shared_ptr<Operation>& oper
 }
 
 }  // namespace
-
-void check_output_file(const std::string& name, const void* host, bool is_written) {
-  const auto stage = io::AddressRange::stage_at(host);
-  if (stage == io::AddressRange::Stage::unopened) {
-    refuse(FindingId::usage, fmt::format("the array \"{}\" is an output file that no job has opened.", name),
-           "point JobOptions::outputs at its OutputFiles, in the job that writes it.");
-  }
-  if (stage == io::AddressRange::Stage::closed && is_written) {
-    refuse(
-        FindingId::usage,
-        fmt::format("the array \"{}\" is an output file whose job has ended, so it can only be read.", name),
-        "for another run, add the file to a new OutputFiles and bind the job again.");
-  }
-}
 
 bool needs_no_supervisor(const Engine& engine) {
   return engine.device_count() == 1 && !engine_state(engine).coordinator &&

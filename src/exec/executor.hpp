@@ -19,10 +19,6 @@ Report execute(const Engine& engine, const std::shared_ptr<Operation>& operation
 /// present budget.
 Report run_on_one_device(detail::DeviceState& device, const PlannedJob& planned);
 
-/// Refuses an array in an output file that no job has opened, and a written one in a file whose job has
-/// ended. execute() checks every array, so an operation needs this only for those that it writes in begin().
-void check_output_file(const std::string& name, const void* host, bool is_written);
-
 /// Whether the engine has one device, no other ranks, no timeout and no limit on launches.
 bool needs_no_supervisor(const Engine& engine);
 

@@ -38,6 +38,13 @@ class JobDescription {
     [[nodiscard]] std::uint64_t hash(Padding padding) const;
   };
 
+  struct WrittenArray {
+    std::string name;
+    const std::byte* host = nullptr;
+    /// Pieces add to it apart, and their shares are folded into it.
+    bool is_merged = false;
+  };
+
   void add(std::string name, std::string value);
   /// Adds "the content of NAME", for bytes that may have gaps.
   void add_region(const std::string& name, const std::byte* host, const Region& bytes);
@@ -45,14 +52,16 @@ class JobDescription {
   void add_elements(const std::string& name, std::span<const std::byte> elements, const ElementType& type);
   /// Adds NAME with the array's type and shape, and then its content.
   void add_array(const std::string& name, const ConstArrayView& array);
-  /// Says that pieces add to this output apart, and that their shares are folded into it.
-  void note_merged(const void* output) { merged_outputs.push_back(output); }
+  /// Says that the job writes the array at `host`, which is null for a device array.
+  void note_output(std::string name, const void* host, bool is_merged = false) {
+    outputs.push_back({std::move(name), static_cast<const std::byte*>(host), is_merged});
+  }
 
   /// The entries as ranks compare them, with each content as its hash.
   [[nodiscard]] Texts texts_among_ranks() const;
 
   std::vector<Entry> entries;
-  std::vector<const void*> merged_outputs;
+  std::vector<WrittenArray> outputs;
 };
 
 /// A hash as the value of an entry.

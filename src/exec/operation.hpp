@@ -76,6 +76,10 @@ struct PlannedJob {
   /// The lowest useful limit on a slice's weight: when a heavier slice is halved, both halves still keep the
   /// device busy.
   [[nodiscard]] std::uint64_t least_weight_limit() const { return 2 * busy_weight - 1; }
+  /// Whether to cut the job finer than it must be, so that it notices a stop soon.
+  [[nodiscard]] bool is_cut_to_stop(const JobOptions& options) const {
+    return options.stop.stop_possible() && !is_memory_bound && !plan.is_cut_only_at_need();
+  }
   [[nodiscard]] bool has_device_arrays() const {
     return std::ranges::any_of(bindings, [](const Binding& binding) { return binding.resident != nullptr; });
   }
@@ -125,7 +129,7 @@ class Operation {
   /// Plans for the device's present budget. It may read the caller's inputs, and makes no call to the device.
   virtual PlannedJob plan(const Engine& device, const plan::Request& request) = 0;
   /// Adds the kernel, options and inputs, but nothing that depends on the device or the limits. An array that
-  /// is updated is added with the output's own address.
+  /// is updated is added with the output's own address. Every array that is written is noted as an output.
   virtual void describe(JobDescription& description) const = 0;
   /// What checking the job found. Every plan and report starts with these.
   [[nodiscard]] virtual std::vector<Finding> warnings() const { return {}; }

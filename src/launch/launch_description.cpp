@@ -60,7 +60,10 @@ std::string describe_use(const ArgumentData& argument) {
 void describe_array(exec::JobDescription& description, const std::string& name,
                     const ArgumentData& argument) {
   description.add(name, describe_use(argument));
-  if (argument.merge) description.note_merged(argument.storage.front().host);
+  for (const Storage& storage : argument.storage) {
+    if (argument.use != ArgumentData::Use::in)
+      description.note_output(name, storage.host, argument.merge.has_value());
+  }
   if (argument.untyped && argument.is_read()) {
     description.add_array(name, argument.untyped->given);
   } else if (!argument.untyped) {

@@ -123,6 +123,29 @@ void PreparedLaunch::open(const Engine& device) {
   if (engine_state(device).device_index > 0) kernel_->on_device(device);
 }
 
+std::vector<Finding> PreparedLaunch::check_further_plan(const launch::DeviceLaunch& launch,
+                                                        const plan::Plan& plan) const {
+  std::vector<Finding> found;
+  launch.check(plan, found);
+  std::erase_if(found, [&](const Finding& warning) {
+    return std::ranges::count(warnings_, warning.id, &Finding::id) > 0;
+  });
+  // The caller was shown a plan that gives other results than this one would.
+  for (Finding& warning : found) {
+    if (warning.id != FindingId::rebased_whole_array) continue;
+    warning.severity = Severity::error;
+    refuse(std::move(warning));
+  }
+  return found;
+}
+
+void PreparedLaunch::fit_whole_plan() {
+  if (whole_plan_->needed_bytes() <= device_state(engine()).budget.free_bytes()) return;
+  auto smaller = std::make_shared<plan::Plan>(on_first_device().make_plan(0));
+  check_further_plan(on_first_device(), *smaller);
+  whole_plan_ = std::move(smaller);
+}
+
 exec::PlannedJob PreparedLaunch::plan(const Engine& device, const plan::Request& request) {
   DeviceState& state = device_state(device);
   std::shared_ptr<launch::DeviceLaunch>& launch = launches_[engine_state(device).device_index];
@@ -132,9 +155,7 @@ exec::PlannedJob PreparedLaunch::plan(const Engine& device, const plan::Request&
         std::make_shared<launch::DeviceLaunch>(built, launch::bind_arguments(*built, range_, arguments_));
   }
   if (request.pieces.empty()) {
-    // Device arrays made since binding may have taken memory that the plan needs.
-    if (whole_plan_->needed_bytes() > state.budget.free_bytes())
-      whole_plan_ = std::make_shared<plan::Plan>(launch->make_plan(0));
+    fit_whole_plan();
     return launch->planned_job(whole_plan_);
   }
   const launch::BoundLaunch& bound = launch->bound();
@@ -142,11 +163,11 @@ exec::PlannedJob PreparedLaunch::plan(const Engine& device, const plan::Request&
                         (request.pieces.front().box == bound.spec.ids() && request.most_weight == unlimited);
   const auto plan = std::make_shared<plan::Plan>(
       is_whole ? launch->make_plan(0) : plan::plan_kernel_pieces(bound.spec, state.budget, request));
-  // A window may be too narrow at a cut that the first plan did not make.
-  std::vector<Finding> known_already;
-  launch->check(*plan, known_already);
   exec::PlannedJob planned = launch->planned_job(plan);
-  planned.build = [&own = *launch, plan](Report&) { own.kernels().build(*plan); };
+  planned.build = [&own = *launch, plan, warnings = check_further_plan(*launch, *plan)](Report& report) {
+    report.warnings = warnings;
+    own.kernels().build(*plan);
+  };
   return planned;
 }
 
@@ -159,8 +180,6 @@ void PreparedLaunch::begin(const exec::JobContext& context) {
              "a job that is to resume was given a device array, which no journal can describe.",
              {"pass host arrays, or leave out {}.", {{Option::resume}}});
     }
-    if (source.binding.fold)
-      exec::check_output_file(bound.spec.arrays[array].name, source.binding.host, true);
     if (!source.binding.fold || !source.argument->is_read() || !context.is_output_file(source.binding.host))
       continue;
     // A merged file's old values are folded in last, so that small terms are not rounded away against them.
@@ -169,6 +188,8 @@ void PreparedLaunch::begin(const exec::JobContext& context) {
     source.binding.fill_with_identity(file);
   }
   const std::lock_guard lock(device_state(engine()).mutex);
+  // A job that no longer fits is refused before any output is cleared.
+  fit_whole_plan();
   start_arrays();
 }
 

@@ -51,6 +51,10 @@ class PreparedLaunch : public exec::Operation {
   /// Fills those buffers, clears the outputs that are device arrays, and fills merged ones with their
   /// identity. The caller holds the device's mutex.
   void start_arrays() const;
+  /// Checks a plan with cuts that the first did not make, and returns the warnings that are new.
+  std::vector<Finding> check_further_plan(const launch::DeviceLaunch& launch, const plan::Plan& plan) const;
+  /// Plans again if device arrays have taken memory that the plan needs. The caller holds the device's mutex.
+  void fit_whole_plan();
 
   std::shared_ptr<KernelState> kernel_;
   const Range range_;

@@ -102,7 +102,7 @@ class Plan {
   [[nodiscard]] Piece& last_part() { return slices_.back().part; }
   /// Notes that the pieces' own reduction order did not fit, so results may differ in their last bits.
   void move_reduction_order() { moves_reduction_order_ = true; }
-  /// Notes that a cut may change what the kernel computes, so none is made just to spare memory.
+  /// Notes that a cut may change what the kernel computes, so none is made to spare memory or to stop soon.
   void cut_only_at_need() { is_cut_only_at_need_ = true; }
 
   [[nodiscard]] const std::vector<Array>& arrays() const { return arrays_; }

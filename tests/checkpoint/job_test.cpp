@@ -46,6 +46,15 @@ class Jobs : public testing::Test {
     return kernel.bind({.global = {item_count}, .local = {64}}, inout(array, ids::x)).job();
   }
 
+  template <class Array>
+  [[nodiscard]] Job two_outputs(const ArrayView& ones, Array& twos) const {
+    return Kernel(engine,
+                  "kernel void k(global int* a, global int* b) { size_t i = get_global_id(0); a[i] = 1; b[i] "
+                  "= 2; }")
+        .bind({.global = {item_count}, .local = {64}}, out(ones, ids::x), out(twos, ids::x))
+        .job();
+  }
+
   [[nodiscard]] ArrayView add_input(OutputFiles& files) const {
     return files.add(path, ConstArrayView{input.data(), int_type, {item_count}});
   }
@@ -194,15 +203,98 @@ TEST_F(Jobs, OutputFilesRefuseBadOutputs) {
 
   OutputFiles copies(engine);
   const ArrayView copy = copies.add(folder.path() / "copy.npy", unwritten);
-  expect_finding("usage", {"no job has written"}, [&] { increment(copy).run({.outputs = &copies}); });
+  expect_finding("usage", {"starts as", "no job has opened"},
+                 [&] { increment(copy).run({.outputs = &copies}); });
 
   OutputFiles none(engine, {.resume = true});
   expect_finding("usage", {"this one has none"}, [&] { increment(input).run({.outputs = &none}); });
 
-  OutputFiles unused(engine, {.resume = true});
-  unused.add(folder.path() / "unused.npy", int_type, {4});
-  expect_finding("usage", {"none of its output files"}, [&] { increment(input).run({.outputs = &unused}); });
+  OutputFiles partly(engine, {.resume = true});
+  const ArrayView one = partly.add(folder.path() / "one.npy", int_type, {item_count});
+  expect_finding("usage", {"none of its output files"},
+                 [&] { two_outputs(one, input).run({.outputs = &partly}); });
   EXPECT_EQ(input, counting_from(0));
+}
+
+TEST_F(Jobs, AFileThatTheJobDoesNotWriteKeepsItsOldContents) {
+  write_array(path, {input.data(), int_type, {item_count}});
+  OutputFiles files(engine);
+  files.add(path, int_type, {item_count});
+  expect_finding("usage", {"does not write"}, [&] { increment(input).run({.outputs = &files}); });
+  expect_finding("usage", {"no job has finished"}, [&] { files.commit(); });
+  EXPECT_EQ(numbers_in(read_array(path)), counting_from(0));
+}
+
+TEST_F(Jobs, AnOutputFileIsNotReadBeforeItsJobNorWrittenAfterIt) {
+  std::vector<float> pixels(64, 1);
+  const ArrayView image{pixels.data(), numeric_type(TypeKind::f32), {8, 8}};
+  // With a no-data value, the pixels reach the device through a function and not from their own memory.
+  const Gaussian gaussian{.sigma_x = 1, .sigma_y = 1, .no_data = -1};
+  OutputFiles files(engine);
+  const ArrayView view = files.add(path, image);
+  expect_finding("usage", {"no job has opened"}, [&] { blur_job(engine, view, image, gaussian).run(); });
+  expect_finding("usage", {"no job has opened"}, [&] { write_array(folder.path() / "copy.npy", view); });
+  const Job job = blur_job(engine, image, view, gaussian);
+  job.run({.outputs = &files});
+  files.commit();
+  expect_finding("usage", {"can only be read"}, [&] { job.run(); });
+}
+
+TEST_F(Jobs, AResumedJobCannotSwapItsOutputs) {
+  for (const bool is_swapped : {false, true}) {
+    OutputFiles files(engine, {.resume = true});
+    ArrayView first = files.add(path, int_type, {item_count});
+    ArrayView second = files.add(folder.path() / "second.npy", int_type, {item_count});
+    if (is_swapped) std::swap(first, second);
+    expect_finding(is_swapped ? "journal-mismatch" : "stopped", {},
+                   [&] { two_outputs(first, second).run(stopping_early(&files)); });
+  }
+}
+
+TEST_F(Jobs, AFinishedRunThatWasNotCommittedResumesWhileItsViewLives) {
+  std::vector<ArrayView> views;
+  for (const bool commits : {false, true}) {
+    OutputFiles files(engine, {.resume = true});
+    const Report report = increment(views.emplace_back(add_input(files))).run({.outputs = &files});
+    EXPECT_EQ(report.slices == 0, commits);
+    if (commits) files.commit();
+  }
+  EXPECT_EQ(numbers_in(read_array(path)), counting_from(1));
+}
+
+TEST_F(Jobs, AStopAfterTheLastSliceIsNoFailure) {
+  const Engine watched({.timeout_seconds = 100});
+  const std::stop_source source;
+  const auto stop_at_last = [source = source](std::size_t finished, std::size_t total) mutable {
+    if (finished == total) source.request_stop();
+  };
+  Kernel(watched, "kernel void k(global int* a) { a[get_global_id(0)] += 1; }")
+      .bind({.global = {item_count}, .local = {64}}, inout(input, ids::x))
+      .run({.stop = source.get_token(), .on_progress = stop_at_last});
+  EXPECT_EQ(input, counting_from(1));
+}
+
+TEST_F(Jobs, ARebasedKernelIsNotCutWhereThatWouldChangeItsResults) {
+  const char* const source = "kernel void k(global int* a) { a[get_global_id(0)] += 1; }";
+  const Range range{.global = {item_count}, .local = {64}};
+  Kernel(Engine(), source, "", {.rebase = true})
+      .bind(range, inout(input))
+      .run({.stop = default_stop.get_token()});
+  EXPECT_EQ(input, counting_from(1));
+
+  const Launch launch =
+      Kernel(Engine({.max_launch_seconds = 100}), source, "", {.rebase = true}).bind(range, inout(input));
+  expect_finding("rebased-whole-array", {}, [&] { launch.run(); });
+  EXPECT_EQ(input, counting_from(1));
+}
+
+TEST_F(Jobs, OneThatNoLongerFitsLeavesAMergedOutputAlone) {
+  std::vector<int> totals(2048, 3);
+  const Launch launch = kernel.bind({.global = {totals.size()}}, out(totals).merged(Merge::add));
+  std::vector<DeviceArray<int>> held;
+  while (held.size() < 7) held.emplace_back(engine, 1024);
+  expect_finding("does-not-fit", {}, [&] { launch.run(); });
+  EXPECT_THAT(totals, testing::Each(3));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Several devices, several threads, stopping, and limits on time.
+#include <future>
 #include <thread>
 
 #include "base/bytes.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+
+constexpr const char* increments = "kernel void k(global int* a) { a[get_global_id(0)] += 1; }";
 
 class Devices : public testing::Test {
  protected:
@@ -187,6 +190,41 @@ TEST_F(Devices, AnEngineWhoseDeviceHungRefusesWorkAndCanBeDestroyed) {
     expect_finding("device-abandoned", {}, [&] { (void)array.read(); });
   }
   EXPECT_EQ(faults().stalls, 1);
+}
+
+TEST_F(Devices, OneThatHangsAfterAStopDoesNotBlockTheNextJob) {
+  const Engine engine({.device = "0", .timeout_seconds = 3});
+  std::vector<int> numbers(64);
+  const Launch launch = Kernel(engine, increments).bind({.global = {64}}, inout(numbers, ids::x));
+  heal();
+  faults().only_launches = faults().call = faults().stalls = 1;
+  std::stop_source source;
+  const std::jthread stopper([&] {
+    while (faults().counted_calls == 0) std::this_thread::yield();
+    source.request_stop();
+  });
+  expect_finding("stopped", {}, [&] { launch.run({.stop = source.get_token()}); });
+  expect_finding("device-abandoned", {}, [&] { launch.run(); });
+}
+
+TEST_F(Devices, ALaunchRunsAgainAfterItsFirstDeviceWasAbandoned) {
+  const Engine engine({.device = "all", .timeout_seconds = 100});
+  std::vector<int> numbers(64);
+  const Launch launch = Kernel(engine, increments).bind({.global = {64}}, inout(numbers, ids::x));
+  device_state(engine).mutex.abandon();
+  launch.run();
+  EXPECT_THAT(numbers, testing::Each(1));
+}
+
+TEST_F(Devices, WaitingForAnotherJobDoesNotCountAgainstThePlansTimeout) {
+  const Engine engine({.device = "0", .timeout_seconds = 1});
+  std::vector<int> numbers(64);
+  const Job job = Kernel(engine, increments).bind({.global = {64}}, inout(numbers, ids::x)).job();
+  std::unique_lock other_job(device_state(engine).mutex);
+  auto planning = std::async(std::launch::async, [&] { return job.plan(); });
+  planning.wait_for(std::chrono::duration<double>(exec::least_build_seconds + 1));
+  other_job.unlock();
+  EXPECT_EQ(planning.get().slice_count(), 1U);
 }
 
 TEST_F(Devices, AStopTokenEndsAJobThatWouldBeOneSlice) {

@@ -105,7 +105,8 @@ TEST_F(Output, WritesThroughAPipe) {
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
   const std::jthread writer([&] {
     OutputFile output(pipe);
-    const AddressRange range({}, 200000);
+    AddressRange range({}, 200000);
+    range.set_stage(AddressRange::Stage::open);
     output.map(range);
     range.bytes().back() = std::byte{'z'};
     output.commit();

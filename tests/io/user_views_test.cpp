@@ -74,7 +74,7 @@ TEST_F(UserViews, WhatNpyCannotHoldIsRefusedAndTheOldFileStays) {
   expect_refusal({TypeKind::pointer, 8}, "unsupported-type", "pointers");
   expect_refusal(numeric_type(TypeKind::f32, 4), "unsupported-type", "column-major");
   expect_refusal(record({{"a", 0, f32}, {"b", 2, f32}}), "unsupported-type", "overlap");
-  expect_refusal(record({{"a", 0, f32, {1ULL << 62U}}}), "unsupported-type", "pass its end");
+  expect_refusal(record({{"a", 0, f32, {1ULL << 62U}}}), "wrong-element-type", "pass its end");
   expect_refusal(record({{"a", 0, f32}, {"a", 4, f32}}), "unsupported-type", "two fields");
   expect_refusal(record({{"gr\xf6\xdf", 0, f32}}), "damaged-file", "UTF-8");
   expect_refusal(f32, "size-too-large", "64 axes", 65);

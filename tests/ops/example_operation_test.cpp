@@ -98,11 +98,12 @@ class ScaleOperation : public exec::Operation {
     return planned;
   }
 
-  /// An output is described only if the job also reads it.
+  /// An output's content is added only if the job also reads it.
   void describe(exec::JobDescription& description) const override {
     description.add("the operation", "scale");
     description.add("factor", fmt::to_string(factor_));
     description.add_array("x", x_);
+    description.note_output("y", y_.data);
   }
 
  private:

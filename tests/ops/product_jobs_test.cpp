@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <complex>
+#include <numeric>
 #include <stop_token>
 
 #include "clfit/clfit.hpp"
@@ -93,6 +94,18 @@ TEST_F(ProductJobs, ASparseOneFollowsItsMatrix) {
     expect_finding("invalid-matrix", {"99"}, [&] { job.run(); });
     offsets[1] = 2;
   }
+}
+
+TEST_F(ProductJobs, ASparseOneChecksAllOfItsMatrixBeforeItsFirstRun) {
+  constexpr std::size_t size = 1 << 18;
+  std::vector<int> indices(size + 1);
+  std::iota(indices.begin(), indices.end(), 0);
+  std::vector<int> diagonal(indices.begin(), indices.end() - 1);
+  const std::vector<float> ones(size, 1);
+  std::vector<float> result(size);
+  const Job job = spmv_job(engine, CsrView{size, size, indices, diagonal, ones}, ones, result);
+  diagonal[100'001] = 2'000'000'000;
+  expect_finding("invalid-matrix", {"2000000000"}, [&] { job.run(); });
 }
 
 TEST_F(ProductJobs, UntypedArraysThatDoNotSuitAreRefused) {

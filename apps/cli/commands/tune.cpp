@@ -5,6 +5,7 @@
 
 #include "clfit/tuning.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/job/runner.hpp"
 #include "cli/printing.hpp"
 
 namespace clfit::cli {
@@ -13,7 +14,6 @@ namespace {
 struct TuneFlags {
   TuningOptions options;
   std::string device;
-  std::string precision;
   bool shows_only = false;
 };
 
@@ -40,7 +40,6 @@ void print_outcome(const KernelTuning& tuning) {
 
 void tune_device(const TuneFlags& flags) {
   TuningOptions options = flags.options;
-  if (!flags.precision.empty()) options.kind = numeric_type_named(flags.precision)->kind;
   options.on_progress = print_outcome;
   if (!flags.shows_only && options.file.empty())
     reject(FindingId::usage, "there is no place for the tuning file.", "name one in CLFIT_TUNING_FILE.");
@@ -75,8 +74,7 @@ void add_tune_command(CLI::App& app) {
                    "Operations or kernels, such as gemm or spmv-gpu; all if left out")
       ->type_name("NAME");
   add_option(*command, "--device", "DEVICE", flags->device, "An index, a type or part of a name");
-  command->add_option("--precision", flags->precision, "Both if left out")
-      ->transform(CLI::IsMember({"f32", "f64"}, CLI::ignore_case));
+  add_precision_flag(*command, flags->options.kind)->description("Both if left out");
   command->add_option("--seconds", flags->options.seconds, "The time limit")->capture_default_str();
   command->add_flag("--show", flags->shows_only, "Print the parameters in use and stop");
   command->callback([flags] {

@@ -158,11 +158,12 @@ void add_job_flags(CLI::App& command, JobFlags& flags) {
   command.add_flag("--quiet", flags.quiet, "No progress bar and no closing line")->group(reports);
 }
 
-void add_precision_flag(CLI::App& command, std::optional<TypeKind>& precision) {
+CLI::Option* add_precision_flag(CLI::App& command, std::optional<TypeKind>& precision) {
   const auto set = [&](const std::string& name) {
     precision = name == "f32" ? TypeKind::f32 : TypeKind::f64;
   };
-  command.add_option_function<std::string>("--precision", set, "The default is the widest among the inputs")
+  return command
+      .add_option_function<std::string>("--precision", set, "The default is the widest among the inputs")
       ->transform(CLI::IsMember({"f32", "f64"}, CLI::ignore_case));
 }
 

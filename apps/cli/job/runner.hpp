@@ -33,7 +33,7 @@ struct JobFlags {
 /// `flags` must live as long as `command`.
 void add_job_flags(CLI::App& command, JobFlags& flags);
 
-void add_precision_flag(CLI::App& command, std::optional<TypeKind>& precision);
+CLI::Option* add_precision_flag(CLI::App& command, std::optional<TypeKind>& precision);
 
 /// Claims the files of a job's results, which may update inputs of the kind that `in_place` says. Warns of a
 /// journal that the run would not use.

@@ -14,7 +14,6 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
-#include "base/view_checks.hpp"
 #include "checkpoint/job.hpp"
 #include "checkpoint/output_set.hpp"
 #include "clfit/blur.hpp"
@@ -204,7 +203,7 @@ FileImage read_image(const std::filesystem::path& path, const ImageOptions& opti
 
 void write_image(const std::filesystem::path& path, const ConstArrayView& image,
                  const ImageOptions& options) {
-  require_valid_view(image, "the image");
+  io::require_readable_view(image, "the image");
   const std::shared_ptr<io::ImageReader> reader = io::open_array_as_image(image, options.last_axis);
   io::prepare_for_output(path, *reader);
   const std::unique_ptr<io::ImageWriter> output = io::create_image({path, reader});

@@ -41,8 +41,7 @@ std::uint64_t most_slice_weight_for(const EngineOptions& options, const JobOptio
   // known.
   constexpr std::uint64_t first_launches_in_job = 1024;
   const bool limits_launches = options.max_launch_seconds > 0;
-  if (!limits_launches &&
-      (!job_options.stop.stop_possible() || whole.is_memory_bound || whole.unsplittable_reason.empty()))
+  if (!limits_launches && (!whole.is_cut_to_stop(job_options) || whole.unsplittable_reason.empty()))
     return unlimited;
   return std::max(weight_of(partition.pieces) / (limits_launches ? first_launches_in_job : fine_piece_count),
                   whole.least_weight_limit());

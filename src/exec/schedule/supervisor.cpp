@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "base/error.hpp"
@@ -97,11 +98,12 @@ void Supervisor::run_workers() {
 void Supervisor::watch() {
   using namespace std::chrono_literals;
   const auto is_asking = [](const DeviceSlot& slot) { return slot.request != DeviceSlot::Request::none; };
+  const auto is_finished = [&] { return undelivered_pieces_ == 0 && shared_->has_all_pieces; };
   std::unique_lock lock(shared_->mutex);
   for (;;) {
-    check_not_stopped(context_.options, Error::Stage::running);
+    if (!is_finished()) check_not_stopped(context_.options, Error::Stage::running);
     fetch_pieces_for_workers(lock);
-    if (undelivered_pieces_ == 0 && shared_->has_all_pieces) return;
+    if (is_finished()) return;
     if (!shared_->results.empty()) {
       SharedJobState::Result result = std::move(shared_->results.front());
       shared_->results.pop_front();
@@ -223,6 +225,16 @@ void Supervisor::stop_workers() {
   std::unique_lock lock(shared_->mutex);
   shared_->is_closed = true;
   shared_->changed.notify_all();
+  // Nobody watches the workers from here on, so a device that hangs in its last steps would block every later
+  // job. The clock overflows on a limit of centuries.
+  constexpr double most_steps_in_flight = 3;
+  const double timeout_seconds = device_state(engine_).options.timeout_seconds;
+  const std::chrono::seconds patience(
+      std::lround(std::clamp(most_steps_in_flight * timeout_seconds, least_build_seconds, 1e9)));
+  for (const DeviceSlot& slot : shared_->slots) {
+    if (timeout_seconds > 0 && slot.role == Role::active && slot.holder)
+      device_state(slot.engine).mutex.set_deadline(*slot.holder, std::chrono::steady_clock::now() + patience);
+  }
   shared_->changed.wait(lock, [&] {
     return std::ranges::none_of(shared_->slots, [](const DeviceSlot& slot) {
       return slot.role == Role::active && slot.uses_host_memory;

@@ -120,11 +120,11 @@ class Worker : SliceSource {
     }
   }
 
-  void begin(Activity activity) {
-    if (is_alone()) return;
-    const std::lock_guard lock(shared_.mutex);
-    slot_.activity = activity;
-    slot_.active_since_seconds = shared_.seconds_since_start();
+  /// Tells the supervisor that this thread now holds the device's mutex, unless the job is over.
+  void note_holding() {
+    update([&] { slot_.holder = std::this_thread::get_id(); });
+    leave_if_closed();
+    begin(Activity::building);
   }
 
   void leave_if_closed() const {
@@ -135,6 +135,13 @@ class Worker : SliceSource {
   [[nodiscard]] bool is_alone() const { return on_step_ != nullptr; }
   [[nodiscard]] bool is_out_of_memory(const Error& error) const {
     return error.finding().id == FindingId::device_out_of_memory && !is_in_callback_ && shared_.operation;
+  }
+
+  void begin(Activity activity) {
+    if (is_alone()) return;
+    const std::lock_guard lock(shared_.mutex);
+    slot_.activity = activity;
+    slot_.active_since_seconds = shared_.seconds_since_start();
   }
 
   template <class Change>
@@ -265,9 +272,11 @@ class Worker : SliceSource {
       if (!shared_.has_all_pieces && !shared_.scheduler.has_available() &&
           !std::exchange(has_asked, !is_idle)) {
         slot_.request = is_idle ? DeviceSlot::Request::while_idle : DeviceSlot::Request::while_busy;
+        const Activity before = std::exchange(slot_.activity, Activity::waiting);
         shared_.changed.notify_all();
         shared_.changed.wait(lock,
                              [&] { return slot_.request == DeviceSlot::Request::none || shared_.is_closed; });
+        slot_.activity = before;
         slot_.active_since_seconds = shared_.seconds_since_start();
       } else if (is_idle) {
         // Another device may yet fail and give its pieces back.
@@ -341,13 +350,13 @@ class Worker : SliceSource {
   }
 
   void use_host(const std::function<void()>& use, bool is_shared) override {
+    // The time that a slow file takes, for this worker or another, does not count against the device.
+    begin(Activity::waiting);
     {
       std::unique_lock turn(shared_.host_mutex, std::defer_lock);
       if (!is_shared) turn.lock();
       const std::shared_lock access(shared_.host_access);
       leave_if_closed();
-      // The time that a slow file takes does not count against the device.
-      begin(Activity::waiting);
       use();
     }
     begin(Activity::running);
@@ -386,7 +395,7 @@ void run_worker_thread(SharedJobState& shared, std::size_t device_index) {
       shared.scheduler.take_back(device_index);
       shared.changed.notify_all();
     }
-    worker.begin(Activity::building);
+    worker.note_holding();
     shared.operation->open(slot.engine);
     worker.run(nullptr);
   } catch (const JobClosed&) {

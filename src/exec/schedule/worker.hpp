@@ -12,6 +12,7 @@
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
+#include <thread>
 #include <vector>
 
 #include "exec/engine_state.hpp"
@@ -33,6 +34,8 @@ struct DeviceSlot {
 
   Engine engine;
   Role role = Role::active;
+  /// The worker's thread, once it holds the device's mutex.
+  std::optional<std::thread::id> holder;
   Activity activity = Activity::waiting;
   double active_since_seconds = 0;
   std::optional<std::size_t> launching_piece;

@@ -76,10 +76,9 @@ void BlurOperation::add_layout(const PageFormat& format) {
 }
 
 void BlurOperation::describe(exec::JobDescription& description) const {
-  if (description_) {
-    description = *description_;
-    return;
-  }
+  if (description_) description = *description_;
+  description.note_output("the target", target_.storage.host);
+  if (description_) return;
   const auto& [rows, columns, pixels, filter] = stack_.formats.front();
   description.add(
       "the operation",

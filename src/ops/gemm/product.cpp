@@ -216,6 +216,7 @@ class GemmOperation : public exec::Operation {
   void describe(exec::JobDescription& description) const override {
     const GemmOptions<double>& options = request_.options;
     description.add("the operation", "gemm");
+    description.note_output("C", request_.c.storage.host);
     description.add("alpha", fmt::to_string(options.alpha));
     // Stored journals describe a beta of zero as a beta of 1 without the content of C.
     description.add("beta", fmt::to_string(spec_.reads_c ? options.beta : 1));

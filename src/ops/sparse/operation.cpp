@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <span>
@@ -161,14 +160,15 @@ class SparseOperation : public exec::Operation {
     check_product_operands(product_->engine(), product_->matrix(), call_.x, call_.y);
   }
 
-  /// A product that may run at any later time, and so follows the changes of its matrix.
+  /// A product that may run at any later time, and so follows the changes of its matrix, if it `may_change`.
   SparseOperation(std::shared_ptr<detail::SparseMatrixState> matrix, detail::SparseCall call,
-                  std::vector<ConstArrayView> arrays)
+                  std::vector<ConstArrayView> arrays, bool may_change)
       : SparseOperation(matrix->current(), std::move(call)) {
     // An outdated product must not hold on to its memory.
     product_.reset();
     followed_ = std::move(matrix);
     arrays_ = std::move(arrays);
+    may_change_ = may_change;
   }
 
   [[nodiscard]] bool has_device_arrays() const { return operands_.x.on_device || operands_.y.on_device; }
@@ -176,7 +176,7 @@ class SparseOperation : public exec::Operation {
   void begin(const exec::JobContext& /*context*/) override {
     if (!followed_) return;
     // The caller has no way to refresh a matrix that only this job holds.
-    if (has_run_.exchange(true) && !latest()->is_kept()) followed_->refresh();
+    if (may_change_ && !latest()->is_kept()) followed_->refresh();
     followed_->current();
   }
 
@@ -189,6 +189,7 @@ class SparseOperation : public exec::Operation {
   void describe(exec::JobDescription& description) const override {
     const std::shared_ptr<SparseProduct> product = current();
     description.add("the operation", "spmv");
+    description.note_output("y", call_.y.storage.host);
     if (arrays_.empty()) {
       const TypeKind kind = product->matrix().value_kind;
       description.add("the matrix's type", kind_name(kind));
@@ -224,7 +225,7 @@ class SparseOperation : public exec::Operation {
   detail::SparseCall call_;
   plan::SparseOperands operands_;
   std::vector<ConstArrayView> arrays_;
-  std::atomic<bool> has_run_ = false;
+  bool may_change_ = false;
 };
 
 }  // namespace
@@ -236,10 +237,10 @@ Report multiply_sparse(std::shared_ptr<SparseProduct> product, detail::SparseCal
 }
 
 Job make_sparse_job(std::shared_ptr<detail::SparseMatrixState> matrix, detail::SparseCall call,
-                    std::vector<ConstArrayView> arrays) {
+                    std::vector<ConstArrayView> arrays, bool may_change) {
   const Engine engine = matrix->latest()->engine();
   const auto operation =
-      std::make_shared<SparseOperation>(std::move(matrix), std::move(call), std::move(arrays));
+      std::make_shared<SparseOperation>(std::move(matrix), std::move(call), std::move(arrays), may_change);
   return make_job(able_engine(engine, operation, operation->has_device_arrays()), operation);
 }
 

@@ -60,8 +60,9 @@ std::shared_ptr<SparseProduct> make_sparse_product(const Engine& engine, const d
 Report multiply_sparse(std::shared_ptr<SparseProduct> product, detail::SparseCall call);
 
 /// If the caller's arrays were untyped, `arrays` has the values, the row offsets, the column indices, x and y
-/// as they were given. The job is then described by these.
+/// as they were given. The job is then described by these. If the matrix `may_change` and is not kept, each
+/// run checks it again.
 Job make_sparse_job(std::shared_ptr<detail::SparseMatrixState> matrix, detail::SparseCall call,
-                    std::vector<ConstArrayView> arrays);
+                    std::vector<ConstArrayView> arrays, bool may_change);
 
 }  // namespace clfit::ops

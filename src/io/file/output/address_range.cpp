@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/view_checks.hpp"
 #include "io/file/descriptor.hpp"
 #include "io/file/output/output_file.hpp"
 #include "io/file/process_state.hpp"
@@ -19,7 +20,7 @@ namespace {
 
 using AddressRanges = std::vector<const AddressRange*>;
 
-/// Lets stage_at(), which every job calls, skip the mutex while there is no range.
+/// Every job asks whether there is a range, and this answers without the mutex.
 std::atomic<std::size_t> address_range_count = 0;
 
 std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::size_t size_bytes) {
@@ -42,6 +43,7 @@ std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::
 
 AddressRange::AddressRange(const std::filesystem::path& path, std::size_t size_bytes)
     : memory_(reserve_addresses(path, size_bytes)), size_bytes_(size_bytes) {
+  set_stage(Stage::unopened);
   Locked<AddressRanges>()->push_back(this);
   ++address_range_count;
 }
@@ -59,13 +61,34 @@ void AddressRange::show_file(const std::filesystem::path& path) const {
 
 AddressRange::~AddressRange() { address_range_count -= std::erase(*Locked<AddressRanges>(), this); }
 
-std::optional<AddressRange::Stage> AddressRange::stage_at(const void* address) {
-  if (address_range_count == 0) return std::nullopt;
+void AddressRange::set_stage(Stage stage) {
+  stage_ = stage;
+  const bool is_open = stage == Stage::open;
+  if (::mprotect(memory_.get(), size_bytes_, PROT_READ | (is_open ? PROT_WRITE : 0)) != 0 && is_open)
+    refuse(write_finding("an output", errno));
+}
+
+bool AddressRange::any_exists() { return address_range_count > 0; }
+
+void AddressRange::check_use(std::string_view name, const void* address, bool is_written) {
   const Locked<AddressRanges> ranges;
   for (const AddressRange* range : *ranges) {
-    if (range->contains(address)) return range->stage_;
+    if (!range->contains(address)) continue;
+    if (range->stage_ == Stage::unopened) {
+      refuse(FindingId::usage, fmt::format("{} is an output file that no job has opened.", name),
+             "point JobOptions::outputs at its OutputFiles, in the job that writes it.");
+    }
+    if (range->stage_ == Stage::closed && is_written) {
+      refuse(FindingId::usage,
+             fmt::format("{} is an output file whose job has ended, so it can only be read.", name),
+             "for another run, add the file to a new OutputFiles and bind the job again.");
+    }
   }
-  return std::nullopt;
+}
+
+void require_readable_view(const ConstArrayView& array, std::string_view name) {
+  require_valid_view(array, name);
+  AddressRange::check_use(name, array.data, false);
 }
 
 }  // namespace clfit::io

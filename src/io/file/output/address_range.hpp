@@ -5,13 +5,15 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
+#include <string_view>
+
+#include "clfit/array_view.hpp"
 
 namespace clfit::io {
 
 /// Lets a job be bound and planned before its outputs take any disk space. OutputFile::map() later puts the
-/// file at these addresses. Until then they are zeros that cost nothing unless they are written.
+/// file at these addresses. Until then they are zeros that cost nothing.
 class AddressRange {
  public:
   enum class Stage {
@@ -36,14 +38,20 @@ class AddressRange {
 
   /// Maps a finished file, of the range's size, read-only at the addresses.
   void show_file(const std::filesystem::path& path) const;
-  void set_stage(Stage stage) { stage_ = stage; }
-  /// Returns the stage of the range in which the address lies, if there is one.
-  static std::optional<Stage> stage_at(const void* address);
+  /// The memory can be written only while it is open, so that no other write is lost or reaches a file.
+  void set_stage(Stage stage);
+
+  static bool any_exists();
+  /// Refuses the array at `address` if it lies in a range that is unopened, or is closed and to be written.
+  static void check_use(std::string_view name, const void* address, bool is_written);
 
  private:
   std::shared_ptr<void> memory_;
   std::size_t size_bytes_;
   std::atomic<Stage> stage_ = Stage::unopened;
 };
+
+/// Refuses an invalid view, and one of an output file that does not have its contents yet.
+void require_readable_view(const ConstArrayView& array, std::string_view name);
 
 }  // namespace clfit::io
