@@ -26,6 +26,13 @@ struct Lockstep;
 template <class Element>
 class Strips;
 
+template <class Element>
+struct ElementOf<Strips<Element>> {
+  using type = Element;
+};
+template <class Element>
+struct ElementOf<const Strips<Element>> : ElementOf<Strips<Element>> {};
+
 namespace detail {
 
 /// The rest of an array argument whose element type is known only at run time.
@@ -78,13 +85,6 @@ ArgumentData value_data(ArgumentData::Kind kind, const Value& value) {
   const auto bytes = std::as_bytes(std::span(&value, 1));
   return {.kind = kind, .type = element_type_of<Value>(), .bytes = {bytes.begin(), bytes.end()}};
 }
-
-template <class Element>
-struct ElementOf<Strips<Element>> {
-  using type = Element;
-};
-template <class Element>
-struct ElementOf<const Strips<Element>> : ElementOf<Strips<Element>> {};
 
 template <class Type>
 inline constexpr bool is_strips = false;
