@@ -44,8 +44,7 @@ CsrArrays csr_from_listing(const Place& place, std::size_t rows, std::size_t col
   std::int64_t* const cursors = offsets.as<std::int64_t>() + 1;
   list([&](std::size_t row, std::size_t /*column*/, const std::byte* /*value*/) { ++cursors[row]; });
   const std::size_t entries = std::reduce(cursors, cursors + rows);
-  std::int64_t start = 0;
-  for (std::int64_t& cursor : std::span(cursors, rows)) cursor = std::exchange(start, start + cursor);
+  std::exclusive_scan(cursors, cursors + rows, cursors, std::int64_t{0});
 
   const ElementType column_type = numeric_type(index_kind(columns));
   const std::size_t value_bytes = source.type.size_bytes;

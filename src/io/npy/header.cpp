@@ -12,7 +12,6 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "base/text.hpp"
 #include "base/text_encoding.hpp"
@@ -127,14 +126,10 @@ class LiteralParser {
       return static_cast<unsigned char>("\n\r\t\\'\""[index]);
     }
     const std::size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
-    std::uint32_t code_point = 0;
-    if (digits == 0 || digits > rest_.size() ||
-        std::from_chars(rest_.data(), rest_.data() + digits, code_point, 16).ptr != rest_.data() + digits ||
-        code_point > 0x10ffff) {
-      reject("a valid escape");
-    }
+    const auto code_point = parsed_number<std::uint32_t>(rest_.substr(0, digits), 16);
+    if (digits > rest_.size() || !code_point || *code_point > 0x10ffff) reject("a valid escape");
     rest_.remove_prefix(digits);
-    return code_point;
+    return *code_point;
   }
 
   const Place& place_;

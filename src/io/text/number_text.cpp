@@ -167,12 +167,9 @@ std::string plain_number(std::string_view text) {
   if (lower == "true" || lower == "false") return lower == "true" ? "1" : "0";
   const std::string sign = lower.substr(0, lower.find_first_of("+-") == 0 ? 1 : 0);
   if (lower.starts_with(sign + "0x")) {
-    std::uint64_t magnitude = 0;
-    const auto [end, error] =
-        std::from_chars(lower.data() + sign.size() + 2, lower.data() + lower.size(), magnitude, 16);
-    const bool is_whole =
-        error == std::errc() && lower.find_first_not_of("ul", end - lower.data()) == std::string::npos;
-    return is_whole ? sign + std::to_string(magnitude) : lower;
+    const std::string digits = lower.substr(0, lower.find_last_not_of("ul") + 1).substr(sign.size() + 2);
+    const auto magnitude = parsed_number<std::uint64_t>(digits, 16);
+    return magnitude ? sign + std::to_string(*magnitude) : lower;
   }
   const std::size_t last = lower.find_last_of("0123456789.");
   if (last == std::string::npos || lower.find_first_not_of("fhlu", last + 1) != std::string::npos)
