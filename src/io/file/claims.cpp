@@ -98,7 +98,9 @@ void add_output_claim(Claims& claims, const OutputClaim& output) {
   claims.outputs.push_back(output);
 }
 
-void add_input_claim(const fs::path& path, bool is_protected) {
+}  // namespace
+
+void claim_input(const fs::path& path, bool is_protected) {
   const Locked<Claims> claims;
   if (!claims->is_enforced) return;
   // A socket may be both standard input and standard output, since its two directions are separate.
@@ -111,15 +113,11 @@ void add_input_claim(const fs::path& path, bool is_protected) {
   claims->inputs.push_back(input);
 }
 
-}  // namespace
-
 void claim_output_once(const fs::path& path) {
   const Locked<Claims> claims;
   if (std::ranges::none_of(claims->outputs, [&](const OutputClaim& known) { return known.path == path; }))
     add_output_claim(*claims, {path});
 }
-
-void claim_input(const fs::path& path) { add_input_claim(path, false); }
 
 }  // namespace clfit::io
 
@@ -146,6 +144,6 @@ bool is_claimed_output(const std::filesystem::path& path) {
          });
 }
 
-void protect_input(const std::filesystem::path& path) { io::add_input_claim(path, true); }
+void protect_input(const std::filesystem::path& path) { io::claim_input(path, /*is_protected=*/true); }
 
 }  // namespace clfit

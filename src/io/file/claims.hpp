@@ -11,7 +11,7 @@ namespace clfit::io {
 
 /// Calls claim_output(), unless an output was already announced under exactly this path.
 void claim_output_once(const std::filesystem::path& path);
-/// Records an input that an update in place may replace.
-void claim_input(const std::filesystem::path& path);
+/// Records an input. Unless it is protected, an update in place may replace it.
+void claim_input(const std::filesystem::path& path, bool is_protected = false);
 
 }  // namespace clfit::io

@@ -47,9 +47,9 @@ Bytes Pages::into_bytes(std::size_t size_bytes) && {
   return {{as<char>(), size_bytes}, std::make_shared<Pages>(std::move(*this))};
 }
 
-ConstArrayView Pages::into_array(ElementType type, std::vector<std::size_t> shape, Layout layout) && {
+ConstArrayView Pages::into_array(ElementType type, std::vector<std::size_t> shape) && {
   const Bytes bytes = std::move(*this).into_bytes(element_count_of(shape) * type.size_bytes);
-  return {bytes.view.data(), std::move(type), std::move(shape), layout, bytes.owner};
+  return {bytes.view.data(), std::move(type), std::move(shape), Layout::row_major, bytes.owner};
 }
 
 std::shared_ptr<void> map_file(int descriptor, std::size_t size_bytes, bool writable) {

@@ -45,8 +45,7 @@ class Pages {
 
   /// Both give the memory to their result, and release the part that it does not need.
   Bytes into_bytes(std::size_t size_bytes) &&;
-  ConstArrayView into_array(ElementType type, std::vector<std::size_t> shape,
-                            Layout layout = Layout::row_major) &&;
+  ConstArrayView into_array(ElementType type, std::vector<std::size_t> shape) &&;
 
  private:
   std::unique_ptr<void, Unmap> start_;

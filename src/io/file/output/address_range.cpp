@@ -36,7 +36,7 @@ std::shared_ptr<void> reserve_addresses(const std::filesystem::path& path, std::
     refuse(write_finding(path.string(), size_bytes > disk.free ? ENOSPC : error_number,
                          fmt::format(" (mapping {})", format_bytes(size_bytes))));
   }
-  return {start, [size_bytes](void* mapping) { ::munmap(mapping, size_bytes); }};
+  return {start, Unmap{size_bytes}};
 }
 
 }  // namespace
