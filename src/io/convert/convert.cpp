@@ -5,15 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstring>
 #include <mutex>
 #include <span>
-#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
-#include "base/half.hpp"
 #include "base/host/parallel.hpp"
 #include "io/file/scratch.hpp"
 

@@ -1,7 +1,6 @@
 #include "io/file/descriptor.hpp"
-#include "base/text.hpp"
 
-#include <string>
+#include "base/text.hpp"
 
 namespace clfit::io {
 

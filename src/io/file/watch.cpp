@@ -13,7 +13,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
 #include "base/hash.hpp"
 #include "base/host/parallel.hpp"

@@ -11,7 +11,6 @@
 #include "base/element_type.hpp"
 #include "base/text.hpp"
 #include "base/view_checks.hpp"
-#include "io/convert/convert.hpp"
 #include "io/file/scratch.hpp"
 #include "io/npy/header.hpp"
 

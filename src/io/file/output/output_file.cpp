@@ -18,7 +18,6 @@
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
 #include "io/file/claims.hpp"
-#include "io/file/descriptor.hpp"
 #include "io/file/error.hpp"
 #include "io/file/output/lock.hpp"
 #include "io/file/process_state.hpp"

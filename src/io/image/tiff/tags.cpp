@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/bytes.hpp"
 
 namespace clfit::io {
 namespace {
