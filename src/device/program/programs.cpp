@@ -9,7 +9,6 @@
 
 #include "base/error.hpp"
 #include "base/opencl_names.hpp"
-#include "device/program/binary_cache.hpp"
 #include "device/runtime_use.hpp"
 
 namespace clfit::device {

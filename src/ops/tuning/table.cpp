@@ -2,11 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <optional>
 #include <span>
-#include <utility>
-#include <vector>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -5,7 +5,6 @@
 #include <fstream>
 
 #include "base/bytes.hpp"
-#include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "exec/engine_state.hpp"
 #include "exec/threads.hpp"

@@ -1,4 +1,3 @@
-
 #include <algorithm>
 
 #include "plan/launch/plan.hpp"
