@@ -50,9 +50,9 @@ constexpr std::uint64_t line_samples = 4096;
 
 std::uint64_t ring_rows(const BlurSpec& spec) { return std::bit_ceil(spec.y.taps + batch_sums - 1); }
 
-BlurKernelShape cpu_blur_shape(const Limits& limits, const Parameters& tuned, std::uint64_t vector_bytes,
-                               const BlurSpec& spec) {
-  const std::uint64_t lanes = std::clamp<std::uint64_t>(vector_bytes, 16, 64) / spec.float_bytes;
+BlurKernelShape cpu_blur_shape(const Target& target, const Parameters& tuned, const BlurSpec& spec) {
+  const std::uint64_t lanes =
+      std::clamp<std::uint64_t>(target.native_vector_bytes, 16, 64) / spec.float_bytes;
   const std::uint64_t ring_samples = ring_bytes / spec.float_bytes / (ring_rows(spec) + 1);
   const std::uint64_t block_samples =
       round_down(std::min(ring_samples, tuned.at("block_samples")), batch_sums * lanes);
@@ -62,7 +62,7 @@ BlurKernelShape cpu_blur_shape(const Limits& limits, const Parameters& tuned, st
           .fused_lanes = lanes,
           .pass_lanes = lanes,
           .block_samples = block_samples,
-          .wanted_groups = tuned.at("groups_per_unit") * limits.compute_units};
+          .wanted_groups = tuned.at("groups_per_unit") * target.info.limits.compute_units};
 }
 
 /// Settings for items whose waiting sums take up to `sum_bytes` of their registers. The count of groups is a
@@ -147,8 +147,7 @@ BlurKernels::BlurKernels(detail::DeviceState& state, TypeKind sample_kind, const
   const Parameters tuned =
       tuning.parameters(target.is_cpu() ? blur_cpu_tunable() : blur_gpu_tunable(), real_kind_for(sample_kind))
           .value();
-  shape_ = target.is_cpu() ? cpu_blur_shape(target.info.limits, tuned, tuning.native_vector_bytes(), spec)
-                           : gpu_blur_shape(target, tuned, spec);
+  shape_ = target.is_cpu() ? cpu_blur_shape(target, tuned, spec) : gpu_blur_shape(target, tuned, spec);
   spec_.fusion = shape_.fusion;
   spec_.lanes = shape_.pass_lanes;
   spec_.is_in_place = state.works_in_host_memory() && !is_buffered;

@@ -248,8 +248,7 @@ PixelConverter::PixelConverter(const PixelFormat& format, const SeparableFilter&
   }
   const TypeKind kind = format_.kind;
   // A signed alpha may be negative, which a weight may not.
-  has_weight_channels_ =
-      needs_source() || (format_.alpha_channel && (is_real(kind) || is_signed_integer(kind)));
+  has_weight_channels_ = needs_source() || (format_.alpha_channel && is_signed_integer(kind));
   is_needed_ = has_weight_channels_ || format_.alpha_channel || !detail::is_sample_kind(kind);
   device_kind_ = !is_needed_                                        ? kind
                  : scalar_bytes(kind) <= 2 || kind == TypeKind::f32 ? TypeKind::f32

@@ -38,9 +38,6 @@ class PixelConverter {
   [[nodiscard]] std::size_t device_channels() const {
     return format_.channels * (has_weight_channels_ ? 2 : 1);
   }
-  [[nodiscard]] std::size_t device_pixel_bytes() const {
-    return device_channels() * scalar_bytes(device_kind_);
-  }
   [[nodiscard]] std::size_t stored_pixel_bytes() const {
     return format_.channels * scalar_bytes(format_.kind);
   }

@@ -44,7 +44,7 @@ std::span<const std::byte> stored_results(const PageLayout& page, const HeldRows
   if (!converter.is_needed()) return window;
   const Interval rows = box[0];
   const Interval columns = box[1];
-  const std::uint64_t window_row_bytes = columns.size() * converter.device_pixel_bytes();
+  const std::uint64_t window_row_bytes = columns.size() * page.spec.pixel_bytes();
   const std::uint64_t stored_row_bytes = columns.size() * converter.stored_pixel_bytes();
   buffer.resize(rows.size() * stored_row_bytes);
   for_rows_in_parallel(rows.size(), window_row_bytes, [&](std::uint64_t row) {

@@ -88,7 +88,6 @@ class Tuning {
   explicit Tuning(Target target);
 
   [[nodiscard]] const Target& target() const { return target_; }
-  [[nodiscard]] std::uint64_t native_vector_bytes() const { return target_.native_vector_bytes; }
 
   /// The first entry that suits the target: the user's for this device, else the default for its
   /// architecture, else for its type. Empty if the kernel cannot run there. The result is valid until set()

@@ -181,7 +181,7 @@ void check_filters(const std::optional<FixedFilter>& for_gpu) {
   if (is_simulated()) device.limits.max_work_group_items = 16;
   const auto shape_kernels = [&](const Engine& engine) {
     ops::Tuning::of(device_state(engine)) =
-        ops::Tuning({device, {}, ops::Tuning::of(device_state(engine)).native_vector_bytes()});
+        ops::Tuning({device, {}, ops::Tuning::of(device_state(engine)).target().native_vector_bytes});
   };
   shape_kernels(unlimited_engine);
 
