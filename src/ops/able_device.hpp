@@ -11,9 +11,9 @@ namespace clfit::ops {
 
 /// The engine without the leading devices for which the operation cannot be planned. Device arrays live on
 /// the first device, so with those the engine stays as it is.
-inline Engine able_engine(const Engine& engine, const std::shared_ptr<exec::Operation>& operation,
-                          bool has_device_arrays) {
-  if (engine.device_count() == 1 || has_device_arrays) return engine;
+template <class Operation>
+Engine able_engine(const Engine& engine, const std::shared_ptr<Operation>& operation) {
+  if (engine.device_count() == 1 || operation->has_device_arrays()) return engine;
   return exec::on_first_able_device(engine, [&](const Engine& candidate) {
     std::ignore = make_job(candidate, operation).plan();
     return candidate;

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
-#include <tuple>
 #include <utility>
 
 #include "base/element_type.hpp"
@@ -140,7 +139,7 @@ PageFormat checked_page(PageFormat page) {
 }
 
 Engine first_able_engine(const Engine& engine, const std::shared_ptr<BlurOperation>& operation) {
-  Engine able = able_engine(engine, operation, operation->has_device_array());
+  Engine able = able_engine(engine, operation);
   operation->check_can_run_on(able.device());
   return able;
 }

@@ -23,7 +23,7 @@ class BlurOperation : public exec::Operation {
   /// A run uses the stream up, so each run needs a new operation. It runs on one device, without a journal.
   BlurOperation(ImageStack stack, RowStream stream);
 
-  [[nodiscard]] bool has_device_array() const {
+  [[nodiscard]] bool has_device_arrays() const {
     return source_.storage.device != nullptr || target_.storage.device != nullptr;
   }
   /// Refuses a device without f64 if the sums of any page are in f64.

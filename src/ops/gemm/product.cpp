@@ -250,14 +250,14 @@ class GemmOperation : public exec::Operation {
 Job make_gemm_job(const Engine& engine, GemmRequest request) {
   const TypeKind kind = request.kind;
   const auto operation = std::make_shared<GemmOperation>(engine, std::move(request));
-  const Engine able = able_engine(engine, operation, operation->has_device_arrays());
+  const Engine able = able_engine(engine, operation);
   check_precision(kind, able.device());
   return make_job(able, operation);
 }
 
 Report multiply_dense(const Engine& engine, GemmRequest request) {
   const auto operation = std::make_shared<GemmOperation>(engine, std::move(request));
-  return exec::execute(able_engine(engine, operation, operation->has_device_arrays()), operation);
+  return exec::execute(able_engine(engine, operation), operation);
 }
 
 }  // namespace clfit::ops

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <mutex>
 #include <span>
 #include <utility>
 
@@ -13,7 +12,6 @@
 #include "exec/executor.hpp"
 #include "ops/able_device.hpp"
 #include "ops/operand_checks.hpp"
-#include "ops/sparse/formats/optimize.hpp"
 #include "ops/sparse/kernels.hpp"
 
 namespace clfit::detail {
@@ -233,7 +231,7 @@ class SparseOperation : public exec::Operation {
 Report multiply_sparse(std::shared_ptr<SparseProduct> product, detail::SparseCall call) {
   const Engine& engine = product->engine();
   const auto operation = std::make_shared<SparseOperation>(std::move(product), std::move(call));
-  return exec::execute(able_engine(engine, operation, operation->has_device_arrays()), operation);
+  return exec::execute(able_engine(engine, operation), operation);
 }
 
 Job make_sparse_job(std::shared_ptr<detail::SparseMatrixState> matrix, detail::SparseCall call,
@@ -241,7 +239,7 @@ Job make_sparse_job(std::shared_ptr<detail::SparseMatrixState> matrix, detail::S
   const Engine engine = matrix->latest()->engine();
   const auto operation =
       std::make_shared<SparseOperation>(std::move(matrix), std::move(call), std::move(arrays), may_change);
-  return make_job(able_engine(engine, operation, operation->has_device_arrays()), operation);
+  return make_job(able_engine(engine, operation), operation);
 }
 
 }  // namespace clfit::ops

@@ -9,6 +9,7 @@
 #include "exec/engine_state.hpp"
 #include "exec/operation.hpp"
 #include "ops/sparse/formats/converted_matrix.hpp"
+#include "ops/tuning/tuning.hpp"
 #include "plan/sparse/spec.hpp"
 
 namespace clfit::ops {
@@ -64,5 +65,13 @@ Report multiply_sparse(std::shared_ptr<SparseProduct> product, detail::SparseCal
 /// run checks it again.
 Job make_sparse_job(std::shared_ptr<detail::SparseMatrixState> matrix, detail::SparseCall call,
                     std::vector<ConstArrayView> arrays, bool may_change);
+
+/// The result is empty where CSR is expected to be as fast. It depends on the matrix and the target alone.
+std::optional<ConvertedMatrix> convert_if_worthwhile(const detail::CsrOperand& matrix, const Target& target,
+                                                     const OptimizeOptions& options);
+
+/// Does what SparseMatrix::optimize() promises, for a product whose first device is `target`.
+Optimization optimize_product(const std::shared_ptr<SparseProduct>& product, const Target& target,
+                              const OptimizeOptions& options);
 
 }  // namespace clfit::ops

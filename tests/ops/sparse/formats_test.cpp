@@ -6,7 +6,6 @@
 #include <random>
 
 #include "base/bytes.hpp"
-#include "ops/sparse/formats/optimize.hpp"
 #include "ops/sparse/product.hpp"
 #include "support/cut_again.hpp"
 #include "support/pretend.hpp"

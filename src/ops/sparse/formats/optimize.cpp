@@ -1,5 +1,4 @@
-#include "ops/sparse/formats/optimize.hpp"
-
+// Picks a format from a matrix's structure, converts the matrix, and measures what that gains.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
