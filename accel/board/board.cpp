@@ -144,7 +144,7 @@ Activity Board::activity() const {
   }
   firmware::ErrorLog log{};
   std::memcpy(&log, memory_.bytes().data() + packed_.settings.control.bytes - sizeof log, sizeof log);
-  activity.errors = error_findings(log, &table_);
+  activity.errors = error_findings(log, table_);
   return activity;
 }
 

@@ -24,7 +24,6 @@ namespace clfit::accel {
 namespace {
 
 static_assert(cli::AccelTableFlags::max_units == firmware::max_units);
-static_assert(std::string_view(cli::AccelFlags::default_hash) == default_device_hash);
 
 void write_output(const std::string& path, std::string_view content) {
   io::OutputFile file(path);
@@ -85,14 +84,13 @@ void run_pack(const cli::AccelFlags& flags) {
 }
 
 void run_decode(const cli::AccelFlags& flags) {
-  const bool has_table = !flags.table_path.empty();
-  const HostUnitTable table = has_table ? read_table(flags.table_path) : HostUnitTable();
+  const HostUnitTable table = flags.table_path.empty() ? HostUnitTable() : read_table(flags.table_path);
   // A board's file is sparse, and as long as its highest address. It is mapped; a pipe has to be read.
   std::error_code absent;
   const bool mapped = std::filesystem::is_regular_file(flags.dump_path, absent);
   const io::Bytes bytes = io::Input(flags.dump_path).contents(mapped ? unlimited : 512_MiB);
   const QueueDump dump = parse_queue_dump(bytes.view, flags.dump_path, table.board.address);
-  cli::write_standard_output(describe_queue(dump, has_table ? &table : nullptr));
+  cli::write_standard_output(describe_queue(dump, table));
 }
 
 void add_commands(CLI::App& app) {

@@ -99,9 +99,9 @@ void read_queue(std::string_view bytes, std::uint64_t slot_count, const std::str
   }
 }
 
-/// "kernel 4097", with its name if `table` is given and knows it.
-std::string kernel_label(std::uint64_t id, const HostUnitTable* table) {
-  const TableKernel* kernel = table != nullptr ? table->find_kernel(id) : nullptr;
+/// "kernel 4097", with its name if `table` knows it.
+std::string kernel_label(std::uint64_t id, const HostUnitTable& table) {
+  const TableKernel* kernel = table.find_kernel(id);
   return fmt::format("kernel {}{}", id, kernel != nullptr ? " \"" + kernel->name + "\"" : "");
 }
 
@@ -144,7 +144,7 @@ std::string describe_arguments(const QueueDump& dump, const Packet& packet, cons
 }
 
 std::string describe_dispatch(const QueueDump& dump, const Packet& packet, bool finished,
-                              const HostUnitTable* table) {
+                              const HostUnitTable& table) {
   const std::string range =
       packet.context_address() != 0
           ? describe_context(dump, packet, finished)
@@ -153,7 +153,7 @@ std::string describe_dispatch(const QueueDump& dump, const Packet& packet, bool 
                      kernel_label(packet.kernel_id(), table), counted(packet.dimensions(), "dimension"),
                      triple([&](std::uint32_t axis) { return packet.local_size(axis); }), range,
                      packet.metadata_address(), packet.argument_address(),
-                     finished || table == nullptr ? "" : describe_arguments(dump, packet, *table));
+                     finished ? "" : describe_arguments(dump, packet, table));
 }
 
 std::string describe_barrier(const Packet& packet) {
@@ -166,7 +166,7 @@ std::string describe_barrier(const Packet& packet) {
 }
 
 std::string describe_packet(const QueueDump& dump, std::uint32_t index, bool finished,
-                            const HostUnitTable* table) {
+                            const HostUnitTable& table) {
   const Packet& packet = dump.slots[index % dump.slots.size()];
   const char* state = finished ? "finished" : (packet.header() & Packet::taken) != 0 ? "running" : "waiting";
   const std::string title = fmt::format("packet {}, {}: ", index, state);
@@ -180,19 +180,19 @@ std::string describe_packet(const QueueDump& dump, std::uint32_t index, bool fin
                              fmt::join(packet.words, " "));
 }
 
-std::string address_use(const firmware::ErrorRecord& record, const HostUnitTable* table) {
+std::string address_use(const firmware::ErrorRecord& record, const HostUnitTable& table) {
   constexpr std::array blocks{"its metadata block", "its argument block", "its context",
                               "a signal of the barrier"};
   if (record.failure.place < blocks.size()) return blocks.at(record.failure.place);
   const std::size_t index = record.failure.place - firmware::first_argument;
-  const TableKernel* kernel = table != nullptr ? table->find_kernel(record.kernel_id) : nullptr;
+  const TableKernel* kernel = table.find_kernel(record.kernel_id);
   const bool named = kernel != nullptr && index < kernel->arguments.size();
   return fmt::format("buffer argument {}{} of {}", index,
                      named ? " (" + kernel->arguments[index].name + ")" : "",
                      kernel_label(record.kernel_id, table));
 }
 
-Finding to_finding(const firmware::ErrorRecord& record, const HostUnitTable* table) {
+Finding to_finding(const firmware::ErrorRecord& record, const HostUnitTable& table) {
   const auto& [fault, place, details] = record.failure;
   const std::string kernel = kernel_label(record.kernel_id, table);
   const std::uint64_t wide_detail = firmware::join_words(details[0], details[1]);
@@ -304,7 +304,7 @@ QueueDump parse_queue_dump(std::string_view bytes, const std::string& source_nam
   return dump;
 }
 
-std::vector<Finding> error_findings(const firmware::ErrorLog& log, const HostUnitTable* table) {
+std::vector<Finding> error_findings(const firmware::ErrorLog& log, const HostUnitTable& table) {
   constexpr std::uint32_t capacity = firmware::ErrorLog::capacity;
   const std::uint32_t lost = log.count - std::min(log.count, capacity);
   std::vector<Finding> findings;
@@ -320,7 +320,7 @@ std::vector<Finding> error_findings(const firmware::ErrorLog& log, const HostUni
   return findings;
 }
 
-std::string describe_queue(const QueueDump& dump, const HostUnitTable* table) {
+std::string describe_queue(const QueueDump& dump, const HostUnitTable& table) {
   const auto slot_count = static_cast<std::uint32_t>(dump.slots.size());
   std::string text = fmt::format("queue: {}, write index {}, read index {}\n", counted(slot_count, "slot"),
                                  dump.write_index, dump.read_index);

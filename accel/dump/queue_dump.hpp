@@ -29,12 +29,11 @@ struct QueueDump {
 QueueDump parse_queue_dump(std::string_view bytes, const std::string& source_name,
                            std::uint64_t board_address);
 
-/// The records that the log still holds, oldest first, after a warning if it has lost some. `table` may be
-/// null.
-std::vector<Finding> error_findings(const firmware::ErrorLog& log, const HostUnitTable* table);
+/// The records that the log still holds, oldest first, after a warning if it has lost some.
+std::vector<Finding> error_findings(const firmware::ErrorLog& log, const HostUnitTable& table);
 
-/// The packets that are still in the queue's slots, oldest first, and the error records. `table` may be null;
-/// with it, kernels have names, and those not yet finished have their arguments listed.
-std::string describe_queue(const QueueDump& dump, const HostUnitTable* table);
+/// The packets that are still in the queue's slots, oldest first, and the error records. `table` may be
+/// empty. The kernels that it knows have names, and those not yet finished have their arguments listed.
+std::string describe_queue(const QueueDump& dump, const HostUnitTable& table);
 
 }  // namespace clfit::accel

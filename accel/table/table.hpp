@@ -116,14 +116,10 @@ std::string table_json(const HostUnitTable& table);
 /// Makes a header that defines `clfit_unit_table`, to be included after the firmware's own.
 std::string table_cpp(const HostUnitTable& table);
 
-/// The driver uses this hash where POCL_ALMAIF0_HASH is not set.
-inline constexpr const char* default_device_hash = "ALMAIF_unset_hash";
-
 /// Makes a container for clCreateProgramWithBinary. It holds each kernel's name, signature and id, and no
 /// code. The driver sends the global offset only for kernels that it got this way. A kernel with id 0 is left
 /// out, since the container cannot express it.
-std::string pack_program_binary(const HostUnitTable& table,
-                                std::string_view device_hash = default_device_hash);
+std::string pack_program_binary(const HostUnitTable& table, std::string_view device_hash);
 
 /// The value for POCL_ALMAIF0_PARAMETERS.
 std::string driver_parameters(const HostUnitTable& table);

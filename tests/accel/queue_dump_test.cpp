@@ -43,7 +43,7 @@ std::string sample_board() {
   return bytes;
 }
 
-std::string decoded(const std::string& bytes, const HostUnitTable* table = nullptr,
+std::string decoded(const std::string& bytes, const HostUnitTable& table = {},
                     std::uint64_t address = 0x4000'0000) {
   return describe_queue(parse_queue_dump(bytes, "dump", address), table);
 }
@@ -64,13 +64,13 @@ error log: not in this dump; it takes the 1024 bytes behind the queue
 TEST(QueueDump, AWholeBoardAlsoGivesOffsetsArgumentsAndErrors) {
   HostUnitTable table = example_table("delay", 1);
   table.board.pointer_bytes = 4;
-  const std::string text = decoded(sample_board(), &table);
+  const std::string text = decoded(sample_board(), table);
   for (const char* part :
        {"2 x 2 x 2 groups, offset (16, 32, 48)", "const uint* cycles = 0x00004080", "uint* runs = 0x0000abcd",
         "error[accel-unit-timeout]: packet 0: unit 2", "(5, 6, 7) of kernel 4097 \"delay\""}) {
     EXPECT_THAT(text, testing::HasSubstr(part));
   }
-  EXPECT_EQ(decoded(std::string(0x5000, '\0') + sample_board(), &table, 0x5000), text);
+  EXPECT_EQ(decoded(std::string(0x5000, '\0') + sample_board(), table, 0x5000), text);
 
   std::string absolute = sample_board();
   put_words(absolute, 0x318, {0x7000'1000, 0, 320, 0, 0x7000'2000, 0, 0x10000, 0, 0x7001'0000, 0, 1});
@@ -111,7 +111,7 @@ TEST(QueueDump, DamageGivesAListingOrARefusal) {
       bytes[at] = static_cast<char>(draw(0, 255));
     }
     try {
-      RC_ASSERT(decoded(bytes, &table).starts_with("queue: "));
+      RC_ASSERT(decoded(bytes, table).starts_with("queue: "));
     } catch (const Error& error) {
       RC_ASSERT(error.finding().id == "bad-queue-dump" || error.finding().id == "truncated-file");
     }
@@ -123,13 +123,13 @@ TEST(ErrorRecords, EachFaultHasItsOwnWordsAndLostRecordsAreCounted) {
   for (std::uint32_t index = 0; index < 12; ++index)
     log.records[index].failure.fault = firmware::Fault{index + 1};
   std::set<std::string> messages;
-  for (const Finding& finding : error_findings(log, nullptr)) {
+  for (const Finding& finding : error_findings(log, {})) {
     EXPECT_EQ(finding.id == "accel-unknown-error", messages.size() == 11) << finding.message;
     messages.insert(finding.message);
   }
   EXPECT_EQ(messages.size(), 12U);
   log.count = 40;
-  EXPECT_THAT(error_findings(log, nullptr).front().message, testing::HasSubstr("dropped 9"));
+  EXPECT_THAT(error_findings(log, {}).front().message, testing::HasSubstr("dropped 9"));
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ void read_packets(std::string_view image) {
   table.kernels[0].whole_range = (settings & 8U) != 0;
   const std::string dump = serve(table, image);
   without_refusal(
-      [&] { accel::describe_queue(accel::parse_queue_dump(dump, "dump", 0), &parsed_sample_table()); });
+      [&] { accel::describe_queue(accel::parse_queue_dump(dump, "dump", 0), parsed_sample_table()); });
 }
 
 Inputs packet_seeds() { return {queue_image(0), queue_image(1), queue_image(14)}; }
@@ -88,9 +88,8 @@ Inputs packet_seeds() { return {queue_image(0), queue_image(1), queue_image(14)}
 void read_queue_dump(std::string_view bytes) {
   const accel::QueueDump dump = accel::parse_queue_dump(bytes, "dump", 64);
   require(dump.slots.size() * sizeof(firmware::Packet) < bytes.size(), "the slots are in the dump");
-  without_refusal([&] {
-    return accel::describe_queue(dump, &parsed_sample_table()) + accel::describe_queue(dump, nullptr);
-  });
+  without_refusal(
+      [&] { return accel::describe_queue(dump, parsed_sample_table()) + accel::describe_queue(dump, {}); });
 }
 
 Inputs queue_dump_seeds() {
@@ -122,7 +121,7 @@ void use_table(const accel::HostUnitTable& table) {
     accel::table_cpp(table);
     serve(accel::to_firmware(table), queue_image(table.board.absolute_addresses ? 1 : 0));
   });
-  accel::pack_program_binary(table);
+  accel::pack_program_binary(table, "hash");
 }
 
 void read_unit_table(std::string_view text) { use_table(accel::parse_table(text, "table.json")); }
@@ -135,7 +134,7 @@ void read_hls_header(std::string_view text) {
   accel::add_kernel(table,
                     accel::describe_kernel(accel::parse_hls_header(text, "xk_hw.h"), nullptr, warnings), 2);
   accel::check_table(table);
-  without_refusal([&] { return accel::table_cpp(table) + accel::pack_program_binary(table); });
+  without_refusal([&] { return accel::table_cpp(table) + accel::pack_program_binary(table, "hash"); });
 }
 
 Inputs hls_header_seeds() {

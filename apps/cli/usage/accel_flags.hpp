@@ -44,13 +44,10 @@ struct AccelBoardFlags {
 };
 
 struct AccelFlags {
-  /// PoCL's driver uses this hash if POCL_ALMAIF0_HASH is not set.
-  static constexpr const char* default_hash = "ALMAIF_unset_hash";
-
   std::string table_path;
   std::string output_path;
   std::string dump_path;
-  std::string hash = default_hash;
+  std::string hash = "ALMAIF_unset_hash";  ///< PoCL's driver uses this if POCL_ALMAIF0_HASH is not set.
   AccelTableFlags table;
   AccelBoardFlags board;
 };
