@@ -12,8 +12,6 @@ namespace {
 struct CheckFlags {
   std::vector<std::string> command;
   CheckOptions check{.print = true, .wrap = true};
-  std::string json;
-  std::string trace;
   std::string profile;
   std::string profile_device;
   std::string max_alloc;
@@ -35,8 +33,6 @@ DeviceInfo device_in_profile(const std::string& path, const std::string& selecto
 ProgramEnding run_check(const CheckFlags& flags) {
   CheckOptions options = flags.check;
   options.module_folder = module_folder();
-  options.json_file = flags.json;
-  options.trace_file = flags.trace;
   if (!flags.max_alloc.empty()) options.max_alloc_bytes = parse_bytes(flags.max_alloc, "--max-alloc");
   if (!flags.profile.empty()) options.like = device_in_profile(flags.profile, flags.profile_device);
   for (const std::string& id : options.muted_ids) require_finding_id(id);
@@ -57,7 +53,7 @@ void add_check_command(CLI::App& app) {
       command.add_option("PROGRAM", flags->command, "After --, the program and its arguments")->required();
   // What follows the program's name is the program's, with or without --.
   command.positionals_at_end();
-  add_option(command, "--json", "FILE", flags->json,
+  add_option(command, "--json", "FILE", flags->check.json_file,
              "Write the findings to this file, even if the program crashes");
   command.add_flag("--strict", flags->is_strict, "Exit with 3 for a warning too");
   add_option(command, "--mute", "ID[,ID...]", flags->check.muted_ids, "Leave out findings with these ids")
@@ -74,7 +70,8 @@ void add_check_command(CLI::App& app) {
       ->check(CLI::Range(1U, 1U << 31U));
   command.add_flag("--deep", flags->check.deep,
                    "Follow more work-items and look at more data, however slowly");
-  add_option(command, "--trace", "FILE", flags->trace, "Write the calls and the kernel times, for Perfetto");
+  add_option(command, "--trace", "FILE", flags->check.trace_file,
+             "Write the calls and the kernel times, for Perfetto");
   command.callback([flags, &command, program] {
     flags->command = program_words(command, *program);
     if (const int status = end_as(run_check(*flags))) throw CLI::RuntimeError(status);
