@@ -39,7 +39,6 @@ std::string find_program(const std::string& name);
 
 /// Runs a command with only these environment variables, and returns its standard output. That is empty if it
 /// cannot be run.
-std::string output_of(const std::vector<std::string>& command,
-                      const std::vector<std::string>& variables = {});
+std::string output_of(const std::vector<std::string>& command, const std::vector<std::string>& variables);
 
 }  // namespace clfit::process

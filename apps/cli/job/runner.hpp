@@ -10,7 +10,6 @@
 #include "clfit/job.hpp"
 #include "clfit/output_files.hpp"
 #include "clfit/process.hpp"
-#include "cli/usage/command_line.hpp"
 
 #include <CLI/CLI.hpp>
 

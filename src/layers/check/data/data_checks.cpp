@@ -56,8 +56,7 @@ bool is_size_without_padding(const ElementType& type, std::uint64_t size_bytes) 
     const std::size_t lanes = field.type.lanes;
     const std::uint64_t lane_bytes =
         std::max<std::size_t>(field.type.size_bytes / (lanes == 3 ? 4 : lanes), 1);
-    std::uint64_t field_bytes = lane_bytes * lanes;
-    for (const std::size_t extent : field.shape) field_bytes *= extent;
+    const std::uint64_t field_bytes = lane_bytes * lanes * element_count_of(field);
     packed_bytes += field_bytes;
     aligned_bytes = round_up(aligned_bytes, lane_bytes) + field_bytes;
     widest_bytes = std::max(widest_bytes, lane_bytes);
