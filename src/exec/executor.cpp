@@ -11,6 +11,7 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/host/free_memory.hpp"
+#include "device/runtime_use.hpp"
 #include "exec/schedule/partition.hpp"
 #include "exec/schedule/supervisor.hpp"
 #include "exec/stream/window_mover.hpp"
@@ -46,6 +47,8 @@ void fill_in_defaults(const Engine& engine, JobContext& context) {
 /// Refuses an output file that is used before its job has opened it, or written after that job has ended.
 void check_output_files(const Operation& operation) {
   if (!io::AddressRange::any_exists()) return;
+  // In a forked child, the mutex of the ranges may be held by a thread that is not there.
+  device::check_not_forked();
   JobDescription description;
   operation.describe(description);
   for (const auto& output : description.outputs) io::AddressRange::check_use(output.name, output.host, true);
