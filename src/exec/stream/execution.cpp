@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 #include <thread>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "base/error.hpp"
 #include "device/runtime_use.hpp"
 #include "exec/stream/launcher.hpp"
+#include "io/file/process_state.hpp"
 
 namespace clfit::exec {
 namespace {
@@ -33,13 +33,8 @@ cl_int status_of(const Command& command) {
   return device::info_of(command.event()).get<cl_int>(CL_EVENT_COMMAND_EXECUTION_STATUS, CL_COMPLETE);
 }
 
-/// Keeps the buffers alive for ever, because a hung driver may still write to them.
-void leak_deliberately(std::vector<HostBuffer> buffers) {
-  static auto* const leaked = new std::vector<std::vector<HostBuffer>>;
-  static std::mutex leaked_mutex;
-  const std::lock_guard lock(leaked_mutex);
-  leaked->push_back(std::move(buffers));
-}
+/// These buffers are never released, because a hung driver may still write to them.
+using LeakedBuffers = std::vector<std::vector<HostBuffer>>;
 
 }  // namespace
 
@@ -67,7 +62,8 @@ Execution::~Execution() {
   if (!has_failed_ || device::is_forked_child()) return;
   // Commands may still touch host memory, and kept windows may not have arrived.
   if (!wait_for_commands()) {
-    for (StepInFlight& step : in_flight_) leak_deliberately(std::move(step.host_buffers));
+    for (StepInFlight& step : in_flight_)
+      io::Locked<LeakedBuffers>()->push_back(std::move(step.host_buffers));
   }
   for (const Binding& binding : planned_.bindings) state_.memory.forget(binding.content);
 }

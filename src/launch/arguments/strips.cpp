@@ -8,7 +8,6 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "launch/arguments/binder.hpp"
-#include "launch/arguments/numbers.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 
@@ -42,8 +41,7 @@ struct PackedStrips {
     for (std::size_t strip = first_bound / 2;
          strip < hosts.size() && bounds[2 * strip] * element_bytes < bytes.end; ++strip) {
       const std::uint64_t start = bounds[2 * strip] * element_bytes;
-      const Interval part{std::max(start, bytes.begin),
-                          std::min(bounds[2 * strip + 1] * element_bytes, bytes.end)};
+      const Interval part = bytes.within({start, bounds[2 * strip + 1] * element_bytes});
       visit(std::span(hosts[strip] + (part.begin - start), part.size()), part.begin - bytes.begin);
     }
   }

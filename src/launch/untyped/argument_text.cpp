@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <limits>
 #include <vector>
 
@@ -15,7 +14,6 @@
 #include "io/convert/convert.hpp"
 #include "io/csr/entry.hpp"
 #include "io/text/number_text.hpp"
-#include "launch/arguments/numbers.hpp"
 #include "model/index.hpp"
 
 namespace clfit::launch {
@@ -181,25 +179,6 @@ class WindowParser {
   int factor_count_ = 0;
 };
 
-}  // namespace
-
-std::vector<Subscript> parse_window(std::string_view text, const WindowNames& names) {
-  if (text.find('[') == std::string_view::npos) return {};
-  return WindowParser(text, names).window();
-}
-
-namespace {
-
-/// Reads `text` as a number, after which only letters from `suffixes` may follow.
-template <class Value, class... Base>
-std::optional<Value> read_all(std::string_view text, std::string_view suffixes, Base... base) {
-  Value value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
-  const bool is_all =
-      error == std::errc() && text.find_first_not_of(suffixes, end - text.data()) == std::string_view::npos;
-  return is_all ? std::optional(value) : std::nullopt;
-}
-
 /// Splits "1, 2" or "(1, 2)" at its commas.
 std::vector<std::string> lanes_in(std::string_view text) {
   text = trimmed(text);
@@ -224,7 +203,7 @@ std::optional<detail::ArgumentData> parse_step_value(std::string text) {
       const std::string head = fmt::format("count({},", name);
       if (!text.starts_with(head) || !text.ends_with(')')) continue;
       const std::string digits = text.substr(head.size(), text.size() - head.size() - 1);
-      if (const auto end_id = read_all<std::uint64_t>(digits, ""))
+      if (const auto end_id = parsed_number<std::uint64_t>(digits))
         return detail::ArgumentData{.kind = Kind::count, .id = id, .end_id = end_id};
     }
   }
@@ -272,16 +251,21 @@ std::vector<std::byte> lane_bytes(const std::string& word, const ElementType& ty
 
 }  // namespace
 
+std::vector<Subscript> parse_window(std::string_view text, const WindowNames& names) {
+  if (text.find('[') == std::string_view::npos) return {};
+  return WindowParser(text, names).window();
+}
+
 std::optional<std::int64_t> parse_macro_number(std::string_view text) {
   const std::string lower = lower_case(trimmed(text));
   const std::size_t first_digit = lower.find_first_not_of("+-");
   if (first_digit <= 1 && lower[first_digit] == '0') {
-    if (const auto octal =
-            read_all<std::int64_t>(std::string_view(lower).substr(lower[0] == '+' ? 1 : 0), "ul", 8))
-      return *octal;
+    const std::string digits = lower.substr(0, lower.find_last_not_of("ul") + 1);
+    if (const auto octal = parsed_number<std::int64_t>(digits.substr(digits[0] == '+' ? 1 : 0), 8))
+      return octal;
   }
   const std::string plain = io::plain_number(text);
-  return read_all<std::int64_t>(std::string_view(plain).substr(plain.starts_with('+') ? 1 : 0), "");
+  return parsed_number<std::int64_t>(plain.substr(plain.starts_with('+') ? 1 : 0));
 }
 
 detail::ArgumentData parse_value(const std::string& text, const ElementType& type, const std::string& what) {

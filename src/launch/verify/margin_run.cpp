@@ -15,7 +15,8 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "device/transfer.hpp"
-#include "launch/arguments/numbers.hpp"
+#include "io/file/descriptor.hpp"
+#include "io/file/memory.hpp"
 #include "launch/verify/static_bounds.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
@@ -36,31 +37,27 @@ class GuardedHostBuffer {
     const std::size_t side_bytes = reach_bytes > 0 ? round_up(reach_bytes, block_bytes) : 0;
     near_bytes = round_up(std::max<std::size_t>(near_bytes, 1), page_bytes);
     constexpr int writable = PROT_READ | PROT_WRITE;
+    const std::size_t all_bytes = near_bytes + 2 * side_bytes;
     // Addresses that are only reserved do not count against a limit on the process's data.
-    void* start = mmap(nullptr, near_bytes + 2 * side_bytes, PROT_NONE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* start = mmap(nullptr, all_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc();
-    all_ = {static_cast<std::byte*>(start), near_bytes + 2 * side_bytes};
-    near_ = all_.subspan(side_bytes, near_bytes);
-    far_ = all_.first(block_bytes);
-    bool is_mapped = mprotect(near_.data(), near_bytes, writable) == 0;
-    if (is_mapped && side_bytes == 0) return;
+    mapping_ = {start, io::Unmap{all_bytes}};
+    const std::span all(static_cast<std::byte*>(start), all_bytes);
+    near_ = all.subspan(side_bytes, near_bytes);
+    far_ = all.first(block_bytes);
+    if (mprotect(near_.data(), near_bytes, writable) != 0) throw std::bad_alloc();
+    if (side_bytes == 0) return;
 
-    const int block = memfd_create("clfit-margin", MFD_CLOEXEC);
-    is_mapped = is_mapped && block >= 0 && ftruncate(block, static_cast<off_t>(block_bytes)) == 0;
-    for (const std::span<std::byte> side : {all_.first(side_bytes), all_.last(side_bytes)}) {
-      for (std::size_t at = 0; at < side_bytes && is_mapped; at += block_bytes) {
-        is_mapped = mmap(&side[at], block_bytes, writable, MAP_SHARED | MAP_FIXED, block, 0) != MAP_FAILED;
+    const io::Descriptor block(memfd_create("clfit-margin", MFD_CLOEXEC));
+    if (!block.is_open() || ftruncate(block.number(), static_cast<off_t>(block_bytes)) != 0)
+      throw std::bad_alloc();
+    for (const std::span<std::byte> side : {all.first(side_bytes), all.last(side_bytes)}) {
+      for (std::size_t at = 0; at < side_bytes; at += block_bytes) {
+        if (mmap(&side[at], block_bytes, writable, MAP_SHARED | MAP_FIXED, block.number(), 0) == MAP_FAILED)
+          throw std::bad_alloc();
       }
     }
-    if (block >= 0) close(block);
-    if (is_mapped) return;
-    munmap(all_.data(), all_.size());
-    throw std::bad_alloc();
   }
-  GuardedHostBuffer(const GuardedHostBuffer&) = delete;
-  GuardedHostBuffer& operator=(const GuardedHostBuffer&) = delete;
-  ~GuardedHostBuffer() { munmap(all_.data(), all_.size()); }
 
   /// The bytes for the window and its margins. They are page-aligned, and at least as many as were asked for.
   [[nodiscard]] std::span<std::byte> near() const { return near_; }
@@ -68,7 +65,7 @@ class GuardedHostBuffer {
   [[nodiscard]] std::span<std::byte> far() const { return far_; }
 
  private:
-  std::span<std::byte> all_;
+  std::unique_ptr<void, io::Unmap> mapping_;
   std::span<std::byte> near_;
   std::span<std::byte> far_;
 };
