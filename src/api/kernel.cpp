@@ -11,7 +11,6 @@
 #include "io/file/input.hpp"
 #include "launch/prepared_launch.hpp"
 #include "launch/untyped/resolve.hpp"
-#include "launch/verify/verification.hpp"
 
 namespace clfit {
 namespace {

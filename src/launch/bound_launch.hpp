@@ -10,8 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.hpp"
+#include "clfit/argument.hpp"
 #include "exec/operation.hpp"
-#include "launch/range.hpp"
 #include "plan/launch/plan.hpp"
 #include "plan/launch/spec.hpp"
 
@@ -57,6 +58,13 @@ struct StepValue {
   /// Ids from here on are not counted.
   std::optional<std::uint64_t> end_id;
 };
+
+/// Throws the finding if it is an error, and adds it to `warnings` if it is a warning.
+inline void throw_or_collect(std::optional<Finding> finding, std::vector<Finding>& warnings) {
+  if (!finding) return;
+  if (finding->severity == Severity::error) refuse(std::move(*finding));
+  warnings.push_back(std::move(*finding));
+}
 
 /// It points into the arguments that it was bound from, which must outlive it.
 struct BoundLaunch {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <functional>
 
+#include "base/element_type.hpp"
 #include "device/banks.hpp"
 #include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"

@@ -13,7 +13,6 @@
 #include "base/text.hpp"
 #include "exec/engine_state.hpp"
 #include "exec/first_device.hpp"
-#include "exec/stream/launcher.hpp"
 #include "frontend/syntax.hpp"
 #include "io/file/claims.hpp"
 #include "rules/arguments.hpp"

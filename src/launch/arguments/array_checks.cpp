@@ -5,7 +5,6 @@
 
 #include "base/error.hpp"
 #include "launch/arguments/binder.hpp"
-#include "launch/range.hpp"
 #include "model/index.hpp"
 #include "plan/launch/index_hull.hpp"
 #include "plan/launch/windows.hpp"

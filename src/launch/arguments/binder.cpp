@@ -11,7 +11,6 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "launch/arguments/numbers.hpp"
-#include "launch/range.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 #include "rules/launch.hpp"

@@ -24,6 +24,16 @@ void check_rebased_plan(const BoundLaunch& launch, const KernelFacts& kernel, co
 
 // The rest are the steps of bind_arguments() that have files of their own.
 
+/// Refuses a range that has no dimensions or too many, or that is too large to count.
+void check_range_form(const Range& range);
+
+/// Returns a spec with the range and no arrays yet. Refuses a range that is malformed, or wrong for the
+/// kernel or the device. `divided_bytes` is the size of the host arrays that are divided among the
+/// work-items.
+plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& range,
+                                bool windows_use_group_ids, std::vector<Finding>& warnings,
+                                std::uint64_t divided_bytes = 0);
+
 /// Completes the last array of `launch`, which has its name, access and element size, and adds the table
 /// after it.
 void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const KernelFacts& kernel,

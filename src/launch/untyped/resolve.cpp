@@ -1,6 +1,6 @@
+#include "launch/untyped/resolve.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>
@@ -12,8 +12,6 @@
 #include "base/view_checks.hpp"
 #include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
-#include "launch/range.hpp"
-#include "launch/untyped/resolve.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 #include "rules/layout.hpp"

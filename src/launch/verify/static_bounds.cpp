@@ -9,7 +9,6 @@
 #include "base/element_type.hpp"
 #include "frontend/footprint.hpp"
 #include "launch/arguments/numbers.hpp"
-#include "launch/range.hpp"
 #include "model/index.hpp"
 #include "plan/launch/index_hull.hpp"
 #include "rules/arguments.hpp"

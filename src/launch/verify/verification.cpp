@@ -1,5 +1,4 @@
-#include "launch/verify/verification.hpp"
-
+// Finds windows that are declared too narrow.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include "base/error.hpp"
 #include "checkpoint/job.hpp"
 #include "device/transfer.hpp"
+#include "launch/prepared_launch.hpp"
 #include "launch/verify/margin_run.hpp"
 #include "launch/verify/static_bounds.hpp"
 #include "rules/arguments.hpp"

@@ -1,5 +1,4 @@
-#include "launch/range.hpp"
-
+// From the range that a user gives to one that can be launched.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,6 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
+#include "launch/arguments/binder.hpp"
 #include "rules/launch.hpp"
 #include "rules/slicing.hpp"
 
@@ -104,12 +104,6 @@ void check_range_form(const Range& range) {
                        fmt::join(range.global, ", ")),
            "check for a negative number that became a size.");
   }
-}
-
-void throw_or_collect(std::optional<Finding> finding, std::vector<Finding>& warnings) {
-  if (!finding) return;
-  if (finding->severity == Severity::error) refuse(std::move(*finding));
-  warnings.push_back(std::move(*finding));
 }
 
 plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& range,
