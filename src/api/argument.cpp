@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/view_checks.hpp"
-#include "launch/untyped/resolve.hpp"
 
 namespace clfit {
 

@@ -68,7 +68,7 @@ Job make_file_job(const Engine& engine, const std::filesystem::path& output,
 Report run_job(const Engine& engine, const std::shared_ptr<exec::Operation>& operation,
                const JobOptions& options) {
   if (options.outputs == nullptr) return exec::execute(engine, operation, {options});
-  return output_set_of(*options.outputs)->run(engine, operation, options);
+  return detail::Internals::state_of(*options.outputs)->run(engine, operation, options);
 }
 
 Report Job::run(const JobOptions& options) const {

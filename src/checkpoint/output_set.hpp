@@ -116,11 +116,3 @@ class OutputSet : public cluster::CheckpointStore, public std::enable_shared_fro
 };
 
 }  // namespace clfit::detail
-
-namespace clfit {
-
-inline const std::shared_ptr<detail::OutputSet>& output_set_of(OutputFiles& files) {
-  return detail::Internals::state_of(files);
-}
-
-}  // namespace clfit

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "io/file/output/output_file.hpp"
-
 namespace clfit::checkpoint {
 namespace {
 

@@ -1,4 +1,4 @@
-
+// Opens a rank's share of the machine's devices.
 #include <fmt/format.h>
 
 #include <utility>

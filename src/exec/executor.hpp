@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "clfit/report.hpp"
 #include "exec/engine_state.hpp"

@@ -117,7 +117,7 @@ Report FileBlur::run(const Engine& engine, const JobOptions& options) {
   if (is_running.exchange(true))
     refuse(FindingId::usage, "the blur of this file is running already.", "make a job for each thread.");
   const std::shared_ptr<void> guard(nullptr, [this](void*) { is_running = false; });
-  detail::OutputSet& outputs = *output_set_of(*options.outputs);
+  detail::OutputSet& outputs = *detail::Internals::state_of(*options.outputs);
   // Only one device on its own finishes the rows in order. Otherwise both images are held whole: a .npy
   // output is then written in place, and any other is encoded from a draft after the last piece.
   const bool is_streamed =
