@@ -86,7 +86,7 @@ void DeviceLock::run_when_free(std::function<void()> cleanup) {
 }
 
 void DeviceLock::run_cleanups(std::unique_lock<std::mutex>& lock) {
-  while (!cleanups_.empty() && !device::is_called_by_runtime()) {
+  while (!cleanups_.empty() && !is_abandoned_ && !device::is_called_by_runtime()) {
     std::vector<std::function<void()>> cleanups = std::exchange(cleanups_, {});
     lock.unlock();
     for (const auto& cleanup : cleanups) cleanup();

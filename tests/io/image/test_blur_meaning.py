@@ -295,3 +295,11 @@ def test_what_a_file_beside_the_image_says_is_not_passed_over(clfit, tmp_path, n
     result = clfit("blur", "a.tif", "-o", "b.tif", "--sigma", 1, "--quiet", status=status)
     assert message in result.stderr if message else not result.stderr
     assert (tmp_path / "b.tif").exists() == (status == 0)
+
+
+def test_a_text_that_is_too_long_is_left_out_with_a_warning_and_not_cut(blur):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Description", "a" * (17 << 20), zip=True)
+    with Image.open(blur(by_pillow(RGB, "PNG", pnginfo=text), "a.tif")) as image:
+        assert 270 not in image.getexif()
+    assert "more than 16 MiB" in blur.stderr

@@ -57,7 +57,10 @@ bool stays_true(std::string_view type, bool keeps_colour_type) {
          std::ranges::count(unsafe_but_true, type) > 0;
 }
 
-/// The text of a tEXt, zTXt or iTXt chunk, from after its keyword on, as UTF-8.
+constexpr std::size_t most_text_bytes = 16_MiB;
+
+/// The text of a tEXt, zTXt or iTXt chunk, from after its keyword on, as UTF-8. One past the limit may be
+/// cut.
 std::string text_in(const Place& place, std::string_view type, std::string_view rest) {
   const auto skip = [&](std::size_t count) { rest.remove_prefix(std::min(count, rest.size())); };
   const bool is_packed = type == "zTXt" || (type == "iTXt" && rest.starts_with('\1'));
@@ -67,7 +70,7 @@ std::string text_in(const Place& place, std::string_view type, std::string_view 
   std::string text(rest);
   if (is_packed) {
     Inflater inflater(place, Inflater::Wrapper::zlib, [&] { return std::exchange(rest, {}); });
-    text.resize(std::min<std::size_t>(1032 * rest.size(), 16_MiB));
+    text.resize(std::min<std::size_t>(1032 * rest.size(), most_text_bytes + 1));
     try {
       text.resize(inflater.read(text));
     } catch (const Error&) {
@@ -78,8 +81,9 @@ std::string text_in(const Place& place, std::string_view type, std::string_view 
   return type == "iTXt" ? text : decode_text(text, "ISO-8859-1");
 }
 
-/// Adds the chunk's information to the metadata as a TIFF tag, if TIFF has one for it.
-void add_as_tag(const Place& place, const Segment& chunk, Metadata& metadata) {
+/// Adds the chunk's information to the metadata as a TIFF tag, if TIFF has one for it. Returns false for a
+/// text that is too long.
+bool add_as_tag(const Place& place, const Segment& chunk, Metadata& metadata) {
   const std::string_view contents = chunk.contents;
   if (chunk.name == "pHYs" && contents.size() == 9) {
     const bool has_unit = contents[8] == PNG_RESOLUTION_METER;
@@ -100,7 +104,7 @@ void add_as_tag(const Place& place, const Segment& chunk, Metadata& metadata) {
     metadata.tags.set_numbers(TIFFTAG_PRIMARYCHROMATICITIES, TagType::rational,
                               {rationals.begin() + 4, rationals.end()});
   }
-  if (chunk.name != "tEXt" && chunk.name != "zTXt" && chunk.name != "iTXt") return;
+  if (chunk.name != "tEXt" && chunk.name != "zTXt" && chunk.name != "iTXt") return true;
   constexpr std::array<std::pair<std::string_view, std::uint16_t>, 7> tags_by_keyword{
       {{"Description", TIFFTAG_IMAGEDESCRIPTION},
        {"Comment", TIFFTAG_IMAGEDESCRIPTION},
@@ -112,6 +116,7 @@ void add_as_tag(const Place& place, const Segment& chunk, Metadata& metadata) {
   for (const auto& [keyword, id] : tags_by_keyword) {
     if (!contents.starts_with(std::string(keyword) + '\0') || metadata.tags.has(id)) continue;
     const std::string text = text_in(place, chunk.name, contents.substr(keyword.size() + 1));
+    if (text.size() > most_text_bytes) return false;
     if (text.empty()) continue;
     if (id == TIFFTAG_XMLPACKET) {
       metadata.tags.set_bytes(id, TagType::byte, text);
@@ -119,6 +124,7 @@ void add_as_tag(const Place& place, const Segment& chunk, Metadata& metadata) {
       metadata.tags.set_text(id, text);
     }
   }
+  return true;
 }
 
 // These are the offsets of the fields of an fcTL chunk, its size, and two values of its disposal field.
@@ -299,7 +305,9 @@ class PngReader : public ImageReader {
     }
     if (std::string exif = metadata_.exif(); !exif.empty())
       metadata_.segments.push_back({"eXIf", std::move(exif)});
-    for (const Segment& chunk : metadata_.segments) add_as_tag(file_->place(), chunk, metadata_);
+    for (const Segment& chunk : metadata_.segments) {
+      if (!add_as_tag(file_->place(), chunk, metadata_)) warn_of_uncopied("a text of more than 16 MiB");
+    }
     if (!profile.empty()) metadata_.tags.set_bytes(TIFFTAG_ICCPROFILE, TagType::undefined, profile);
   }
 

@@ -78,10 +78,10 @@ struct DataChecks : CheckedArgument {
       return field.type.kind == TypeKind::pointer && offset_bytes + 8 <= bytes.size() &&
              has_data(bytes.subspan(offset_bytes, 8));
     });
-    if (holds_address && (is_followed || launch.is_unclear())) {
-      Finding finding = *rules::check_no_pointers(launch.facts, index, type);
+    auto finding = holds_address ? rules::check_no_pointers(launch.facts, index, type) : std::nullopt;
+    if (finding && (is_followed || launch.is_unclear())) {
       launch.report(index, FindingId::pointer_in_struct, is_followed ? Severity::error : Severity::warning,
-                    std::move(finding.message), std::move(finding.fix));
+                    std::move(finding->message), std::move(finding->fix));
       return true;
     }
     if (!is_followed || (parameter.writes != Seen::no && parameter.kind == ParameterKind::pointer))
