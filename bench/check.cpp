@@ -114,7 +114,7 @@ void run_check_suite(const Settings& settings, Results& results) {
     results.add(row);
   }
 
-  if (process::output_of({"oclgrind", "--version"}).empty()) {
+  if (process::output_of({"oclgrind", "--version"}, {}).empty()) {
     fmt::print(stderr, "left out the peer oclgrind: its command was not found\n");
     return;
   }
