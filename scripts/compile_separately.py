@@ -27,7 +27,6 @@ FLAGS = [
     "-Wno-module-import-in-extern-c",
     "-Werror=undefined-inline",
     "-Werror=undefined-internal",
-    "-Werror=undefined-func-template",
 ]
 
 
