@@ -276,16 +276,17 @@ TEST_F(Jobs, AStopAfterTheLastSliceIsNoFailure) {
 
 TEST_F(Jobs, ARebasedKernelIsNotCutWhereThatWouldChangeItsResults) {
   const char* const source = "kernel void k(global int* a) { a[get_global_id(0)] += 1; }";
-  const Range range{.global = {item_count}, .local = {64}};
+  // A smaller job would be too small to cut on a GPU.
+  std::vector<int> numbers(1 << 22);
+  const Range range{.global = {numbers.size()}, .local = {64}};
   Kernel(Engine(), source, "", {.rebase = true})
-      .bind(range, inout(input))
+      .bind(range, inout(numbers))
       .run({.stop = default_stop.get_token()});
-  EXPECT_EQ(input, counting_from(1));
 
   const Launch launch =
-      Kernel(Engine({.max_launch_seconds = 100}), source, "", {.rebase = true}).bind(range, inout(input));
+      Kernel(Engine({.max_launch_seconds = 100}), source, "", {.rebase = true}).bind(range, inout(numbers));
   expect_finding("rebased-whole-array", {}, [&] { launch.run(); });
-  EXPECT_EQ(input, counting_from(1));
+  EXPECT_EQ(std::ranges::count(numbers, 1), std::ssize(numbers));
 }
 
 TEST_F(Jobs, OneThatNoLongerFitsLeavesAMergedOutputAlone) {
