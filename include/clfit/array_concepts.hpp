@@ -27,7 +27,7 @@ concept ResidentArray = requires(Array& array) {
   typename std::remove_cvref_t<Array>::value_type;
 };
 
-/// Its `type` is element_of<Array>.
+/// Finds the type of an array's elements, for each kind of array that a job accepts.
 template <class Array>
 struct ElementOf {
   using type = std::remove_reference_t<decltype(*std::data(std::declval<Array&>()))>;

@@ -1,5 +1,5 @@
-// The dense and sparse products of typed views and of untyped arrays, and the checks that those of files
-// share.
+// What the products of files share with the products of untyped arrays: the shape of a result, its refusal,
+// and the making of a sparse job.
 #pragma once
 
 #include "clfit/gemm.hpp"

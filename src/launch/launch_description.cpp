@@ -60,8 +60,8 @@ std::string describe_use(const ArgumentData& argument) {
 void describe_array(exec::JobDescription& description, const std::string& name,
                     const ArgumentData& argument) {
   description.add(name, describe_use(argument));
-  for (const Storage& storage : argument.storage) {
-    if (argument.use != ArgumentData::Use::in)
+  if (argument.use != ArgumentData::Use::in) {
+    for (const Storage& storage : argument.storage)
       description.note_output(name, storage.host, argument.merge.has_value());
   }
   if (argument.untyped && argument.is_read()) {

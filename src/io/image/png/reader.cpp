@@ -59,8 +59,8 @@ bool stays_true(std::string_view type, bool keeps_colour_type) {
 
 constexpr std::size_t most_text_bytes = 16_MiB;
 
-/// The text of a tEXt, zTXt or iTXt chunk, from after its keyword on, as UTF-8. One past the limit may be
-/// cut.
+/// The text of a tEXt, zTXt or iTXt chunk, from after its keyword on, as UTF-8. Unpacking stops just past
+/// most_text_bytes, so a result that is longer than that may be incomplete.
 std::string text_in(const Place& place, std::string_view type, std::string_view rest) {
   const auto skip = [&](std::size_t count) { rest.remove_prefix(std::min(count, rest.size())); };
   const bool is_packed = type == "zTXt" || (type == "iTXt" && rest.starts_with('\1'));
@@ -306,7 +306,8 @@ class PngReader : public ImageReader {
     if (std::string exif = metadata_.exif(); !exif.empty())
       metadata_.segments.push_back({"eXIf", std::move(exif)});
     for (const Segment& chunk : metadata_.segments) {
-      if (!add_as_tag(file_->place(), chunk, metadata_)) warn_of_uncopied("a text of more than 16 MiB");
+      if (!add_as_tag(file_->place(), chunk, metadata_))
+        warn_of_uncopied("a text of more than " + format_bytes(most_text_bytes));
     }
     if (!profile.empty()) metadata_.tags.set_bytes(TIFFTAG_ICCPROFILE, TagType::undefined, profile);
   }
