@@ -1,9 +1,13 @@
 // A forked child works or is refused, and always ends.
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <filesystem>
+#include <fstream>
 #include <future>
 #include <optional>
+#include <thread>
 
 #include "base/bytes.hpp"
 #include "device/opencl.hpp"
@@ -11,6 +15,35 @@
 
 namespace clfit::test {
 namespace {
+
+/// The scheduler's state and switch counts of every other thread, which stay the same while none runs.
+std::string states_of_other_threads() {
+  std::string states;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (thread.path().filename() == std::to_string(gettid())) continue;
+    std::ifstream status(thread.path() / "status");
+    for (std::string line; std::getline(status, line);)
+      if (line.starts_with("State:") || line.find("ctxt_switches:") != std::string::npos) states += line;
+  }
+  return states;
+}
+
+void wait_until_other_threads_sleep() {
+  for (std::string before = "unread";; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+    const std::string now = states_of_other_threads();
+    const bool any_is_busy =
+        now.find("(running)") != std::string::npos || now.find("(disk") != std::string::npos;
+    if (now == std::exchange(before, now) && !any_is_busy) return;
+  }
+}
+
+/// GCC's AddressSanitizer does not guard its locks against fork(), so a child hangs in malloc() or in the
+/// leak check if another thread held one. Under it, and only there, this waits until no other thread is at
+/// work.
+pid_t fork_child() {
+  if (dlsym(RTLD_DEFAULT, "__asan_init") != nullptr) wait_until_other_threads_sleep();
+  return fork();
+}
 
 /// A child that hangs is ended by this alarm.
 constexpr unsigned child_patience_seconds = 120;
@@ -32,7 +65,7 @@ int wait_status_of(pid_t child) {
 
 /// The wait status of a child, which is zero if `claim` holds there.
 int status_of_child(const std::function<bool()>& claim) {
-  const pid_t child = fork();
+  const pid_t child = fork_child();
   if (child != 0) return wait_status_of(child);
   alarm(child_patience_seconds);
   _exit(claim() ? 0 : 1);
@@ -88,7 +121,7 @@ TEST(Fork, AChildEndsWhileAnotherThreadIsInAJob) {
 TEST(Fork, AChildOfOnProgressLeavesTheJobWithAnError) {
   pid_t child = -1;
   const auto fork_once = [&](std::size_t, std::size_t) {
-    if (child == -1 && (child = fork()) == 0) alarm(child_patience_seconds);
+    if (child == -1 && (child = fork_child()) == 0) alarm(child_patience_seconds);
   };
   for (const EngineOptions& options : each_way_to_run({.memory_bytes = 32_KiB, .on_progress = fork_once})) {
     child = -1;
