@@ -75,10 +75,7 @@ class ImageView {
 };
 
 template <class Array>
-ImageView(Array&& array, const ImageShape&)
-    -> ImageView<std::remove_reference_t<decltype(*std::data(array))>>;
-template <ResidentArray Array>
-ImageView(Array&&, const ImageShape&) -> ImageView<typename std::remove_cvref_t<Array>::value_type>;
+ImageView(Array&&, const ImageShape&) -> ImageView<element_of<Array>>;
 
 /// A job that filters each channel alone. Images that differ in size or overlap are refused. Sums are in
 /// float, or in double for int32_t and double; an integer result is rounded once and clamped to its type. On

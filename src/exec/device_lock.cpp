@@ -108,11 +108,16 @@ void DeviceLock::set_deadline(std::thread::id holder, std::chrono::steady_clock:
 
 bool DeviceLock::is_abandoned() {
   const std::lock_guard lock(mutex_);
-  return is_free_or_abandoned() && is_abandoned_;
+  abandon_if_overdue();
+  return is_abandoned_;
+}
+
+void DeviceLock::abandon_if_overdue() {
+  if (deadline_ && std::chrono::steady_clock::now() > *deadline_) is_abandoned_ = true;
 }
 
 bool DeviceLock::is_free_or_abandoned() {
-  if (deadline_ && std::chrono::steady_clock::now() > *deadline_) is_abandoned_ = true;
+  abandon_if_overdue();
   return holder_ == std::thread::id() || is_abandoned_;
 }
 

@@ -60,6 +60,7 @@ class DeviceLock {
   /// long.
   void check_callbacks_return(std::chrono::steady_clock::time_point waiting_since) const;
   /// Abandons the device if its holder has missed a deadline.
+  void abandon_if_overdue();
   [[nodiscard]] bool is_free_or_abandoned();
   /// Makes this thread the holder, or throws if the device is abandoned.
   void take();

@@ -16,6 +16,12 @@ namespace clfit::exec {
 /// slow.
 inline constexpr double least_build_seconds = 10;
 
+/// How long to wait for work that may include a build. It has an upper bound, since the clock overflows on a
+/// limit of centuries.
+inline double seconds_to_wait(double timeout_seconds) {
+  return std::clamp(timeout_seconds, least_build_seconds, 1e9);
+}
+
 /// While it is true, the program's exit waits a few seconds for the thread. Clear it for a thread that has
 /// hung.
 using WaitAtExit = std::shared_ptr<std::atomic<bool>>;
@@ -39,8 +45,7 @@ auto within_timeout(double timeout_seconds, std::string_view action, Call call,
   const auto task = std::make_shared<std::packaged_task<decltype(call())()>>(std::move(call));
   auto result = task->get_future();
   const WaitAtExit wait_at_exit = start_thread([task] { (*task)(); });
-  // The clock overflows on a limit of centuries.
-  const double seconds = std::clamp(timeout_seconds, least_build_seconds, 1e9);
+  const double seconds = seconds_to_wait(timeout_seconds);
   if (result.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready)
     return result.get();
   *wait_at_exit = false;

@@ -226,11 +226,10 @@ void Supervisor::stop_workers() {
   shared_->is_closed = true;
   shared_->changed.notify_all();
   // Nobody watches the workers from here on, so a device that hangs in its last steps would block every later
-  // job. The clock overflows on a limit of centuries.
+  // job.
   constexpr double most_steps_in_flight = 3;
   const double timeout_seconds = device_state(engine_).options.timeout_seconds;
-  const std::chrono::seconds patience(
-      std::lround(std::clamp(most_steps_in_flight * timeout_seconds, least_build_seconds, 1e9)));
+  const std::chrono::seconds patience(std::lround(seconds_to_wait(most_steps_in_flight * timeout_seconds)));
   for (const DeviceSlot& slot : shared_->slots) {
     if (timeout_seconds > 0 && slot.role == Role::active && slot.holder)
       device_state(slot.engine).mutex.set_deadline(*slot.holder, std::chrono::steady_clock::now() + patience);
