@@ -1,9 +1,10 @@
-"""Compiles each source file of a build alone, since a unity build hides a missing include.
+"""Compiles each source file of a build alone, since a unity build hides a missing include or definition.
 
 Usage: compile_separately.py CLANG BUILD_FOLDER
 
-The folder need only be configured. No code is generated. Headers become Clang modules: each is parsed once,
-but a file still sees only the headers that it includes, which a precompiled header would not ensure.
+The folder need only be configured. Headers become Clang modules: each is parsed once, but a file still sees
+only the headers that it includes, which a precompiled header would not ensure. The objects belong to several
+programs, so their symbols are compared in place of a link.
 """
 
 import json
@@ -20,6 +21,8 @@ from pathlib import Path
 LIBRARY_HEADERS = re.compile(r"^#include <([a-z_]+|(?:CLI|fmt|gmock|gtest)/.+|rapidcheck\.h)>", re.M)
 # Some C headers lead to this one inside `extern "C"`, where it cannot be parsed again.
 CONFIGURATION = "bits/c++config.h"
+# The build writes the file that defines this, so a folder that is only configured lacks it.
+GENERATED_SYMBOLS = {"clfit::accel::firmware_image()"}
 # Warnings about what would otherwise fail only when the files are linked.
 FLAGS = [
     "-std=c++20",
@@ -70,22 +73,37 @@ def module_map(clang: str, root: Path, files: list[Path]) -> str:
     return module("libraries [system]", libraries) + module("clfit", own)
 
 
+def undefined_symbols(objects: list[Path]) -> set[str]:
+    """The project's symbols that some object uses and none defines."""
+
+    def symbols(selection: str) -> set[str]:
+        command = ["nm", "--extern-only", "--demangle", "--just-symbols", selection, *map(str, objects)]
+        return set(subprocess.check_output(command, text=True).splitlines())
+
+    missing = symbols("--undefined-only") - symbols("--defined-only") - GENERATED_SYMBOLS
+    return {name for name in missing if "clfit::" in name}
+
+
 def errors(clang: str, root: Path, files: dict[Path, list[str]]) -> list[str]:
-    """The compiler's messages for each file that does not compile."""
+    """The compiler's messages for each file that does not compile, or else the missing definitions."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "map").write_text(module_map(clang, root, list(files)))
-        command = [clang, *FLAGS, "-fsyntax-only", "-fmodules", "-fno-implicit-module-maps"]
+        command = [clang, *FLAGS, "-fmodules", "-fno-implicit-module-maps"]
         command += [f"-fmodule-map-file={folder}/map", f"-fmodules-cache-path={folder}"]
         # Otherwise the modules would be built again for each target's macros.
         macros = {flag[2:].split("=")[0] for flags in files.values() for flag in flags if flag[1] == "D"}
         command += [f"-fmodules-ignore-macro={macro}" for macro in macros]
         command += [f"-I{root}/include", f"-I{root}/src"]
+        objects = {file: Path(folder, f"{number}.o") for number, file in enumerate(files)}
 
         def compile_alone(file: Path) -> str:
             # Modules only save time, and cannot express every header. So a failure counts only without them.
-            for start in (command, [clang, *FLAGS, "-fsyntax-only"]):
+            for start in (command, [clang, *FLAGS]):
                 result = subprocess.run(
-                    [*start, *files[file], file], capture_output=True, text=True, check=False
+                    [*start, *files[file], "-c", file, "-o", objects[file]],
+                    capture_output=True,
+                    text=True,
+                    check=False,
                 )
                 if result.returncode == 0:
                     return ""
@@ -94,12 +112,20 @@ def errors(clang: str, root: Path, files: dict[Path, list[str]]) -> list[str]:
         # A broken header would be parsed and reported again for every file.
         program = "".join(f'#include "{header}"\n' for header in own_headers(root))
         headers = subprocess.run(
-            [*command, "-xc++", "-"], input=program, capture_output=True, text=True, check=False
+            [*command, "-fsyntax-only", "-xc++", "-"],
+            input=program,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         if headers.returncode != 0:
             return [f"A header does not compile alone:\n{headers.stderr}"]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            return list(filter(None, pool.map(compile_alone, files)))
+            failures = list(filter(None, pool.map(compile_alone, files)))
+        return failures or [
+            f"No file defines {name} for the others."
+            for name in sorted(undefined_symbols([*objects.values()]))
+        ]
 
 
 if __name__ == "__main__":

@@ -43,14 +43,9 @@ def test_every_kind_of_skipped_test_is_listed_with_its_reason(build_dir, tmp_pat
     ]
 
 
-@pytest.mark.skipif(not shutil.which("clang++-22"), reason="it needs Clang 22")
-def test_an_include_that_unity_hides_is_noticed(tmp_path):
-    files = {
-        "src/own.hpp": "#pragma once\ninline int own() { return 1; }",
-        "src/right.cpp": '#include <bit>\n#include "own.hpp"\nint a = own() + std::popcount(1U);',
-        "src/lacks_own.cpp": "#include <bit>\nint b = own();",
-        "src/lacks_standard.cpp": '#include "own.hpp"\nint c = std::popcount(1U);',
-    }
+def compile_separately(tmp_path, files):
+    if not shutil.which("clang++-22"):
+        pytest.skip("it needs Clang 22")
     files["unity.cxx"] = "".join(f'#include "{tmp_path / name}"\n' for name in files if name.endswith(".cpp"))
     files["compile_commands.json"] = json.dumps([{"file": str(tmp_path / "unity.cxx"), "command": "c++"}])
     for folder in ("src", "scripts"):
@@ -59,6 +54,28 @@ def test_an_include_that_unity_hides_is_noticed(tmp_path):
         (tmp_path / name).write_text(text)
     assert run("clang++-22", "-std=c++20", "-fsyntax-only", tmp_path / "unity.cxx").returncode == 0
     script = shutil.copy(ROOT / "scripts/compile_separately.py", tmp_path / "scripts")
-    result = run(sys.executable, script, "clang++-22", tmp_path)
+    return run(sys.executable, script, "clang++-22", tmp_path)
+
+
+def test_an_include_that_unity_hides_is_noticed(tmp_path):
+    files = {
+        "src/own.hpp": "#pragma once\ninline int own() { return 1; }",
+        "src/right.cpp": '#include <bit>\n#include "own.hpp"\nint a = own() + std::popcount(1U);',
+        "src/lacks_own.cpp": "#include <bit>\nint b = own();",
+        "src/lacks_standard.cpp": '#include "own.hpp"\nint c = std::popcount(1U);',
+    }
+    result = compile_separately(tmp_path, files)
     failed = [Path(line.split()[0]).name for line in result.stderr.splitlines() if "compile alone" in line]
     assert (result.returncode, failed) == (1, ["lacks_own.cpp", "lacks_standard.cpp"]), result.stderr
+
+
+def test_a_template_that_only_unity_instantiates_is_noticed(tmp_path):
+    files = {
+        "src/own.hpp": "#pragma once\nnamespace clfit { template <class T> T twice(T); }",
+        "src/defines.cpp": '#include "own.hpp"\ntemplate <class T> T clfit::twice(T x) { return x + x; }\n'
+        "template int clfit::twice(int);",
+        "src/uses.cpp": '#include "own.hpp"\nlong a = clfit::twice(1) + clfit::twice(1L);',
+    }
+    result = compile_separately(tmp_path, files)
+    assert result.returncode == 1
+    assert result.stderr == "No file defines long clfit::twice<long>(long) for the others.\n"
