@@ -20,13 +20,19 @@ struct AccessSite {
   const tree::Node* node = nullptr;
   /// For a call, the position of the pointer among its arguments.
   std::size_t argument = 0;
+  /// Unless it is a call, the lvalue whose bytes it touches. An access to lanes touches their whole vector.
+  const tree::Node* object = nullptr;
   /// The kernel's parameters that it may reach, on any path and through any call, in ascending order.
   std::vector<std::size_t> parameters;
+  /// It may also reach memory that is none of those arrays, such as a program-scope constant.
+  bool may_reach_others = false;
   bool reads = false;
   bool writes = false;
   Accumulation accumulation = Accumulation::none;
   /// What the compiler may assume of its address.
   std::uint64_t alignment_bytes = 1;
+  /// What it touches at once, which for an asynchronous copy is one element.
+  std::uint64_t size_bytes = 0;
 };
 
 /// Something in the source that rules out a way of running the kernel.
@@ -40,6 +46,7 @@ struct KernelSites {
   const tree::Function* kernel = nullptr;
   /// The kernel, and then every function that it may call.
   std::vector<const tree::Function*> functions;
+  /// They are ordered by function, and within one as they end in the source.
   std::vector<AccessSite> sites;
   /// Says for each parameter why the kernel may reach its array other than through `sites`, or may depend on
   /// its address: through inline assembly, a pointer that is stored in global memory, and the like. Such an
