@@ -16,6 +16,7 @@ find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(CLFIT_FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 find_path(CLFIT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Clang.cmake)
 
 option(CLFIT_WITH_MPI "Build the MPI component, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 if(CLFIT_WITH_MPI)

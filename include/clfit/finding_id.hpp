@@ -115,6 +115,7 @@
   X(out_of_host_memory) \
   X(output_not_written) \
   X(overlapping_writes) \
+  X(parser_failed) \
   X(partly_filled_input) \
   X(pointer_in_struct) \
   X(ranks_differ) \

@@ -37,6 +37,9 @@ struct Options {
   /// Asked only when a conditional names a macro that the program has not defined, include guards aside;
   /// then once for all the files read so far. Without it, such macros count as undefined.
   DeviceMacros device_macros;
+  unsigned address_bits = 64;  ///< The size of the device's pointers and of its size_t: 32 or 64.
+  std::string compiler_flags;  ///< The build options other than -D and -I, such as "-cl-std=CL2.0".
+  std::string cache_folder;    ///< Results are kept there. If it is empty, none is.
 };
 
 /// Moves the -D and -I of a clBuildProgram option string into `options`, and returns the other flags.

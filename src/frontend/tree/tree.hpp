@@ -13,6 +13,9 @@
 
 namespace clfit::tree {
 
+/// No path from a function's body or an initializer down to a leaf has more nodes.
+inline constexpr std::size_t max_depth = 25'000;
+
 /// Bytes of Unit::text, from `begin` up to but not including `end`.
 struct Span {
   std::uint32_t begin = 0;
@@ -33,7 +36,8 @@ struct Member {
   std::uint64_t offset_bytes = 0;
 };
 
-/// A type with its typedefs resolved and without its own qualifiers. An enum is its integer type.
+/// A type with its typedefs resolved and without its own qualifiers. An enum is its integer type, and an
+/// atomic type is that of its value.
 struct Type {
   enum class Kind : std::uint8_t {
     none,  ///< void.
@@ -54,6 +58,7 @@ struct Type {
   std::uint64_t alignment_bytes = 1;
   bool is_signed = false;
   bool is_union = false;
+  bool is_enum = false;
   /// A vector's lane, an array's element, or what a pointer points to.
   const Type* element = nullptr;
   std::uint64_t count = 0;  ///< A vector's lanes or an array's elements.
@@ -115,6 +120,10 @@ enum class Operator : std::uint8_t {
 ///
 /// Every read of an lvalue is a `load` node, also where Clang's own tree has none, and every implicit
 /// conversion is a `cast` node, except for those within `compound_assign` and `increment`.
+///
+/// An explicit cast to a pointer with other qualifiers does leave a `cast`. An `initializer` may end early,
+/// and the rest is zero then; a union's ends with the member that it sets. The operands of sizeof and typeof
+/// are not in the tree. A macro whose value the standard fixes is an `integer` or `floating`, as NULL is.
 struct Node {
   enum class Kind : std::uint8_t {
     // These are lvalues, except for `member` and `swizzle` of a child that is none.
@@ -216,6 +225,9 @@ struct Unit {
   /// The preprocessed program, which builds without -D and -I. The device's built-in macros keep their names,
   /// and #line directives make a compiler name the user's own files and lines.
   std::string text;
+  /// Clang's first error, as "file:line: message", if it does not accept the text. There are no types,
+  /// variables, nodes or functions then.
+  std::string parse_error;
   std::vector<std::string> file_names;
   std::deque<Type> types;
   std::deque<Variable> variables;

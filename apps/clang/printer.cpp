@@ -1,0 +1,71 @@
+#include "clang/printer.hpp"
+
+#include <algorithm>
+
+namespace clfit::parser {
+
+void Printer::end_line() {
+  printed_.text += '\n';
+  line_start_ = printed_.text.size();
+  source_column_ = 0;
+  ++line_;
+}
+
+void Printer::start_line() {
+  if (printed_.text.size() > line_start_) end_line();
+}
+
+void Printer::add_directive(std::string_view directive) {
+  start_line();
+  printed_.text += directive;
+  end_line();
+}
+
+void Printer::add_token(std::string_view spelling, const Place& place) {
+  constexpr std::uint32_t max_blank_lines = 8;
+  constexpr std::size_t max_padding = 200;
+  std::string& text = printed_.text;
+  const bool changes_file = place.file_identity != file_identity_;
+  if (changes_file || place.line < line_ || place.line - line_ > max_blank_lines) {
+    add_directive("#line " + std::to_string(place.line) +
+                  (changes_file ? ' ' + string_literal(place.file_name) : ""));
+    file_identity_ = place.file_identity;
+    line_ = place.line;
+  }
+  while (line_ < place.line) end_line();
+  const std::size_t column = text.size() - line_start_ + 1;
+  if (place.column > column) {
+    text.append(std::min(place.column - column, max_padding), ' ');
+  } else if (column > 1 && (place.column == 0 || place.column != source_column_)) {
+    text += ' ';
+  }
+  printed_.tokens.push_back({.begin = static_cast<std::uint32_t>(text.size())});
+  source_column_ = place.column;
+  extend_token(spelling);
+}
+
+void Printer::extend_token(std::string_view spelling) {
+  printed_.text += spelling;
+  printed_.tokens.back().end = static_cast<std::uint32_t>(printed_.text.size());
+  if (source_column_ != 0) source_column_ += spelling.size();
+}
+
+PrintedText Printer::finish() {
+  printed_.text += '\n';
+  return std::move(printed_);
+}
+
+std::string string_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    if (static_cast<unsigned char>(c) < ' ') {
+      literal += {'\\', '0', static_cast<char>('0' + c / 8), static_cast<char>('0' + c % 8)};
+      continue;
+    }
+    if (c == '"' || c == '\\' || (c == '?' && literal.back() == '?')) literal += '\\';
+    literal += c;
+  }
+  return literal + '"';
+}
+
+}  // namespace clfit::parser

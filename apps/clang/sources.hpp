@@ -1,0 +1,30 @@
+// The program's file and its headers, as Clang's preprocessor sees them.
+#pragma once
+
+#include <llvm/ADT/StringRef.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "clang/library.hpp"
+
+namespace clfit::parser {
+
+/// The library's folders get invented paths, and each text starts with a #line that gives its true name.
+class Sources {
+ public:
+  explicit Sources(const Request& request);
+
+  /// Returns the arguments that name the program's file and the folders to search.
+  [[nodiscard]] std::vector<std::string> arguments() const;
+  /// It is a ReadFile.
+  const std::string* read(llvm::StringRef path);
+
+ private:
+  std::size_t folder_count_;
+  std::map<std::string, std::string> texts_by_identity_;
+  std::map<std::string, const std::string*> texts_by_path_;
+};
+
+}  // namespace clfit::parser
