@@ -3,11 +3,9 @@
 #include <clang/Basic/DiagnosticLex.h>
 #include <clang/Lex/MacroArgs.h>
 
-#include <algorithm>
-
 #include "clang/compiler.hpp"
 #include "clang/conditions.hpp"
-#include "clang/sources.hpp"
+#include "frontend/clang/directives.hpp"
 
 namespace clfit::parser {
 namespace {
@@ -18,18 +16,7 @@ std::string definitions_of(const std::vector<std::string>& defines) {
   std::string text =
       "#define __kernel_exec(X,T) kernel __attribute__((work_group_size_hint(X,1,1),vec_type_hint(T)))\n"
       "#define kernel_exec(X,T) __kernel_exec(X,T)\n";
-  for (std::string definition : defines) {
-    const std::size_t equals = definition.find('=');
-    if (equals == std::string::npos) {
-      definition += " 1";
-    } else {
-      definition[equals] = ' ';
-    }
-    std::replace_if(
-        definition.begin(), definition.end(), [](char c) { return c == '\n' || c == '\r'; }, ' ');
-    // The comment keeps a backslash at the end from continuing the line.
-    text += "#line 1 \"<command line>\"\n#define " + definition + " /**/\n";
-  }
+  for (const std::string& definition : defines) text += frontend::define_directive(definition);
   return text;
 }
 
@@ -186,8 +173,7 @@ class PreprocessAction : public clang::PreprocessorFrontendAction {
 
 }  // namespace
 
-PrintedText preprocess(const Request& request, DeviceAnswers& answers) {
-  Sources sources(request);
+PrintedText preprocess(const Request& request, Sources& sources, DeviceAnswers& answers) {
   std::vector<std::string> arguments = sources.arguments();
   arguments.insert(arguments.end(), {"-triple", "spir64", "-cl-std=CL1.2", "-undef"});
   for (;;) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "frontend/clang/directives.hpp"
+
 namespace clfit::parser {
 
 void Printer::end_line() {
@@ -27,8 +29,8 @@ void Printer::add_token(std::string_view spelling, const Place& place) {
   std::string& text = printed_.text;
   const bool changes_file = place.file_identity != file_identity_;
   if (changes_file || place.line < line_ || place.line - line_ > max_blank_lines) {
-    add_directive("#line " + std::to_string(place.line) +
-                  (changes_file ? ' ' + string_literal(place.file_name) : ""));
+    add_directive(changes_file ? frontend::line_directive(place.line, place.file_name)
+                               : "#line " + std::to_string(place.line));
     file_identity_ = place.file_identity;
     line_ = place.line;
   }
@@ -53,19 +55,6 @@ void Printer::extend_token(std::string_view spelling) {
 PrintedText Printer::finish() {
   printed_.text += '\n';
   return std::move(printed_);
-}
-
-std::string string_literal(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    if (static_cast<unsigned char>(c) < ' ') {
-      literal += {'\\', '0', static_cast<char>('0' + c / 8), static_cast<char>('0' + c % 8)};
-      continue;
-    }
-    if (c == '"' || c == '\\' || (c == '?' && literal.back() == '?')) literal += '\\';
-    literal += c;
-  }
-  return literal + '"';
 }
 
 }  // namespace clfit::parser

@@ -30,7 +30,6 @@ class Printer {
   /// Adds to the last token.
   void extend_token(std::string_view spelling);
   void add_directive(std::string_view directive);
-  [[nodiscard]] std::size_t size_bytes() const { return printed_.text.size(); }
   PrintedText finish();
 
  private:
@@ -43,8 +42,5 @@ class Printer {
   std::size_t line_start_ = 0;
   std::size_t source_column_ = 0;  ///< It is just past the last token, unless that came out of a macro.
 };
-
-/// Returns `text` as a string literal.
-std::string string_literal(std::string_view text);
 
 }  // namespace clfit::parser

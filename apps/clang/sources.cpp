@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "clang/printer.hpp"
+#include "frontend/clang/directives.hpp"
 
 namespace clfit::parser {
 namespace {
@@ -25,7 +25,7 @@ void use_slashes_in_include(std::string& text, std::size_t line_start) {
 }
 
 std::string prepared(const std::string& file_name, std::string_view saved) {
-  std::string text = "#line 1 " + string_literal(file_name) + '\n';
+  std::string text = frontend::line_directive(1, file_name) + '\n';
   std::size_t line_start = text.size();
   for (std::size_t at = 0; at <= saved.size(); ++at) {
     if (at == saved.size() || saved[at] == '\n' || saved[at] == '\r') {
@@ -45,7 +45,8 @@ std::string prepared(const std::string& file_name, std::string_view saved) {
 
 }  // namespace
 
-Sources::Sources(const Request& request) : folder_count_(request.folder_count) {
+Sources::Sources(const Request& request)
+    : file_names_{request.file_name}, folder_count_(request.folder_count) {
   texts_by_path_[program_path] = &(texts_by_identity_[""] = prepared(request.file_name, request.text));
 }
 
@@ -66,6 +67,7 @@ const std::string* Sources::read(llvm::StringRef path) {
   if (const auto header = ask_for_header(is_in_folder ? folder : 0, (is_in_folder ? name : path).str())) {
     const auto [entry, is_unread] = texts_by_identity_.try_emplace(header->identity);
     if (is_unread) entry->second = prepared(header->file_name, header->text);
+    file_names_.push_back(header->file_name);
     known->second = &entry->second;
   }
   return known->second;

@@ -20,8 +20,11 @@ class Sources {
   [[nodiscard]] std::vector<std::string> arguments() const;
   /// It is a ReadFile.
   const std::string* read(llvm::StringRef path);
+  /// Returns the program's name, and that of each header found so far.
+  [[nodiscard]] const std::vector<std::string>& file_names() const { return file_names_; }
 
  private:
+  std::vector<std::string> file_names_;
   std::size_t folder_count_;
   std::map<std::string, std::string> texts_by_identity_;
   std::map<std::string, const std::string*> texts_by_path_;

@@ -166,6 +166,8 @@ void TreeBuilder::define(const clang::FunctionDecl& declaration, tree::Function&
 }
 
 void TreeBuilder::build() {
+  for (std::uint32_t index = 0; index < unit_.file_names.size(); ++index)
+    file_indices_.emplace(unit_.file_names[index], index);
   const auto declarations = context_.getTranslationUnitDecl()->decls();
   const auto definition = [&](const clang::Decl* declaration) {
     const auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);

@@ -91,7 +91,7 @@ detail::DeviceState::DeviceState(device::Device opened, EngineOptions engine_opt
     : options(std::move(engine_options)),
       device(std::move(opened)),
       budget(budget_for(device, options)),
-      programs(device, device::BinaryCache(device::BinaryCache::default_folder())),
+      programs(device, DiskCache(DiskCache::default_folder())),
       memory(device.context, budget.memory_bytes, device.info.type == DeviceType::cpu),
       stager(device, options.trace),
       mutex(device.info.name) {

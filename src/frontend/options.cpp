@@ -32,7 +32,11 @@ Probe macro_probe(const std::vector<std::string>& questions) {
       "#define CLFIT_QUOTE(x) #x\n#define CLFIT_EXPAND(x) CLFIT_QUOTE(x)\n__constant char clfit_answers[] "
       "=\n";
   for (const std::string& question : questions) {
-    text += fmt::format("#ifdef {}\nCLFIT_EXPAND(({}))\n#endif\n\"\\n\"\n",
+    // Clang's __has_builtin and its like are errors without their arguments.
+    const bool needs_arguments =
+        (question.starts_with("__has_") || question.starts_with("__is_")) && !question.ends_with(')');
+    text += fmt::format("#ifdef {1}\n{0}(({2}))\n#endif\n\"\\n\"\n",
+                        needs_arguments ? "CLFIT_QUOTE" : "CLFIT_EXPAND",
                         trimmed(std::string_view(question).substr(0, question.find('('))), question);
   }
   const std::size_t word_count = questions.size() * answer_words;

@@ -39,7 +39,10 @@ struct Options {
   DeviceMacros device_macros;
   unsigned address_bits = 64;  ///< The size of the device's pointers and of its size_t: 32 or 64.
   std::string compiler_flags;  ///< The build options other than -D and -I, such as "-cl-std=CL2.0".
-  std::string cache_folder;    ///< Results are kept there. If it is empty, none is.
+  std::string cache_folder;    ///< Results are kept in a folder within it. If it is empty, none is.
+  /// Text that changes whenever an answer of `device_macros` might. If it is empty, a cached result is used
+  /// only after its questions have been asked again.
+  std::string device_identity;
 };
 
 /// Moves the -D and -I of a clBuildProgram option string into `options`, and returns the other flags.

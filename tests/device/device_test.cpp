@@ -31,9 +31,9 @@ TEST(Selection, GoesByIndexTypeOrNameAndPrefersAGpu) {
   expect_finding("no-device", {"pocl-opencl-icd"}, [] { select_device({}, ""); });
 }
 
-TEST(BinaryCache, AnyDamageIsAMiss) {
+TEST(DiskCache, AnyDamageIsAMiss) {
   const TemporaryFolder folder;
-  const device::BinaryCache cache(folder.path());
+  const DiskCache cache(folder.path());
   const std::string binary("some\0bytes\n", 11);
   cache.store("key", binary);
   ASSERT_EQ(cache.load("key"), binary);
@@ -49,10 +49,10 @@ TEST(BinaryCache, AnyDamageIsAMiss) {
   }
 }
 
-TEST(BinaryCache, StaysWithinItsCapacityAndLeavesOtherFilesAlone) {
+TEST(DiskCache, StaysWithinItsCapacityAndLeavesOtherFilesAlone) {
   const TemporaryFolder folder;
   std::ofstream(folder.path() / "notes.txt") << std::string(5000, 'x');
-  const device::BinaryCache cache(folder.path(), 3500);
+  const DiskCache cache(folder.path(), 3500);
   for (int key = 0; key < 10; ++key) cache.store(std::to_string(key), std::string(1000, 'b'));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 3 + 1);
   EXPECT_TRUE(fs::exists(folder.path() / "notes.txt"));
@@ -62,7 +62,7 @@ TEST(Programs, AreCompiledOnceAndAgainOnlyIfTheEntryIsDamaged) {
   const TemporaryFolder folder;
   const device::Device opened = first_device();
   const auto compilations = [&](const fs::path& cache) {
-    device::Programs programs(opened, device::BinaryCache(cache));
+    device::Programs programs(opened, DiskCache(cache));
     for (int use = 0; use < 2; ++use)
       device::make_kernel(programs.from_source("kernel void k() {}", ""), "k");
     return programs.compilations();
@@ -78,14 +78,14 @@ TEST(Programs, AreCompiledOnceAndAgainOnlyIfTheEntryIsDamaged) {
 
 TEST(Programs, ABuildErrorCarriesTheLog) {
   const device::Device opened = first_device();
-  device::Programs programs(opened, device::BinaryCache({}));
+  device::Programs programs(opened, DiskCache({}));
   expect_finding("build-error", {"no_such_name"},
                  [&] { programs.from_source("kernel void k() { no_such_name; }", ""); });
 }
 
 TEST(Programs, ABinaryThatIsCutShortIsRefused) {
   const device::Device opened = first_device();
-  device::Programs programs(opened, device::BinaryCache({}));
+  device::Programs programs(opened, DiskCache({}));
   const std::string binary = device::binary_of(programs.from_source("kernel void k() {}", ""), opened.id);
   device::make_kernel(programs.from_binary(binary), "k");
   for (std::size_t size_bytes = 1; size_bytes < binary.size(); size_bytes += 1 + size_bytes / 20)

@@ -6,8 +6,8 @@
 #include <fstream>
 #include <set>
 
+#include "base/host/disk_cache.hpp"
 #include "device/discovery.hpp"
-#include "device/program/binary_cache.hpp"
 #include "device/program/programs.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -64,10 +64,10 @@ TEST(CacheKey, HoldsTheDriversFileAndTheProcessor) {
   EXPECT_THAT(runtime, testing::ContainsRegex("flags|Features|isa"));
 }
 
-TEST(BinaryCache, IsClosedToOtherUsersWhateverTheUmask) {
+TEST(DiskCache, IsClosedToOtherUsersWhateverTheUmask) {
   const TemporaryFolder folder;
   const std::filesystem::path inner = folder.path() / "new" / "clfit";
-  const device::BinaryCache cache(inner);
+  const DiskCache cache(inner);
   const mode_t old_mask = umask(0);
   cache.store("key", "binary");
   umask(old_mask);

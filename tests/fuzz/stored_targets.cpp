@@ -4,10 +4,10 @@
 
 #include "../support/temporary_folder.hpp"
 #include "base/bytes.hpp"
+#include "base/host/disk_cache.hpp"
 #include "checkpoint/journal.hpp"
 #include "clfit/profile.hpp"
 #include "cluster/wire.hpp"
-#include "device/program/binary_cache.hpp"
 #include "io/file/input.hpp"
 #include "layers/check/launcher/checked_run.hpp"
 #include "layers/check/log/finding_log.hpp"
@@ -50,7 +50,7 @@ struct CacheWithOneEntry {
   }
 
   test::TemporaryFolder folder;
-  device::BinaryCache cache{folder.path()};
+  DiskCache cache{folder.path()};
   std::filesystem::path entry;
 };
 

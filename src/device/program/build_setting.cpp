@@ -1,4 +1,4 @@
-#include "device/program/binary_cache.hpp"
+#include "device/program/build_setting.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>

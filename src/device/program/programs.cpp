@@ -27,7 +27,7 @@ bool has_many_kernels(const ProgramHandle& program) {
 
 }  // namespace
 
-Programs::Programs(const Device& device, BinaryCache disk)
+Programs::Programs(const Device& device, DiskCache disk)
     : device_(device), disk_(std::move(disk)), alias_(device.quirks.shares_kernels_by_hash) {}
 
 ProgramHandle Programs::from_source(const std::string& source, const std::string& options) {
@@ -43,13 +43,19 @@ ProgramHandle Programs::from_source(const std::string& source, const std::string
     recent_.splice(recent_.begin(), recent_, known);
     return known->program;
   }
-  const std::optional<std::string> setting = describe_options(options);
+  const std::optional<std::string> setting = setting_of(options);
   if (!setting) return build(source, options, std::nullopt);
-  if (runtime_.empty()) runtime_ = describe_runtime(device_);
-  ProgramHandle program = build(source, options, runtime_ + *setting + source);
+  ProgramHandle program = build(source, options, *setting + source);
   recent_.push_front({std::move(key), program});
   if (recent_.size() > most_programs_in_memory) recent_.pop_back();
   return program;
+}
+
+std::optional<std::string> Programs::setting_of(const std::string& options) {
+  const std::optional<std::string> setting = describe_options(options);
+  if (!setting) return std::nullopt;
+  if (runtime_.empty()) runtime_ = describe_runtime(device_);
+  return runtime_ + *setting;
 }
 
 ProgramHandle Programs::build(const std::string& source, const std::string& options,

@@ -7,8 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/host/disk_cache.hpp"
 #include "device/device.hpp"
-#include "device/program/binary_cache.hpp"
+#include "device/program/build_setting.hpp"
 #include "device/program/pocl_binary.hpp"
 
 namespace clfit::device {
@@ -18,7 +19,7 @@ class Programs {
  public:
   static constexpr std::size_t most_programs_in_memory = 128;
 
-  Programs(const Device& device, BinaryCache disk);
+  Programs(const Device& device, DiskCache disk);
 
   /// `source` must include no files: the cache's key holds its text and what describe_runtime() describes. A
   /// build error is refused with the compiler's log.
@@ -27,6 +28,10 @@ class Programs {
   /// since an FPGA's runtime may load only one program at a time, for all of its kernels.
   [[nodiscard]] ProgramHandle from_binary(std::string_view binary);
   [[nodiscard]] ProgramHandle from_built_in(const std::string& kernel_name) const;
+
+  /// Describes all that decides a build with `options`, besides the source. Returns nothing if that cannot be
+  /// known.
+  std::optional<std::string> setting_of(const std::string& options);
 
   /// How often the compiler has run.
   [[nodiscard]] std::size_t compilations() const { return compilations_; }
@@ -45,7 +50,7 @@ class Programs {
   ProgramHandle load(std::string_view binary, const std::string& options, cl_int& status) const;
 
   const Device& device_;
-  BinaryCache disk_;
+  DiskCache disk_;
   PoclAlias alias_;
   std::string runtime_;             ///< The result of describe_runtime(), filled in on first use.
   std::list<BuiltProgram> recent_;  ///< The most recently used comes first.

@@ -1,6 +1,11 @@
 #include "frontend/clang/client.hpp"
 
+#include <fmt/format.h>
+#include <sys/stat.h>
+
 #include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/host/disk_cache.hpp"
 #include "base/text.hpp"
 #include "frontend/clang/headers.hpp"
 #include "frontend/clang/parser_path.hpp"
@@ -37,19 +42,60 @@ protocol::Message answer_to(const protocol::Message& question, const Options& op
   return answer;
 }
 
+/// Another build of clfit-clang may give another tree.
+std::string cache_key(const std::filesystem::path& parser, protocol::Message request,
+                      const Options& options) {
+  struct stat file {};
+  stat(parser.c_str(), &file);
+  request.push_back(
+      fmt::format("{} {} {}.{}", file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec));
+  request.push_back(options.device_identity);
+  return protocol::joined(request);
+}
+
+std::string digest_of(const protocol::Message& answer) {
+  return std::to_string(hash_of_text(protocol::joined(answer)));
+}
+
+/// An entry holds each question with a digest of its answer, and then the tree. The request and the answers
+/// are all that clfit-clang knows, so the tree is still right if the questions still get those answers.
+std::shared_ptr<const tree::Unit> unit_if_still_right(std::string_view entry, const Options& options) {
+  const protocol::Message parts = protocol::split(entry).value_or(protocol::Message());
+  if (parts.size() % 2 == 0) return nullptr;
+  for (std::size_t at = 0; at + 1 < parts.size(); at += 2) {
+    const std::optional<protocol::Message> question = protocol::split(parts[at]);
+    if (!question || question->empty()) return nullptr;
+    if (question->front() == protocol::macros_question && !options.device_identity.empty()) continue;
+    if (digest_of(answer_to(*question, options)) != parts[at + 1]) return nullptr;
+  }
+  return tree::decode(parts.back());
+}
+
 }  // namespace
 
 std::shared_ptr<const tree::Unit> parse_with_clang(std::string_view text, const Options& options) {
   const protocol::Message request = request_for(text, options);
-  ParserProcess process(parser_path());
+  const std::filesystem::path parser = parser_path();
+  const DiskCache cache(options.cache_folder.empty() ? "" : options.cache_folder + "/trees", 64_MiB);
+  const std::string key = cache_key(parser, request, options);
+  if (auto unit = unit_if_still_right(cache.load(key).value_or(""), options)) return unit;
+
+  ParserProcess process(parser);
+  protocol::Message entry;
   protocol::Message reply = process.exchange(request);
-  while (is_question(reply)) reply = process.exchange(answer_to(reply, options));
+  while (is_question(reply)) {
+    const protocol::Message answer = answer_to(reply, options);
+    entry.insert(entry.end(), {protocol::joined(reply), digest_of(answer)});
+    reply = process.exchange(answer);
+  }
   if (reply.size() == 4) {
     const bool is_too_large = reply[0] == protocol::too_large_result;
     refuse(is_too_large ? FindingId::source_too_large : FindingId::build_error, reply[1], reply[2], reply[3]);
   }
   auto unit = reply[0] == protocol::unit_result ? tree::decode(reply.back()) : nullptr;
   if (!unit) process.refuse_as_failed("gave a result that cannot be read");
+  entry.push_back(std::move(reply.back()));
+  if (!options.cache_folder.empty()) cache.store(key, protocol::joined(entry));
   return unit;
 }
 

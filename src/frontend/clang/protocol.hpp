@@ -59,9 +59,10 @@ inline std::optional<Message> split(std::string_view bytes) {
   return message;
 }
 
-/// Returns false if the other side has gone, and raises no SIGPIPE.
-inline bool send_message(int socket, const Message& message) {
-  const std::string bytes = joined({joined(message)});
+inline std::string framed(const Message& message) { return joined({joined(message)}); }
+
+/// Returns false if the other side has gone, and raises no SIGPIPE. A signal handler may call it.
+inline bool send_framed(int socket, std::string_view bytes) {
   for (std::size_t at = 0; at < bytes.size();) {
     const ssize_t count = ::send(socket, bytes.data() + at, bytes.size() - at, MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) return false;
@@ -69,6 +70,8 @@ inline bool send_message(int socket, const Message& message) {
   }
   return true;
 }
+
+inline bool send_message(int socket, const Message& message) { return send_framed(socket, framed(message)); }
 
 /// Returns nothing if the other side has gone, or if the socket's time for receiving has passed.
 inline std::optional<Message> receive_message(int socket) {

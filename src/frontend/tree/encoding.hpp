@@ -41,8 +41,8 @@ void visit_fields(Part& part, Visit&& visit) {
           part.required_local_size, part.location, part.index);
   } else {
     static_assert(std::is_same_v<Plain, Unit>);
-    visit(part.text, part.parse_error, part.file_names, part.types, part.variables, part.nodes,
-          part.functions);
+    visit(part.text, part.parse_error, part.file_names,  part.types, part.variables,
+          part.nodes, part.functions);
   }
 }
 

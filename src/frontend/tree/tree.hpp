@@ -228,6 +228,8 @@ struct Unit {
   /// Clang's first error, as "file:line: message", if it does not accept the text. There are no types,
   /// variables, nodes or functions then.
   std::string parse_error;
+  /// The program's own file comes first. All headers that were read or looked for with success follow, and
+  /// then the names that #line gives.
   std::vector<std::string> file_names;
   std::deque<Type> types;
   std::deque<Variable> variables;

@@ -1,4 +1,4 @@
-#include "device/program/binary_cache.hpp"
+#include "base/host/disk_cache.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-namespace clfit::device {
+namespace clfit {
 namespace {
 
 namespace fs = std::filesystem;
@@ -46,7 +46,7 @@ void make_private_folders(const fs::path& folder) {
 
 }  // namespace
 
-fs::path BinaryCache::default_folder() {
+fs::path DiskCache::default_folder() {
   if (const char* folder = std::getenv("CLFIT_CACHE_DIR")) return folder;
   for (const auto& [variable, below] : {std::pair{"XDG_CACHE_HOME", "clfit"}, {"HOME", ".cache/clfit"}}) {
     const char* folder = std::getenv(variable);
@@ -55,15 +55,15 @@ fs::path BinaryCache::default_folder() {
   return {};
 }
 
-BinaryCache::BinaryCache(fs::path folder, std::uint64_t capacity_bytes)
+DiskCache::DiskCache(fs::path folder, std::uint64_t capacity_bytes)
     : folder_(std::move(folder)), capacity_bytes_(capacity_bytes) {}
 
-fs::path BinaryCache::path_of(std::string_view key) const {
+fs::path DiskCache::path_of(std::string_view key) const {
   // Users who share a folder cannot read one another's entries, so they must not replace them either.
   return folder_ / digest(fmt::format("{} {}", geteuid(), key)).append(entry_suffix);
 }
 
-std::optional<std::string> BinaryCache::load(std::string_view key) const {
+std::optional<std::string> DiskCache::load(std::string_view key) const {
   if (folder_.empty()) return std::nullopt;
   // The open file is judged, since another user may be able to rename files in the folder.
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path_of(key).c_str(), "rbe"),
@@ -81,7 +81,7 @@ std::optional<std::string> BinaryCache::load(std::string_view key) const {
   return entry;
 }
 
-void BinaryCache::store(std::string_view key, std::string_view binary) const {
+void DiskCache::store(std::string_view key, std::string_view binary) const {
   if (folder_.empty() || binary.empty()) return;
   make_private_folders(folder_);
   std::string temporary = folder_ / std::string("part-XXXXXX").append(entry_suffix);
@@ -97,7 +97,7 @@ void BinaryCache::store(std::string_view key, std::string_view binary) const {
   remove_oldest();
 }
 
-void BinaryCache::remove_oldest() const {
+void DiskCache::remove_oldest() const {
   std::vector<std::tuple<std::time_t, long, std::uint64_t, fs::path>> entries;
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error); !error && entry != fs::directory_iterator();
@@ -121,4 +121,4 @@ void BinaryCache::remove_oldest() const {
   }
 }
 
-}  // namespace clfit::device
+}  // namespace clfit
