@@ -15,14 +15,23 @@ std::string number_spelling(const tree::Type& type) {
   return type.is_signed ? name : 'u' + name;
 }
 
-std::string record_spelling(const clang::RecordDecl& record) {
-  if (!record.isDefinedOutsideFunctionOrMethod()) return {};
-  if (record.getIdentifier() != nullptr) return (record.getKindName() + " " + record.getName()).str();
-  const clang::TypedefNameDecl* name = record.getTypedefNameForAnonDecl();
-  return name != nullptr ? name->getName().str() : "";
-}
-
 }  // namespace
+
+void Types::name_records_by_typedefs() {
+  for (const clang::Decl* declaration : context_.getTranslationUnitDecl()->decls()) {
+    const auto* alias = llvm::dyn_cast<clang::TypedefNameDecl>(declaration);
+    if (alias == nullptr) continue;
+    const clang::Type* type = alias->getUnderlyingType().getCanonicalType().getTypePtr();
+    const std::string name = alias->getName().str();
+    if (const clang::RecordDecl* record = type->getAsRecordDecl()) {
+      std::string& spelling = untagged_spellings_[record];
+      if (spelling.empty() || spelling.ends_with(')')) spelling = name;
+    } else if (const clang::RecordDecl* target = type->getPointeeOrArrayElementType()->getAsRecordDecl()) {
+      if (!type->isArrayType() || !llvm::cast<clang::ArrayType>(type)->getElementType()->isArrayType())
+        untagged_spellings_.emplace(target, "__typeof__(**(" + name + "*)0)");
+    }
+  }
+}
 
 std::optional<AddressSpace> Types::space_of(clang::QualType type) const {
   switch (context_.getBaseElementType(type).getAddressSpace()) {
@@ -101,7 +110,11 @@ void Types::describe(const clang::Type& type, tree::Type& result) {
 void Types::describe_record(const clang::RecordDecl& record, tree::Type& result) {
   result.kind = tree::Type::Kind::record;
   result.is_union = record.isUnion();
-  result.spelling = record_spelling(record);
+  if (record.getIdentifier() == nullptr) {
+    result.spelling = untagged_spellings_[&record];
+  } else if (record.isDefinedOutsideFunctionOrMethod()) {
+    result.spelling = (record.getKindName() + " " + record.getName()).str();
+  }
   const clang::RecordDecl* definition = record.getDefinition();
   if (definition == nullptr) return;
   const clang::ASTRecordLayout& layout = context_.getASTRecordLayout(definition);

@@ -1,13 +1,13 @@
-// Asks a device's compiler how it lays out a struct.
+#include "frontend/layout_probe.hpp"
+
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
 #include "base/element_type.hpp"
-#include "frontend/printer.hpp"
-#include "frontend/program.hpp"
-#include "frontend/syntax.hpp"
+#include "frontend/tree/element_type.hpp"
 
 namespace clfit::frontend {
 namespace {
@@ -44,10 +44,10 @@ void measure_fields(ElementType& type, const std::string& root, const std::strin
   }
 }
 
-ElementType measure_parameter(const Unit& unit, std::string_view kernel, std::size_t index,
-                              const Measure& measure) {
-  const Type* declared = kernel_definition(unit, kernel).variables.at(index)->type;
-  const Type& type = innermost(declared->form == Type::Form::pointer ? *declared->element : *declared);
+ElementType measure_parameter(const tree::Variable& parameter, const Measure& measure) {
+  const tree::Type& declared = *parameter.type;
+  const tree::Type& type =
+      innermost(declared.kind == tree::Type::Kind::pointer ? *declared.element : declared);
   ElementType element = element_type_of(type);
   if (type.spelling.empty()) return element;
   element.size_bytes = measure(fmt::format("sizeof({})", type.spelling));
@@ -55,31 +55,61 @@ ElementType measure_parameter(const Unit& unit, std::string_view kernel, std::si
   return element;
 }
 
+/// Returns the directives in a function that also hold after it.
+std::string lasting_directives_in(std::string_view function) {
+  std::string kept = "\n";
+  for (std::size_t at = function.find("\n#"); at != std::string_view::npos;
+       at = function.find("\n#", at + 1)) {
+    const std::string_view line = function.substr(at + 1, function.find('\n', at + 1) - at);
+    if (!line.starts_with("#pragma") || line.starts_with("#pragma OPENCL") ||
+        line.starts_with("#pragma pack"))
+      kept += line;
+  }
+  return kept;
+}
+
+/// Only the types matter to a probe, and they compile much faster with each function's body emptied. The
+/// kernels go altogether, since a driver generates code for each.
+std::string without_code(const tree::Unit& unit) {
+  std::vector<std::pair<tree::Span, bool>> removals;
+  for (const tree::Function& function : unit.functions) {
+    if (!function.is_kernel) {
+      removals.emplace_back(function.body->span, true);
+      continue;
+    }
+    for (const tree::Signature& signature : function.signatures)
+      removals.emplace_back(signature.whole, false);
+  }
+  std::ranges::sort(removals, {}, [](const auto& removal) { return removal.first.begin; });
+  std::string text;
+  std::uint32_t copied = 0;
+  for (const auto& [span, is_body] : removals) {
+    if (span.begin < copied) continue;
+    text += unit.text_of({copied, span.begin});
+    text += (is_body ? "{ for (;;) {} }" : "") + lasting_directives_in(unit.text_of(span));
+    copied = span.end;
+  }
+  return text + unit.text.substr(copied);
+}
+
 }  // namespace
 
-Probe Program::layout_probe(std::string_view kernel, std::size_t parameter) const {
+Probe layout_probe(const tree::Unit& unit, const tree::Variable& parameter) {
   std::string stores;
   std::size_t word_count = 0;
-  measure_parameter(unit(), kernel, parameter, [&](const std::string& expression) {
+  measure_parameter(parameter, [&](const std::string& expression) {
     stores += fmt::format("  clfit_words[{}] = {};\n", word_count++, expression);
     return 0;
   });
   if (word_count == 0) stores = fmt::format("  clfit_words[{}] = 0;\n", word_count++);
-  // Only the types matter, and they compile much faster without the functions.
-  Replacements removed;
-  for (const Function& function : unit().functions) {
-    for (std::size_t at = function.first_token; at < function.end_token; ++at) removed[at];
-  }
-  std::string text = print(unit().stream, removed);
-  return {fmt::format("{}__kernel void {}(__global ulong* clfit_words) {{\n{}}}\n", text, Probe::kernel_name,
-                      stores),
+  return {fmt::format("{}__kernel void {}(__global ulong* clfit_words) {{\n{}}}\n", without_code(unit),
+                      Probe::kernel_name, stores),
           word_count};
 }
 
-ElementType Program::probed_layout(std::string_view kernel, std::size_t parameter,
-                                   std::span<const std::uint64_t> words) const {
+ElementType probed_layout(const tree::Variable& parameter, std::span<const std::uint64_t> words) {
   std::size_t next = 0;
-  return measure_parameter(unit(), kernel, parameter,
+  return measure_parameter(parameter,
                            [&](const std::string&) { return next < words.size() ? words[next++] : 0; });
 }
 

@@ -83,6 +83,7 @@ ElementType element_type_of(const tree::Type& type) {
   // Images, samplers and the like have no size that holds on every device.
   if (inner.kind != Kind::record) return element;
   element.size_bytes = inner.size_bytes;
+  if (element.name.starts_with("__typeof__")) element.name.clear();
   element.name.erase(0, element.name.find(' ') + 1);
   std::size_t max_member_count = 10'000;
   if (inner.is_union || inner.members.empty() || !has_few_members(inner, max_member_count, 0)) return element;
