@@ -39,7 +39,8 @@ struct SiteRuns {
   bool writes = false;
   /// If this is false, it may touch any byte, and `runs` means nothing.
   bool is_bounded = false;
-  /// Every byte of `runs` is touched, whatever the arrays hold.
+  /// Every byte of `runs` is touched, whatever the arrays hold. Where each branch of a condition stores to
+  /// the same bytes, one of those sites has such an entry for them all.
   bool is_certain = false;
   ByteRuns runs;
 };
