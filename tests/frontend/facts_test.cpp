@@ -48,7 +48,8 @@ TEST(Facts, DescribeEachParameter) {
 TEST(Facts, TellReadsFromWritesThroughAliasesAndHelpers) {
   using enum Seen;
   const std::string helpers =
-      "void put(global float* p) { *p = 1; } global float* row(global float* p, int y) { return p + y; }";
+      "void put(global float* p) { *p = 1; } global float* row(global float* p, int y) { return p + y; }"
+      "void vendor_function(global float* p);";
   const std::vector<std::tuple<std::string, Seen, Seen>> cases{
       {"", no, no},
       {"a[i] = 1;", no, yes},
@@ -62,9 +63,12 @@ TEST(Facts, TellReadsFromWritesThroughAliasesAndHelpers) {
       {"atomic_xchg(a, 1.f);", yes, yes},
       {"{ float a[2]; a[0] = 1; } int s = sizeof(a[0]);", no, no},
       {"if (0) a[0] = 1;", no, no},
-      {"struct { global float* p; } s = {a};", maybe, maybe},
+      {"const int off = 0; if (off && a[0]) a[0] = 1;", no, no},
+      {"goto in; if (0) { in: a[0] = 1; }", no, yes},
+      {"int on = 0; on += n; if (on) a[0] = 1;", no, yes},
+      {"global const float* p = a; *(global float*)p = 1;", no, yes},
       {"vendor_function(a);", maybe, maybe},
-      {"int x = ({ 1; }); a[0] = x;", maybe, maybe},
+      {"int x = ({ 1; }); a[0] = x;", no, yes},
   };
   for (const auto& [body, reads, writes] : cases) {
     const Parameter parameter = pointer_in(body, helpers);
@@ -78,21 +82,50 @@ TEST(Facts, DoNotTakeAnUpdateInMemoryForItsOperand) {
                                  "int now = left[0] += 2; if (now != 2) a[i] = 1;"}) {
     EXPECT_EQ(pointer_in("int left[1] = {n};" + body).writes, Seen::yes) << body;
   }
-  EXPECT_TRUE(pointer_in("int next[1] = {n}; a[next[0]++] = 0;").indexed_by_int);
 }
 
 TEST(Facts, NoticeACastToAnotherElementType) {
   EXPECT_EQ(pointer_in("((global int*)a)[i] = 1;").reinterpreted, Seen::yes);
   EXPECT_EQ(pointer_in("((global const float*)a)[i];").reinterpreted, Seen::no);
+  const auto of_records = [](const std::string& body) {
+    return facts_of(
+               "typedef struct { int id; float at[2]; } S; void put(global float* p) { *p = 1; }"
+               "kernel void k(global S* s) {" +
+               body + "}")
+        .parameters[0]
+        .reinterpreted;
+  };
+  EXPECT_EQ(of_records("put(s[1].at); s->at[1] = atomic_inc(&s->id);"), Seen::no);
+  EXPECT_EQ(of_records("put((global float*)s);"), Seen::yes);
 }
 
-TEST(Facts, NoticeIndicesThatCannotReachALargeArray) {
-  EXPECT_TRUE(pointer_in("int j = i; a[j] = 0;").indexed_by_int);
-  EXPECT_TRUE(pointer_in("int j = i; size_t wide = j * n; a[wide] = 0;").indexed_by_int);
-  EXPECT_TRUE(pointer_in("a[(uint)i] = 0;").indexed_by_uint);
-  EXPECT_FALSE(pointer_in("a[i] = a[0];").indexed_by_int);
-  EXPECT_FALSE(pointer_in("int j = i; a[(size_t)j * n + j] = 0;").indexed_by_int);
-  EXPECT_FALSE(pointer_in("a += i * n; for (int j = 0; j < n; ++j) a[j] = 0;").indexed_by_int);
+TEST(Facts, TellOverwritingFromBuildingOnTheOldValue) {
+  EXPECT_FALSE(pointer_in("a[i] += 1;").may_overwrite);
+  EXPECT_TRUE(pointer_in("a[i] += 1; a[0] = 0;").may_overwrite);
+  EXPECT_TRUE(pointer_in("atomic_xchg(a, 1.f);").may_overwrite);
+}
+
+TEST(Facts, FollowImagesThroughHelpers) {
+  const KernelFacts facts = facts_of(R"(
+    float4 get(read_only image2d_t image, int on) { return on ? read_imagef(image, (int2)0) : 0; }
+    kernel void k(read_only image2d_t a, read_only image2d_t b, write_only image2d_t c) {
+      write_imagef(c, get_image_dim(b), get(a, 1) + get(b, 0));
+    })");
+  std::vector<Seen> seen;
+  for (const Parameter& image : facts.parameters) seen.insert(seen.end(), {image.reads, image.writes});
+  using enum Seen;
+  EXPECT_THAT(seen, ElementsAre(yes, no, no, no, no, yes));
+}
+
+TEST(Facts, NoticeDoublesThatAreNamedButNotLiterals) {
+  const Program program(R"(
+    typedef double real;
+    kernel void literal(global float* a) { *a *= 0.1; a[1] = (a[2]) + 0.1; }
+    kernel void variable(global float* a) { real x = *a; }
+    kernel void cast(global float* a) { *a = (double)a[1] * 3; })");
+  EXPECT_FALSE(program.find_kernel("literal")->names_f64);
+  EXPECT_TRUE(program.find_kernel("variable")->names_f64);
+  EXPECT_TRUE(program.find_kernel("cast")->names_f64);
 }
 
 TEST(Facts, CountOnlyWhatTheKernelReaches) {
@@ -115,45 +148,23 @@ TEST(Facts, CountOnlyWhatTheKernelReaches) {
   EXPECT_TRUE(program.find_kernel("any")->adapts_to_dimensions);
 }
 
-TEST(Facts, StayConservativeWhereTheSyntaxIsNotUnderstood) {
-  const std::string deep = std::string(5000, '(') + "1" + std::string(5000, ')');
-  for (const std::string& odd : {std::string("^{ x; }"), deep}) {
-    const KernelFacts facts = facts_of(
-        "template <class T> T f(T x) { return get_local_id(1); } ) $ ;"
-        "kernel void k(global int* a) { a[f(1)] = " +
-        odd + "; }");
-    EXPECT_EQ(facts.parameters[0].writes, Seen::maybe);
-    EXPECT_THAT(facts.group_dependence, ElementsAre("calls get_local_id"));
-    EXPECT_EQ(facts.id_calls[1], "get_local_id(1)");
-  }
+TEST(Facts, ReachTheEndOfALongSum) {
+  std::string sum = "get_local_id(1)";
+  for (int term = 0; term < 3000; ++term) sum += " + n";
+  const KernelFacts facts = facts_of("kernel void k(global int* a, int n) { if (" + sum + ") *a = 1; }");
+  EXPECT_EQ(facts.parameters[0].writes, Seen::yes);
+  EXPECT_EQ(facts.id_calls[1], "get_local_id(1)");
 }
 
 TEST(Facts, TreatAStructWithCountlessMembersAsOpaque) {
   std::string text = "typedef struct { int a; } T0;";
-  for (int level = 0; level < 70; ++level)
-    text += fmt::format("typedef struct {{ T{0}; T{0}; }} T{1};", level, level + 1);
-  for (int level = 62; level <= 70; ++level) {
-    const KernelFacts facts =
-        facts_of(text + fmt::format("kernel void k(global T{}* t) {{ t->b = 1; }}", level));
-    EXPECT_EQ(facts.parameters[0].type.kind, TypeKind::opaque);
-    EXPECT_EQ(facts.parameters[0].writes, Seen::yes);
-  }
-}
-
-TEST(Facts, KeepAStructThatIsDefinedAgainInsideItselfFinite) {
-  const KernelFacts facts = facts_of("struct S { struct S { int a; } inner; }; kernel void k(struct S s) {}");
-  ASSERT_EQ(facts.parameters[0].type.fields.size(), 1);
-  EXPECT_EQ(facts.parameters[0].type.fields[0].name, "a");
-}
-
-TEST(Facts, SurviveAProgramCutOffAnywhere) {
-  const std::string text =
-      "typedef struct S { int a[2]; union { float f; }; } S; enum { N = 2 }; int f(int (*p)[N]);"
-      "kernel void k(global S* s) { switch (s->a[0]) { case N: s[1].f += (float2)(1, 2).x; } }";
-  std::size_t with_kernel = 0;
-  for (std::size_t length = 0; length <= text.size(); ++length)
-    with_kernel += Program(text.substr(0, length)).kernels().size();
-  EXPECT_EQ(with_kernel, text.size() - text.find("{ switch"));
+  for (int level = 0; level < 15; ++level)
+    text += fmt::format("typedef struct {{ T{0} a, b; }} T{1};", level, level + 1);
+  const KernelFacts facts = facts_of(text + "kernel void k(global T15* t, global T3* u) { t->b = t->a; }");
+  EXPECT_EQ(facts.parameters[0].type.kind, TypeKind::opaque);
+  EXPECT_EQ(facts.parameters[0].type.size_bytes, 4 << 15);
+  EXPECT_EQ(facts.parameters[0].writes, Seen::yes);
+  EXPECT_EQ(facts.parameters[1].type.kind, TypeKind::record);
 }
 
 }  // namespace

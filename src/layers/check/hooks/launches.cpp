@@ -111,7 +111,7 @@ void record_writes(const CheckedLaunch& launch) {
     const AccessedBytes& accessed = launch.pattern.writes[index];
     const Interval hull = accessed.hull.shifted(memory->bytes.begin);
     const bool is_exact = parameter.writes == Seen::yes && !launch.is_unclear() &&
-                          launch.pattern.footprint->is_exhaustive && !argument.use->has_other_writes;
+                          launch.pattern.traced->is_exhaustive && !argument.use->has_other_writes;
     if (argument.is_solid(true)) {
       storage.written.add_at_least(hull);
     } else if (!is_exact) {
@@ -150,7 +150,7 @@ void on_launch(EnqueuedCommand& command, const Known<KernelRecord>& kernel, cl_u
   check_same_context(call, *kernel, *command.queue());
   check_built_for(call, *kernel, device);
   const GivenRange range{call, *kernel, device, dimensions, offset, global, local};
-  const std::optional<frontend::LaunchValues> values = range.checked_values();
+  const std::optional<trace::LaunchValues> values = range.checked_values();
   const bool are_usable = check_arguments(call, command, *kernel);
   if (values && are_usable) {
     LaunchPattern& pattern = pattern_of(*kernel, *values, device.handle, command.clock());

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "frontend/tree/link.hpp"
 #include "layers/check/hooks/hooks.hpp"
 #include "layers/check/tracking/kernel_code.hpp"
 #include "rules/launch.hpp"
@@ -166,7 +167,7 @@ void build(Call& call, ProgramRecord& program, const std::vector<DeviceRecord>& 
   report_build_error(call, program, options);
   // Some compilers refuse what others leave for the launch, and in words that hide the cause.
   if (!program.parsed) return;
-  for (const KernelFacts& kernel : program.parsed->kernels()) {
+  for (const KernelFacts& kernel : facts_of_kernels(*program.parsed)) {
     call.report_limit(rules::check_parameter_space(kernel, devices[0].limits), kernel.name);
     call.report_limit(rules::check_local_memory(kernel, {}, devices[0].limits), kernel.name);
   }
@@ -209,11 +210,11 @@ void on_link(Call& call, cl_context context, cl_uint count, const cl_device_id* 
     call.invalid_value("there are no programs to link.", "pass the compiled programs and their count.");
     input_count = 0;
   }
-  std::vector<frontend::Program> parts;
+  std::vector<std::shared_ptr<const tree::Unit>> parts;
   bool has_unread_part = false;
   for (cl_uint at = 0; at < input_count; ++at) {
     if (const auto input = find_record<ProgramRecord>(inputs[at])) {
-      if (input->parsed) parts.push_back(*input->parsed);
+      if (input->parsed) parts.push_back(input->parsed);
       has_unread_part = has_unread_part || !input->parsed || input->has_unread_part;
       if (input->may_be_built || input->origin == Origin::binary) continue;
       call.violation(FindingId::invalid_build, CL_INVALID_OPERATION,
@@ -232,7 +233,7 @@ void on_link(Call& call, cl_context context, cl_uint count, const cl_device_id* 
     if (is_build_failure(call.status()) && !call.has_error()) report_build_error(call, none, options);
     return;
   }
-  program->parsed = call.unlocked([&] { return parse_together(parts); });
+  program->parsed = call.unlocked([&] { return tree::link(parts); });
   program->has_unread_part = has_unread_part;
   if (is_build_failure(call.status())) report_build_error(call, *program, options);
 }

@@ -11,18 +11,18 @@ struct CheckedLaunch {
   Call& call;
   KernelRecord& kernel;
   const KernelFacts& facts;
-  const frontend::LaunchValues& values;
+  const trace::LaunchValues& values;
   const LaunchPattern& pattern;
   const Clock& clock;
 
   /// Returns null if no work-item was followed.
-  [[nodiscard]] const frontend::ArrayUse* use_of(std::size_t index) const {
-    return pattern.footprint ? &pattern.footprint->arrays[index] : nullptr;
+  [[nodiscard]] const trace::ArrayUse* use_of(std::size_t index) const {
+    return pattern.traced ? &pattern.traced->arrays[index] : nullptr;
   }
   /// Whether there was no time to follow a work-item. What would then be a guess is left unsaid.
-  [[nodiscard]] bool is_untraced() const { return !pattern.footprint && kernel.code->footprints; }
-  /// Whether the kernel may do things that the footprint does not show.
-  [[nodiscard]] bool is_unclear() const { return !pattern.footprint || pattern.footprint->skipped_code; }
+  [[nodiscard]] bool is_untraced() const { return !pattern.traced && kernel.code->tracer; }
+  /// Whether the kernel may do things that the traced accesses do not show.
+  [[nodiscard]] bool is_unclear() const { return !pattern.traced || pattern.traced->skipped_code; }
   [[nodiscard]] std::uint64_t item_count() const { return item_count_of(values); }
   /// Reports a finding about one parameter.
   void report(std::size_t index, FindingId id, Severity severity, std::string message,
@@ -38,7 +38,7 @@ struct CheckedArgument {
   ArgumentRecord& record = launch.kernel.arguments[index];
   const Parameter& parameter = launch.facts.parameters[index];
   const ElementType& type = parameter.type;
-  const frontend::ArrayUse* use = launch.use_of(index);
+  const trace::ArrayUse* use = launch.use_of(index);
 
   [[nodiscard]] std::string name() const { return rules::describe_parameter(launch.facts, index); }
   /// Whether the launch is ordered after all that gave the buffer its known contents.
@@ -63,7 +63,7 @@ struct CheckedArgument {
 /// The pattern of this launch: that of an earlier one with the same range and the same integers, or a new
 /// one. It lasts until the layer's lock is released. The launch's `clock` decides which contents of its
 /// buffers count as known.
-LaunchPattern& pattern_of(KernelRecord& kernel, const frontend::LaunchValues& values, cl_device_id device,
+LaunchPattern& pattern_of(KernelRecord& kernel, const trace::LaunchValues& values, cl_device_id device,
                           const Clock& clock);
 
 /// The range of a call of clEnqueueNDRangeKernel as the program gave it, and its checks.
@@ -78,7 +78,7 @@ struct GivenRange {
   const KernelFacts& facts = *kernel.code->facts;
 
   /// Returns nothing if no work-item runs, or the range makes no sense.
-  [[nodiscard]] std::optional<frontend::LaunchValues> checked_values() const;
+  [[nodiscard]] std::optional<trace::LaunchValues> checked_values() const;
   /// Reports what is certain before the driver is asked. With `is_refused` it adds what only the driver's
   /// refusal makes certain.
   void check(bool is_refused) const;

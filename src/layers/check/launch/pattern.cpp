@@ -14,15 +14,15 @@ class StepBudget {
  public:
   static constexpr std::uint64_t sample_steps = 60'000;
 
-  frontend::Effort grant(const KernelCode& code) {
+  trace::Effort grant(const KernelCode& code) {
     constexpr std::uint64_t whole_range_steps = 400'000;
     if (state().settings.is_deep) return {10'000'000, 400'000'000};
     if (has_allowance(code))
       return {sample_steps, code.spent_steps < allowance_steps / 2 ? whole_range_steps : 0};
     const std::uint64_t now_ns = Timeline::now_ns();
     earn(static_cast<std::int64_t>((now_ns - std::exchange(last_ns_, now_ns)) / 1000));
-    return steps_ <= 0 ? frontend::Effort{}
-                       : frontend::Effort{sample_steps, steps_ == max_steps ? whole_range_steps / 2 : 0};
+    return steps_ <= 0 ? trace::Effort{}
+                       : trace::Effort{sample_steps, steps_ == max_steps ? whole_range_steps / 2 : 0};
   }
   void earn_for_launch() { earn(40); }
   void spend(KernelCode& code, std::uint64_t steps) {
@@ -75,7 +75,7 @@ bool has_steady_integers(const KernelRecord& kernel, std::size_t index, const Cl
 }
 
 /// Hashes everything about a launch that the device's limits bear on.
-std::uint64_t shape_key_of(const KernelRecord& kernel, const frontend::LaunchValues& values,
+std::uint64_t shape_key_of(const KernelRecord& kernel, const trace::LaunchValues& values,
                            cl_device_id device) {
   key_words.clear();
   add_to_key(reinterpret_cast<std::uintptr_t>(device), values.dimensions);
@@ -84,8 +84,8 @@ std::uint64_t shape_key_of(const KernelRecord& kernel, const frontend::LaunchVal
   return finished_key();
 }
 
-std::uint64_t key_of(const KernelRecord& kernel, const frontend::LaunchValues& values,
-                     std::uint64_t shape_key, const Clock& clock) {
+std::uint64_t key_of(const KernelRecord& kernel, const trace::LaunchValues& values, std::uint64_t shape_key,
+                     const Clock& clock) {
   key_words.clear();
   add_to_key(shape_key, values.offset[0], values.offset[1], values.offset[2]);
   for (std::size_t index = 0; index < kernel.arguments.size(); ++index) {
@@ -116,28 +116,27 @@ bool may_misuse_a_buffer(const KernelRecord& kernel) {
 }
 
 /// Returns null if the budget has no time left for it.
-std::shared_ptr<const frontend::TracedAccesses> find_footprint(KernelRecord& kernel,
-                                                               frontend::LaunchValues values,
-                                                               const Clock& clock, bool was_glanced_at) {
+std::shared_ptr<const trace::Accesses> trace_launch(KernelRecord& kernel, trace::LaunchValues values,
+                                                    const Clock& clock, bool was_glanced_at) {
   constexpr std::uint64_t glance_steps = 150;
   KernelCode& code = *kernel.code;
-  frontend::Effort effort = step_budget.grant(code);
+  trace::Effort effort = step_budget.grant(code);
   if (effort.sample_steps == 0 && may_misuse_a_buffer(kernel)) effort.sample_steps = StepBudget::sample_steps;
   if (effort.sample_steps == 0 && was_glanced_at) return nullptr;
   code.argument_values.resize(kernel.arguments.size());
   for (std::size_t index = 0; index < kernel.arguments.size(); ++index) {
     const ArgumentRecord& argument = kernel.arguments[index];
-    frontend::ArgumentValue& value = code.argument_values[index];
+    trace::ArgumentValue& value = code.argument_values[index];
     value = {argument.bytes, argument.is_null, argument.array_bytes()};
     if (argument.memory && has_steady_integers(kernel, index, clock))
       value.bytes = argument.memory->storage->contents.known_from(argument.memory->bytes);
   }
   values.arguments = code.argument_values;
-  if (effort.sample_steps == 0 && !code.footprints->last_item_strays(values, glance_steps)) return nullptr;
+  if (effort.sample_steps == 0 && !code.tracer->last_item_strays(values, glance_steps)) return nullptr;
   effort.sample_steps = std::max(effort.sample_steps, StepBudget::sample_steps);
-  auto footprint = std::make_shared<frontend::TracedAccesses>(code.footprints->find(values, effort));
-  step_budget.spend(code, footprint->steps);
-  return footprint;
+  auto traced = std::make_shared<trace::Accesses>(code.tracer->find(values, effort));
+  step_budget.spend(code, traced->steps);
+  return traced;
 }
 
 AccessedBytes bytes_accessed_in(const LaunchPattern& pattern, const KernelRecord& kernel, std::size_t index,
@@ -145,48 +144,47 @@ AccessedBytes bytes_accessed_in(const LaunchPattern& pattern, const KernelRecord
   const MemoryRecord& memory = *kernel.arguments[index].memory;
   const Parameter& parameter = kernel.code->facts->parameters[index];
   const Interval whole{0, memory.bytes.size()};
-  const bool is_untraced = !pattern.footprint && kernel.code->footprints;
+  const bool is_untraced = !pattern.traced && kernel.code->tracer;
   AccessedBytes guess{whole, is_untraced ? Certainty::untraced : Certainty::guessed};
   const Seen seen = is_write ? parameter.writes : parameter.reads;
   // Where the code does not tell, take it to read, and to write only a buffer that is good for nothing else.
   const bool is_traced =
-      pattern.footprint &&
-      !(is_write ? pattern.footprint->arrays[index].writes : pattern.footprint->arrays[index].reads).empty();
+      pattern.traced &&
+      !(is_write ? pattern.traced->arrays[index].writes : pattern.traced->arrays[index].reads).empty();
   if (seen == Seen::maybe && !is_traced)
     return is_write == ((memory.flags & CL_MEM_WRITE_ONLY) != 0) ? guess : AccessedBytes{};
   if (seen == Seen::no) return {};
-  if (!pattern.footprint) return guess;
-  const frontend::TracedAccesses& footprint = *pattern.footprint;
-  const frontend::ArrayUse& use = footprint.arrays[index];
+  if (!pattern.traced) return guess;
+  const trace::Accesses& traced = *pattern.traced;
+  const trace::ArrayUse& use = traced.arrays[index];
   const ByteSet& runs = is_write ? use.writes : use.reads;
   const bool has_others = is_write ? use.has_other_writes : use.has_other_reads;
-  if (runs.empty()) return has_others || footprint.skipped_code ? guess : AccessedBytes{};
-  const bool is_exact = footprint.is_exhaustive && !has_others && !footprint.skipped_code;
+  if (runs.empty()) return has_others || traced.skipped_code ? guess : AccessedBytes{};
+  const bool is_exact = traced.is_exhaustive && !has_others && !traced.skipped_code;
   const Interval hull = runs.hull().within(whole);
   if (is_exact && runs.runs().size() == 1) return {hull};
   // With about an element for each work-item, a sample's hull has no holes to speak of. So the elements of a
   // dense access have a size, which those of a void* lack.
-  const bool is_dense = !footprint.is_exhaustive && !hull.empty() &&
+  const bool is_dense = !traced.is_exhaustive && !hull.empty() &&
                         hull.size() <= saturating_multiply(item_count, parameter.type.size_bytes);
   const Certainty inexact = is_dense ? Certainty::dense : Certainty::sampled;
-  return {hull, is_exact ? Certainty::exact : inexact,
-          std::shared_ptr<const ByteSet>(pattern.footprint, &runs)};
+  return {hull, is_exact ? Certainty::exact : inexact, std::shared_ptr<const ByteSet>(pattern.traced, &runs)};
 }
 
 /// Returns a text such as "work-item (3, 7), at blur.cl:12".
-std::string describe_touch(const CheckedLaunch& launch, const frontend::Touch& touch) {
+std::string describe_touch(const CheckedLaunch& launch, const trace::Touch& touch) {
   const auto ids = std::span(touch.item).first(launch.values.dimensions);
   return fmt::format("work-item {}, at {}",
                      ids.size() == 1 ? std::to_string(ids[0]) : fmt::format("({})", fmt::join(ids, ", ")),
-                     launch.kernel.code->footprints->where(touch));
+                     launch.kernel.code->tracer->where(touch));
 }
 
-void report_overrun(const CheckedLaunch& launch, std::size_t index, const frontend::ArrayUse& use,
+void report_overrun(const CheckedLaunch& launch, std::size_t index, const trace::ArrayUse& use,
                     std::uint64_t size_bytes) {
   const bool is_own = index >= launch.facts.parameters.size();
   const bool is_local = is_own || launch.facts.parameters[index].space == AddressSpace::local;
   const bool is_past_end = use.highest->end > static_cast<std::int64_t>(size_bytes);
-  const frontend::Touch& touch = is_past_end ? *use.highest : *use.lowest;
+  const trace::Touch& touch = is_past_end ? *use.highest : *use.lowest;
   const char* verb = touch.is_write ? "writes" : "reads";
   const std::string array =
       is_own ? fmt::format("the local array \"{}\" of kernel \"{}\"", use.local_name, launch.facts.name)
@@ -220,7 +218,7 @@ void report_overrun(const CheckedLaunch& launch, std::size_t index, const fronte
 
 }  // namespace
 
-LaunchPattern& pattern_of(KernelRecord& kernel, const frontend::LaunchValues& values, cl_device_id device,
+LaunchPattern& pattern_of(KernelRecord& kernel, const trace::LaunchValues& values, cl_device_id device,
                           const Clock& clock) {
   KernelCode& code = *kernel.code;
   const std::size_t count = kernel.arguments.size();
@@ -229,9 +227,9 @@ LaunchPattern& pattern_of(KernelRecord& kernel, const frontend::LaunchValues& va
   LaunchPattern& pattern = code.patterns.at((key >> 1U) % code.patterns.size());
   step_budget.earn_for_launch();
   const bool is_known = pattern.key == key;
-  if (is_known && (pattern.footprint || !code.footprints)) return pattern;
-  pattern.footprint = code.footprints ? find_footprint(kernel, values, clock, is_known) : nullptr;
-  if (is_known && !pattern.footprint) return pattern;
+  if (is_known && (pattern.traced || !code.tracer)) return pattern;
+  pattern.traced = code.tracer ? trace_launch(kernel, values, clock, is_known) : nullptr;
+  if (is_known && !pattern.traced) return pattern;
 
   ++code.pattern_count;
   pattern.key = key;
@@ -249,10 +247,10 @@ LaunchPattern& pattern_of(KernelRecord& kernel, const frontend::LaunchValues& va
 }
 
 void check_bounds(const CheckedLaunch& launch) {
-  if (!launch.pattern.footprint) return;
-  const std::vector<frontend::ArrayUse>& arrays = launch.pattern.footprint->arrays;
+  if (!launch.pattern.traced) return;
+  const std::vector<trace::ArrayUse>& arrays = launch.pattern.traced->arrays;
   for (std::size_t index = 0; index < arrays.size(); ++index) {
-    const frontend::ArrayUse& use = arrays[index];
+    const trace::ArrayUse& use = arrays[index];
     std::uint64_t size_bytes = use.local_bytes;
     if (index < launch.kernel.arguments.size()) {
       const ArgumentRecord& argument = launch.kernel.arguments[index];

@@ -46,14 +46,14 @@ KernelFacts facts_as_given(const KernelRecord& kernel) {
 
 }  // namespace
 
-std::optional<frontend::LaunchValues> GivenRange::checked_values() const {
+std::optional<trace::LaunchValues> GivenRange::checked_values() const {
   if (dimensions < 1 || dimensions > 3) {
     call.violation(FindingId::invalid_range, CL_INVALID_WORK_DIMENSION,
                    fmt::format("kernel \"{}\" is launched with work_dim {}.", facts.name, dimensions),
                    "pass 1, 2 or 3: the number of dimensions, not of work-items.");
     return std::nullopt;
   }
-  frontend::LaunchValues values{dimensions};
+  trace::LaunchValues values{dimensions};
   const std::uint64_t max_id =
       device.limits.address_bits >= 64 ? unlimited : (1ULL << device.limits.address_bits) - 1;
   const auto is_negative = [&](std::uint64_t number, const char* what) {

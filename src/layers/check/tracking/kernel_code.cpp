@@ -5,7 +5,8 @@
 
 #include "base/element_type.hpp"
 #include "device/driver/calls.hpp"
-#include "frontend/syntax.hpp"
+#include "frontend/facts/find_facts.hpp"
+#include "frontend/program.hpp"
 
 namespace clfit::layer {
 namespace {
@@ -87,43 +88,40 @@ KernelFacts ask_facts(cl_kernel kernel, std::string name, cl_uint parameter_coun
   return facts;
 }
 
-/// The parser skips a function body that it does not understand.
-bool is_parsed_whole(const frontend::Program& program, const std::string& kernel) {
-  const frontend::Unit& unit = program.unit();
-  return std::ranges::all_of(frontend::reachable_functions(unit, frontend::kernel_definition(unit, kernel)),
-                             [](const frontend::Function* function) { return function->body != nullptr; });
-}
-
-std::optional<frontend::Program> parsed_or_nothing(const std::string& text,
-                                                   const frontend::Options& options) try {
-  return frontend::Program(text, options);
-} catch (const Error&) {
-  return std::nullopt;
+const tree::Function* find_kernel(const tree::Unit& unit, const std::string& name) {
+  const auto found = std::ranges::find_if(unit.functions, [&](const tree::Function& function) {
+    return function.is_kernel && function.name == name;
+  });
+  return found != unit.functions.end() ? &*found : nullptr;
 }
 
 }  // namespace
 
-std::optional<frontend::Program> parse_for_device(const std::string& text, const char* build_options,
-                                                  frontend::Options options, cl_context context,
-                                                  cl_device_id device) {
+std::shared_ptr<const tree::Unit> parse_for_device(const std::string& text, const char* build_options,
+                                                   frontend::Options options, cl_context context,
+                                                   cl_device_id device) try {
   const std::string flags =
       frontend::take_preprocessor_flags(build_options != nullptr ? build_options : "", options);
   options.device_macros = remembered_macros(flags, context, device);
-  return parsed_or_nothing(text, options);
+  const auto program = std::make_shared<const frontend::Program>(text, options);
+  return {program, &program->unit()};
+} catch (const Error&) {
+  return nullptr;
 }
 
-std::optional<frontend::Program> parse_together(std::span<const frontend::Program> parts) {
-  if (parts.size() == 1) return parts[0];
-  std::string text;
-  for (const frontend::Program& part : parts) text += part.text();
-  return parsed_or_nothing(text, {});
+std::vector<KernelFacts> facts_of_kernels(const tree::Unit& unit) {
+  std::vector<KernelFacts> facts;
+  for (const tree::Function& function : unit.functions) {
+    if (function.is_kernel) facts.push_back(frontend::find_facts(frontend::find_sites(unit, function)));
+  }
+  return facts;
 }
 
 std::shared_ptr<KernelCode> code_of_kernel(Call& call, ProgramRecord& program, cl_kernel kernel) {
   const std::string name =
       call.unlocked([&] { return device::info_of(kernel).text(CL_KERNEL_FUNCTION_NAME); });
   if (const auto known = program.kernels.find(name); known != program.kernels.end()) return known->second;
-  const std::optional<frontend::Program> parsed = program.parsed;
+  const std::shared_ptr<const tree::Unit> parsed = program.parsed;
   const std::vector<DeviceRecord> devices =
       program.context ? program.context->devices : std::vector<DeviceRecord>();
   auto code = std::make_shared<KernelCode>();
@@ -133,17 +131,18 @@ std::shared_ptr<KernelCode> code_of_kernel(Call& call, ProgramRecord& program, c
       code->max_group_items.emplace_back(device.handle, info.get<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE));
     }
     const auto parameter_count = device::info_of(kernel).get<cl_uint>(CL_KERNEL_NUM_ARGS);
-    const KernelFacts* facts = parsed ? parsed->find_kernel(name) : nullptr;
-    if (facts != nullptr && facts->parameters.size() == parameter_count) {
-      code->facts = std::make_shared<KernelFacts>(*facts);
-      code->footprints = std::make_unique<frontend::FootprintFinder>(*parsed, name);
+    const tree::Function* function = parsed ? find_kernel(*parsed, name) : nullptr;
+    if (function != nullptr && function->parameters.size() == parameter_count) {
+      code->facts =
+          std::make_shared<KernelFacts>(frontend::find_facts(frontend::find_sites(*parsed, *function)));
+      code->unit = parsed;
+      code->tracer = std::make_unique<trace::Tracer>(*parsed, *function);
       return;
     }
     code->facts = std::make_shared<KernelFacts>(
         ask_facts(kernel, name, parameter_count, devices.empty() ? nullptr : devices[0].handle));
   });
-  if (!code->footprints || program.has_unread_part || !is_parsed_whole(*parsed, name))
-    state().finding_log.count(Counter::kernels_without_source);
+  if (!code->tracer || program.has_unread_part) state().finding_log.count(Counter::kernels_without_source);
   return program.kernels[name] = code;
 }
 

@@ -1,12 +1,13 @@
 // What all kernel objects of one name in one program share.
 #pragma once
 
-#include "frontend/footprint.hpp"
+#include "frontend/options.hpp"
+#include "frontend/trace/tracer.hpp"
 #include "layers/check/call.hpp"
 
 namespace clfit::layer {
 
-inline std::uint64_t item_count_of(const frontend::LaunchValues& values) {
+inline std::uint64_t item_count_of(const trace::LaunchValues& values) {
   return saturating_multiply(saturating_multiply(values.global[0], values.global[1]), values.global[2]);
 }
 
@@ -14,7 +15,7 @@ inline std::uint64_t item_count_of(const frontend::LaunchValues& values) {
 struct LaunchPattern {
   std::uint64_t key = 0;
   std::uint64_t shape_key = 0;  ///< A hash of the sizes alone: the range's and the arguments'.
-  std::shared_ptr<const frontend::TracedAccesses> footprint;  ///< It is null if no work-item was followed.
+  std::shared_ptr<const trace::Accesses> traced;  ///< It is null if no work-item was followed.
   std::vector<AccessedBytes> reads;  ///< One for each parameter, in offsets from the argument's start.
   std::vector<AccessedBytes> writes;
   bool is_sound = false;  ///< The checks that depend only on this pattern have passed.
@@ -22,27 +23,27 @@ struct LaunchPattern {
 
 struct KernelCode {
   std::shared_ptr<const KernelFacts> facts;
-  std::unique_ptr<frontend::FootprintFinder> footprints;  ///< It is null if the source is not known.
+  std::shared_ptr<const tree::Unit> unit;  ///< This and its tracer are null if the source is not known.
+  std::unique_ptr<trace::Tracer> tracer;
   std::vector<std::pair<cl_device_id, std::uint64_t>> max_group_items;
   std::array<LaunchPattern, 16> patterns;
   std::uint64_t pattern_count = 0;    ///< How many patterns have been computed so far.
   std::uint64_t spent_steps = 0;      ///< How many steps the tracer has spent on them.
   std::uint64_t sound_shape_key = 0;  ///< The shape key of the last launch within the device's limits.
-  std::vector<frontend::ArgumentValue> argument_values;  ///< This is kept only to avoid allocating it again.
+  std::vector<trace::ArgumentValue> argument_values;  ///< This is kept only to avoid allocating it again.
 
   /// A kernel's first launches get a closer look than the rest.
   [[nodiscard]] bool is_new() const { return pattern_count <= 64; }
 };
 
-/// Preprocesses and parses the program's source as `device` will. Returns nothing if that fails. This calls
-/// the driver.
-std::optional<frontend::Program> parse_for_device(const std::string& text, const char* build_options,
-                                                  frontend::Options options, cl_context context,
-                                                  cl_device_id device);
+/// Parses the program's source as `device` will. Returns null if Clang refuses it or cannot be run. This
+/// calls the driver.
+std::shared_ptr<const tree::Unit> parse_for_device(const std::string& text, const char* build_options,
+                                                   frontend::Options options, cl_context context,
+                                                   cl_device_id device);
 
-/// Parses programs that are linked together as one. A static function that several define counts as
-/// overloaded.
-std::optional<frontend::Program> parse_together(std::span<const frontend::Program> parts);
+/// Finds the facts about every kernel of a program.
+std::vector<KernelFacts> facts_of_kernels(const tree::Unit& unit);
 
 /// Describes a kernel from the program's source where that agrees with the driver, and otherwise from the
 /// driver alone.

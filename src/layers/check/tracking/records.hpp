@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include "frontend/program.hpp"
+#include "frontend/tree/tree.hpp"
 #include "layers/check/reporting/reporter.hpp"
 #include "layers/check/tracking/contents.hpp"
 #include "layers/common/tracking/objects.hpp"
@@ -159,7 +159,7 @@ struct ProgramRecord : Object {
   enum class Origin { source, intermediate, binary, built_in, linked };
   Origin origin = Origin::binary;
   std::string text;
-  std::optional<frontend::Program> parsed;  ///< It is empty if the source is not known.
+  std::shared_ptr<const tree::Unit> parsed;  ///< It is null if the source is not known.
   bool has_unread_part = false;  ///< It was linked from programs of which some have no known source.
   bool may_be_built = false;
   bool has_reported_failure = false;
