@@ -6,6 +6,7 @@
 #include <deque>
 #include <set>
 
+#include "frontend/access/walk.hpp"
 #include "frontend/builtins.hpp"
 #include "frontend/facts/variable_uses.hpp"
 #include "frontend/tree/element_type.hpp"
@@ -61,16 +62,14 @@ class KernelFactFinder {
 
   /// Returns the type that the pointer behind an access points to.
   static const Type& pointee_of(const AccessSite& site) {
-    const Node* place = site.node->children[site.node->kind == Node::Kind::call ? site.argument : 0];
-    const Type* pointee = site.node->kind == Node::Kind::call ? place->type->element : place->type;
-    while (!place->children.empty()) {
-      const Node& base = *place->children[0];
-      if (place->kind != Node::Kind::address_of && !place->is_lvalue) break;
-      if (place->is_lvalue && base.type->kind == Type::Kind::pointer) pointee = base.type->element;
-      if (place->is_lvalue && !base.is_lvalue && base.kind != Node::Kind::address_of) break;
-      place = &base;
+    const Node* place = site.object;
+    if (place == nullptr) {
+      const Node& pointer = *site.node->children[site.argument];
+      if (pointer.kind != Node::Kind::address_of) return innermost(*pointer.type->element);
+      place = pointer.children[0];
     }
-    return innermost(*pointee);
+    while (const Node* enclosing = enclosing_object(*place)) place = enclosing;
+    return innermost(*place->type);
   }
 
   Parameter describe(const tree::Variable& variable) {
@@ -111,14 +110,15 @@ class KernelFactFinder {
     const auto note_type = [&](const Type* type) { facts_.names_f64 = facts_.names_f64 || holds_f64(type); };
     note_type(function.result);
     for (const tree::Variable* parameter : function.parameters) note_type(parameter->type);
-    visit_subtree(*function.body, [&](const Node& node) {
+    for (const Node* part : post_order(*function.body)) {
+      const Node& node = *part;
       // An implicit conversion has the span of its operand.
       const bool is_written_cast = (node.kind == Node::Kind::cast || node.kind == Node::Kind::bit_cast) &&
                                    node.span.begin != node.children[0]->span.begin;
       if (is_written_cast || node.kind == Node::Kind::compound_literal ||
           (node.kind == Node::Kind::call && node.name.starts_with("convert_")))
         note_type(node.type);
-      if (node.kind != Node::Kind::declaration) return;
+      if (node.kind != Node::Kind::declaration) continue;
       for (const Node* declared : node.children) {
         const tree::Variable& variable = *declared->variable;
         note_type(variable.type);
@@ -127,7 +127,7 @@ class KernelFactFinder {
         facts_.declared_local_bytes += variable.type->size_bytes;
         add_group_dependence("uses local memory");
       }
-    });
+    }
   }
 
   /// Returns the child that a constant condition keeps from running, if there is one.
@@ -141,10 +141,9 @@ class KernelFactFinder {
     if (!condition || (is_logical && (*condition != 0) != is_or)) return nullptr;
     const Node* dead = node.children[is_logical || *condition == 0 ? 1 : 2];
     if (dead == nullptr) return nullptr;
-    bool has_label = false;
-    visit_subtree(*dead, [&](const Node& inner) {
-      has_label = has_label || inner.kind == Node::Kind::label || inner.kind == Node::Kind::case_label ||
-                  inner.kind == Node::Kind::default_label;
+    const bool has_label = std::ranges::any_of(post_order(*dead), [](const Node* inner) {
+      return inner->kind == Node::Kind::label || inner->kind == Node::Kind::case_label ||
+             inner->kind == Node::Kind::default_label;
     });
     return has_label ? nullptr : dead;
   }
@@ -161,10 +160,11 @@ class KernelFactFinder {
       if (node.kind == Node::Kind::call && node.function == nullptr) note_builtin(node, call);
       if (node.kind != Node::Kind::declaration) pass_arguments(node, call);
       const Node* dead = dead_child_of(node, call);
-      for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
-        const Node* inner = node.kind == Node::Kind::declaration ? (*child)->variable->initializer : *child;
-        if (inner != nullptr && inner != dead) pending.push_back(inner);
-      }
+      const auto first = static_cast<std::ptrdiff_t>(pending.size());
+      for_each_part(node, [&](const Node& part) {
+        if (&part != dead) pending.push_back(&part);
+      });
+      std::reverse(pending.begin() + first, pending.end());
     }
   }
 

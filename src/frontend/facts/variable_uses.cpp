@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/access/walk.hpp"
 #include "frontend/facts/integers.hpp"
 
 namespace clfit::frontend {
@@ -25,7 +26,9 @@ VariableUses::VariableUses(const tree::Unit& unit, const tree::Function& kernel)
         uses_[child->variable->index] = std::max(uses_[child->variable->index], use);
     }
   };
-  for (std::size_t next = 0; next < functions_.size();) visit_subtree(*functions_[next++]->body, note);
+  for (std::size_t next = 0; next < functions_.size();) {
+    for (const tree::Node* node : post_order(*functions_[next++]->body)) note(*node);
+  }
 }
 
 std::optional<std::int64_t> VariableUses::constant_of(const tree::Node& node,

@@ -10,23 +10,6 @@
 
 namespace clfit::frontend {
 
-/// Calls `visit` with `root` and all that it contains, the initializers of declared variables included, in
-/// the order of the source. It does not recurse, so the tree may have any depth.
-template <class Visit>
-void visit_subtree(const tree::Node& root, Visit visit) {
-  std::vector<const tree::Node*> pending{&root};
-  while (!pending.empty()) {
-    const tree::Node& node = *pending.back();
-    pending.pop_back();
-    visit(node);
-    for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
-      const bool is_declared = node.kind == tree::Node::Kind::declaration;
-      const tree::Node* inner = is_declared ? (*child)->variable->initializer : *child;
-      if (inner != nullptr) pending.push_back(inner);
-    }
-  }
-}
-
 class VariableUses {
  public:
   /// Each use includes those before it.

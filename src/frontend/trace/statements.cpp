@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "frontend/access/walk.hpp"
 #include "frontend/trace/item_tracer.hpp"
 
 namespace clfit::trace {
@@ -20,12 +21,10 @@ bool is_table(const Variable& variable) {
       !(variable.is_const || variable.space == AddressSpace::constant))
     return false;
   if (variable.is_program_scope) return true;
-  bool is_literal = variable.type->kind == Type::Kind::array;
-  if (!is_literal) return false;
-  frontend::visit_subtree(*variable.initializer, [&](const Node& node) {
-    is_literal = is_literal && node.kind != Node::Kind::variable && node.kind != Node::Kind::call;
-  });
-  return is_literal;
+  return variable.type->kind == Type::Kind::array &&
+         std::ranges::none_of(frontend::post_order(*variable.initializer), [](const Node* node) {
+           return node->kind == Node::Kind::variable || node->kind == Node::Kind::call;
+         });
 }
 
 }  // namespace
@@ -43,12 +42,11 @@ ItemTracer::ItemTracer(const tree::Unit& unit, const tree::Function& kernel)
   for (const tree::Function* function : uses_.functions()) {
     frames_[function->index].begin = slots_.size();
     for (const Variable* parameter : function->parameters) place(*parameter, false);
-    frontend::visit_subtree(*function->body, [&](const Node& node) {
-      if (node.kind == Node::Kind::call && node.function == nullptr)
-        builtins_[node.index] = frontend::classify_builtin(node.name);
-      if (node.kind != Node::Kind::declaration) return;
-      for (const Node* declared : node.children) place(*declared->variable, function == &kernel);
-    });
+    for (const Node* node : frontend::post_order(*function->body)) {
+      if (frontend::is_builtin_call(*node)) builtins_[node->index] = frontend::classify_builtin(node->name);
+      if (node->kind != Node::Kind::declaration) continue;
+      for (const Node* declared : node->children) place(*declared->variable, function == &kernel);
+    }
     frames_[function->index].end = slots_.size();
   }
   // The structs and vectors that the kernel takes by value count as arrays, whose bytes are given.
@@ -165,11 +163,8 @@ const ItemTracer::Effects& ItemTracer::effects_of(const Node& code) {
     if (kind == return_from || kind == go_to) effects.returns = true;
     if ((kind == case_label || kind == default_label) && !is_in_switch) effects.has_case = true;
     const bool is_loop = kind == while_loop || kind == do_loop || kind == for_loop;
-    for (const Node* child : node->children) {
-      const Node* inner = kind == declaration ? child->variable->initializer : child;
-      if (inner != nullptr)
-        pending.push_back({inner, is_in_loop || is_loop, is_in_switch || kind == switch_on});
-    }
+    const Pending inner{nullptr, is_in_loop || is_loop, is_in_switch || kind == switch_on};
+    frontend::for_each_part(*node, [&](const Node& part) { pending.emplace_back(inner).node = &part; });
   }
   return effects;
 }
