@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "cli/printing.hpp"
 #include "frontend/program.hpp"
+#include "frontend/syntax.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/error.hpp"
 #include "io/file/input.hpp"
@@ -47,7 +48,7 @@ TableKernel kernel_from_files(const cli::AccelTableFlags& options, std::vector<F
   const frontend::Options source_options{
       .file_name = options.source, .defines = options.defines, .include_folders = options.include_folders};
   const frontend::Program program(io::read_file(options.source), source_options);
-  for (const std::string& name : program.unit().file_names) protect_input(name);
+  for (const std::string& name : program.unit().stream.file_names) protect_input(name);
   return describe_kernel(header, &pick_kernel(program.kernels(), header.kernel_name), warnings, choices);
 }
 

@@ -14,6 +14,7 @@ clfit_sources(sources . EXCEPT launcher log stand_in)
 add_library(clfit_check_layer MODULE ${sources} ../io/json/writer.cpp)
 target_link_libraries(clfit_check_layer PRIVATE clfit_private_headers clfit_base clfit_model clfit_rules clfit_frontend
   clfit_device_driver clfit_layers_check_log ${CMAKE_DL_LIBS})
+add_dependencies(clfit_check_layer clfit_clang)
 set(all_opencl_versions CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_0_APIS CL_USE_DEPRECATED_OPENCL_1_1_APIS
   CL_USE_DEPRECATED_OPENCL_1_2_APIS CL_USE_DEPRECATED_OPENCL_2_2_APIS)
 target_compile_definitions(clfit_check_layer PRIVATE ${all_opencl_versions})

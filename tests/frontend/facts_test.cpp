@@ -2,7 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "base/element_type.hpp"
-#include "frontend/program.hpp"
+#include "frontend/clang/client.hpp"
+#include "frontend/facts/find_facts.hpp"
 
 namespace clfit::frontend {
 namespace {
@@ -10,7 +11,17 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-KernelFacts facts_of(const std::string& text) { return Program(text).kernels().at(0); }
+std::vector<KernelFacts> facts_of_all(const std::string& text) {
+  const auto unit = parse_with_clang(text, {});
+  EXPECT_EQ(unit->parse_error, "");
+  std::vector<KernelFacts> facts;
+  for (const tree::Function& function : unit->functions) {
+    if (function.is_kernel) facts.push_back(find_facts(find_sites(*unit, function)));
+  }
+  return facts;
+}
+
+KernelFacts facts_of(const std::string& text) { return facts_of_all(text).at(0); }
 
 /// The facts of `a` in a kernel with this body.
 Parameter pointer_in(const std::string& body, const std::string& before = "") {
@@ -22,15 +33,15 @@ Parameter pointer_in(const std::string& body, const std::string& before = "") {
 TEST(Facts, DescribeEachParameter) {
   const KernelFacts facts = facts_of(R"(
     typedef unsigned short word; typedef const word cword; typedef global float4* rows;
-    typedef struct { int id; float3 at; char tag[2][3]; } Body;
+    typedef struct { int id; float3 at; char tag[2][3]; } Body; enum Mode { FAST };
     __kernel __attribute__((reqd_work_group_size(2 * 4, 2, 1)))
     void k(global cword* restrict a, rows b, constant Body c[], local void* d, unsigned long e,
-           read_only image2d_t f, sampler_t g, global int (*h)[4]) {})");
+           read_only image2d_t f, sampler_t g, global int (*h)[4], enum Mode i) {})");
   std::vector<std::string> types;
   types.reserve(facts.parameters.size());
   for (const Parameter& parameter : facts.parameters) types.push_back(opencl_name(parameter.type));
-  EXPECT_THAT(types,
-              ElementsAre("ushort", "float4", "Body", "void", "ulong", "image2d_t", "sampler_t", "int"));
+  EXPECT_THAT(types, ElementsAre("ushort", "float4", "Body", "void", "ulong", "image2d_t", "sampler_t", "int",
+                                 "int"));
   EXPECT_TRUE(facts.parameters[0].is_const);
   EXPECT_FALSE(facts.parameters[1].is_const);
   EXPECT_EQ(facts.parameters[1].space, AddressSpace::global);
@@ -118,34 +129,34 @@ TEST(Facts, FollowImagesThroughHelpers) {
 }
 
 TEST(Facts, NoticeDoublesThatAreNamedButNotLiterals) {
-  const Program program(R"(
+  const std::vector<KernelFacts> kernels = facts_of_all(R"(
     typedef double real;
     kernel void literal(global float* a) { *a *= 0.1; a[1] = (a[2]) + 0.1; }
     kernel void variable(global float* a) { real x = *a; }
     kernel void cast(global float* a) { *a = (double)a[1] * 3; })");
-  EXPECT_FALSE(program.find_kernel("literal")->names_f64);
-  EXPECT_TRUE(program.find_kernel("variable")->names_f64);
-  EXPECT_TRUE(program.find_kernel("cast")->names_f64);
+  EXPECT_FALSE(kernels.at(0).names_f64);
+  EXPECT_TRUE(kernels.at(1).names_f64);
+  EXPECT_TRUE(kernels.at(2).names_f64);
 }
 
 TEST(Facts, CountOnlyWhatTheKernelReaches) {
-  const Program program(R"(
+  const std::vector<KernelFacts> kernels = facts_of_all(R"(
     #define ID(what, d) get_##what##_id(d)
     size_t id(int d) { return ID(global, d); }
     void wait(void) { barrier(CLK_LOCAL_MEM_FENCE); }
     kernel void flat(global int* a) { a[id(0) + id(2)] = 0; }
     kernel void tiled(global int* a) { local int t[8][4]; t[0][ID(local, 1)] = get_num_groups(0); wait(); }
     kernel void any(global int* a) { for (int d = 0; d < 3; ++d) a[id(d)] = 0; })");
-  const KernelFacts& flat = *program.find_kernel("flat");
+  const KernelFacts& flat = kernels.at(0);
   EXPECT_THAT(flat.id_calls, ElementsAre("get_global_id(0)", "", "get_global_id(2)"));
   EXPECT_THAT(flat.group_dependence, IsEmpty());
   EXPECT_FALSE(flat.needs_global_size || flat.adapts_to_dimensions || flat.knows_its_group);
-  const KernelFacts& tiled = *program.find_kernel("tiled");
+  const KernelFacts& tiled = kernels.at(1);
   EXPECT_THAT(tiled.group_dependence, testing::UnorderedElementsAre("uses local memory", "calls get_local_id",
                                                                     "calls get_num_groups", "calls barrier"));
   EXPECT_EQ(tiled.declared_local_bytes, 128);
   EXPECT_TRUE(tiled.needs_global_size && tiled.knows_its_group);
-  EXPECT_TRUE(program.find_kernel("any")->adapts_to_dimensions);
+  EXPECT_TRUE(kernels.at(2).adapts_to_dimensions);
 }
 
 TEST(Facts, ReachTheEndOfALongSum) {

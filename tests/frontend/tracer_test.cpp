@@ -3,11 +3,17 @@
 
 #include <gtest/gtest.h>
 
-#include "frontend/program.hpp"
+#include "frontend/clang/client.hpp"
 #include "frontend/tree/link.hpp"
 
 namespace clfit::trace {
 namespace {
+
+std::shared_ptr<const tree::Unit> unit_of(const std::string& text) {
+  auto unit = frontend::parse_with_clang(text, {});
+  if (!unit->parse_error.empty()) throw std::runtime_error(unit->parse_error);
+  return unit;
+}
 
 using Index = std::optional<std::int64_t>;
 
@@ -30,9 +36,9 @@ Index traced_index(const tree::Unit& unit, const std::string& name) {
 void expect_indices(const std::vector<std::pair<std::string, Index>>& cases, std::string text = "") {
   for (std::size_t at = 0; at < cases.size(); ++at)
     text += kernel_with("k" + std::to_string(at), cases[at].first);
-  const frontend::Program program(text);
+  const auto unit = unit_of(text);
   for (std::size_t at = 0; at < cases.size(); ++at)
-    EXPECT_EQ(traced_index(program.unit(), "k" + std::to_string(at)), cases[at].second)
+    EXPECT_EQ(traced_index(*unit, "k" + std::to_string(at)), cases[at].second)
         << cases[at].first.substr(0, 200);
 }
 
@@ -139,9 +145,7 @@ TEST(Tracer, SkipsOnlyTheExpressionThatIsTooDeep) {
 
 TEST(Tracer, FollowsCallsBetweenLinkedPrograms) {
   const auto part = [](const std::string& text) {
-    const auto program =
-        std::make_shared<frontend::Program>("typedef struct { int n; } S; int far(S s);" + text);
-    return std::shared_ptr<const tree::Unit>(program, &program->unit());
+    return unit_of("typedef struct { int n; } S; int far(S s);" + text);
   };
   const auto unit = tree::link(std::array{
       part("constant int t[] = {20}; static int own(void) { return t[0]; } int far(S s) { return own() * "

@@ -1,8 +1,8 @@
 // Windows, and OpenCL C.
 #include <array>
 
+#include "frontend/footprint.hpp"
 #include "frontend/program.hpp"
-#include "frontend/trace/tracer.hpp"
 #include "launch/untyped/resolve.hpp"
 #include "model/index.hpp"
 #include "target.hpp"
@@ -31,7 +31,7 @@ void use_kernel(const frontend::Program& program, const KernelFacts& kernel) {
   static constexpr std::array<std::uint64_t, 8> contents{3, 1, 4, 1, 5, 9, 2, 6};
   const auto bytes = std::as_bytes(std::span(contents));
   std::vector<std::size_t> pointers;
-  std::vector<trace::ArgumentValue> arguments;
+  std::vector<frontend::ArgumentValue> arguments;
   for (const Parameter& parameter : kernel.parameters) {
     const std::size_t index = arguments.size();
     const bool is_pointer = parameter.kind == ParameterKind::pointer;
@@ -48,8 +48,7 @@ void use_kernel(const frontend::Program& program, const KernelFacts& kernel) {
       .dimensions = 2, .global = {8, 4, 1}, .local = {2, 2, 1}, .id_base = {1U << 30U}};
   require(program.sliced_text(kernel.name, pointers, launch).find(kernel.name) != std::string::npos,
           "the patch keeps the kernel");
-  trace::Tracer(program.unit(),
-                *std::ranges::find(program.unit().functions, kernel.name, &tree::Function::name))
+  frontend::FootprintFinder(program, kernel.name)
       .find({.dimensions = 2, .global = launch.global, .local = launch.local, .arguments = arguments},
             {300, 600});
 }

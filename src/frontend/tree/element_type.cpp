@@ -71,6 +71,8 @@ TypeKind number_kind_of(const tree::Type& type) {
 ElementType element_type_of(const tree::Type& type) {
   using Kind = tree::Type::Kind;
   const tree::Type& inner = innermost(type);
+  // An enum's sign depends on its values, and hosts pass an int.
+  if (inner.is_enum && inner.size_bytes == 4) return numeric_type(TypeKind::i32);
   if (const TypeKind kind = number_kind_of(inner); kind != TypeKind::opaque)
     return numeric_type(kind, inner.kind == Kind::vector ? inner.count : 1);
   ElementType element;

@@ -5,8 +5,8 @@
 
 #include "base/element_type.hpp"
 #include "device/driver/calls.hpp"
+#include "frontend/clang/client.hpp"
 #include "frontend/facts/find_facts.hpp"
-#include "frontend/program.hpp"
 
 namespace clfit::layer {
 namespace {
@@ -100,11 +100,12 @@ const tree::Function* find_kernel(const tree::Unit& unit, const std::string& nam
 std::shared_ptr<const tree::Unit> parse_for_device(const std::string& text, const char* build_options,
                                                    frontend::Options options, cl_context context,
                                                    cl_device_id device) try {
-  const std::string flags =
+  options.compiler_flags =
       frontend::take_preprocessor_flags(build_options != nullptr ? build_options : "", options);
-  options.device_macros = remembered_macros(flags, context, device);
-  const auto program = std::make_shared<const frontend::Program>(text, options);
-  return {program, &program->unit()};
+  options.device_macros = remembered_macros(options.compiler_flags, context, device);
+  options.address_bits = device::info_of(device).get<cl_uint>(CL_DEVICE_ADDRESS_BITS, 64);
+  std::shared_ptr<const tree::Unit> unit = frontend::parse_with_clang(text, options);
+  return unit->parse_error.empty() ? unit : nullptr;
 } catch (const Error&) {
   return nullptr;
 }
