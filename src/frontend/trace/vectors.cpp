@@ -16,18 +16,17 @@ ItemTracer::Lanes ItemTracer::lanes_of(const Value& value, const Type& type, con
     followed_lane_count_ += vector.count;
     std::fill_n(lanes.begin(), vector.count, converted(value.bits, lane));
   }
-  if (!value.is_aggregate || !is_integer_vector(type) || type.count != vector.count ||
-      type.size_bytes != vector.size_bytes)
-    return lanes;
+  if (!value.is_aggregate || !is_integer_vector(type) || type.count != vector.count) return lanes;
   followed_lane_count_ += vector.count;
-  const auto lane_bytes = static_cast<std::int64_t>(lane.size_bytes);
+  const auto lane_bytes = static_cast<std::int64_t>(type.element->size_bytes);
   const auto count = static_cast<std::int64_t>(vector.count);
   const auto read = [&](std::int64_t at, const Value& found) {
-    if (found.is_integer()) lanes.at(static_cast<std::size_t>(at)) = converted(found.bits, lane);
+    if (found.is_integer())
+      lanes.at(static_cast<std::size_t>(at)) = converted(converted(found.bits, *type.element), lane);
   };
   if (value.array != private_array) {
     for (std::int64_t at = 0; at < count; ++at)
-      read(at, peek(address_in(value.array, value.bits + at * lane_bytes), lane));
+      read(at, peek(address_in(value.array, value.bits + at * lane_bytes), *type.element));
     return lanes;
   }
   accesses_->steps += cells_.size() / 8;
