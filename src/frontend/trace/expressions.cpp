@@ -17,13 +17,7 @@ std::optional<bool> ItemTracer::evaluate_whole(const Node& expression) {
   return truth;
 }
 
-ItemTracer::Value ItemTracer::evaluate(const Node& expression) {
-  ++accesses_->steps;
-  // Half of all nodes are these two, so they take the shortest way.
-  if (expression.kind == Node::Kind::integer) return known(converted(expression.value, *expression.type));
-  if (expression.kind == Node::Kind::load) {
-    if (const int slot = slot_of(*expression.children[0]); slot >= 0) return slots_[slot];
-  }
+ItemTracer::Value ItemTracer::evaluate_deeper(const Node& expression) {
   if (depth_ >= max_depth) return skip_expression(expression);
   ++depth_;
   const Value value = evaluate_by_kind(expression);
@@ -173,6 +167,8 @@ ItemTracer::Value ItemTracer::modify(const Node& expression) {
   const Type& type = *target.type;
   const bool is_increment = expression.kind == Node::Kind::increment;
   const int slot = slot_of(target);
+  if (slot >= 0 && expression.kind == Node::Kind::assign)
+    return slots_[slot] = evaluate(*expression.children[1]);
   Value value = is_increment ? known(1) : evaluate(*expression.children[1]);
   const Value address = slot >= 0 ? Value{} : locate(target);
   Value old;
@@ -219,16 +215,21 @@ ItemTracer::Value ItemTracer::convert(const Value& value, const Type& from, cons
 ItemTracer::Value ItemTracer::operate(Operator op, const Value& left, const Type& left_type,
                                       const Value& right, const Type& right_type) {
   using enum Operator;
-  if (left_type.kind != Type::Kind::pointer && right_type.kind != Type::Kind::pointer) {
-    if (op <= remainder || (op >= less && op <= greater_equal) || op == negate) {
-      note(left, &ArrayUse::is_computed_with);
-      note(right, &ArrayUse::is_computed_with);
-    }
-    if (left.is_integer() && right.is_integer() && is_integral(left_type))
-      return known(integers::calculate(op, left.bits, right.bits, left_type));
-    return left.is_aggregate || right.is_aggregate ? operate_on_lanes(op, left, left_type, right, right_type)
-                                                   : Value{};
+  if (left_type.kind == Type::Kind::pointer || right_type.kind == Type::Kind::pointer)
+    return operate_on_pointers(op, left, left_type, right, right_type);
+  if (op <= remainder || (op >= less && op <= greater_equal) || op == negate) {
+    note(left, &ArrayUse::is_computed_with);
+    note(right, &ArrayUse::is_computed_with);
   }
+  if (left.is_integer() && right.is_integer() && is_integral(left_type))
+    return known(integers::calculate(op, left.bits, right.bits, left_type));
+  return left.is_aggregate || right.is_aggregate ? operate_on_lanes(op, left, left_type, right, right_type)
+                                                 : Value{};
+}
+
+ItemTracer::Value ItemTracer::operate_on_pointers(Operator op, const Value& left, const Type& left_type,
+                                                  const Value& right, const Type& right_type) {
+  using enum Operator;
   if (left_type.kind != right_type.kind && (op == add || op == subtract)) {
     const bool is_left = left_type.kind == Type::Kind::pointer;
     const std::uint64_t stride_bytes = (is_left ? left_type : right_type).element->size_bytes;

@@ -51,7 +51,9 @@ class ItemTracer {
     [[nodiscard]] bool is_integer() const { return is_known && array == no_array; }
   };
   static Value known(std::int64_t bits) { return {.bits = bits, .is_known = true}; }
-  static Value known(std::optional<std::int64_t> bits) { return bits ? known(*bits) : Value{}; }
+  [[gnu::always_inline]] static Value known(std::optional<std::int64_t> bits) {
+    return bits ? known(*bits) : Value{};
+  }
   static Value address_in(int array, std::int64_t offset_bytes) {
     return {offset_bytes, array, no_array, true};
   }
@@ -148,8 +150,17 @@ class ItemTracer {
     return object.kind == Node::Kind::variable ? homes_[object.variable->index].slot : -1;
   }
   [[nodiscard]] std::optional<bool> truth_of(const Value& value) const;
-  Value evaluate(const Node& expression);
-  Value evaluate_by_kind(const Node& expression);
+  /// Half of all nodes are literals and loads of variables, so those take no call.
+  [[gnu::always_inline]] Value evaluate(const Node& expression) {
+    ++accesses_->steps;
+    if (expression.kind == Node::Kind::load) {
+      if (const int slot = slot_of(*expression.children[0]); slot >= 0) return slots_[slot];
+    }
+    if (expression.kind == Node::Kind::integer) return known(converted(expression.value, *expression.type));
+    return evaluate_deeper(expression);
+  }
+  Value evaluate_deeper(const Node& expression);
+  [[gnu::always_inline]] inline Value evaluate_by_kind(const Node& expression);
   /// Evaluates a statement or a condition. It gives only the truth, since the temporaries end here.
   std::optional<bool> evaluate_whole(const Node& expression);
   Value evaluate_choice(const Node& expression);
@@ -157,8 +168,10 @@ class ItemTracer {
   Value locate(const Node& object);
   Value modify(const Node& expression);
   Value convert(const Value& value, const Type& from, const Type& to);
-  Value operate(Operator op, const Value& left, const Type& left_type, const Value& right,
-                const Type& right_type);
+  [[gnu::always_inline]] inline Value operate(Operator op, const Value& left, const Type& left_type,
+                                              const Value& right, const Type& right_type);
+  Value operate_on_pointers(Operator op, const Value& left, const Type& left_type, const Value& right,
+                            const Type& right_type);
   static Value advanced(Value address, const Value& count, std::uint64_t stride_bytes);
   void note(const Value& value, bool ArrayUse::*use) {
     if (value.origin >= 0) accesses_->arrays[value.origin].*use = true;

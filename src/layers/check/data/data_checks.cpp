@@ -84,7 +84,7 @@ struct DataChecks : CheckedArgument {
                     std::move(finding->message), std::move(finding->fix));
       return true;
     }
-    if (!is_followed || (parameter.writes != Seen::no && parameter.kind == ParameterKind::pointer))
+    if (!is_followed || (parameter.writes == Seen::yes && parameter.kind == ParameterKind::pointer))
       return false;
     launch.report(
         index, FindingId::pointer_in_struct, Severity::error,
