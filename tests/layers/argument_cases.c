@@ -264,7 +264,7 @@ CASE(pointer_in_struct, "error pointer-in-struct", "sum_series;series;items") {
       "#if FIXED\n typedef long Place;\n#define ITEMS(p) (all + p)\n#else\n typedef global const int* "
       "Place;\n#define ITEMS(p) p\n#endif\n"
       "typedef struct { long length; struct { Place items; } inner; } Series;"
-      "int first(Series s, global const int* all) { return ITEMS(s.inner.items)[0]; }"
+      "int first(Series s, global const int* all) { return s.length > 0 ? ITEMS(s.inner.items)[0] : 0; }"
       "kernel void sum_series(global int* all, global const Series* series) { *all = first(*series, all); }",
       fixed ? "-DFIXED=1" : "");
   run(WITH(k, ints(4), holding((cl_long[]){4, fixed ? 2 : (cl_long)host}, 16)), 1, 0);

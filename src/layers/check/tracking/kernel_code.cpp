@@ -88,6 +88,16 @@ KernelFacts ask_facts(cl_kernel kernel, std::string name, cl_uint parameter_coun
   return facts;
 }
 
+/// Where a pointer cannot be followed, the checks take `const` at its word. Otherwise they would know nothing
+/// of the buffer's contents.
+KernelFacts facts_trusting_const(const tree::Unit& unit, const tree::Function& kernel) {
+  KernelFacts facts = frontend::find_facts(frontend::find_sites(unit, kernel));
+  for (Parameter& parameter : facts.parameters) {
+    if (parameter.is_const && parameter.writes == Seen::maybe) parameter.writes = Seen::no;
+  }
+  return facts;
+}
+
 const tree::Function* find_kernel(const tree::Unit& unit, const std::string& name) {
   const auto found = std::ranges::find_if(unit.functions, [&](const tree::Function& function) {
     return function.is_kernel && function.name == name;
@@ -113,7 +123,7 @@ std::shared_ptr<const tree::Unit> parse_for_device(const std::string& text, cons
 std::vector<KernelFacts> facts_of_kernels(const tree::Unit& unit) {
   std::vector<KernelFacts> facts;
   for (const tree::Function& function : unit.functions) {
-    if (function.is_kernel) facts.push_back(frontend::find_facts(frontend::find_sites(unit, function)));
+    if (function.is_kernel) facts.push_back(facts_trusting_const(unit, function));
   }
   return facts;
 }
@@ -134,8 +144,7 @@ std::shared_ptr<KernelCode> code_of_kernel(Call& call, ProgramRecord& program, c
     const auto parameter_count = device::info_of(kernel).get<cl_uint>(CL_KERNEL_NUM_ARGS);
     const tree::Function* function = parsed ? find_kernel(*parsed, name) : nullptr;
     if (function != nullptr && function->parameters.size() == parameter_count) {
-      code->facts =
-          std::make_shared<KernelFacts>(frontend::find_facts(frontend::find_sites(*parsed, *function)));
+      code->facts = std::make_shared<KernelFacts>(facts_trusting_const(*parsed, *function));
       code->unit = parsed;
       code->tracer = std::make_unique<trace::Tracer>(*parsed, *function);
       return;
