@@ -74,13 +74,6 @@ bool holds_pointer(const Type& type) {
   return false;
 }
 
-bool is_in_union(const Node& lvalue) {
-  for (const Node* part = &lvalue; part != nullptr; part = enclosing_object(*part)) {
-    if (part->type->is_union) return true;
-  }
-  return false;
-}
-
 /// The value of a small constant, such as the mask in `address & ~(size_t)(16 - 1)`.
 std::optional<std::int64_t> small_constant(const Node& node, int depth = 0) {
   if (node.kind == Kind::integer)

@@ -43,6 +43,9 @@ struct Variant {
   bool has_id_base = false;
   /// The words come from a buffer, because they would overflow the device's space for parameters.
   bool has_words_in_buffer = false;
+  /// Guards read page tables with atomics. That is slow, but otherwise a race detector sees them race with
+  /// marks.
+  bool reads_tables_atomically = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy misreads the comparison that this generates.
   auto operator<=>(const Variant&) const = default;
@@ -51,9 +54,11 @@ struct Variant {
 /// A number of 64 bits that the host gives a rewritten kernel for each launch.
 struct Word {
   enum class Kind : std::uint8_t {
-    // These describe the whole launch, in dimension `index`.
+    // These describe the whole launch, in dimension `index`. One that it lacks has sizes of 1, and otherwise
+    // 0.
     global_size,
     local_size,
+    group_count,  ///< It is global_size / local_size, rounded up.
     global_offset,
     first_group,  ///< The group id of the NDRange's first work-item in the whole launch.
     id_base,      ///< An NDRange whose first true id is S is launched at the offset S - id_base.
@@ -64,8 +69,10 @@ struct Word {
     frame_shift,  ///< Each buffer of a paged array has room for at most 2^frame_shift pages.
 
     // These describe its buffer `index`, which holds nothing if `row_bytes` is zero.
-    start_bytes,  ///< The offset in the array of the buffer's first byte.
-    row_bytes,    ///< The length of a run, or of all that a whole or shifted buffer holds.
+    /// The offset in the array of the buffer's first byte. In a shifted array of numbers or vectors, it is a
+    /// whole number of them.
+    start_bytes,
+    row_bytes,  ///< The length of a run, or of all that a whole or shifted buffer holds.
     rows,
     row_pitch_bytes,  ///< It is at least the extent of what it repeats, even if there is one row; never zero.
     planes,
@@ -87,7 +94,7 @@ struct AddedBuffer {
   enum class Kind : std::uint8_t {
     data,        ///< The buffer `index`, from 1, of the array of `parameter`.
     page_table,  ///< It has a PageEntry for each page of the array of `parameter`.
-    status,      ///< It holds a GuardStatus.
+    status,      ///< It has status_bytes(), and starts with a GuardStatus.
     words,       ///< It holds the words.
   };
 
@@ -105,7 +112,8 @@ struct PageEntry {
   static constexpr std::uint32_t wanted = 1U << 31U;   ///< A guard sets it where it finds the page absent.
 };
 
-/// What guards tell the host. It starts as zeros, and only the first fault is recorded.
+/// What guards tell the host. It starts as zeros, and only the first fault is recorded. A fault beside a miss
+/// proves nothing, since a kernel that relies on lockstep may read what a stopped work-item never wrote.
 struct GuardStatus {
   enum class Fault : std::uint32_t {
     none,
@@ -129,6 +137,7 @@ struct RewrittenKernel {
   std::string text;
   std::vector<AddedBuffer> buffers;
   std::vector<Word> words;
+  std::uint64_t local_bytes = 0;  ///< The local memory that it needs beyond the original's.
   /// It is false if the variant needs no change, and `text` is empty then.
   bool is_changed = false;
 };
@@ -139,10 +148,15 @@ struct RewrittenKernel {
 /// The device's pointers have `address_bits`. The layouts must respect the obstacles.
 RewrittenKernel rewrite(const KernelSites& sites, const Variant& variant, unsigned address_bits = 64);
 
+/// The size of the status buffer. What follows the GuardStatus takes the accesses that must have no effect.
+std::size_t status_bytes(const KernelSites& sites);
+
 /// Says why the kernel's work-items cannot be stopped and run again, so that none of its arrays can be paged.
-std::optional<Obstacle> obstacle_to_stopping(const KernelSites& sites);
+/// Without a variant, the answer holds whichever sites are guarded.
+std::optional<Obstacle> obstacle_to_stopping(const KernelSites& sites, const Variant* variant = nullptr);
 /// Says why the addresses of this parameter's array cannot be translated, so that it is neither packed nor
 /// paged.
-std::optional<Obstacle> obstacle_to_translating(const KernelSites& sites, std::size_t parameter);
+std::optional<Obstacle> obstacle_to_translating(const KernelSites& sites, std::size_t parameter,
+                                                unsigned address_bits = 64);
 
 }  // namespace clfit::frontend

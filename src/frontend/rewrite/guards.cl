@@ -1,0 +1,106 @@
+// What the guards of a rewritten kernel are built from. The rewriter changes the prefix of these names if the
+// program uses it too, and defines clfit_READ_SHARED, which reads a word that other work-items may mark.
+
+#pragma clang diagnostic ignored "-Waddress-of-packed-member"
+#pragma clang diagnostic ignored "-Wunused-value"
+
+#define clfit_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+// These match GuardStatus and PageEntry.
+typedef struct {
+  uint has_missed, fault, site, parameter;
+  long begin_bytes;
+  ulong size_bytes, array_bytes, item[3];
+} clfit_Status;
+enum { clfit_outside = 1, clfit_misaligned = 2 };
+#define clfit_FRAME_BITS 0x3FFFFFFFU
+#define clfit_WRITTEN 0x40000000U
+#define clfit_WANTED 0x80000000U
+
+// A variable of the user's may hide the usual names of types.
+typedef event_t clfit_Event;
+typedef uchar __attribute__((may_alias)) clfit_Bytes1;
+typedef ushort __attribute__((may_alias)) clfit_Bytes2;
+typedef uint __attribute__((may_alias)) clfit_Bytes4;
+typedef ulong __attribute__((may_alias)) clfit_Bytes8;
+
+// The right side is the same for each access of a site, so that this takes one comparison.
+clfit_INLINE bool clfit_is_within(ulong offset_bytes, ulong size_bytes, ulong extent_bytes) {
+  return offset_bytes < (extent_bytes < size_bytes ? 0 : extent_bytes - size_bytes + 1);
+}
+
+// How much of an array a buffer holds that has `run_bytes` of it from `start_bytes` on.
+clfit_INLINE ulong clfit_held_bytes(ulong start_bytes, ulong run_bytes, ulong array_bytes) {
+  const ulong rest_bytes = array_bytes < start_bytes ? 0 : array_bytes - start_bytes;
+  return run_bytes < rest_bytes ? run_bytes : rest_bytes;
+}
+
+__attribute__((noinline)) void clfit_record_fault(__global clfit_Status* status, uint fault, uint site, uint parameter,
+                                                  ulong offset_bytes, ulong size_bytes, ulong array_bytes,
+                                                  ulong x, ulong y, ulong z) {
+  if (atomic_cmpxchg(&status->fault, 0U, fault) != 0) return;
+  status->site = site;
+  status->parameter = parameter;
+  // A pointer of 32 bits that lies before its array has wrapped around.
+  const ulong distance_before = (size_t)(0 - offset_bytes);
+  status->begin_bytes = offset_bytes > array_bytes && distance_before < offset_bytes - array_bytes ? -(long)distance_before : (long)offset_bytes;
+  status->size_bytes = size_bytes;
+  status->array_bytes = array_bytes;
+  status->item[0] = x;
+  status->item[1] = y;
+  status->item[2] = z;
+}
+
+// Returns the quotient of `*rest` by the pitch, and leaves the remainder there.
+clfit_INLINE ulong clfit_divide(__private ulong* rest, ulong pitch, ulong reciprocal) {
+  const ulong quotient = mul_hi(*rest, reciprocal);
+  *rest -= quotient * pitch;
+  const bool is_short = *rest >= pitch;
+  *rest -= is_short ? pitch : 0;
+  return quotient + is_short;
+}
+
+__attribute__((noinline)) void clfit_record_miss(__global clfit_Status* status, __global uint* entry) {
+  if ((clfit_READ_SHARED(entry) & clfit_WANTED) == 0) atomic_or(entry, clfit_WANTED);
+  if (clfit_READ_SHARED(&status->has_missed) == 0) atomic_or(&status->has_missed, 1U);
+}
+
+// Returns one more than the page's frame, or zero after a miss.
+clfit_INLINE ulong clfit_find_page(__global clfit_Status* status, __global uint* entry, bool writes) {
+  const uint bits = clfit_READ_SHARED(entry);
+  if (clfit_UNLIKELY((bits & clfit_FRAME_BITS) == 0)) {
+    clfit_record_miss(status, entry);
+    return 0;
+  }
+  if (writes && clfit_UNLIKELY((bits & clfit_WRITTEN) == 0)) atomic_or(entry, clfit_WRITTEN);
+  return bits & clfit_FRAME_BITS;
+}
+
+// A loop may be waiting for a work-item that has stopped, so it asks now and then whether any has.
+clfit_INLINE bool clfit_has_any_stopped(__global clfit_Status* status, __private uint* poll_count) {
+  return clfit_UNLIKELY(++*poll_count % 1024 == 0) && (atomic_or(&status->has_missed, 0U) | atomic_or(&status->fault, 0U)) != 0;
+}
+
+// A vote is cast before a barrier and counted after it. Two flags take turns, since with one a fast work-item's
+// next vote would reach a slow one's count. No flag is ever cleared, because a group that stops stays stopped.
+clfit_INLINE void clfit_cast_vote(__local uint* flags, uint turn, bool is_stopped) {
+  if (clfit_UNLIKELY(is_stopped)) atomic_or(flags + turn, 1U);
+}
+clfit_INLINE bool clfit_count_votes(__local uint* flags, __private uint* turn) {
+  const bool is_stopped = flags[*turn] != 0;
+  *turn ^= 1;
+  return is_stopped;
+}
+
+clfit_INLINE void clfit_local_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+clfit_INLINE void clfit_full_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+
+clfit_INLINE ulong clfit_items_in_group(void) { return get_local_size(0) * get_local_size(1) * get_local_size(2); }
+clfit_INLINE ulong clfit_place_in_group(void) {
+  return (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0);
+}
+
+clfit_INLINE void clfit_prepare_votes(__local uint* flags) {
+  if (clfit_place_in_group() == 0) flags[0] = flags[1] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+}

@@ -1,0 +1,168 @@
+#include "frontend/rewrite/stopping/uniformity.hpp"
+
+#include <unordered_set>
+#include <utility>
+
+#include "frontend/access/builtin_access.hpp"
+#include "frontend/access/walk.hpp"
+#include "frontend/rewrite/stopping/control.hpp"
+
+namespace clfit::frontend::rewriting {
+namespace {
+
+bool differs_by_itself(const tree::Node& node) {
+  if (node.kind == tree::Node::Kind::unknown || node.kind == tree::Node::Kind::assembly) return true;
+  if (!is_builtin_call(node)) return false;
+  const std::string& name = node.name;
+  return name == "get_global_id" || name == "get_local_id" || name.ends_with("linear_id") ||
+         name.starts_with("__") || name.find("sub_group") != std::string::npos ||
+         !atomic_operation(name).empty();
+}
+
+bool may_point_to_private(const tree::Node& node) {
+  return is_pointer(node) &&
+         node.type->space.value_or(AddressSpace::private_memory) == AddressSpace::private_memory;
+}
+
+const tree::Node& outermost_object(const tree::Node& lvalue) {
+  const tree::Node* object = &lvalue;
+  while (const tree::Node* outer = enclosing_object(*object)) object = outer;
+  return *object;
+}
+
+/// It ignores the order of statements. A variable differs if it is ever given a value that differs, or is
+/// given any value by only some of the work-items that declared it.
+class UniformityAnalysis {
+ public:
+  explicit UniformityAnalysis(const KernelSites& sites)
+      : sites_(sites),
+        is_varying_(sites.unit->nodes.size()),
+        jumps_(sites.unit->nodes.size()),
+        control_(sites.unit->nodes.size()),
+        has_varying_value_(sites.unit->variables.size()),
+        declaration_control_(sites.unit->variables.size()),
+        has_varying_result_(sites.unit->functions.size()) {}
+
+  std::vector<bool> run() {
+    std::vector<std::vector<const tree::Node*>> orders;
+    for (const tree::Function* function : sites_.functions) {
+      orders.push_back(post_order(*function->body));
+      find_exposed_variables(orders.back());
+    }
+    do {
+      has_changed_ = false;
+      for (std::size_t index = 0; index < orders.size(); ++index) {
+        has_varying_goto_ = false;
+        for (auto node = orders[index].rbegin(); node != orders[index].rend(); ++node) pass_control(**node);
+        for (const tree::Node* node : orders[index]) evaluate(*sites_.functions[index], *node);
+      }
+    } while (has_changed_);
+    return is_varying_;
+  }
+
+ private:
+  using Kind = tree::Node::Kind;
+
+  void mark(std::vector<bool>& flags, std::size_t index, bool is_set = true) {
+    if (is_set && !flags[index]) flags[index] = has_changed_ = true;
+  }
+
+  void find_exposed_variables(const std::vector<const tree::Node*>& order) {
+    std::unordered_set<const tree::Node*> indexed;
+    for (auto next = order.rbegin(); next != order.rend(); ++next) {
+      const tree::Node& node = **next;
+      if ((node.kind == Kind::subscript || node.kind == Kind::dereference) &&
+          enclosing_object(node) != nullptr)
+        indexed.insert(node.children[0]);
+      if (node.kind != Kind::address_of || indexed.contains(&node)) continue;
+      const tree::Node& object = outermost_object(*node.children[0]);
+      if (object.kind == Kind::variable) exposed_variables_.insert(object.variable);
+    }
+  }
+
+  /// Gives each part the innermost node that lets only some work-items reach it.
+  void pass_control(const tree::Node& node) {
+    const tree::Node* control = control_[node.index];
+    has_varying_goto_ = has_varying_goto_ || (node.kind == Kind::go_to && control != nullptr);
+    if (node.kind == Kind::declaration) {
+      for (const tree::Node* child : node.children) declaration_control_[child->variable->index] = control;
+    }
+    const bool is_split = splits(node, jumps_, is_varying_);
+    for_each_part(node, [&](const tree::Node& part) {
+      control_[part.index] = is_split && is_conditional_part(node, part) ? &node : control;
+      if (node.kind == Kind::block && jumps_[part.index].varying != 0) control = &part;
+    });
+  }
+
+  void store(const tree::Variable& variable, bool is_varying) {
+    if (variable.space == AddressSpace::private_memory) mark(has_varying_value_, variable.index, is_varying);
+  }
+
+  void store_through_pointer() {
+    if (std::exchange(has_varying_memory_, true)) return;
+    has_changed_ = true;
+    for (const tree::Variable* variable : exposed_variables_) store(*variable, true);
+  }
+
+  void evaluate(const tree::Function& function, const tree::Node& node) {
+    bool is_varying = differs_by_itself(node);
+    for_each_part(node, [&](const tree::Node& part) { is_varying = is_varying || is_varying_[part.index]; });
+    const tree::Node* control = control_[node.index];
+    const bool is_partial = control != nullptr || has_varying_goto_;
+    if (node.kind == Kind::variable) is_varying = has_varying_value_[node.variable->index];
+    if (node.kind == Kind::compound_literal) is_varying = is_varying || has_varying_memory_;
+    if (node.kind == Kind::statement_value) is_varying = is_varying || has_varying_goto_;
+    if (node.kind == Kind::return_from) mark(has_varying_result_, function.index, is_varying || is_partial);
+    if (node.kind == Kind::declaration) {
+      for (const tree::Node* child : node.children) {
+        const tree::Node* initializer = child->variable->initializer;
+        store(*child->variable,
+              initializer != nullptr && (is_varying_[initializer->index] || has_varying_goto_));
+      }
+    }
+    if (is_access(node) && node.kind != Kind::load) {
+      const tree::Node& object = outermost_object(*node.children[0]);
+      if (object.kind == Kind::variable) {
+        store(*object.variable,
+              is_varying || has_varying_goto_ || control != declaration_control_[object.variable->index]);
+      } else if ((is_varying || is_partial) &&
+                 object.space.value_or(AddressSpace::private_memory) == AddressSpace::private_memory) {
+        store_through_pointer();
+      }
+    }
+    if (node.kind == Kind::call) {
+      for (std::size_t index = 0; index < node.children.size(); ++index) {
+        const tree::Node& argument = *node.children[index];
+        const bool may_lead_to_private =
+            may_point_to_private(argument) || has_kind(argument, tree::Type::Kind::record);
+        if (may_lead_to_private && (is_partial || (is_varying && node.function == nullptr)))
+          store_through_pointer();
+        if (node.function != nullptr)
+          store(*node.function->parameters.at(index), is_varying_[argument.index]);
+      }
+      if (node.function != nullptr) is_varying = has_varying_result_[node.function->index];
+    }
+    mark(is_varying_, node.index, is_varying);
+    const Jumps jumps = jumps_out_of(node, jumps_, is_varying_);
+    has_changed_ = has_changed_ || jumps.varying != jumps_[node.index].varying;
+    jumps_[node.index] = jumps;
+  }
+
+  const KernelSites& sites_;
+  std::vector<bool> is_varying_;
+  std::vector<Jumps> jumps_;
+  std::vector<const tree::Node*> control_;
+  std::vector<bool> has_varying_value_;
+  std::vector<const tree::Node*> declaration_control_;
+  std::vector<bool> has_varying_result_;
+  std::unordered_set<const tree::Variable*> exposed_variables_;  ///< A pointer may lead to these.
+  bool has_varying_memory_ = false;
+  bool has_varying_goto_ = false;
+  bool has_changed_ = false;
+};
+
+}  // namespace
+
+std::vector<bool> find_varying_values(const KernelSites& sites) { return UniformityAnalysis(sites).run(); }
+
+}  // namespace clfit::frontend::rewriting
