@@ -98,6 +98,10 @@ TEST(Facts, DoNotTakeAnUpdateInMemoryForItsOperand) {
 TEST(Facts, NoticeACastToAnotherElementType) {
   EXPECT_EQ(pointer_in("((global int*)a)[i] = 1;").reinterpreted, Seen::yes);
   EXPECT_EQ(pointer_in("((global const float*)a)[i];").reinterpreted, Seen::no);
+  EXPECT_EQ(pointer_in("a[(size_t)a % 64] = 1;").reinterpreted, Seen::maybe);
+  EXPECT_EQ(pointer_in("union { global float* p; long n; } u = {a}; a[u.n % 64] = 1;").reinterpreted,
+            Seen::maybe);
+  EXPECT_EQ(pointer_in("if (a) a[i] = 1;").reinterpreted, Seen::no);
   const auto of_records = [](const std::string& body) {
     return facts_of(
                "typedef struct { int id; float at[2]; } S; void put(global float* p) { *p = 1; }"

@@ -63,7 +63,7 @@ PROGRAM(many_mistakes) {
 PROGRAM(end_without_exit) { _exit(0); }
 
 /* The checker's parser does not know statement expressions. */
-// Only the driver is told what VENDOR_WORD means.
+// Only the driver is told what WORD means.
 PROGRAM(unreadable_kernel) {
-  run(WITH(build("kernel void k(global int* v) { v[0] = VENDOR_WORD; }", ""), empty(4)), 1, 0);
+  run(WITH(build("kernel void k(global int* v) { v[0] = WORD; }", ""), empty(4)), 1, 0);
 }

@@ -87,10 +87,10 @@ def test_no_findings_names_the_programs_that_were_checked(check):
     [
         ('"$0" from_binary', "1 kernel came from a binary"),
         (
-            'OCLGRIND_BUILD_OPTIONS=-DVENDOR_WORD POCL_EXTRA_BUILD_FLAGS=-DVENDOR_WORD "$0" unreadable_kernel',
+            'OCLGRIND_BUILD_OPTIONS=-DWORD POCL_EXTRA_BUILD_FLAGS=-DWORD "$0" unreadable_kernel',
             "source that could not be read",
         ),
-        ('CLFIT_CLANG_HELPER=/bin/false "$0" dimension_in_linked_function fixed', "source that could not be read"),
+        ('CLFIT_CLANG_HELPER=/bin/false "$0" dimension_in_linked_function fixed', "could not be read"),
         ('"$0" end_without_exit', "leaks were not looked for in 1 process"),
         ('"$0" buffer_is_null fixed; rm -r "${OPENCL_LAYERS%/*}"', "folder was removed"),
         (

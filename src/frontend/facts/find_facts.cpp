@@ -35,6 +35,10 @@ class KernelFactFinder {
     for (const AccessSite& site : sites_.sites) {
       if (may_run_[site.node->index]) note_site(site);
     }
+    for (Parameter& parameter : facts_.parameters) {
+      if (may_see_addresses_ && parameter.kind == ParameterKind::pointer)
+        parameter.reinterpreted = std::max(parameter.reinterpreted, Seen::maybe);
+    }
     return std::move(facts_);
   }
 
@@ -157,7 +161,8 @@ class KernelFactFinder {
       may_run_[node.index] = true;
       if (node.kind == Node::Kind::assembly) add_group_dependence("has inline assembly");
       if (node.kind == Node::Kind::cast && node.type->kind == Type::Kind::pointer) note_pointer_cast(node);
-      if (node.kind == Node::Kind::call && node.function == nullptr) note_builtin(node, call);
+      may_see_addresses_ = may_see_addresses_ || may_show_address(node);
+      if (is_builtin_call(node)) note_builtin(node, call);
       if (node.kind != Node::Kind::declaration) pass_arguments(node, call);
       const Node* dead = dead_child_of(node, call);
       const auto first = static_cast<std::ptrdiff_t>(pending.size());
@@ -166,6 +171,28 @@ class KernelFactFinder {
       });
       std::reverse(pending.begin() + first, pending.end());
     }
+  }
+
+  /// It does not look into nested records.
+  static bool may_hold_pointer(const Type& type) {
+    return innermost(type).kind == Type::Kind::pointer ||
+           std::ranges::any_of(innermost(type).members, [](const tree::Member& member) {
+             const Type::Kind kind = innermost(*member.type).kind;
+             return kind == Type::Kind::pointer || kind == Type::Kind::record;
+           });
+  }
+
+  /// Whether the bits of a pointer may become a number here: by a cast, or in a union.
+  static bool may_show_address(const Node& node) {
+    if (node.kind == Node::Kind::member)
+      return node.children[0]->type->is_union && may_hold_pointer(*node.children[0]->type);
+    if ((node.kind != Node::Kind::cast && node.kind != Node::Kind::bit_cast) ||
+        !is_pointer(*node.children[0]))
+      return false;
+    const Type& from = *node.children[0]->type;
+    if (is_pointer(node))
+      return !has_same_bytes(*from.element, *node.type->element) && may_hold_pointer(*from.element);
+    return node.type->kind != Type::Kind::boolean && node.type->kind != Type::Kind::none;
   }
 
   void note_pointer_cast(const Node& cast) {
@@ -262,6 +289,7 @@ class KernelFactFinder {
   std::set<std::tuple<std::uint32_t, VariableUses::Arguments, std::map<std::uint32_t, std::size_t>>> walked_;
   std::size_t step_count_ = 0;
   bool casts_pointers_ = false;
+  bool may_see_addresses_ = false;
 };
 
 }  // namespace
