@@ -10,6 +10,17 @@ add_dependencies(clfit_installable clfit)
 install(TARGETS clfit EXPORT clfitTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/clfit TYPE INCLUDE)
 
+# The command looks for its modules in ../lib/clfit, whatever the library's folder is called. A user's program
+# finds clfit-clang there through the run path that it gets by linking the library.
+cmake_path(SET module_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/clfit)
+cmake_path(SET full_module_folder NORMALIZE ${CMAKE_INSTALL_FULL_BINDIR}/../lib/clfit)
+install(TARGETS clfit_clang RUNTIME DESTINATION ${module_folder})
+set(run_path ${module_folder})
+if(NOT IS_ABSOLUTE ${module_folder})
+  set(run_path $<INSTALL_PREFIX>/${module_folder})
+endif()
+target_link_options(clfit INTERFACE $<INSTALL_INTERFACE:LINKER:-rpath,${run_path}>)
+
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/clfit)
 install(EXPORT clfitTargets NAMESPACE clfit:: DESTINATION ${config_folder})
 if(TARGET clfit_mpi)
@@ -27,6 +38,7 @@ write_basic_package_version_file(${generated}/clfitConfigVersion.cmake
 install(FILES ${generated}/clfitConfig.cmake ${generated}/clfitConfigVersion.cmake DESTINATION ${config_folder})
 
 file(RELATIVE_PATH headers_from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH modules_from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${full_module_folder})
 configure_file(cmake/clfit.pc.in ${generated}/clfit.pc @ONLY)
 install(FILES ${generated}/clfit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
@@ -39,8 +51,6 @@ endif()
 install(TARGETS clfit_tool)
 add_dependencies(clfit_installable clfit_tool)
 
-# The command looks for its modules in ../lib/clfit, whatever the library's folder is called.
-cmake_path(SET module_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/clfit)
 foreach(module IN ITEMS clfit_accel_program clfit_check_layer clfit_check_loader clfit_memory_redirect
                         clfit_mpi_plugin clfit_signal_witness)
   if(TARGET ${module})

@@ -15,10 +15,10 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "pocl-opencl-icd | opencl-icd, ocl-icd-opencl-dev, libarchive-dev, libfmt-dev, libjpeg-dev, libpng-dev, libtiff-dev, zlib1g-dev")
 
-set(needed "")
+set(needed clfit_clang)
 set(optional "")
 if(TARGET clfit_tool)
-  set(needed clfit_tool ${clfit_modules})
+  list(APPEND needed clfit_tool ${clfit_modules})
 endif()
 if(clfit_mpi_plugin IN_LIST needed)
   list(REMOVE_ITEM needed clfit_mpi_plugin)

@@ -13,9 +13,6 @@ if(CPACK_BUILD_CONFIG)
   set(CPACK_CLFIT_BUILD_TYPE ${CPACK_BUILD_CONFIG})
 endif()
 include(${CPACK_CLFIT_BINARIES}-${CPACK_CLFIT_BUILD_TYPE}.cmake)
-if(NOT binaries_DEPENDS)
-  return()
-endif()
 
 # The tool insists on a source package's folder.
 file(WRITE ${CPACK_CLFIT_BINARIES}/debian/control "")

@@ -12,11 +12,11 @@ add_executable(clfit_clang ${sources})
 target_include_directories(clfit_clang PRIVATE ${PROJECT_SOURCE_DIR}/apps ${PROJECT_SOURCE_DIR}/include
                                                ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(clfit_clang PRIVATE clfit_clang_libraries Threads::Threads)
-clfit_embed(clfit_clang ${clfit_clang_header_folder}/opencl-c-base.h)
+clfit_embed(clfit_clang ${clfit_clang_header_folder}/opencl-c-base.h ${clfit_clang_header_folder}/opencl-c.h)
 # A generator expression keeps a generator with several configurations from adding a folder for each.
 set(folder ${PROJECT_BINARY_DIR}/lib/clfit)
 set_target_properties(clfit_clang PROPERTIES OUTPUT_NAME clfit-clang RUNTIME_OUTPUT_DIRECTORY $<1:${folder}>)
 
-# A program finds it through the run path that it gets by linking the library.
+# A program finds it through its run path, to which CMake adds each link directory until it installs the program.
 add_dependencies(clfit clfit_clang)
-target_link_options(clfit INTERFACE $<BUILD_INTERFACE:LINKER:-rpath,${folder}>)
+target_link_directories(clfit INTERFACE $<BUILD_INTERFACE:${folder}>)

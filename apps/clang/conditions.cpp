@@ -86,7 +86,9 @@ void Conditions::set_skipping(bool is_skipping) {
 void Conditions::watch(const clang::Token& token) {
   const bool is_in_condition = preprocessor_.isParsingIfOrElifDirective();
   if (is_in_condition && token.isNot(clang::tok::kw_true)) ask_about(token);
-  enable_device_macros(is_in_condition || is_skipping_ || token.is(clang::tok::kw_if));
+  // The `if` may be a directive's. A statement's is followed by a parenthesis, so that no macro expands.
+  const bool may_start_condition = token.is(clang::tok::kw_if) && token.getLocation().isFileID();
+  enable_device_macros(is_in_condition || is_skipping_ || may_start_condition);
 }
 
 bool Conditions::is_unknown(const std::string& name) const {

@@ -259,6 +259,7 @@ const tree::Node* TreeBuilder::expression_of_its_kind(const clang::Expr& source)
     }
     case Stmt::MemberExprClass: {
       const auto& member = llvm::cast<clang::MemberExpr>(source);
+      if (member.refersToBitField()) return &unknown(source);
       Node& node =
           add_part(Kind::member, source,
                    {member.isArrow() ? dereferenced(value(member.getBase())) : expression(member.getBase())});

@@ -15,10 +15,33 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-/// Clang's header of OpenCL's types and macros is part of this program, so that it needs no files.
+// Clang's headers are part of this program, so that it needs no files. The first has OpenCL's types and
+// macros. The second declares all built-in functions, and is slow to parse.
 const std::string base_header =
 #include "opencl-c-base.h.inc"
     ;
+const std::string full_header =
+#include "opencl-c.h.inc"
+    ;
+
+/// Drivers differ in where they allow a loop's pragma and with which counts, and the tree has none anyway.
+std::string with_blanks_for_loop_pragmas(std::string text) {
+  for (const std::string_view pragma : {"#pragma unroll", "#pragma nounroll", "#pragma clang loop"}) {
+    for (std::size_t at = text.find(pragma); at != std::string::npos; at = text.find(pragma, at + 1)) {
+      if (at != 0 && text[at - 1] != '\n') continue;
+      const std::size_t length = text.find('\n', at) - at;
+      text.replace(at, length, length, ' ');
+    }
+  }
+  return text;
+}
+
+bool has_word_that_starts(const PrintedText& printed, std::initializer_list<std::string_view> starts) {
+  return llvm::any_of(printed.tokens, [&](const tree::Span& token) {
+    const auto word = std::string_view(printed.text).substr(token.begin, token.end - token.begin);
+    return llvm::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
+  });
+}
 
 /// Returns the dialects to try in turn. Without -cl-std, some drivers accept all that their device can do.
 /// Those without generic pointers come first, since they tell where each pointer points.
@@ -29,25 +52,30 @@ std::vector<Arguments> dialects_for(llvm::StringRef version) {
   const Arguments v3_without_generic{
       "-cl-std=CL3.0",
       "-cl-ext=+all,-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue"};
-  if (version == "CL2.0") return {v2};
+  if (version == "CL2.0" || version.contains("++")) return {v2};
   if (version == "CL3.0") return {v3_without_generic, v3};
   if (version.empty()) return {v1, v3_without_generic, v2};
   return {v1};
 }
 
-/// SPIR has no inline assembly, and each other target takes only its own constraints.
+/// SPIR has no inline assembly, and each other target takes only its own constraints and built-ins.
 Arguments targets_for(const Request& request, const PrintedText& printed) {
-  const bool has_assembly = llvm::any_of(printed.tokens, [&](const tree::Span& token) {
-    const auto word = std::string_view(printed.text).substr(token.begin, token.end - token.begin);
-    return word == "asm" || word == "__asm" || word == "__asm__";
-  });
-  if (request.has_32_bit_addresses) return has_assembly ? Arguments{"nvptx", "spir"} : Arguments{"spir"};
-  return has_assembly ? Arguments{"nvptx64", "x86_64", "amdgcn", "aarch64"} : Arguments{"spir64"};
+  Arguments targets{request.has_32_bit_addresses ? "spir" : "spir64"};
+  if (!has_word_that_starts(printed, {"asm", "__asm", "__nvvm_", "__builtin_amdgcn_"})) return targets;
+  if (request.has_32_bit_addresses) return {"spir", "nvptx"};
+  return {"spir64", "nvptx64", "x86_64", "amdgcn", "aarch64"};
+}
+
+/// Clang declares built-in functions when they are used, but knows few of vendors' in that way.
+std::vector<Arguments> declarations_for(const PrintedText& printed) {
+  std::vector<Arguments> ways{{"-fdeclare-opencl-builtins", "-include", "/opencl-c-base.h"}};
+  if (has_word_that_starts(printed, {"intel_", "amd_"})) ways.push_back({"-include", "/opencl-c.h"});
+  return ways;
 }
 
 std::vector<Arguments> attempts_for(const Request& request, const PrintedText& printed) {
   // The header declares the newer extensions only for SPIR.
-  Arguments common{"-fdeclare-opencl-builtins", "-D__SPIR__=1", "-fgnu-keywords", "-ferror-limit", "100"};
+  Arguments common{"-D__SPIR__=1", "-fgnu-keywords", "-ferror-limit", "100"};
   llvm::StringRef version;
   llvm::SmallVector<llvm::StringRef> flags;
   llvm::SplitString(request.compiler_flags, flags);
@@ -58,20 +86,24 @@ std::vector<Arguments> attempts_for(const Request& request, const PrintedText& p
   }
   std::vector<Arguments> attempts;
   for (const std::string& target : targets_for(request, printed)) {
-    for (Arguments arguments : dialects_for(version.upper())) {
-      arguments.insert(arguments.end(), common.begin(), common.end());
-      arguments.insert(arguments.end(),
-                       {"-triple", target, "-include", "/base.h", "-include", "/device.h", "/text"});
-      attempts.push_back(std::move(arguments));
+    for (const Arguments& declarations : declarations_for(printed)) {
+      for (Arguments arguments : dialects_for(version.upper())) {
+        llvm::append_range(arguments, common);
+        llvm::append_range(arguments, declarations);
+        arguments.insert(arguments.end(), {"-triple", target, "-include", "/device.h", "/text"});
+        attempts.push_back(std::move(arguments));
+      }
     }
   }
   return attempts;
 }
 
-/// Defines the device's macros that are numbers. Others may rename what Clang knows by its standard name.
-std::string numeric_definitions(const DeviceAnswers& answers) {
+/// Of the device's macros, it defines those that are numbers. Others may rename what Clang knows by its
+/// standard name.
+std::string device_header_for(const DeviceAnswers& answers) {
   static const llvm::Regex number(R"(^[-+( ]*[0-9]([0-9A-Za-z.]*|[-+*/<>|&() ]+[0-9])*[) ]*$)");
-  std::string text;
+  // Some drivers allow `half` without being asked.
+  std::string text = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
   for (const auto& [name, value] : answers) {
     if (value && !name.ends_with(')') && !has_fixed_value(name) && number.match(*value))
       text += "#undef " + name + "\n#define " + name + ' ' + *value + '\n';
@@ -123,8 +155,10 @@ class ParseAction : public clang::ASTFrontendAction {
 /// Returns Clang's first error, or nothing once the unit has its tree.
 std::optional<std::string> attempt(const Arguments& arguments, const PrintedText& printed,
                                    DeviceAnswers& answers, tree::Unit& unit) {
-  for (bool must_start_again = true;;) {
-    const std::string device_header = numeric_definitions(answers);
+  const std::string text = with_blanks_for_loop_pragmas(printed.text);
+  for (;;) {
+    bool must_start_again = false;
+    const std::string device_header = device_header_for(answers);
     std::optional<std::string> first_error;
     std::set<std::string> possible_macros;
     ParseAction action(possible_macros, [&](clang::ASTContext& context) {
@@ -132,14 +166,14 @@ std::optional<std::string> attempt(const Arguments& arguments, const PrintedText
       llvm::copy_if(possible_macros, std::back_inserter(questions),
                     [&](const std::string& name) { return !answers.contains(name); });
       if (!questions.empty()) ask_device(questions, answers);
-      must_start_again = numeric_definitions(answers) != device_header;
+      must_start_again = device_header_for(answers) != device_header;
       if (!first_error && !must_start_again) TreeBuilder(context, printed, unit).build();
     });
     const auto read = [&](llvm::StringRef path) -> const std::string* {
-      if (path == "/text") return &printed.text;
-      return path == "/base.h" ? &base_header : path == "/device.h" ? &device_header : nullptr;
+      if (path == "/text") return &text;
+      if (path == "/device.h") return &device_header;
+      return path == "/opencl-c-base.h" ? &base_header : path == "/opencl-c.h" ? &full_header : nullptr;
     };
-    must_start_again = false;
     run_clang(action, arguments, read, [&](const CompilerError& error) {
       if (!first_error) first_error = error.where + ": " + error.message;
       if (error.id == clang::diag::err_undeclared_var_use) possible_macros.insert(error.token);

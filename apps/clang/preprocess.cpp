@@ -1,16 +1,17 @@
 #include "clang/preprocess.hpp"
 
 #include <clang/Basic/DiagnosticLex.h>
-#include <clang/Lex/MacroArgs.h>
 
 #include "clang/compiler.hpp"
 #include "clang/conditions.hpp"
+#include "clang/places.hpp"
 #include "frontend/clang/directives.hpp"
 
 namespace clfit::parser {
 namespace {
 
 constexpr std::size_t max_tokens = 4'000'000;
+constexpr std::size_t max_text_bytes = 256U << 20U;
 
 std::string definitions_of(const std::vector<std::string>& defines) {
   std::string text =
@@ -39,8 +40,11 @@ std::string definitions_of(const std::vector<std::string>& defines) {
 /// Prints the tokens, and the directives that the device's compiler must still see.
 class Transcriber : public clang::PPCallbacks {
  public:
-  Transcriber(clang::Preprocessor& preprocessor, const Conditions& conditions)
-      : preprocessor_(preprocessor), sources_(preprocessor.getSourceManager()), conditions_(conditions) {}
+  Transcriber(clang::Preprocessor& preprocessor, const Conditions& conditions, const Places& places)
+      : preprocessor_(preprocessor),
+        sources_(preprocessor.getSourceManager()),
+        conditions_(conditions),
+        places_(places) {}
 
   /// Takes every token that the preprocessor reads.
   void watch(const clang::Token& token) {
@@ -58,7 +62,11 @@ class Transcriber : public clang::PPCallbacks {
         is_colon ? sources_.getSpellingLoc(token.getLocation()) : clang::SourceLocation();
     if (is_colon && spelled_at == std::exchange(after_colon_, {})) return printer_.extend_token(spelling);
     after_colon_ = is_colon ? spelled_at.getLocWithOffset(1) : clang::SourceLocation();
-    printer_.add_token(spelling, place_of(token));
+    printer_.add_token(spelling, places_.of(token));
+    if (printer_.size_bytes() > max_text_bytes) {
+      refuse_as_too_large("the program expands to more than 256 MiB.",
+                          "look for macros or headers that repeat each other, or split the program.");
+    }
   }
 
   PrintedText finish() { return printer_.finish(); }
@@ -105,21 +113,10 @@ class Transcriber : public clang::PPCallbacks {
                         where_is(sources_, location));
   }
 
-  Place place_of(const clang::Token& token) {
-    const bool is_from_macro = token.getLocation().isMacroID();
-    // A token's location is that of the continued lines before it.
-    const clang::SourceLocation start =
-        preprocessor_.AdvanceToTokenCharacter(sources_.getFileLoc(token.getLocation()), 0);
-    const clang::PresumedLoc place = sources_.getPresumedLoc(start);
-    return {.file_name = place.getFilename(),
-            .file_identity = reinterpret_cast<std::uintptr_t>(place.getFilename()),
-            .line = place.getLine(),
-            .column = is_from_macro ? 0 : place.getColumn()};
-  }
-
   clang::Preprocessor& preprocessor_;
   const clang::SourceManager& sources_;
   const Conditions& conditions_;
+  const Places& places_;
   Printer printer_;
   std::vector<clang::Token>* recorded_ = nullptr;
   clang::SourceLocation after_colon_;
@@ -142,10 +139,12 @@ class PreprocessAction : public clang::PreprocessorFrontendAction {
   void ExecuteAction() override {
     clang::Preprocessor& preprocessor = getCompilerInstance().getPreprocessor();
     auto conditions = std::make_unique<Conditions>(preprocessor, answers_);
-    auto own_transcriber = std::make_unique<Transcriber>(preprocessor, *conditions);
+    auto places = std::make_unique<Places>(preprocessor);
+    auto own_transcriber = std::make_unique<Transcriber>(preprocessor, *conditions, *places);
     conditions_ = conditions.get();
     Transcriber& transcriber = *own_transcriber;
     preprocessor.addPPCallbacks(std::move(conditions));
+    preprocessor.addPPCallbacks(std::move(places));
     preprocessor.addPPCallbacks(std::move(own_transcriber));
     preprocessor.setPredefines(conditions_->definitions() + definitions_of(request_.defines));
     preprocessor.setPragmasEnabled(false);
@@ -175,7 +174,7 @@ class PreprocessAction : public clang::PreprocessorFrontendAction {
 
 PrintedText preprocess(const Request& request, Sources& sources, DeviceAnswers& answers) {
   std::vector<std::string> arguments = sources.arguments();
-  arguments.insert(arguments.end(), {"-triple", "spir64", "-cl-std=CL1.2", "-undef"});
+  arguments.insert(arguments.end(), {"-triple", "spir64", "-cl-std=CL1.2", "-undef", "-fno-trigraphs"});
   for (;;) {
     PreprocessAction action(request, answers);
     run_clang(

@@ -27,11 +27,12 @@ void Printer::add_token(std::string_view spelling, const Place& place) {
   constexpr std::uint32_t max_blank_lines = 8;
   constexpr std::size_t max_padding = 200;
   std::string& text = printed_.text;
-  const bool changes_file = place.file_identity != file_identity_;
+  const bool changes_file = place.naming != naming_ || place.file_name != file_name_;
   if (changes_file || place.line < line_ || place.line - line_ > max_blank_lines) {
     add_directive(changes_file ? frontend::line_directive(place.line, place.file_name)
                                : "#line " + std::to_string(place.line));
-    file_identity_ = place.file_identity;
+    file_name_ = place.file_name;
+    naming_ = place.naming;
     line_ = place.line;
   }
   while (line_ < place.line) end_line();

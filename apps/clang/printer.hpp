@@ -12,8 +12,8 @@ namespace clfit::parser {
 
 struct Place {
   std::string_view file_name;
-  /// The name is printed again whenever this changes.
-  std::uint64_t file_identity = 0;
+  /// It tells apart the #line directives that name a file, since the name is printed again after each.
+  std::size_t naming = 0;
   std::uint32_t line = 0;
   std::uint32_t column = 0;  ///< It counts from 1, and is 0 for a token that came out of a macro.
 };
@@ -30,6 +30,7 @@ class Printer {
   /// Adds to the last token.
   void extend_token(std::string_view spelling);
   void add_directive(std::string_view directive);
+  [[nodiscard]] std::size_t size_bytes() const { return printed_.text.size(); }
   PrintedText finish();
 
  private:
@@ -37,7 +38,8 @@ class Printer {
   void start_line();
 
   PrintedText printed_;
-  std::uint64_t file_identity_ = UINT64_MAX;
+  std::string file_name_;
+  std::size_t naming_ = SIZE_MAX;
   std::uint32_t line_ = 0;
   std::size_t line_start_ = 0;
   std::size_t source_column_ = 0;  ///< It is just past the last token, unless that came out of a macro.

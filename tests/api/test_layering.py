@@ -19,6 +19,11 @@ OTHER_TESTS = set("bench cli compatibility docs faults fuzz install runtimes scr
 TESTED_THROUGH_USERS = {"memory", "model", "process"}
 # It reads the journals of 0.1.0, which name flags.
 MAY_NAME_FLAGS = Path("src/checkpoint/identity_migration.cpp")
+# What the library and its parser, a program of its own, both need to know.
+SHARED_WITH_PARSER = {
+    Path(f"src/frontend/{name}.hpp")
+    for name in ("clang/directives", "clang/protocol", "tree/encoding", "tree/tree")
+}
 
 TOKENS = re.compile(
     r"""(?P<comment>//[^\n]*|/\*.*?\*/)|(?P<number>\b\d[\w']*)|'(?:\\.|[^'\\\n])+'"""
@@ -117,10 +122,19 @@ def imports_run_downward(tree):
 def front_ends_use_the_public_api(tree):
     for file in tree.under("apps"):
         for header in file.includes:
+            if file.path.is_relative_to("apps/clang") and header in SHARED_WITH_PARSER:
+                continue
             if header.parent != Path("include/clfit") and header.parts[:2] != file.path.parts[:2]:
                 yield f"{file.path}: {header} is not a public header"
         if re.search(r"\bdetail\s*::|\bnamespace\s+(clfit::)?detail\b", file.code):
             yield f"{file.path}: clfit::detail is private"
+
+
+def only_the_parser_uses_clang(tree):
+    for path, file in tree.files.items():
+        names = [name for name in file.include_names if re.fullmatch(r"(clang|llvm)(-c)?/.*\.h", name)]
+        if names and not path.is_relative_to("apps/clang"):
+            yield f"{path}: only apps/clang may include {names[0]}"
 
 
 def only_device_calls_opencl(tree):
@@ -168,6 +182,7 @@ def each_module_has_its_tests(tree):
 RULES = [
     imports_run_downward,
     front_ends_use_the_public_api,
+    only_the_parser_uses_clang,
     only_device_calls_opencl,
     ranges_are_planned_from_access_summaries,
     the_library_names_no_flag,
@@ -229,6 +244,7 @@ HEADERS = dict.fromkeys(
         (front_ends_use_the_public_api, "apps/cli/a.cpp", '"clfit/gemm.hpp"', '"base/b.hpp"'),
         (front_ends_use_the_public_api, "apps/cli/a.cpp", '"cli/b.hpp"', '"clfit/detail/b.hpp"'),
         (front_ends_use_the_public_api, "apps/cli/a.cpp", "<fmt/format.h>", '"accel/b.hpp"'),
+        (only_the_parser_uses_clang, "src/frontend/a.cpp", '"clang/client.hpp"', "<clang/AST/Expr.h>"),
         (only_device_calls_opencl, "src/exec/a.cpp", "<CL/cl.h>", "<CL/opencl.hpp>"),
         (
             ranges_are_planned_from_access_summaries,

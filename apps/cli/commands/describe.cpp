@@ -45,6 +45,9 @@ The device, where \fB\-\-device\fR is not given.
 The folder for built programs.
 If empty, none are kept.
 .TP
+.B CLFIT_CLANG_HELPER
+The path of the program clfit\-clang, which reads kernels, if it is not where it was installed.
+.TP
 .B CLFIT_TUNING_FILE
 The file in which \fBclfit tune\fR stores its results.
 .TP

@@ -55,15 +55,16 @@ std::vector<std::filesystem::path> parser_folders() {
   dl_iterate_phdr(describe_if_own, &own);
   std::error_code error;
   const std::filesystem::path origin = std::filesystem::weakly_canonical(own.path, error).parent_path();
-  std::vector folders{origin, origin.parent_path() / "lib" / "clfit"};
+  std::vector<std::filesystem::path> folders;
+  if (origin.is_absolute()) folders = {origin, origin.parent_path() / "lib" / "clfit"};
   std::istringstream run_path(own.run_path);
   for (std::string folder; std::getline(run_path, folder, ':');) {
     for (const std::string_view variable : {"$ORIGIN", "${ORIGIN}"}) {
       if (folder.starts_with(variable)) folder.replace(0, variable.size(), origin.string());
     }
-    folders.emplace_back(folder);
+    if (!folder.empty()) folders.emplace_back(folder);
   }
-  std::erase_if(folders, [](const std::filesystem::path& folder) { return folder.is_relative(); });
+  folders.insert(folders.end(), {"/usr/local/lib/clfit", "/usr/lib/clfit"});
   return folders;
 }
 

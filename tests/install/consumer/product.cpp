@@ -1,4 +1,4 @@
-// Multiplies a tridiagonal matrix that is several times the memory budget.
+// Multiplies a tridiagonal matrix that is several times the memory budget, and has a kernel of its own read.
 #include <clfit/clfit.hpp>
 
 #include <cstdio>
@@ -24,6 +24,8 @@ int main() {
   const clfit::Engine engine({.memory_bytes = 256 << 10});
   const clfit::Report report =
       clfit::spmv(engine, clfit::CsrView{rows, rows, offsets, columns, values}, x, y);
+  // This throws unless the library finds clfit-clang.
+  const clfit::Kernel kernel(engine, "kernel void one(global int* a) { a[get_global_id(0)] = 1; }");
   // 3 r - (r - 1) - (r + 1) is r, in all rows but the outer two.
   x.front() = -1;
   x.back() += rows;
