@@ -68,8 +68,8 @@ Arguments targets_for(const Request& request, const PrintedText& printed) {
 
 /// Clang declares built-in functions when they are used, but knows few of vendors' in that way.
 std::vector<Arguments> declarations_for(const PrintedText& printed) {
-  std::vector<Arguments> ways{{"-fdeclare-opencl-builtins", "-include", "/opencl-c-base.h"}};
-  if (has_word_that_starts(printed, {"intel_", "amd_"})) ways.push_back({"-include", "/opencl-c.h"});
+  std::vector<Arguments> ways{{"-fdeclare-opencl-builtins", "-include", "/clang/opencl-c-base.h"}};
+  if (has_word_that_starts(printed, {"intel_", "amd_"})) ways.push_back({"-include", "/clang/opencl-c.h"});
   return ways;
 }
 
@@ -172,7 +172,9 @@ std::optional<std::string> attempt(const Arguments& arguments, const PrintedText
     const auto read = [&](llvm::StringRef path) -> const std::string* {
       if (path == "/text") return &text;
       if (path == "/device.h") return &device_header;
-      return path == "/opencl-c-base.h" ? &base_header : path == "/opencl-c.h" ? &full_header : nullptr;
+      return path == "/clang/opencl-c-base.h" ? &base_header
+             : path == "/clang/opencl-c.h"    ? &full_header
+                                              : nullptr;
     };
     run_clang(action, arguments, read, [&](const CompilerError& error) {
       if (!first_error) first_error = error.where + ": " + error.message;

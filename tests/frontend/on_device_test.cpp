@@ -1,11 +1,14 @@
-// What source/ writes, judged by a real compiler.
+// What the front end writes, judged by a real compiler.
 #define CL_HPP_ENABLE_EXCEPTIONS
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #include <gmock/gmock.h>
 #include <CL/opencl.hpp>
 
-#include "frontend/program.hpp"
+#include "frontend/as_written.hpp"
+#include "frontend/clang/client.hpp"
+#include "frontend/layout_probe.hpp"
+#include "frontend/tree/element_type.hpp"
 
 namespace clfit::frontend {
 namespace {
@@ -18,80 +21,38 @@ cl::Kernel build_kernel(const std::string& text, const char* name) {
   return {program, name};
 }
 
-Words run_kernel(cl::Kernel& kernel, std::size_t word_count, const cl::NDRange& offset,
-                 const cl::NDRange& global, const cl::NDRange& local) {
-  Words words(word_count, 0xDEAD);
+Words run_probe(const Probe& probe) {
+  cl::Kernel kernel = build_kernel(probe.text, Probe::kernel_name);
+  Words words(probe.word_count, 0xDEAD);
   const cl::Buffer buffer(words.begin(), words.end(), false);
   kernel.setArg(0, buffer);
-  cl::CommandQueue::getDefault().enqueueNDRangeKernel(kernel, offset, global, local);
+  cl::CommandQueue::getDefault().enqueueNDRangeKernel(kernel, cl::NullRange, 1, 1);
   cl::copy(buffer, words.begin(), words.end());
   return words;
 }
 
-Words run_probe(const Probe& probe) {
-  cl::Kernel kernel = build_kernel(probe.text, Probe::kernel_name);
-  return run_kernel(kernel, probe.word_count, cl::NullRange, 1, 1);
-}
-
 TEST(OnDevice, ConditionsComeOutAsForItsCompiler) {
-  const Program program(
+  const auto unit = parse_with_clang(
       "#if __OPENCL_C_VERSION__ >= CL_VERSION_1_2 && defined(cl_khr_fp64) && !defined(cl_no_such)\n"
-      "kernel void modern() {}\n#endif\n#if __has_builtin(__builtin_offsetof)\nkernel void clang() "
-      "{}\n#endif",
+      "kernel void modern() {}\n#endif\n#ifdef __has_builtin\n#if __has_builtin(__builtin_offsetof)\n"
+      "kernel void clang() {}\n#endif\n#endif",
       {.device_macros = device_macros_by_probe(run_probe)});
-  EXPECT_EQ(program.kernels().size(), 2);
+  EXPECT_EQ(unit->functions.size(), 2);
 }
 
-TEST(OnDevice, BuildErrorsNameTheUsersHeaderAndLine) {
-  const Program program(
-      "#include \"k.h\"",
-      {.headers = {{"k.h", "\n\nkernel void k(global int* a) {\n *a = missing + get_num_groups(0); }"}}});
-  try {
-    build_kernel(program.sliced_text("k", std::array<std::size_t, 1>{0}, {}), "k");
-    ADD_FAILURE();
-  } catch (const cl::BuildError& error) {
-    EXPECT_THAT(error.getBuildLog().at(0).second, testing::HasSubstr("k.h:4:7"));
-  }
-}
-
-TEST(OnDevice, ASliceSeesTheIdsAndAddressesOfTheWhole) {
-  const Program program(R"(
-    #define KERNEL(name) kernel void name(global ulong* const restrict out)
-    KERNEL(k);
-    size_t ask(int what, uint d) {
-      return what == 0 ? get_global_id(d) : what == 1 ? get_group_id(d) : what == 2 ? get_global_size(d)
-           : what == 3 ? get_num_groups(d) : what == 4 ? get_global_offset(d) : get_enqueued_local_size(d);
+TEST(OnDevice, BuildErrorsNameTheUsersFileAndLine) {
+  const std::string kernel = "\n\nkernel void k(global int* a) {\n *a = missing + N; }";
+  const Options options{.file_name = "main.cl", .defines = {"N=1"}, .headers = {{"k.h", kernel}}};
+  for (const auto& [source, place] : {std::pair{kernel, "main.cl:4"}, {"#include \"k.h\"", "k.h:4"}}) {
+    const auto unit = parse_with_clang(source, options);
+    EXPECT_THAT(unit->parse_error, testing::StartsWith(place));
+    try {
+      build_kernel(text_as_written(source, options, *unit), "k");
+      ADD_FAILURE();
+    } catch (const cl::BuildError& error) {
+      EXPECT_THAT(error.getBuildLog().at(0).second, testing::HasSubstr(place + std::string(":7")));
     }
-    KERNEL(k) { for (int i = 0; i < 24; ++i) out[get_global_linear_id() * 24 + i] = ask(i / 4, i % 4); }
-    kernel void outer(global ulong* out) { k((out)); })");
-  constexpr std::uint64_t base = 1ULL << 32U;
-  const WholeLaunch launch{2, {4, 2 * base, 1}, {2, 2, 1}, {3, 6, 0}, {0, base, 0}};
-  cl::Kernel kernel = build_kernel(program.sliced_text("k", std::array<std::size_t, 1>{0}, launch), "k");
-  constexpr std::size_t answers = 24;
-  constexpr std::uint64_t first_row = base + 10;
-  kernel.setArg(1, static_cast<cl_long>(first_row * 4 * answers * 8));
-  const Words words = run_kernel(kernel, 8 * answers, {3, 16}, {4, 2}, {2, 2});
-  EXPECT_EQ(Words(words.end() - answers, words.end()), (Words{6, first_row + 7,
-                                                              0, 0,
-                                                              1, first_row / 2,
-                                                              0, 0,
-                                                              4, 2 * base,
-                                                              1, 1,
-                                                              2, base,
-                                                              1, 1,
-                                                              3, 6,
-                                                              0, 0,
-                                                              2, 2,
-                                                              1, 1}));
-}
-
-TEST(SlicedText, HoldsOnlyTheNumbersThatTheKernelAsksFor) {
-  const Program program(
-      "kernel void k(global int* a) { a[get_global_id(1) * get_global_size(0)] = 1; }"
-      "kernel void other(global int* a) { *a = get_num_groups(1); }");
-  const auto text = [&](const WholeLaunch& launch) { return program.sliced_text("k", {}, launch); };
-  EXPECT_EQ(text({2, {8, 8, 1}}), text({2, {8, 999, 1}, {4, 3, 1}, {5, 5, 0}}));
-  EXPECT_NE(text({2, {8, 8, 1}}), text({2, {9, 8, 1}}));
+  }
 }
 
 void expect_same_layout(const ElementType& a, const ElementType& b) {
@@ -107,9 +68,13 @@ void expect_same_layout(const ElementType& a, const ElementType& b) {
 }
 
 TEST(OnDevice, AProbeAgreesWithTheLayoutThatWeCompute) {
-  const Program program(R"(
+  const auto unit = parse_with_clang(R"(
     struct __attribute__((packed)) Tight { char c; int i; };
-    typedef struct { short s; float3 v; } Inner;
+    struct Inner { short s; float3 v; } make(void) {
+      #pragma nounroll
+      for (;;) {}
+    }
+    typedef struct Inner Inner;
     typedef global struct {
       char first; struct Tight tight[3]; Inner inner[2][2]; enum { A, B } choice;
       int wide __attribute__((aligned(64))); union { char c[5]; int i; }; struct { char x; long y; };
@@ -118,9 +83,13 @@ TEST(OnDevice, AProbeAgreesWithTheLayoutThatWeCompute) {
     kernel void k(Items items) {
       #pragma unroll
       for (int i = 0; i < 2; ++i) items[i].first = 0;
-    })");
-  const ElementType probed = program.probed_layout("k", 0, run_probe(program.layout_probe("k", 0)));
-  expect_same_layout(probed, program.kernels()[0].parameters[0].type);
+    })",
+                                     {});
+  const tree::Variable& items = *unit->functions.at(1).parameters.at(0);
+  const Probe probe = layout_probe(*unit, items);
+  ASSERT_GT(probe.word_count, 20);
+  const ElementType probed = probed_layout(items, run_probe(probe));
+  expect_same_layout(probed, element_type_of(*items.type->element));
   ASSERT_EQ(probed.fields.size(), 10);
   EXPECT_EQ(probed.size_bytes, 256);
   EXPECT_EQ(probed.fields[4].offset_bytes, 192);

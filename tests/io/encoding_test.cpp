@@ -5,7 +5,7 @@
 
 #include "base/text_encoding.hpp"
 #include "files.hpp"
-#include "frontend/preprocessor.hpp"
+#include "frontend/clang/client.hpp"
 #include "io/json/strict_json.hpp"
 #include "support/findings.hpp"
 
@@ -77,7 +77,7 @@ TEST_F(Encodings, JsonIsTheSameInEach) {
 
 TEST_F(Encodings, AKernelIsTheSameInEach) {
   for (const std::string& bytes : SAVED_FORMS("#define A \"\U0001F600\"\r\nA"))
-    EXPECT_EQ(frontend::preprocess(bytes, {}).tokens.at(0).text, "\"\U0001F600\"");
+    EXPECT_EQ(frontend::parse_with_clang(bytes, {})->text, "#line 2 \"<source>\"\n\"\U0001F600\"\n");
 }
 
 }  // namespace
