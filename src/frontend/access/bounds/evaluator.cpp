@@ -242,6 +242,7 @@ bool Evaluator::split_division(const Form& offset, SymbolId symbol, const Range&
   for (Wide quotient = quotients.least; quotient <= quotients.greatest; ++quotient) {
     const Trial trial(*this);
     const Form remainder = division.dividend.shifted(-quotient * division.modulus);
+    context_.is_exact &= cases == 1 || context_.is_free(division.dividend);
     if (division.has_quotient() && !context_.narrow(division.quotient, {quotient, quotient})) continue;
     if (!identify(division.remainder, remainder)) continue;
     split(is_remainder ? offset.with(symbol, remainder) : offset, limits, size_bytes,
