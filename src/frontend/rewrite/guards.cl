@@ -26,13 +26,12 @@ typedef ulong __attribute__((may_alias)) clfit_Bytes8;
 
 // The right side is the same for each access of a site, so that this takes one comparison.
 clfit_INLINE bool clfit_is_within(ulong offset_bytes, ulong size_bytes, ulong extent_bytes) {
-  return offset_bytes < (extent_bytes < size_bytes ? 0 : extent_bytes - size_bytes + 1);
+  return offset_bytes < sub_sat(extent_bytes + 1, size_bytes);
 }
 
 // How much of an array a buffer holds that has `run_bytes` of it from `start_bytes` on.
 clfit_INLINE ulong clfit_held_bytes(ulong start_bytes, ulong run_bytes, ulong array_bytes) {
-  const ulong rest_bytes = array_bytes < start_bytes ? 0 : array_bytes - start_bytes;
-  return run_bytes < rest_bytes ? run_bytes : rest_bytes;
+  return min(run_bytes, sub_sat(array_bytes, start_bytes));
 }
 
 __attribute__((noinline)) void clfit_record_fault(__global clfit_Status* status, uint fault, uint site, uint parameter,
@@ -43,7 +42,8 @@ __attribute__((noinline)) void clfit_record_fault(__global clfit_Status* status,
   status->parameter = parameter;
   // A pointer of 32 bits that lies before its array has wrapped around.
   const ulong distance_before = (size_t)(0 - offset_bytes);
-  status->begin_bytes = offset_bytes > array_bytes && distance_before < offset_bytes - array_bytes ? -(long)distance_before : (long)offset_bytes;
+  const bool is_before = distance_before < sub_sat(offset_bytes, array_bytes);
+  status->begin_bytes = (long)(is_before ? 0 - distance_before : offset_bytes);
   status->size_bytes = size_bytes;
   status->array_bytes = array_bytes;
   status->item[0] = x;

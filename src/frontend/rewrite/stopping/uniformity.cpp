@@ -1,5 +1,6 @@
 #include "frontend/rewrite/stopping/uniformity.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -53,6 +54,7 @@ class UniformityAnalysis {
       has_changed_ = false;
       for (std::size_t index = 0; index < orders.size(); ++index) {
         has_varying_goto_ = false;
+        first_goto_or_label_ = UINT32_MAX;
         for (auto node = orders[index].rbegin(); node != orders[index].rend(); ++node) pass_control(**node);
         for (const tree::Node* node : orders[index]) evaluate(*sites_.functions[index], *node);
       }
@@ -84,9 +86,14 @@ class UniformityAnalysis {
   void pass_control(const tree::Node& node) {
     const tree::Node* control = control_[node.index];
     has_varying_goto_ = has_varying_goto_ || (node.kind == Kind::go_to && control != nullptr);
+    if (node.kind == Kind::go_to || node.kind == Kind::label)
+      first_goto_or_label_ = std::min(first_goto_or_label_, node.span.begin);
     if (node.kind == Kind::declaration) {
       for (const tree::Node* child : node.children) declaration_control_[child->variable->index] = control;
     }
+    // A goto may leave a loop, and so decides about all of it.
+    if (is_loop(node) && (jumps_[node.index].all & Jumps::gotos) != 0)
+      first_goto_or_label_ = std::min(first_goto_or_label_, node.span.begin);
     const bool is_split = splits(node, jumps_, is_varying_);
     for_each_part(node, [&](const tree::Node& part) {
       control_[part.index] = is_split && is_conditional_part(node, part) ? &node : control;
@@ -108,23 +115,24 @@ class UniformityAnalysis {
     bool is_varying = differs_by_itself(node);
     for_each_part(node, [&](const tree::Node& part) { is_varying = is_varying || is_varying_[part.index]; });
     const tree::Node* control = control_[node.index];
-    const bool is_partial = control != nullptr || has_varying_goto_;
+    const bool follows_varying_goto = has_varying_goto_ && node.span.end > first_goto_or_label_;
+    const bool is_partial = control != nullptr || follows_varying_goto;
     if (node.kind == Kind::variable) is_varying = has_varying_value_[node.variable->index];
     if (node.kind == Kind::compound_literal) is_varying = is_varying || has_varying_memory_;
-    if (node.kind == Kind::statement_value) is_varying = is_varying || has_varying_goto_;
+    if (node.kind == Kind::statement_value) is_varying = is_varying || follows_varying_goto;
     if (node.kind == Kind::return_from) mark(has_varying_result_, function.index, is_varying || is_partial);
     if (node.kind == Kind::declaration) {
       for (const tree::Node* child : node.children) {
         const tree::Node* initializer = child->variable->initializer;
         store(*child->variable,
-              initializer != nullptr && (is_varying_[initializer->index] || has_varying_goto_));
+              initializer != nullptr && (is_varying_[initializer->index] || follows_varying_goto));
       }
     }
     if (is_access(node) && node.kind != Kind::load) {
       const tree::Node& object = outermost_object(*node.children[0]);
       if (object.kind == Kind::variable) {
         store(*object.variable,
-              is_varying || has_varying_goto_ || control != declaration_control_[object.variable->index]);
+              is_varying || follows_varying_goto || control != declaration_control_[object.variable->index]);
       } else if ((is_varying || is_partial) &&
                  object.space.value_or(AddressSpace::private_memory) == AddressSpace::private_memory) {
         store_through_pointer();
@@ -157,7 +165,9 @@ class UniformityAnalysis {
   std::vector<bool> has_varying_result_;
   std::unordered_set<const tree::Variable*> exposed_variables_;  ///< A pointer may lead to these.
   bool has_varying_memory_ = false;
+  // These two describe the function that is being evaluated.
   bool has_varying_goto_ = false;
+  std::uint32_t first_goto_or_label_ = 0;
   bool has_changed_ = false;
 };
 
