@@ -1,6 +1,7 @@
 #include "clang/conditions.hpp"
 
 #include <clang/Lex/MacroArgs.h>
+#include <llvm/Support/FormatVariadic.h>
 
 #include <algorithm>
 
@@ -54,7 +55,7 @@ std::string Conditions::definitions() const {
   for (const auto& [question, answer] : answers_) {
     if (answer && *answer == question && !is_call(question)) {
       // A macro that takes arguments expands to its own name without them.
-      text += "#define " + question + "(...) " + call_macro + '(' + question + "(__VA_ARGS__))\n";
+      text += llvm::formatv("#define {0}(...) {1}({0}(__VA_ARGS__))\n", question, call_macro);
     } else if (is_call(question)) {
       text += "#define " + answer_macro(index) + ' ' + answer.value_or("0") + '\n';
     } else if (answer) {

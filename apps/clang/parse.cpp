@@ -3,6 +3,8 @@
 #include <clang/AST/ASTConsumer.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Lex/Preprocessor.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Regex.h>
 
 #include <set>
@@ -106,7 +108,7 @@ std::string device_header_for(const DeviceAnswers& answers) {
   std::string text = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
   for (const auto& [name, value] : answers) {
     if (value && !name.ends_with(')') && !has_fixed_value(name) && number.match(*value))
-      text += "#undef " + name + "\n#define " + name + ' ' + *value + '\n';
+      text += llvm::formatv("#undef {0}\n#define {0} {1}\n", name, *value);
   }
   return text;
 }

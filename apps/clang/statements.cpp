@@ -1,4 +1,5 @@
 #include <clang/Basic/Version.h>
+#include <llvm/ADT/SmallPtrSet.h>
 
 #include "clang/tree_builder.hpp"
 

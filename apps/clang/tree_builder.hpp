@@ -2,6 +2,7 @@
 #pragma once
 
 #include <clang/AST/Expr.h>
+#include <clang/Basic/SourceManager.h>
 
 #include <map>
 #include <unordered_map>
