@@ -116,12 +116,6 @@ class Rewriter {
     end_loops_after_fault(sites_, guards, tokens_, edits_);
   }
 
-  /// The statement that takes a work-item away from `node` if it has stopped there.
-  [[nodiscard]] std::string leave(const Node& node) const {
-    const auto label = stops_.labels.find(&node);
-    return label == stops_.labels.end() ? "" : jump_if_stopped(label->second);
-  }
-
   /// Returns whether the node now needs the state.
   bool edit(const Node& node) {
     const auto wrapped = wrapped_sites_.find(&node);
@@ -129,9 +123,9 @@ class Rewriter {
     const bool is_builtin = is_builtin_call(node);
     if (is_builtin && is_async_copy(node.name) && converts_copies_) {
       site_edits_.convert_copy(node, is_wrapped ? std::optional(wrapped->second[0]) : std::nullopt,
-                               leave(node));
+                               leave(stops_, node));
     } else if (is_wrapped) {
-      for (const std::size_t site : wrapped->second) site_edits_.wrap(site, leave(node));
+      for (const std::size_t site : wrapped->second) site_edits_.wrap(site, leave(stops_, node));
     } else if (is_builtin && node.name == "wait_group_events" && converts_copies_) {
       site_edits_.drop_call(node, "@full_barrier()");
     } else if (is_builtin && node.name == "prefetch" && moves_pointers_) {
@@ -140,11 +134,11 @@ class Rewriter {
       return true;
     }
     if (stops_.polls.contains(&node))
-      edits_.wrap(node.span, fmt::format("({{ @poll(@state); {}", leave(node)), "; })");
+      edits_.wrap(node.span, fmt::format("({{ @poll(@state); {}", leave(stops_, node)), "; })");
     if (node.function != nullptr && stops_.labels.contains(&node)) {
       const bool has_value = !has_kind(node, tree::Type::Kind::none);
       edits_.wrap(node.span, has_value ? "({ __auto_type @value =" : "({",
-                  fmt::format("; {} {} }})", leave(node), has_value ? "@value;" : ""));
+                  fmt::format("; {} {} }})", leave(stops_, node), has_value ? "@value;" : ""));
     }
     return is_wrapped;
   }

@@ -50,6 +50,14 @@ std::string jump_if_stopped(std::string_view label) {
   return fmt::format("if (@state->is_stopped) goto {};", label);
 }
 
+std::string leave(const StopPlan& plan, const tree::Node& node) {
+  const auto label = plan.labels.find(&node);
+  if (label == plan.labels.end()) return {};
+  const bool may_have_voted = plan.has_votes && node.function != nullptr && label->second != end_label;
+  return (may_have_voted ? fmt::format("if (@state->has_group_stopped) goto {}; ", end_label) : "") +
+         jump_if_stopped(label->second);
+}
+
 StopPlan plan_stopping(const KernelSites& sites, const NodeSet& guards, const Tokens& tokens) {
   if (auto obstacle = first_use_of(sites, needs_other_items)) return {.obstacle = std::move(obstacle)};
   Waits waits = find_waits(sites);
@@ -87,9 +95,11 @@ std::string stopping_functions(const StopPlan& plan, State& state) {
   }
   if (plan.has_votes) {
     const std::string flags = state.member("__local uint*", "flags", "@flags");
+    const std::string has_group_stopped = state.member("bool", "has_group_stopped", "false");
     const std::string turn = state.member("uint", "turn", "0");
     text += function("before_barrier", fmt::format("@cast_vote({}, {}, {});", flags, turn, is_stopped));
-    text += function("after_barrier", fmt::format("{} = @count_votes({}, &{});", is_stopped, flags, turn));
+    text += function("after_barrier", fmt::format("{} = {} = @count_votes({}, &{});", has_group_stopped,
+                                                  is_stopped, flags, turn));
     text += function("vote", "@before_barrier(@state); @local_barrier(); @after_barrier(@state);");
   }
   return text;

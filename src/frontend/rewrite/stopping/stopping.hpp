@@ -46,6 +46,8 @@ StopPlan plan_stopping(const KernelSites& sites, const NodeSet& guards, const To
 /// Defines what the plan's edits call.
 std::string stopping_functions(const StopPlan& plan, State& state);
 std::string jump_if_stopped(std::string_view label);
+/// The statements that take a work-item away from `node` if it has stopped there. They are empty if none can.
+std::string leave(const StopPlan& plan, const tree::Node& node);
 
 /// Says what the kernel does that running a slice again would repeat.
 std::optional<Obstacle> obstacle_to_repeating(const KernelSites& sites);

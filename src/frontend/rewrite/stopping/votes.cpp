@@ -1,8 +1,9 @@
-// A statement "synchronizes" if it has a barrier, or a jump that decides whether one is reached. Before a
-// work-item enters such a statement, its group must agree on whether it has stopped, so a vote goes there
-// unless none can have stopped since the last one. All other statements are joined into runs, which a stopped
-// work-item jumps over. The jumps all go forward to the end of a run, so that loops keep the shape that PoCL
-// can compile.
+// A statement "synchronizes" if it has a barrier, or a jump that decides whether one is reached. No stopped
+// work-item may enter one, so a vote goes before it unless none can have stopped since the last vote. Other
+// statements are joined into runs, which a stopped work-item jumps over.
+//
+// A group that votes to stop goes straight to the function's end. If it only skipped its barriers, the paths
+// would join again, and PoCL's time to compile doubles with each such join.
 #include "frontend/rewrite/stopping/votes.hpp"
 
 #include <fmt/format.h>
@@ -18,13 +19,13 @@ using tree::Node;
 using Kind = Node::Kind;
 
 constexpr int most_nested_statements = 200;
+constexpr const char* jump_in_expression = "has a jump within an expression";
 constexpr unsigned any_jump = Jumps::breaks | Jumps::continues | Jumps::returns;
-constexpr const char* vote = "@vote(@state);";
 
 /// What holds for a group at a place in the function.
 struct Group {
-  bool may_disagree = false;  ///< Some of its work-items may have stopped, and others not.
-  bool is_divergent = false;  ///< Only some of them may be here.
+  bool may_have_stopped = false;  ///< Some of its work-items may have stopped.
+  bool is_divergent = false;      ///< Only some of them may be here.
 };
 
 class Placer {
@@ -47,7 +48,7 @@ class Placer {
     std::uint32_t end = 0;
   };
 
-  /// Whether the group may disagree where a break or a continue leads.
+  /// Whether a work-item may have stopped where a break or a continue leads.
   struct Targets {
     bool after_break = false;
     bool after_continue = false;
@@ -68,8 +69,8 @@ class Placer {
     if (group.is_divergent) refuse(node, divergent_vote_reason);
     needs_.added_vote = &node;
     plan_.has_votes = true;
-    group.may_disagree = false;
-    return vote;
+    group.may_have_stopped = false;
+    return "@vote(@state); " + jump_if_stopped(end_label);
   }
 
   /// Gives the label to each stop in `root` that has none yet.
@@ -107,9 +108,9 @@ class Placer {
     }
   }
 
-  /// For an expression or a declaration that calls functions with barriers, and that an agreed group enters.
-  /// Work-items may stop in what is evaluated before such a call, and then vote just before it.
-  void place_around_calls(const Node& root, Group group, const std::string& label) {
+  /// For an expression or a declaration that calls functions with barriers, and that no stopped work-item
+  /// enters. Work-items may stop in what is evaluated before such a call, and then vote just before it.
+  void place_around_calls(const Node& root, Group group) {
     std::vector<const Node*> earlier;
     const Node* node = &root;
     bool is_conditional = false;
@@ -146,41 +147,42 @@ class Placer {
       return refuse(*node, "has a guarded access before a barrier in one expression");
     }
     for (const Node* part : earlier) skip_if_stopped(*part);
-    plan_.votes_before_calls[node] = add_vote(*node, group) + jump_if_stopped(label);
+    plan_.votes_before_calls[node] = add_vote(*node, group);
     plan_.functions_with_state.insert(node->function);
   }
 
-  /// Rewrites a condition that decides a barrier so that it is false, or zero, for a group that has stopped.
+  /// Votes between a condition that decides a barrier and the decision, if a work-item may have stopped by
+  /// then.
   void place_in_condition(const Node& statement, tree::Span span, Group& group) {
     const Node* condition = condition_of(statement);
+    const bool may_stop = condition != nullptr && effects_.of(*condition).may_stop;
+    if (condition != nullptr && effects_.jumps_of(*condition).all != 0)
+      refuse(*condition, jump_in_expression);
+    if (!may_stop) {
+      if (!group.may_have_stopped) return;
+      plan_.edits.insert(span.begin, fmt::format("({{ {} }}), {}", add_vote(statement, group),
+                                                 condition == nullptr ? "1" : ""));
+      return;
+    }
+    const bool has_barrier = effects_.of(*condition).has_barrier;
     const std::string label = new_label();
-    std::string vote_before;
-    if (condition != nullptr && effects_.of(*condition).has_barrier) {
-      if (group.may_disagree) vote_before = add_vote(statement, group);
-      if (effects_.of(*condition).may_stop) place_around_calls(*condition, group, label);
-    }
-    if (condition != nullptr) {
-      if (effects_.jumps_of(*condition).all != 0) refuse(*condition, "has a jump within a condition");
-      send_stops(*condition, label);
-      group.may_disagree = group.may_disagree || effects_.of(*condition).may_stop;
-    }
-    const std::string vote_after = group.may_disagree ? add_vote(statement, group) : "";
-    plan_.edits.insert(
-        span.begin,
-        fmt::format("({{ {} {} __auto_type @decision = {}({}", vote_before, jump_if_stopped(label),
-                    statement.kind == Kind::switch_on ? "" : "!!", condition == nullptr ? "1" : ""));
-    plan_.edits.insert(span.end,
-                       fmt::format("); {}: {} @state->is_stopped ? 0 : @decision; }})", label, vote_after));
+    const std::string before =
+        has_barrier && group.may_have_stopped ? add_vote(statement, group) : jump_if_stopped(label);
+    if (has_barrier) place_around_calls(*condition, group);
+    send_stops(*condition, label);
+    plan_.edits.insert(span.begin, fmt::format("({{ {} __auto_type @decision = {}(", before,
+                                               statement.kind == Kind::switch_on ? "" : "!!"));
+    plan_.edits.insert(span.end, fmt::format("); {}: {} @decision; }})", label, add_vote(statement, group)));
   }
 
-  /// Returns whether the group may disagree at the statement's end.
+  /// Returns whether a work-item may have stopped by the statement's end.
   bool place_in_body(const Node& body, Group group, unsigned deciding_jumps) {
     if (body.kind == Kind::block) return place_in_block(body, group, deciding_jumps);
     const tree::Span extent = tokens_.extent_of(body);
     plan_.edits.insert(extent.begin, "{");
-    const bool may_disagree = place_in_sequence({&body}, group, deciding_jumps);
+    const bool may_have_stopped = place_in_sequence({&body}, group, deciding_jumps);
     plan_.edits.insert(extent.end, "}");
-    return may_disagree;
+    return may_have_stopped;
   }
 
   bool place_in_block(const Node& block, Group group, unsigned deciding_jumps) {
@@ -192,32 +194,32 @@ class Placer {
     group.is_divergent = group.is_divergent || effects_.splits_group(statement);
     if (statement.kind == Kind::switch_on) {
       const bool outer = std::exchange(targets_.after_break, false);
-      const bool may_disagree =
+      const bool may_have_stopped =
           place_in_body(*statement.children[1], group, deciding_jumps & ~unsigned{Jumps::breaks});
-      return std::exchange(targets_.after_break, outer) || may_disagree;
+      return std::exchange(targets_.after_break, outer) || may_have_stopped;
     }
-    bool may_disagree = false;
+    bool may_have_stopped = false;
     for (std::size_t index = 1; index < statement.children.size(); ++index) {
       if (statement.children[index] != nullptr)
-        may_disagree |= place_in_body(*statement.children[index], group, deciding_jumps);
+        may_have_stopped |= place_in_body(*statement.children[index], group, deciding_jumps);
     }
-    return may_disagree;
+    return may_have_stopped;
   }
 
   bool place_in_loop(const Node& loop, Group group) {
     const Node& body = body_of(loop);
     const Targets outer = std::exchange(targets_, {});
     const bool is_split = effects_.splits_group(loop);
-    group.may_disagree |=
+    group.may_have_stopped |=
         place_in_body(body, {false, group.is_divergent || is_split}, Jumps::breaks | Jumps::returns);
     const Targets inner = std::exchange(targets_, outer);
-    group.may_disagree = group.may_disagree || inner.after_continue;
+    group.may_have_stopped = group.may_have_stopped || inner.after_continue;
     if (loop.kind == Kind::for_loop) {
       for (const Node* part : {loop.children[0], loop.children[2]}) {
         if (part == nullptr) continue;
         if (synchronizes(*part, any_jump)) refuse(*part, "has a barrier in the start or the step of a loop");
-        skip_if_stopped(*part);
-        group.may_disagree = group.may_disagree || effects_.of(*part).may_stop;
+        group.may_have_stopped = group.may_have_stopped || effects_.of(*part).may_stop;
+        if (group.may_have_stopped) skip_if_stopped(*part);
       }
     }
     // Work-items that all reach a barrier in each turn have also made the same number of turns.
@@ -233,13 +235,14 @@ class Placer {
     ++region_;
   }
 
-  void join(Run& run, const Node& statement, tree::Span extent) {
+  /// Returns where a work-item goes that stops in the statement.
+  const std::string& join(Run& run, tree::Span extent, const Group& group) {
     if (run.label.empty()) {
       run.label = new_label();
-      plan_.edits.insert(extent.begin, jump_if_stopped(run.label));
+      if (group.may_have_stopped) plan_.edits.insert(extent.begin, jump_if_stopped(run.label));
     }
     run.end = extent.end;
-    if (effects_.of(statement).has_case_label) refuse(statement, "has a case label within another statement");
+    return run.label;
   }
 
   /// Returns whether the statement is a barrier that a stopped work-item can take part in, and makes it a
@@ -253,11 +256,11 @@ class Placer {
           std::any_of(nodes.begin(), nodes.end(), [](const Node* node) { return is_access(*node); });
       if (!is_harmless(*argument) || (has_load && !is_wait)) return false;
     }
-    if (!std::exchange(group.may_disagree, false)) return true;
+    if (!std::exchange(group.may_have_stopped, false)) return true;
     plan_.has_votes = true;
     plan_.edits.insert(extent.begin, "@before_barrier(@state);");
     if (!is_wait) plan_.edits.wrap(tokens_.arguments_of(statement).parts[0], "CLK_LOCAL_MEM_FENCE | (", ")");
-    plan_.edits.insert(extent.end, "@after_barrier(@state);");
+    plan_.edits.insert(extent.end, "@after_barrier(@state); " + jump_if_stopped(end_label));
     return true;
   }
 
@@ -265,63 +268,53 @@ class Placer {
   bool place_at_jump(const Node& statement, tree::Span extent, Group& group) {
     if (effects_.of(statement).has_barrier) return false;
     if (statement.kind == Kind::break_out) {
-      targets_.after_break |= group.may_disagree;
+      targets_.after_break |= group.may_have_stopped;
     } else if (statement.kind == Kind::continue_loop) {
-      targets_.after_continue |= group.may_disagree;
+      targets_.after_continue |= group.may_have_stopped;
     } else if (statement.kind == Kind::return_from) {
-      plan_.edits.insert(extent.begin, jump_if_stopped(end_label));
+      if (group.may_have_stopped) plan_.edits.insert(extent.begin, jump_if_stopped(end_label));
     } else {
       return false;
     }
-    group.may_disagree = false;
+    group.may_have_stopped = false;
     return true;
   }
 
   void place_in_synchronizing(const Node& statement, Run& run, Group& group, unsigned deciding_jumps) {
     const tree::Span extent = tokens_.extent_of(statement);
-    const bool may_stop = effects_.of(statement).may_stop;
-    const bool is_compound =
-        statement.kind == Kind::block ||
-        (statement.type == nullptr && (is_loop(statement) || condition_of(statement) != nullptr));
-    const bool is_skipped_whole = !may_stop && is_compound && statement.kind != Kind::block;
-    if (group.may_disagree || !is_skipped_whole) close(run);
-    ++region_;
+    close(run);
     if (place_at_barrier(statement, extent, group) || place_at_jump(statement, extent, group)) return;
     if (statement.kind == Kind::block) {
-      group.may_disagree = place_in_block(statement, group, deciding_jumps);
+      group.may_have_stopped = place_in_block(statement, group, deciding_jumps);
       return;
     }
-    // Any other statement with a condition can vote there.
+    const bool may_stop = effects_.of(statement).may_stop;
+    const bool is_branch = statement.kind == Kind::if_else || statement.kind == Kind::switch_on;
+    const Node* start = statement.kind == Kind::for_loop ? statement.children[0] : nullptr;
     const bool votes_at_condition =
-        may_stop && is_compound && statement.kind != Kind::do_loop &&
-        (!is_loop(statement) || (statement.kind == Kind::for_loop && statement.children[0] != nullptr &&
-                                 effects_.of(*statement.children[0]).may_stop));
-    if (group.may_disagree && !votes_at_condition)
+        (may_stop && is_branch) || (start != nullptr && effects_.of(*start).may_stop);
+    if (group.may_have_stopped && !votes_at_condition)
       plan_.edits.insert(extent.begin, add_vote(statement, group));
-    if (may_stop && is_compound) {
-      group.may_disagree = is_loop(statement) ? place_in_loop(statement, group)
-                                              : place_in_branches(statement, group, deciding_jumps);
-      return;
+    if (!may_stop) {
+      send_stops(statement, {});
+    } else if (is_branch || is_loop(statement)) {
+      group.may_have_stopped =
+          is_branch ? place_in_branches(statement, group, deciding_jumps) : place_in_loop(statement, group);
+    } else if (statement.kind == Kind::label || !effects_.of(statement).has_barrier) {
+      refuse(statement, statement.kind == Kind::label ? "has a goto across a barrier" : jump_in_expression);
+    } else {
+      place_around_calls(statement, group);
+      if (statement.kind == Kind::return_from) return;
+      send_stops(statement, join(run, extent, group));
+      group.may_have_stopped = true;
     }
-    const bool is_return = statement.kind == Kind::return_from;
-    if (is_return) plan_.edits.insert(extent.begin, jump_if_stopped(end_label));
-    if (!is_return) join(run, statement, extent);
-    const std::string label = is_return ? std::string(end_label) : run.label;
-    if (may_stop && (statement.kind == Kind::label || !effects_.of(statement).has_barrier)) {
-      refuse(statement, statement.kind == Kind::label ? "has a goto across a barrier"
-                                                      : "has a jump within an expression");
-    } else if (may_stop) {
-      place_around_calls(statement, group, label);
-    }
-    send_stops(statement, label);
-    group.may_disagree = may_stop && !is_return;
     ++region_;
   }
 
   /// `deciding_jumps` are the kinds of jump out of the sequence that would pass over something that
   /// synchronizes.
   bool place_in_sequence(const std::vector<const Node*>& statements, Group group, unsigned deciding_jumps) {
-    if (statements.empty()) return group.may_disagree;
+    if (statements.empty()) return group.may_have_stopped;
     if (depth_ == most_nested_statements)
       refuse(*statements[0], "nests the statements around a barrier too deeply");
     if (plan_.obstacle) return false;
@@ -352,15 +345,14 @@ class Placer {
       if (synchronizes(*statement, deciding[index])) {
         place_in_synchronizing(*statement, run, group, deciding[index]);
       } else {
-        join(run, *statement, tokens_.extent_of(*statement));
-        send_stops(*statement, run.label);
-        group.may_disagree = group.may_disagree || effects_.of(*statement).may_stop;
+        send_stops(*statement, join(run, tokens_.extent_of(*statement), group));
+        group.may_have_stopped = group.may_have_stopped || effects_.of(*statement).may_stop;
       }
       if (effects_.jumps_of(*statement).varying != 0) group.is_divergent = true;
     }
     close(run);
     --depth_;
-    return group.may_disagree;
+    return group.may_have_stopped;
   }
 
   const tree::Unit& unit_;

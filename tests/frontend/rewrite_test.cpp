@@ -1,0 +1,166 @@
+// Rewritten kernels, judged by what they do on a device and by the code that Clang makes of them.
+#include <gmock/gmock.h>
+
+#include <numeric>
+#include <random>
+
+#include "rewrite_corpus.hpp"
+#include "rewritten_launch.hpp"
+
+namespace clfit::frontend::by_hand {
+namespace {
+
+using Layout = ArrayLayout::Kind;
+using Fault = GuardStatus::Fault;
+
+constexpr Slice launch{.global = {64, 1, 1}, .local = {16, 1, 1}};
+
+std::vector<Ints> random_arrays() {
+  std::mt19937 random(1);
+  std::vector<Ints> arrays(3, Ints(1024));
+  for (Ints& array : arrays) std::generate(array.begin(), array.end(), [&] { return random() % 1024; });
+  return arrays;
+}
+
+Slice part_of(Slice whole_launch, std::uint64_t first, std::uint64_t size) {
+  whole_launch.first[0] = first;
+  whole_launch.size[0] = size;
+  return whole_launch;
+}
+
+class RewrittenCorpus : public testing::TestWithParam<corpus::Kernel> {};
+
+TEST_P(RewrittenCorpus, GivesTheOriginalsBitsWhenPagedAndSliced) {
+  const Parsed parsed(GetParam().source());
+  ASSERT_EQ(obstacle_to_stopping(parsed.sites).value_or(Obstacle()).reason, "");
+  std::vector<Ints> arrays = random_arrays();
+  for (std::size_t parameter = 0; parameter < arrays.size(); ++parameter) {
+    ASSERT_EQ(obstacle_to_translating(parsed.sites, parameter).value_or(Obstacle()).reason, "");
+  }
+  const std::vector<Ints> expected = run_original(parsed, arrays, launch);
+  ASSERT_NE(expected, arrays);
+  // Without an offset, PoCL would compile the kernel a second time.
+  Variant variant = parsed.variant({Layout::paged, 2});
+  variant.has_id_base = true;
+  Rewritten kernel(parsed, variant);
+  for (const std::uint64_t first : {32, 0}) {
+    Slice slice = part_of(launch, first, 32);
+    slice.id_base[0] = first;
+    EXPECT_EQ(run_paged(kernel, arrays, slice).fault, Fault::none);
+  }
+  EXPECT_EQ(arrays, expected);
+}
+
+INSTANTIATE_TEST_SUITE_P(, RewrittenCorpus, testing::ValuesIn(corpus::kernels),
+                         testing::PrintToStringParamName());
+
+TEST(Rewritten, ASliceSeesTheIdsAndAddressesOfTheWhole) {
+  const Parsed parsed(R"(
+    #define KERNEL(name) kernel void name(global ulong* const restrict out)
+    KERNEL(k);
+    size_t ask(int what, uint d) {
+      return what == 0 ? get_global_id(d) : what == 1 ? get_group_id(d) : what == 2 ? get_global_size(d)
+           : what == 3 ? get_num_groups(d) : get_global_offset(d);
+    }
+    size_t place() { return (get_global_id(1) - get_global_offset(1)) * 4 + get_global_id(0) - 3; }
+    KERNEL(k) { for (int i = 0; i < 20; ++i) out[place() * 20 + i] = ask(i / 4, i % 4); }
+    kernel void outer(global ulong* out) { k((out)); })");
+  Variant variant = parsed.variant({Layout::shifted});
+  variant.has_id_base = variant.has_words_in_buffer = true;
+  constexpr std::uint64_t base = 1ULL << 32U;
+  constexpr std::uint64_t row = base + 10;
+  const DeviceArray out{0, {{buffer_with(std::vector<std::uint64_t>(160)), row * 4 * 20 * 8}}};
+  Rewritten(parsed, variant)
+      .run({{4, 2 * base, 1}, {2, 2, 1}, {3, 6, 0}, {3, row + 6, 0}, {4, 2, 1}, {0, base, 0}}, {out});
+  const auto answers = contents_of<std::uint64_t>(out.parts[0].buffer);
+  EXPECT_THAT(
+      std::vector(answers.end() - 20, answers.end()),
+      testing::ElementsAre(6, row + 7, 0, 0, 1, row / 2, 0, 0, 4, 2 * base, 1, 1, 2, base, 1, 1, 3, 6, 0, 0));
+}
+
+TEST(Rewritten, PackedRowsAndPlanesKeepTheirOffsetsInTheArray) {
+  const Parsed parsed(R"(kernel void k(global const int* a, global const int* at, global int* out) {
+    const int i = get_global_id(0);
+    out[i] = a[at[i]] + vload2(0, a + at[i]).y;
+  })");
+  // Each int of the array is its own index. Two rows of three come from each of two planes, and then a run.
+  const std::vector<Part> parts{
+      {buffer_with(Ints{5, 6, 7, 12, 13, 14, 35, 36, 37, 42, 43, 44}), 20, 12, 2, 28, 2, 120},
+      {buffer_with(Ints{0, 1}), 0, 8, 1, 8, 1, 8},
+      {buffer_with(Ints{})}};
+  Variant variant = parsed.variant({});
+  variant.layouts[0] = {Layout::packed, 3, 2};
+  const std::vector<DeviceArray> arrays{{400, parts}, whole({5, 13, 35, 43, 0}), whole(Ints(5))};
+  Rewritten(parsed, variant).run({.global = {5, 1, 1}}, arrays);
+  EXPECT_EQ(contents_of(arrays[2].parts[0].buffer), (Ints{11, 27, 71, 87, 1}));
+
+  variant.guarded_sites.flip();
+  Rewritten guarded(parsed, variant);
+  EXPECT_EQ(guarded.run({.global = {5, 1, 1}}, arrays).fault, Fault::none);
+  // These lie before a row, across its end, after the last row of a plane, and after the last plane.
+  for (const int index : {4, 7, 19, 65, -25}) {
+    const GuardStatus status = guarded.run({}, {arrays[0], whole({index}), arrays[2]});
+    EXPECT_EQ(status.fault, Fault::outside) << index;
+    EXPECT_EQ(status.begin_bytes, 4 * index);
+  }
+}
+
+TEST(Rewritten, AFaultIsRecordedAndItsGroupStops) {
+  const Parsed parsed(
+      R"(kernel void k(global const int* a, global const int* b, global const int* at, global int* out) {
+    const int i = get_global_id(0);
+    const int value = (i % 2 ? a : b)[at[i]];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[i] = value;
+  })");
+  Rewritten kernel(parsed, parsed.variant({Layout::shifted}, true));
+  const Slice slice{.global = {6, 1, 1}, .local = {2, 1, 1}, .first = {2, 0, 0}, .size = {4, 1, 1}};
+  const DeviceArray a{40, {{buffer_with(Ints{12, 13, 14}), 8, 12}}};
+  for (const int index : {1, 5, 10, -1, INT32_MIN}) {
+    const DeviceArray out = whole(Ints(6));
+    const GuardStatus status = kernel.run(slice, {a, whole({20, 21}), whole({0, 0, 1, 4, 0, index}), out});
+    EXPECT_EQ(contents_of(out.parts[0].buffer), (Ints{0, 0, 21, 14, 0, 0}));
+    EXPECT_EQ(status.fault, Fault::outside);
+    EXPECT_EQ(parsed.sites.sites.at(status.site).parameters, (std::vector<std::size_t>{0, 1}));
+    EXPECT_THAT((std::vector<std::int64_t>{status.parameter, status.begin_bytes}),
+                testing::ElementsAre(0, 4LL * index));
+    EXPECT_THAT((std::vector{status.size_bytes, status.array_bytes, status.item[0]}),
+                testing::ElementsAre(4, 40, 5));
+  }
+  const GuardStatus status = kernel.run(slice, {a, whole({}), whole({0, 0, 0, 2, 0, 2}), whole(Ints(6))});
+  EXPECT_EQ(status.fault, Fault::outside);
+  EXPECT_EQ(status.parameter, 1);
+}
+
+TEST(Rewritten, AKernelThatCannotStopGoesOnWithoutEffect) {
+  const Parsed parsed(R"(kernel void k(constant int* a, global int* out) {
+    int at = 0;
+    while (a[at] != -1) ++at;
+    vstore4((int4)(7), 1, out);
+    out[0] = 9;
+    if (get_local_id(0) < 3) { out[1] = a[0]; if (get_group_id(0) > 9) barrier(CLK_LOCAL_MEM_FENCE); }
+  })");
+  ASSERT_TRUE(obstacle_to_stopping(parsed.sites));
+  const DeviceArray out{28, {{buffer_with(Ints(8)), 0, 32}}};
+  const GuardStatus status = Rewritten(parsed, parsed.variant({}, true)).run({}, {whole({4, 5}), out});
+  EXPECT_EQ(status.fault, Fault::outside);
+  EXPECT_EQ(status.begin_bytes, 8);
+  EXPECT_EQ(contents_of(out.parts[0].buffer), (Ints{9, 4, 0, 0, 0, 0, 0, 0}));
+}
+
+TEST(Rewritten, AWaitThatIsNotEvidentEndsWhenItsPartnerHasStopped) {
+  const Parsed parsed(R"(
+    bool try_lock(global int* lock) { return atomic_xchg(lock, 1) == 0; }
+    kernel void k(global int* lock, global const int* a, global int* sum) {
+      while (!try_lock(lock)) {}
+      atomic_add(sum, a[32 * get_global_id(0)]);
+      atomic_xchg(lock, 0);
+    })");
+  std::vector<Ints> arrays{{0}, Ints(128, 3), {0}};
+  Rewritten kernel(parsed, parsed.variant({Layout::paged, 2}));
+  run_paged(kernel, arrays, {.global = {4, 1, 1}});
+  EXPECT_EQ(arrays[2], Ints{12});
+}
+
+}  // namespace
+}  // namespace clfit::frontend::by_hand
