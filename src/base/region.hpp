@@ -43,6 +43,16 @@ struct Region {
   }
   [[nodiscard]] constexpr Interval span() const { return {offset_bytes, offset_bytes + span_bytes()}; }
 
+  // The outer level is the planes if there are several, and else the rows. One run has a pitch of zero.
+  [[nodiscard]] constexpr std::uint64_t outer_count() const { return planes > 1 ? planes : rows; }
+  [[nodiscard]] constexpr std::uint64_t outer_pitch_bytes() const {
+    return planes > 1 ? plane_pitch_bytes : rows > 1 ? row_pitch_bytes : 0;
+  }
+  [[nodiscard]] constexpr Region outer_entry(std::uint64_t index) const {
+    const Region row{offset_bytes + index * outer_pitch_bytes(), row_bytes};
+    return planes > 1 ? row.repeated(rows, row_pitch_bytes) : row;
+  }
+
   /// Whether repeated() can describe the region repeated like this: a region has only three dimensions.
   [[nodiscard]] constexpr bool can_repeat(std::uint64_t count, std::uint64_t pitch_bytes) const {
     return count <= 1 || planes == 1 || pitch_bytes == planes * plane_pitch_bytes;

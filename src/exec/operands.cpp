@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/region_overlap.hpp"
 #include "device/runtime_use.hpp"
 #include "exec/engine_state.hpp"
 
@@ -44,20 +45,6 @@ PlacedOperand placed_operand(const Operand& operand, std::size_t position) {
   }
   placed.bytes.offset_bytes += reinterpret_cast<std::uintptr_t>(host);
   return placed;
-}
-
-/// `second` starts within the span of `first`.
-bool share_bytes(const Region& first, const Region& second) {
-  if (first.contiguous()) return true;
-  // The rows of different columns of one matrix interleave without touching, and then all in the same way.
-  const std::uint64_t rows = first.row_pitch_bytes == second.row_pitch_bytes ? 1 : second.rows;
-  for (std::uint64_t row = 0; row < rows; ++row) {
-    const std::uint64_t start_bytes = second.offset_bytes + row * second.row_pitch_bytes - first.offset_bytes;
-    if (start_bytes >= first.span_bytes()) break;
-    const std::uint64_t shift_bytes = start_bytes % first.row_pitch_bytes;
-    if (shift_bytes < first.row_bytes || shift_bytes + second.row_bytes > first.row_pitch_bytes) return true;
-  }
-  return false;
 }
 
 }  // namespace

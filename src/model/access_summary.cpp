@@ -4,12 +4,38 @@
 
 namespace clfit::plan {
 
-AccessSummary::AccessSummary(Access access, std::uint64_t element_bytes, std::vector<Axis> axes)
-    : access_(access), element_bytes_(element_bytes), axes_(std::move(axes)) {
-  for (const Axis& axis : axes_) dimensions_ |= axis.dimensions;
+namespace {
+
+unsigned dimensions_of_axes(std::span<const BlockSummary::Axis> axes) {
+  unsigned dimensions = 0;
+  for (const BlockSummary::Axis& axis : axes) dimensions |= axis.dimensions;
+  return dimensions;
 }
 
-std::optional<Region> AccessSummary::runs_of(std::span<const Interval> block) const {
+}  // namespace
+
+BlockSummary::BlockSummary(Access access, std::uint64_t element_bytes, std::vector<Axis> axes)
+    : AccessSummary(access, dimensions_of_axes(axes)),
+      element_bytes_(element_bytes),
+      axes_(std::move(axes)),
+      block_(axes_.size()) {}
+
+std::span<const Interval> BlockSummary::block_of(const Box& box) const {
+  find_block(box, block_);
+  return block_;
+}
+
+AccessSummary::Reach BlockSummary::find_reach(const Box& box) const {
+  const std::span<const Interval> block = block_of(box);
+  return {runs_of(block), span_of(block)};
+}
+
+AccessSummary::Size BlockSummary::find_largest(const Box& box, const Extents& tile) const {
+  find_widest_block(box, tile, block_);
+  return {size_bytes(block_), span_of(block_).row_bytes};
+}
+
+std::optional<Region> BlockSummary::runs_of(std::span<const Interval> block) const {
   Region runs{.row_bytes = element_bytes_};
   bool is_described = true;
   for (std::size_t axis = block.size(); axis-- > 0;) {
@@ -21,7 +47,7 @@ std::optional<Region> AccessSummary::runs_of(std::span<const Interval> block) co
   return is_described ? std::optional(runs) : std::nullopt;
 }
 
-Region AccessSummary::span_of(std::span<const Interval> block) const {
+Region BlockSummary::span_of(std::span<const Interval> block) const {
   Region run{.row_bytes = element_bytes_};
   for (std::size_t axis = 0; axis < block.size(); ++axis) {
     if (block[axis].empty()) return {};
@@ -31,7 +57,7 @@ Region AccessSummary::span_of(std::span<const Interval> block) const {
   return run;
 }
 
-std::uint64_t AccessSummary::size_bytes(std::span<const Interval> block) const {
+std::uint64_t BlockSummary::size_bytes(std::span<const Interval> block) const {
   std::uint64_t bytes = element_bytes_;
   for (const Interval& positions : block) bytes *= positions.size();
   return bytes;

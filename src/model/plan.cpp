@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iterator>
 #include <set>
 
@@ -25,6 +26,9 @@ std::string describe_movement(const Plan& plan, std::size_t step, std::size_t ar
   constexpr std::array names{"in", "out", "out", "in and out", "scratch"};
   const Window& window = plan.windows(step)[array];
   std::string text = names.at(static_cast<std::size_t>(plan.arrays()[array].access));
+  if (plan.arrays()[array].is_paged && window.device_bytes == 0) return text + ", in pages";
+  if (plan.arrays()[array].access == Access::update && window.use != WindowUse::as_array)
+    text = window.use == WindowUse::only_read ? "in" : "out";
   if (window.device_bytes == 0) return text + ", a device array";
   if (plan.inherits(step, array)) return text + ", already there";
   return window.kept ? text + ", kept" : text;
@@ -69,6 +73,17 @@ void Plan::add_step(const Box& box, std::span<const Window> windows) {
   slices_.back().steps.end = step_count();
   last_part().box = hull_of(last_part().box, box);
   last_part().weight = volume_of(last_part().box);
+}
+
+void Plan::add_array(Array array, const Window& window) {
+  std::vector<Window> longer;
+  longer.reserve(windows_.size() + step_count());
+  for (std::size_t step = 0; step < step_count(); ++step) {
+    std::ranges::copy(windows(step), std::back_inserter(longer));
+    longer.push_back(window);
+  }
+  windows_ = std::move(longer);
+  arrays_.push_back(std::move(array));
 }
 
 void Plan::truncate(std::size_t step_count) {

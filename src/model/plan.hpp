@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -38,6 +39,19 @@ struct Array {
   /// Is set for a user's kernel, which may skip elements. A written window that is not uploaded then starts
   /// as zeros, and never as what its buffer last held.
   bool may_be_skipped = false;
+  /// Is set if this is a further buffer for the earlier array with that index, which a step reaches in several
+  /// places.
+  std::optional<std::size_t> part_of;
+  /// The array comes to the device page by page, as the kernel asks for it, and its window has no buffer. Or
+  /// it is the scratch memory for such pages and their tables.
+  bool is_paged = false;
+};
+
+/// What is known of one window beyond its array's Access.
+enum class WindowUse : std::uint8_t {
+  as_array,
+  only_read,    ///< The step writes none of it, so it is not downloaded.
+  overwritten,  ///< The step writes all of it and reads none, so it is neither uploaded nor cleared.
 };
 
 /// The part of one array that a step needs on the device.
@@ -50,6 +64,7 @@ struct Window {
   std::uint64_t lead_bytes = 0;
   /// Whether it stays on the device after the run, for the next run to use.
   bool kept = false;
+  WindowUse use = WindowUse::as_array;
 
   bool operator==(const Window&) const = default;
 };
@@ -92,6 +107,8 @@ class Plan {
   void add_slice(const Box& box, std::span<const Window> windows);
   /// Adds a further step to the last slice.
   void add_step(const Box& box, std::span<const Window> windows);
+  /// Adds an array whose window is the same in every step.
+  void add_array(Array array, const Window& window);
   /// Removes the slices that start at this step or later.
   void truncate(std::size_t step_count);
   void set_cut_reason(std::string reason) { cut_reason_ = std::move(reason); }
@@ -120,6 +137,8 @@ class Plan {
   [[nodiscard]] bool moves_reduction_order() const { return moves_reduction_order_; }
   [[nodiscard]] bool is_cut_only_at_need() const { return is_cut_only_at_need_; }
 
+  /// The index of the array that this one is a part of, or else its own.
+  [[nodiscard]] std::size_t owner_of(std::size_t array) const { return arrays_[array].part_of.value_or(array); }
   /// Whether `step` finds this window on the device from the step before.
   [[nodiscard]] bool inherits(std::size_t step, std::size_t array) const {
     return step > 0 && step < step_count() && windows(step)[array] == windows(step - 1)[array];

@@ -17,9 +17,9 @@ namespace {
 constexpr std::uint64_t value_bytes = sizeof(float);
 
 /// Says that work-item x touches element x. The array has one axis, which depends on dimension 0 (bit 0).
-class ElementSummary : public plan::AccessSummary {
+class ElementSummary : public plan::BlockSummary {
  public:
-  explicit ElementSummary(plan::Access access) : AccessSummary(access, value_bytes, {{value_bytes, 0b1}}) {}
+  explicit ElementSummary(plan::Access access) : BlockSummary(access, value_bytes, {{value_bytes, 0b1}}) {}
   void find_block(const Box& box, std::span<Interval> block) const override { block[0] = box[0]; }
   void find_widest_block(const Box& /*box*/, const plan::Extents& tile,
                          std::span<Interval> block) const override {

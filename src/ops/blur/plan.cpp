@@ -17,10 +17,10 @@ namespace {
 using plan::Extents;
 
 /// The pixels of an image that a box of results touches. The box has columns in dimension 0 and rows in 1.
-class HaloSummary : public plan::AccessSummary {
+class HaloSummary : public plan::BlockSummary {
  public:
   HaloSummary(plan::Access access, const BlurSpec& spec, const ImagePlacement& image, BlurAxis x, BlurAxis y)
-      : AccessSummary(access, spec.pixel_bytes(),
+      : BlockSummary(access, spec.pixel_bytes(),
                       {{image.stride_samples * spec.sample_bytes, 0b10}, {spec.pixel_bytes(), 0b01}}),
         x_(x),
         y_(y) {}
@@ -211,8 +211,9 @@ class PagePlanner {
   /// Adds one slice, with a step for each part of its halo rows. The last step has the target's window.
   void add_tile(const Box& tile) {
     const Box box{tile[1], tile[0], page_};
-    const Interval halo_rows = windows_.block(BlurArray::source)[0];
-    const Interval halo_columns = windows_.block(BlurArray::source)[1];
+    const std::span<const Interval> halo = source_.block_of(tile);
+    const Interval halo_rows = halo[0];
+    const Interval halo_columns = halo[1];
     const std::uint64_t step_rows = is_fused() ? halo_rows.size() : std::min(step_rows_, halo_rows.size());
     plan::Window& source = step_windows_[BlurArray::source] = windows_.found()[BlurArray::source];
     plan::Window& target = step_windows_[BlurArray::target] = {};

@@ -1,8 +1,9 @@
-// Plans a user's launch.
+// Plans a launch by the windows that its user declared.
 #pragma once
 
 #include "model/plan.hpp"
 #include "plan/launch/spec.hpp"
+#include "plan/range/cutter.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -22,6 +23,17 @@ Plan plan_kernel_pieces(const LaunchSpec& spec, const Budget& budget, const Requ
 
 /// Lists the launch's arrays as a plan does.
 std::vector<Array> plan_arrays(const LaunchSpec& spec);
+
+// The next four functions also serve the planner of inferred windows.
+
+/// Names the limit that the launch breaks if it runs uncut with these windows, or returns an empty string.
+std::string broken_limit(const LaunchSpec& spec, std::span<const Window> whole, const Budget& budget);
+/// The longest sides of a verified step, for a range that is cut at multiples of `granule`.
+Extents verified_sides(const LaunchSpec& spec, const Extents& granule);
+/// Returns a sentence, after a space, with one of the reasons; or an empty string if all are empty.
+std::string uncuttable_sentence(const std::array<std::string, 3>& reasons);
+/// Refuses the launch if its smallest cut breaks the limit of one array. `kept_whole` ends the message.
+void refuse_array_limit(const LaunchSpec& spec, const CutFailure& failure, const std::string& kept_whole);
 
 /// Strips that go through the kernel in lockstep. They are array `data_array` of the launch, and their table
 /// is the next array.

@@ -27,9 +27,8 @@ struct KernelArray {
   /// Limits this array's buffers alone. The reason names the limit in messages.
   std::uint64_t max_bytes = unlimited;
   std::string max_bytes_reason;
-  /// With true ids, a window's buffer starts at a multiple of this in the array. The default is the device's
-  /// alignment.
-  std::optional<std::uint64_t> start_multiple_bytes;
+  /// With true ids, a buffer that holds one run starts at a multiple of this in the array.
+  std::uint64_t start_multiple_bytes = 1;
 
   [[nodiscard]] std::uint64_t size_bytes() const {
     return std::accumulate(shape.begin(), shape.end(), element_bytes, saturating_multiply);
@@ -67,6 +66,11 @@ struct LaunchSpec {
         return &array;
     }
     return nullptr;
+  }
+  [[nodiscard]] std::array<std::string, 3> axis_names() const {
+    std::array<std::string, 3> axes;
+    for (std::size_t d = 0; d < dimensions; ++d) axes.at(d) = dimension_names.at(d);
+    return axes;
   }
   /// The ids of the whole launch.
   [[nodiscard]] Box ids() const {

@@ -155,13 +155,23 @@ std::int64_t KernelWindows::origin_of(const Subscript& subscript, const IdBounds
   return origin;
 }
 
-class KernelWindows::Summary : public AccessSummary {
+class KernelWindows::Summary : public BlockSummary {
  public:
   Summary(const KernelWindows& windows, const KernelArray& array)
-      : AccessSummary(array.access, array.element_bytes, layout_of(array)),
+      : BlockSummary(array.access, array.element_bytes, layout_of(array)),
         windows_(windows),
         spec_(windows.spec_),
         array_(array) {}
+
+  /// A window such as out[x+1] starts after the position that a rebased kernel calls 0.
+  [[nodiscard]] Reach find_reach(const Box& box) const override {
+    const std::span<const Interval> block = block_of(box);
+    Reach reach{runs_of(block), span_of(block)};
+    if (!spec_.rebased || array_.window.empty() || block.empty() || reach.span.row_bytes == 0) return reach;
+    const std::uint64_t origin = std::max<std::int64_t>(windows_.origin_of(array_.window[0], IdBounds(spec_, box)), 0);
+    reach.lead_bytes = (block[0].begin - std::min(origin, block[0].begin)) * size_bytes(block.subspan(1));
+    return reach;
+  }
 
   void find_block(const Box& box, std::span<Interval> block) const override {
     const IdBounds ids(spec_, box);
@@ -237,22 +247,21 @@ class KernelWindows::Summary : public AccessSummary {
   const KernelArray& array_;
 };
 
-std::vector<RangeArray> KernelWindows::summarize() {
+KernelWindows::KernelWindows(const LaunchSpec& spec, const Budget& budget)
+    : spec_(spec), budget_(budget), hulls_(spec) {
+  for (const KernelArray& array : spec.arrays) summaries_.push_back(std::make_unique<Summary>(*this, array));
+}
+
+std::vector<RangeArray> KernelWindows::summarize() const {
   std::vector<RangeArray> arrays;
   for (const KernelArray& array : spec_.arrays) {
-    summaries_.push_back(std::make_unique<Summary>(*this, array));
     const bool has_margins = is_downloaded(array.access) || !is_whole(array.window);
-    arrays.push_back({.summary = summaries_.back().get(),
+    arrays.push_back({.summary = &summary_of(arrays.size()),
                       .needs_buffer = !array.on_device,
                       .packed = spec_.rebased,
-                      .start_multiple_bytes = array.start_multiple_bytes.value_or(budget_.alignment_bytes),
+                      .start_multiple_bytes = array.start_multiple_bytes,
                       .max_bytes = array.max_bytes,
                       .margin_bytes = has_margins ? spec_.margin_bytes : 0});
-    if (!spec_.rebased || array.window.empty() || array.shape.empty()) continue;
-    // A window such as out[x+1] starts after the position that a rebased kernel calls 0.
-    arrays.back().origin = [this, &array](const Box& box) {
-      return std::max<std::int64_t>(origin_of(array.window[0], IdBounds(spec_, box)), 0);
-    };
   }
   return arrays;
 }

@@ -20,10 +20,14 @@ void for_each_offset(const Subscript& subscript, const std::function<void(const 
 class KernelWindows {
  public:
   /// Both must outlive this.
-  KernelWindows(const LaunchSpec& spec, const Budget& budget) : spec_(spec), budget_(budget), hulls_(spec) {}
+  KernelWindows(const LaunchSpec& spec, const Budget& budget);
+  KernelWindows(const KernelWindows&) = delete;
+  KernelWindows& operator=(const KernelWindows&) = delete;
+
+  [[nodiscard]] const BlockSummary& summary_of(std::size_t array) const { return *summaries_[array]; }
 
   /// Describes the launch's arrays for the planner of ranges. The result is valid for as long as this is.
-  [[nodiscard]] std::vector<RangeArray> summarize();
+  [[nodiscard]] std::vector<RangeArray> summarize() const;
   /// Returns what a rebased slice subtracts from the entries of a table.
   [[nodiscard]] std::int64_t table_base(const detail::OffsetTable& table, const IdBounds& ids) const;
 
@@ -36,7 +40,7 @@ class KernelWindows {
   const LaunchSpec& spec_;
   const Budget& budget_;
   HullFinder hulls_;
-  std::vector<std::unique_ptr<AccessSummary>> summaries_;
+  std::vector<std::unique_ptr<BlockSummary>> summaries_;
 };
 
 /// Sets the granules, the longest sides and the ragged dimension of `range`. Returns for each dimension why

@@ -19,6 +19,19 @@ struct CutFailure {
   std::vector<std::uint64_t> array_bytes;
 };
 
+struct LastObstacle {
+  /// Is set if the finest cut failed for this overlap.
+  std::optional<Overlap> overlap;
+  /// The windows of the last step that did not fit.
+  std::vector<Window> misfit;
+};
+
+/// Asks for steps below the limits, so that uploads, kernels and downloads overlap all the way through. It
+/// starts with the windows of `box` in `windows`. With `cuts_only_at_need`, a box that fits stays whole.
+CutGoal streaming_goal(RangeWindows& windows, const Box& box, bool cuts_only_at_need);
+
+[[noreturn]] void refuse_too_many_slices();
+
 class RangeCutter {
  public:
   /// `windows` and `plan` must outlive this. The plan has the spec's arrays, and steps that share a window of
@@ -32,6 +45,8 @@ class RangeCutter {
   bool cut(const Box& box, const CutGoal& goal);
   /// Explains why the last cut() failed. It looks at every step of the smallest cuts.
   CutFailure explain(const Box& box);
+  /// What stood in the way of the finest cut that the last cut() tried. Unlike explain(), it takes no time.
+  [[nodiscard]] const LastObstacle& last_obstacle() const { return last_obstacle_; }
 
  private:
   bool cut_with(const Box& box, const CutGoal& goal, bool is_fine);
@@ -44,6 +59,7 @@ class RangeCutter {
   std::function<void(const Box&)> add_step_;
   /// The last overlap that made lay_out() fail.
   std::optional<Overlap> overlap_;
+  LastObstacle last_obstacle_;
   /// The pieces of a job mostly have the same sides, so the last search's tile is tried before a new search.
   Extents searched_sides_{};
   Extents searched_tile_{};

@@ -27,9 +27,8 @@ struct RangeArray {
   std::uint64_t max_bytes = unlimited;
   /// A buffer gets this many spare bytes on either side, and the gaps between its runs are not uploaded.
   std::uint64_t margin_bytes = 0;
-  /// If set, gives the position on the outermost axis at which a packed buffer starts. That may be before the
-  /// block.
-  std::function<std::uint64_t(const Box&)> origin;
+  /// Is set if this is a further buffer for the earlier array with that index.
+  std::optional<std::size_t> part_of;
 };
 
 /// What a tile of work-items needs beside the windows of its arrays.

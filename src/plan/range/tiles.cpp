@@ -78,14 +78,17 @@ double TileSearch::cost_bytes(const Extents& tile) const {
   return moved_bytes(tile) + static_cast<double>(step_count(tile)) * step_cost_bytes;
 }
 
-bool TileSearch::seems_separable(const Tiling& tiling) const {
+bool TileSearch::seems_separable(const Tiling& tiling, std::optional<Overlap>* overlap) const {
   Box corner = box_;
   for (std::size_t d = 0; d < 3; ++d) {
     const bool is_ragged = tiling.ragged_granule > 0 && d == spec_.ragged_dimension;
     corner[d].end = std::min(corner[d].end, corner[d].begin + 2 * (is_ragged ? granule_ : tiling.tile)[d]);
   }
   const auto can_move = [&](const Box&, bool) { return windows_.need().largest_bytes < unlimited; };
-  return windows_.walk(corner, tiling, 0, can_move) && !windows_.find_overlap(tiling);
+  if (!windows_.walk(corner, tiling, 0, can_move)) return false;
+  const std::optional<Overlap> found = windows_.find_overlap();
+  if (found && overlap != nullptr) *overlap = found;
+  return !found;
 }
 
 void TileSearch::search(Extents tile, unsigned to_cut, std::uint64_t step_bytes,

@@ -36,8 +36,9 @@ class TileSearch {
   [[nodiscard]] double moved_bytes(const Extents& tile) const;
   /// As moved_bytes(), with the cost of starting each step.
   [[nodiscard]] double cost_bytes(const Extents& tile) const;
-  /// Tests on a few neighbouring steps that windows can be moved, and that outputs do not overlap.
-  [[nodiscard]] bool seems_separable(const Tiling& tiling) const;
+  /// Tests on a few neighbouring steps that windows can be moved, and that outputs do not overlap. It stores
+  /// an overlap that it finds in `overlap`, if that is not null.
+  [[nodiscard]] bool seems_separable(const Tiling& tiling, std::optional<Overlap>* overlap = nullptr) const;
 
  private:
   struct Choice {

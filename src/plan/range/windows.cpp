@@ -1,17 +1,14 @@
 #include "plan/range/windows.hpp"
 
 #include <algorithm>
-#include <iterator>
-#include <numeric>
 #include <utility>
 
 namespace clfit::plan {
 
 RangeWindows::RangeWindows(const RangeSpec& spec, const Budget& budget)
-    : spec_(spec), budget_(budget), windows_(spec.arrays.size()), blocks_(spec.arrays.size()) {
+    : spec_(spec), budget_(budget), windows_(spec.arrays.size()) {
   for (std::size_t array = 0; array < spec.arrays.size(); ++array) {
     const AccessSummary& summary = *spec.arrays[array].summary;
-    blocks_[array].resize(summary.axes().size());
     if (!is_downloaded(summary.access()) || !spec.arrays[array].needs_buffer || summary.dimensions() == 0)
       continue;
     outputs_.push_back({array});
@@ -22,7 +19,7 @@ RangeWindows::RangeWindows(const RangeSpec& spec, const Budget& budget)
 }
 
 std::uint64_t RangeWindows::buffer_bytes(const RangeArray& array, std::uint64_t bytes) const {
-  if (!array.needs_buffer) return 0;
+  if (!array.needs_buffer || (array.part_of && bytes == 0)) return 0;
   // Even an empty window gets a buffer, since not every driver takes a null one.
   return budget_.padded(saturating_add(std::max<std::uint64_t>(bytes, 1), 2 * array.margin_bytes));
 }
@@ -30,19 +27,14 @@ std::uint64_t RangeWindows::buffer_bytes(const RangeArray& array, std::uint64_t 
 void RangeWindows::find_window(std::size_t array, const Box& box) {
   const RangeArray& described = spec_.arrays[array];
   const AccessSummary& summary = *described.summary;
-  const std::span<Interval> block = blocks_[array];
-  summary.find_block(box, block);
+  const AccessSummary::Reach reach = summary.find_reach(box);
   const bool must_be_exact = described.packed || is_downloaded(summary.access());
   // Where the gaps are on the device anyway, an input moves in one piece with them.
-  const std::optional<Region> runs =
-      must_be_exact || described.margin_bytes > 0 ? summary.runs_of(block) : std::nullopt;
+  const std::optional<Region> runs = must_be_exact || described.margin_bytes > 0 ? reach.runs : std::nullopt;
   Window& window = windows_[array];
-  const Region& region = window.region = runs ? *runs : summary.span_of(block);
-  window.lead_bytes = described.packed ? 0 : region.offset_bytes % described.start_multiple_bytes;
-  if (described.origin && region.row_bytes > 0) {
-    window.lead_bytes = (block[0].begin - std::min(described.origin(box), block[0].begin)) *
-                        (region.size_bytes() / block[0].size());
-  }
+  const Region& region = window.region = runs ? *runs : reach.span;
+  window.lead_bytes = described.packed ? reach.lead_bytes : region.offset_bytes % described.start_multiple_bytes;
+  window.use = reach.use;
   const std::uint64_t bytes = described.packed ? region.size_bytes() : region.span_bytes();
   window.device_bytes =
       !runs && must_be_exact ? unlimited : buffer_bytes(described, window.lead_bytes + bytes);
@@ -62,10 +54,9 @@ void RangeWindows::find_largest(const Box& box, const Extents& tile) {
       find_window(array, box);
       continue;
     }
-    summary.find_widest_block(box, tile, blocks_[array]);
+    const AccessSummary::Size size = summary.find_largest(box, tile);
     const std::uint64_t bytes =
-        described.packed ? summary.size_bytes(blocks_[array])
-                         : described.start_multiple_bytes - 1 + summary.span_of(blocks_[array]).row_bytes;
+        described.packed ? size.packed_bytes : described.start_multiple_bytes - 1 + size.span_bytes;
     windows_[array].device_bytes = buffer_bytes(described, bytes);
   }
 }
@@ -85,15 +76,19 @@ void RangeWindows::shorten_to_fit(Box& box, std::size_t d, std::uint64_t granule
   box[d].end = std::min(longest.begin + granules * granule, longest.end);
 }
 
-bool RangeWindows::note_outputs() {
+bool RangeWindows::note_outputs(const Box& box) {
   bool is_shared = false;
+  auto owner = outputs_.begin();
   for (MovingOutput& output : outputs_) {
     const Window& window = windows_[output.array];
     const bool is_same = std::exchange(output.last_window, window) == window;
-    if (window.region.row_bytes == 0) continue;
+    if (window.region.row_bytes == 0 || window.use == WindowUse::only_read) continue;
     is_shared |= is_same;
-    if (!is_same) std::ranges::copy(blocks_[output.array], std::back_inserter(output.blocks));
+    const std::size_t array = spec_.arrays[output.array].part_of.value_or(output.array);
+    if (owner->array != array) owner = std::ranges::lower_bound(outputs_, array, {}, &MovingOutput::array);
+    if (!is_same) owner->written.push_back({window.region, walked_.size()});
   }
+  if (!outputs_.empty()) walked_.push_back(box);
   return is_shared;
 }
 
@@ -101,8 +96,9 @@ bool RangeWindows::walk(const Box& all, const Tiling& tiling, std::uint64_t ragg
                         const std::function<bool(const Box&, bool)>& visit) {
   for (MovingOutput& output : outputs_) {
     output.last_window = {};
-    output.blocks.clear();
+    output.written.clear();
   }
+  walked_.clear();
   std::array<std::size_t, 3> order = order_;
   if (tiling.ragged_granule > 0)
     std::stable_partition(order.begin(), order.end(),
@@ -117,45 +113,17 @@ bool RangeWindows::walk(const Box& all, const Tiling& tiling, std::uint64_t ragg
       for (start_at(inner, all[inner].begin); !box[inner].empty(); start_at(inner, box[inner].end)) {
         if (tiling.ragged_granule > 0) shorten_to_fit(box, inner, tiling.ragged_granule, ragged_bytes);
         find(box);
-        if (!visit(box, note_outputs())) return false;
+        if (!visit(box, note_outputs(box))) return false;
       }
     }
   }
   return true;
 }
 
-std::optional<Overlap> RangeWindows::find_overlap(const Tiling& tiling) {
-  for (const MovingOutput& output : outputs_) {
-    const auto axes = spec_.arrays[output.array].summary->axes();
-    const std::size_t rank = axes.size();
-    if (output.blocks.size() <= rank) continue;
-    // Steps form no grid along a ragged dimension, so the axes that follow it are compared last.
-    const unsigned ragged = tiling.ragged_granule > 0 ? 1U << spec_.ragged_dimension.value_or(0) : 0;
-    std::vector<std::size_t> order(rank);
-    std::iota(order.begin(), order.end(), 0);
-    if (ragged != 0)
-      std::stable_partition(order.begin(), order.end(),
-                            [&](std::size_t axis) { return (axes[axis].dimensions & ragged) == 0; });
-    const auto first_difference = [&](const Interval* one, const Interval* other) {
-      const auto axis =
-          std::find_if(order.begin(), order.end() - 1, [&](std::size_t at) { return one[at] != other[at]; });
-      return std::pair{one[*axis], other[*axis]};
-    };
-    const auto sorts_before = [&](const Interval* one, const Interval* other) {
-      const auto [a, b] = first_difference(one, other);
-      return std::pair{a.begin, a.end} < std::pair{b.begin, b.end};
-    };
-    std::vector<const Interval*> sorted(output.blocks.size() / rank);
-    for (std::size_t index = 0; index < sorted.size(); ++index) sorted[index] = &output.blocks[index * rank];
-    if (!std::ranges::is_sorted(sorted, sorts_before)) std::ranges::sort(sorted, sorts_before);
-    // Blocks count as apart only if the first axis on which they differ keeps them apart. For a grid of steps
-    // that is exact, and it lets sorted neighbours stand for all pairs.
-    const auto found = std::ranges::adjacent_find(sorted, [&](const Interval* one, const Interval* other) {
-      const auto [a, b] = first_difference(one, other);
-      return a.overlaps(b);
-    });
-    if (found != sorted.end())
-      return Overlap{output.array, {found[0], found[0] + rank}, {found[1], found[1] + rank}};
+std::optional<Overlap> RangeWindows::find_overlap() {
+  for (MovingOutput& output : outputs_) {
+    if (const auto steps = find_shared_bytes(std::exchange(output.written, {})))
+      return Overlap{output.array, walked_[steps->first], walked_[steps->second]};
   }
   return std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "base/region_overlap.hpp"
 #include "plan/range/spec.hpp"
 
 namespace clfit::plan {
@@ -21,11 +22,11 @@ struct Tiling {
   bool operator==(const Tiling&) const = default;
 };
 
-/// Two blocks of an array that different slices would write, and that share a position.
+/// Two steps whose written windows of an array share a byte.
 struct Overlap {
   std::size_t array = 0;
-  std::vector<Interval> first_block;
-  std::vector<Interval> second_block;
+  Box first_box;
+  Box second_box;
 };
 
 /// Holds the windows of one box at a time, so that finding those of the next allocates nothing.
@@ -41,10 +42,9 @@ class RangeWindows {
   /// The dimensions, from the one in which consecutive steps advance to the slowest.
   [[nodiscard]] const std::array<std::size_t, 3>& order() const { return order_; }
 
-  /// Finds the blocks and windows of `box`. One that no rectangular copy can move gets an unlimited size.
+  /// Finds the windows of `box`. One that no rectangular copy can move gets an unlimited size.
   void find(const Box& box);
   [[nodiscard]] std::span<const Window> found() const { return windows_; }
-  [[nodiscard]] std::span<const Interval> block(std::size_t array) const { return blocks_[array]; }
   /// Sets found() to the largest buffers of any part of `box` whose sides are `tile`.
   void find_largest(const Box& box, const Extents& tile);
   /// Finds the windows of each step of a tiling in turn, until `visit` returns false. That also learns
@@ -53,7 +53,7 @@ class RangeWindows {
   bool walk(const Box& all, const Tiling& tiling, std::uint64_t ragged_bytes,
             const std::function<bool(const Box&, bool shares_an_output)>& visit);
   /// Looks for an overlap among the outputs of the last walk.
-  std::optional<Overlap> find_overlap(const Tiling& tiling);
+  std::optional<Overlap> find_overlap();
 
   /// Adds the buffers of found() to `scratch`.
   [[nodiscard]] MemoryNeed need(MemoryNeed scratch = {}) const;
@@ -68,13 +68,13 @@ class RangeWindows {
   struct MovingOutput {
     std::size_t array = 0;
     Window last_window;
-    /// The blocks that the last walk wrote, one after another.
-    std::vector<Interval> blocks;
+    /// What the last walk wrote of the array and of its further parts. Each owner is a step.
+    std::vector<OwnedRegion> written;
   };
 
   void find_window(std::size_t array, const Box& box);
   void shorten_to_fit(Box& box, std::size_t d, std::uint64_t granule, std::uint64_t step_bytes);
-  bool note_outputs();
+  bool note_outputs(const Box& box);
   [[nodiscard]] std::uint64_t buffer_bytes(const RangeArray& array, std::uint64_t bytes) const;
 
   const RangeSpec& spec_;
@@ -82,7 +82,8 @@ class RangeWindows {
   unsigned output_dimensions_ = 0b111;
   std::array<std::size_t, 3> order_{0, 1, 2};
   std::vector<Window> windows_;
-  std::vector<std::vector<Interval>> blocks_;
+  /// The steps of the last walk, if there are outputs.
+  std::vector<Box> walked_;
   std::vector<MovingOutput> outputs_;
 };
 

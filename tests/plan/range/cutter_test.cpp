@@ -12,10 +12,10 @@ namespace clfit::plan {
 namespace {
 
 /// Rows of 100 floats. Work-item (x, y) touches the rows from y to y + `more_rows`.
-class RowsSummary : public AccessSummary {
+class RowsSummary : public BlockSummary {
  public:
   explicit RowsSummary(Access access, std::uint64_t more_rows = 0)
-      : AccessSummary(access, 400, {{400, 0b10}}), more_rows_(more_rows) {}
+      : BlockSummary(access, 400, {{400, 0b10}}), more_rows_(more_rows) {}
 
   void find_block(const Box& box, std::span<Interval> block) const override {
     block[0] = {box[1].begin, box[1].end + more_rows_};
@@ -29,18 +29,18 @@ class RowsSummary : public AccessSummary {
 };
 
 /// Only its layout matters.
-struct LayoutSummary : AccessSummary {
-  using AccessSummary::AccessSummary;
+struct LayoutSummary : BlockSummary {
+  using BlockSummary::BlockSummary;
   void find_block(const Box& /*box*/, std::span<Interval> /*block*/) const override {}
   void find_widest_block(const Box& /*box*/, const Extents& /*tile*/,
                          std::span<Interval> /*block*/) const override {}
 };
 
-TEST(AccessSummary, TheRunsOfABlockAreExactlyItsBytes) {
+TEST(BlockSummary, TheRunsOfABlockAreExactlyItsBytes) {
   int gap_count = 0;
   test::check_property(300, [&] {
     const std::uint64_t element_bytes = test::draw(1U, 3U);
-    std::vector<AccessSummary::Axis> axes;
+    std::vector<BlockSummary::Axis> axes;
     std::vector<Interval> block;
     std::set<std::uint64_t> bytes;
     for (std::uint64_t byte = 0; byte < element_bytes; ++byte) bytes.insert(byte);
@@ -70,7 +70,7 @@ TEST(AccessSummary, TheRunsOfABlockAreExactlyItsBytes) {
 
 struct RangeCutterTest : testing::Test {
   /// Cuts 100 x 60 work-items, starting at row 10, and appends the steps to `plan`.
-  bool cut(const AccessSummary& summary, const Budget& budget, const CutGoal& goal = {}) {
+  bool cut(const BlockSummary& summary, const Budget& budget, const CutGoal& goal = {}) {
     const RangeSpec spec{.arrays = {{&summary}}, .granule = {1, 2, 1}};
     RangeWindows windows(spec, budget);
     RangeCutter cutter(windows, plan);
@@ -103,8 +103,8 @@ TEST_F(RangeCutterTest, OverlappingOutputsDropAGoalButDefeatABudget) {
   EXPECT_FALSE(cut(overlapping, {1_MiB, 10'000}));
   EXPECT_EQ(plan.step_count(), 1);
   EXPECT_EQ(plan.slices().size(), 1);
-  EXPECT_THAT(failure.overlap, testing::Optional(testing::Field(&Overlap::second_block,
-                                                                testing::ElementsAre(Interval{12, 15}))));
+  EXPECT_THAT(failure.overlap, testing::Optional(testing::Field(&Overlap::second_box,
+      testing::ElementsAre(Interval{0, 100}, Interval{12, 14}, Interval{0, 1}))));
 }
 
 TEST_F(RangeCutterTest, SaysWhatTheSmallestStepNeeds) {

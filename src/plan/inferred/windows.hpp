@@ -1,0 +1,71 @@
+// The windows of one array, as they follow from its footprints.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/access_summary.hpp"
+#include "plan/inferred/parts.hpp"
+#include "plan/inferred/spec.hpp"
+#include "plan/launch/spec.hpp"
+
+namespace clfit::plan {
+
+/// Remembers its last answers, since the planner asks for each part of a box in turn.
+class ArrayWindows {
+ public:
+  /// `spec` and `inferred` must outlive this.
+  ArrayWindows(const LaunchSpec& spec, const InferredSpec& inferred, std::size_t array);
+
+  /// The result is valid until the next call.
+  std::span<const Part> parts_of(const Box& box, bool packs);
+  /// The bytes of those parts together.
+  std::uint64_t size_bytes(const Box& box, bool packs);
+  /// The bytes that the work-items of `box` certainly touch, or fewer.
+  std::uint64_t certain_bytes(const Box& box);
+  /// One run that holds the footprint of the whole range.
+  [[nodiscard]] const Part& hull() const { return hull_; }
+  /// The hull as a window. It starts with the array if that costs little, so that the kernel needs no change.
+  [[nodiscard]] AccessSummary::Reach whole_reach() const;
+  /// The window for one of a box's parts.
+  AccessSummary::Reach reach_of(const Box& box, bool packs, std::size_t part);
+  /// The size of the largest window for that part, among a few tiles of `box`.
+  std::uint64_t largest_bytes(const Box& box, const Extents& tile, bool packs, std::size_t part);
+
+ private:
+  [[nodiscard]] AccessSummary::Reach reach_of_run(const Part& part) const;
+
+  const LaunchSpec& spec_;
+  const InferredArray& inferred_;
+  PartRules rules_;
+  std::uint64_t start_multiple_bytes_;
+  Part hull_;
+  Footprint footprint_;
+  std::optional<std::pair<Box, bool>> found_;
+  std::vector<Part> parts_;
+  std::optional<std::tuple<Box, Extents, bool>> measured_;
+  std::array<std::uint64_t, most_parts> largest_bytes_{};
+};
+
+/// Returns the tile of `box` that lies at the given fraction of each side, and starts where a group does.
+Box tile_at(const LaunchSpec& spec, const Box& box, const Extents& tile, double fraction);
+
+/// Presents one part of an array's windows to the planner of ranges.
+class PartSummary : public AccessSummary {
+ public:
+  /// With no dimensions, the window is the array's hull. Without `windows`, it is empty.
+  PartSummary(Access access, unsigned dimensions, ArrayWindows* windows, bool packs, std::size_t part)
+      : AccessSummary(access, dimensions), windows_(windows), packs_(packs), part_(part) {}
+
+  [[nodiscard]] Reach find_reach(const Box& box) const override;
+  [[nodiscard]] Size find_largest(const Box& box, const Extents& tile) const override;
+
+ private:
+  ArrayWindows* windows_;
+  bool packs_;
+  std::size_t part_;
+};
+
+}  // namespace clfit::plan
