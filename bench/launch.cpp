@@ -96,13 +96,15 @@ void measure_patch(const Engine& engine, const char* name, const Range& range, R
   const DeviceArray to(engine, result);
   const auto built = detail::KernelState::from_source(engine, launch_kernels, "launch.cl", name, {});
   const detail::PreparedLaunch launch(
-      built, range, launch::resolve_arguments(*built, range, std::array{in(values), out(result)}));
+      built, range,
+      std::make_shared<const std::vector<detail::ArgumentData>>(
+          launch::resolve_arguments(*built, range, std::array{in(values), out(result)})));
   const HandWritten peer(engine, name, range, from.handle(), to.handle());
   const Timed ours = [&] {
     std::vector<exec::Command> commands;
     exec::Launcher launcher(device_state(engine).device, commands);
-    launch.on_first_device().kernels().launch_step(launch.whole_plan(), 0,
-                                                   std::array{from.handle(), to.handle()}, launcher);
+    launch.on_first_device().kernels().launch_box(launch.whole_plan(), 0, launch.whole_plan().plan.box(0),
+                                                  {std::array{from.handle(), to.handle()}}, launcher);
     return device_seconds(commands.back().event);
   };
   const Timed theirs = [&] {

@@ -133,6 +133,7 @@
   X(sub_buffer_misaligned) \
   X(summation_changed) \
   X(tensor_cores_unusable) \
+  X(thrashing) \
   X(too_many_args) \
   X(too_many_entries) \
   X(truncated_file) \

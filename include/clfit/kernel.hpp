@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -56,14 +57,20 @@ class Event {
   /// Takes over one reference to `event`.
   explicit Event(cl_event event);
 
-  /// Throws if the launch failed.
+  /// Throws if the launch failed, or if it reached outside an array.
   void wait() const;
   /// Serves the caller's own wait lists, and is null if the work is already done. This object keeps its
   /// reference.
   [[nodiscard]] cl_event handle() const { return event_.get(); }
 
  private:
+  friend detail::Internals;
+  Event(std::in_place_t /*tag*/, std::pair<cl_event, std::function<void()>> state) : Event(state.first) {
+    throw_fault_ = std::move(state.second);
+  }
+
   std::shared_ptr<_cl_event> event_;
+  std::function<void()> throw_fault_;
 };
 
 /// A launch that has been checked and planned once. Values are fixed, and arrays are read anew each time. It
@@ -83,8 +90,7 @@ class Launch {
   /// What checking the launch found. Every plan and report starts with these.
   [[nodiscard]] std::vector<Finding> warnings() const;
 
-  // These give run() and verify() as a Job, for code that handles any kind of job. Such a job is planned for
-  // the offset tables as they are now, and refuses to run once one has changed.
+  // These give run() and verify() as a Job, for code that handles any kind of job.
   [[nodiscard]] Job job() const;
   [[nodiscard]] Job verifying_job() const;
 

@@ -56,6 +56,10 @@ struct Report {
   std::string kernel;
   /// Slices that an earlier run had finished. They do not count in `slices`.
   std::size_t resumed_slices = 0;
+  /// How many of a kernel's arrays had an access that was not proved, and so was checked on the device.
+  std::size_t guarded_arrays = 0;
+  /// How many of those came to the device page by page.
+  std::size_t paged_arrays = 0;
 };
 
 /// The report's figures as JSON, with the keys that docs/jobs.md lists.

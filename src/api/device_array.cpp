@@ -104,6 +104,10 @@ void DeviceBytes::read(std::span<std::byte> to, std::size_t offset_bytes) const 
   if (to.empty()) return;
   state_->in_order("read a device array",
                    [&](const device::QueueHandle& queue) { return device::download(queue, copy, {}); });
+  // What a launch with a fault left in the array is no result.
+  DeviceState& shared = device_state(state_->engine);
+  const std::lock_guard lock(shared.mutex);
+  shared.unread_checks.throw_faults(shared.device.kernel_queue);
 }
 
 }  // namespace clfit::detail

@@ -30,7 +30,8 @@ class detail::LaunchState {
   LaunchState(std::shared_ptr<KernelState> kernel, Range range, const std::vector<Argument>& arguments)
       : kernel_(std::move(kernel)),
         range_(std::move(range)),
-        arguments_(launch::resolve_arguments(*kernel_, range_, arguments)) {
+        arguments_(std::make_shared<const std::vector<ArgumentData>>(
+            launch::resolve_arguments(*kernel_, range_, arguments))) {
     refresh();
   }
 
@@ -62,7 +63,7 @@ class detail::LaunchState {
  private:
   const std::shared_ptr<KernelState> kernel_;
   const Range range_;
-  const std::vector<ArgumentData> arguments_;
+  const std::shared_ptr<const std::vector<ArgumentData>> arguments_;
   /// Guards only the pointer below, so that nothing waits for a device while it is held.
   std::mutex mutex_;
   std::shared_ptr<PreparedLaunch> latest_;
@@ -77,6 +78,7 @@ void Event::wait() const {
   device::check_may_wait();
   if (event_)
     device::check(device::outcome_of(device::EventHandle(event_.get(), true)), "run an enqueued launch");
+  if (throw_fault_) throw_fault_();
 }
 
 Event Launch::enqueue() const {

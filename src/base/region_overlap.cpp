@@ -16,7 +16,8 @@ struct FoldedSpan {
 /// pitch. Regions that share a byte have overlapping folded spans.
 std::vector<FoldedSpan> folded_spans(std::span<const OwnedRegion> regions) {
   std::uint64_t pitch_bytes = 0;
-  for (const OwnedRegion& owned : regions) pitch_bytes = std::max(pitch_bytes, owned.region.outer_pitch_bytes());
+  for (const OwnedRegion& owned : regions)
+    pitch_bytes = std::max(pitch_bytes, owned.region.outer_pitch_bytes());
   std::vector<FoldedSpan> spans;
   for (const OwnedRegion& owned : regions) {
     const Region& region = owned.region;
@@ -45,7 +46,8 @@ bool share_bytes(const Region& one, const Region& other) {
   if (has_same_pitch && other.offset_bytes < one.offset_bytes) return share_bytes(other, one);
   // With equal pitches all entries interleave in the same way, so the first stands for the rest.
   const Region compared = has_same_pitch ? other.outer_entry(0) : other;
-  const std::uint64_t first = (std::max(compared.offset_bytes, one.offset_bytes) - one.offset_bytes) / pitch_bytes;
+  const std::uint64_t first =
+      (std::max(compared.offset_bytes, one.offset_bytes) - one.offset_bytes) / pitch_bytes;
   for (std::uint64_t entry = first; entry < one.outer_count(); ++entry) {
     const Region part = one.outer_entry(entry);
     if (part.offset_bytes >= compared.span().end) break;

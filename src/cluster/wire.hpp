@@ -62,7 +62,8 @@ template <>
 inline constexpr auto wire_fields<Report> =
     std::tuple{&Report::slices,         &Report::resumed_slices,   &Report::peak_device_bytes,
                &Report::uploaded_bytes, &Report::downloaded_bytes, &Report::kernel,
-               &Report::devices,        &Report::warnings,         &Report::trace};
+               &Report::devices,        &Report::warnings,         &Report::trace,
+               &Report::guarded_arrays, &Report::paged_arrays};
 
 template <class Value>
 void append_to_wire(std::string& bytes, const Value& value) {

@@ -14,6 +14,7 @@ struct RuntimeMark {
 
 constexpr RuntimeMark xrt_mark{.platform = "Xilinx"};
 constexpr RuntimeMark pocl_mark{.platform = "Portable Computing Language"};
+constexpr RuntimeMark oclgrind_mark{.platform = "Oclgrind"};
 constexpr RuntimeMark almaif_mark{.device_name = "memory mapped custom device"};
 /// The vendor would not do: PoCL and clvk also name NVIDIA as the vendor of its cards.
 constexpr RuntimeMark nvidia_mark{.extension = "cl_nv_compiler_options"};
@@ -48,6 +49,8 @@ constexpr std::array quirk_table{
     QuirkRow{pocl_mark, &Quirks::shares_kernels_by_hash},
     // It builds a work-group function for each local size (pocl_check_kernel_disk_cache in devices/common.c).
     QuirkRow{pocl_mark, &Quirks::compiles_at_launch},
+    // Version 21.10 does so with --data-races, whatever the load is used for.
+    QuirkRow{oclgrind_mark, &Quirks::reports_benign_races},
 };
 
 }  // namespace

@@ -32,6 +32,8 @@ struct Quirks {
   bool shares_kernels_by_hash = false;
   /// On a CPU, a kernel is compiled once more for each local size, after its launch has been submitted.
   bool compiles_at_launch = false;
+  /// A plain load beside an atomic update of the same word is reported as a data race.
+  bool reports_benign_races = false;
 };
 
 /// `extensions` is the device's CL_DEVICE_EXTENSIONS.

@@ -12,6 +12,7 @@
 #include "device/device.hpp"
 #include "device/program/programs.hpp"
 #include "exec/device_lock.hpp"
+#include "exec/enqueued_check.hpp"
 #include "exec/schedule/coordinator.hpp"
 #include "memory/buffer_pool.hpp"
 #include "memory/stager.hpp"
@@ -55,6 +56,7 @@ struct DeviceState {
   memory::BufferPool memory;
   StagingPolicy staging;
   memory::Stager stager;
+  exec::UnreadChecks unread_checks;
   /// Guards the members from `budget` on, the attachments, and the order of commands on the queues. It comes
   /// after `memory` because its cleanups hold buffers.
   exec::DeviceLock mutex;

@@ -70,7 +70,8 @@ std::vector<DeviceSlot> select_devices(const Engine& engine, const PlannedJob& w
   std::vector<DeviceSlot> slots{{engine}};
   if (engine.device_count() == 1 || whole.has_device_arrays() ||
       (!whole.unsplittable_reason.empty() &&
-       fresh_bytes_of(whole.plan, plan::is_downloaded) > most_buffered_output_bytes))
+       (whole.moves_own_windows() ||
+        fresh_bytes_of(whole.plan, plan::is_downloaded) > most_buffered_output_bytes)))
     return slots;
   for (const Engine& peer : engine_state(engine).peers) slots.push_back({peer});
   const double highest_peak = peak_of(*std::ranges::max_element(slots, {}, peak_of));
@@ -157,8 +158,9 @@ WorkerPolicy policy_for(const EngineOptions& options, const JobContext& context,
                         const SharedJobState& shared, const CopyLimits& copy_limits) {
   const bool isolates = options.timeout_seconds > 0;
   // Nothing could take over from a lone device that runs one large piece, so its results need not wait.
-  const bool cannot_retry = copy_limits.apply() && !whole.unsplittable_reason.empty() &&
-                            shared.slots.size() == 1 && !context.coordinator;
+  const bool cannot_retry = (copy_limits.apply() || whole.moves_own_windows()) &&
+                            !whole.unsplittable_reason.empty() && shared.slots.size() == 1 &&
+                            !context.coordinator;
   return {
       .buffering = cannot_retry                      ? Buffering::none
                    : isolates || context.coordinator ? Buffering::all
@@ -199,7 +201,10 @@ void explain_limits(const Engine& engine, const JobContext& context, const Plann
   const bool has_other_devices = engine.device_count() > 1 || context.process_count() > 1;
   if (!has_other_devices && !context.is_resumable()) return;
   std::string cause = whole.unsplittable_reason;
-  Fix fix("give each output a window, or say how its copies combine with {}.", {{Option::merge}});
+  Fix fix(
+      "if the kernel only accumulates into an output, say how its copies combine with {}; the outputs of a "
+      "binary need windows.",
+      {{Option::merge}});
   if (whole.has_device_arrays()) {
     cause = "it has a device array";
     fix = "pass host arrays.";

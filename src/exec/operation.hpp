@@ -83,6 +83,9 @@ struct PlannedJob {
   [[nodiscard]] bool has_device_arrays() const {
     return std::ranges::any_of(bindings, [](const Binding& binding) { return binding.resident != nullptr; });
   }
+  [[nodiscard]] bool moves_own_windows() const {
+    return std::ranges::any_of(bindings, &Binding::is_moved_by_launch);
+  }
   [[nodiscard]] bool has_merged_arrays() const {
     return std::ranges::any_of(bindings, [](const Binding& binding) { return !!binding.fold; });
   }
@@ -91,7 +94,8 @@ struct PlannedJob {
     if (bytes.empty()) return;
     const Binding& binding = bindings.at(output.array);
     if (binding.consume) return binding.consume(output.box, output.region, bytes, store);
-    for_each_row(output.region, plan.arrays()[output.array].packed,
+    // The window may come from another plan, so its size tells whether it has its gaps.
+    for_each_row(output.region, bytes.size() == output.region.size_bytes(),
                  [&](std::uint64_t array_offset_bytes, std::uint64_t window_offset_bytes) {
                    const auto row = bytes.subspan(window_offset_bytes, output.region.row_bytes);
                    if (output.is_partial) {

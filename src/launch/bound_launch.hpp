@@ -13,6 +13,7 @@
 #include "base/error.hpp"
 #include "clfit/argument.hpp"
 #include "exec/operation.hpp"
+#include "model/kernel_facts.hpp"
 #include "plan/launch/plan.hpp"
 #include "plan/launch/spec.hpp"
 
@@ -35,12 +36,26 @@ struct ArraySource {
                      const exec::Store& store)>
       write;
 
+  /// What an output has as zeros where the kernel does not write.
+  Interval cleared_bytes{0, unlimited};
+  /// It is an input whose memory the launch also writes, as another argument.
+  bool is_overwritten_meanwhile = false;
+  /// The kernel reads it from a copy that is made as each run starts.
+  bool is_copied = false;
+  /// It is a written device array that the kernel also gets as another argument.
+  bool shares_buffer = false;
   bool is_offset_table = false;
   /// The offset table that this array holds, if it is one and must start at zero in each slice.
   std::optional<detail::OffsetTable> rebased_table;
   /// The array exists only as each step's window, so offsets mean nothing.
   bool is_per_step = false;
 };
+
+/// Makes the array that memory, which holds it as the kernel sees it.
+void view_host_memory(ArraySource& source, std::byte* host);
+
+/// A rewritten kernel moves the array's pointer by a multiple of this.
+std::uint64_t pointee_bytes(const KernelFacts& kernel, const ArraySource& source);
 
 /// A parameter that is the same in every step.
 struct FixedValue {
@@ -75,11 +90,24 @@ struct BoundLaunch {
   std::vector<StepValue> step_values;
   std::vector<plan::LockstepStrips> lockstep;
   std::vector<Finding> warnings;
-  /// The device arrays that the kernel reads from a copy, because it also writes them as another argument.
-  std::vector<std::size_t> copied_inputs;
+  /// The device lays some struct out otherwise than the front end does, so no offset is proved.
+  bool has_other_layouts = false;
+  /// The plans follow what the kernel's source may touch, and declared windows are only hints.
+  bool is_inferred = false;
 
   /// Throws an error, and keeps a warning.
   void report(std::optional<Finding> finding) { throw_or_collect(std::move(finding), warnings); }
+
+  /// The position in `sources` of a parameter that is an array.
+  [[nodiscard]] std::size_t array_of(std::size_t parameter) const {
+    return std::ranges::lower_bound(sources, parameter, {}, &ArraySource::parameter) - sources.begin();
+  }
+
+  /// How long the array seems to a kernel that gets declared windows.
+  [[nodiscard]] std::uint64_t bytes_seen_in(const plan::Window& window, std::size_t array) const {
+    return spec.arrays[array].on_device ? spec.arrays[array].size_bytes()
+                                        : window.lead_bytes + window.region.size_bytes();
+  }
 
   /// The work-items that run in a step. In lockstep, a step's box counts records, and all work-items run.
   [[nodiscard]] Box ids_of(const Box& box) const { return lockstep.empty() ? box : spec.ids(); }

@@ -10,31 +10,40 @@
 #include "device/banks.hpp"
 #include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
-#include "launch/verify/static_bounds.hpp"
+#include "launch/paging/run_in_turn.hpp"
 #include "model/index.hpp"
+#include "plan/inferred/plan.hpp"
 #include "plan/launch/plan.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::launch {
 
-DeviceLaunch::DeviceLaunch(std::shared_ptr<detail::KernelState> kernel, BoundLaunch launch)
+DeviceLaunch::DeviceLaunch(std::shared_ptr<detail::KernelState> kernel, BoundLaunch launch,
+                           const DeviceLaunch* first, bool is_verified)
     : kernel_(std::move(kernel)),
       device_(device_state(kernel_->engine)),
       bound_(std::move(launch)),
-      kernels_(*kernel_, bound_) {
+      inference_(bound_.is_inferred
+                     ? std::optional<Inference>(std::in_place, *kernel_, bound_, is_verified,
+                                                first != nullptr ? first->inference() : nullptr)
+                     : std::nullopt),
+      kernels_(*kernel_, bound_, inference()) {
   for (ArraySource& source : bound_.sources) {
     source.binding.flags = device::usable_flags(device_.device, source.binding.flags);
     if (source.rebased_table && !windows_) windows_.emplace(bound_.spec, device_.budget);
   }
 }
 
-void DeviceLaunch::check(const plan::Plan& plan, std::vector<Finding>& warnings) const {
+void DeviceLaunch::check(const plan::Plan& plan, std::vector<Finding>& warnings) {
   if (plan.step_count() == 0) return;
+  if (inference_) return inference_->check_declared_windows(plan, warnings);
   check_rebased_plan(bound_, kernel_->facts, plan, warnings);
-  check_static_bounds(*kernel_, bound_, plan, warnings);
+  if (kernel_->analysis)
+    LaunchAccesses(*kernel_, bound_, plan, plan.step_count() - 1).check_for_stray_access();
 }
 
-plan::Plan DeviceLaunch::make_plan(std::uint64_t margin_bytes) const {
+plan::LaunchPlan DeviceLaunch::make_plan(std::uint64_t margin_bytes) const {
+  if (inference_) return plan::plan_inferred(bound_.spec, inference_->spec(), device_.budget);
   plan::LaunchSpec spec = bound_.spec;
   spec.margin_bytes = margin_bytes;
   plan::Plan plan = bound_.lockstep.empty() ? plan::plan_kernel(spec, device_.budget)
@@ -45,14 +54,24 @@ plan::Plan DeviceLaunch::make_plan(std::uint64_t margin_bytes) const {
       largest = std::max(largest, bound_.value_in(plan.box(step), value));
     number_as(value.kind, largest, rules::describe_parameter(kernel_->facts, value.parameter));
   }
-  return plan;
+  return {std::move(plan)};
 }
 
-void DeviceLaunch::read_window(const plan::Plan& plan, std::size_t step, std::size_t array,
+plan::LaunchPlan DeviceLaunch::plan_pieces(const plan::Request& request,
+                                           const plan::LaunchPlan& whole) const {
+  if (!bound_.lockstep.empty() ||
+      (request.pieces.front().box == bound_.spec.ids() && request.most_weight == unlimited))
+    return make_plan();
+  if (inference_)
+    return plan::plan_inferred_pieces(bound_.spec, inference_->spec(), device_.budget, request, whole);
+  return {plan::plan_kernel_pieces(bound_.spec, device_.budget, request)};
+}
+
+void DeviceLaunch::read_window(const plan::Plan& plan, std::size_t step, std::size_t part,
                                std::span<std::byte> window) const {
-  const ArraySource& source = bound_.sources[array];
-  const Region& region = plan.windows(step)[array].region;
-  for_each_row(region, plan.arrays()[array].packed,
+  const ArraySource& source = bound_.sources[plan.owner_of(part)];
+  const Region& region = plan.windows(step)[part].region;
+  for_each_row(region, plan.arrays()[part].packed,
                [&](std::uint64_t array_offset_bytes, std::uint64_t window_offset_bytes) {
                  source.read(plan.box(step), array_offset_bytes,
                              window.subspan(window_offset_bytes, region.row_bytes));
@@ -71,18 +90,23 @@ void DeviceLaunch::read_window(const plan::Plan& plan, std::size_t step, std::si
 
 void DeviceLaunch::write_window(std::size_t array, const Box& box, const Region& region,
                                 std::span<const std::byte> window, const exec::Store& store) const {
-  for_each_row(region, bound_.spec.rebased,
+  for_each_row(region, window.size() == region.size_bytes(),
                [&](std::uint64_t array_offset_bytes, std::uint64_t window_offset_bytes) {
                  bound_.sources[array].write(box, array_offset_bytes,
                                              window.subspan(window_offset_bytes, region.row_bytes), store);
                });
 }
 
-std::string DeviceLaunch::unsplittable_reason(const plan::Plan& plan) const {
+std::string DeviceLaunch::unsplittable_reason(const plan::LaunchPlan& planned) const {
+  const plan::Plan& plan = planned.plan;
+  if (!planned.unsplittable_reason.empty()) return planned.unsplittable_reason;
   if (!bound_.lockstep.empty()) return "its strips run in lockstep";
   for (std::size_t array = 0; array < bound_.sources.size(); ++array) {
     const plan::KernelArray& described = bound_.spec.arrays[array];
-    if (plan::is_downloaded(described.access) && !described.on_device &&
+    // After a resume, the copy would be made of an array that is partly overwritten.
+    if (bound_.sources[array].is_copied && !described.on_device)
+      return fmt::format("it writes the array that it reads as \"{}\"", described.name);
+    if (!inference_ && plan::is_downloaded(described.access) && !described.on_device &&
         !bound_.sources[array].binding.fold && dimensions_used(described.window) == 0)
       return fmt::format("any work-item may write any element of \"{}\"", described.name);
   }
@@ -95,29 +119,55 @@ std::string DeviceLaunch::unsplittable_reason(const plan::Plan& plan) const {
   return {};
 }
 
-exec::PlannedJob DeviceLaunch::planned_job(const std::shared_ptr<const plan::Plan>& plan) {
-  const plan::Plan& steps = *plan;
-  exec::PlannedJob planned{
-      .plan = steps,
-      .launch_step = [this, &steps](
-                         std::size_t step, std::span<const cl_mem> buffers,
-                         exec::Launcher& launcher) { kernels_.launch_step(steps, step, buffers, launcher); },
-      .owner = plan,
-      .unsplittable_reason = unsplittable_reason(steps)};
+exec::Binding DeviceLaunch::binding_of(const plan::LaunchPlan& plan, std::size_t part) {
+  const std::size_t array = plan.plan.owner_of(part);
+  if (array >= bound_.sources.size()) return {.is_moved_by_launch = plan.plan.arrays()[part].is_paged};
+  exec::Binding binding = bound_.sources[array].binding;
+  binding.place = kernels_.placer_of(array);
+  binding.is_moved_by_launch = inference_ && plan.placements[array].kind != plan::Placement::Kind::streamed;
+  if (binding.is_moved_by_launch) binding.fold = nullptr;
+  if (binding.host != nullptr || binding.resident != nullptr) return binding;
+  binding.produce = [this, &plan, part](std::size_t step, std::span<std::byte> window) {
+    read_window(plan.plan, step, part, window);
+  };
+  binding.consume = std::bind_front(&DeviceLaunch::write_window, this, array);
+  return binding;
+}
+
+void DeviceLaunch::launch_step(const plan::LaunchPlan& plan, std::size_t step,
+                               std::span<const cl_mem> buffers, exec::Launcher& launcher) {
+  const auto is_streamed = [](const plan::Placement& placement) {
+    return placement.kind == plan::Placement::Kind::streamed;
+  };
+  if (!inference_ || std::ranges::all_of(plan.placements, is_streamed))
+    return kernels_.launch_box(plan, step, plan.plan.box(step), {buffers}, launcher);
+  std::shared_ptr<void>& run = *launcher.context().run_state;
+  if (!run) run = std::make_shared<RunInTurn>(*kernel_, bound_, *inference_, kernels_, plan);
+  static_cast<RunInTurn*>(run.get())->run_step(step, buffers, launcher);
+}
+
+exec::PlannedJob DeviceLaunch::planned_job(const std::shared_ptr<const plan::LaunchPlan>& plan,
+                                           std::vector<Finding> warnings) {
+  exec::PlannedJob planned{.plan = plan->plan,
+                           .launch_step = std::bind_front(&DeviceLaunch::launch_step, this, std::cref(*plan)),
+                           .owner = plan,
+                           .build =
+                               [this, &steps = *plan, warnings = std::move(warnings)](Report& report) {
+                                 report.warnings = warnings;
+                                 report.guarded_arrays = kernels_.count_guarded_arrays(steps);
+                                 report.paged_arrays = std::ranges::count(
+                                     steps.placements, plan::Placement::Kind::paged, &plan::Placement::kind);
+                                 kernels_.build(steps);
+                               },
+                           .unsplittable_reason = unsplittable_reason(*plan)};
   const DeviceInfo& info = device_.device.info;
   const std::uint64_t units = info.limits.compute_units;
   const std::uint64_t group_items = bound_.spec.local[0] * bound_.spec.local[1] * bound_.spec.local[2];
   planned.busy_weight = info.type != DeviceType::cpu ? units * std::max<std::uint64_t>(group_items, 2048)
                                                      : group_items * (units > 1 ? 4 * units : 1);
-  for (std::size_t array = 0; array < bound_.sources.size(); ++array) {
-    exec::Binding& binding = planned.bindings.emplace_back(bound_.sources[array].binding);
-    binding.place = kernels_.placer_of(array);
-    if (binding.host != nullptr) continue;
-    binding.produce = [this, &steps, array](std::size_t step, std::span<std::byte> window) {
-      read_window(steps, step, array, window);
-    };
-    binding.consume = std::bind_front(&DeviceLaunch::write_window, this, array);
-  }
+  planned.bindings.reserve(plan->plan.arrays().size());
+  for (std::size_t part = 0; part < plan->plan.arrays().size(); ++part)
+    planned.bindings.push_back(binding_of(*plan, part));
   return planned;
 }
 

@@ -10,10 +10,14 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/host/disk_cache.hpp"
 #include "base/text.hpp"
 #include "exec/engine_state.hpp"
 #include "exec/first_device.hpp"
-#include "frontend/syntax.hpp"
+#include "frontend/as_written.hpp"
+#include "frontend/clang/client.hpp"
+#include "frontend/facts/find_facts.hpp"
+#include "frontend/layout_probe.hpp"
 #include "io/file/claims.hpp"
 #include "rules/arguments.hpp"
 
@@ -95,7 +99,7 @@ bool is_xclbin_task(std::string_view binary, const std::string& name) {
 void inspect(KernelState& state, const std::string& name) {
   const device::Device& opened = device_state(state.engine).device;
   const device::KernelHandle built = device::make_kernel(state.program, name);
-  if (!state.source) state.facts = binary_facts(built, name, opened.id);
+  if (!state.analysis) state.facts = binary_facts(built, name, opened.id);
   for (std::size_t index = 0; index < state.facts.parameters.size(); ++index) {
     std::string& parameter_name = state.facts.parameters[index].name;
     if (parameter_name.empty()) parameter_name = fmt::format("arg{}", index);
@@ -111,7 +115,7 @@ void inspect(KernelState& state, const std::string& name) {
       std::min(opened.info.limits.max_work_group_items, is_credible ? kernel_items : unlimited);
   const bool has_groups_of_one =
       state.max_group_items == 1 || state.facts.required_local_size == std::array<std::size_t, 3>{1, 1, 1};
-  if (!state.source && opened.info.type == DeviceType::accelerator && has_groups_of_one)
+  if (!state.analysis && opened.info.type == DeviceType::accelerator && has_groups_of_one)
     state.is_task = Seen::maybe;
 }
 
@@ -124,22 +128,23 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
   state->compiler_flags = frontend::take_preprocessor_flags(options.compiler_flags, reading);
   reading.device_macros =
       frontend::device_macros_by_probe(std::bind_front(run_probe, std::ref(shared), state->compiler_flags));
-  const frontend::Program& parsed = state->source.emplace(text, reading);
-  state->program = shared.programs.from_source(parsed.text(), state->compiler_flags);
-  state->rebased = options.rebase;
+  reading.address_bits = shared.device.info.limits.address_bits == 32 ? 32 : 64;
+  reading.compiler_flags = state->compiler_flags;
+  reading.cache_folder = DiskCache::default_folder();
+  reading.device_identity = shared.programs.setting_of(state->compiler_flags).value_or("");
+  state->unit = frontend::parse_with_clang(text, reading);
+  state->program = shared.programs.from_source(frontend::text_as_written(text, reading, *state->unit),
+                                               state->compiler_flags);
   state->options = options;
-  for (const std::string& included : parsed.unit().stream.file_names) protect_input(included);
+  for (const std::string& included : state->unit->file_names) protect_input(included);
 
   const std::string chosen = chosen_name(kernel_names(state->program, true), name, file_name);
-  if (const KernelFacts* facts = parsed.find_kernel(chosen)) {
-    state->facts = *facts;
-  } else if (options.rebase) {
-    state->source.reset();
-  } else {
-    refuse(FindingId::kernel_not_found,
-           fmt::format("clfit cannot read the signature of kernel \"{}\" in {}, so it cannot patch it.",
-                       chosen, file_name),
-           {"write the signature in plain OpenCL C, or use {}, which needs no patch.", {{Option::rebase}}});
+  const auto kernel = std::ranges::find_if(state->unit->functions, [&](const tree::Function& function) {
+    return function.is_kernel && function.name == chosen;
+  });
+  if (kernel != state->unit->functions.end()) {
+    state->analysis = std::make_shared<launch::KernelAnalysis>(state->unit, *kernel, reading.address_bits);
+    state->facts = frontend::find_facts(state->analysis->sites);
   }
   inspect(*state, chosen);
   return state;
@@ -203,7 +208,7 @@ std::shared_ptr<KernelState> KernelState::on_device(const Engine& device) {
   if (known) return known;
   const std::shared_ptr<KernelState> state = (*recipe_)(device);
   for (std::size_t parameter = 0; parameter < state->facts.parameters.size(); ++parameter) {
-    if (state->source && state->facts.parameters[parameter].type.kind == TypeKind::record)
+    if (state->analysis && state->facts.parameters[parameter].type.kind == TypeKind::record)
       state->probe_type(parameter);
   }
   state->has_all_types_ = true;
@@ -211,14 +216,14 @@ std::shared_ptr<KernelState> KernelState::on_device(const Engine& device) {
 }
 
 void KernelState::probe_type(std::size_t parameter) {
-  const auto words =
-      run_probe(device_state(engine), compiler_flags, source->layout_probe(facts.name, parameter));
-  probed_types_[parameter] = source->probed_layout(facts.name, parameter, words);
+  const tree::Variable& declared = *analysis->sites.kernel->parameters[parameter];
+  probed_types_[parameter] = frontend::probed_layout(
+      declared, run_probe(device_state(engine), compiler_flags, frontend::layout_probe(*unit, declared)));
 }
 
 ElementType KernelState::device_type(std::size_t parameter) {
   const ElementType& declared = facts.parameters.at(parameter).type;
-  if (!source || declared.kind != TypeKind::record) return declared;
+  if (!analysis || declared.kind != TypeKind::record) return declared;
   if (has_all_types_) return probed_types_.at(parameter);
   const std::lock_guard lock(device_state(engine).mutex);
   if (!probed_types_.contains(parameter)) {

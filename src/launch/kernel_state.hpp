@@ -12,7 +12,8 @@
 
 #include "clfit/kernel.hpp"
 #include "device/opencl.hpp"
-#include "frontend/program.hpp"
+#include "launch/source/analysis.hpp"
+#include "launch/source/variants.hpp"
 #include "model/kernel_facts.hpp"
 
 namespace clfit::detail {
@@ -45,13 +46,15 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
   Engine engine;
   KernelOptions options;
   std::uint64_t binary_hash = 0;
-  bool is_same_on_ranks = false;            ///< Ranks compare `binary_hash`.
-  std::optional<frontend::Program> source;  ///< It is empty for a binary or a built-in kernel.
-  std::string compiler_flags;               ///< The flags of `options` that the preprocessor did not take.
-  device::ProgramHandle program;            ///< It is built from the source as it is, without a patch.
+  bool is_same_on_ranks = false;           ///< Ranks compare `binary_hash`.
+  std::shared_ptr<const tree::Unit> unit;  ///< It is null for a binary or a built-in kernel.
+  /// It is null for those, and for source that the driver takes but Clang does not.
+  std::shared_ptr<const launch::KernelAnalysis> analysis;
+  launch::KernelVariants variants;  ///< The device's mutex guards it.
+  std::string compiler_flags;       ///< The flags of `options` that the preprocessor did not take.
+  device::ProgramHandle program;    ///< It is built from the source as it is, without any change.
   /// Every parameter has a name: "arg0" and so on where the binary does not tell.
   KernelFacts facts;
-  bool rebased = true;
   std::uint64_t max_group_items = 1;
   /// Whether the kernel is a task, which has no work-item ids and loops over its data itself. It is `maybe`
   /// for an accelerator's binary with groups of one work-item: no query tells a task from such a kernel.

@@ -28,16 +28,16 @@ std::string without_file_names(const std::string& program) {
 
 void describe_program(exec::JobDescription& description, const KernelState& kernel) {
   description.add("defines", fmt::format("[{}]", fmt::join(kernel.options.defines, " ")));
-  const std::string text = kernel.source ? kernel.source->text() : "";
+  const std::string text = kernel.unit ? kernel.unit->text : "";
   description.add("the content of the program",
-                  exec::describe_hash(kernel.source ? hash_of_text(text) : kernel.binary_hash));
+                  exec::describe_hash(kernel.unit ? hash_of_text(text) : kernel.binary_hash));
   // Ranks with unlike devices need unlike binaries, so by default they compare only the text of a source.
   if (!kernel.is_same_on_ranks)
     description.entries.back().value_among_ranks =
         exec::describe_hash(hash_of_text(without_file_names(text)));
   description.add("compiler-flags", fmt::format("[{}]", kernel.options.compiler_flags));
   description.entries.back().value_among_ranks = fmt::format("[{}]", kernel.compiler_flags);
-  description.add("rebase", fmt::to_string(kernel.rebased));
+  description.add("rebase", fmt::to_string(!kernel.unit || kernel.options.rebase));
 }
 
 /// Returns text such as "inout as float [y, x], shaped (2, 3), merged by add".
@@ -118,7 +118,7 @@ void PreparedLaunch::describe(exec::JobDescription& description) const {
        {std::pair{"global", &range_.global}, {"local", &range_.local}, {"offset", &range_.offset}})
     description.add(name, fmt::format("[{}]", fmt::join(*sizes, ",")));
   std::size_t parameter = 0;
-  for (const ArgumentData& argument : arguments_) {
+  for (const ArgumentData& argument : *arguments_) {
     describe_argument(description, rules::describe_parameter(kernel_->facts, parameter), argument);
     parameter += argument.parameter_count();
   }

@@ -8,9 +8,11 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "device/runtime_use.hpp"
 #include "device/transfer.hpp"
 #include "exec/executor.hpp"
 #include "exec/first_device.hpp"
+#include "io/file/scratch.hpp"
 #include "launch/arguments/binder.hpp"
 #include "model/index.hpp"
 #include "plan/launch/plan.hpp"
@@ -19,18 +21,16 @@
 namespace clfit::detail {
 namespace {
 
-std::uint64_t hash_of_table(const OffsetTable& table) {
-  return hash_of({table.data, table.size * scalar_bytes(table.kind)});
-}
-
-/// Writes zeros to the parts of an output that lie in none of `regions`, which do not overlap.
+/// Writes zeros to the parts of an output that lie in none of `regions`. Those do not overlap, unless one of
+/// them is the whole array.
 void clear_outside(const launch::ArraySource& source, const plan::KernelArray& array,
                    std::span<const Region> regions) {
   const std::uint64_t size_bytes = array.size_bytes();
   std::uint64_t covered_bytes = 0;
   for (const Region& region : regions) covered_bytes += region.size_bytes();
-  if (covered_bytes == size_bytes) return;
-  std::vector<Interval> covered{{size_bytes, size_bytes}};
+  if (covered_bytes >= size_bytes) return;
+  const Interval cleared = source.cleared_bytes.within({0, size_bytes});
+  std::vector<Interval> covered{{0, cleared.begin}, {cleared.end, size_bytes}};
   for (const Region& region : regions) {
     for_each_row(region, false, [&](std::uint64_t offset_bytes, std::uint64_t) {
       covered.push_back({offset_bytes, offset_bytes + region.row_bytes});
@@ -40,71 +40,123 @@ void clear_outside(const launch::ArraySource& source, const plan::KernelArray& a
   const std::vector<std::byte> zeros(round_up(std::min(size_bytes, 64_KiB), array.element_bytes));
   std::uint64_t offset_bytes = 0;
   for (const Interval& next : covered) {
-    for (; offset_bytes < next.begin; offset_bytes += zeros.size()) {
-      source.write({}, offset_bytes,
-                   std::span(zeros).first(std::min(zeros.size(), next.begin - offset_bytes)),
+    for (std::uint64_t at = offset_bytes; at < next.begin; at += zeros.size())
+      source.write({}, at, std::span(zeros).first(std::min(zeros.size(), next.begin - at)),
                    exec::store_in_memory);
-    }
-    offset_bytes = next.end;
+    offset_bytes = std::max(offset_bytes, next.end);
+  }
+}
+
+DeviceBytes room_for_copy(const KernelState& kernel, std::size_t parameter, std::uint64_t size_bytes) {
+  try {
+    return {kernel.engine, size_bytes, nullptr};
+  } catch (const Error& error) {
+    if (error.finding().id != FindingId::does_not_fit) throw;
+    refuse(FindingId::aliased_arrays,
+           fmt::format("{} is a device array that the kernel also writes, and a copy to read does not fit.",
+                       rules::describe_parameter(kernel.facts, parameter)),
+           "if each work-item reads only what it replaces, say so with one window for both, as in(a, x) and "
+           "out(a, x); else write to a separate array.");
   }
 }
 
 }  // namespace
 
 PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range range,
-                               std::vector<ArgumentData> arguments)
+                               std::shared_ptr<const std::vector<ArgumentData>> arguments, bool is_verified)
     : kernel_(kernel),
       range_(std::move(range)),
       arguments_(std::move(arguments)),
+      is_verified_(is_verified),
       launches_(kernel->engine.device_count()) {
-  for (const ArgumentData& argument : arguments_) {
+  for (const ArgumentData& argument : *arguments_) {
     for_each_term(argument.window, [&](const Term& term) {
-      if (term.kind == Term::Kind::entry && std::ranges::count(tables_, term.table, &HashedTable::table) == 0)
-        tables_.push_back({term.table, hash_of_table(term.table)});
+      if (term.kind == Term::Kind::entry)
+        add_table({term.table.data, term.table.size * scalar_bytes(term.table.kind)});
     });
   }
-  launch::BoundLaunch bound = launch::bind_arguments(*kernel, range_, arguments_);
-  for (const std::size_t array : bound.copied_inputs) give_copy(bound, array);
+  launch::BoundLaunch bound = launch::bind_arguments(*kernel, range_, *arguments_);
+  give_copies(bound);
   DeviceState& device = device_state(engine());
   const std::lock_guard lock(device.mutex);
-  const auto launch = launches_.front() = std::make_shared<launch::DeviceLaunch>(kernel, std::move(bound));
-  whole_plan_ = std::make_shared<plan::Plan>(launch->make_plan(0));
+  const auto launch = launches_.front() =
+      std::make_shared<launch::DeviceLaunch>(kernel, std::move(bound), nullptr, is_verified);
+  for (const std::size_t table :
+       launch->inference() != nullptr ? launch->inference()->tables() : std::vector<std::size_t>()) {
+    // The table of Strips is no argument, and cannot change.
+    const ArgumentData* argument = launch->bound().sources[table].argument;
+    if (argument == nullptr) continue;
+    for (const Storage& storage : argument->storage) add_table({storage.host, storage.size_bytes});
+  }
+  first_plan_ = whole_plan_ = std::make_shared<plan::LaunchPlan>(launch->make_plan());
   warnings_ = launch->bound().warnings;
-  launch->check(*whole_plan_, warnings_);
+  launch->check(whole_plan_->plan, warnings_);
   // A kernel that does not build, or an argument that the runtime rejects, should show before any launch.
-  exec::within_timeout(engine(), "build the kernel for its slices",
-                       [launch, plan = whole_plan_] { launch->kernels().build(*plan); });
+  const bool is_one_call =
+      exec::within_timeout(engine(), "build the kernel for its slices", [launch, plan = whole_plan_] {
+        if (launch->kernels().prepare_direct(*plan)) return true;
+        launch->kernels().build(*plan);
+        return false;
+      });
   // Only the executor watches the time, or would notice a failed launch that the driver hides.
-  is_direct_ = launch->kernels().prepare_direct(*whole_plan_) && exec::needs_no_supervisor(engine()) &&
-               !device.options.stop.stop_possible() && !device.device.quirks.hides_failed_launches;
+  is_direct_ = is_one_call && exec::needs_no_supervisor(engine()) && !device.options.stop.stop_possible() &&
+               !device.device.quirks.hides_failed_launches;
+}
+
+std::shared_ptr<PreparedLaunch> PreparedLaunch::renewed(bool is_verified) const {
+  return device::make_runtime_owner<PreparedLaunch>(kernel_, range_, arguments_, is_verified);
+}
+
+void PreparedLaunch::add_table(std::span<const std::byte> bytes) {
+  const auto is_same = [&](const HashedTable& known) {
+    return known.bytes.data() == bytes.data() && known.bytes.size() == bytes.size();
+  };
+  // Strips are many and distinct, so only the first few tables are compared.
+  if (std::ranges::none_of(std::span(tables_).first(std::min<std::size_t>(tables_.size(), 16)), is_same))
+    tables_.push_back({bytes, hash_of(bytes)});
 }
 
 bool PreparedLaunch::has_same_tables() const {
-  return std::ranges::all_of(
-      tables_, [](const HashedTable& known) { return hash_of_table(known.table) == known.hash; });
+  return std::ranges::all_of(tables_,
+                             [](const HashedTable& known) { return hash_of(known.bytes) == known.hash; });
 }
 
-void PreparedLaunch::give_copy(launch::BoundLaunch& bound, std::size_t array) {
-  launch::ArraySource& source = bound.sources[array];
-  try {
-    input_copies_.push_back(
-        {source.binding.resident, {kernel_->engine, bound.spec.arrays[array].size_bytes(), nullptr}});
-  } catch (const Error& error) {
-    if (error.finding().id != FindingId::does_not_fit) throw;
-    refuse(FindingId::aliased_arrays,
-           fmt::format("{} is a device array that the kernel also writes, and a copy to read does not fit.",
-                       rules::describe_parameter(kernel_->facts, source.parameter)),
-           "if each work-item reads only what it replaces, say so with one window for both, as in(a, x) and "
-           "out(a, x); else write to a separate array.");
+void PreparedLaunch::give_copies(launch::BoundLaunch& bound) {
+  for (std::size_t array = 0; array < bound.sources.size(); ++array) {
+    launch::ArraySource& source = bound.sources[array];
+    if (!source.is_copied) continue;
+    const plan::KernelArray& described = bound.spec.arrays[array];
+    auto copy = std::ranges::find(input_copies_, array, &InputCopy::array);
+    if (copy == input_copies_.end() && launches_.front()) {
+      refuse(FindingId::aliased_arrays,
+             fmt::format("on this device, \"{}\" would need a copy, since the kernel also writes it.",
+                         described.name),
+             "write to a separate array.");
+    }
+    if (copy == input_copies_.end()) {
+      copy = input_copies_.insert(copy, {array, source});
+      if (described.on_device) {
+        copy->on_device = room_for_copy(*kernel_, source.parameter, described.size_bytes());
+      } else {
+        copy->on_host = io::map_scratch(described.name, described.size_bytes());
+      }
+    }
+    if (copy->on_device) source.binding.resident = copy->on_device->handle();
+    if (copy->on_host) launch::view_host_memory(source, static_cast<std::byte*>(copy->on_host.get()));
   }
-  source.binding.resident = input_copies_.back().copy.handle();
 }
 
 void PreparedLaunch::start_arrays() const {
   const device::Device& opened = device_state(kernel_->engine).device;
-  for (const auto& [original, copy] : input_copies_) {
-    opened.keep_order();
-    device::copy_on_device(opened.kernel_queue, original, {0, copy.size_bytes()}, copy.handle(), 0);
+  for (const InputCopy& copy : input_copies_) {
+    const std::uint64_t size_bytes = on_first_device().bound().spec.arrays[copy.array].size_bytes();
+    if (copy.on_device) {
+      opened.keep_order();
+      device::copy_on_device(opened.kernel_queue, copy.original.binding.resident, {0, size_bytes},
+                             copy.on_device->handle(), 0);
+    } else {
+      copy.original.read({}, 0, {static_cast<std::byte*>(copy.on_host.get()), size_bytes});
+    }
   }
   const launch::BoundLaunch& bound = on_first_device().bound();
   for (std::size_t array = 0; array < bound.sources.size(); ++array) {
@@ -123,52 +175,40 @@ void PreparedLaunch::open(const Engine& device) {
   if (engine_state(device).device_index > 0) kernel_->on_device(device);
 }
 
-std::vector<Finding> PreparedLaunch::check_further_plan(const launch::DeviceLaunch& launch,
+std::vector<Finding> PreparedLaunch::check_further_plan(launch::DeviceLaunch& launch,
                                                         const plan::Plan& plan) const {
   std::vector<Finding> found;
   launch.check(plan, found);
   std::erase_if(found, [&](const Finding& warning) {
     return std::ranges::count(warnings_, warning.id, &Finding::id) > 0;
   });
-  // The caller was shown a plan that gives other results than this one would.
-  for (Finding& warning : found) {
-    if (warning.id != FindingId::rebased_whole_array) continue;
-    warning.severity = Severity::error;
-    refuse(std::move(warning));
-  }
   return found;
 }
 
 void PreparedLaunch::fit_whole_plan() {
-  if (whole_plan_->needed_bytes() <= device_state(engine()).budget.free_bytes()) return;
-  auto smaller = std::make_shared<plan::Plan>(on_first_device().make_plan(0));
-  check_further_plan(on_first_device(), *smaller);
+  if (whole_plan_->plan.needed_bytes() <= device_state(engine()).budget.free_bytes()) return;
+  auto smaller = std::make_shared<plan::LaunchPlan>(on_first_device().make_plan());
+  std::ranges::move(check_further_plan(on_first_device(), smaller->plan),
+                    std::back_inserter(later_warnings_));
   whole_plan_ = std::move(smaller);
 }
 
 exec::PlannedJob PreparedLaunch::plan(const Engine& device, const plan::Request& request) {
-  DeviceState& state = device_state(device);
-  std::shared_ptr<launch::DeviceLaunch>& launch = launches_[engine_state(device).device_index];
+  const std::size_t device_index = engine_state(device).device_index;
+  std::shared_ptr<launch::DeviceLaunch>& launch = launches_[device_index];
   if (!launch) {
     const std::shared_ptr<KernelState> built = kernel_->on_device(device);
-    launch =
-        std::make_shared<launch::DeviceLaunch>(built, launch::bind_arguments(*built, range_, arguments_));
+    launch::BoundLaunch bound = launch::bind_arguments(*built, range_, *arguments_);
+    give_copies(bound);
+    launch = std::make_shared<launch::DeviceLaunch>(built, std::move(bound), &on_first_device());
   }
   if (request.pieces.empty()) {
     fit_whole_plan();
-    return launch->planned_job(whole_plan_);
+    return launch->planned_job(whole_plan_, later_warnings_);
   }
-  const launch::BoundLaunch& bound = launch->bound();
-  const bool is_whole = !bound.lockstep.empty() ||
-                        (request.pieces.front().box == bound.spec.ids() && request.most_weight == unlimited);
-  const auto plan = std::make_shared<plan::Plan>(
-      is_whole ? launch->make_plan(0) : plan::plan_kernel_pieces(bound.spec, state.budget, request));
-  exec::PlannedJob planned = launch->planned_job(plan);
-  planned.build = [&own = *launch, plan, warnings = check_further_plan(*launch, *plan)](Report& report) {
-    report.warnings = warnings;
-    own.kernels().build(*plan);
-  };
-  return planned;
+  const auto plan = std::make_shared<plan::LaunchPlan>(
+      launch->plan_pieces(request, device_index == 0 ? *whole_plan_ : *first_plan_));
+  return launch->planned_job(plan, check_further_plan(*launch, plan->plan));
 }
 
 void PreparedLaunch::begin(const exec::JobContext& context) {
@@ -219,16 +259,39 @@ Event PreparedLaunch::enqueue_direct() {
   std::unique_lock lock(device_state(engine()).mutex, std::try_to_lock);
   if (!lock) lock.lock();
   start_arrays();
-  device::EventHandle event = on_first_device().kernels().enqueue_direct(*whole_plan_);
-  return Event(std::exchange(event(), nullptr));
+  launch::EnqueuedLaunch enqueued = on_first_device().kernels().enqueue_direct(*whole_plan_);
+  std::function<void()> throw_fault;
+  // The kernels' queue would make the read wait for later launches too.
+  if (enqueued.check)
+    throw_fault = [engine = engine(), check = std::move(enqueued.check)] {
+      check->throw_fault(device_state(engine).device.download_queue);
+    };
+  return Internals::make<Event>(std::pair{std::exchange(enqueued.event(), nullptr), std::move(throw_fault)});
+}
+
+std::shared_ptr<PreparedLaunch> LaunchJob::prepared() const {
+  const std::lock_guard lock(mutex_);
+  return prepared_;
+}
+
+exec::PlannedJob LaunchJob::plan(const Engine& device, const plan::Request& request) {
+  const std::shared_ptr<PreparedLaunch> launch = prepared();
+  exec::PlannedJob planned = launch->plan(device, request);
+  planned.owner =
+      std::make_shared<std::pair<decltype(planned.owner), decltype(launch)>>(planned.owner, launch);
+  return planned;
 }
 
 void LaunchJob::begin(const exec::JobContext& context) {
-  if (!prepared_->has_same_tables()) {
-    refuse(FindingId::usage, "an offset table has changed since this job was planned.",
-           "get a new job from the launch, or run the launch itself, which plans again.");
+  std::shared_ptr<PreparedLaunch> launch = prepared();
+  if (!launch->has_same_tables()) {
+    // The replaced launch is destroyed after the lock is, since freeing a device array waits for its device.
+    const std::shared_ptr<PreparedLaunch> replaced =
+        std::exchange(launch, launch->renewed(launch->is_verified()));
+    const std::lock_guard lock(mutex_);
+    prepared_ = launch;
   }
-  prepared_->begin(context);
+  launch->begin(context);
 }
 
 }  // namespace clfit::detail

@@ -3,6 +3,8 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -10,18 +12,21 @@
 
 namespace clfit::detail {
 
-/// The caller's arrays must outlive its runs. Its plans hold only while the offset tables stay as they are.
+/// The caller's arrays must outlive its runs. Its plans hold only while the tables stay as they are.
 class PreparedLaunch : public exec::Operation {
  public:
   /// The arguments come from launch::resolve_arguments().
   PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range range,
-                 std::vector<ArgumentData> arguments);
+                 std::shared_ptr<const std::vector<ArgumentData>> arguments, bool is_verified = false);
 
   [[nodiscard]] const Engine& engine() const { return kernel_->engine; }
-  /// Whether the offset tables are as they were when the launch was planned. It reads each of them whole.
+  /// Whether the tables that it was planned by are as they were then. It reads each of them whole.
   [[nodiscard]] bool has_same_tables() const;
+  /// The same launch, checked and planned for the tables as they are now.
+  [[nodiscard]] std::shared_ptr<PreparedLaunch> renewed(bool is_verified) const;
+  [[nodiscard]] bool is_verified() const { return is_verified_; }
   /// The plan for the engine's first device.
-  [[nodiscard]] const plan::Plan& whole_plan() const { return *whole_plan_; }
+  [[nodiscard]] const plan::LaunchPlan& whole_plan() const { return *whole_plan_; }
   [[nodiscard]] launch::DeviceLaunch& on_first_device() const { return *launches_.front(); }
 
   /// Whether the launch needs neither transfers nor the executor's watch, so that enqueue_direct() can run
@@ -38,58 +43,69 @@ class PreparedLaunch : public exec::Operation {
 
  private:
   struct InputCopy {
-    cl_mem original = nullptr;
-    DeviceBytes copy;
+    std::size_t array = 0;
+    /// It has how to read the caller's array.
+    launch::ArraySource original;
+    /// A device array is copied to the first of these, and a host array to the second.
+    std::optional<DeviceBytes> on_device;
+    std::shared_ptr<void> on_host;
   };
   struct HashedTable {
-    OffsetTable table;
+    std::span<const std::byte> bytes;
     std::uint64_t hash = 0;
   };
 
-  /// Makes the kernel read that device array from a buffer of its own. The caller holds no mutex.
-  void give_copy(launch::BoundLaunch& bound, std::size_t array);
-  /// Fills those buffers, clears the outputs that are device arrays, and fills merged ones with their
+  void add_table(std::span<const std::byte> bytes);
+  /// Makes the kernel read its copied inputs from memory of their own. On the first device, the caller holds
+  /// no mutex.
+  void give_copies(launch::BoundLaunch& bound);
+  /// Fills that memory, clears the outputs that are device arrays, and fills merged ones with their
   /// identity. The caller holds the device's mutex.
   void start_arrays() const;
   /// Checks a plan with cuts that the first did not make, and returns the warnings that are new.
-  std::vector<Finding> check_further_plan(const launch::DeviceLaunch& launch, const plan::Plan& plan) const;
+  std::vector<Finding> check_further_plan(launch::DeviceLaunch& launch, const plan::Plan& plan) const;
   /// Plans again if device arrays have taken memory that the plan needs. The caller holds the device's mutex.
   void fit_whole_plan();
 
   std::shared_ptr<KernelState> kernel_;
   const Range range_;
-  const std::vector<ArgumentData> arguments_;
+  const std::shared_ptr<const std::vector<ArgumentData>> arguments_;
+  const bool is_verified_;
   std::vector<HashedTable> tables_;
   std::vector<InputCopy> input_copies_;
   /// It has an entry for each of the engine's devices, guarded by that device's mutex.
   std::vector<std::shared_ptr<launch::DeviceLaunch>> launches_;
-  std::shared_ptr<const plan::Plan> whole_plan_;
+  /// The first device's mutex guards it, and other devices read `first_plan_`, which it starts as.
+  std::shared_ptr<const plan::LaunchPlan> whole_plan_;
+  std::shared_ptr<const plan::LaunchPlan> first_plan_;
   std::vector<Finding> warnings_;
+  /// These came with `whole_plan_`, and have its mutex.
+  std::vector<Finding> later_warnings_;
   bool is_direct_ = false;
   /// What each merged output file held before the one run that it belongs to, by the array's position.
   std::map<std::size_t, std::vector<std::byte>> merged_inputs_;
 };
 
-/// A prepared launch behind a Job, which may outlive a change to an offset table, and then refuses to run.
+/// A prepared launch behind a Job. A run that finds a table changed checks and plans the launch again.
 class LaunchJob : public exec::Operation {
  public:
   explicit LaunchJob(std::shared_ptr<PreparedLaunch> prepared) : prepared_(std::move(prepared)) {}
 
-  void open(const Engine& device) override { prepared_->open(device); }
-  exec::PlannedJob plan(const Engine& device, const plan::Request& request) override {
-    return prepared_->plan(device, request);
-  }
-  void describe(exec::JobDescription& description) const override { prepared_->describe(description); }
-  [[nodiscard]] std::vector<Finding> warnings() const override { return prepared_->warnings(); }
+  void open(const Engine& device) override { prepared()->open(device); }
+  exec::PlannedJob plan(const Engine& device, const plan::Request& request) override;
+  void describe(exec::JobDescription& description) const override { prepared()->describe(description); }
+  [[nodiscard]] std::vector<Finding> warnings() const override { return prepared()->warnings(); }
   void begin(const exec::JobContext& context) override;
   void conclude(const exec::JobContext& context, std::span<const Output> written) override {
-    prepared_->conclude(context, written);
+    prepared()->conclude(context, written);
   }
 
  protected:
-  [[nodiscard]] PreparedLaunch& prepared() const { return *prepared_; }
+  [[nodiscard]] std::shared_ptr<PreparedLaunch> prepared() const;
 
  private:
+  /// A slow device's thread may still use the job when the next run replaces the launch.
+  mutable std::mutex mutex_;
   std::shared_ptr<PreparedLaunch> prepared_;
 };
 
@@ -97,9 +113,9 @@ class LaunchJob : public exec::Operation {
 
 namespace clfit::launch {
 
-/// The job runs the launch in several slices, each with true data around its windows and again with poison
-/// there. It fails with "window-too-narrow" or "buffer-overrun" if that changes a result, or if the kernel
-/// writes to the margins.
+/// The job runs the launch in several slices, and fails with "window-too-narrow" or "buffer-overrun" if the
+/// kernel reaches outside a declared window. Guards find that in a kernel from source. Any other runs each
+/// slice with true data around its windows and again with poison there, which must change nothing.
 Job verifying_job(const std::shared_ptr<detail::PreparedLaunch>& prepared);
 
 }  // namespace clfit::launch

@@ -1,74 +1,89 @@
-// Builds a launch's kernel for one device, sets its arguments for each step, and launches it.
+// Picks a launch's kernel for each step, sets its arguments, and launches it.
 #pragma once
 
 #include <functional>
-#include <map>
+#include <memory>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "exec/engine_state.hpp"
 #include "exec/stream/launcher.hpp"
 #include "launch/bound_launch.hpp"
+#include "launch/grids.hpp"
 #include "launch/kernel_state.hpp"
+#include "launch/source/inference.hpp"
 
 namespace clfit::launch {
 
-struct PlacedGrid {
-  exec::Grid grid;
-  /// What a patched kernel adds to its native ids, which some runtimes mistreat from 2^31 on.
-  plan::Extents id_base{};
+struct StepBuffers {
+  /// It has an entry for each of the plan's arrays.
+  std::span<const cl_mem> windows;
+  std::span<const cl_mem> page_frames;
+  /// It has an entry for each of the launch's arrays, if any is paged.
+  std::span<const cl_mem> page_tables;
 };
 
-/// A patched kernel gets a bias for each host array: the offset in the whole array at which the step's buffer
-/// starts. It subtracts that from its pointer, so that its indices mean what they would in one launch.
-///
+struct EnqueuedLaunch {
+  device::EventHandle event;  ///< That of its last kernel.
+  /// It is null if no access is guarded.
+  std::shared_ptr<exec::EnqueuedCheck> check;
+};
+
 /// The caller holds the device's mutex.
 class StepKernels {
  public:
-  /// Tells `launch` where in each array a buffer may start. Both arguments must outlive this object.
-  StepKernels(const detail::KernelState& kernel, BoundLaunch& launch);
+  /// `inference` is null if the plans follow declared windows. All must outlive this object.
+  StepKernels(detail::KernelState& kernel, const BoundLaunch& launch, const Inference* inference);
 
-  /// Builds the kernels of the plan's first step. Later steps rarely need others.
-  void build(const plan::Plan& plan);
-  /// `margin_bytes` is empty, or says for each array how many bytes its buffer has before the window's own
-  /// buffer would start. Each entry is zero, or passes can_skip_margin().
-  void launch_step(const plan::Plan& plan, std::size_t step, std::span<const cl_mem> buffers,
-                   exec::Launcher& launcher, std::span<const std::uint64_t> margin_bytes = {});
+  /// Builds the kernels for the plan's first, middle and last step. Other steps rarely need others.
+  void build(const plan::LaunchPlan& plan);
+  /// Runs the work-items `box` of a step. Guards leave a check with the launcher.
+  void launch_box(const plan::LaunchPlan& plan, std::size_t step, const Box& box, const StepBuffers& buffers,
+                  exec::Launcher& launcher);
+  /// How many arrays have a guarded access in the plan's first step.
+  [[nodiscard]] std::size_t count_guarded_arrays(const plan::LaunchPlan& plan) const;
 
   /// If the plan is a single step on device arrays alone, this sets all its arguments and returns true.
-  bool prepare_direct(const plan::Plan& plan);
-  /// Puts such a plan on the engine's queue, and returns the event of its last kernel.
-  device::EventHandle enqueue_direct(const plan::Plan& plan);
+  bool prepare_direct(const plan::LaunchPlan& plan);
+  /// Puts such a plan on the engine's queue.
+  EnqueuedLaunch enqueue_direct(const plan::LaunchPlan& plan);
 
-  /// Whether the array's bias can move the kernel's pointer past a margin of that size.
-  [[nodiscard]] bool can_skip_margin(std::size_t array, std::uint64_t margin_bytes) const;
   /// Returns the function for exec::Binding::place, which is empty on a device that needs none. The function
   /// keeps this object's address.
   std::function<void(cl_mem)> placer_of(std::size_t array);
 
  private:
-  /// The array's bias must be a multiple of this.
-  [[nodiscard]] std::uint64_t pointee_bytes(std::size_t array) const;
-  void add_bias(std::size_t array);
-  const device::KernelHandle& kernel_for(const plan::Extents& id_base);
-  /// Returns the NDRanges that together run exactly the step's work-items; a task gets one work-item. A
-  /// partial work-group is a launch of its own, as OpenCL 1.2 has none, except that a rebased kernel that may
-  /// ask for its global size gets a local size that divides the step.
-  [[nodiscard]] std::vector<PlacedGrid> grids_of(const plan::Plan& plan, std::size_t step) const;
-  void set_argument(const device::KernelHandle& kernel, std::size_t parameter, std::size_t size_bytes,
-                    const void* value) const;
-  void set_step_arguments(const device::KernelHandle& kernel, const plan::Plan& plan, std::size_t step,
-                          std::span<const cl_mem> buffers, std::span<const std::uint64_t> margin_bytes) const;
+  /// One NDRange of a step.
+  struct Call {
+    BuiltVariant* variant = nullptr;
+    PlacedGrid placed;
+  };
 
-  const detail::KernelState& kernel_;
+  [[nodiscard]] std::vector<bool> guarded_sites(const plan::Plan& plan, std::size_t step) const;
+  [[nodiscard]] std::vector<frontend::ArrayLayout> layouts_of(const plan::LaunchPlan& plan,
+                                                              std::size_t step) const;
+  std::vector<Call> calls_of(const plan::LaunchPlan& plan, std::size_t step, const Box& box);
+  BuiltVariant& unchanged();
+  void set_direct_arguments(const Call& call, const plan::LaunchPlan& plan);
+  [[nodiscard]] std::uint64_t word_of(const frontend::Word& word, const plan::LaunchPlan& plan,
+                                      std::size_t step, const PlacedGrid& placed) const;
+  void set_argument(const BuiltVariant& variant, std::size_t parameter, std::size_t size_bytes,
+                    const void* value) const;
+  /// Returns the buffer of words, if the call has one. It must last until the call is enqueued.
+  device::BufferHandle set_arguments(const Call& call, const plan::LaunchPlan& plan, std::size_t step,
+                                     const StepBuffers& buffers, cl_mem status) const;
+
+  detail::KernelState& kernel_;
   detail::DeviceState& device_;
-  BoundLaunch& bound_;
-  std::vector<std::size_t> biased_arrays_;
-  std::map<plan::Extents, device::KernelHandle> kernels_;
-  std::vector<std::pair<const device::KernelHandle*, exec::Grid>> direct_launches_;
-  /// It is false once a step of another plan has given the kernels its own count() or start().
-  bool has_direct_values_ = false;
+  const BoundLaunch& bound_;
+  const Inference* inference_;
+  /// The kernel of a binary, which is this launch's own.
+  BuiltVariant binary_;
+  std::vector<Call> direct_calls_;
+  /// The value of BuiltVariant::arguments_of for the arguments of the direct calls.
+  std::uint64_t direct_id_;
+  std::shared_ptr<exec::EnqueuedCheck> direct_check_;
+  device::BufferHandle direct_words_;
 };
 
 }  // namespace clfit::launch

@@ -40,7 +40,7 @@ void describe_windows(const Plan& plan, std::size_t step, std::string& text) {
   for (std::size_t index = 0; index < plan.arrays().size(); ++index) {
     const Array& array = plan.arrays()[index];
     const Window& window = plan.windows(step)[index];
-    if (window.device_bytes == 0 && window.region.row_bytes == 0) continue;
+    if (array.name.empty() || (window.device_bytes == 0 && window.region.row_bytes == 0)) continue;
     fmt::format_to(std::back_inserter(text), "    {:<{}}  {:<24} {:>10}  {}\n", array.name, name_width,
                    describe_region(array, window.region), format_bytes(window.device_bytes),
                    describe_movement(plan, step, index));
@@ -75,12 +75,13 @@ void Plan::add_step(const Box& box, std::span<const Window> windows) {
   last_part().weight = volume_of(last_part().box);
 }
 
-void Plan::add_array(Array array, const Window& window) {
+void Plan::add_array(Array array, Window window, std::uint64_t step_bytes) {
   std::vector<Window> longer;
   longer.reserve(windows_.size() + step_count());
   for (std::size_t step = 0; step < step_count(); ++step) {
     std::ranges::copy(windows(step), std::back_inserter(longer));
     longer.push_back(window);
+    window.region.offset_bytes += step_bytes;
   }
   windows_ = std::move(longer);
   arrays_.push_back(std::move(array));

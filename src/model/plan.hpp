@@ -31,7 +31,7 @@ constexpr bool is_uploaded(Access access) { return access == Access::read || acc
 constexpr bool is_downloaded(Access access) { return access != Access::read && access != Access::scratch; }
 
 struct Array {
-  std::string name;
+  std::string name;  ///< One without a name is left out of descriptions.
   Access access = Access::read;
   std::uint64_t element_bytes = 1;
   /// Whether a window's rows lie back to back on the device, or keep the gaps that they have on the host.
@@ -39,8 +39,8 @@ struct Array {
   /// Is set for a user's kernel, which may skip elements. A written window that is not uploaded then starts
   /// as zeros, and never as what its buffer last held.
   bool may_be_skipped = false;
-  /// Is set if this is a further buffer for the earlier array with that index, which a step reaches in several
-  /// places.
+  /// Is set if this is a further buffer for the earlier array with that index, which a step reaches in
+  /// several places.
   std::optional<std::size_t> part_of;
   /// The array comes to the device page by page, as the kernel asks for it, and its window has no buffer. Or
   /// it is the scratch memory for such pages and their tables.
@@ -107,8 +107,8 @@ class Plan {
   void add_slice(const Box& box, std::span<const Window> windows);
   /// Adds a further step to the last slice.
   void add_step(const Box& box, std::span<const Window> windows);
-  /// Adds an array whose window is the same in every step.
-  void add_array(Array array, const Window& window);
+  /// Adds an array whose window starts as this one, and moves on by `step_bytes` with each step.
+  void add_array(Array array, Window window, std::uint64_t step_bytes = 0);
   /// Removes the slices that start at this step or later.
   void truncate(std::size_t step_count);
   void set_cut_reason(std::string reason) { cut_reason_ = std::move(reason); }
@@ -138,7 +138,9 @@ class Plan {
   [[nodiscard]] bool is_cut_only_at_need() const { return is_cut_only_at_need_; }
 
   /// The index of the array that this one is a part of, or else its own.
-  [[nodiscard]] std::size_t owner_of(std::size_t array) const { return arrays_[array].part_of.value_or(array); }
+  [[nodiscard]] std::size_t owner_of(std::size_t array) const {
+    return arrays_[array].part_of.value_or(array);
+  }
   /// Whether `step` finds this window on the device from the step before.
   [[nodiscard]] bool inherits(std::size_t step, std::size_t array) const {
     return step > 0 && step < step_count() && windows(step)[array] == windows(step - 1)[array];

@@ -19,6 +19,13 @@ using Sizes = std::vector<std::size_t>;
 constexpr std::uint64_t nominal_local_bytes = 16384;
 constexpr std::uint64_t nominal_parameter_bytes = 256;
 
+std::uint64_t parameter_bytes(const KernelFacts& kernel, const Limits& limits) {
+  std::uint64_t bytes = 0;
+  for (const Parameter& parameter : kernel.parameters)
+    bytes += parameter.kind == ParameterKind::value ? parameter.type.size_bytes : limits.address_bits / 8;
+  return bytes;
+}
+
 std::string braced(const Sizes& sizes) { return fmt::format("{{{}}}", fmt::join(sizes, ", ")); }
 
 std::uint64_t side_limit(const Limits& limits, std::size_t dimension) {
@@ -227,16 +234,18 @@ std::optional<Finding> check_local_memory(const KernelFacts& kernel,
       fix);
 }
 
+std::uint64_t free_parameter_bytes(const KernelFacts& kernel, const Limits& limits) {
+  if (limits.max_parameter_bytes == 0) return unlimited;
+  return limits.max_parameter_bytes -
+         std::min<std::uint64_t>(parameter_bytes(kernel, limits), limits.max_parameter_bytes);
+}
+
 std::optional<Finding> check_parameter_space(const KernelFacts& kernel, const Limits& limits,
                                              std::uint64_t added_bytes) {
   if (!kernel.from_source && limits.max_parameter_bytes <= nominal_parameter_bytes) return std::nullopt;
-  std::uint64_t total_bytes = added_bytes;
-  std::uint64_t constant_count = 0;
-  for (const Parameter& parameter : kernel.parameters) {
-    total_bytes +=
-        parameter.kind == ParameterKind::value ? parameter.type.size_bytes : limits.address_bits / 8;
-    if (parameter.space == AddressSpace::constant) ++constant_count;
-  }
+  const std::uint64_t total_bytes = added_bytes + parameter_bytes(kernel, limits);
+  const std::uint64_t constant_count =
+      std::ranges::count(kernel.parameters, AddressSpace::constant, &Parameter::space);
   if (limits.max_parameter_bytes != 0 && total_bytes > limits.max_parameter_bytes) {
     const std::string added = added_bytes != 0 ? fmt::format(", {} of them for slicing", added_bytes) : "";
     return make_finding(

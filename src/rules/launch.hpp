@@ -54,4 +54,7 @@ std::optional<Finding> check_local_memory(const KernelFacts& kernel,
 std::optional<Finding> check_parameter_space(const KernelFacts& kernel, const Limits& limits,
                                              std::uint64_t added_bytes = 0);
 
+/// How much of the device's space for parameters the kernel leaves.
+std::uint64_t free_parameter_bytes(const KernelFacts& kernel, const Limits& limits);
+
 }  // namespace clfit::rules

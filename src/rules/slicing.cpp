@@ -64,27 +64,23 @@ std::optional<Finding> check_no_halo(const KernelFacts& kernel, std::size_t inde
 std::optional<Finding> check_index_width(const KernelFacts& kernel, std::size_t index,
                                          std::uint64_t element_count) {
   if (element_count <= int_index_count) return std::nullopt;
-  const Parameter& parameter = kernel.parameters[index];
-  const bool is_seen =
-      parameter.indexed_by_int || (parameter.indexed_by_uint && element_count > 2 * int_index_count);
-  const std::string cause = !is_seen ? "an int index, if the kernel computes one, stops at 2^31"
-                            : parameter.indexed_by_int ? "the kernel indexes it by int, which stops at 2^31"
-                                                       : "the kernel indexes it by uint, which stops at 2^32";
   return make_finding(
-      FindingId::index_overflow, is_seen ? Severity::error : Severity::warning,
-      fmt::format("{} has {} elements, and {}.", describe_parameter(kernel, index), element_count, cause),
+      FindingId::index_overflow, Severity::warning,
+      fmt::format("{} has {} elements, and an int index, if the kernel computes one, stops at 2^31.",
+                  describe_parameter(kernel, index), element_count),
       wider_indices());
 }
 
 std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t index,
-                                         std::uint64_t size_bytes, std::int64_t offset_bytes) {
+                                         std::uint64_t size_bytes, std::int64_t offset_bytes,
+                                         bool has_wrapped) {
   const std::uint64_t element_bytes = std::max<std::uint64_t>(kernel.parameters[index].type.size_bytes, 1);
   const std::uint64_t element_count = size_bytes / element_bytes;
   const std::int64_t position = offset_bytes / static_cast<std::int64_t>(element_bytes);
-  if (element_count <= int_index_count || position >= 0 ||
-      static_cast<std::uint64_t>(position) + 2 * int_index_count >=
-          std::min(element_count, 2 * int_index_count))
-    return std::nullopt;
+  const bool seems_wrapped = element_count > int_index_count && position < 0 &&
+                             static_cast<std::uint64_t>(position) + 2 * int_index_count <
+                                 std::min(element_count, 2 * int_index_count);
+  if (!has_wrapped && !seems_wrapped) return std::nullopt;
   return make_finding(
       FindingId::index_overflow, Severity::error,
       fmt::format("{} has {} elements, and an index that the kernel computes in int wraps around to {}.",

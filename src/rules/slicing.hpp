@@ -27,15 +27,15 @@ bool has_halo(std::span<const Subscript> window);
 std::optional<Finding> check_no_halo(const KernelFacts& kernel, std::size_t index,
                                      std::span<const Subscript> window);
 
-/// index-overflow: the kernel sees an array of more than 2^31 elements. It is an error if the source indexes
-/// that array with too few bits, and otherwise a warning.
+/// index-overflow (warning): a kernel without source sees an array of more than 2^31 elements.
 std::optional<Finding> check_index_width(const KernelFacts& kernel, std::size_t index,
                                          std::uint64_t element_count);
 
 /// index-overflow (error): an access at `offset_bytes`, before its array, would lie within it had its index
-/// not wrapped around at 2^31.
+/// not wrapped around at 2^31. `has_wrapped` is set if that is known.
 std::optional<Finding> check_index_wraps(const KernelFacts& kernel, std::size_t index,
-                                         std::uint64_t size_bytes, std::int64_t offset_bytes);
+                                         std::uint64_t size_bytes, std::int64_t offset_bytes,
+                                         bool has_wrapped);
 
 /// output-not-written: the kernel never writes an output. It is an error for a const parameter, and otherwise
 /// a warning. input-is-written (warning): the kernel writes an array that is only an input.

@@ -6,7 +6,8 @@
 #include "base/bytes.hpp"
 #include "clfit/clfit.hpp"
 #include "device/quirks.hpp"
-#include "frontend/program.hpp"
+#include "frontend/clang/client.hpp"
+#include "frontend/rewrite/rewrite.hpp"
 #include "mock_engine.hpp"
 #include "support/findings.hpp"
 
@@ -93,9 +94,12 @@ constexpr const char* atomic_source = R"(
   })";
 
 TEST(Clspv, PointersAreMovedBackWithoutACast) {
+  const auto unit = frontend::parse_with_clang(atomic_source, {});
+  const frontend::KernelSites sites = frontend::find_sites(*unit, unit->functions.front());
+  const frontend::ArrayLayout shifted{frontend::ArrayLayout::Kind::shifted};
   const std::string text =
-      frontend::Program(atomic_source).sliced_text("tally", std::array<std::size_t, 3>{0, 1, 2}, {});
-  EXPECT_THAT(text, testing::HasSubstr("clfit_bias_1"));
+      frontend::rewrite(sites, {{shifted, shifted, shifted}, std::vector<bool>(sites.sites.size())}).text;
+  EXPECT_THAT(text, testing::HasSubstr("clfit_"));
   EXPECT_THAT(text, testing::Not(testing::ContainsRegex("(char|void) *\\*")));
 
   const std::vector<int> values = random_ints(2000, 3);

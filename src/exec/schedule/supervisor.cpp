@@ -164,7 +164,7 @@ void Supervisor::abandon_hung_devices() {
     DeviceSlot& slot = shared_->slots[index];
     const bool is_building = slot.activity == DeviceSlot::Activity::building;
     // A step that moves its own windows, as a verified one does, spends much of its time on the host.
-    const bool is_slow = is_building || std::ranges::any_of(whole_.bindings, &Binding::is_moved_by_launch);
+    const bool is_slow = is_building || whole_.moves_own_windows();
     const double limit_seconds = is_slow ? std::max(timeout_seconds, least_build_seconds) : timeout_seconds;
     if (slot.activity == DeviceSlot::Activity::waiting || slot.failure ||
         shared_->seconds_since_start() - slot.active_since_seconds < limit_seconds)
@@ -289,6 +289,8 @@ void add_share(Report& report, std::size_t first_device, Report share) {
   report.peak_device_bytes = std::max(report.peak_device_bytes, share.peak_device_bytes);
   report.uploaded_bytes += share.uploaded_bytes;
   report.downloaded_bytes += share.downloaded_bytes;
+  report.guarded_arrays = std::max(report.guarded_arrays, share.guarded_arrays);
+  report.paged_arrays = std::max(report.paged_arrays, share.paged_arrays);
   if (report.kernel.empty()) report.kernel = std::move(share.kernel);
   for (TraceSpan& span : share.trace) report.trace.emplace_back(std::move(span)).device += first_device;
   for (Finding& warning : share.warnings) {

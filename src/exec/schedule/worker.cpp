@@ -204,7 +204,11 @@ class Worker : SliceSource {
       throw;
     }
     for (Finding& warning : built.warnings) warn(std::move(warning));
-    update([&] { slot_.build_report.kernel = built.kernel; });
+    update([&] {
+      slot_.build_report.kernel = built.kernel;
+      slot_.build_report.guarded_arrays = built.guarded_arrays;
+      slot_.build_report.paged_arrays = built.paged_arrays;
+    });
 
     // A report's time does not include the first build, unless other devices work meanwhile.
     if (is_alone() && is_first_plan) shared_.start = std::chrono::steady_clock::now();

@@ -45,7 +45,10 @@ Execution::Execution(detail::DeviceState& state, const PlannedJob& planned, Slic
       planned_(planned),
       source_(source),
       mover_(state, planned, source, traces),
-      most_steps_(mover_.stages() ? staged_steps_that_fit(planned.plan, state.budget) : most_plain_steps),
+      // A launch that allocates for itself needs the memory that further steps would hold.
+      most_steps_(planned.moves_own_windows() ? 1
+                  : mover_.stages()           ? staged_steps_that_fit(planned.plan, state.budget)
+                                              : most_plain_steps),
       last_buffers_(planned.bindings.size()) {
   // The windows that other jobs left on the device are freed, as far as this job needs their memory.
   state_.forget_stale_contents();
@@ -87,6 +90,7 @@ bool Execution::wait_for_commands() {
 void Execution::run() {
   // Earlier launches on this queue may still be producing the job's inputs.
   device::check(device::finish(state_.device.kernel_queue()), "finish the queue's earlier commands");
+  state_.unread_checks.throw_faults(state_.device.kernel_queue);
   for (;;) {
     if (is_full()) retire_oldest();
     const std::optional<SliceBatch> batch = source_.next(in_flight_.empty());
@@ -102,6 +106,7 @@ void Execution::run() {
     }
   }
   for (memory::SharedBuffer& buffer : last_buffers_) state_.memory.recycle(std::move(buffer));
+  run_state_.reset();
   state_.memory.trim_idle(most_idle_bytes);
   has_failed_ = false;
 }
@@ -139,7 +144,7 @@ void Execution::enqueue(const SliceBatch& batch, std::size_t slice, std::size_t 
   if (is_full()) retire_oldest();
   StepInFlight& step = in_flight_.emplace_back(StepInFlight{batch, slice, step_index, std::move(inherited)});
   step.ends_batch = step_index + 1 == slices[batch.slices.end - 1].steps.end;
-  step.host_buffers.resize(step.buffers.size());
+  step.host_buffers.resize(step.buffers.size() + 1);
   const auto previous = [&] { return in_flight_.size() > 1 ? &in_flight_[in_flight_.size() - 2] : nullptr; };
 
   for (std::size_t array = 0; array < step.buffers.size(); ++array) {
@@ -187,16 +192,16 @@ void Execution::launch(StepInFlight& step) {
     if (is_written_at_once && plan::is_downloaded(access) && access != plan::Access::overwrite)
       mark_not_retryable(step);
   }
-  Launcher launcher(queues_, step.commands, &source_, [this, &step] {
+  const auto wait = [this, &step] {
     device::check(device::flush(queues_.kernel_queue()), "start the kernels");
-    for (const Command& command : step.commands) {
-      wait_out_compiling(command);
-      check_outcome(command, step);
-    }
-  });
+    finish_commands(step, true);
+  };
+  Launcher launcher(queues_, step.commands,
+                    {&source_, step.batch, step.slice, step.ends_batch, &run_state_, &outputs_, wait});
   const bool is_watched = state_.options.timeout_seconds > 0;
   if (is_watched) source_.note_launching(oldest_computing(step).batch.piece);
   planned_.launch_step(step.step, handles, launcher);
+  step.check = std::move(launcher.check());
   mover_.hand_on_halos(step);
   device::check(device::flush(queues_.kernel_queue()), "start the kernels");
   if (is_watched) source_.note_launching(std::nullopt);
@@ -262,22 +267,41 @@ void Execution::wait_out_compiling(const Command& awaited) {
   if (was_compiling) source_.note_compiling(false);
 }
 
+void Execution::finish_commands(StepInFlight& step, bool keeps_last_kernel) {
+  for (const Command& command : step.commands) {
+    wait_out_compiling(command);
+    check_outcome(command, step);
+  }
+  std::vector<Command> ended = std::exchange(step.commands, {});
+  const auto last_kernel = std::find_if(ended.rbegin(), ended.rend(), [](const Command& command) {
+    return command.lane == TraceSpan::Lane::kernel;
+  });
+  if (keeps_last_kernel && last_kernel != ended.rend()) {
+    step.commands.push_back(std::move(*last_kernel));
+    ended.erase(std::next(last_kernel).base());
+  }
+  for (const Command& command : ended) {
+    const double seconds = record(command, step.slice);
+    if (command.lane != TraceSpan::Lane::kernel) continue;
+    check_board(command, step.slice);
+    step.longest_launch_seconds = std::max(step.longest_launch_seconds, seconds);
+  }
+}
+
 void Execution::retire_oldest() {
   StepInFlight& step = in_flight_.front();
   launch(step);
   start_downloads(step);
   // From here on a failure leaves the step half delivered, so salvage() must not take it up.
   step.has_all_commands = false;
-  double longest_launch_seconds = 0;
-  for (const Command& command : step.commands) {
-    wait_out_compiling(command);
-    check_outcome(command, step);
-    const double seconds = record(command, step.slice);
-    if (command.lane != TraceSpan::Lane::kernel) continue;
-    check_board(command, step.slice);
-    longest_launch_seconds = std::max(longest_launch_seconds, seconds);
-  }
+  finish_commands(step, false);
   for (const device::Mapping& mapping : step.mappings) device::unmap(queues_.download_queue, mapping);
+  if (std::optional<Finding> fault =
+          step.check ? step.check->find_fault(step.host_buffers.back()) : std::nullopt) {
+    // The kernel is at fault, so another device would do no better.
+    mark_not_retryable(step);
+    throw Error(std::move(*fault), Error::Stage::running);
+  }
   is_releasing_ = step.ends_batch && step.batch.buffering == Buffering::updates_only;
   mover_.deliver(step, outputs_);
   for (memory::SharedBuffer& buffer : step.buffers) state_.memory.recycle(std::move(buffer));
@@ -285,6 +309,7 @@ void Execution::retire_oldest() {
   const std::size_t slice = step.slice;
   const bool ends_slice = step.step + 1 == planned_.plan.slices()[slice].steps.end;
   const bool ends_batch = step.ends_batch;
+  const double longest_launch_seconds = step.longest_launch_seconds;
   in_flight_.pop_front();
 
   if (ends_slice) open_slice_ = slice + 1;

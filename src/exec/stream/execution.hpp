@@ -48,6 +48,9 @@ class Execution {
   /// Returns when `awaited` has ended or all launches have started, and tells the source of compiling
   /// meanwhile.
   void wait_out_compiling(const Command& awaited);
+  /// Waits for the step's commands so far, and records them. With `keeps_last_kernel`, that one is left for
+  /// the downloads to follow.
+  void finish_commands(StepInFlight& step, bool keeps_last_kernel);
   /// Waits for every command in flight. Returns false if the runtime failed to, so that some may still be
   /// running.
   bool wait_for_commands();
@@ -76,6 +79,7 @@ class Execution {
   std::optional<cl_ulong> first_nanoseconds_;
   std::vector<Output> outputs_;
   Report figures_;
+  std::shared_ptr<void> run_state_;
 };
 
 }  // namespace clfit::exec

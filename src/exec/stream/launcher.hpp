@@ -5,12 +5,14 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "base/arithmetic.hpp"
 #include "device/device.hpp"
+#include "exec/enqueued_check.hpp"
 #include "exec/stream/slice_source.hpp"
 #include "memory/stager.hpp"
 
@@ -65,30 +67,45 @@ void set_arguments(const device::KernelHandle& kernel, const Values&... values) 
   (set(values), ...);
 }
 
+/// What the executor lends to a step that moves windows itself (Binding::is_moved_by_launch).
+struct StepContext {
+  SliceSource* source = nullptr;
+  SliceBatch batch;
+  std::size_t slice = 0;
+  bool ends_batch = false;
+  /// It starts empty, and is destroyed with the device's mutex held, once the run's commands have ended.
+  std::shared_ptr<void>* run_state = nullptr;
+  /// The batch's results, as SliceSource::finish() will get them.
+  std::vector<Output>* outputs = nullptr;
+  /// Returns when the step's commands so far have ended, and throws if one failed.
+  std::function<void()> wait;
+};
+
 /// Runs a step's kernels in turn, once its windows have arrived.
 class Launcher {
  public:
   /// `commands` holds the step's uploads, of which the staged ones have ended, and receives its kernels.
-  Launcher(const device::Device& device, std::vector<Command>& commands, SliceSource* source = nullptr,
-           std::function<void()> wait = {})
-      : device_(device), commands_(commands), source_(source), wait_(std::move(wait)) {}
+  Launcher(const device::Device& device, std::vector<Command>& commands, StepContext context = {})
+      : device_(device), commands_(commands), context_(std::move(context)) {}
 
   /// `name` must outlive the run.
   void launch(const device::KernelHandle& kernel, std::string_view name, const Grid& grid);
+  /// Has the status read after the step's kernels. A fault in it ends the job, on every device.
+  void check_afterwards(StatusCheck check) { check_ = std::move(check); }
+  [[nodiscard]] std::optional<StatusCheck>& check() { return check_; }
 
-  // The rest is for a step that moves windows itself (Binding::is_moved_by_launch), under the executor.
   [[nodiscard]] const device::Device& device() const { return device_; }
-  [[nodiscard]] SliceSource& source() const { return *source_; }
+  [[nodiscard]] const StepContext& context() const { return context_; }
+  [[nodiscard]] SliceSource& source() const { return *context_.source; }
   /// Adds a transfer to the step's commands, so that it is checked, counted and traced.
   void add(Command transfer) { commands_.push_back(std::move(transfer)); }
-  /// Returns when the step's commands so far have ended, and throws if one failed.
-  void wait() const { wait_(); }
+  void wait() const { context_.wait(); }
 
  private:
   const device::Device& device_;
   std::vector<Command>& commands_;
-  SliceSource* source_;
-  std::function<void()> wait_;
+  StepContext context_;
+  std::optional<StatusCheck> check_;
 };
 
 }  // namespace clfit::exec

@@ -52,7 +52,8 @@ std::span<std::byte> window_in_place(const detail::DeviceState& state, const Pla
   const bool shares_memory = state.device.info.limits.shares_host_memory && binding.flags == 0;
   // A failed slice must be able to run again, so it may not damage its own input; and the padding before a
   // written window belongs to another slice.
-  const bool safe = access == Access::read || (access != Access::update && window.lead_bytes == 0);
+  const bool safe = access == Access::read || (access != Access::update && window.lead_bytes == 0 &&
+                                               window.use != plan::WindowUse::only_read);
   if (!shares_memory || state.options.transfer == Transfer::copy || !safe || binding.host == nullptr ||
       binding.in_place_alignment_bytes == 0 || !window.region.contiguous() || window.region.row_bytes == 0) {
     return {};
@@ -224,7 +225,7 @@ bool WindowMover::upload_window(StepInFlight& step, std::size_t array, StepInFli
   buffer = buffer_for(step, array);
   if (!buffer) return false;
   if (window.kept) state_.memory.keep(binding.content, window.region, buffer);
-  if (window.region.row_bytes == 0) return true;
+  if (window.region.row_bytes == 0 || window.use == plan::WindowUse::overwritten) return true;
 
   const device::QueueHandle& queue = queues_.upload_queue;
   const bool is_overwritten = description.access == Access::overwrite || binding.skips_upload;
@@ -256,7 +257,8 @@ bool WindowMover::upload_window(StepInFlight& step, std::size_t array, StepInFli
 bool WindowMover::is_downloaded_after(const StepInFlight& step, std::size_t array) const {
   const plan::Window& window = planned_.plan.windows(step.step)[array];
   return plan::is_downloaded(planned_.plan.arrays()[array].access) && window.device_bytes > 0 &&
-         window.region.row_bytes > 0 && (step.ends_batch || !planned_.plan.inherits(step.step + 1, array));
+         window.region.row_bytes > 0 && window.use != plan::WindowUse::only_read &&
+         (step.ends_batch || !planned_.plan.inherits(step.step + 1, array));
 }
 
 void WindowMover::start_downloads(StepInFlight& step) {
@@ -265,6 +267,13 @@ void WindowMover::start_downloads(StepInFlight& step) {
   const device::EventHandle last_kernel = step.commands.back().event;
   const device::WaitList after{{&last_kernel(), 1}};
   const std::size_t commands_before = step.commands.size();
+  if (step.check) {
+    HostBuffer& status = step.host_buffers.back();
+    status.resize(step.check->size_bytes);
+    step.commands.push_back(
+        {device::download(queue, {status.data(), {0, status.size()}, step.check->buffer}, after),
+         TraceSpan::Lane::download, "guards"});
+  }
   for (std::size_t array = 0; array < step.buffers.size(); ++array) {
     if (!is_downloaded_after(step, array) || !step.buffers[array]) continue;
     const std::string& name = planned_.plan.arrays()[array].name;
@@ -289,10 +298,12 @@ void WindowMover::deliver(StepInFlight& step, std::vector<Output>& outputs) {
   for (std::size_t array = 0; array < step.buffers.size(); ++array) {
     HostBuffer& host_buffer = step.host_buffers[array];
     if (is_downloaded_after(step, array)) {
-      Output output{array, planned_.plan.box(step.step), planned_.plan.windows(step.step)[array].region,
-                    is_partial(step.batch, array)};
-      const bool held = is_buffered(step, array) && !can_release(step, array);
-      if (can_release(step, array)) {
+      Output output{planned_.plan.owner_of(array), planned_.plan.box(step.step),
+                    planned_.plan.windows(step.step)[array].region, is_partial(step.batch, array)};
+      const bool held = step.buffers[array] && is_buffered(step, array) && !can_release(step, array);
+      if (!step.buffers[array]) {
+        output.is_partial = false;
+      } else if (can_release(step, array)) {
         planned_.deliver(output, host_buffer, copy_on_several_cores);
       } else if (held) {
         output.bytes = std::exchange(host_buffer, {});

@@ -27,10 +27,12 @@ struct StepInFlight {
   std::size_t slice = 0;
   std::size_t step = 0;
   std::vector<memory::SharedBuffer> buffers;  ///< One for each array; null if the step needs none.
-  std::vector<HostBuffer> host_buffers;       ///< One for each array.
+  std::vector<HostBuffer> host_buffers;       ///< One for each array, and a last one for `check`.
   std::vector<Command> commands;
   std::vector<device::Mapping> mappings;
   std::vector<Halo> halos;  ///< These have yet to be copied into the next step's buffers.
+  std::optional<StatusCheck> check;
+  double longest_launch_seconds = 0;
   /// The size of the buffers that were allocated for this step, and not reused.
   std::uint64_t new_buffer_bytes = 0;
   bool ends_batch = false;

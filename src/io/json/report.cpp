@@ -20,6 +20,8 @@ std::string report_json(const Report& report) {
   io::JsonValue figures{{"version", 1},
                         {"slices", report.slices},
                         {"resumed_slices", report.resumed_slices},
+                        {"guarded_arrays", report.guarded_arrays},
+                        {"paged_arrays", report.paged_arrays},
                         {"peak_device_bytes", report.peak_device_bytes},
                         {"seconds", report.seconds},
                         {"uploaded_bytes", report.uploaded_bytes},

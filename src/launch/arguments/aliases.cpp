@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <deque>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/element_type.hpp"
 #include "exec/operands.hpp"
-#include "frontend/footprint.hpp"
 #include "launch/arguments/binder.hpp"
+#include "launch/source/accesses.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 #include "rules/slicing.hpp"
@@ -25,35 +26,6 @@ bool is_exclusive(std::span<const Subscript> window, const plan::LaunchSpec& spe
       return term.kind == detail::Term::Kind::id && term.id == Id{d} && same_terms(*axis.begin, *axis.end);
     };
     if (spec.global[d] > 1 && std::ranges::none_of(window, follows_id)) return false;
-  }
-  return true;
-}
-
-/// Whether every work-item reads through `input` only bytes that it writes itself through `output`. It
-/// follows each work-item through the source, so it gives up on a large range, as it does where the source
-/// shows too little.
-bool is_shown_elementwise(const BoundLaunch& launch, const detail::KernelState& kernel, std::size_t input,
-                          std::size_t output) {
-  constexpr std::uint64_t most_items = 16'384;
-  constexpr std::uint64_t item_steps = 2'000;
-  const plan::LaunchSpec& spec = launch.spec;
-  const std::uint64_t item_count =
-      saturating_multiply(saturating_multiply(spec.global[0], spec.global[1]), spec.global[2]);
-  if (!kernel.source || item_count > most_items) return false;
-  std::vector<frontend::ArgumentValue> values(kernel.facts.parameters.size());
-  for (const FixedValue& value : launch.fixed_values) values[value.parameter].bytes = value.bytes;
-  const frontend::LaunchValues range{spec.dimensions, spec.global, spec.local, spec.offset, values};
-  frontend::FootprintFinder finder(*kernel.source, kernel.facts.name);
-  for (std::uint64_t item = 0; item < item_count; ++item) {
-    frontend::ItemBox box;
-    box.first = {item % spec.global[0], item / spec.global[0] % spec.global[1],
-                 item / spec.global[0] / spec.global[1]};
-    const frontend::TracedAccesses footprint = finder.sample(range, box, item_steps);
-    const frontend::ArrayUse& read = footprint.arrays.at(input);
-    const ByteSet& written = footprint.arrays.at(output).writes;
-    if (footprint.skipped_code || read.has_other_reads ||
-        !std::ranges::all_of(read.reads.runs(), [&](Interval run) { return written.first_gap(run).empty(); }))
-      return false;
   }
   return true;
 }
@@ -106,6 +78,21 @@ class AliasChecker {
     });
   }
 
+  /// Whether the kernel gets the same values from an input as from a copy of it, although it writes that
+  /// array.
+  [[nodiscard]] bool can_read_in_place(std::size_t reader, std::size_t writer) const {
+    constexpr std::uint64_t most_bare_items = 16'384;
+    const detail::ArgumentData& read = *launch_.sources[reader].argument;
+    const bool is_on_device = launch_.spec.arrays[reader].on_device;
+    const bool is_declared_so = is_exclusive(read.window, launch_.spec);
+    if (!launch_.is_inferred) return !is_on_device || is_declared_so;
+    // In one buffer, a work-item would also see its own writes, which docs/windows.md allows only in these
+    // cases.
+    const bool may_share = is_declared_so || (read.use == detail::ArgumentData::Use::inout &&
+                                              plan::volume_of(launch_.spec.ids()) <= most_bare_items);
+    return (!is_on_device || may_share) && LaunchAccesses(kernel_, launch_).is_elementwise(reader, writer);
+  }
+
   bool allow(std::size_t other, std::size_t written) {
     const exec::Operand& input = operands_[other];
     const exec::Operand& output = operands_[written];
@@ -122,16 +109,19 @@ class AliasChecker {
     // starts with.
     if (origins_[other].is_table) return is_same_array && write.use == Use::inout;
 
-    launch_.report(rules::check_no_halo(kernel_.facts, source.parameter, launch_.spec.arrays[reader].window));
+    const bool is_on_device = input.device != nullptr;
+    if (!launch_.is_inferred)
+      launch_.report(
+          rules::check_no_halo(kernel_.facts, source.parameter, launch_.spec.arrays[reader].window));
     if (!is_same_array || reader == writer || origins_[other].strip != origins_[written].strip ||
-        read.kind != write.kind || read.record_elements != write.record_elements || write.merge ||
-        !same_window(read.window, write.window))
+        read.kind != write.kind || read.record_elements != write.record_elements || write.merge)
       return false;
     // Through a whole window, it does not matter how either argument counts its elements.
-    const bool is_on_device = input.device != nullptr;
-    if (launch_.spec.arrays[reader].shape != launch_.spec.arrays[writer].shape &&
-        !(is_on_device && is_whole(read.window)))
-      return false;
+    const bool has_same_window = same_window(read.window, write.window) &&
+                                 (launch_.spec.arrays[reader].shape == launch_.spec.arrays[writer].shape ||
+                                  (is_on_device && is_whole(read.window)));
+    if (!launch_.is_inferred && !has_same_window) return false;
+    target.shares_buffer = is_on_device;
     // The device has one buffer for both, so neither update is lost.
     if (input.is_written) return is_on_device && read.use == Use::inout && write.use == Use::inout;
 
@@ -139,15 +129,12 @@ class AliasChecker {
     plan::Access& access = launch_.spec.arrays[writer].access;
     target.binding.skips_upload |= access == plan::Access::overwrite;
     access = plan::Access::update;
-    if (!is_on_device) {
-      // The two windows are then separate copies.
-      source.binding.in_place_alignment_bytes = target.binding.in_place_alignment_bytes = 0;
-    } else if (!is_exclusive(read.window, launch_.spec) &&
-               !std::ranges::count(launch_.copied_inputs, reader) &&
-               !(read.use == Use::inout &&
-                 is_shown_elementwise(launch_, kernel_, source.parameter, target.parameter))) {
-      launch_.copied_inputs.push_back(reader);
-    }
+    source.is_overwritten_meanwhile = true;
+    // The two windows are then separate copies.
+    if (!is_on_device) source.binding.in_place_alignment_bytes = target.binding.in_place_alignment_bytes = 0;
+    // The answer is the same for each of many strips.
+    if (std::exchange(last_judged_, {reader, writer}) != std::pair{reader, writer})
+      source.is_copied = source.is_copied || !can_read_in_place(reader, writer);
     return true;
   }
 
@@ -158,6 +145,7 @@ class AliasChecker {
   std::vector<Origin> origins_;
   /// The operands' names point into these strings, which a deque never moves.
   std::deque<std::string> names_;
+  std::pair<std::size_t, std::size_t> last_judged_;
 };
 
 }  // namespace

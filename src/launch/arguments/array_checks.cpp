@@ -26,8 +26,12 @@ void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& k
   const Parameter& parameter = kernel.parameters[source.parameter];
   if (!array.on_device && array.access != plan::Access::scratch)
     launch.report(rules::check_direction(kernel, source.parameter, plan::is_downloaded(array.access)));
-  if (array.access == plan::Access::update && parameter.writes != Seen::no)
-    launch.report(rules::check_no_halo(kernel, source.parameter, array.window));
+  if (array.access == plan::Access::update && parameter.writes != Seen::no) {
+    std::optional<Finding> halo = rules::check_no_halo(kernel, source.parameter, array.window);
+    // A red-black sweep has such a window, and no race.
+    if (halo && launch.is_inferred) halo->severity = Severity::warning;
+    launch.report(std::move(halo));
+  }
   if (parameter.space == AddressSpace::constant && limits.constant_buffer_bytes > 0)
     limit_bytes(array, limits.constant_buffer_bytes, "the device's limit on constant memory");
   const std::uint64_t indexed_bytes =
@@ -35,8 +39,10 @@ void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& k
   if (source.is_per_step || (launch.spec.rebased && !array.on_device && dimensions_used(array.window) != 0)) {
     limit_bytes(array, saturating_multiply(indexed_bytes, std::uint64_t{1} << 31U),
                 "the reach of a rebased kernel's 32-bit indices");
-  } else {
+  } else if (!kernel.from_source) {
     launch.report(rules::check_index_width(kernel, source.parameter, array.size_bytes() / indexed_bytes));
+  } else if (launch.is_inferred && !array.on_device) {
+    launch.report(rules::check_address_width(kernel, source.parameter, array.size_bytes(), limits));
   }
 }
 

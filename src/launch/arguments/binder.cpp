@@ -10,6 +10,7 @@
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "base/error.hpp"
+#include "exec/engine_state.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
@@ -22,13 +23,17 @@ namespace {
 using detail::ArgumentData;
 using ArgumentKind = ArgumentData::Kind;
 
-void view_host_memory(ArraySource& source, std::byte* host) {
-  source.binding.host = host;
-  source.read = [host](const Box&, std::uint64_t offset_bytes, std::span<std::byte> to) {
-    std::copy_n(host + offset_bytes, to.size(), to.begin());
-  };
-  source.write = [host](const Box&, std::uint64_t offset_bytes, std::span<const std::byte> from,
-                        const exec::Store& store) { store(host + offset_bytes, from); };
+bool has_same_layout(const ElementType& one, const ElementType& other) {
+  return one.size_bytes == other.size_bytes &&
+         std::ranges::equal(one.fields, other.fields, [](const Field& first, const Field& second) {
+           return first.offset_bytes == second.offset_bytes && has_same_layout(first.type, second.type);
+         });
+}
+
+/// Whether all that the kernel does to the array is to accumulate into it by `merge`.
+bool only_accumulates(const ParameterAccesses& accesses, Merge merge) {
+  using enum frontend::Accumulation;
+  return accesses.accumulation == std::array{add, min, max}.at(static_cast<std::size_t>(merge));
 }
 
 plan::Access access_of(const ArgumentData& argument) {
@@ -95,6 +100,7 @@ class ArgumentBinder {
   /// Compares structs as the two compilers lay them out, and returns the device's type.
   ElementType checked_layout(std::size_t index, const ArgumentData& argument) {
     ElementType device = kernel_.device_type(index);
+    launch_.has_other_layouts |= !has_same_layout(device, facts_.parameters[index].type);
     launch_.report(rules::check_no_pointers(facts_, index, device));
     launch_.report(rules::check_no_pointers(facts_, index, argument.type));
     // An untyped array's structs are repacked, and its raw bytes are meant to be taken as they are.
@@ -122,8 +128,12 @@ class ArgumentBinder {
   void bind_step_value(std::size_t index, const ArgumentData& argument) {
     const ElementType& type = converts(index, argument.type) ? facts_.parameters[index].type : argument.type;
     launch_.report(rules::check_argument(facts_, index, {rules::Argument::Kind::value, type}));
-    launch_.step_values.push_back(
-        {index, type.kind, argument.id, argument.kind == ArgumentKind::start, argument.end_id});
+    const StepValue value{index, type.kind, argument.id, argument.kind == ArgumentKind::start,
+                          argument.end_id};
+    if (!launch_.is_inferred || !kernel_.options.rebase) return launch_.step_values.push_back(value);
+    const std::vector<std::byte> bytes =
+        number_as(value.kind, launch_.value_in(launch_.spec.ids(), value), describe(index));
+    launch_.fixed_values.push_back({index, bytes, bytes.size()});
   }
 
   void bind_local_memory(std::size_t index, const ArgumentData& argument) {
@@ -153,11 +163,15 @@ class ArgumentBinder {
                           .access = access_of(argument),
                           .element_bytes = size_bytes_of(element_in(argument)),
                           .window = argument.window});
+    // In lockstep every step runs the whole range, so the windows of a kernel from source would spare little.
+    if (kernel_.analysis && !launch_.spec.rebased && !launch_.is_inferred) array.window.clear();
     ArraySource& source = launch_.sources.emplace_back(
         ArraySource{.parameter = index,
                     .argument = &given,
                     .type = device.kind == TypeKind::record ? device : argument.type,
                     .binding = {.flags = argument.flags}});
+    if (launch_.is_inferred && (argument.storage.empty() || argument.storage.front().device == nullptr))
+      choose_start_multiple(array, source);
     if (argument.merge) merge_copies(array, source, argument);
     if (argument.is_strips()) {
       if (is_number(device.kind)) array.element_bytes = std::max(array.element_bytes, device.size_bytes);
@@ -184,6 +198,15 @@ class ArgumentBinder {
     }
   }
 
+  /// A window that starts at the device's alignment keeps that of every address. Only a kernel that reads its
+  /// elements as another type depends on that, and on a CPU it would keep outputs from being used in place.
+  void choose_start_multiple(plan::KernelArray& array, const ArraySource& source) const {
+    const std::uint64_t bytes = pointee_bytes(facts_, source);
+    const bool may_be_unaligned = facts_.parameters[source.parameter].reinterpreted == Seen::no &&
+                                  (limits_.shares_host_memory || limits_.alignment_bytes % bytes != 0);
+    array.start_multiple_bytes = may_be_unaligned ? bytes : std::lcm(bytes, limits_.alignment_bytes);
+  }
+
   void merge_copies(plan::KernelArray& array, ArraySource& source, const ArgumentData& argument) const {
     if (argument.kind != ArgumentKind::array || argument.use == ArgumentData::Use::in ||
         argument.storage.front().device != nullptr) {
@@ -200,7 +223,10 @@ class ArgumentBinder {
     }
     source.binding.fill_with_identity =
         std::bind_front(fill_with_identity, *argument.merge, argument.type.kind);
-    source.binding.fold = std::bind_front(fold, *argument.merge, argument.type.kind);
+    // Copies of an array that the kernel uses in any other way would not add up to the one array.
+    if (!kernel_.analysis ||
+        only_accumulates(kernel_.analysis->parameters[source.parameter], *argument.merge))
+      source.binding.fold = std::bind_front(fold, *argument.merge, argument.type.kind);
     array.access = plan::Access::update;
   }
 
@@ -249,30 +275,32 @@ bool check_ids(std::span<const ArgumentData> arguments, const KernelFacts& kerne
   return uses_group_ids;
 }
 
-/// The size of the host arrays whose first axis follows the ids, so that a slice needs only a part of each.
-std::uint64_t divided_bytes_of(std::span<const ArgumentData> arguments) {
+/// The size of the host arrays of which a slice may need only a part.
+std::uint64_t divided_bytes_of(const detail::KernelState& kernel, std::span<const ArgumentData> arguments) {
   std::uint64_t bytes = 0;
+  std::size_t index = 0;
   for (const ArgumentData& argument : arguments) {
-    if (argument.window.empty() || dimensions_used(std::span(argument.window).first(1)) == 0) continue;
+    const bool is_divided =
+        !argument.storage.empty() && kernel.analysis && kernel.analysis->summary.dimensions_of(index) != 0;
     for (const detail::Storage& storage : argument.storage)
-      bytes += storage.device == nullptr ? storage.size_bytes : 0;
+      bytes += is_divided && storage.device == nullptr ? storage.size_bytes : 0;
+    index += argument.parameter_count();
   }
   return bytes;
 }
 
-}  // namespace
-
-BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
-                           std::span<const ArgumentData> arguments) {
-  BoundLaunch launch;
+BoundLaunch bind_in_mode(detail::KernelState& kernel, const Range& range,
+                         std::span<const ArgumentData> arguments, bool is_rebased) {
+  BoundLaunch launch{.is_inferred = !is_rebased && std::ranges::count(arguments, ArgumentKind::lockstep,
+                                                                      &ArgumentData::kind) == 0};
   const auto strips_count = std::ranges::count_if(arguments, &ArgumentData::is_strips);
   if (auto finding = rules::check_argument_count(kernel.facts, arguments.size() + strips_count)) {
     if (strips_count > 0) finding->message += " Strips count as two: their elements and their table.";
     refuse(std::move(*finding));
   }
   // A kernel that needs another dimension is the deeper mistake, so it is reported before its windows.
-  launch.spec = spec_for_range(kernel, range, check_ids(arguments, kernel.facts, 3), launch.warnings,
-                               divided_bytes_of(arguments));
+  launch.spec = spec_for_range(kernel, range, is_rebased, check_ids(arguments, kernel.facts, 3),
+                               launch.warnings, divided_bytes_of(kernel, arguments));
   check_ids(arguments, kernel.facts, launch.spec.dimensions);
 
   ArgumentBinder binder(kernel, launch);
@@ -287,7 +315,28 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
     index += argument.parameter_count();
   }
   launch.report(rules::check_local_memory(with_local_parameters, local_bytes, kernel.engine.device().limits));
+  launch.report(rules::check_parameter_space(kernel.facts, kernel.engine.device().limits, 0));
   check_arrays(launch, kernel);
+  return launch;
+}
+
+}  // namespace
+
+BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
+                           std::span<const ArgumentData> arguments) {
+  BoundLaunch launch = bind_in_mode(kernel, range, arguments, asks_for_rebasing(kernel));
+  if (!launch.spec.rebased || !launch.lockstep.empty()) return launch;
+  if (!kernel.analysis) {
+    if (kernel.unit && !kernel.options.rebase)
+      launch.spec.uncuttable.fill("clfit cannot read the kernel's source, and so cannot give it true ids: " +
+                                  kernel.unit->parse_error);
+    return launch;
+  }
+  const std::string obstacle = obstacle_to_rebasing(kernel, launch);
+  if (obstacle.empty()) return launch;
+  if (is_same_with_true_ids(launch, device_state(kernel.engine).budget))
+    return bind_in_mode(kernel, range, arguments, false);
+  launch.spec.uncuttable.fill(obstacle);
   return launch;
 }
 

@@ -24,13 +24,24 @@ void check_rebased_plan(const BoundLaunch& launch, const KernelFacts& kernel, co
 
 // The rest are the steps of bind_arguments() that have files of their own.
 
+/// Whether the kernel can run only in rebased mode, or its caller has asked for that.
+inline bool asks_for_rebasing(const detail::KernelState& kernel) {
+  return !kernel.analysis || kernel.options.rebase;
+}
+
+/// Says why cutting this rebased launch of a kernel from source may change its result, or returns an empty
+/// string.
+std::string obstacle_to_rebasing(const detail::KernelState& kernel, const BoundLaunch& launch);
+/// Whether the rebased launch, uncut, is the same as one with true ids.
+bool is_same_with_true_ids(const BoundLaunch& launch, const plan::Budget& budget);
+
 /// Refuses a range that has no dimensions or too many, or that is too large to count.
 void check_range_form(const Range& range);
 
 /// Returns a spec with the range and no arrays yet. Refuses a range that is malformed, or wrong for the
 /// kernel or the device. `divided_bytes` is the size of the host arrays that are divided among the
 /// work-items.
-plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& range,
+plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& range, bool is_rebased,
                                 bool windows_use_group_ids, std::vector<Finding>& warnings,
                                 std::uint64_t divided_bytes = 0);
 
@@ -51,8 +62,8 @@ void repack_elements(ArraySource& source, const ElementType& host_type, const st
 void check_arrays(BoundLaunch& launch, const detail::KernelState& state);
 
 /// Puts the arrays, strips and offset tables through exec::check_operands(). It allows one array as an input
-/// and an output with the same window, and changes `launch` so that the kernel reads what the array held
-/// before.
+/// and an output, which for a binary must have the same window, and changes `launch` so that the kernel reads
+/// what the array held before.
 void check_aliases(BoundLaunch& launch, const detail::KernelState& kernel);
 
 /// Sets the shape and the element size of `array`, which has its name and window already. `device_type` is

@@ -16,7 +16,7 @@ namespace {
 
 /// Refuses if neither the caller nor the binary says whether the kernel is a task, since either guess gives
 /// wrong results for the other kind of kernel.
-bool runs_as_task(const detail::KernelState& kernel, const Range& range) {
+bool runs_as_task(const detail::KernelState& kernel, const Range& range, bool is_rebased) {
   const std::string& name = kernel.facts.name;
   const bool has_several_ids = std::ranges::any_of(range.global, [](std::size_t items) { return items > 1; });
   if (!range.is_task && kernel.is_task == Seen::maybe && has_several_ids) {
@@ -34,7 +34,7 @@ bool runs_as_task(const detail::KernelState& kernel, const Range& range) {
     refuse(FindingId::usage, fmt::format("kernel \"{}\" asks for its ids, so it cannot run as a task.", name),
            {"leave out {}.", {{Option::task}}});
   }
-  if (is_task && !kernel.rebased) {
+  if (is_task && !is_rebased) {
     refuse(FindingId::usage,
            fmt::format("kernel \"{}\" is to run as a task, which has no ids to find its slice by.", name),
            {"add {}, so that each slice's arrays start at index 0.", {{Option::rebase}}});
@@ -106,14 +106,14 @@ void check_range_form(const Range& range) {
   }
 }
 
-plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& range,
+plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& range, bool is_rebased,
                                 bool windows_use_group_ids, std::vector<Finding>& warnings,
                                 std::uint64_t divided_bytes) {
   check_range_form(range);
   KernelFacts facts = kernel.facts;
   Limits limits = kernel.engine.device().limits;
   limits.max_work_group_items = kernel.max_group_items;
-  const bool is_task = runs_as_task(kernel, range);
+  const bool is_task = runs_as_task(kernel, range, is_rebased);
   if (is_task) {
     // The device never sees this range, so a local size only makes slices a multiple of it.
     facts.required_local_size.reset();
@@ -121,7 +121,7 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
     limits.max_work_group_items = range.local.empty() ? 1 : unlimited;
     limits.max_work_item_sizes = {};
   }
-  if (!kernel.rebased) throw_or_collect(rules::check_id_width(facts, range, limits), warnings);
+  if (!is_rebased) throw_or_collect(rules::check_id_width(facts, range, limits), warnings);
   const bool has_local = !range.local.empty() || facts.required_local_size;
   const std::optional<Finding> dependence = rules::check_free_of_groups(facts, windows_use_group_ids);
   // Nothing tells what a binary makes of its groups, so a local size that is given is taken at its word.
@@ -147,15 +147,15 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
 
   plan::LaunchSpec spec{.dimensions = range.global.size(),
                         .may_split_groups = !keeps_groups,
-                        .rebased = kernel.rebased,
+                        .rebased = is_rebased,
                         .is_task = is_task};
   std::ranges::copy(range.global, spec.global.begin());
   std::ranges::copy(range.offset, spec.offset.begin());
   if (facts.required_local_size) {
     std::ranges::copy(*facts.required_local_size, spec.local.begin());
   } else if (range.local.empty() || std::ranges::count(range.global, 0) > 0) {
-    spec.local = default_local_size(spec.global, kernel.rebased ? 0 : divided_bytes,
-                                    kernel.engine.device().type, limits);
+    spec.local =
+        default_local_size(spec.global, is_rebased ? 0 : divided_bytes, kernel.engine.device().type, limits);
   } else {
     std::ranges::copy(range.local, spec.local.begin());
   }

@@ -12,6 +12,7 @@
 #include "base/view_checks.hpp"
 #include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
+#include "launch/source/output_shape.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 #include "rules/layout.hpp"
@@ -57,7 +58,11 @@ void check_array_view(const ConstArrayView& view, const std::string& what) {
 class ArgumentResolver {
  public:
   ArgumentResolver(detail::KernelState& kernel, const Range& range)
-      : kernel_(kernel), facts_(kernel.facts), range_(range), slots_(facts_.parameters.size()) {
+      : kernel_(kernel),
+        facts_(kernel.facts),
+        range_(range),
+        slots_(facts_.parameters.size()),
+        values_(slots_.size()) {
     check_range_form(range);
     for (const std::string& define : kernel.options.defines) {
       const std::size_t equals = define.find('=');
@@ -151,8 +156,14 @@ class ArgumentResolver {
         names_.tables[parameter.name] = names_.tables[fmt::format("arg{}", index)] = view;
     }
     if (argument.declared_type && !is_new_output(argument)) apply_declared_type(index, argument);
-    if (argument.kind == ArgumentData::Kind::value && is_plain_number(argument.type))
-      name_constant(parameter.name, load_number(argument.type.kind, argument.bytes.data()));
+    if (argument.kind != ArgumentData::Kind::value) return;
+    if (argument.type.kind != TypeKind::record) values_[index] = argument.bytes;
+    if (!is_plain_number(argument.type)) return;
+    const Number number = load_number(argument.type.kind, argument.bytes.data());
+    name_constant(parameter.name, number);
+    if (parameter.kind == ParameterKind::value && is_plain_number(parameter.type) &&
+        parameter.type.kind != argument.type.kind)
+      values_[index] = number_as(parameter.type.kind, number, describe(index));
   }
 
   /// Converts a number to the type that the caller says the parameter has, and checks anything else against
@@ -192,7 +203,8 @@ class ArgumentResolver {
   void join_with_copy(std::size_t index, ArgumentData& input, ArgumentData& copy) const {
     parse_own_window(index, copy);
     // A halo has a finding of its own, which says more.
-    if (!same_window(input.window, copy.window) && !rules::has_halo(input.window)) {
+    if (!same_window(input.window, copy.window) && !rules::has_halo(input.window) &&
+        asks_for_rebasing(kernel_)) {
       const std::string& name = facts_.parameters[index].name;
       refuse(FindingId::bad_window,
              fmt::format("{} is read through the window {} and written through {}.", describe(index),
@@ -204,6 +216,15 @@ class ArgumentResolver {
     input.flags |= copy.flags;
     if (copy.merge) input.merge = copy.merge;
     if (!copy.shape.empty()) input.shape = copy.shape;
+  }
+
+  /// Whether the kernel writes the parameter's array as one that has an element for each work-item.
+  [[nodiscard]] bool has_shape_of_range(std::size_t index, std::uint64_t element_bytes) const {
+    if (!kernel_.analysis) return false;
+    std::vector<Finding> warnings;
+    const plan::LaunchSpec spec =
+        spec_for_range(kernel_, range_, asks_for_rebasing(kernel_), false, warnings);
+    return writes_own_elements(*kernel_.analysis, spec, values_, index, element_bytes);
   }
 
   /// Returns the type and shape of an output that starts as zeros.
@@ -218,13 +239,17 @@ class ArgumentResolver {
       std::ranges::copy(range_.offset, spec.offset.begin());
       wanted.shape = shape_from_range(argument.window, spec);
     }
+    if (wanted.shape.empty() && is_whole(argument.window) &&
+        has_shape_of_range(index, wanted.type.size_bytes)) {
+      for (std::size_t d = range_.global.size(); d-- > 0;)
+        wanted.shape.push_back(range_.global[d] + (range_.offset.empty() ? 0 : range_.offset[d]));
+    }
     if (wanted.shape.empty()) {
-      refuse(
-          FindingId::shape_mismatch,
-          fmt::format(
-              "the shape of the output {} is not known: only a window of plain ids takes it from the range.",
-              describe_window(name, argument.window)),
-          {"add {}", {{Option::shape, name + "=D0,D1,..."}}});
+      refuse(FindingId::shape_mismatch,
+             fmt::format("the shape of the output {} is not known: it is taken from the range only where "
+                         "each work-item writes the element at its own ids.",
+                         describe_window(name, argument.window)),
+             {"add {}", {{Option::shape, name + "=D0,D1,..."}}});
     }
     if (wanted.type.lanes > 1) {
       // A shape with more axes than the range may have the axis of the lanes already.
@@ -273,6 +298,8 @@ class ArgumentResolver {
   const KernelFacts& facts_;
   const Range& range_;
   std::vector<Slot> slots_;
+  /// The bytes of the values, by their parameters, as far as they are known.
+  std::vector<std::vector<std::byte>> values_;
   WindowNames names_;
 };
 
@@ -289,7 +316,7 @@ std::vector<ArgumentData> resolve_arguments(detail::KernelState& kernel, const R
   } catch (const Error&) {
     // A wrong range is the deeper mistake, so it is reported in place of the windows and shapes that follow.
     std::vector<Finding> warnings;
-    spec_for_range(kernel, range, false, warnings);
+    spec_for_range(kernel, range, asks_for_rebasing(kernel), false, warnings);
     throw;
   }
 }

@@ -17,7 +17,7 @@
 #include "device/transfer.hpp"
 #include "io/file/descriptor.hpp"
 #include "io/file/memory.hpp"
-#include "launch/verify/static_bounds.hpp"
+#include "launch/source/faults.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 
@@ -76,11 +76,12 @@ bool has_margins(const BoundLaunch& launch, std::size_t array) {
                                   launch.sources[array].is_per_step);
 }
 
-MarginRun::MarginRun(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t margin_bytes)
+MarginRun::MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes)
     : launch_(launch),
       sources_(launch.bound().sources),
       device_(device_state(launch.kernel().engine)),
-      plan_(plan),
+      launch_plan_(plan),
+      plan_(plan.plan),
       margin_bytes_(margin_bytes),
       arrays_(sources_.size()) {
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
@@ -90,8 +91,8 @@ MarginRun::MarginRun(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t
                        launch.kernel().facts.parameters[sources_[array].parameter].writes != Seen::no;
     if (!has_margins(launch.bound(), array)) continue;
     std::uint64_t near_bytes = 0;
-    for (std::size_t step = 0; step < plan.step_count(); ++step)
-      near_bytes = std::max(near_bytes, plan.windows(step)[array].device_bytes);
+    for (std::size_t step = 0; step < plan_.step_count(); ++step)
+      near_bytes = std::max(near_bytes, plan_.windows(step)[array].device_bytes);
     // This is far enough for an index that is wrong by several times the array.
     const std::uint64_t reach_bytes =
         std::clamp(saturating_multiply(described.size_bytes(), 4), 1_MiB, 256_GiB);
@@ -209,21 +210,14 @@ void MarginRun::execute() {
   std::vector<memory::SharedBuffer> with_margins(arrays_.size());
   std::vector<device::BufferHandle> middles;
   std::vector<cl_mem> handles(buffers_.begin(), buffers_.end());
-  std::vector<std::uint64_t> skipped_bytes(arrays_.size());
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     if (!arrays_[array].guarded) continue;
     with_margins[array] = upload(array);
     handles[array] = with_margins[array]->handle();
-    // The kernel's pointer must lead to the middle of that buffer. A patched kernel moves it there itself,
-    // which works on every runtime; any other gets a sub-buffer.
-    if (needs_sub_buffer(array)) {
-      const Interval middle{margin_bytes_, window_of(array).device_bytes - margin_bytes_};
-      handles[array] = middles.emplace_back(device::sub_buffer(handles[array], middle))();
-    } else {
-      skipped_bytes[array] = margin_bytes_;
-    }
+    const Interval middle{margin_bytes_, window_of(array).device_bytes - margin_bytes_};
+    handles[array] = middles.emplace_back(device::sub_buffer(handles[array], middle))();
   }
-  launch_.kernels().launch_step(plan_, step_, handles, *launcher_, skipped_bytes);
+  launch_.kernels().launch_box(launch_plan_, step_, plan_.box(step_), {handles}, *launcher_);
   launcher_->wait();
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     if (with_margins[array]) download(array, *with_margins[array]);
@@ -258,7 +252,8 @@ void MarginRun::fail_at(std::size_t array, std::string_view verb, bool is_within
   const plan::KernelArray& described = launch_.bound().spec.arrays[array];
   const std::string ids = plan::describe_box(plan_, plan_.box(step_));
   if (is_within_array && window_of(array).region.size_bytes() != described.size_bytes())
-    throw Error(narrow_window(facts, launch_.bound(), array, ids, verb), Error::Stage::running);
+    throw Error(narrow_window(facts, launch_.bound(), array, "the slice with " + ids, verb),
+                Error::Stage::running);
   fail(FindingId::buffer_overrun,
        fmt::format("the slice with {} {} past an end of {}, whose shape is ({}).", ids, verb,
                    rules::describe_parameter(facts, sources_[array].parameter),

@@ -47,13 +47,8 @@ bool has_margins(const BoundLaunch& launch, std::size_t array);
 class MarginRun {
  public:
   /// `plan` was made for these margins. It and `launch` must outlive this object.
-  MarginRun(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t margin_bytes);
+  MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes);
   ~MarginRun();
-
-  /// Whether the kernel gets the array's window as a sub-buffer, with the margins outside it.
-  [[nodiscard]] bool needs_sub_buffer(std::size_t array) const {
-    return arrays_[array].guarded && !launch_.kernels().can_skip_margin(array, margin_bytes_);
-  }
 
   /// Steps are taken in order, and each ends with finish_step(). `buffers` and `launcher` are the executor's
   /// for the step, and are used until then.
@@ -90,6 +85,7 @@ class MarginRun {
   DeviceLaunch& launch_;
   const std::vector<ArraySource>& sources_;
   detail::DeviceState& device_;
+  const plan::LaunchPlan& launch_plan_;
   const plan::Plan& plan_;
   std::uint64_t margin_bytes_;
   std::size_t step_ = 0;

@@ -13,7 +13,6 @@
 #include "device/transfer.hpp"
 #include "launch/prepared_launch.hpp"
 #include "launch/verify/margin_run.hpp"
-#include "launch/verify/static_bounds.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::launch {
@@ -52,10 +51,10 @@ bool strays_reach_parent(detail::DeviceState& engine) {
 
 class Verifier {
  public:
-  Verifier(DeviceLaunch& launch, const plan::Plan& plan, std::uint64_t margin_bytes)
-      : launch_(launch), plan_(plan), margins_(launch, plan, margin_bytes) {
+  Verifier(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes)
+      : launch_(launch), plan_(plan.plan), margins_(launch, plan, margin_bytes) {
     std::size_t array = 0;
-    while (array < array_count_ && !margins_.needs_sub_buffer(array)) ++array;
+    while (array < array_count_ && !has_margins(launch.bound(), array)) ++array;
     detail::DeviceState& engine = device_state(launch_.kernel().engine);
     if (array == array_count_ || strays_reach_parent(engine)) return;
     refuse(FindingId::usage,
@@ -63,18 +62,10 @@ class Verifier {
                "{} hides accesses outside a sub-buffer, so it cannot verify the window of {}.",
                engine.device.info.name,
                rules::describe_parameter(launch_.kernel().facts, launch_.bound().sources[array].parameter)),
-           launch_.bound().spec.rebased
-               ? Fix("verify the kernel from source without {}, or on another device, such as a CPU.",
-                     {{Option::rebase}})
-               : "verify the kernel on another device, such as a CPU.");
+           "verify the kernel from its source, or on another device, such as a CPU.");
   }
 
   void verify_step(std::size_t step, std::span<const cl_mem> buffers, exec::Launcher& launcher) {
-    std::optional<Finding> stray;
-    // Following work-items through the source reads the caller's offset tables.
-    launcher.source().use_host(
-        [&] { stray = check_step_windows(launch_.kernel(), launch_.bound(), plan_, step); }, false);
-    if (stray) throw Error(std::move(*stray), Error::Stage::running);
     margins_.start_step(step, buffers, launcher);
     truth_ = margins_.run(everywhere(Poison::none));
     for (const Poison poison : poisons) {
@@ -159,8 +150,9 @@ std::uint64_t generous_margin_bytes(const plan::LaunchSpec& spec, const plan::Bu
 
 /// A plan with margins. The verifier is made only if the plan runs.
 struct VerifiedPlan {
-  plan::Plan plan;
+  plan::LaunchPlan plan;
   std::uint64_t margin_bytes = 0;
+  std::shared_ptr<detail::PreparedLaunch> owner;
   std::unique_ptr<Verifier> verifier;
 };
 
@@ -179,12 +171,17 @@ class Verification : public detail::LaunchJob {
 
   /// The job is one piece, so every request gets the whole plan.
   exec::PlannedJob plan(const Engine& device, const plan::Request& /*request*/) override {
-    DeviceLaunch& launch = prepared().on_first_device();
-    const auto verified =
-        std::make_shared<VerifiedPlan>(plan_with_margins(launch, device_state(device).budget));
-    verified->plan.cut_only_at_need();
+    const std::shared_ptr<detail::PreparedLaunch> owner = prepared();
+    DeviceLaunch& launch = owner->on_first_device();
+    const auto verified = std::make_shared<VerifiedPlan>(
+        launch.inference() != nullptr ? VerifiedPlan{launch.make_plan()}
+                                      : plan_with_margins(launch, device_state(device).budget));
+    verified->owner = owner;
+    verified->plan.plan.cut_only_at_need();
     exec::PlannedJob planned = launch.planned_job({verified, &verified->plan});
     planned.unsplittable_reason = "it is being verified";
+    // Guards see every access of a kernel from source, so it needs no margins.
+    if (launch.kernel().analysis) return planned;
     for (std::size_t array = 0; array < planned.bindings.size(); ++array) {
       if (has_margins(launch.bound(), array)) planned.bindings[array] = {.is_moved_by_launch = true};
     }
@@ -219,7 +216,7 @@ Job verifying_job(const std::shared_ptr<detail::PreparedLaunch>& prepared) {
                                            {"leave {} out once the windows are right.", {{Option::verify}}}));
   }
   return make_job(detail::Internals::make<Engine>(std::move(alone)),
-                  std::make_shared<Verification>(prepared));
+                  std::make_shared<Verification>(prepared->renewed(/*is_verified=*/true)));
 }
 
 }  // namespace clfit::launch

@@ -21,7 +21,7 @@ class HaloSummary : public plan::BlockSummary {
  public:
   HaloSummary(plan::Access access, const BlurSpec& spec, const ImagePlacement& image, BlurAxis x, BlurAxis y)
       : BlockSummary(access, spec.pixel_bytes(),
-                      {{image.stride_samples * spec.sample_bytes, 0b10}, {spec.pixel_bytes(), 0b01}}),
+                     {{image.stride_samples * spec.sample_bytes, 0b10}, {spec.pixel_bytes(), 0b01}}),
         x_(x),
         y_(y) {}
 

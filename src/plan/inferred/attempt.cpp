@@ -14,7 +14,8 @@ Budget with_less_memory(Budget budget, std::uint64_t bytes) {
 }
 
 bool runs_one_step_at_a_time(std::span<const Placement> placements) {
-  return std::ranges::any_of(placements, [](const Placement& placement) { return placement.kind != Placement::Kind::streamed; });
+  return std::ranges::any_of(
+      placements, [](const Placement& placement) { return placement.kind != Placement::Kind::streamed; });
 }
 
 }  // namespace
@@ -99,7 +100,8 @@ std::vector<Array> CutAttempt::arrays_of_plan() const {
 bool CutAttempt::cut_range() {
   failed_box_ = job_.spec.ids();
   windows_.find(failed_box_);
-  if (job_.inferred.is_verified) return cutter_.cut(failed_box_, {.longest = verified_sides(job_.spec, range_.granule)});
+  if (job_.inferred.is_verified)
+    return cutter_.cut(failed_box_, {.longest = verified_sides(job_.spec, range_.granule)});
   if (runs_one_step_at_a_time(choices_.placements)) return cutter_.cut(failed_box_, {.steps_in_flight = 1});
   return cutter_.cut(failed_box_, streaming_goal(windows_, failed_box_, false));
 }
@@ -131,14 +133,15 @@ bool CutAttempt::cut() {
   return false;
 }
 
-InferredPlan CutAttempt::take_plan() {
+LaunchPlan CutAttempt::take_plan() {
   return {.plan = std::move(plan_), .placements = choices_.placements, .is_packed = choices_.packs};
 }
 
 std::vector<std::uint64_t> CutAttempt::misfit_bytes() const {
   std::vector<std::uint64_t> bytes(job_.spec.arrays.size());
   const std::span<const Window> misfit = cutter_.last_obstacle().misfit;
-  for (std::size_t part = 0; part < misfit.size(); ++part) bytes[plan_.owner_of(part)] += misfit[part].device_bytes;
+  for (std::size_t part = 0; part < misfit.size(); ++part)
+    bytes[plan_.owner_of(part)] += misfit[part].device_bytes;
   return bytes;
 }
 

@@ -41,7 +41,7 @@ class CutAttempt {
   /// Returns whether the job could be cut so.
   bool cut();
   /// After a cut that succeeded, gives up the plan. It has no frames yet.
-  InferredPlan take_plan();
+  LaunchPlan take_plan();
 
   // These tell why a cut failed.
   /// The array that two slices would both write.

@@ -22,7 +22,8 @@ PageFrames frames_of_size(std::span<const std::uint64_t> array_bytes, std::uint6
   // An entry of a page table has room for this many, also once each buffer's count is rounded up.
   constexpr std::uint64_t most_frames = std::uint64_t{1} << 28U;
   const std::uint64_t unit_bytes = std::max(page_bytes, budget.alignment_bytes);
-  const std::uint64_t per_buffer = std::min(round_down(budget.max_alloc_bytes, unit_bytes) / page_bytes, most_frames / most_buffers);
+  const std::uint64_t per_buffer =
+      std::min(round_down(budget.max_alloc_bytes, unit_bytes) / page_bytes, most_frames / most_buffers);
   if (tables.total_bytes > room_bytes / 2 || tables.largest_bytes > budget.max_alloc_bytes) return {};
   const std::uint64_t count = std::min({round_down(room_bytes - tables.total_bytes, unit_bytes) / page_bytes,
                                         per_buffer * most_buffers, page_count});
@@ -39,7 +40,8 @@ PageFrames choose_frames(std::span<const std::uint64_t> array_bytes, std::uint64
     if (frames.hold_all_pages && frames.count > 0) return frames;
   }
   // Otherwise each scattered access takes a frame, so pages are small, as far as their tables allow.
-  const std::uint64_t usable_bytes = std::min(room_bytes, saturating_multiply(budget.max_alloc_bytes, most_buffers));
+  const std::uint64_t usable_bytes =
+      std::min(room_bytes, saturating_multiply(budget.max_alloc_bytes, most_buffers));
   for (std::uint64_t page_bytes = std::clamp(std::bit_floor(usable_bytes >> 16U), least_page_bytes, 4_KiB);
        page_bytes <= usable_bytes / 4; page_bytes *= 2) {
     const PageFrames frames = frames_of_size(array_bytes, page_bytes, room_bytes, most_buffers, budget);

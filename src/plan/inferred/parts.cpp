@@ -41,9 +41,10 @@ Region widened(const Region& region, const PartRules& rules) {
   const std::uint64_t pitch_bytes = region.outer_pitch_bytes();
   const Region entry = widened(region.outer_entry(0), rules);
   const Region result = entry.repeated(region.outer_count(), pitch_bytes);
-  const bool keeps_gaps = rules.packs && pitch_bytes % rules.unit_bytes == 0 && entry.span_bytes() <= pitch_bytes &&
-                          result.span().end <= rules.array_bytes &&
-                          !(entry.contiguous() && is_small_gap(pitch_bytes - entry.row_bytes, entry.row_bytes, rules));
+  const bool keeps_gaps =
+      rules.packs && pitch_bytes % rules.unit_bytes == 0 && entry.span_bytes() <= pitch_bytes &&
+      result.span().end <= rules.array_bytes &&
+      !(entry.contiguous() && is_small_gap(pitch_bytes - entry.row_bytes, entry.row_bytes, rules));
   return keeps_gaps ? result : widened(run_of(region.span()), rules);
 }
 
@@ -82,13 +83,15 @@ Region cover_of(const Region& one, const Region& other, std::uint64_t array_byte
   if (other.offset_bytes < one.offset_bytes) return cover_of(other, one, array_bytes);
   const Region span = run_of({one.offset_bytes, std::max(one.span().end, other.span().end)});
   const std::uint64_t pitch_bytes = std::max(one.outer_pitch_bytes(), other.outer_pitch_bytes());
-  const std::optional<Region> cover = pitch_bytes > 0 ? cover_at_pitch(one, other, pitch_bytes, array_bytes) : std::nullopt;
+  const std::optional<Region> cover =
+      pitch_bytes > 0 ? cover_at_pitch(one, other, pitch_bytes, array_bytes) : std::nullopt;
   return cover && cover->size_bytes() < span.row_bytes ? *cover : span;
 }
 
 Part joined(const Part& one, const Part& other, const Region& cover) {
   const auto fills = [&](const Part& part) { return part.is_overwritten && part.region == cover; };
-  const bool fill_together = one.is_overwritten && other.is_overwritten && !share_bytes(one.region, other.region) &&
+  const bool fill_together = one.is_overwritten && other.is_overwritten &&
+                             !share_bytes(one.region, other.region) &&
                              cover.size_bytes() == one.region.size_bytes() + other.region.size_bytes();
   const bool reads = one.reads || other.reads;
   return {cover, reads, one.writes || other.writes, !reads && (fills(one) || fills(other) || fill_together)};
@@ -124,8 +127,10 @@ void join_planes(const PartRules& rules, std::vector<Part>& parts) {
                  rules.unit_bytes);
   Part planes = parts[1];
   for (std::size_t index = 2; index + 1 < parts.size(); ++index) {
-    const std::optional<Region> cover = pitch_bytes > 0 && planes.region.offset_bytes <= parts[index].region.offset_bytes
-            ? cover_at_pitch(planes.region, parts[index].region, pitch_bytes, rules.array_bytes) : std::nullopt;
+    const std::optional<Region> cover =
+        pitch_bytes > 0 && planes.region.offset_bytes <= parts[index].region.offset_bytes
+            ? cover_at_pitch(planes.region, parts[index].region, pitch_bytes, rules.array_bytes)
+            : std::nullopt;
     if (!cover) return;
     planes = joined(planes, parts[index], *cover);
   }
@@ -179,7 +184,8 @@ void find_parts(const Footprint& footprint, const PartRules& rules, std::vector<
     }
     for (const Region& region : regions) {
       const Region held = widened(region, rules);
-      const bool is_overwritten = site.is_bounded && site.is_certain && site.writes && !site.reads && held == region;
+      const bool is_overwritten =
+          site.is_bounded && site.is_certain && site.writes && !site.reads && held == region;
       insert_part({held, site.reads, site.writes, is_overwritten}, rules, parts);
     }
   }

@@ -19,8 +19,25 @@ using PlacementKind = Placement::Kind;
 /// Counts the bytes that a plan moves, with the cost of starting its steps.
 double cost_bytes_of(const Plan& plan) {
   double bytes = static_cast<double>(plan.step_count()) * step_cost_bytes;
-  for (std::size_t array = 0; array < plan.arrays().size(); ++array) bytes += static_cast<double>(plan.fresh_bytes(array));
+  for (std::size_t array = 0; array < plan.arrays().size(); ++array)
+    bytes += static_cast<double>(plan.fresh_bytes(array));
   return bytes;
+}
+
+/// Fills in what the array's windows in all steps have in common.
+void note_shape(const Plan& plan, std::size_t array, Placement& placement) {
+  for (std::size_t step = 0; step < plan.step_count(); ++step) {
+    const Window& first = plan.windows(step)[array];
+    placement.starts_at_zero &= first.region.offset_bytes == first.lead_bytes;
+    for (std::size_t part = 0; part <= placement.further_parts.size(); ++part) {
+      const Region& region = plan.windows(step)[placement.plan_array(array, part)].region;
+      if (region.row_bytes == 0) break;
+      placement.part_count = std::max(placement.part_count, part + 1);
+      placement.gap_levels = std::max<std::size_t>(placement.gap_levels, region.planes > 1 ? 2
+                                                                         : region.rows > 1 ? 1
+                                                                                           : 0);
+    }
+  }
 }
 
 /// It starts with the simplest placements, and changes that of one array after each attempt that fails.
@@ -41,7 +58,7 @@ class InferredPlanner {
     job_.has_gaps.resize(array_count_);
   }
 
-  InferredPlan plan_range() {
+  LaunchPlan plan_range() {
     std::string reason = broken_limit(spec_, whole_windows_, budget_);
     std::uint64_t total_bytes = 0;
     for (const Window& window : whole_windows_) total_bytes += window.device_bytes;
@@ -50,26 +67,28 @@ class InferredPlanner {
     if (reason.empty() && !may_stream && !inferred_.is_verified) return completed(one_step());
     fits_whole_ = reason.empty();
     look_at_samples();
-    InferredPlan result = search();
+    LaunchPlan result = search();
     if (fits_whole_ && result.plan.step_count() == 1) return completed(one_step());
     if (reason.empty())
-      reason = inferred_.is_verified ? "verification, which looks at the seams" : "choice, so that transfers and kernels overlap";
-    if (result.plan.step_count() > 1 || result.frames.count > 0) result.plan.set_cut_reason(std::move(reason));
+      reason = inferred_.is_verified ? "verification, which looks at the seams"
+                                     : "choice, so that transfers and kernels overlap";
+    if (result.plan.step_count() > 1 || result.frames.count > 0)
+      result.plan.set_cut_reason(std::move(reason));
     return completed(std::move(result));
   }
 
-  InferredPlan plan_pieces(const InferredPlan& whole) {
+  LaunchPlan plan_pieces(const LaunchPlan& whole) {
     whole_ = &whole;
     look_at_samples();
     return completed(search());
   }
 
  private:
-  InferredPlan one_step() {
+  LaunchPlan one_step() {
     std::vector<Array> arrays;
     arrays.reserve(array_count_);
     for (const KernelArray& array : spec_.arrays) arrays.push_back(inferred_plan_array(array));
-    InferredPlan result{{std::move(arrays), spec_.axis_names(), budget_, ""}, choices_.placements};
+    LaunchPlan result{{std::move(arrays), spec_.axis_names(), budget_, ""}, choices_.placements};
     result.plan.add_slice(spec_.ids(), whole_windows_);
     return result;
   }
@@ -77,14 +96,16 @@ class InferredPlanner {
   [[nodiscard]] bool is_on_host(std::size_t array) const { return !spec_.arrays[array].on_device; }
   [[nodiscard]] bool is_one_of_several() const {
     const std::span<const Piece> pieces = job_.request.pieces;
-    return job_.request.only_divides || pieces.size() > 1 || (!pieces.empty() && pieces.front().box != spec_.ids());
+    return job_.request.only_divides || pieces.size() > 1 ||
+           (!pieces.empty() && pieces.front().box != spec_.ids());
   }
   /// Whether the array may stay on one device while all slices run in turn.
   [[nodiscard]] bool may_be_shared(std::size_t array) const {
     return !inferred_.arrays[array].is_written || !is_one_of_several();
   }
   [[nodiscard]] bool fits_alone(std::size_t array, std::uint64_t room_bytes) const {
-    return whole_windows_[array].device_bytes <= std::min({room_bytes, budget_.max_alloc_bytes, spec_.arrays[array].max_bytes});
+    return whole_windows_[array].device_bytes <=
+           std::min({room_bytes, budget_.max_alloc_bytes, spec_.arrays[array].max_bytes});
   }
 
   /// The median size of an array's packed windows for a few tiles along the range's diagonal.
@@ -93,7 +114,8 @@ class InferredPlanner {
     for (std::size_t sample = 0; sample < sizes.size(); ++sample) {
       const Box box = tile_at(spec_, spec_.ids(), tile, static_cast<double>(sample) / (sizes.size() - 1));
       sizes.at(sample) = job_.windows[array].size_bytes(box, true);
-      if (!job_.has_gaps[array]) job_.has_gaps[array] = sizes.at(sample) != job_.windows[array].size_bytes(box, false);
+      if (!job_.has_gaps[array])
+        job_.has_gaps[array] = sizes.at(sample) != job_.windows[array].size_bytes(box, false);
     }
     std::ranges::sort(sizes);
     return sizes[sizes.size() / 2];
@@ -106,11 +128,13 @@ class InferredPlanner {
       Placement& placement = choices_.placements[array];
       if (!is_on_host(array)) continue;
       const std::uint64_t hull_bytes = job_.windows[array].hull().region.row_bytes;
-      const bool is_spread = typical_bytes(array, spec_.local) >= hull_bytes - hull_bytes / 4 &&
-                             typical_bytes(array, spec_.may_split_groups ? small_tile() : spec_.local) >= hull_bytes / 2;
+      const bool is_spread =
+          typical_bytes(array, spec_.local) >= hull_bytes - hull_bytes / 4 &&
+          typical_bytes(array, spec_.may_split_groups ? small_tile() : spec_.local) >= hull_bytes / 2;
       if (inferred_.is_verified && inferred.dimensions != 0) continue;
-      placement.is_whole = ((is_spread || inferred.dimensions == 0) && (may_be_shared(array) || inferred.is_merged)) ||
-                           (inferred.is_merged && fits_alone(array, budget_.free_bytes() / 4));
+      placement.is_whole =
+          ((is_spread || inferred.dimensions == 0) && (may_be_shared(array) || inferred.is_merged)) ||
+          (inferred.is_merged && fits_alone(array, budget_.free_bytes() / 4));
     }
   }
 
@@ -119,12 +143,13 @@ class InferredPlanner {
     return {divide_up(spec_.local[0], 4), divide_up(spec_.local[1], 4), divide_up(spec_.local[2], 4)};
   }
 
-  /// Tries the present choices with whole runs and with packed parts, and returns the cheaper plan. If there is
-  /// none, `failed_` holds the last attempt.
-  std::optional<InferredPlan> try_choices() {
-    const bool may_pack = std::ranges::count(job_.has_gaps, true) > 0 && (!fits_whole_ || inferred_.is_verified);
+  /// Tries the present choices with whole runs and with packed parts, and returns the cheaper plan. If there
+  /// is none, `failed_` holds the last attempt.
+  std::optional<LaunchPlan> try_choices() {
+    const bool may_pack =
+        std::ranges::count(job_.has_gaps, true) > 0 && (!fits_whole_ || inferred_.is_verified);
     const bool must_pack = may_pack && (inferred_.is_verified || (whole_ != nullptr && whole_->is_packed));
-    std::optional<InferredPlan> best;
+    std::optional<LaunchPlan> best;
     for (const bool packs : {false, true}) {
       if (packs ? !may_pack || (best && job_.request.only_divides) : must_pack) continue;
       choices_.packs = packs;
@@ -133,7 +158,7 @@ class InferredPlanner {
         failed_ = std::move(attempt);
         continue;
       }
-      InferredPlan found = attempt->take_plan();
+      LaunchPlan found = attempt->take_plan();
       // Translating addresses slows the kernel, so packing must clearly pay.
       if (!best || cost_bytes_of(found.plan) < 0.9 * cost_bytes_of(best->plan)) best = std::move(found);
     }
@@ -143,7 +168,8 @@ class InferredPlanner {
   [[nodiscard]] std::vector<std::uint64_t> paged_bytes() const {
     std::vector<std::uint64_t> bytes;
     for (std::size_t array = 0; array < array_count_; ++array) {
-      if (choices_.placements[array].kind == PlacementKind::paged) bytes.push_back(spec_.arrays[array].size_bytes());
+      if (choices_.placements[array].kind == PlacementKind::paged)
+        bytes.push_back(spec_.arrays[array].size_bytes());
     }
     return bytes;
   }
@@ -151,26 +177,33 @@ class InferredPlanner {
   [[nodiscard]] PageFrames frames_in(std::uint64_t room_bytes) const {
     const std::vector<std::uint64_t> bytes = paged_bytes();
     constexpr std::uint64_t most_buffers = 32;
-    return choose_frames(bytes, room_bytes, std::clamp<std::uint64_t>(inferred_.most_added_buffers / 2 / bytes.size(), 1, most_buffers), budget_);
+    return choose_frames(
+        bytes, room_bytes,
+        std::clamp<std::uint64_t>(inferred_.most_added_buffers / 2 / bytes.size(), 1, most_buffers), budget_);
   }
 
   /// Pages get most of the memory, or all that they can use; the windows get more only if they need it.
-  std::optional<InferredPlan> try_with_pages() {
+  std::optional<LaunchPlan> try_with_pages() {
     const std::uint64_t free_bytes = budget_.free_bytes() - std::min(budget_.free_bytes(), status_bytes_);
     const std::uint64_t most_bytes = free_bytes - free_bytes / 32;
     const bool may_hold_all = frames_in(most_bytes).hold_all_pages;
-    const std::uint64_t first_bytes = !may_hold_all ? free_bytes - free_bytes / 4
-        : 1 + largest_where(0, most_bytes, [&](std::uint64_t bytes) { return !frames_in(bytes).hold_all_pages; });
+    const std::uint64_t first_bytes = !may_hold_all
+                                          ? free_bytes - free_bytes / 4
+                                          : 1 + largest_where(0, most_bytes, [&](std::uint64_t bytes) {
+                                              return !frames_in(bytes).hold_all_pages;
+                                            });
     const std::vector<Placement> placements = choices_.placements;
-    std::optional<InferredPlan> found;
+    std::optional<LaunchPlan> found;
     for (const std::uint64_t room_bytes : {first_bytes, first_bytes / 2, first_bytes / 8}) {
       const PageFrames frames = frames_in(room_bytes);
       if (frames.count == 0) break;
       bool is_allowed = true;
-      for (std::size_t array = 0; array < array_count_ && inferred_.needs_undo && !frames.hold_all_pages; ++array) {
+      for (std::size_t array = 0; array < array_count_ && inferred_.needs_undo && !frames.hold_all_pages;
+           ++array) {
         if (!inferred_.arrays[array].is_written) continue;
         is_allowed = is_allowed && may_be_shared(array);
-        if (is_on_host(array) && placements[array].kind == PlacementKind::streamed) choices_.placements[array].kind = PlacementKind::in_turn;
+        if (is_on_host(array) && placements[array].kind == PlacementKind::streamed)
+          choices_.placements[array].kind = PlacementKind::in_turn;
       }
       choices_.spared_bytes = room_bytes + status_bytes_;
       if (is_allowed) found = try_choices();
@@ -193,10 +226,12 @@ class InferredPlanner {
   /// Whether some work-items that cannot be parted certainly touch more than the device can hold.
   bool surely_cannot_fit() {
     Extents smallest = spec_.may_split_groups ? Extents{1, 1, 1} : spec_.local;
-    for (std::size_t d = 0; d < 3; ++d) smallest[d] = spec_.uncuttable[d].empty() ? smallest[d] : spec_.global[d];
+    for (std::size_t d = 0; d < 3; ++d)
+      smallest[d] = spec_.uncuttable[d].empty() ? smallest[d] : spec_.global[d];
     std::uint64_t bytes = 0;
     for (std::size_t array = 0; array < array_count_; ++array) {
-      if (is_on_host(array)) bytes += job_.windows[array].certain_bytes(tile_at(spec_, spec_.ids(), smallest, 0));
+      if (is_on_host(array))
+        bytes += job_.windows[array].certain_bytes(tile_at(spec_, spec_.ids(), smallest, 0));
     }
     return bytes > budget_.free_bytes();
   }
@@ -220,19 +255,23 @@ class InferredPlanner {
     std::iota(by_size.begin(), by_size.end(), 0);
     // An array that breaks a limit by itself comes first.
     std::ranges::stable_sort(by_size, std::greater(), [&](std::size_t array) {
-      return std::pair{bytes[array] > std::min(budget_.max_alloc_bytes, spec_.arrays[array].max_bytes), bytes[array]};
+      return std::pair{bytes[array] > std::min(budget_.max_alloc_bytes, spec_.arrays[array].max_bytes),
+                       bytes[array]};
     });
     const auto may_be_paged = [&](std::size_t array) {
-      return is_on_host(array) && choices_.placements[array].kind != PlacementKind::paged && may_be_shared(array) &&
-             inferred_.arrays[array].paging_obstacle.empty() && bytes[array] > 2 * budget_.alignment_bytes;
+      return is_on_host(array) && choices_.placements[array].kind != PlacementKind::paged &&
+             may_be_shared(array) && inferred_.arrays[array].paging_obstacle.empty() &&
+             bytes[array] > 2 * budget_.alignment_bytes;
     };
     const std::size_t largest = by_size.front();
     Placement& placement = choices_.placements[largest];
     const bool is_paging_better = may_be_paged(largest) && is_scattered(largest);
-    if (!is_paging_better && spec_.may_split_groups && !std::exchange(choices_.splits_groups, true)) return true;
-    if (!is_paging_better && placement.is_whole && inferred_.arrays[largest].dimensions != 0 && may_be_shared(largest) &&
-        placement.kind != PlacementKind::paged) {
-      placement = {.kind = inferred_.arrays[largest].is_written ? PlacementKind::in_turn : PlacementKind::streamed};
+    if (!is_paging_better && spec_.may_split_groups && !std::exchange(choices_.splits_groups, true))
+      return true;
+    if (!is_paging_better && placement.is_whole && inferred_.arrays[largest].dimensions != 0 &&
+        may_be_shared(largest) && placement.kind != PlacementKind::paged) {
+      placement = {.kind = inferred_.arrays[largest].is_written ? PlacementKind::in_turn
+                                                                : PlacementKind::streamed};
       return true;
     }
     const auto paged = std::ranges::find_if(by_size, may_be_paged);
@@ -241,7 +280,7 @@ class InferredPlanner {
     return true;
   }
 
-  InferredPlan search() {
+  LaunchPlan search() {
     status_bytes_ = fits_whole_ || job_.request.only_divides ? 0 : budget_.padded(inferred_.status_bytes);
     std::unique_ptr<CutAttempt> without_pages;
     do {
@@ -249,7 +288,8 @@ class InferredPlanner {
       const bool has_pages = !paged_bytes().empty();
       if (has_pages && !without_pages) without_pages = std::move(failed_);
       failed_.reset();
-      if (std::optional<InferredPlan> found = has_pages ? try_with_pages() : try_choices()) return std::move(*found);
+      if (std::optional<LaunchPlan> found = has_pages ? try_with_pages() : try_choices())
+        return std::move(*found);
     } while (failed_ && choose_again());
     // The limits that a refusal names must do for certain, and those for pages cannot be known beforehand.
     refuse_size(without_pages ? *without_pages : *failed_);
@@ -269,10 +309,12 @@ class InferredPlanner {
     if (budget_.admits(failure.least)) refuse_too_many_slices();
     const std::size_t largest = std::ranges::max_element(failure.array_bytes) - failure.array_bytes.begin();
     const std::string& obstacle = inferred_.arrays[largest].paging_obstacle;
-    refuse_to_fit(failure.least, budget_,
-                  fmt::format("one {} may touch {} bytes of \"{}\".{}{}{}", spec_.may_split_groups ? "work-item" : "work-group",
-                              failure.array_bytes[largest], spec_.arrays[largest].name, obstacle.empty() ? "" : " ", obstacle, kept_whole),
-                  spec_.may_split_groups ? "" : "use a smaller local size");
+    refuse_to_fit(
+        failure.least, budget_,
+        fmt::format("one {} may touch {} bytes of \"{}\".{}{}{}",
+                    spec_.may_split_groups ? "work-item" : "work-group", failure.array_bytes[largest],
+                    spec_.arrays[largest].name, obstacle.empty() ? "" : " ", obstacle, kept_whole),
+        spec_.may_split_groups ? "" : "use a smaller local size");
   }
 
   /// A run that lost memory midway plans only its unfinished slices. Their new windows must spare what the
@@ -280,7 +322,8 @@ class InferredPlanner {
   void check_finished_slices(const Plan& plan) const {
     const Box& first = job_.request.pieces.front().box;
     const std::vector<Slice>& slices = whole_->plan.slices();
-    const auto open = std::ranges::find_if(slices, [&](const Slice& slice) { return hull_of(slice.part.box, first) == slice.part.box; });
+    const auto open = std::ranges::find_if(
+        slices, [&](const Slice& slice) { return hull_of(slice.part.box, first) == slice.part.box; });
     const auto finished = static_cast<std::size_t>(open == slices.end() ? 0 : open - slices.begin());
     std::uint64_t items = 0;
     for (const Piece& piece : job_.request.pieces) items += volume_of(piece.box);
@@ -291,32 +334,41 @@ class InferredPlanner {
       append_written(plan, array, {0, plan.slices().size()}, 1, written);
       if (!find_shared_bytes(std::move(written))) continue;
       refuse(FindingId::does_not_fit,
-             fmt::format("with less memory, the rest of the job would overwrite finished parts of \"{}\".", spec_.arrays[array].name),
+             fmt::format("with less memory, the rest of the job would overwrite finished parts of \"{}\".",
+                         spec_.arrays[array].name),
              {"run it again with a lower {}.", {{Option::memory}}});
     }
   }
 
-  InferredPlan completed(InferredPlan result) const {
+  LaunchPlan completed(LaunchPlan result) const {
     Plan& plan = result.plan;
     if (whole_ != nullptr && !job_.request.only_divides) check_finished_slices(plan);
     if (const PageFrames& frames = result.frames; frames.count > 0) {
       std::uint64_t bytes = budget_.padded(frames.count * frames.page_bytes);
-      for (const std::uint64_t array_bytes : paged_bytes()) bytes += budget_.padded(page_table_bytes(array_bytes, frames.page_bytes));
-      plan.add_array({.name = "pages", .access = Access::scratch, .is_paged = true}, {{0, frames.count * frames.page_bytes}, bytes});
+      for (const std::uint64_t array_bytes : paged_bytes())
+        bytes += budget_.padded(page_table_bytes(array_bytes, frames.page_bytes));
+      plan.add_array({.name = "pages", .access = Access::scratch, .is_paged = true},
+                     {{0, frames.count * frames.page_bytes}, bytes});
       plan.cut_only_at_need();
     }
+    for (std::size_t array = 0; array < array_count_; ++array)
+      note_shape(plan, array, result.placements[array]);
     const std::uint64_t status_bytes = budget_.padded(inferred_.status_bytes);
     const bool has_host_arrays = std::ranges::any_of(whole_windows_, &Window::device_bytes);
-    if (status_bytes > 0 && has_host_arrays && budget_.admits({saturating_add(plan.needed_bytes(), status_bytes), status_bytes})) {
+    if (status_bytes > 0 && has_host_arrays &&
+        budget_.admits({saturating_add(plan.needed_bytes(), status_bytes), status_bytes})) {
       result.status_array = plan.arrays().size();
-      plan.add_array({"guards", Access::scratch}, {{0, inferred_.status_bytes}, status_bytes});
+      plan.add_array({"", Access::scratch}, {{0, inferred_.status_bytes}, status_bytes}, status_bytes);
     }
     for (std::size_t array = 0; array < array_count_ && result.unsplittable_reason.empty(); ++array) {
       const InferredArray& inferred = inferred_.arrays[array];
       const Placement& placement = result.placements[array];
-      if (inferred.is_written && is_on_host(array) && whole_windows_[array].use != WindowUse::only_read &&
-          (placement.kind != PlacementKind::streamed || (placement.is_whole && !inferred.is_merged)))
-        result.unsplittable_reason = fmt::format("several slices may write the same elements of \"{}\"", spec_.arrays[array].name);
+      const bool is_shared = is_on_host(array) ? placement.kind != PlacementKind::streamed ||
+                                                     (placement.is_whole && !inferred.is_merged)
+                                               : inferred_.needs_undo && result.frames.may_miss();
+      if (inferred.is_written && is_shared && whole_windows_[array].use != WindowUse::only_read)
+        result.unsplittable_reason =
+            fmt::format("several slices may write the same elements of \"{}\"", spec_.arrays[array].name);
     }
     return result;
   }
@@ -326,7 +378,7 @@ class InferredPlanner {
   const Budget& budget_;
   std::size_t array_count_ = spec_.arrays.size();
   InferredJob job_;
-  const InferredPlan* whole_ = nullptr;
+  const LaunchPlan* whole_ = nullptr;
   /// The windows of the launch as one step.
   std::vector<Window> whole_windows_;
   bool fits_whole_ = false;
@@ -337,13 +389,14 @@ class InferredPlanner {
 
 }  // namespace
 
-InferredPlan plan_inferred(const LaunchSpec& spec, const InferredSpec& inferred, const Budget& budget) {
-  if (std::ranges::count(spec.global, 0) > 0) return {{plan_arrays(spec), {}, budget, ""}, std::vector<Placement>(spec.arrays.size())};
+LaunchPlan plan_inferred(const LaunchSpec& spec, const InferredSpec& inferred, const Budget& budget) {
+  if (std::ranges::count(spec.global, 0) > 0)
+    return {{plan_arrays(spec), {}, budget, ""}, std::vector<Placement>(spec.arrays.size())};
   return InferredPlanner(spec, inferred, budget, {}).plan_range();
 }
 
-InferredPlan plan_inferred_pieces(const LaunchSpec& spec, const InferredSpec& inferred, const Budget& budget,
-                                  const Request& request, const InferredPlan& whole) {
+LaunchPlan plan_inferred_pieces(const LaunchSpec& spec, const InferredSpec& inferred, const Budget& budget,
+                                const Request& request, const LaunchPlan& whole) {
   if (!request.only_divides) return InferredPlanner(spec, inferred, budget, request).plan_pieces(whole);
   const Budget any_size{unlimited, unlimited, budget.alignment_bytes};
   return InferredPlanner(spec, inferred, any_size, request).plan_pieces(whole);

@@ -8,10 +8,10 @@ namespace clfit::plan {
 
 /// Each array gets the simplest placement with which the job fits: one run for each step, several packed
 /// parts, or pages. The declared windows of `spec` play no part. Refuses a job that cannot fit.
-InferredPlan plan_inferred(const LaunchSpec& spec, const InferredSpec& inferred, const Budget& budget);
+LaunchPlan plan_inferred(const LaunchSpec& spec, const InferredSpec& inferred, const Budget& budget);
 
 /// Does the same for the pieces of the request. `whole` is the plan that the job was first cut by.
-InferredPlan plan_inferred_pieces(const LaunchSpec& spec, const InferredSpec& inferred, const Budget& budget,
-                                  const Request& request, const InferredPlan& whole);
+LaunchPlan plan_inferred_pieces(const LaunchSpec& spec, const InferredSpec& inferred, const Budget& budget,
+                                const Request& request, const LaunchPlan& whole);
 
 }  // namespace clfit::plan

@@ -25,6 +25,8 @@ struct InferredArray {
   bool is_written = false;
   /// Copies of it can be merged, so several devices may share it.
   bool is_merged = false;
+  /// Its windows start as zeros, and the elements before them are to keep their values.
+  bool spares_the_rest = false;
   /// A packed buffer's offsets are multiples of this.
   std::uint64_t unit_bytes = 1;
   // Each of these is a sentence that rules something out, or is empty.
@@ -58,6 +60,16 @@ struct Placement {
   bool is_whole = false;
   /// The plan's arrays that hold its further parts.
   Interval further_parts;
+  /// The most parts, and the most levels of gaps in one of them, that any step has.
+  std::size_t part_count = 1;
+  std::size_t gap_levels = 0;
+  /// In every step, its first buffer starts where the array does.
+  bool starts_at_zero = true;
+
+  /// The plan's array that holds one part of the launch's `array`.
+  [[nodiscard]] std::size_t plan_array(std::size_t array, std::size_t part) const {
+    return part == 0 ? array : further_parts.begin + part - 1;
+  }
 };
 
 /// The buffers that hold pages, which all paged arrays share.
@@ -68,10 +80,12 @@ struct PageFrames {
   /// There is a frame for every page, so no work-item can miss.
   bool hold_all_pages = false;
 
+  [[nodiscard]] bool may_miss() const { return count > 0 && !hold_all_pages; }
   [[nodiscard]] std::uint64_t buffer_count() const { return count == 0 ? 0 : divide_up(count, per_buffer); }
 };
 
-struct InferredPlan {
+/// A plan that follows declared windows has only `plan`.
+struct LaunchPlan {
   /// Its first arrays are the launch's, in their order, and a step's box is its global ids.
   Plan plan;
   std::vector<Placement> placements;

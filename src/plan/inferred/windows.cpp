@@ -46,10 +46,11 @@ AccessSummary::Reach ArrayWindows::reach_of_run(const Part& part) const {
 }
 
 AccessSummary::Reach ArrayWindows::whole_reach() const {
-  AccessSummary::Reach reach = reach_of_run(hull_);
-  if (hull_.region.offset_bytes <= hull_.region.row_bytes / 32 && !rules_.is_exact)
-    reach.lead_bytes = hull_.region.offset_bytes;
-  return reach;
+  Part whole = hull_;
+  if (hull_.region.offset_bytes > 0 && hull_.region.offset_bytes <= hull_.region.row_bytes / 32 &&
+      !rules_.is_exact && !inferred_.spares_the_rest)
+    whole = {{0, hull_.region.span().end}, hull_.reads, hull_.writes};
+  return reach_of_run(whole);
 }
 
 AccessSummary::Reach ArrayWindows::reach_of(const Box& box, bool packs, std::size_t part) {
@@ -70,11 +71,13 @@ std::uint64_t ArrayWindows::largest_bytes(const Box& box, const Extents& tile, b
   for (const double fraction : {0.0, 0.5, 1.0}) {
     const Box sample = tile_at(spec_, box, tile, fraction);
     const std::uint64_t bytes = size_bytes(sample, packs);
-    for (const Part& found : parts_) most_in_one_bytes = std::max(most_in_one_bytes, found.region.size_bytes());
+    for (const Part& found : parts_)
+      most_in_one_bytes = std::max(most_in_one_bytes, found.region.size_bytes());
     if (bytes <= most_bytes) continue;
     most_bytes = bytes;
     largest_bytes_ = {};
-    for (std::size_t index = 0; index < parts_.size(); ++index) largest_bytes_.at(index) = parts_[index].region.size_bytes();
+    for (std::size_t index = 0; index < parts_.size(); ++index)
+      largest_bytes_.at(index) = parts_[index].region.size_bytes();
   }
   *std::ranges::max_element(largest_bytes_) = most_in_one_bytes + start_multiple_bytes_ - 1;
   return largest_bytes_.at(part);
@@ -85,7 +88,8 @@ Box tile_at(const LaunchSpec& spec, const Box& box, const Extents& tile, double 
   for (std::size_t d = 0; d < 3; ++d) {
     const std::uint64_t side = std::min(tile[d], box[d].size());
     const std::uint64_t spare = box[d].size() - side;
-    const std::uint64_t skipped = std::min(static_cast<std::uint64_t>(fraction * static_cast<double>(spare)), spare);
+    const std::uint64_t skipped =
+        std::min(static_cast<std::uint64_t>(fraction * static_cast<double>(spare)), spare);
     part[d].begin = box[d].begin + round_down(skipped, spec.local[d]);
     part[d].end = part[d].begin + side;
   }

@@ -39,7 +39,8 @@ class KernelPlanner {
     if (reason.empty() && std::ranges::min(range_.longest) != unlimited)
       reason = "the 32-bit ids of a rebased kernel";
     const bool is_verified = spec_.margin_bytes > 0;
-    const CutGoal goal = is_verified ? verification_goal() : streaming_goal(windows_, spec_.ids(), spec_.rebased);
+    const CutGoal goal =
+        is_verified ? verification_goal() : streaming_goal(windows_, spec_.ids(), spec_.rebased);
     if (is_verified && reason.empty()) reason = "verification, which looks at the seams";
     if (!cutter_.cut(spec_.ids(), goal)) {
       const CutFailure failure = cutter_.explain(spec_.ids());
@@ -97,8 +98,8 @@ class KernelPlanner {
         FindingId::overlapping_writes,
         fmt::format(
             "the job must be cut, by {}, but with the window {} one slice would write {}{} and another {}{}.",
-            reason, describe_window(array.name, array.window), array.name,
-            block_in(overlap.first_box), array.name, block_in(overlap.second_box)),
+            reason, describe_window(array.name, array.window), array.name, block_in(overlap.first_box),
+            array.name, block_in(overlap.second_box)),
         fmt::format("narrow the window to what each work-item writes; or, if work-items do share elements, "
                     "pass \"{}\" whole, so that it stays on the device ({}).{}",
                     array.name, format_bytes(array.size_bytes()),
@@ -148,7 +149,8 @@ std::string broken_limit(const LaunchSpec& spec, std::span<const Window> whole, 
   }
   for (std::size_t array = 0; array < whole.size(); ++array) {
     const KernelArray& described = spec.arrays[array];
-    if (whole[array].device_bytes > described.max_bytes) return described.max_bytes_reason + " for " + described.name;
+    if (whole[array].device_bytes > described.max_bytes)
+      return described.max_bytes_reason + " for " + described.name;
   }
   return {};
 }
@@ -156,7 +158,8 @@ std::string broken_limit(const LaunchSpec& spec, std::span<const Window> whole, 
 Extents verified_sides(const LaunchSpec& spec, const Extents& granule) {
   Extents sides;
   // Cutting into fifths misses the powers of two, where data tends to have seams of its own.
-  for (std::size_t d = 0; d < 3; ++d) sides[d] = divide_up(divide_up(spec.global[d], granule[d]), 5) * granule[d];
+  for (std::size_t d = 0; d < 3; ++d)
+    sides[d] = divide_up(divide_up(spec.global[d], granule[d]), 5) * granule[d];
   return sides;
 }
 

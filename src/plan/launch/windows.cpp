@@ -168,7 +168,8 @@ class KernelWindows::Summary : public BlockSummary {
     const std::span<const Interval> block = block_of(box);
     Reach reach{runs_of(block), span_of(block)};
     if (!spec_.rebased || array_.window.empty() || block.empty() || reach.span.row_bytes == 0) return reach;
-    const std::uint64_t origin = std::max<std::int64_t>(windows_.origin_of(array_.window[0], IdBounds(spec_, box)), 0);
+    const std::uint64_t origin =
+        std::max<std::int64_t>(windows_.origin_of(array_.window[0], IdBounds(spec_, box)), 0);
     reach.lead_bytes = (block[0].begin - std::min(origin, block[0].begin)) * size_bytes(block.subspan(1));
     return reach;
   }

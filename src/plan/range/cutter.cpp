@@ -73,7 +73,8 @@ bool RangeCutter::cut_with(const Box& box, const CutGoal& goal, bool is_fine) {
   if (shared_bytes > free_bytes) {
     last_obstacle_.misfit.resize(windows_.found().size());
     for (std::size_t array = 0; array < last_obstacle_.misfit.size(); ++array)
-      last_obstacle_.misfit[array] = windows_.spec().arrays[array].summary->dimensions() == 0 ? windows_.found()[array] : Window{};
+      last_obstacle_.misfit[array] =
+          windows_.spec().arrays[array].summary->dimensions() == 0 ? windows_.found()[array] : Window{};
     return false;
   }
   const std::uint64_t wanted_bytes =

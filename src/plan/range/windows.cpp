@@ -33,7 +33,8 @@ void RangeWindows::find_window(std::size_t array, const Box& box) {
   const std::optional<Region> runs = must_be_exact || described.margin_bytes > 0 ? reach.runs : std::nullopt;
   Window& window = windows_[array];
   const Region& region = window.region = runs ? *runs : reach.span;
-  window.lead_bytes = described.packed ? reach.lead_bytes : region.offset_bytes % described.start_multiple_bytes;
+  window.lead_bytes =
+      described.packed ? reach.lead_bytes : region.offset_bytes % described.start_multiple_bytes;
   window.use = reach.use;
   const std::uint64_t bytes = described.packed ? region.size_bytes() : region.span_bytes();
   window.device_bytes =

@@ -103,8 +103,10 @@ TEST_F(RangeCutterTest, OverlappingOutputsDropAGoalButDefeatABudget) {
   EXPECT_FALSE(cut(overlapping, {1_MiB, 10'000}));
   EXPECT_EQ(plan.step_count(), 1);
   EXPECT_EQ(plan.slices().size(), 1);
-  EXPECT_THAT(failure.overlap, testing::Optional(testing::Field(&Overlap::second_box,
-      testing::ElementsAre(Interval{0, 100}, Interval{12, 14}, Interval{0, 1}))));
+  EXPECT_THAT(
+      failure.overlap,
+      testing::Optional(testing::Field(
+          &Overlap::second_box, testing::ElementsAre(Interval{0, 100}, Interval{12, 14}, Interval{0, 1}))));
 }
 
 TEST_F(RangeCutterTest, SaysWhatTheSmallestStepNeeds) {

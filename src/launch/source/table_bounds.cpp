@@ -1,0 +1,108 @@
+#include "launch/source/table_bounds.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "base/element_type.hpp"
+
+namespace clfit::launch {
+namespace {
+
+using frontend::ValueBounds;
+
+constexpr ValueBounds no_values{INT64_MAX, INT64_MIN};
+constexpr ValueBounds no_entry{1, 0};
+
+ValueBounds both(const ValueBounds& one, const ValueBounds& other) {
+  return {std::min(one.least, other.least), std::max(one.greatest, other.greatest)};
+}
+
+/// The stride is a type of its own where it is the entry's size, so that the compiler uses vector
+/// instructions.
+template <class Entry, class Stride>
+ValueBounds bounds_in_memory(const std::byte* first, Stride stride_bytes, std::uint64_t count) {
+  Entry least = std::numeric_limits<Entry>::max();
+  Entry greatest = std::numeric_limits<Entry>::min();
+  for (std::uint64_t index = 0; index < count; ++index) {
+    Entry entry{};
+    std::memcpy(&entry, first + index * stride_bytes, sizeof entry);
+    least = std::min(least, entry);
+    greatest = std::max(greatest, entry);
+  }
+  if (std::is_same_v<Entry, std::uint64_t> && static_cast<std::uint64_t>(greatest) > INT64_MAX)
+    return {INT64_MIN, INT64_MAX};
+  return {static_cast<std::int64_t>(+least), static_cast<std::int64_t>(+greatest)};
+}
+
+}  // namespace
+
+ValueBounds TableBounds::scan(const Column& column, const Interval& entries) {
+  ValueBounds bounds = no_values;
+  const std::uint64_t begin_bytes = column.first_bytes + entries.begin * column.stride_bytes;
+  const std::byte* first = source_.binding.host;
+  if (first != nullptr) {
+    first += begin_bytes;
+  } else {
+    const std::uint64_t end_bytes =
+        begin_bytes + (entries.size() - 1) * column.stride_bytes + scalar_bytes(column.kind);
+    const std::uint64_t copied_from_bytes = round_down(begin_bytes, element_bytes_);
+    copy_.resize(round_up(end_bytes, element_bytes_) - copied_from_bytes);
+    source_.read({}, copied_from_bytes, copy_);
+    first = &copy_[begin_bytes - copied_from_bytes];
+  }
+  with_scalar_type(column.kind, [&]<class Entry>(Entry entry) {
+    if constexpr (std::is_integral_v<Entry>) {
+      bounds = column.stride_bytes == sizeof entry
+                   ? bounds_in_memory<Entry>(first, std::integral_constant<std::size_t, sizeof entry>(),
+                                             entries.size())
+                   : bounds_in_memory<Entry>(first, column.stride_bytes, entries.size());
+    }
+  });
+  return bounds;
+}
+
+ValueBounds TableBounds::bounds_of(const Column& column, const Interval& entries, Blocks* blocks, int level) {
+  if (entries.empty()) return no_values;
+  if (level < 0) return scan(column, entries);
+  const std::uint64_t block_entries = std::uint64_t{1} << (10U * static_cast<unsigned>(level + 1));
+  const Interval whole{divide_up(entries.begin, block_entries), entries.end / block_entries};
+  if (whole.empty()) return bounds_of(column, entries, blocks, level - 1);
+  ValueBounds bounds =
+      both(bounds_of(column, {entries.begin, whole.begin * block_entries}, blocks, level - 1),
+           bounds_of(column, {whole.end * block_entries, entries.end}, blocks, level - 1));
+  if (blocks == nullptr) blocks = &blocks_[column];
+  std::vector<ValueBounds>& known = blocks->at(level);
+  if (known.size() < whole.end) known.resize(whole.end, no_values);
+  for (std::uint64_t block = whole.begin; block < whole.end; ++block) {
+    if (known[block].least > known[block].greatest)
+      known[block] =
+          bounds_of(column, {block * block_entries, (block + 1) * block_entries}, blocks, level - 1);
+    bounds = both(bounds, known[block]);
+  }
+  return bounds;
+}
+
+std::optional<ValueBounds> TableBounds::find(const frontend::TableQuery& query) {
+  const std::uint64_t entry_bytes = scalar_bytes(query.kind);
+  const std::uint64_t stride_bytes =
+      query.count > 1 && query.stride_bytes > 0 ? query.stride_bytes : entry_bytes;
+  const auto stride = static_cast<std::int64_t>(stride_bytes);
+  const std::int64_t phase = (query.offset_bytes % stride + stride) % stride;
+  const Column column{query.kind, static_cast<std::uint64_t>(phase), stride_bytes};
+  if (column.first_bytes + entry_bytes > size_bytes_) return no_entry;
+  const auto entry_count =
+      static_cast<std::int64_t>((size_bytes_ - entry_bytes - column.first_bytes) / stride_bytes + 1);
+  const auto within_array = [&](std::int64_t entry) {
+    return static_cast<std::uint64_t>(std::clamp<std::int64_t>(entry, 0, entry_count));
+  };
+  const std::int64_t first = (query.offset_bytes - phase) / stride;
+  const auto count = static_cast<std::int64_t>(query.stride_bytes > 0 ? query.count : 1);
+  const ValueBounds bounds =
+      bounds_of(column, {within_array(first), within_array(first + count)}, nullptr, 1);
+  if (bounds.least == INT64_MIN && bounds.greatest == INT64_MAX) return std::nullopt;
+  return bounds.least > bounds.greatest ? no_entry : bounds;
+}
+
+}  // namespace clfit::launch

@@ -1,0 +1,80 @@
+#include "launch/source/variants.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "exec/engine_state.hpp"
+#include "launch/kernel_state.hpp"
+#include "launch/source/faults.hpp"
+#include "rules/launch.hpp"
+
+namespace clfit::launch {
+namespace {
+
+BuiltVariant build_variant(const detail::KernelState& kernel, frontend::Variant variant) {
+  detail::DeviceState& device = device_state(kernel.engine);
+  const Limits& limits = device.device.info.limits;
+  variant.reads_tables_atomically = device.device.quirks.reports_benign_races;
+  frontend::RewrittenKernel rewritten =
+      frontend::rewrite(kernel.analysis->sites, variant, limits.address_bits);
+  if (!rewritten.is_changed) return {device::make_kernel(kernel.program, kernel.facts.name)};
+  const auto check_space = [&] {
+    return rules::check_parameter_space(
+        kernel.facts, limits,
+        rewritten.buffers.size() * (limits.address_bits / 8) +
+            (variant.has_words_in_buffer ? 0 : rewritten.words.size() * sizeof(cl_ulong)));
+  };
+  if (check_space() && !rewritten.words.empty()) {
+    variant.has_words_in_buffer = true;
+    rewritten = frontend::rewrite(kernel.analysis->sites, variant, limits.address_bits);
+  }
+  if (std::optional<Finding> finding = check_space(); finding && finding->severity == Severity::error)
+    refuse(std::move(*finding));
+  const bool has_guards = std::ranges::count(rewritten.buffers, frontend::AddedBuffer::Kind::status,
+                                             &frontend::AddedBuffer::kind) > 0;
+  return {device::make_kernel(device.programs.from_source(rewritten.text, kernel.compiler_flags),
+                              kernel.facts.name),
+          std::move(rewritten.buffers), std::move(rewritten.words), variant.has_words_in_buffer, has_guards};
+}
+
+}  // namespace
+
+BuiltVariant& KernelVariants::find(const detail::KernelState& kernel, frontend::Variant variant) {
+  const std::size_t site_count = kernel.analysis->sites.sites.size();
+  const bool guards_some =
+      std::ranges::count(variant.guarded_sites, false) < std::ssize(variant.guarded_sites);
+  if (guards_some && std::ranges::count(variant.guarded_sites, false) > 0) {
+    guarded_sites_.resize(site_count);
+    for (std::size_t site = 0; site < site_count; ++site)
+      guarded_sites_[site] = guarded_sites_[site] || variant.guarded_sites[site];
+    variant.guarded_sites = guarded_sites_;
+  }
+  variant.guarded_sites.resize(site_count);
+  if (const auto known = built_.find(variant); known != built_.end()) return known->second;
+  BuiltVariant built = build_variant(kernel, variant);
+  return built_.emplace(std::move(variant), std::move(built)).first->second;
+}
+
+const std::shared_ptr<exec::EnqueuedCheck>& KernelVariants::enqueued_check(
+    const detail::KernelState& kernel) {
+  if (enqueued_check_ && !enqueued_check_->has_found_fault()) return enqueued_check_;
+  device::BufferHandle buffer =
+      buffer_with(device_state(kernel.engine).device, std::vector<std::byte>(kernel.analysis->status_bytes));
+  exec::StatusCheck check{
+      buffer(), sizeof(frontend::GuardStatus),
+      [facts = kernel.facts, analysis = kernel.analysis](std::span<const std::byte> status) {
+        return describe_fault(facts, *analysis, status_in(status), {});
+      }};
+  return enqueued_check_ = std::make_shared<exec::EnqueuedCheck>(std::move(buffer), std::move(check));
+}
+
+device::BufferHandle buffer_with(const device::Device& device, std::span<const std::byte> bytes) {
+  cl_int status = CL_SUCCESS;
+  device::BufferHandle buffer =
+      device::make_buffer(device.context(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes.size(),
+                          const_cast<std::byte*>(bytes.data()), &status);
+  device::check(status, "allocate a buffer for a rewritten kernel");
+  return buffer;
+}
+
+}  // namespace clfit::launch
