@@ -159,6 +159,10 @@ TEST(Summary, NarrowsByConditions) {
        "0..1! 20..30 120..130!"},
       {"if (x > 24) goto done; a[x] = 1; done: a[x + w] = 1;", "20..25! 120..130!"},
       {"do { if (x < 28) break; a[x] = 1; } while (0);", "28..30!"},
+      {"int i = x - 3, first = i < 0 ? -i : 0; if (y >= first) a[i + y] = 1;", "0..11", corner_tile},
+      {"bool is_set; for (int k = 0; k < 3; ++k) { is_set = x > k + 1; if (k == 2) break; } if (is_set) a[x] "
+       "= 1;",
+       "4..10", first_ten},
       {"int i = u[x]; if (i >= 0 && i < n) a[i] = 1;", "0..1000"},
       {"if (u[x] >= 0 && u[x] < n) a[u[x]] = 1;", "-2147483648..2147483648"},
   });
@@ -235,6 +239,9 @@ TEST(Summary, CountsLoops) {
       {"for (int k = 64; k > 0; k >>= 1) s += a[x + k];", "21..94"},
       {"for (int k = 1; k < w; k *= 2) s += a[x + k];", "21..129"},
       {"int c = 0; for (int k = 0; k < 8; ++k) if (u[k]) a[8 * x + c++] = 1;", "160..240"},
+      {"uint low = 0, high = n; while (low + 1 < high) { uint k = (low + high) / 2; if (a[k]) low = k; else "
+       "high = k; }",
+       "1..1000"},
       {"for (uchar k = 250; k < 300; ++k) a[k] = 1;", "0..256"},
       {"for (uint k = 5; k >= 0; --k) a[k] = 1;", "0..4294967296"},
       {"for (int r = -1; r <= 1; ++r) for (int c = -1; c <= 1; ++c) "
@@ -278,13 +285,19 @@ TEST(Summary, StaysSoundPastItsLimits) {
   std::string sum = "0";
   std::string choices = "int i = x;";
   std::string nest;
+  std::string once;
+  std::string once_ends;
   for (int i = 0; i < 10'000; ++i) sum += "+b[x]";
   for (int i = 0; i < 300; ++i) choices += "if (i > u[0]) i = i * 2 % 7; else i += 2;";
-  for (int i = 0; i < 40; ++i) nest += "for (int k = 0; k < 2; ++k) ";
-  expect_footprints({{"a[x] = " + sum + ";", "20..30!"},
-                     {"a[(uchar)(" + sum + ")] = 1;", "0..256"},
+  for (int i = 0; i < 40; ++i) {
+    nest += "for (int k = 0; k < 2; ++k) ";
+    once += "do {";
+    once_ends += "} while (0);";
+  }
+  expect_footprints({{"s = " + sum + "; a[x] = 1; a[(uchar)s] = 1;", "0..256 20..30!"},
                      {choices + "a[i & 15] = 1;", "0..16"},
-                     {nest + "a[x] = 1;", "anywhere"}});
+                     {nest + "a[x] = 1;", "20..30!"},
+                     {once + "a[x] = 1;" + once_ends, "anywhere"}});
 }
 
 TEST(Summary, NamesTheDimensionsAndTablesOfAnArray) {

@@ -137,7 +137,10 @@ Form Evaluator::sum(const Form& a, const Form& b, Wide factor, const Expression&
   if (total.is_any()) {
     total = opaque(context_.bounds(a).plus(context_.bounds(b).scaled(factor)), expression);
   } else if (!context_.divisions().empty()) {
-    total = recombined(total);
+    // Conditions may bound the parts better than they do the recombined sum.
+    const Range range = context_.bounds(total);
+    const Form parts = std::exchange(total, recombined(total));
+    if (!total.has_terms_of(parts) && !context_.is_exact) context_.constrain(total, range);
   }
   return total;
 }

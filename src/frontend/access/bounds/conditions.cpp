@@ -75,6 +75,10 @@ bool Evaluator::assume(Id id, bool holds) {
     }
   } else {
     context_.is_exact = false;
+    if (expression.op == Op::last) {
+      enter(graph_.loops[expression.index]);
+      is_possible = assume(expression.b, true) && assume(expression.a, holds);
+    }
   }
   remember(id, Form(holds ? 1 : 0));
   return is_possible;
@@ -95,7 +99,33 @@ bool Evaluator::assume_comparison(const Expression& expression, bool holds) {
   }
   if (wanted.contains(range)) return true;
   context_.is_exact &= context_.is_free(difference);
-  return context_.constrain(difference, wanted);
+  if (!context_.constrain(difference, wanted)) return false;
+  if (expression.op != Op::less) return true;
+  // From x <= min(a, b) it follows that x <= a and x <= b.
+  for (const Term& term : difference) {
+    if (context_[term.symbol].kind != Symbol::Kind::choice) continue;
+    const Expression& choice = graph_.expressions[context_[term.symbol].expression];
+    const bool wants_least = (term.coefficient < 0) == holds;
+    for (const Id operand : {choice.a, choice.b}) {
+      if (is_extreme(choice, operand, wants_least) &&
+          !context_.constrain(difference.with(term.symbol, evaluate(operand)), wanted)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+/// Whether the choice is never above the operand, or never below it.
+bool Evaluator::is_extreme(const Expression& choice, Id operand, bool is_least) {
+  if (choice.op != Op::select) return choice.op == (is_least ? Op::min : Op::max);
+  // The operand must be defined where it is not chosen, too.
+  if (graph_.expressions[operand].is_opaque) return false;
+  const Form value = evaluate(operand);
+  const Trial trial(*this);
+  if (!assume(choice.c, operand != choice.a)) return true;
+  const Range excess = context_.bounds(evaluate(operand == choice.a ? choice.b : choice.a).minus(value));
+  return is_least ? excess.greatest <= 0 : excess.least >= 0;
 }
 
 Form Evaluator::select(Id id, const Expression& expression) {

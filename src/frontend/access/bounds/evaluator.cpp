@@ -1,7 +1,6 @@
 // Follows the paths to accesses, and splits their addresses into pieces.
 #include "frontend/access/bounds/evaluator.hpp"
 
-#include <cstring>
 #include <numeric>
 
 namespace clfit::frontend::symbolic {
@@ -11,18 +10,6 @@ constexpr unsigned most_cases_of_access = 64;
 constexpr Wide most_cases_of_division = 3;
 constexpr std::uint64_t most_queries_of_piece = 256;
 constexpr Range no_limits{-infinity, infinity};
-
-std::optional<Wide> scalar_in(std::span<const std::byte> bytes, const Scalar& scalar) {
-  const std::size_t size_bytes = scalar.type.bits / 8U;
-  if (scalar.offset_bytes + size_bytes > bytes.size()) return std::nullopt;
-  const auto read = [&](auto value) {
-    std::memcpy(&value, bytes.data() + scalar.offset_bytes, sizeof value);
-    return scalar.type.wrapped(value);
-  };
-  if (size_bytes == 4) return read(std::uint32_t{});
-  if (size_bytes == 8) return read(std::uint64_t{});
-  return size_bytes == 2 ? read(std::uint16_t{}) : read(std::uint8_t{});
-}
 
 TypeKind kind_of(IntegerType type) {
   if (type.bits == 8) return type.is_signed ? TypeKind::i8 : TypeKind::u8;
@@ -72,10 +59,7 @@ Evaluator::Evaluator(const Graph& graph, const LaunchShape& launch,
     : graph_(graph), launch_(launch), value_positions_(graph.expressions.size()) {
   for (std::uint64_t& size : launch_.local) size = std::max<std::uint64_t>(size, 1);
   scalars_.reserve(graph.scalars.size());
-  for (const Scalar& scalar : graph.scalars) {
-    scalars_.push_back(scalar.parameter < values.size() ? scalar_in(values[scalar.parameter], scalar)
-                                                        : std::nullopt);
-  }
+  for (const Scalar& scalar : graph.scalars) scalars_.push_back(scalar.read(values));
   values_.reserve(std::min<std::size_t>(graph.expressions.size(), 64));
   assumed_.reserve(8);
   missing_paths_.reserve(8);

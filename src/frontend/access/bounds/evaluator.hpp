@@ -134,6 +134,7 @@ class Evaluator {
   /// Returns false if no work-item is left.
   bool assume(Id id, bool holds);
   bool assume_comparison(const Expression& expression, bool holds);
+  bool is_extreme(const Expression& choice, Id operand, bool is_least);
   Form select(Id id, const Expression& expression);
   Form extreme(Id id, const Expression& expression);
 

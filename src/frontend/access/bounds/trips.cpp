@@ -8,12 +8,13 @@ namespace {
 constexpr Wide most_trips = power_of_two(62);
 
 /// Moves the ends of `range` that `next` passes out to the next of a few limits.
-Range widened(Range range, const Range& next, IntegerType type) {
+Range widened(Range range, const Range& next, IntegerType type, Wide greatest_initial) {
   const Range widest = widest_range(type);
   for (const Wide limit : {Wide{1}, Wide{0}, Wide{-1}, type.range().least, widest.least}) {
     if (next.least < range.least) range.least = std::min(range.least, limit);
   }
-  for (const Wide limit : {type.range().greatest, widest.greatest}) {
+  for (const Wide limit :
+       {std::min(greatest_initial, type.range().greatest), type.range().greatest, widest.greatest}) {
     if (next.greatest > range.greatest) range.greatest = std::max(range.greatest, limit);
   }
   return range;
@@ -22,6 +23,8 @@ Range widened(Range range, const Range& next, IntegerType type) {
 }  // namespace
 
 void Evaluator::enter(const Loop& loop) {
+  // All values that come out of a loop are those of one trip.
+  if (value_positions_[loop.trip] != 0) return;
   const SymbolId trip = context_.add_symbol({.range = {0, most_trips},
                                              .kind = Symbol::Kind::free,
                                              .sources = graph_.expressions[loop.trip].sources});
@@ -140,6 +143,8 @@ void Evaluator::bound_carried(const Loop& loop) {
   };
   std::vector<Range> initial;
   for (std::size_t i = 0; i < count; ++i) initial.push_back(bounds_of(loop.carried[i].initial, i));
+  Wide greatest_initial = 0;
+  for (const Range& range : initial) greatest_initial = std::max(greatest_initial, range.greatest);
   std::vector<Range> ranges = initial;
   std::vector<Range> reached;
   for (bool is_stable = false; !is_stable;) {
@@ -152,7 +157,7 @@ void Evaluator::bound_carried(const Loop& loop) {
     for (std::size_t i = 0; i < count; ++i) {
       reached[i] = reached[i].hull(bounds_of(loop.carried[i].next, i));
       is_stable &= ranges[i].contains(reached[i]);
-      ranges[i] = widened(ranges[i], reached[i], type_of(i));
+      ranges[i] = widened(ranges[i], reached[i], type_of(i), greatest_initial);
     }
   }
   assign(reached);

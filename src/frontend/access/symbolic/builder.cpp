@@ -5,8 +5,11 @@ namespace {
 
 constexpr std::size_t most_expressions = std::size_t{1} << 19U;
 
+}  // namespace
+
 std::optional<Wide> folded(Op op, Wide a, Wide b) {
   constexpr Wide largest_factor = power_of_two(32);
+  if (std::max(magnitude(a), magnitude(b)) > power_of_two(64)) return std::nullopt;
   switch (op) {
     case Op::add:
       return a + b;
@@ -38,8 +41,6 @@ std::optional<Wide> folded(Op op, Wide a, Wide b) {
       return std::nullopt;
   }
 }
-
-}  // namespace
 
 std::size_t Builder::Hash::operator()(const Expression& expression) const {
   auto hash = static_cast<std::uint64_t>(expression.value);
@@ -106,7 +107,7 @@ Id Builder::last(std::uint32_t loop, Id value, Id condition) {
   const std::uint16_t depth = graph_.loops[loop].depth;
   if (graph_.expressions[value].loop_depth < depth) return value;
   return append({.op = Op::last,
-                 .type = {},
+                 .type = is_condition(value) ? truth_type : IntegerType{},
                  .is_opaque = true,
                  .loop_depth = static_cast<std::uint16_t>(depth - 1),
                  .index = loop,
@@ -123,7 +124,7 @@ Id Builder::load(std::uint32_t array, Id offset, IntegerType type) {
 Id Builder::binary(Op op, Id a, Id b) {
   const std::optional<Wide> left = constant_of(a);
   const std::optional<Wide> right = constant_of(b);
-  if (left && right && std::max(magnitude(*left), magnitude(*right)) <= power_of_two(64)) {
+  if (left && right) {
     if (const std::optional<Wide> value = folded(op, *left, *right)) return constant(*value);
   }
   if ((op == Op::add && left == 0) || (op == Op::multiply && left == 1)) return b;
@@ -170,6 +171,7 @@ Id Builder::select(Id condition, Id if_true, Id if_false) {
     if (constant_of(if_false) == 1) return either(negation(condition), if_true);
     if (constant_of(if_true) == 0) return both(negation(condition), if_false);
     if (constant_of(if_true) == 1) return either(condition, if_false);
+    return either(both(condition, if_true), both(negation(condition), if_false));
   }
   return intern({.op = Op::select, .type = {}, .a = if_true, .b = if_false, .c = condition});
 }
@@ -177,7 +179,7 @@ Id Builder::select(Id condition, Id if_true, Id if_false) {
 bool Builder::is_condition(Id id) const {
   const Expression& expression = graph_.expressions[id];
   if (expression.op == Op::constant) return expression.value == 0 || expression.value == 1;
-  return expression.op >= Op::less || (expression.op == Op::unknown && expression.type == truth_type);
+  return expression.op >= Op::less || expression.type == truth_type;
 }
 
 bool Builder::are_opposite(Id a, Id b) const {

@@ -13,6 +13,9 @@ namespace clfit::frontend::symbolic {
 /// Ends the analysis of a kernel that is too large, or has something that is not modelled.
 struct NotModelled {};
 
+/// Computes a binary operation on constants, unless it is not defined or its result is very large.
+std::optional<Wide> folded(Op op, Wide a, Wide b);
+
 class Builder {
  public:
   explicit Builder(Graph& graph) : graph_(graph) {}

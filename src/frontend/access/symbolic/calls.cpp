@@ -16,10 +16,18 @@ Cells Executor::call(const Node& node) {
   for (const Node* argument : node.children) arguments.push_back(value(*argument));
   if (node.function != nullptr) return state_.is_reached ? inline_call(*node.function, arguments) : Cells{};
 
-  Cells cells = access_by_call(node, arguments);
   const auto is_on_integers = [](const Node* part) { return is_integral(*part->type); };
-  if (!is_on_integers(&node) || !std::all_of(node.children.begin(), node.children.end(), is_on_integers))
-    return cells;
+  if (!is_on_integers(&node) || !std::all_of(node.children.begin(), node.children.end(), is_on_integers)) {
+    return access_by_call(node, arguments);
+  }
+  Cells cells = call_on_integers(node, arguments);
+  if (cells.empty() || std::find(cells.begin(), cells.end(), 0) != cells.end()) {
+    for (const Cells& argument : arguments) escape(argument);
+  }
+  return cells;
+}
+
+Cells Executor::call_on_integers(const Node& node, const std::vector<Cells>& arguments) {
   if (node.name.starts_with("get_")) {
     const Id answer = work_item_function(node, arguments);
     return {answer != 0 ? build_.wrap(answer, integer_type(*node.type)) : 0};
@@ -32,6 +40,7 @@ Cells Executor::call(const Node& node) {
     }
     return {holds};
   }
+  Cells cells;
   for (std::size_t lane = 0; lane < lane_count(*node.type); ++lane) {
     Cells operands;
     for (const Cells& argument : arguments) {
@@ -106,6 +115,7 @@ Id Executor::integer_function(const Node& node, const Cells& operands) {
     }
     if (name == "abs") return absolute(x);
     if (is_among(name, {"popcount", "clz", "ctz"})) {
+      escape(operands);
       return build_.clamp(build_.unknown(type), zero, build_.constant(type.bits));
     }
   } else if (operands.size() == 2) {
@@ -169,13 +179,16 @@ Cells Executor::access_by_call(const Node& node, const std::vector<Cells>& argum
           .writes = access.writes,
           .is_gapless = atomic_operation(node.name).empty() && layouts_.is_gapless(element)});
     is_noted[access.pointer_argument] = true;
+    if (access.offset_argument) is_noted[*access.offset_argument] = true;
     state_.path = path;
     if (node.name.starts_with("vload")) {
       for (const Cell& cell : layouts_.of(*node.type)) loaded.push_back(load(start, cell));
     }
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (!is_noted[i]) note(node, i, {}, {});
+    if (is_noted[i]) continue;
+    escape(arguments[i]);
+    note(node, i, {}, {});
   }
   return loaded;
 }

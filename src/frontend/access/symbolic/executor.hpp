@@ -16,9 +16,13 @@ namespace clfit::frontend::symbolic {
 /// In a kernel that is too large, recursive, or has a backward goto, every site may be anywhere.
 Graph make_graph(const KernelSites& sites);
 
+/// Makes a graph in which all that an integer affects is an access or an escape, if the kernel can be
+/// modelled.
+std::optional<Graph> make_graph_of_effects(const KernelSites& sites);
+
 class Executor {
  public:
-  Executor(const KernelSites& sites, Graph& graph);
+  Executor(const KernelSites& sites, Graph& graph, bool notes_escapes);
 
   /// Throws NotModelled.
   void run();
@@ -83,10 +87,10 @@ class Executor {
   /// Counts a unit of work and a level of recursion, against their limits.
   class Nesting {
    public:
-    explicit Nesting(Executor& executor);
+    Nesting(Executor& executor, const Node& node);
     Nesting(const Nesting&) = delete;
     Nesting& operator=(const Nesting&) = delete;
-    ~Nesting() { --executor_.nesting_; }
+    ~Nesting() { executor_.nodes_.pop_back(); }
 
    private:
     Executor& executor_;
@@ -94,6 +98,8 @@ class Executor {
 
   // These are in statements.cpp.
   void charge(std::size_t work);
+  /// Notes that the values may affect the results in a way that is not followed. Returns no cells.
+  Cells escape(const Cells& cells);
   void execute(const Node* statement);
   void run_statement(const Node* statement);
   void run_if(const Node& statement);
@@ -115,6 +121,7 @@ class Executor {
   Id loop_condition(Id condition, unsigned depth);
   std::optional<Step> step_of(Id next, Id current, unsigned depth);
   Id counter(Id initial, const Step& step, const Cell& cell, std::uint32_t loop);
+  void end_loop(State leaving, std::uint32_t loop, PathId start, std::size_t first_jump);
   void leave_loop(State& state, std::uint32_t loop, PathId start, PathId path);
 
   // These are in places.cpp.
@@ -164,6 +171,7 @@ class Executor {
 
   // These are in calls.cpp.
   Cells call(const Node& node);
+  Cells call_on_integers(const Node& node, const std::vector<Cells>& arguments);
   Id work_item_value(std::string_view name, std::uint32_t dimension);
   Id work_item_function(const Node& node, const std::vector<Cells>& arguments);
   Id integer_function(const Node& node, const Cells& operands);
@@ -195,7 +203,9 @@ class Executor {
   /// The kernel has inline assembly, which may end a work-item anywhere.
   bool may_stop_ = false;
   std::size_t work_ = 0;
-  unsigned nesting_ = 0;
+  /// These are being executed, each within the one before.
+  std::vector<const Node*> nodes_;
+  bool notes_escapes_ = false;
 };
 
 }  // namespace clfit::frontend::symbolic

@@ -28,7 +28,7 @@ Id as_number(Builder& build, Id condition, const tree::Type& type) {
 }  // namespace
 
 Cells Executor::value(const Node& node) {
-  const Nesting nesting(*this);
+  const Nesting nesting(*this, node);
   if (node.type == nullptr) throw NotModelled{};
   return completed(compute(node), *node.type);
 }
@@ -37,7 +37,10 @@ Cells Executor::value(const Node& node) {
 Cells Executor::completed(Cells cells, const Type& type) {
   const std::vector<Cell>& layout = layouts_.of(type);
   charge(layout.size() / 16);
-  if (cells.size() != layout.size()) cells.assign(layout.size(), 0);
+  if (cells.size() != layout.size()) {
+    escape(cells);
+    cells.assign(layout.size(), 0);
+  }
   for (std::size_t i = 0; i < cells.size() && cells.size() <= most_cells_in_variable; ++i) {
     if (cells[i] == 0) cells[i] = build_.unknown(layout[i].type);
   }
@@ -67,7 +70,8 @@ Cells Executor::compute(const Node& node) {
     }
     case Kind::address_of: {
       const Place target = place(*node.children[0]);
-      if (target.whole_vector != nullptr) return {};
+      escape(target.value.value_or(Cells{}));
+      if (target.whole_vector != nullptr) return escape({target.pointer.array, target.pointer.offset});
       if (target.pointer.array == 0) return {build_.constant(no_array), build_.constant(0)};
       return {target.pointer.array, target.pointer.offset};
     }
@@ -79,7 +83,7 @@ Cells Executor::compute(const Node& node) {
       const bool keeps_lanes = is_integral(from) && is_integral(*node.type) &&
                                lane_count(from) == lane_count(*node.type) &&
                                integer_type(from).bits == integer_type(*node.type).bits;
-      return keeps_lanes ? convert(cells, from, *node.type) : Cells{};
+      return keeps_lanes ? convert(cells, from, *node.type) : escape(cells);
     }
     case Kind::unary:
       return unary(node);
@@ -111,18 +115,21 @@ Cells Executor::compute(const Node& node) {
 Id Executor::condition(const Node& node) { return truth(value(node), *node.type); }
 
 Id Executor::truth(const Cells& cells, const Type& type) {
-  return is_integral(type) && cells.size() == 1 ? build_.truth(cells.front()) : build_.unknown(truth_type);
+  if (is_integral(type) && cells.size() == 1) return build_.truth(cells.front());
+  escape(cells);
+  return build_.unknown(truth_type);
 }
 
 Cells Executor::convert(const Cells& cells, const Type& from, const Type& to) {
   if (&from == &to || (is_pointer(from) && is_pointer(to))) return cells;
-  if (!is_integral(from)) return {};
+  if (to.kind == Type::Kind::none) return {};
+  if (!is_integral(from)) return escape(cells);
   if (is_pointer(to) && build_.constant_of(cells.front()) == 0) {
     return {build_.constant(no_array), build_.constant(0)};
   }
-  if (!is_integral(to) || (is_vector(from) && lane_count(from) != lane_count(to))) return {};
+  if (!is_integral(to) || (is_vector(from) && lane_count(from) != lane_count(to))) return escape(cells);
   // A bool that is copied to all lanes gives -1.
-  if (is_vector(to) && from.kind == Type::Kind::boolean) return {};
+  if (is_vector(to) && from.kind == Type::Kind::boolean) return escape(cells);
   Cells converted;
   for (std::size_t lane = 0; lane < lane_count(to); ++lane) {
     converted.push_back(build_.convert(lane_in(cells, lane), integer_type(from), integer_type(to)));
@@ -136,7 +143,7 @@ Cells Executor::unary(const Node& node) {
   if (node.op == Operator::logical_not && !is_vector(*node.type)) {
     return {build_.negation(truth(cells, operand_type))};
   }
-  if (!is_integral(operand_type) || !is_integral(*node.type)) return {};
+  if (!is_integral(operand_type) || !is_integral(*node.type)) return escape(cells);
   const IntegerType type = integer_type(*node.type);
   for (Id& cell : cells) {
     if (node.op == Operator::negate) {
@@ -187,8 +194,12 @@ Cells Executor::operate(Operator op, const Cells& left, const Type& left_type, c
   if (is_pointer(left_type) || is_pointer(right_type)) {
     return operate_on_pointer(op, left, left_type, right, right_type);
   }
+  const bool is_known = is_integral(left_type) && is_integral(right_type) && is_integral(type);
+  if (!is_known) {
+    escape(left);
+    escape(right);
+  }
   if (!is_integral(type)) return {};
-  const bool is_known = is_integral(left_type) && is_integral(right_type);
   const bool is_logical = op == Operator::logical_and || op == Operator::logical_or;
   Cells cells;
   for (std::size_t lane = 0; lane < lane_count(type); ++lane) {
@@ -206,7 +217,8 @@ Cells Executor::operate(Operator op, const Cells& left, const Type& left_type, c
 Cells Executor::operate_on_pointer(Operator op, const Cells& left, const Type& left_type, const Cells& right,
                                    const Type& right_type) {
   if (!is_pointer(left_type)) {
-    return op == Operator::add ? operate_on_pointer(op, right, right_type, left, left_type) : Cells{};
+    if (op != Operator::add) throw NotModelled{};
+    return operate_on_pointer(op, right, right_type, left, left_type);
   }
   const Type& element = *left_type.element;
   const Wide size_bytes = element.kind == Type::Kind::none ? 1 : element.size_bytes;
@@ -216,12 +228,14 @@ Cells Executor::operate_on_pointer(Operator op, const Cells& left, const Type& l
     return {moved.array, moved.offset};
   }
   if (!is_pointer(right_type) || left[0] != right[0] || build_.constant_of(left[0]) == no_array) {
+    escape(left);
+    escape(right);
     return is_comparison(op) ? Cells{build_.unknown(truth_type)} : Cells{};
   }
   const Id distance = build_.fit(Op::checked, build_.subtract(left[1], right[1]),
                                  {static_cast<std::uint8_t>(left_type.size_bytes * 8), true});
   if (is_comparison(op)) return {comparison(op, distance, build_.constant(0))};
-  if (op != Operator::subtract || size_bytes == 0) return {};
+  if (op != Operator::subtract || size_bytes == 0) return escape({distance});
   return {build_.binary(Op::divide_down, distance, build_.constant(size_bytes))};
 }
 
@@ -295,8 +309,10 @@ Cells Executor::update(const Node& node) {
     after = operate_on_pointer(node.op, before, type, amount,
                                is_increment ? count_type : *node.children[1]->type);
   } else if (is_increment) {
-    if (type.kind != Type::Kind::boolean) after = operate(node.op, before, type, amount, type, type);
-  } else if (node.computation_type != nullptr) {
+    after = type.kind == Type::Kind::boolean ? escape(before)
+                                             : operate(node.op, before, type, amount, type, type);
+  } else {
+    if (node.computation_type == nullptr) throw NotModelled{};
     const Type& wide = *node.computation_type;
     const Type& amount_type = *node.children[1]->type;
     const Cells widened = completed(convert(before, type, wide), wide);
@@ -322,7 +338,11 @@ Cells Executor::conditional(const Node& node) {
   if (is_vector(test_type)) {
     Cells cells = arm(node.children[1]);
     const Cells if_false = arm(node.children[2]);
-    if (test.size() != cells.size()) return {};
+    if (test.size() != cells.size()) {
+      escape(cells);
+      escape(if_false);
+      return escape(test);
+    }
     for (std::size_t lane = 0; lane < cells.size(); ++lane) {
       const Id signed_test = build_.wrap(test[lane], {integer_type(test_type).bits, true});
       cells[lane] = build_.select(build_.less(signed_test, build_.constant(0)), cells[lane], if_false[lane]);
@@ -335,6 +355,10 @@ Cells Executor::conditional(const Node& node) {
   std::swap(state_, other);
   const Cells if_false = arm(node.children[2]);
   join(state_, std::move(other));
+  if (cells.size() > most_cells_in_variable) {
+    escape(cells);
+    escape(if_false);
+  }
   for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = build_.select(holds, cells[i], if_false[i]);
   return cells;
 }
@@ -359,10 +383,10 @@ Cells Executor::initialize(const Node& node) {
     const Cells child = value(*node.children[i]);
     is_regular &=
         node.children[i]->kind != Kind::string && (is_vector(type) || child.size() == layouts_.count(*part));
-    if (!layout.empty()) cells.insert(cells.end(), child.begin(), child.end());
+    cells.insert(cells.end(), child.begin(), child.end());
   }
   add_zeros(layout.size());
-  return is_regular ? cells : Cells{};
+  return is_regular ? cells : escape(cells);
 }
 
 Cells Executor::statement_value(const Node& node) {

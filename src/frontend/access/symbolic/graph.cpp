@@ -1,4 +1,5 @@
 // Makes a kernel's graph, and works out what each array's accesses depend on.
+#include <cstring>
 #include <map>
 #include <set>
 #include <tuple>
@@ -128,10 +129,32 @@ void find_dependencies(Graph& graph) {
 
 }  // namespace
 
+std::optional<Wide> Scalar::read(std::span<const std::span<const std::byte>> values) const {
+  const std::size_t size_bytes = type.bits / 8U;
+  if (parameter >= values.size() || offset_bytes + size_bytes > values[parameter].size()) return std::nullopt;
+  const auto read_as = [&](auto value) {
+    std::memcpy(&value, values[parameter].data() + offset_bytes, sizeof value);
+    return type.wrapped(value);
+  };
+  if (size_bytes == 4) return read_as(std::uint32_t{});
+  if (size_bytes == 8) return read_as(std::uint64_t{});
+  return size_bytes == 2 ? read_as(std::uint16_t{}) : read_as(std::uint8_t{});
+}
+
+std::optional<Graph> make_graph_of_effects(const KernelSites& sites) {
+  Graph graph = graph_without_accesses(sites);
+  try {
+    Executor(sites, graph, true).run();
+  } catch (const NotModelled&) {
+    return std::nullopt;
+  }
+  return graph;
+}
+
 Graph make_graph(const KernelSites& sites) {
   Graph graph = graph_without_accesses(sites);
   try {
-    Executor(sites, graph).run();
+    Executor(sites, graph, false).run();
   } catch (const NotModelled&) {
     graph = graph_without_accesses(sites);
     for (std::size_t index = 0; index < sites.sites.size(); ++index) {

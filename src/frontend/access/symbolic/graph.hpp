@@ -5,6 +5,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "frontend/tree/tree.hpp"
@@ -165,6 +167,14 @@ struct Loop {
   /// They are tested at the start of each trip, and nothing else ends the loop.
   bool is_counted = false;
   std::vector<Carried> carried;
+  /// It is null for a loop that no access or escape refers to.
+  const tree::Node* statement = nullptr;
+};
+
+/// A value that goes where the graph does not follow it: into memory, a floating-point number or a branch.
+struct Escape {
+  Id value = 0;
+  const tree::Node* node = nullptr;
 };
 
 /// An integer within an argument that is passed by value.
@@ -172,6 +182,9 @@ struct Scalar {
   std::size_t parameter = 0;
   std::uint64_t offset_bytes = 0;
   IntegerType type;
+
+  /// `values` has the bytes of each parameter that is known.
+  [[nodiscard]] std::optional<Wide> read(std::span<const std::span<const std::byte>> values) const;
 };
 
 /// One site, as it is reached through one chain of calls.
@@ -185,6 +198,8 @@ struct Access {
   bool writes = false;
   /// It touches each of its bytes, as a store to one lane or of a struct with padding does not.
   bool is_gapless = false;
+  /// Its pointer is into one array on every path.
+  bool has_known_array = false;
   /// Its path or its offset is opaque.
   bool is_opaque = false;
   /// It stands for stores to one address on all the branches of `path`, each of which has its own entry too.
@@ -204,6 +219,8 @@ struct Graph {
   std::vector<Path> paths{Path{}};
   std::vector<Loop> loops;
   std::vector<Scalar> scalars;
+  /// Only a graph of all effects has these.
+  std::vector<Escape> escapes;
   /// The kernel's parameters come first.
   std::vector<Array> arrays;
   std::size_t parameter_count = 0;

@@ -44,6 +44,7 @@ void Executor::run_loop(const Node& statement) {
   charge(uses.node_count / 8);
 
   std::uint32_t loop = begin_loop(entry);
+  PathId start = state_.path;
   std::vector<LoopCell> changing;
   for (const tree::Variable* variable : uses.assigned) {
     const auto first = first_cells_.find(variable);
@@ -57,8 +58,18 @@ void Executor::run_loop(const Node& statement) {
     }
   }
   const bool was_rehearsal = std::exchange(is_rehearsal_, true);
-  const State rehearsed = run_trip(statement).repeating;
+  Trip rehearsal = run_trip(statement);
+  const State& rehearsed = rehearsal.repeating;
   is_rehearsal_ = was_rehearsal;
+  if (was_rehearsal && rehearsed.is_reached) {
+    // The rehearsal of an outer loop only needs to know what this one leaves as it is.
+    for (const auto& [position, cell, current] : changing) {
+      if (rehearsed.cells[position] != current) continue;
+      std::replace(rehearsal.leaving.cells.begin(), rehearsal.leaving.cells.end(), current,
+                   entry.cells[position]);
+    }
+    return end_loop(std::move(rehearsal.leaving), loop, start, first_jump);
+  }
   jumps_.resize(first_jump);
   --build_.loop_depth;
   if (!rehearsed.is_reached) {
@@ -69,7 +80,8 @@ void Executor::run_loop(const Node& statement) {
   }
 
   loop = begin_loop(entry);
-  const PathId start = state_.path;
+  if (!is_rehearsal_) graph_.loops[loop].statement = &statement;
+  start = state_.path;
   std::vector<std::pair<std::size_t, Id>> carried;
   for (const auto& [position, cell, current] : changing) {
     const Id next = rehearsed.cells[position];
@@ -86,18 +98,23 @@ void Executor::run_loop(const Node& statement) {
   graph_.loops[loop].is_counted = trip.repeating.is_reached && trip.repeating.path == trip.body_path;
   for (const auto& [position, current] : carried) {
     const Id next = trip.repeating.cells[position];
-    if (next != 0) graph_.loops[loop].carried.push_back({current, entry.cells[position], next});
+    graph_.loops[loop].carried.push_back(
+        {current, entry.cells[position], next != 0 ? next : build_.unknown(offset_type)});
   }
 
+  end_loop(std::move(trip.leaving), loop, start, first_jump);
+}
+
+void Executor::end_loop(State leaving, std::uint32_t loop, PathId start, std::size_t first_jump) {
   --build_.loop_depth;
   // Which of the ways out a work-item takes is not known.
-  PathId path = entry.path;
+  PathId path = graph_.paths[start].parent;
   for (std::size_t i = first_jump; i < jumps_.size(); ++i) {
     const Id takes_jump = build_.unknown(truth_type);
     leave_loop(jumps_[i].state, loop, start, build_.extend(path, takes_jump));
     path = build_.extend(path, build_.negation(takes_jump));
   }
-  state_ = std::move(trip.leaving);
+  state_ = std::move(leaving);
   leave_loop(state_, loop, start, path);
 }
 
@@ -183,7 +200,7 @@ std::optional<Executor::Step> Executor::step_of(Id next, Id current, unsigned de
     return Step{build_.binary(expression.op, step->least, amount),
                 build_.binary(expression.op, step->greatest, amount)};
   }
-  if (expression.op != Op::select) return std::nullopt;
+  if (expression.op != Op::select || notes_escapes_) return std::nullopt;
   // Each select doubles the work, so only a few levels of them are followed.
   const std::optional<Step> first = step_of(expression.a, current, depth + 25);
   const std::optional<Step> second = first ? step_of(expression.b, current, depth + 25) : std::nullopt;

@@ -44,14 +44,16 @@ std::size_t Executor::allocate(const void* owner, const Type& type) {
 void Executor::declare(const tree::Variable& variable, const std::optional<Cells>& value) {
   if (variable.space != AddressSpace::private_memory || variable.is_volatile ||
       escaping_.contains(&variable)) {
+    escape(value.value_or(Cells{}));
     return;
   }
   const Cells cells = completed(value.value_or(Cells{}), *variable.type);
   if (cells.size() <= most_cells_in_variable) {
     const std::size_t first = allocate(&variable, *variable.type);
     std::copy(cells.begin(), cells.end(), state_.cells.data() + first);
-  } else if (!assigned_.contains(&variable)) {
-    fixed_[&variable] = cells;
+  } else {
+    escape(cells);
+    if (!assigned_.contains(&variable)) fixed_[&variable] = cells;
   }
 }
 
@@ -99,7 +101,7 @@ Executor::Place Executor::place_of_variable(const tree::Variable& variable) {
 }
 
 Executor::Place Executor::place(const Node& node) {
-  const Nesting nesting(*this);
+  const Nesting nesting(*this, node);
   Place result;
   result.type = node.type;
   switch (node.kind) {
@@ -186,6 +188,7 @@ Executor::Place Executor::element_of(Place whole, const Type& type, Id index) {
     whole.pointer = advanced(whole.pointer, index, type.size_bytes);
   }
   if (!whole.value) return part_of(std::move(whole), type, {});
+  if (whole.pointer.array == 0 || whole.whole_vector != nullptr) escape({index});
   const std::vector<Cell>& cells = layouts_.of(type);
   const std::size_t count = cells.empty() ? 0 : whole.value->size() / cells.size();
   const std::optional<Wide> known = build_.constant_of(index);
@@ -193,6 +196,7 @@ Executor::Place Executor::element_of(Place whole, const Type& type, Id index) {
     const auto first = static_cast<std::size_t>(cells.empty() ? 0 : *known) * cells.size();
     return part_of(std::move(whole), type, positions_from(first, cells.size()));
   }
+  escape(*whole.value);
   Cells element(cells.size());
   for (std::size_t cell = 0; cell < cells.size() && count > 0; ++cell) {
     Cells candidates;
@@ -252,6 +256,9 @@ Id Executor::load(const Pointer& pointer, const Cell& cell) {
 void Executor::write(const Place& place, const Cells& value) {
   state_.cells.resize(cell_count_);
   const bool is_exact = place.is_exact && value.size() == place.targets.size();
+  if (!is_exact) escape(value);
+  for (std::size_t i = 0; i < place.targets.size() && !is_exact; ++i)
+    escape({state_.cells[place.targets[i]]});
   for (std::size_t i = 0; i < place.targets.size(); ++i)
     state_.cells[place.targets[i]] = is_exact ? value[i] : 0;
 }
@@ -280,7 +287,9 @@ void Executor::note(const Node& node, const Place& place) {
 void Executor::note(const Node& node, std::optional<std::size_t> argument, const Pointer& pointer,
                     Access access) {
   if (is_rehearsal_ || !state_.is_reached) return;
+  escape({pointer.array});
   access.node = &node;
+  access.has_known_array = build_[pointer.array].op == Op::constant;
   access.path = state_.path;
   bool is_site = false;
   for (auto [entry, end] = sites_of_node_.equal_range(&node); entry != end; ++entry) {
@@ -313,6 +322,7 @@ void Executor::note_in_arrays(const Pointer& pointer, Access access, const Acces
   if (array.op != Op::constant) {
     // An offset counts from the start of the array that it is in, whichever that is.
     access.is_opaque = true;
+    if (site == nullptr || site->may_reach_others) escape({pointer.offset});
     if (site == nullptr) return;
     charge(site->parameters.size());
     for (const std::size_t parameter : site->parameters) graph_.arrays[parameter].accesses.push_back(access);
@@ -321,7 +331,10 @@ void Executor::note_in_arrays(const Pointer& pointer, Access access, const Acces
     const tree::Variable& variable = *graph_.arrays[index].variable;
     const bool is_parameter = index < graph_.parameter_count;
     const bool is_local = (is_parameter ? variable.type->space : variable.space) == AddressSpace::local;
+    if (!is_parameter || site == nullptr) escape({pointer.offset});
     if (is_local || (is_parameter && site != nullptr)) graph_.arrays[index].accesses.push_back(access);
+  } else {
+    escape({pointer.offset});
   }
 }
 

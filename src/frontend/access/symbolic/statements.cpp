@@ -6,7 +6,7 @@
 namespace clfit::frontend::symbolic {
 namespace {
 
-constexpr std::size_t most_work = 2'000'000;
+constexpr std::size_t most_work = 1'000'000;
 constexpr unsigned deepest_nesting = 400;
 
 bool is_case(const tree::Node* node) {
@@ -29,10 +29,10 @@ std::vector<const tree::Node*> cases_in(const tree::Node& body) {
 
 }  // namespace
 
-Executor::Nesting::Nesting(Executor& executor) : executor_(executor) {
+Executor::Nesting::Nesting(Executor& executor, const Node& node) : executor_(executor) {
   executor.charge(1);
-  if (executor.nesting_ >= deepest_nesting) throw NotModelled{};
-  ++executor.nesting_;
+  if (executor.nodes_.size() >= deepest_nesting) throw NotModelled{};
+  executor.nodes_.push_back(&node);
 }
 
 void Executor::charge(std::size_t work) {
@@ -40,7 +40,18 @@ void Executor::charge(std::size_t work) {
   if (work_ > most_work) throw NotModelled{};
 }
 
-Executor::Executor(const KernelSites& sites, Graph& graph) : sites_(sites), graph_(graph), build_(graph) {
+Cells Executor::escape(const Cells& cells) {
+  if (!notes_escapes_ || is_rehearsal_ || !state_.is_reached) return {};
+  for (const Id cell : cells) {
+    if (build_[cell].op == Op::constant || build_[cell].op == Op::unknown) continue;
+    charge(1);
+    graph_.escapes.push_back({cell, nodes_.empty() ? sites_.kernel->body : nodes_.back()});
+  }
+  return {};
+}
+
+Executor::Executor(const KernelSites& sites, Graph& graph, bool notes_escapes)
+    : sites_(sites), graph_(graph), build_(graph), notes_escapes_(notes_escapes) {
   for (std::size_t site = 0; site < sites.sites.size(); ++site) {
     sites_of_node_.emplace(sites.sites[site].node, site);
   }
@@ -110,7 +121,7 @@ Cells Executor::inline_call(const tree::Function& function, const std::vector<Ce
 void Executor::execute(const Node* statement) {
   if (statement == nullptr) return;
   if (!state_.is_reached && statement->kind != Kind::block && statement->kind != Kind::label) return;
-  const Nesting nesting(*this);
+  const Nesting nesting(*this, *statement);
   if (statement->kind == Kind::block) {
     for (const Node* child : statement->children) execute(child);
   } else if (statement->kind == Kind::label) {
@@ -152,6 +163,7 @@ void Executor::run_statement(const Node* statement) {
       jump(*statement);
       break;
     case Kind::assembly:
+      if (notes_escapes_) throw NotModelled{};
       may_stop_ = true;
       for (const Node* operand : statement->children) {
         if (operand->is_lvalue) {
@@ -185,6 +197,7 @@ void Executor::run_switch(const Node& statement) {
   if (!is_integral(*selector.type)) throw NotModelled{};
   const IntegerType type = integer_type(*selector.type);
   const Id chosen = value(selector).front();
+  escape({chosen});
   const auto matches = [&](const Node& label) {
     const Id first = build_.constant(type.wrapped(label.value));
     const Id last = build_.constant(type.wrapped(label.last_value));
@@ -229,6 +242,8 @@ void Executor::jump(const Node& statement) {
     const std::size_t first = allocate(calls_.back(), type);
     if (result.size() == layouts_.count(type) && result.size() <= most_cells_in_variable) {
       std::copy(result.begin(), result.end(), state_.cells.data() + first);
+    } else {
+      escape(result);
     }
   }
   charge(state_.cells.size() / 8);
@@ -251,6 +266,7 @@ void Executor::land(std::size_t first_jump, Kind kind, std::string_view label) {
 }
 
 Executor::State Executor::branch(Id condition) {
+  escape({condition});
   charge(state_.cells.size() / 8);
   State other = state_;
   const std::optional<Wide> known = build_.constant_of(condition);
@@ -283,8 +299,11 @@ void Executor::join(State& state, State other) {
   state.cells.resize(cell_count_);
   other.cells.resize(cell_count_);
   for (std::size_t i = 0; i < cell_count_; ++i) {
-    if (state.cells[i] != other.cells[i])
-      state.cells[i] = build_.select(is_theirs, other.cells[i], state.cells[i]);
+    if (state.cells[i] == other.cells[i]) continue;
+    const auto completed_cell = [&](Id cell) {
+      return cell != 0 || !notes_escapes_ ? cell : build_.unknown(offset_type);
+    };
+    state.cells[i] = build_.select(is_theirs, completed_cell(other.cells[i]), completed_cell(state.cells[i]));
   }
 }
 
