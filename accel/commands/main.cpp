@@ -13,8 +13,8 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "cli/printing.hpp"
-#include "frontend/program.hpp"
-#include "frontend/syntax.hpp"
+#include "frontend/clang/client.hpp"
+#include "frontend/facts/find_facts.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/error.hpp"
 #include "io/file/input.hpp"
@@ -45,11 +45,19 @@ TableKernel kernel_from_files(const cli::AccelTableFlags& options, std::vector<F
                       choices.local_size.emplace(std::array<std::uint64_t, 3>{1, 1, 1}).begin());
   }
   if (options.source.empty()) return describe_kernel(header, nullptr, warnings, choices);
-  const frontend::Options source_options{
-      .file_name = options.source, .defines = options.defines, .include_folders = options.include_folders};
-  const frontend::Program program(io::read_file(options.source), source_options);
-  for (const std::string& name : program.unit().stream.file_names) protect_input(name);
-  return describe_kernel(header, &pick_kernel(program.kernels(), header.kernel_name), warnings, choices);
+  // The bodies of an FPGA's kernels may use what only its vendor's compiler knows.
+  const auto unit =
+      frontend::parse_with_clang(io::read_file(options.source), {.file_name = options.source,
+                                                                 .defines = options.defines,
+                                                                 .include_folders = options.include_folders,
+                                                                 .keeps_signatures = true});
+  for (const std::string& name : unit->file_names) protect_input(name);
+  const std::vector<KernelFacts> kernels = frontend::find_facts(*unit);
+  if (kernels.empty() && !unit->parse_error.empty()) {
+    refuse(FindingId::build_error, "no kernel's signature can be read: " + unit->parse_error + '.',
+           "write the signature in plain OpenCL C; an empty body will do.");
+  }
+  return describe_kernel(header, &pick_kernel(kernels, header.kernel_name), warnings, choices);
 }
 
 void run_table(const cli::AccelFlags& flags) {

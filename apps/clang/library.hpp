@@ -15,6 +15,7 @@ struct Request {
   std::string text;
   bool has_32_bit_addresses = false;
   std::string compiler_flags;
+  bool keeps_signatures = false;
   std::size_t folder_count = 0;
   std::vector<std::string> defines;
 };

@@ -77,7 +77,7 @@ std::vector<Arguments> declarations_for(const PrintedText& printed) {
 
 std::vector<Arguments> attempts_for(const Request& request, const PrintedText& printed) {
   // The header declares the newer extensions only for SPIR.
-  Arguments common{"-D__SPIR__=1", "-fgnu-keywords", "-ferror-limit", "100"};
+  Arguments common{"-D__SPIR__=1", "-fgnu-keywords"};
   llvm::StringRef version;
   llvm::SmallVector<llvm::StringRef> flags;
   llvm::SplitString(request.compiler_flags, flags);
@@ -156,7 +156,7 @@ class ParseAction : public clang::ASTFrontendAction {
 
 /// Returns Clang's first error, or nothing once the unit has its tree.
 std::optional<std::string> attempt(const Arguments& arguments, const PrintedText& printed,
-                                   DeviceAnswers& answers, tree::Unit& unit) {
+                                   DeviceAnswers& answers, tree::Unit& unit, bool only_signatures) {
   const std::string text = with_blanks_for_loop_pragmas(printed.text);
   for (;;) {
     bool must_start_again = false;
@@ -169,7 +169,8 @@ std::optional<std::string> attempt(const Arguments& arguments, const PrintedText
                     [&](const std::string& name) { return !answers.contains(name); });
       if (!questions.empty()) ask_device(questions, answers);
       must_start_again = device_header_for(answers) != device_header;
-      if (!first_error && !must_start_again) TreeBuilder(context, printed, unit).build();
+      if ((!first_error || only_signatures) && !must_start_again)
+        TreeBuilder(context, printed, unit).build(only_signatures);
     });
     const auto read = [&](llvm::StringRef path) -> const std::string* {
       if (path == "/text") return &text;
@@ -191,12 +192,14 @@ std::optional<std::string> attempt(const Arguments& arguments, const PrintedText
 void parse(const Request& request, const PrintedText& printed, DeviceAnswers& answers, tree::Unit& unit) {
   unit.text = printed.text;
   std::string first_error;
-  for (const Arguments& arguments : attempts_for(request, printed)) {
-    const std::optional<std::string> error = attempt(arguments, printed, answers, unit);
+  const std::vector<Arguments> attempts = attempts_for(request, printed);
+  for (const Arguments& arguments : attempts) {
+    const std::optional<std::string> error = attempt(arguments, printed, answers, unit, false);
     if (!error) return;
     if (first_error.empty()) first_error = *error;
   }
   unit.parse_error = first_error;
+  if (request.keeps_signatures) attempt(attempts.front(), printed, answers, unit, true);
 }
 
 }  // namespace clfit::parser

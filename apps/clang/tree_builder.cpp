@@ -23,6 +23,13 @@ std::array<std::size_t, 3> required_size(const clang::ReqdWorkGroupSizeAttr& siz
 #endif
 }
 
+std::string record_name_in(clang::QualType type) {
+  if (type->isPointerType()) type = type->getPointeeType();
+  while (const clang::ArrayType* array = type->getAsArrayTypeUnsafe()) type = array->getElementType();
+  const auto* alias = type->getAs<clang::TypedefType>();
+  return alias != nullptr && type->isRecordType() ? alias->getDecl()->getName().str() : "";
+}
+
 bool is_kernel(const clang::FunctionDecl& function) {
 #if CLANG_VERSION_MAJOR >= 21
   return function.hasAttr<clang::DeviceKernelAttr>();
@@ -119,6 +126,7 @@ tree::Variable& TreeBuilder::variable_of(const clang::VarDecl& declaration) {
                      .is_volatile = innermost.isVolatileQualified(),
                      .is_program_scope = space == AddressSpace::constant ||
                                          (declaration.hasGlobalStorage() && space != AddressSpace::local),
+                     .record_name = record_name_in(type),
                      .name_span = name,
                      .location = location_at(name.begin),
                      .index = static_cast<std::uint32_t>(unit_.variables.size())});
@@ -162,16 +170,16 @@ void TreeBuilder::define(const clang::FunctionDecl& declaration, tree::Function&
   }
   if (const auto* size = declaration.getAttr<clang::ReqdWorkGroupSizeAttr>())
     function.required_local_size = required_size(*size, context_);
-  function.body = statement(declaration.getBody());
 }
 
-void TreeBuilder::build() {
+void TreeBuilder::build(bool only_signatures) {
   for (std::uint32_t index = 0; index < unit_.file_names.size(); ++index)
     file_indices_.emplace(unit_.file_names[index], index);
   const auto declarations = context_.getTranslationUnitDecl()->decls();
   const auto definition = [&](const clang::Decl* declaration) {
     const auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
-    const bool is_defined = function != nullptr && function->doesThisDeclarationHaveABody();
+    const bool is_defined =
+        function != nullptr && !function->isInvalidDecl() && function->doesThisDeclarationHaveABody();
     return is_defined && is_in_text(function->getLocation()) ? function : nullptr;
   };
   for (const clang::Decl* declaration : declarations) {
@@ -183,8 +191,13 @@ void TreeBuilder::build() {
   auto next = unit_.functions.begin();
   for (const clang::Decl* declaration : declarations) {
     const auto* variable = llvm::dyn_cast<clang::VarDecl>(declaration);
-    if (variable != nullptr && is_in_text(variable->getLocation())) define(*variable);
-    if (const clang::FunctionDecl* function = definition(declaration)) define(*function, *next++);
+    if (variable != nullptr && !only_signatures && is_in_text(variable->getLocation())) define(*variable);
+    const clang::FunctionDecl* function = definition(declaration);
+    if (function == nullptr) continue;
+    define(*function, *next);
+    const clang::Stmt* body = function->getBody();
+    next++->body =
+        only_signatures ? &add(Kind::unknown, span_of(function->getSourceRange())) : statement(body);
   }
 }
 

@@ -26,7 +26,8 @@ class TreeBuilder {
         unit_(unit),
         types_(context, unit) {}
 
-  void build();
+  /// After an error, Clang's tree is good only for the signatures that it has not marked as invalid.
+  void build(bool only_signatures);
 
  private:
   using Node = tree::Node;

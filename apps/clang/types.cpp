@@ -116,7 +116,7 @@ void Types::describe_record(const clang::RecordDecl& record, tree::Type& result)
     result.spelling = (record.getKindName() + " " + record.getName()).str();
   }
   const clang::RecordDecl* definition = record.getDefinition();
-  if (definition == nullptr) return;
+  if (definition == nullptr || definition->isInvalidDecl()) return;
   const clang::ASTRecordLayout& layout = context_.getASTRecordLayout(definition);
   for (const clang::FieldDecl* field : definition->fields()) {
     result.members.push_back({.name = field->getName().str(),

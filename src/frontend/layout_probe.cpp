@@ -48,7 +48,7 @@ ElementType measure_parameter(const tree::Variable& parameter, const Measure& me
   const tree::Type& declared = *parameter.type;
   const tree::Type& type =
       innermost(declared.kind == tree::Type::Kind::pointer ? *declared.element : declared);
-  ElementType element = element_type_of(type);
+  ElementType element = element_type_of(parameter);
   if (type.spelling.empty()) return element;
   element.size_bytes = measure(fmt::format("sizeof({})", type.spelling));
   measure_fields(element, type.spelling, "", 0, measure);

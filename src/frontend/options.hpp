@@ -43,6 +43,9 @@ struct Options {
   /// Text that changes whenever an answer of `device_macros` might. If it is empty, a cached result is used
   /// only after its questions have been asked again.
   std::string device_identity;
+  /// If the program does not parse, its unit still gets each function whose signature does, with an `unknown`
+  /// node as its body.
+  bool keeps_signatures = false;
 };
 
 /// Moves the -D and -I of a clBuildProgram option string into `options`, and returns the other flags.

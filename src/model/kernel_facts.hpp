@@ -30,15 +30,12 @@ struct Parameter {
   AddressSpace space = AddressSpace::private_memory;  ///< A pointer points into this space.
   /// The value's type, or what a pointer points to, with typedefs resolved. `void` is opaque with size 0,
   /// and a pointer to arrays has their elements' type. A struct is laid out by the rules of OpenCL C for a
-  /// 64-bit device; a layout probe (frontend/program.hpp) gives a device's own answer.
+  /// 64-bit device; a layout probe (frontend/layout_probe.hpp) gives a device's own answer.
   ElementType type;
   bool is_const = false;  ///< What a pointer points to is const, or in constant memory.
   Seen reads = Seen::maybe;
   Seen writes = Seen::maybe;
   Seen reinterpreted = Seen::maybe;  ///< The kernel casts it to a pointer to another type.
-  /// Some access has an index made of 32-bit values alone, which cannot reach 2^31 (int) or 2^32 (uint).
-  bool indexed_by_int = false;
-  bool indexed_by_uint = false;
   bool may_overwrite = true;  ///< False if every write builds on the old value, as += and atomic_inc do.
 };
 

@@ -123,9 +123,9 @@ TEST(HlsHeader, WhatTheSchedulerCannotDriveIsRefusedWithItsLine) {
 }
 
 TableKernel described(const std::string& parameters, std::vector<Finding>& warnings) {
-  const frontend::Program program("kernel void other() {} kernel void My_Scale(" + parameters + ") {}");
+  const auto kernels = test::kernels_in("kernel void other() {} kernel void My_Scale(" + parameters + ") {}");
   const HlsHeader header = parse_hls_header(scale_header, "k.h");
-  return describe_kernel(header, &pick_kernel(program.kernels(), header.kernel_name), warnings);
+  return describe_kernel(header, &pick_kernel(kernels, header.kernel_name), warnings);
 }
 
 std::string argument_summary(const TableKernel& kernel) {
@@ -158,21 +158,22 @@ TEST(DescribeKernel, WithoutSourceTheGuessedTypesAreAnnounced) {
 }
 
 TEST(DescribeKernel, ALeadingUnderscoreAndAVectorWithoutItsPaddingAreMatched) {
-  const frontend::Program program("kernel void my_scale(global int* in, float3 _Gain, char base_addr) {}");
+  const auto kernels =
+      test::kernels_in("kernel void my_scale(global int* in, float3 _Gain, char base_addr) {}");
   const std::string text =
       replaced(replaced(replaced(scale_header, "GAIN", "P_GAIN"), "Gain", "p_Gain"), " 128", " 96");
   std::vector<Finding> warnings;
   HostUnitTable table;
-  add_kernel(table, describe_kernel(parse_hls_header(text, "k.h"), &program.kernels().front(), warnings), 1);
+  add_kernel(table, describe_kernel(parse_hls_header(text, "k.h"), &kernels.front(), warnings), 1);
   EXPECT_THAT(to_firmware(table).kernels[0].arguments[1], testing::FieldsAre(0x2C, 3, 16));
 }
 
 TEST(DescribeKernel, IdsThatTheUnitCannotBeToldAreAnnounced) {
   const auto warnings_for = [](const std::string& index) {
-    const frontend::Program program("kernel void my_scale(global int* in, int4 Gain, char base_addr) { in[" +
-                                    index + "] = 1; }");
+    const auto kernels = test::kernels_in(
+        "kernel void my_scale(global int* in, int4 Gain, char base_addr) { in[" + index + "] = 1; }");
     std::vector<Finding> warnings;
-    describe_kernel(parse_hls_header(scale_header, "k.h"), &program.kernels().front(), warnings);
+    describe_kernel(parse_hls_header(scale_header, "k.h"), &kernels.front(), warnings);
     return warnings.empty() ? "" : warnings.front().message;
   };
   EXPECT_EQ(warnings_for("get_group_id(0) + get_local_id(1)"), "");
@@ -186,9 +187,9 @@ TEST(DescribeKernel, ASourceOfAnotherKernelIsRefused) {
                  [&] { described("global int* in, char base_addr", warnings); });
   expect_finding("hls-header-mismatch", {"tile", "local memory"},
                  [&] { described("local int* tile", warnings); });
-  const frontend::Program program("kernel void other() {}");
+  const auto kernels = test::kernels_in("kernel void other() {}");
   expect_finding("hls-header-mismatch", {"my_scale", "--kernel: other"},
-                 [&] { pick_kernel(program.kernels(), "my_scale"); });
+                 [&] { pick_kernel(kernels, "my_scale"); });
 }
 
 }  // namespace

@@ -6,20 +6,24 @@
 #include <string>
 
 #include "accel/hls/describe_kernel.hpp"
-#include "frontend/program.hpp"
+#include "frontend/clang/client.hpp"
+#include "frontend/facts/find_facts.hpp"
 #include "io/file/input.hpp"
 
 namespace clfit::test {
+
+inline std::vector<KernelFacts> kernels_in(const std::string& source) {
+  return frontend::find_facts(*frontend::parse_with_clang(source, {.keeps_signatures = true}));
+}
 
 inline accel::TableKernel example_kernel(const std::string& name) {
   const std::string folder = CLFIT_EXAMPLES_DIR;
   const std::string path = folder + "/x" + name + "_hw.h";
   const accel::HlsHeader header = accel::parse_hls_header(io::read_file(path), path);
-  const frontend::Program program(io::read_file(folder + "/kernels.cl"));
+  const auto kernels = kernels_in(io::read_file(folder + "/kernels.cl"));
   std::vector<Finding> warnings;
-  accel::TableKernel kernel =
-      accel::describe_kernel(header, &accel::pick_kernel(program.kernels(), header.kernel_name), warnings,
-                             {.whole_range = name == "copy_bytes"});
+  accel::TableKernel kernel = accel::describe_kernel(header, &accel::pick_kernel(kernels, header.kernel_name),
+                                                     warnings, {.whole_range = name == "copy_bytes"});
   EXPECT_TRUE(warnings.empty());
   return kernel;
 }

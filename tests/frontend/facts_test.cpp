@@ -14,11 +14,7 @@ using testing::IsEmpty;
 std::vector<KernelFacts> facts_of_all(const std::string& text) {
   const auto unit = parse_with_clang(text, {});
   EXPECT_EQ(unit->parse_error, "");
-  std::vector<KernelFacts> facts;
-  for (const tree::Function& function : unit->functions) {
-    if (function.is_kernel) facts.push_back(find_facts(find_sites(*unit, function)));
-  }
-  return facts;
+  return find_facts(*unit);
 }
 
 KernelFacts facts_of(const std::string& text) { return facts_of_all(text).at(0); }

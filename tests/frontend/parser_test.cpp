@@ -1,5 +1,6 @@
 // The tree that Clang gives, the process that gives it, and the cache of its results.
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 
 #include "frontend/clang/client.hpp"
 #include "frontend/clang/parser_path.hpp"
+#include "frontend/tree/element_type.hpp"
 #include "frontend/tree/encoding.hpp"
 #include "support/findings.hpp"
 #include "support/temporary_folder.hpp"
@@ -93,7 +95,7 @@ TEST(Tree, SizesAnArrayByTheDevicesValueOfAMacro) {
     return std::vector<std::optional<std::string>>(names.size(), "7");
   }};
   for (const std::string name : {"__OPENCL_C_VERSION__", "VENDOR_WARP"}) {
-    const auto unit = parsed(kernel_with("int b[" + name + "]; *a = " + name + ';'), options);
+    const auto unit = parsed(kernel_with(fmt::format("int b[{0}]; *a = {0};", name)), options);
     EXPECT_EQ(unit->variables.at(1).type->count, 7);
     EXPECT_THAT(texts_of(*unit, Kind::device_macro), ElementsAre(name));
   }
@@ -109,6 +111,14 @@ TEST(Tree, FollowsTheDevicesAddressesThePackingAndTheFlags) {
   const auto unit = parsed(text, {.compiler_flags = "-w -cl-std=CL2.0 -cl-single-precision-constant"});
   EXPECT_EQ(unit->variables.at(0).type->space, std::nullopt);
   EXPECT_EQ(first_of(*unit, Kind::cast).type->spelling, "float");
+}
+
+TEST(Tree, NamesARecordAsEachDeclarationDoes) {
+  const auto unit =
+      parsed("typedef struct tag { int x; } A; typedef A B; void f(global A* a, B b[][2], struct tag c) {}");
+  std::vector<std::string> names;
+  for (const tree::Variable& variable : unit->variables) names.push_back(element_type_of(variable).name);
+  EXPECT_THAT(names, ElementsAre("A", "B", "tag"));
 }
 
 TEST(Parser, AcceptsWhatSomeDriverDoes) {
@@ -127,6 +137,17 @@ TEST(Parser, GivesTheTextAndTheFirstErrorOfWhatItDoesNotAccept) {
   EXPECT_THAT(unit->parse_error, testing::AllOf(testing::StartsWith("k.cl:2: "), HasSubstr("channel")));
   EXPECT_THAT(unit->text, HasSubstr("channel int c;"));
   EXPECT_TRUE(unit->functions.empty() && unit->nodes.empty());
+}
+
+TEST(Parser, KeepsTheSignaturesOfWhatItDoesNotAcceptOnRequest) {
+  const auto unit = parse_with_clang(
+      "channel int c; struct Bad { vendor_t v; }; kernel void lost(vendor_t v) {}"
+      "kernel void k(global float* a, global struct Bad* b) { *a = read_channel(c); }",
+      {.keeps_signatures = true});
+  EXPECT_THAT(unit->parse_error, HasSubstr("channel"));
+  ASSERT_EQ(unit->functions.size(), 1);
+  EXPECT_EQ(unit->functions[0].parameters.at(0)->type->element->spelling, "float");
+  EXPECT_EQ(unit->functions[0].body->kind, Kind::unknown);
 }
 
 TEST(Parser, ReadsALongSumAndRefusesWhatIsDeeper) {

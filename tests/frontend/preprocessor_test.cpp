@@ -35,6 +35,7 @@ struct TableDevice {
     return {.device_macros = [this](const std::vector<std::string>& names) {
       batches.push_back(names);
       std::vector<std::optional<std::string>> answers;
+      answers.reserve(names.size());
       for (const std::string& name : names)
         answers.push_back(macros.contains(name) ? std::optional(macros[name]) : std::nullopt);
       return answers;

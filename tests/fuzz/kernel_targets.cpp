@@ -1,8 +1,11 @@
 // Windows, and OpenCL C.
 #include <array>
 
-#include "frontend/footprint.hpp"
-#include "frontend/program.hpp"
+#include "frontend/clang/client.hpp"
+#include "frontend/facts/find_facts.hpp"
+#include "frontend/layout_probe.hpp"
+#include "frontend/rewrite/rewrite.hpp"
+#include "frontend/trace/tracer.hpp"
 #include "launch/untyped/resolve.hpp"
 #include "model/index.hpp"
 #include "target.hpp"
@@ -27,30 +30,34 @@ Inputs window_seeds() {
           "a[ 512*gx : 512*(gx+1), -z//3 + most/2, zero*least:, ]"};
 }
 
-void use_kernel(const frontend::Program& program, const KernelFacts& kernel) {
+void use_kernel(const tree::Unit& unit, const tree::Function& function, const frontend::Options& options) {
+  const frontend::KernelSites sites = frontend::find_sites(unit, function);
+  const KernelFacts kernel = frontend::find_facts(sites);
   static constexpr std::array<std::uint64_t, 8> contents{3, 1, 4, 1, 5, 9, 2, 6};
   const auto bytes = std::as_bytes(std::span(contents));
-  std::vector<std::size_t> pointers;
-  std::vector<frontend::ArgumentValue> arguments;
+  frontend::Variant variant{.guarded_sites = std::vector(sites.sites.size(), true), .is_slice = true};
+  std::vector<trace::ArgumentValue> arguments;
   for (const Parameter& parameter : kernel.parameters) {
     const std::size_t index = arguments.size();
     const bool is_pointer = parameter.kind == ParameterKind::pointer;
-    if (is_pointer && parameter.space != AddressSpace::local) pointers.push_back(index);
+    const bool is_array = is_pointer && parameter.space != AddressSpace::local;
+    variant.layouts.push_back(
+        {is_array ? frontend::ArrayLayout::Kind::shifted : frontend::ArrayLayout::Kind::whole});
     arguments.push_back(
         {.bytes = is_pointer ? bytes : bytes.first(std::min(parameter.type.size_bytes, bytes.size())),
          .array_bytes = is_pointer ? 256U : 0U});
     if (parameter.type.kind != TypeKind::record || index > 3) continue;
-    require(program.layout_probe(kernel.name, index).word_count > 0, "a probe has an answer");
-    require(program.probed_layout(kernel.name, index, contents).fields.size() == parameter.type.fields.size(),
+    require(frontend::layout_probe(unit, *function.parameters[index]).word_count > 0,
+            "a probe has an answer");
+    require(frontend::probed_layout(*function.parameters[index], contents).fields.size() ==
+                parameter.type.fields.size(),
             "a probe keeps the fields");
   }
-  const frontend::WholeLaunch launch{
-      .dimensions = 2, .global = {8, 4, 1}, .local = {2, 2, 1}, .id_base = {1U << 30U}};
-  require(program.sliced_text(kernel.name, pointers, launch).find(kernel.name) != std::string::npos,
-          "the patch keeps the kernel");
-  frontend::FootprintFinder(program, kernel.name)
-      .find({.dimensions = 2, .global = launch.global, .local = launch.local, .arguments = arguments},
-            {300, 600});
+  const frontend::RewrittenKernel rewritten = frontend::rewrite(sites, variant);
+  require(!rewritten.is_changed || frontend::parse_with_clang(rewritten.text, options)->parse_error.empty(),
+          "the rewritten kernel parses");
+  trace::Tracer(unit, function)
+      .find({.dimensions = 2, .global = {8, 4, 1}, .local = {2, 2, 1}, .arguments = arguments}, {300, 600});
 }
 
 void read_opencl_c(std::string_view text) {
@@ -67,10 +74,10 @@ void read_opencl_c(std::string_view text) {
         }
         return answers;
       }};
-  const frontend::Program program(text, options);
-  require(program.text().ends_with('\n'), "the text ends its last line");
-  for (const KernelFacts& kernel : program.kernels()) {
-    if (&kernel == program.find_kernel(kernel.name)) without_refusal([&] { use_kernel(program, kernel); });
+  const auto unit = frontend::parse_with_clang(text, options);
+  require(unit->text.ends_with('\n'), "the text ends its last line");
+  for (const tree::Function& function : unit->functions) {
+    if (function.is_kernel) without_refusal([&] { use_kernel(*unit, function, options); });
   }
 }
 
@@ -89,7 +96,7 @@ kernel void J(k, 1)(global Pair* p) { _Pragma("unroll N") P(%d, __LINE__, __FILE
       R"(#pragma pack(push, 2)
 enum E { A = 1 << 3, B } __attribute__((packed));
 typedef int V __attribute__((ext_vector_type(4)));
-struct S { union { V v; long (*w)[B]; }; struct { enum E e; } __attribute__((aligned(8))); int bit : 2; };
+struct S { union { V v; long w[2][B]; }; struct { enum E e; } __attribute__((aligned(8))); };
 kernel __attribute__((reqd_work_group_size(2, 2, 1))) void k(constant struct S* const s, struct S t, global int* o) {
   __typeof__(t.v) v = (V)(1, 2, t.v.lo); int a[] = {[1] = 2}, b[2] = {sizeof t, vec_step(v)};
   o[s->e + v.s1 + b[1]] = a[1]; })",

@@ -21,6 +21,7 @@ protocol::Message request_for(std::string_view text, const Options& options) {
                             decoded_source(text, options.file_name),
                             std::to_string(options.address_bits),
                             options.compiler_flags,
+                            options.keeps_signatures ? "1" : "0",
                             std::to_string(header_folders(options).size())};
   request.insert(request.end(), options.defines.begin(), options.defines.end());
   return request;

@@ -3,7 +3,8 @@
 // The library sends a request. clfit-clang reads no file and knows no device, so it asks questions, each of
 // which gets one answer, and it ends with a result.
 //
-//   request   version, file name, text, address bits, compiler flags, number of folders, each -D
+//   request   version, file name, text, address bits, compiler flags, whether to keep signatures,
+//             number of folders, each -D
 //   question  "header", folder, name         answer  nothing, or identity, file name, text
 //   question  "macros", each name or call    answer  for each, "" or "=" and its expansion
 //   result    "unit", the encoded tree
@@ -25,7 +26,7 @@
 namespace clfit::frontend::protocol {
 
 /// It changes with the messages and with the encoding of trees.
-inline constexpr std::string_view version = "1";
+inline constexpr std::string_view version = "2";
 
 inline constexpr std::string_view header_question = "header";
 inline constexpr std::string_view macros_question = "macros";

@@ -80,7 +80,7 @@ class KernelFactFinder {
     const Type& type = *variable.type;
     Parameter parameter;
     parameter.name = variable.name;
-    parameter.type = element_type_of(type.kind == Type::Kind::pointer ? *type.element : type);
+    parameter.type = element_type_of(variable);
     if (type.kind == Type::Kind::pointer) {
       parameter.kind = ParameterKind::pointer;
       parameter.space = type.space.value_or(AddressSpace::global);
@@ -295,5 +295,13 @@ class KernelFactFinder {
 }  // namespace
 
 KernelFacts find_facts(const KernelSites& sites) { return KernelFactFinder(sites).find(); }
+
+std::vector<KernelFacts> find_facts(const tree::Unit& unit) {
+  std::vector<KernelFacts> facts;
+  for (const tree::Function& function : unit.functions) {
+    if (function.is_kernel) facts.push_back(find_facts(find_sites(unit, function)));
+  }
+  return facts;
+}
 
 }  // namespace clfit::frontend

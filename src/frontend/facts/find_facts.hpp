@@ -10,4 +10,7 @@ namespace clfit::frontend {
 /// memory stays `maybe`.
 KernelFacts find_facts(const KernelSites& sites);
 
+/// Returns those of all kernels, in the order of their definitions.
+std::vector<KernelFacts> find_facts(const tree::Unit& unit);
+
 }  // namespace clfit::frontend

@@ -94,4 +94,11 @@ ElementType element_type_of(const tree::Type& type) {
   return element;
 }
 
+ElementType element_type_of(const tree::Variable& parameter) {
+  const tree::Type& type = *parameter.type;
+  ElementType element = element_type_of(type.kind == tree::Type::Kind::pointer ? *type.element : type);
+  if (!parameter.record_name.empty()) element.name = parameter.record_name;
+  return element;
+}
+
 }  // namespace clfit::frontend

@@ -16,4 +16,7 @@ TypeKind number_kind_of(const tree::Type& type);
 /// Unions are opaque, and so is a struct that nests over 64 deep or has over 10,000 members in all.
 ElementType element_type_of(const tree::Type& type);
 
+/// Returns the type that a parameter has or points to. A record goes by the name that the parameter gives it.
+ElementType element_type_of(const tree::Variable& parameter);
+
 }  // namespace clfit::frontend

@@ -29,7 +29,7 @@ void visit_fields(Part& part, Visit&& visit) {
           part.spelling);
   } else if constexpr (std::is_same_v<Plain, Variable>) {
     visit(part.name, part.type, part.space, part.is_const, part.is_volatile, part.is_program_scope,
-          part.initializer, part.name_span, part.location, part.index);
+          part.initializer, part.record_name, part.name_span, part.location, part.index);
   } else if constexpr (std::is_same_v<Plain, Node>) {
     visit(part.kind, part.op, part.is_postfix, part.is_lvalue, part.space, part.type, part.computation_type,
           part.children, part.variable, part.function, part.name, part.value, part.last_value, part.real,
@@ -41,8 +41,8 @@ void visit_fields(Part& part, Visit&& visit) {
           part.required_local_size, part.location, part.index);
   } else {
     static_assert(std::is_same_v<Plain, Unit>);
-    visit(part.text, part.parse_error, part.file_names,  part.types, part.variables,
-          part.nodes, part.functions);
+    visit(part.text, part.parse_error, part.file_names, part.types, part.variables, part.nodes,
+          part.functions);
   }
 }
 

@@ -84,6 +84,8 @@ struct Variable {
   /// It is declared at file scope, or static or constant in a function, so there is one for the whole launch.
   bool is_program_scope = false;
   const Node* initializer = nullptr;
+  /// The typedef by which its declaration names the record that it is, holds or points to, if there is one.
+  std::string record_name;
   Span name_span;
   Location location;
   std::uint32_t index = 0;  ///< Its position in Unit::variables.
@@ -226,7 +228,7 @@ struct Unit {
   /// and #line directives make a compiler name the user's own files and lines.
   std::string text;
   /// Clang's first error, as "file:line: message", if it does not accept the text. There are no types,
-  /// variables, nodes or functions then.
+  /// variables, nodes or functions then, but see Options::keeps_signatures.
   std::string parse_error;
   /// The program's own file comes first. All headers that were read or looked for with success follow, and
   /// then the names that #line gives.
