@@ -6,6 +6,15 @@
 
 #define clfit_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+// PoCL sends a whole group along the path of its first work-item if their paths from one barrier meet only
+// where a path without that barrier also arrives (its BarrierTailReplication pass). So the paths of stopped and
+// running work-items meet earlier, at a statement that the optimizer may neither remove nor copy.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define clfit_JOIN __asm__ volatile("")
+#else
+#define clfit_JOIN
+#endif
+
 // These match GuardStatus and PageEntry.
 typedef struct {
   uint has_missed, fault, site, parameter;

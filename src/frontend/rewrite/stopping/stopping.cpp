@@ -72,7 +72,7 @@ StopPlan plan_stopping(const KernelSites& sites, const NodeSet& guards, const To
     plan.stopping_functions.push_back(function);
     plan.functions_with_state.insert(function);
     if (effects.of(*function->body).has_barrier)
-      needs[function] = place_votes(*sites.unit, *function, effects, tokens, plan);
+      needs[function] = place_votes(sites, *function, effects, tokens, plan);
     for (const tree::Node* node : post_order(*function->body)) {
       if (effects.is_stop(*node)) plan.labels.try_emplace(node, end_label);
     }

@@ -3,12 +3,14 @@
 // statements are joined into runs, which a stopped work-item jumps over.
 //
 // A group that votes to stop goes straight to the function's end. If it only skipped its barriers, the paths
-// would join again, and PoCL's time to compile doubles with each such join.
+// would join again, and PoCL's time to compile doubles with each such join. Stopped work-items meet the
+// others at a @JOIN before their path leaves a block, for the reason that guards.cl gives.
 #include "frontend/rewrite/stopping/votes.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <utility>
 
@@ -33,7 +35,8 @@ class Placer {
   Placer(const tree::Unit& unit, const Effects& effects, const Tokens& tokens, StopPlan& plan)
       : unit_(unit), effects_(effects), tokens_(tokens), plan_(plan) {}
 
-  VoteNeeds run(const tree::Function& function) {
+  VoteNeeds run(const tree::Function& function, bool is_kernel) {
+    is_kernel_ = is_kernel;
     place_in_block(*function.body, {}, 0);
     for (const auto& [jump, region] : gotos_) {
       if (label_regions_[jump->name] != region) refuse(*jump, "has a goto across a barrier");
@@ -104,7 +107,7 @@ class Placer {
       plan_.edits.wrap(
           node.span,
           fmt::format("({{ {} {}(", jump_if_stopped(label), has_value ? "__auto_type @kept = " : ""),
-          fmt::format("); {}: {}; }})", label, has_value ? "@kept" : ""));
+          fmt::format("); {}: @JOIN; {}; }})", label, has_value ? "@kept" : ""));
     }
   }
 
@@ -230,9 +233,25 @@ class Placer {
     return inner.after_break;
   }
 
-  void close(Run& run) {
-    if (!run.label.empty()) plan_.edits.insert(run.end, std::exchange(run.label, {}) + ":;");
+  void close(Run& run, const Group& group) {
+    if (!run.label.empty() && group.may_have_stopped) plan_.edits.insert(run.end, run.label + ": @JOIN;");
+    run.label.clear();
     ++region_;
+  }
+
+  /// In the kernel, a return that no barrier follows is taken as a stop, so that it too passes each @JOIN.
+  void place_in_run(const Node& statement, Run& run, Group& group) {
+    const std::string& label = join(run, tokens_.extent_of(statement), group);
+    send_stops(statement, label);
+    group.may_have_stopped = group.may_have_stopped || effects_.of(statement).may_stop;
+    if (!is_kernel_ || (effects_.jumps_of(statement).all & Jumps::returns) == 0) return;
+    group.may_have_stopped = true;
+    for (const Node* node : post_order(statement)) {
+      if (node->kind != Kind::return_from) continue;
+      plan_.edits.replace(
+          {node->span.begin, node->span.begin + static_cast<std::uint32_t>(std::strlen("return"))}, "{");
+      plan_.edits.insert(node->span.end, fmt::format("@state->is_stopped = true; goto {}; }}", label));
+    }
   }
 
   /// Returns where a work-item goes that stops in the statement.
@@ -265,14 +284,16 @@ class Placer {
   }
 
   /// A stopped work-item takes a jump too, so that it gets to the same vote as the others.
-  bool place_at_jump(const Node& statement, tree::Span extent, Group& group) {
+  bool place_at_jump(const Node& statement, Group& group) {
     if (effects_.of(statement).has_barrier) return false;
     if (statement.kind == Kind::break_out) {
       targets_.after_break |= group.may_have_stopped;
     } else if (statement.kind == Kind::continue_loop) {
       targets_.after_continue |= group.may_have_stopped;
     } else if (statement.kind == Kind::return_from) {
-      if (group.may_have_stopped) plan_.edits.insert(extent.begin, jump_if_stopped(end_label));
+      if (group.may_have_stopped || effects_.of(statement).may_stop) {
+        for_each_part(statement, [&](const Node& value) { skip_if_stopped(value); });
+      }
     } else {
       return false;
     }
@@ -282,8 +303,8 @@ class Placer {
 
   void place_in_synchronizing(const Node& statement, Run& run, Group& group, unsigned deciding_jumps) {
     const tree::Span extent = tokens_.extent_of(statement);
-    close(run);
-    if (place_at_barrier(statement, extent, group) || place_at_jump(statement, extent, group)) return;
+    close(run, group);
+    if (place_at_barrier(statement, extent, group) || place_at_jump(statement, group)) return;
     if (statement.kind == Kind::block) {
       group.may_have_stopped = place_in_block(statement, group, deciding_jumps);
       return;
@@ -333,24 +354,28 @@ class Placer {
     }
     const bool is_divergent_at_start = group.is_divergent;
     Run run;
-    close(run);
+    close(run, group);
     for (std::size_t index = 0; index < statements.size(); ++index) {
       const Node* statement = statements[index];
       for (; statement->kind == Kind::case_label || statement->kind == Kind::default_label;
            statement = statement->children[0]) {
-        close(run);
+        close(run, group);
         group.is_divergent = group.is_divergent || is_divergent_at_start;
       }
       if (leads_to_barrier[index]) group.is_divergent = false;
+      // A jump that the whole group takes would part it from those of its work-items that have stopped.
+      const Jumps& jumps = effects_.jumps_of(*statement);
+      const bool jumps_together =
+          !group.is_divergent && jumps.varying == 0 && (jumps.all & Jumps::gotos) == 0;
+      if (jumps_together) deciding[index] = any_jump;
       if (synchronizes(*statement, deciding[index])) {
         place_in_synchronizing(*statement, run, group, deciding[index]);
       } else {
-        send_stops(*statement, join(run, tokens_.extent_of(*statement), group));
-        group.may_have_stopped = group.may_have_stopped || effects_.of(*statement).may_stop;
+        place_in_run(*statement, run, group);
       }
-      if (effects_.jumps_of(*statement).varying != 0) group.is_divergent = true;
+      if (jumps.varying != 0) group.is_divergent = true;
     }
-    close(run);
+    close(run, group);
     --depth_;
     return group.may_have_stopped;
   }
@@ -367,13 +392,14 @@ class Placer {
   std::map<std::string, std::size_t> label_regions_;
   std::size_t label_count_ = 0;
   int depth_ = 0;
+  bool is_kernel_ = false;
 };
 
 }  // namespace votes
 
-VoteNeeds place_votes(const tree::Unit& unit, const tree::Function& function, const Effects& effects,
+VoteNeeds place_votes(const KernelSites& sites, const tree::Function& function, const Effects& effects,
                       const Tokens& tokens, StopPlan& plan) {
-  return votes::Placer(unit, effects, tokens, plan).run(function);
+  return votes::Placer(*sites.unit, effects, tokens, plan).run(function, &function == sites.kernel);
 }
 
 }  // namespace clfit::frontend::rewriting

@@ -23,7 +23,7 @@ struct VoteNeeds {
 
 /// Adds to the plan's edits and labels, or sets its obstacle. A stop that gets no label may leave the
 /// function.
-VoteNeeds place_votes(const tree::Unit& unit, const tree::Function& function, const Effects& effects,
+VoteNeeds place_votes(const KernelSites& sites, const tree::Function& function, const Effects& effects,
                       const Tokens& tokens, StopPlan& plan);
 
 inline constexpr const char* divergent_vote_reason =
