@@ -16,6 +16,11 @@ clfit_embed(clfit_clang ${clfit_clang_header_folder}/opencl-c-base.h ${clfit_cla
 # A generator expression keeps a generator with several configurations from adding a folder for each.
 set(folder ${PROJECT_BINARY_DIR}/lib/clfit)
 set_target_properties(clfit_clang PROPERTIES OUTPUT_NAME clfit-clang RUNTIME_OUTPUT_DIRECTORY $<1:${folder}>)
+# On Debian, a run path would lead through links that only LLVM's development package has, and a .deb could not name
+# the package that it needs.
+if(clfit_loader_finds_clang)
+  set_target_properties(clfit_clang PROPERTIES SKIP_BUILD_RPATH ON INSTALL_RPATH_USE_LINK_PATH OFF)
+endif()
 
 # A program finds it through its run path, to which CMake adds each link directory until it installs the program.
 add_dependencies(clfit clfit_clang)

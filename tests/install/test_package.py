@@ -31,9 +31,8 @@ def test_it_depends_on_what_it_loads_but_only_recommends_mpi(package):
     # A user of the static library links these.
     assert depends >= {f"{name}-dev" for name in "libarchive libfmt libjpeg libpng libtiff zlib1g".split()}
     assert depends >= {"ocl-icd-opencl-dev", "pocl-opencl-icd"}
-    for library in re.findall(
-        r"NEEDED.*\[(.+)\]", run("readelf", "--dynamic", package.parent / "usr/bin/clfit")
-    ):
+    programs = [package.parent / "usr" / name for name in ("bin/clfit", "lib/clfit/clfit-clang")]
+    for library in re.findall(r"NEEDED.*\[(.+)\]", run("readelf", "--dynamic", *programs)):
         assert depends & set(
             re.findall(r"^[^:]+", run("dpkg-query", "--search", f"*/{library}"), re.MULTILINE)
         ), library
