@@ -50,6 +50,7 @@ tree::Node& TreeBuilder::add(Kind kind, const clang::Expr& source, std::vector<c
   const tree::Span span = is_implicit ? children[0]->span : span_of(range_of(source));
   Node& node = add(kind, span, std::move(children));
   node.type = types_.of(source.getType());
+  if (source.isLValue()) note_qualifiers(node, source.getType());
   return node;
 }
 
@@ -70,11 +71,20 @@ const tree::Node* TreeBuilder::loaded(const Node* node) {
   return &load;
 }
 
-const tree::Node* TreeBuilder::dereferenced(const Node* pointer) {
+void TreeBuilder::note_qualifiers(Node& lvalue, clang::QualType type) {
+  lvalue.is_volatile = type.isVolatileQualified();
+  if (lvalue.type->size_bytes == 0) return;
+  const std::int64_t alignment_bytes = context_.getTypeAlignInChars(type).getQuantity();
+  if (alignment_bytes <= UINT16_MAX) lvalue.alignment_bytes = static_cast<std::uint16_t>(alignment_bytes);
+}
+
+const tree::Node* TreeBuilder::dereferenced(const clang::Expr* source) {
+  const Node* pointer = value(source);
   Node& node = add(Kind::dereference, pointer->span, {pointer});
   node.type = pointer->type->element;
   node.is_lvalue = true;
   node.space = pointer->type->space;
+  note_qualifiers(node, source->getType()->getPointeeType());
   return &node;
 }
 
@@ -262,15 +272,15 @@ const tree::Node* TreeBuilder::expression_of_its_kind(const clang::Expr& source)
       if (member.refersToBitField()) return &unknown(source);
       Node& node =
           add_part(Kind::member, source,
-                   {member.isArrow() ? dereferenced(value(member.getBase())) : expression(member.getBase())});
+                   {member.isArrow() ? dereferenced(member.getBase()) : expression(member.getBase())});
       node.value = llvm::cast<clang::FieldDecl>(member.getMemberDecl())->getFieldIndex();
       return &node;
     }
     case Stmt::ExtVectorElementExprClass: {
       const auto& swizzle = llvm::cast<clang::ExtVectorElementExpr>(source);
-      Node& node = add_part(
-          Kind::swizzle, source,
-          {swizzle.isArrow() ? dereferenced(value(swizzle.getBase())) : expression(swizzle.getBase())});
+      Node& node =
+          add_part(Kind::swizzle, source,
+                   {swizzle.isArrow() ? dereferenced(swizzle.getBase()) : expression(swizzle.getBase())});
       llvm::SmallVector<std::uint32_t> lanes;
       swizzle.getEncodedElementAccess(lanes);
       node.lanes.assign(lanes.begin(), lanes.end());

@@ -60,7 +60,8 @@ class TreeBuilder {
   const Node* expression(const clang::Expr* source);
   const Node* value(const clang::Expr* source);
   const Node* loaded(const Node* node);
-  const Node* dereferenced(const Node* pointer);
+  void note_qualifiers(Node& lvalue, clang::QualType type);
+  const Node* dereferenced(const clang::Expr* source);
   const Node* expression_of_its_kind(const clang::Expr& source);
   Node& add(Kind kind, const clang::Expr& source, std::vector<const Node*> children = {});
   Node& add_part(Kind kind, const clang::Expr& source, std::vector<const Node*> children);

@@ -38,11 +38,12 @@ inline const std::vector<Kernel> kernels = {
   for (int j = a[i], n = 0; b[j] % 4 != 0 && n < 4; j = a[j], ++n) mine[9] += j;
   prefetch(a + b[i], 4);)"},
 
-    {"vectors", "", R"(
+    {"vectors", "typedef int4 __attribute__((aligned(4))) Loose;", R"(
   global int4* mine = (global int4*)out + 4 * i;
   mine[0].yz = ((global const int4*)a)[b[i] / 4].wx;
   mine->w += ((global const int3*)b)[a[i] / 4].z;
   mine[0][0]++;
+  mine[0].z ^= ((global const Loose*)(a + b[i] / 2))->w + (*(global const Loose*)(b + a[i] / 2)).y;
   vstore3(vload3(a[i] / 4, b + 1) + vload8(1, (a + b[i] / 2)).s765, 0, out + 16 * i + 4);
   vstore_half2_rtz(convert_float2(vload2(b[i] / 3, (global const short*)a + 1)), 16 * i + 7, (global half*)out);
   out[16 * i + 8] = as_int(vload_half(a[i], (global const half*)b) + vloada_half3(a[i] / 4, (global const half*)b).z +
@@ -82,7 +83,7 @@ kernel void inner(global int* out, int value) { out[4 * get_global_id(0) + 3] = 
   global const int* from = (global const int*)((uintptr_t)a + 4 * (b[i] / 2));
   for (global const int* p = from; p != from + 3 && p < a + 1024; ++p) ulong += *p ^ (int)(p - a);
   union { global const int* pointer; uintptr_t number; } pun = {b};
-  pun.number += 4 * a[i];
+  pun.number += sizeof(at(views, first())) * a[i];
   out[4 * i] = clfit_state(ulong, barrier, *pun.pointer) + (int)((uintptr_t)(a + i) % 64);
   inner(out, b[i]);
 }

@@ -142,7 +142,9 @@ TEST(Rewritten, AKernelThatCannotStopGoesOnWithoutEffect) {
   })");
   ASSERT_TRUE(obstacle_to_stopping(parsed.sites));
   const DeviceArray out{28, {{buffer_with(Ints(8)), 0, 32}}};
-  const GuardStatus status = Rewritten(parsed, parsed.variant({}, true)).run({}, {whole({4, 5}), out});
+  Variant variant = parsed.variant({}, true);
+  variant.guarded_sites.at(1) = false;
+  const GuardStatus status = Rewritten(parsed, variant).run({}, {whole({4, 5}), out});
   EXPECT_EQ(status.fault, Fault::outside);
   EXPECT_EQ(status.begin_bytes, 8);
   EXPECT_EQ(contents_of(out.parts[0].buffer), (Ints{9, 4, 0, 0, 0, 0, 0, 0}));

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "frontend/access/addresses.hpp"
 #include "frontend/access/builtin_access.hpp"
 #include "frontend/access/walk.hpp"
 
@@ -19,31 +20,6 @@ using Kind = Node::Kind;
 
 /// Past this many nodes, all further calls of a function share one context.
 constexpr std::size_t most_nodes_in_contexts = 200'000;
-/// Every layout keeps an address's remainder by this.
-constexpr std::int64_t kept_alignment_bytes = 128;
-
-/// Indices of objects, in ascending order.
-using Objects = std::vector<std::size_t>;
-
-/// Returns whether `to` grew.
-bool add(Objects& to, const Objects& more) {
-  if (std::includes(to.begin(), to.end(), more.begin(), more.end())) return false;
-  Objects both;
-  std::set_union(to.begin(), to.end(), more.begin(), more.end(), std::back_inserter(both));
-  to = std::move(both);
-  return true;
-}
-
-/// The objects whose addresses a value may hold. An lvalue's `pointers` are the objects that it may lie in.
-struct Value {
-  Objects pointers;
-  Objects numbers;  ///< It holds these addresses as numbers.
-};
-
-bool add(Value& to, const Value& more) {
-  const bool has_grown = add(to.pointers, more.pointers);
-  return add(to.numbers, more.numbers) || has_grown;
-}
 
 /// An array, a variable in one context, or the result of a function in one.
 struct Object {
@@ -59,34 +35,6 @@ struct Context {
   std::map<const void*, std::size_t> objects;  ///< Of its variables and compound literals.
   std::map<const Node*, Context*> callees;
 };
-
-bool holds_pointer(const Type& type) {
-  std::vector<const Type*> waiting{&type};
-  std::set<const Type*> seen;
-  while (!waiting.empty()) {
-    const Type& next = *waiting.back();
-    waiting.pop_back();
-    if (next.kind == Type::Kind::pointer) return true;
-    if (!seen.insert(&next).second) continue;
-    if (next.kind == Type::Kind::array) waiting.push_back(next.element);
-    for (const tree::Member& member : next.members) waiting.push_back(member.type);
-  }
-  return false;
-}
-
-/// The value of a small constant, such as the mask in `address & ~(size_t)(16 - 1)`.
-std::optional<std::int64_t> small_constant(const Node& node, int depth = 0) {
-  if (node.kind == Kind::integer)
-    return node.value > -1024 && node.value < 1024 ? std::optional(node.value) : std::nullopt;
-  const bool is_operation = node.kind == Kind::cast || node.kind == Kind::unary || node.kind == Kind::binary;
-  const auto left = is_operation && depth < 8 ? small_constant(*node.children[0], depth + 1) : std::nullopt;
-  if (!left || node.kind == Kind::cast) return left;
-  if (node.op == Operator::bit_not) return ~*left;
-  if (node.op == Operator::negate) return -*left;
-  const auto right =
-      node.op == Operator::subtract ? small_constant(*node.children[1], depth + 1) : std::nullopt;
-  return right ? std::optional(*left - *right) : std::nullopt;
-}
 
 class Analysis {
  public:
@@ -275,8 +223,10 @@ class Analysis {
       return value;
     }
     add(value.pointers, std::exchange(value.numbers, {}));
-    if (!is_pointer(from) && small_constant(from) == 0) return {{null_}};
-    if (!is_pointer(from) && value.pointers.empty() && phase_ != Phase::following) return {{unknown_}};
+    if (!is_pointer(from) && is_zero(from)) return {{null_}};
+    if (!is_pointer(from) && value.pointers.empty() && phase_ != Phase::following) {
+      return {{from.type->size_bytes < node.type->size_bytes ? null_ : unknown_}};
+    }
     if (from.type->element != node.type->element) {
       for (const std::size_t object : value.pointers)
         has_changed_ |= !std::exchange(objects_[object].is_reinterpreted, true);
@@ -327,24 +277,11 @@ class Analysis {
                  ? Value{}
                  : value;
     }
-    const auto constant =
-        small_constant(left.numbers.empty() && node.op != Operator::remainder ? first : second);
-    if (constant && *constant >= -kept_alignment_bytes && *constant <= kept_alignment_bytes) {
-      const bool is_low_mask = *constant >= 0 && *constant < kept_alignment_bytes;
-      if (node.op == Operator::bit_and && is_low_mask) return {};
-      if (node.op == Operator::remainder && *constant > 0 && kept_alignment_bytes % *constant == 0) return {};
-      if (node.op == Operator::bit_and && *constant < 0) return value;
-      if ((node.op == Operator::bit_or || node.op == Operator::bit_xor) && is_low_mask) return value;
-    }
+    const bool is_mask_first = left.numbers.empty() && node.op != Operator::remainder;
+    const MaskResult result = result_of_mask(node.op, is_mask_first ? first : second);
+    if (result != MaskResult::other) return result == MaskResult::address ? value : Value{};
     need_whole(value.numbers, node, "computes with the bits of an address");
     return value;
-  }
-
-  /// Whether the number is a pointer that was just cast.
-  static bool is_address(const Node& number) {
-    const Node* node = &number;
-    while (node->kind == Kind::cast && !is_pointer(*node)) node = node->children[0];
-    return is_pointer(*node);
   }
 
   Value call_builtin(const Node& call) {
@@ -473,6 +410,9 @@ class Analysis {
       case Kind::assembly:
         return expose(node, "uses inline assembly");
       case Kind::unknown:
+        // The tree lacks what a block does.
+        for (std::size_t array = 0; array < unknown_ && has_kind(node, Type::Kind::other); ++array)
+          need_whole({array}, node, "uses a block");
         return expose(node, "uses a pointer in a construct that clfit does not know");
       default:
         return {};

@@ -27,7 +27,7 @@ const Node& object_of(const Node& lvalue) {
 std::uint64_t alignment_of(const Node& object) {
   std::uint64_t bits = 0;
   for (const Node* part = &object; part != nullptr; part = enclosing_object(*part)) {
-    bits |= part->type->alignment_bytes;
+    bits |= part->alignment_bytes != 0 ? part->alignment_bytes : part->type->alignment_bytes;
     if (part->kind == Kind::member) bits |= part->children[0]->type->members.at(part->value).offset_bytes;
   }
   return std::max<std::uint64_t>(bits & (0 - bits), 1);
@@ -48,6 +48,7 @@ std::optional<std::string> reason_for_one_launch(const Node& node) {
   if (node.kind == Kind::assembly && (has("ctaid") || has("clusterid") || has("envreg") || has("gridid"))) {
     return "asks for its place in the range with inline assembly";
   }
+  if (node.kind == Kind::unknown && has_kind(node, tree::Type::Kind::other)) return "uses a block";
   if (!is_builtin_call(node)) return std::nullopt;
   const bool asks_target =
       node.name.starts_with("__") && (has("ctaid") || has("workgroup_id") || has("grid_size"));

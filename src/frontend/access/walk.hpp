@@ -90,15 +90,4 @@ inline bool is_in_union(const tree::Node& lvalue) {
   return false;
 }
 
-inline bool is_volatile(const tree::Node& lvalue) {
-  using enum tree::Node::Kind;
-  for (const tree::Node* part = &lvalue; part != nullptr; part = enclosing_object(*part)) {
-    const bool is_indirect =
-        (part->kind == subscript || part->kind == dereference) && is_pointer(*part->children[0]);
-    if (is_indirect && part->children[0]->type->points_to_volatile) return true;
-    if (part->kind == variable && part->variable->is_volatile) return true;
-  }
-  return false;
-}
-
 }  // namespace clfit::frontend

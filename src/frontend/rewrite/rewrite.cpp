@@ -36,8 +36,8 @@ std::string guards_source() {
 }
 
 /// Without a variant, every site is guarded.
-std::unordered_set<const Node*> guarded_nodes(const KernelSites& sites, const Variant* variant) {
-  std::unordered_set<const Node*> nodes;
+NodeSet guarded_nodes(const KernelSites& sites, const Variant* variant) {
+  NodeSet nodes;
   for (std::size_t site = 0; site < sites.sites.size(); ++site) {
     if (variant == nullptr || is_guarded(sites, *variant, site)) nodes.insert(sites.sites[site].node);
   }
@@ -46,14 +46,19 @@ std::unordered_set<const Node*> guarded_nodes(const KernelSites& sites, const Va
 
 class Rewriter {
  public:
-  Rewriter(const KernelSites& sites, const Variant& variant, unsigned address_bits)
+  /// `stops` is empty unless work-items stop at the variant's guards.
+  Rewriter(const KernelSites& sites, const Variant& variant, unsigned address_bits, const Tokens& tokens,
+           StopPlan stops)
       : sites_(sites),
         variant_(variant),
-        tokens_(sites.unit->text),
+        tokens_(tokens),
         state_(variant.has_words_in_buffer),
         work_items_(variant, state_),
         addressing_(sites, variant, address_bits, state_, work_items_),
-        site_edits_(sites, addressing_, tokens_, edits_) {}
+        site_edits_(sites, addressing_, tokens_, edits_),
+        stops_(std::move(stops)),
+        needs_state_(stops_.functions_with_state),
+        is_stopping_(!stops_.stopping_functions.empty()) {}
 
   RewrittenKernel run() {
     for (std::size_t site = 0; site < sites_.sites.size(); ++site) {
@@ -61,7 +66,11 @@ class Rewriter {
       wrapped_sites_[sites_.sites[site].node].push_back(site);
       converts_copies_ = converts_copies_ || is_async_copy(sites_.sites[site].node->name);
     }
-    plan_stops();
+    // A stopped work-item could not take part in a copy.
+    converts_copies_ = converts_copies_ || is_stopping_;
+    if (const NodeSet guards = guarded_nodes(sites_, &variant_); !guards.empty() && !is_stopping_) {
+      end_loops_after_fault(sites_, guards, tokens_, edits_);
+    }
     const std::string moves = addressing_.move_parameters(edits_);
     moves_pointers_ = !moves.empty() || !wrapped_sites_.empty();
     for (const Function* function : sites_.functions) edit_body(*function);
@@ -97,25 +106,6 @@ class Rewriter {
   }
 
  private:
-  void plan_stops() {
-    const std::unordered_set<const Node*> guards = guarded_nodes(sites_, &variant_);
-    if (guards.empty()) return;
-    stops_ = plan_stopping(sites_, guards, tokens_);
-    is_stopping_ = !stops_.obstacle;
-    if (is_stopping_) {
-      // A stopped work-item could not take part in a copy.
-      converts_copies_ = true;
-      needs_state_ = stops_.functions_with_state;
-      return;
-    }
-    for (std::size_t site = 0; site < sites_.sites.size(); ++site) {
-      if (addressing_.may_reach_pages(site))
-        throw std::logic_error("a kernel that cannot stop has a paged array");
-    }
-    stops_ = {};
-    end_loops_after_fault(sites_, guards, tokens_, edits_);
-  }
-
   /// Returns whether the node now needs the state.
   bool edit(const Node& node) {
     const auto wrapped = wrapped_sites_.find(&node);
@@ -200,6 +190,26 @@ class Rewriter {
         start(*function, "__private @State* const @state = (__private @State*)@state_address;");
     }
     empty_broken_callers();
+    extend_unevaluated_calls();
+  }
+
+  /// The tree lacks the calls within sizeof and typeof, so they are found by their names.
+  void extend_unevaluated_calls() {
+    std::unordered_set<std::uint32_t> known_ends;
+    std::unordered_map<std::string_view, const Function*> callees;
+    for (const auto& [caller, call] : calls_) known_ends.insert(call->span.end - 1);
+    for (const Function& function : sites_.unit->functions) {
+      for (const tree::Signature& signature : function.signatures)
+        known_ends.insert(signature.parameters.end);
+      const auto [entry, is_new] = callees.try_emplace(function.name, &function);
+      // A name does not tell overloads apart.
+      if (!is_new || !needs_state_.contains(&function)) entry->second = nullptr;
+    }
+    for (const auto& [name, inside] : tokens_.calls()) {
+      const auto callee = callees.find(name);
+      if (callee == callees.end() || callee->second == nullptr || known_ends.contains(inside.end)) continue;
+      edits_.insert(inside.end, callee->second->parameters.empty() ? "0" : ", 0");
+    }
   }
 
   /// The kernel does not reach these functions, and their calls lack the added arguments.
@@ -239,7 +249,7 @@ class Rewriter {
 
   const KernelSites& sites_;
   const Variant& variant_;
-  Tokens tokens_;
+  const Tokens& tokens_;
   Edits edits_;
   State state_;
   WorkItems work_items_;
@@ -249,7 +259,7 @@ class Rewriter {
   std::unordered_map<const Node*, std::vector<std::size_t>> wrapped_sites_;
   std::vector<std::pair<const Function*, const Node*>> calls_;  ///< Each has its caller.
   std::unordered_set<const Function*> needs_state_;
-  bool is_stopping_ = false;
+  bool is_stopping_;
   bool converts_copies_ = false;
   bool moves_pointers_ = false;
 };
@@ -257,7 +267,19 @@ class Rewriter {
 }  // namespace rewriting
 
 RewrittenKernel rewrite(const KernelSites& sites, const Variant& variant, unsigned address_bits) {
-  return rewriting::Rewriter(sites, variant, address_bits).run();
+  using namespace rewriting;
+  const Tokens tokens(sites.unit->text);
+  const NodeSet guards = guarded_nodes(sites, &variant);
+  StopPlan stops = guards.empty() ? StopPlan() : plan_stopping(sites, guards, tokens);
+  if (!stops.obstacle) return Rewriter(sites, variant, address_bits, tokens, std::move(stops)).run();
+  const auto is_paged = [](const ArrayLayout& layout) { return layout.kind == ArrayLayout::Kind::paged; };
+  if (std::any_of(variant.layouts.begin(), variant.layouts.end(), is_paged)) {
+    throw std::logic_error("a kernel that cannot stop has a paged array");
+  }
+  // No proof holds for a work-item that goes on after a fault.
+  Variant all_guarded = variant;
+  all_guarded.guarded_sites.assign(sites.sites.size(), true);
+  return Rewriter(sites, all_guarded, address_bits, tokens, {}).run();
 }
 
 std::size_t status_bytes(const KernelSites& sites) {

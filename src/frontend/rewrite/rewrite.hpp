@@ -143,7 +143,8 @@ struct RewrittenKernel {
 };
 
 /// A work-item whose guard fails stops there, and its group stops at its next barrier. In a kernel with an
-/// obstacle_to_stopping(), the work-item goes on instead, and the access has no effect on any array.
+/// obstacle_to_stopping(), the work-item may go on instead. Every site is guarded then, and an access that
+/// fails has no effect on any array.
 ///
 /// The device's pointers have `address_bits`. The layouts must respect the obstacles.
 RewrittenKernel rewrite(const KernelSites& sites, const Variant& variant, unsigned address_bits = 64);

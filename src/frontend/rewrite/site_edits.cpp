@@ -60,7 +60,7 @@ std::string SiteEdits::move_pieces(std::size_t site, bool writes, const std::str
   const std::string_view space = addressing_.space_of(site);
   const std::string in_copy = fmt::format("*(__private @Bytes{}*)(@copy_{} + @at)", piece_bytes, site);
   const std::string in_array = fmt::format(
-      "*({} {} @Bytes{}*)@located", access.object != nullptr && is_volatile(*access.object) ? "volatile" : "",
+      "*({} {} @Bytes{}*)@located", access.object != nullptr && access.object->is_volatile ? "volatile" : "",
       space, piece_bytes);
   return fmt::format(
       "for (unsigned int @at = 0; @at < {}; @at += {}) {{ {} char* const @located = {}; {} {} = {}; }}",

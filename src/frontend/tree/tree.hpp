@@ -181,6 +181,10 @@ struct Node {
   bool is_lvalue = false;
   /// Where an lvalue is stored. It is empty for one that is reached through a generic pointer.
   std::optional<AddressSpace> space;
+  /// These two come from an lvalue's qualifiers and typedefs, which `type` lacks. Zero means the alignment of
+  /// `type`.
+  bool is_volatile = false;
+  std::uint16_t alignment_bytes = 0;
   const Type* type = nullptr;  ///< It is null for a statement.
   const Type* computation_type = nullptr;
   std::vector<const Node*> children;

@@ -27,7 +27,7 @@ bool is_constant(const Node& root) {
 /// Whether another work-item may change what it reads, without a barrier between.
 bool is_shared_read(const Node& node) {
   if (node.kind == Kind::load)
-    return node.children[0]->space != AddressSpace::private_memory && is_volatile(*node.children[0]);
+    return node.children[0]->space != AddressSpace::private_memory && node.children[0]->is_volatile;
   return is_builtin_call(node) && !atomic_operation(node.name).empty() &&
          !has_kind(node, tree::Type::Kind::none);
 }

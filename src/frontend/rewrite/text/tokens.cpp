@@ -111,6 +111,18 @@ tree::Span Tokens::extent_of(const tree::Node& statement) const {
   return extent;
 }
 
+std::vector<std::pair<std::string_view, tree::Span>> Tokens::calls() const {
+  std::vector<std::pair<std::string_view, tree::Span>> calls;
+  for (std::size_t index = 1; index < tokens_.size(); ++index) {
+    const Token& opening = tokens_[index];
+    if (opening.first != '(' || !is_in_word(tokens_[index - 1].first)) continue;
+    const std::string_view word = text_of(index - 1);
+    calls.emplace_back(word, tree::Span{opening.span.end, tokens_[opening.partner].span.begin});
+    if (word.starts_with("__attribute")) index = opening.partner;
+  }
+  return calls;
+}
+
 std::vector<tree::Span> Tokens::block_pragmas() const {
   std::vector<tree::Span> spans;
   for (const Token& token : tokens_) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "frontend/tree/tree.hpp"
@@ -27,6 +28,9 @@ class Tokens {
   [[nodiscard]] Parenthesized header_of(const tree::Node& statement) const;
   /// Includes the statement's attributes, loop pragmas, parentheses and semicolon.
   [[nodiscard]] tree::Span extent_of(const tree::Node& statement) const;
+  /// Lists each word that an opening parenthesis follows, outside attributes, with what is in the
+  /// parentheses.
+  [[nodiscard]] std::vector<std::pair<std::string_view, tree::Span>> calls() const;
   /// The directives within braces that must stay at the start of their block, such as FP_CONTRACT.
   [[nodiscard]] std::vector<tree::Span> block_pragmas() const;
 
