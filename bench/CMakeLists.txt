@@ -20,7 +20,7 @@ add_executable(clfit_bench
 set_target_properties(clfit_bench PROPERTIES OUTPUT_NAME clfit-bench)
 target_include_directories(clfit_bench PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(clfit_bench PRIVATE clfit_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
-clfit_embed(clfit_bench devices.cl launch.cl)
+clfit_embed(clfit_bench devices.cl launch.cl windows.cl)
 
 add_executable(clfit_bench_workload check_workload.cpp)
 set_target_properties(clfit_bench_workload PROPERTIES OUTPUT_NAME clfit-bench-workload)

@@ -24,6 +24,10 @@ constexpr const char* stream_kernels =
 #include "launch.cl.inc"
     ;
 
+constexpr const char* window_kernels =
+#include "windows.cl.inc"
+    ;
+
 constexpr double square(double value) { return value * value; }
 
 /// Pageable floats, filled and checked on all cores.
@@ -121,8 +125,8 @@ class StreamSuite {
         name, scaled(budget_bytes), {from.span().size_bytes(), to.span().size_bytes()}, [&] { to.poison(); },
         [&] { return to.error_of_scaling(); },
         [&](const Engine& engine) {
-          return [launch = Kernel(engine, stream_kernels, "scale")
-                               .bind(range, in(from.span(), ids::x), overwrite(to.span(), ids::x))] {
+          return [launch =
+                      Kernel(engine, stream_kernels, "scale").bind(range, in(from.span()), out(to.span()))] {
             return launch.run();
           };
         });
@@ -149,6 +153,59 @@ class StreamSuite {
     ours();
     results_.add({name, unlimited_.device().name, "unsliced", ours(), plain_seconds, to.error_of_scaling(),
                   "one write, launch and read"});
+  }
+
+  /// Runs kernels of several shapes on a square of this side, with an eighth of the memory. The note compares
+  /// the bytes that they move with each array's, once, which no declared window can beat.
+  void measure_without_windows(std::size_t side) {
+    const std::size_t rows = round_up(scaled(side), 256);
+    const HostFloats from(rows * side);
+    const HostFloats to(rows * side);
+    const HostFloats expected(rows * side);
+    from.fill_randomly();
+    std::vector<int> near(from.span().size());
+    for (std::size_t at = 0; at < near.size(); ++at)
+      near[at] = static_cast<int>(at ^ (at * 0x9E3779B97F4A7C15U >> 52U));
+    std::vector<int> offsets(near.size() / 16 + 1, static_cast<int>(near.size()));
+    for (std::size_t row = 0; row + 1 < offsets.size(); ++row)
+      offsets[row] = static_cast<int>(16 * row + (row > 0 ? near[row] % 16 : 0));
+    struct Case {
+      const char* name;
+      Range range;
+      std::span<const int> table;
+      std::size_t output_count;
+    };
+    const Range plane{.global = {side, rows}};
+    const std::size_t count = near.size();
+    for (const Case& measured : {Case{"halo", plane, {}, count},
+                                 {"periodic", plane, {}, count},
+                                 {"transpose", plane, {}, count},
+                                 {"columns", {.global = {count / 32}}, {}, count / 32},
+                                 {"grid_stride", {.global = {count / 16}}, {}, count},
+                                 {"ragged_rows", {.global = {count / 16}}, offsets, count / 16},
+                                 {"neighbours", {.global = {count}}, near, count}}) {
+      const std::span<float> result = to.span().first(measured.output_count);
+      const auto bind = [&](const Engine& engine, std::span<float> output) {
+        return Kernel(engine, window_kernels, measured.name)
+            .bind(measured.range, in(from.span()), in(measured.table), out(output), side, rows);
+      };
+      const LeastTransfers least{from.span().size_bytes() + measured.table.size_bytes(), result.size_bytes()};
+      const std::uint64_t least_bytes = least.upload_bytes + least.download_bytes;
+      bind(unlimited_, expected.span().first(result.size())).run();
+      const Report copied =
+          bind(Engine(
+                   {.device = settings_.device, .memory_bytes = least_bytes / 8, .transfer = Transfer::copy}),
+               result)
+              .run();
+      compare(
+          fmt::format("f32 {}, no windows, {}", format_bytes(from.span().size_bytes()), measured.name),
+          least_bytes / 8, least, [&] { to.poison(); },
+          [&] { return std::ranges::equal(result, expected.span().first(result.size())) ? 0.0 : 1.0; },
+          [&](const Engine& engine) { return [launch = bind(engine, result)] { return launch.run(); }; },
+          fmt::format(", moves {:.3f}x",
+                      static_cast<double>(copied.uploaded_bytes + copied.downloaded_bytes) /
+                          static_cast<double>(least_bytes)));
+    }
   }
 
   void measure_sparse(std::size_t rows) {
@@ -192,9 +249,9 @@ class StreamSuite {
     if (!bus_ || settings_.scale < 1 || size_bytes > io::host_memory_bytes() / 2) return;
     const HostFloats array(size_bytes / sizeof(float));
     array.fill_randomly();
-    const Launch launch = Kernel(unlimited_, stream_kernels, "scale")
-                              .bind({.global = {array.span().size()}}, in(array.span(), ids::x),
-                                    overwrite(array.span(), ids::x));
+    const Launch launch =
+        Kernel(unlimited_, stream_kernels, "scale")
+            .bind({.global = {array.span().size()}}, in(array.span()), overwrite(array.span()));
     Report report;
     const double seconds = seconds_of([&] { report = launch.run(); });
     results_.add({fmt::format("f32 {}, above the allocation limit", format_bytes(size_bytes)),
@@ -217,7 +274,7 @@ class StreamSuite {
   /// Adds the row for one job, and returns its sliced run.
   Timed compare(const std::string& name, std::uint64_t budget_bytes, LeastTransfers least,
                 const std::function<void()>& poison, const std::function<double()>& error,
-                const std::function<Job(const Engine&)>& prepare) {
+                const std::function<Job(const Engine&)>& prepare, const std::string& more_note = {}) {
     const Job sliced = prepare(Engine({.device = settings_.device, .memory_bytes = budget_bytes}));
     const Job whole = bus_ ? Job() : prepare(unlimited_);
     sliced();
@@ -230,7 +287,7 @@ class StreamSuite {
     };
     const std::vector<double> seconds = median_seconds(std::array{ours, theirs}, 1);
     results_.add({name, unlimited_.device().name, bus_ ? "pinned" : "unsliced", seconds[0], seconds[1],
-                  sliced_error, rate_note(report, seconds[0])});
+                  sliced_error, rate_note(report, seconds[0]) + more_note});
     return ours;
   }
 
@@ -247,6 +304,7 @@ void run_stream_suite(const Settings& settings, Results& results) {
   const auto wants = [&](std::string_view name) { return name.find(settings.case_text) != name.npos; };
   const bool has_bus = suite.has_bus();
   if (wants("element-wise")) suite.measure_element_wise(has_bus ? 8_GiB : 512_MiB, has_bus ? 1_GiB : 128_MiB);
+  if (wants("no windows")) suite.measure_without_windows(has_bus ? 16384 : 4096);
   if (wants("sparse")) suite.measure_sparse(has_bus ? 200 * 200 * 200 : 128 * 128 * 128);
   if (wants("blur")) suite.measure_blur(has_bus ? 32768 : 8192);
   if (wants("above")) suite.measure_above_allocation_limit();

@@ -38,6 +38,8 @@ struct ArraySource {
 
   /// What an output has as zeros where the kernel does not write.
   Interval cleared_bytes{0, unlimited};
+  /// The kernel only accumulates into it, so each piece may do that in a copy of its own.
+  bool is_accumulated = false;
   /// It is an input whose memory the launch also writes, as another argument.
   bool is_overwritten_meanwhile = false;
   /// The kernel reads it from a copy that is made as each run starts.

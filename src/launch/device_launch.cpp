@@ -107,7 +107,7 @@ std::string DeviceLaunch::unsplittable_reason(const plan::LaunchPlan& planned) c
     if (bound_.sources[array].is_copied && !described.on_device)
       return fmt::format("it writes the array that it reads as \"{}\"", described.name);
     if (!inference_ && plan::is_downloaded(described.access) && !described.on_device &&
-        !bound_.sources[array].binding.fold && dimensions_used(described.window) == 0)
+        !bound_.sources[array].is_accumulated && dimensions_used(described.window) == 0)
       return fmt::format("any work-item may write any element of \"{}\"", described.name);
   }
   for (const plan::Slice& slice : plan.slices()) {
@@ -125,7 +125,6 @@ exec::Binding DeviceLaunch::binding_of(const plan::LaunchPlan& plan, std::size_t
   exec::Binding binding = bound_.sources[array].binding;
   binding.place = kernels_.placer_of(array);
   binding.is_moved_by_launch = inference_ && plan.placements[array].kind != plan::Placement::Kind::streamed;
-  if (binding.is_moved_by_launch) binding.fold = nullptr;
   if (binding.host != nullptr || binding.resident != nullptr) return binding;
   binding.produce = [this, &plan, part](std::size_t step, std::span<std::byte> window) {
     read_window(plan.plan, step, part, window);

@@ -57,12 +57,11 @@ std::string describe_use(const ArgumentData& argument) {
   return text;
 }
 
-void describe_array(exec::JobDescription& description, const std::string& name,
-                    const ArgumentData& argument) {
+void describe_array(exec::JobDescription& description, const std::string& name, const ArgumentData& argument,
+                    bool is_merged) {
   description.add(name, describe_use(argument));
   if (argument.use != ArgumentData::Use::in) {
-    for (const Storage& storage : argument.storage)
-      description.note_output(name, storage.host, argument.merge.has_value());
+    for (const Storage& storage : argument.storage) description.note_output(name, storage.host, is_merged);
   }
   if (argument.untyped && argument.is_read()) {
     description.add_array(name, argument.untyped->given);
@@ -88,7 +87,7 @@ void describe_array(exec::JobDescription& description, const std::string& name,
 }
 
 void describe_argument(exec::JobDescription& description, const std::string& name,
-                       const ArgumentData& argument) {
+                       const ArgumentData& argument, bool is_merged) {
   using Kind = ArgumentData::Kind;
   switch (argument.kind) {
     case Kind::local_memory:
@@ -103,7 +102,7 @@ void describe_argument(exec::JobDescription& description, const std::string& nam
       description.add(name, argument.kind == Kind::value ? "a value" : "a replicated value");
       return description.add_elements(name, argument.bytes, argument.type);
     default:
-      return describe_array(description, name, argument);
+      return describe_array(description, name, argument, is_merged);
   }
 }
 
@@ -119,7 +118,9 @@ void PreparedLaunch::describe(exec::JobDescription& description) const {
     description.add(name, fmt::format("[{}]", fmt::join(*sizes, ",")));
   std::size_t parameter = 0;
   for (const ArgumentData& argument : *arguments_) {
-    describe_argument(description, rules::describe_parameter(kernel_->facts, parameter), argument);
+    const launch::BoundLaunch& bound = on_first_device().bound();
+    const bool is_merged = argument.merge && bound.sources[bound.array_of(parameter)].binding.fold;
+    describe_argument(description, rules::describe_parameter(kernel_->facts, parameter), argument, is_merged);
     parameter += argument.parameter_count();
   }
 }

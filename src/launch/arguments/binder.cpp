@@ -221,12 +221,14 @@ class ArgumentBinder {
                          opencl_name(argument.type)),
              "merge only integers, floats and doubles.");
     }
+    // Copies of an array that the kernel uses in any other way would not add up to the one array. It is then
+    // an ordinary output, unless it must start at another value than zero.
+    source.is_accumulated = !kernel_.analysis ||
+                            only_accumulates(kernel_.analysis->parameters[source.parameter], *argument.merge);
+    if (!source.is_accumulated && (argument.is_read() || argument.merge == Merge::add)) return;
     source.binding.fill_with_identity =
         std::bind_front(fill_with_identity, *argument.merge, argument.type.kind);
-    // Copies of an array that the kernel uses in any other way would not add up to the one array.
-    if (!kernel_.analysis ||
-        only_accumulates(kernel_.analysis->parameters[source.parameter], *argument.merge))
-      source.binding.fold = std::bind_front(fold, *argument.merge, argument.type.kind);
+    source.binding.fold = std::bind_front(fold, *argument.merge, argument.type.kind);
     array.access = plan::Access::update;
   }
 

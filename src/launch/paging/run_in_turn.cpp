@@ -60,6 +60,10 @@ RunInTurn::MovedArray RunInTurn::open(std::size_t array) const {
   if (moved.is_copy) moved.copy.resize(described.size_bytes());
   moved.host = moved.is_copy ? std::span(moved.copy) : std::span(source.binding.host, described.size_bytes());
   if (described.on_device) return moved;
+  if (source.binding.fold && launcher().context().batch.buffering != exec::Buffering::none) {
+    source.binding.fill_with_identity(moved.host);
+    return moved;
+  }
   launcher().source().use_host(
       [&] {
         if (moved.is_copy) source.read({}, 0, moved.host);
@@ -77,6 +81,7 @@ void RunInTurn::close(MovedArray& moved) const {
   Output output{moved.array, launch_.spec.ids(), {0, moved.host.size()}};
   if (launcher().context().batch.buffering != exec::Buffering::none) {
     output.bytes = std::move(moved.copy);
+    output.is_partial = launch_.sources[moved.array].binding.fold != nullptr;
   } else if (moved.is_copy) {
     launcher().source().use_host(
         [&] { launch_.sources[moved.array].write({}, 0, moved.host, exec::store_in_memory); }, false);

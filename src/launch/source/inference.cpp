@@ -107,7 +107,7 @@ void Inference::add_array(std::size_t array) {
   };
   inferred.dimensions = accesses_.dimensions_of(array);
   inferred.follows_tables = accesses_.follows_tables(array);
-  inferred.is_merged = source.binding.fold != nullptr;
+  inferred.is_merged = source.is_accumulated;
   // An array that is not in memory as the kernel sees it can only be made from whole elements.
   inferred.unit_bytes =
       std::lcm(accesses.alignment_bytes, source.binding.host == nullptr ? described.element_bytes : 1);

@@ -300,7 +300,9 @@ class InferredPlanner {
       refuse(FindingId::does_not_fit,
              fmt::format("with these limits, several parts of the job would write the same bytes of \"{}\".",
                          spec_.arrays[*attempt.overlapped_array()].name),
-             {"use the {} and {} that the job began with.", {{Option::memory}, {Option::max_alloc}}});
+             {"use the {} and {} that the job began with; or, if it resumes, delete its .journal and "
+              ".unfinished files to start afresh.",
+              {{Option::memory}, {Option::max_alloc}}});
     }
     CutFailure failure = attempt.explain();
     const std::string kept_whole = uncuttable_sentence(spec_.uncuttable);
