@@ -196,8 +196,9 @@ void Execution::launch(StepInFlight& step) {
     device::check(device::flush(queues_.kernel_queue()), "start the kernels");
     finish_commands(step, true);
   };
-  Launcher launcher(queues_, step.commands,
-                    {&source_, step.batch, step.slice, step.ends_batch, &run_state_, &outputs_, wait});
+  Launcher launcher(
+      queues_, step.commands,
+      {&source_, step.batch, step.slice, step.ends_batch, &run_state_, &outputs_, &figures_.slices, wait});
   const bool is_watched = state_.options.timeout_seconds > 0;
   if (is_watched) source_.note_launching(oldest_computing(step).batch.piece);
   planned_.launch_step(step.step, handles, launcher);
@@ -316,7 +317,7 @@ void Execution::retire_oldest() {
   source_.note_step(slice, ends_slice, longest_launch_seconds);
   if (!ends_batch) return;
   has_unretryable_batch_ = has_unretryable_batch_ && !in_flight_.empty() && in_flight_.front().launched;
-  figures_.slices = batch.slices.size();
+  figures_.slices += batch.slices.size();
   figures_.peak_device_bytes = state_.memory.peak_bytes();
   source_.finish(batch, std::exchange(outputs_, {}), std::exchange(figures_, {}));
   is_releasing_ = false;

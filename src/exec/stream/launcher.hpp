@@ -77,6 +77,8 @@ struct StepContext {
   std::shared_ptr<void>* run_state = nullptr;
   /// The batch's results, as SliceSource::finish() will get them.
   std::vector<Output>* outputs = nullptr;
+  /// A step that cuts itself adds the further slices here, for the report.
+  std::size_t* further_slices = nullptr;
   /// Returns when the step's commands so far have ended, and throws if one failed.
   std::function<void()> wait;
 };

@@ -334,11 +334,21 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
                                   kernel.unit->parse_error);
     return launch;
   }
-  const std::string obstacle = obstacle_to_rebasing(kernel, launch);
-  if (obstacle.empty()) return launch;
-  if (is_same_with_true_ids(launch, device_state(kernel.engine).budget))
-    return bind_in_mode(kernel, range, arguments, false);
-  launch.spec.uncuttable.fill(obstacle);
+  const std::array<std::string, 3> obstacles = obstacles_to_rebasing(kernel, launch);
+  if (obstacles == std::array<std::string, 3>{}) return launch;
+  if (is_same_with_true_ids(launch, device_state(kernel.engine).budget)) {
+    try {
+      return bind_in_mode(kernel, range, arguments, false);
+    } catch (const Error& error) {
+      // Rebasing is what lets a job exceed the reach of its ids and counts.
+      if (error.finding().id != FindingId::index_overflow &&
+          error.finding().id != FindingId::arg_out_of_range)
+        throw;
+    }
+  }
+  for (std::size_t d = 0; d < 3; ++d) {
+    if (!obstacles[d].empty()) launch.spec.uncuttable[d] = obstacles[d];
+  }
   return launch;
 }
 

@@ -29,9 +29,10 @@ inline bool asks_for_rebasing(const detail::KernelState& kernel) {
   return !kernel.analysis || kernel.options.rebase;
 }
 
-/// Says why cutting this rebased launch of a kernel from source may change its result, or returns an empty
-/// string.
-std::string obstacle_to_rebasing(const detail::KernelState& kernel, const BoundLaunch& launch);
+/// Says for each dimension why cutting this rebased launch of a kernel from source may change its result. The
+/// string is empty where a cut is proved not to, or is ruled out already.
+std::array<std::string, 3> obstacles_to_rebasing(const detail::KernelState& kernel,
+                                                 const BoundLaunch& launch);
 /// Whether the rebased launch, uncut, is the same as one with true ids.
 bool is_same_with_true_ids(const BoundLaunch& launch, const plan::Budget& budget);
 

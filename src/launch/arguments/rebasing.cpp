@@ -4,17 +4,45 @@
 #include <algorithm>
 
 #include "exec/engine_state.hpp"
+#include "frontend/access/rebasing/rebasing.hpp"
 #include "launch/arguments/binder.hpp"
 #include "model/index.hpp"
 #include "plan/launch/windows.hpp"
-#include "plan/range/windows.hpp"
 
 namespace clfit::launch {
 
-std::string obstacle_to_rebasing(const detail::KernelState& kernel, const BoundLaunch& launch) {
-  (void)kernel;
-  (void)launch;
-  return "PENDING";
+std::array<std::string, 3> obstacles_to_rebasing(const detail::KernelState& kernel,
+                                                 const BoundLaunch& launch) {
+  const plan::LaunchSpec& spec = launch.spec;
+  std::vector<std::span<const std::byte>> values(kernel.facts.parameters.size());
+  for (const FixedValue& value : launch.fixed_values) values[value.parameter] = value.bytes;
+  frontend::RebasedLaunch rebased{
+      {spec.dimensions, spec.global, spec.local, spec.offset}, spec.is_task, values};
+  for (const StepValue& value : launch.step_values)
+    rebased.slice_values.push_back({value.parameter, value.id, value.is_start, value.end_id});
+  for (std::size_t array = 0; array < spec.arrays.size(); ++array) {
+    const plan::KernelArray& described = spec.arrays[array];
+    const ArraySource& source = launch.sources[array];
+    if (!described.on_device)
+      rebased.arrays.push_back({source.parameter, described.element_bytes, described.shape, described.window,
+                                source.rebased_table});
+  }
+  const auto obstacle_to = [&](unsigned dimensions) -> std::string {
+    if (launch.has_other_layouts)
+      return "the device lays a struct out otherwise than clfit can prove rebased slices for";
+    const auto obstacle = frontend::obstacle_to_rebasing(kernel.analysis->sites, rebased, dimensions);
+    return obstacle ? fmt::format("rebased slices might give another result, since the kernel {} ({})",
+                                  obstacle->reason, obstacle->where)
+                    : "";
+  };
+  std::array<std::string, 3> obstacles;
+  unsigned cuttable = 0;
+  for (std::size_t d = spec.dimensions; d-- > 0;) {
+    if (spec.global[d] <= 1 || !spec.uncuttable[d].empty()) continue;
+    obstacles[d] = obstacle_to(cuttable | 1U << d);
+    if (obstacles[d].empty()) cuttable |= 1U << d;
+  }
+  return obstacles;
 }
 
 bool is_same_with_true_ids(const BoundLaunch& launch, const plan::Budget& budget) {

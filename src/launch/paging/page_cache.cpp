@@ -135,26 +135,28 @@ bool PageCache::bring(std::span<const Page> pages, std::uint64_t most_pinned) {
   return true;
 }
 
-void PageCache::bring_following(std::span<const Page> pages) {
+bool PageCache::bring_following(std::span<const Page> pages, std::uint64_t stride_pages) {
   const std::uint64_t most_pages = (frames_.size() - pinned_count_) / 2;
   std::vector<Page> following;
   for (const Page& page : pages) {
     const std::uint64_t page_count = divide_up(arrays_[page.array].host.size(), shape_.page_bytes);
-    // Two pages may be neighbours by chance, so a series has at least three.
-    for (std::uint64_t distance = 1; distance + 1 <= page.index && page.index + distance < page_count;
-         ++distance) {
-      const auto is_from_this_slice = [&](std::uint64_t back) {
-        const Frame* frame = frame_of({page.array, page.index - back});
-        return frame != nullptr && frame->brought_in == slice_;
-      };
+    const auto is_from_this_slice = [&](std::uint64_t back_pages) {
+      const Frame* frame =
+          back_pages <= page.index ? frame_of({page.array, page.index - back_pages}) : nullptr;
+      return frame != nullptr && frame->brought_in == slice_;
+    };
+    // Two pages may be that far apart by chance, so a series has at least three.
+    for (std::uint64_t distance = stride_pages;
+         page.index + distance < page_count && following.size() < most_pages; distance += stride_pages) {
       const Page next{page.array, page.index + distance};
-      if (following.size() == most_pages || frame_of(next) != nullptr || !is_from_this_slice(distance) ||
-          !is_from_this_slice(distance + 1))
+      if (frame_of(next) != nullptr || !is_from_this_slice(distance) ||
+          !is_from_this_slice(distance + stride_pages))
         break;
       following.push_back(next);
     }
   }
   load(following, false);
+  return !following.empty();
 }
 
 void PageCache::unpin_all() {

@@ -40,9 +40,9 @@ class PageCache {
   /// Pins the pages and brings those that are absent, or does nothing and returns false if that would pin
   /// more than `most_pinned`. The pages are distinct.
   bool bring(std::span<const Page> pages, std::uint64_t most_pinned);
-  /// Where the slice has asked for a series of pages, brings as many again from after it, without pinning
-  /// them.
-  void bring_following(std::span<const Page> pages);
+  /// Where one of these pages continues a series of pages that the slice has brought, `stride_pages` apart,
+  /// this brings as many again from after it, without pinning them. Returns whether there were any.
+  bool bring_following(std::span<const Page> pages, std::uint64_t stride_pages);
   void unpin_all();
 
   /// Makes the device's tables current.

@@ -150,6 +150,20 @@ frontend::GuardStatus RunInTurn::launch(const Box& box) {
   return status;
 }
 
+std::uint64_t RunInTurn::bounded_bytes(const Box& box) const {
+  Footprint footprint;
+  std::vector<Region> regions;
+  for (const MovedArray& moved : paged_) {
+    launcher().source().use_host([&] { inference_.spec().arrays[moved.array].find(box, footprint); }, false);
+    for (const SiteRuns& site : footprint) {
+      if (site.is_bounded) plan::append_regions(site.runs, moved.host.size(), regions);
+    }
+  }
+  std::uint64_t bytes = 0;
+  for (const Region& region : regions) bytes += region.size_bytes();
+  return bytes;
+}
+
 void RunInTurn::bring_likely_pages(const Box& box) {
   const std::uint64_t page_bytes = plan_.frames.page_bytes;
   Footprint footprint;
@@ -224,7 +238,12 @@ bool RunInTurn::run_slice(const Box& box, bool can_be_cut) {
   };
   pages_->unpin_all();
   bring_likely_pages(box);
-  while (launch(box).has_missed != 0) {
+  // A work-item stops at its first miss, so one that walks through an array would take a launch for each
+  // page.
+  constexpr std::size_t most_launches_unguessed = 8;
+  std::uint64_t last_page = 0;
+  std::uint64_t stride_pages = 1;
+  for (std::size_t launches = 1; launch(box).has_missed != 0; ++launches) {
     const std::vector<PageCache::Page> wanted = pages_->take_wanted();
     if (wanted.empty()) fail(FindingId::internal_error, "a guard missed a page, and did not say which.", "");
     warn_of_pages(wanted, box);
@@ -232,12 +251,20 @@ bool RunInTurn::run_slice(const Box& box, bool can_be_cut) {
       pages_->restore();
       move_windows(TraceSpan::Lane::upload, is_written_window);
     }
+    // A smaller slice is better if all that it may touch can be brought beforehand.
+    if (launches == most_launches_unguessed && can_be_cut &&
+        4 * bounded_bytes(halves_of(launch_.spec, box).value().first) < 3 * bounded_bytes(box) &&
+        bounded_bytes(box) > plan_.frames.count * plan_.frames.page_bytes / 2)
+      return false;
     // A slice that nearly fills the frames would keep evicting the pages that it found there.
     if (!pages_->bring(wanted, plan_.frames.count - (can_be_cut ? plan_.frames.count / 4 : 0))) {
       if (!can_be_cut) fail_to_fit(box, wanted);
       return false;
     }
-    pages_->bring_following(wanted);
+    const std::uint64_t page = wanted.front().index;
+    if (!pages_->bring_following(wanted, stride_pages) && launches > 1 && page > last_page)
+      stride_pages = page - last_page;
+    last_page = page;
     launcher().source().note_step(launcher().context().slice, false, 0);
   }
   if (undoes()) {
@@ -256,7 +283,9 @@ void RunInTurn::run_slices(const Box& step_box) {
     if ((items <= slice_items_ || !halves) && run_slice(box, halves.has_value())) {
       if (pages_->pinned_count() < plan_.frames.count / 4)
         slice_items_ = std::max(slice_items_, saturating_multiply(items, 2));
-      if (!waiting.empty()) launcher().source().note_step(launcher().context().slice, false, 0);
+      if (waiting.empty()) return;
+      ++*launcher().context().further_slices;
+      launcher().source().note_step(launcher().context().slice, false, 0);
       continue;
     }
     slice_items_ = std::min(slice_items_, items - 1);

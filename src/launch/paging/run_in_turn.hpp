@@ -51,6 +51,8 @@ class RunInTurn {
   /// Returns false, with all undone, if the slice needs too many pages at once.
   bool run_slice(const Box& box, bool can_be_cut);
   frontend::GuardStatus launch(const Box& box);
+  /// How much of the paged arrays the box may touch, as far as that is bounded.
+  [[nodiscard]] std::uint64_t bounded_bytes(const Box& box) const;
   void bring_likely_pages(const Box& box);
   void warn_of_pages(std::span<const PageCache::Page> wanted, const Box& box);
   [[noreturn]] void fail_to_fit(const Box& box, std::span<const PageCache::Page> wanted) const;

@@ -20,6 +20,14 @@ bool runs_one_step_at_a_time(std::span<const Placement> placements) {
 
 }  // namespace
 
+std::vector<std::uint64_t> InferredJob::paged_bytes(std::span<const Placement> placements) const {
+  std::vector<std::uint64_t> bytes;
+  for (std::size_t array = 0; array < placements.size(); ++array) {
+    if (placements[array].kind == Placement::Kind::paged) bytes.push_back(spec.arrays[array].size_bytes());
+  }
+  return bytes;
+}
+
 Array inferred_plan_array(const KernelArray& array) {
   return {array.name, array.access, array.element_bytes, /*packed=*/true, /*may_be_skipped=*/true};
 }
@@ -49,7 +57,7 @@ CutAttempt::CutAttempt(InferredJob& job, Choices choices)
 
 RangeSpec CutAttempt::range_spec() {
   const LaunchSpec& spec = job_.spec;
-  RangeSpec range;
+  RangeSpec range{.walks_y_first = choices_.walks_y_first};
   const auto add = [&](std::size_t array, std::size_t part) {
     const InferredArray& inferred = job_.inferred.arrays[array];
     const Placement& placement = choices_.placements[array];
@@ -57,7 +65,7 @@ RangeSpec CutAttempt::range_spec() {
     const unsigned dimensions = has_windows && !placement.is_whole ? inferred.dimensions : 0;
     const bool must_not_overlap = inferred.is_written && placement.kind == Placement::Kind::streamed;
     summaries_.emplace_back(must_not_overlap ? Access::update : Access::read, dimensions,
-                            &job_.windows[array], choices_.packs && job_.has_gaps[array], part);
+                            &job_.windows[array], choices_.packs && job_.windows[array].has_gaps, part);
     range.arrays.push_back({.summary = &summaries_.back(),
                             .needs_buffer = has_windows,
                             .max_bytes = job_.request.only_divides ? unlimited : spec.arrays[array].max_bytes,
@@ -71,7 +79,7 @@ RangeSpec CutAttempt::range_spec() {
   for (std::size_t array = 0; array < spec.arrays.size(); ++array) {
     Placement& placement = choices_.placements[array];
     placement.further_parts = {range.arrays.size(), range.arrays.size()};
-    if (!choices_.packs || !job_.has_gaps[array] || summaries_[array].dimensions() == 0) continue;
+    if (!choices_.packs || !job_.windows[array].has_gaps || summaries_[array].dimensions() == 0) continue;
     for (std::size_t part = 1; part < most_parts; ++part) add(array, part);
     placement.further_parts.end = range.arrays.size();
   }

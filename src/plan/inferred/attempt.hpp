@@ -19,8 +19,16 @@ struct InferredJob {
   /// It has no pieces if the whole range is planned.
   Request request;
   std::deque<ArrayWindows> windows;
-  /// Says for each array whether its footprints have gaps that are worth leaving out.
-  std::vector<bool> has_gaps;
+  /// The windows of the launch as one step.
+  std::vector<Window> whole_windows;
+
+  /// Whether other devices, ranks or runs may have other parts of the range.
+  [[nodiscard]] bool has_other_parts() const {
+    return request.only_divides || request.pieces.size() > 1 ||
+           (!request.pieces.empty() && request.pieces.front().box != spec.ids());
+  }
+  /// The sizes of the arrays that are paged.
+  [[nodiscard]] std::vector<std::uint64_t> paged_bytes(std::span<const Placement> placements) const;
 };
 
 class CutAttempt {
@@ -29,6 +37,7 @@ class CutAttempt {
     std::vector<Placement> placements;
     bool packs = false;
     bool splits_groups = false;
+    bool walks_y_first = false;
     /// The windows leave this much of the budget to pages.
     std::uint64_t spared_bytes = 0;
   };

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "plan/inferred/attempt.hpp"
+#include "plan/inferred/completion.hpp"
 #include "plan/inferred/frames.hpp"
 #include "plan/launch/plan.hpp"
 
@@ -16,28 +17,22 @@ namespace {
 
 using PlacementKind = Placement::Kind;
 
-/// Counts the bytes that a plan moves, with the cost of starting its steps.
-double cost_bytes_of(const Plan& plan) {
-  double bytes = static_cast<double>(plan.step_count()) * step_cost_bytes;
+double moved_bytes_of(const Plan& plan) {
+  double bytes = 0;
   for (std::size_t array = 0; array < plan.arrays().size(); ++array)
     bytes += static_cast<double>(plan.fresh_bytes(array));
   return bytes;
 }
 
-/// Fills in what the array's windows in all steps have in common.
-void note_shape(const Plan& plan, std::size_t array, Placement& placement) {
-  for (std::size_t step = 0; step < plan.step_count(); ++step) {
-    const Window& first = plan.windows(step)[array];
-    placement.starts_at_zero &= first.region.offset_bytes == first.lead_bytes;
-    for (std::size_t part = 0; part <= placement.further_parts.size(); ++part) {
-      const Region& region = plan.windows(step)[placement.plan_array(array, part)].region;
-      if (region.row_bytes == 0) break;
-      placement.part_count = std::max(placement.part_count, part + 1);
-      placement.gap_levels = std::max<std::size_t>(placement.gap_levels, region.planes > 1 ? 2
-                                                                         : region.rows > 1 ? 1
-                                                                                           : 0);
-    }
-  }
+/// Translating addresses slows the kernel, so a later plan must save a tenth: of the bytes that are moved, or
+/// of those and the cost of starting its steps together.
+bool is_clearly_cheaper(const Plan& later, const Plan& earlier) {
+  const auto cost_bytes = [](const Plan& plan) {
+    return moved_bytes_of(plan) + static_cast<double>(plan.step_count()) * step_cost_bytes;
+  };
+  return cost_bytes(later) < 0.9 * cost_bytes(earlier) ||
+         (moved_bytes_of(later) < 0.9 * moved_bytes_of(earlier) &&
+          cost_bytes(later) < 1.1 * cost_bytes(earlier));
 }
 
 /// It starts with the simplest placements, and changes that of one array after each attempt that fails.
@@ -49,38 +44,39 @@ class InferredPlanner {
     for (std::size_t array = 0; array < array_count_; ++array) {
       const AccessSummary::Reach whole = job_.windows.emplace_back(spec, inferred, array).whole_reach();
       const std::uint64_t bytes = std::max<std::uint64_t>(whole.lead_bytes + whole.span.row_bytes, 1);
-      whole_windows_.push_back({.region = whole.span,
-                                .device_bytes = spec.arrays[array].on_device ? 0 : budget.padded(bytes),
-                                .lead_bytes = whole.lead_bytes,
-                                .use = whole.use});
+      job_.whole_windows.push_back({.region = whole.span,
+                                    .device_bytes = spec.arrays[array].on_device ? 0 : budget.padded(bytes),
+                                    .lead_bytes = whole.lead_bytes,
+                                    .use = whole.use});
       choices_.placements.push_back({.is_whole = inferred.arrays[array].dimensions == 0});
     }
-    job_.has_gaps.resize(array_count_);
   }
 
   LaunchPlan plan_range() {
-    std::string reason = broken_limit(spec_, whole_windows_, budget_);
+    std::string reason = broken_limit(spec_, job_.whole_windows, budget_);
     std::uint64_t total_bytes = 0;
-    for (const Window& window : whole_windows_) total_bytes += window.device_bytes;
+    for (const Window& window : job_.whole_windows) total_bytes += window.device_bytes;
     const bool may_stream = budget_.streaming_step_bytes > 0 &&
                             total_bytes >= std::min(budget_.streaming_step_bytes, budget_.free_bytes() / 2);
-    if (reason.empty() && !may_stream && !inferred_.is_verified) return completed(one_step());
+    if (reason.empty() && !may_stream && !inferred_.is_verified) return completed(job_, one_step());
     fits_whole_ = reason.empty();
     look_at_samples();
     LaunchPlan result = search();
-    if (fits_whole_ && result.plan.step_count() == 1) return completed(one_step());
+    if (fits_whole_ && result.plan.step_count() == 1) return completed(job_, one_step());
     if (reason.empty())
       reason = inferred_.is_verified ? "verification, which looks at the seams"
                                      : "choice, so that transfers and kernels overlap";
     if (result.plan.step_count() > 1 || result.frames.count > 0)
       result.plan.set_cut_reason(std::move(reason));
-    return completed(std::move(result));
+    return completed(job_, std::move(result));
   }
 
   LaunchPlan plan_pieces(const LaunchPlan& whole) {
     whole_ = &whole;
     look_at_samples();
-    return completed(search());
+    LaunchPlan result = search();
+    if (!job_.request.only_divides) check_finished_slices(job_, whole.plan, result.plan);
+    return completed(job_, std::move(result));
   }
 
  private:
@@ -89,93 +85,72 @@ class InferredPlanner {
     arrays.reserve(array_count_);
     for (const KernelArray& array : spec_.arrays) arrays.push_back(inferred_plan_array(array));
     LaunchPlan result{{std::move(arrays), spec_.axis_names(), budget_, ""}, choices_.placements};
-    result.plan.add_slice(spec_.ids(), whole_windows_);
+    result.plan.add_slice(spec_.ids(), job_.whole_windows);
     return result;
   }
 
   [[nodiscard]] bool is_on_host(std::size_t array) const { return !spec_.arrays[array].on_device; }
-  [[nodiscard]] bool is_one_of_several() const {
-    const std::span<const Piece> pieces = job_.request.pieces;
-    return job_.request.only_divides || pieces.size() > 1 ||
-           (!pieces.empty() && pieces.front().box != spec_.ids());
-  }
   /// Whether the array may stay on one device while all slices run in turn.
   [[nodiscard]] bool may_be_shared(std::size_t array) const {
-    return !inferred_.arrays[array].is_written || !is_one_of_several();
+    return !inferred_.arrays[array].is_written || !job_.has_other_parts();
   }
   [[nodiscard]] bool fits_alone(std::size_t array, std::uint64_t room_bytes) const {
-    return whole_windows_[array].device_bytes <=
+    return job_.whole_windows[array].device_bytes <=
            std::min({room_bytes, budget_.max_alloc_bytes, spec_.arrays[array].max_bytes});
   }
 
-  /// The median size of an array's packed windows for a few tiles along the range's diagonal.
-  std::uint64_t typical_bytes(std::size_t array, const Extents& tile) {
-    std::array<std::uint64_t, 7> sizes{};
-    for (std::size_t sample = 0; sample < sizes.size(); ++sample) {
-      const Box box = tile_at(spec_, spec_.ids(), tile, static_cast<double>(sample) / (sizes.size() - 1));
-      sizes.at(sample) = job_.windows[array].size_bytes(box, true);
-      if (!job_.has_gaps[array])
-        job_.has_gaps[array] = sizes.at(sample) != job_.windows[array].size_bytes(box, false);
-    }
-    std::ranges::sort(sizes);
-    return sizes[sizes.size() / 2];
+  [[nodiscard]] bool may_be_paged(std::size_t array) const {
+    return is_on_host(array) && choices_.placements[array].kind != PlacementKind::paged &&
+           may_be_shared(array) && inferred_.arrays[array].paging_obstacle.empty();
   }
 
-  /// An array of which every group may touch most stays whole, so that it is sent only once.
+  /// An array of which every group may touch most stays whole, so that it is sent only once. One that is
+  /// scattered beyond the limits is paged, although slices of single work-items might fit.
   void look_at_samples() {
     for (std::size_t array = 0; array < array_count_; ++array) {
       const InferredArray& inferred = inferred_.arrays[array];
-      Placement& placement = choices_.placements[array];
       if (!is_on_host(array)) continue;
-      const std::uint64_t hull_bytes = job_.windows[array].hull().region.row_bytes;
-      const bool is_spread =
-          typical_bytes(array, spec_.local) >= hull_bytes - hull_bytes / 4 &&
-          typical_bytes(array, spec_.may_split_groups ? small_tile() : spec_.local) >= hull_bytes / 2;
+      const bool is_spread = job_.windows[array].is_spread();
       if (inferred_.is_verified && inferred.dimensions != 0) continue;
+      Placement& placement = choices_.placements[array];
       placement.is_whole =
           ((is_spread || inferred.dimensions == 0) && (may_be_shared(array) || inferred.is_merged)) ||
           (inferred.is_merged && fits_alone(array, budget_.free_bytes() / 4));
+      if (!fits_whole_ && may_be_paged(array) &&
+          job_.windows[array].is_scattered(std::min(budget_.free_bytes(), budget_.max_alloc_bytes)) &&
+          !surely_cannot_fit())
+        placement = {.kind = PlacementKind::paged};
     }
   }
 
-  /// A few work-items of a group.
-  [[nodiscard]] Extents small_tile() const {
-    return {divide_up(spec_.local[0], 4), divide_up(spec_.local[1], 4), divide_up(spec_.local[2], 4)};
-  }
-
-  /// Tries the present choices with whole runs and with packed parts, and returns the cheaper plan. If there
+  /// Tries the present choices with whole runs and with packed parts, and returns the cheapest plan. If there
   /// is none, `failed_` holds the last attempt.
   std::optional<LaunchPlan> try_choices() {
     const bool may_pack =
-        std::ranges::count(job_.has_gaps, true) > 0 && (!fits_whole_ || inferred_.is_verified);
+        std::ranges::any_of(job_.windows, &ArrayWindows::has_gaps) && (!fits_whole_ || inferred_.is_verified);
     const bool must_pack = may_pack && (inferred_.is_verified || (whole_ != nullptr && whole_->is_packed));
+    double least_bytes = 0;
+    for (const Window& window : job_.whole_windows) least_bytes += static_cast<double>(window.device_bytes);
     std::optional<LaunchPlan> best;
-    for (const bool packs : {false, true}) {
-      if (packs ? !may_pack || (best && job_.request.only_divides) : must_pack) continue;
+    for (const auto& [packs, walks_y_first] : {std::pair{false, false}, {true, false}, {may_pack, true}}) {
+      if ((packs ? !may_pack : must_pack) || (best && job_.request.only_divides)) continue;
+      if (walks_y_first && (!best || spec_.global[1] == 1 || moved_bytes_of(best->plan) < 1.5 * least_bytes))
+        continue;
       choices_.packs = packs;
+      choices_.walks_y_first = walks_y_first;
       auto attempt = std::make_unique<CutAttempt>(job_, choices_);
       if (!attempt->cut()) {
         failed_ = std::move(attempt);
         continue;
       }
       LaunchPlan found = attempt->take_plan();
-      // Translating addresses slows the kernel, so packing must clearly pay.
-      if (!best || cost_bytes_of(found.plan) < 0.9 * cost_bytes_of(best->plan)) best = std::move(found);
+      if (!best || is_clearly_cheaper(found.plan, best->plan)) best = std::move(found);
     }
     return best;
   }
 
-  [[nodiscard]] std::vector<std::uint64_t> paged_bytes() const {
-    std::vector<std::uint64_t> bytes;
-    for (std::size_t array = 0; array < array_count_; ++array) {
-      if (choices_.placements[array].kind == PlacementKind::paged)
-        bytes.push_back(spec_.arrays[array].size_bytes());
-    }
-    return bytes;
-  }
-
   [[nodiscard]] PageFrames frames_in(std::uint64_t room_bytes) const {
-    const std::vector<std::uint64_t> bytes = paged_bytes();
+    const std::vector<std::uint64_t> bytes = job_.paged_bytes(choices_.placements);
     constexpr std::uint64_t most_buffers = 32;
     return choose_frames(
         bytes, room_bytes,
@@ -215,14 +190,6 @@ class InferredPlanner {
     return found;
   }
 
-  /// Whether the windows of a few work-items are nearly as large as their group's, so that smaller slices
-  /// would only repeat them.
-  bool is_scattered(std::size_t array) {
-    const std::uint64_t group_bytes = typical_bytes(array, spec_.local);
-    return group_bytes > std::min(budget_.free_bytes() / 4, budget_.max_alloc_bytes) &&
-           typical_bytes(array, small_tile()) > group_bytes / 2;
-  }
-
   /// Whether some work-items that cannot be parted certainly touch more than the device can hold.
   bool surely_cannot_fit() {
     Extents smallest = spec_.may_split_groups ? Extents{1, 1, 1} : spec_.local;
@@ -230,8 +197,7 @@ class InferredPlanner {
       smallest[d] = spec_.uncuttable[d].empty() ? smallest[d] : spec_.global[d];
     std::uint64_t bytes = 0;
     for (std::size_t array = 0; array < array_count_; ++array) {
-      if (is_on_host(array))
-        bytes += job_.windows[array].certain_bytes(tile_at(spec_, spec_.ids(), smallest, 0));
+      if (is_on_host(array)) bytes += job_.windows[array].certain_bytes(smallest);
     }
     return bytes > budget_.free_bytes();
   }
@@ -258,14 +224,12 @@ class InferredPlanner {
       return std::pair{bytes[array] > std::min(budget_.max_alloc_bytes, spec_.arrays[array].max_bytes),
                        bytes[array]};
     });
-    const auto may_be_paged = [&](std::size_t array) {
-      return is_on_host(array) && choices_.placements[array].kind != PlacementKind::paged &&
-             may_be_shared(array) && inferred_.arrays[array].paging_obstacle.empty() &&
-             bytes[array] > 2 * budget_.alignment_bytes;
-    };
     const std::size_t largest = by_size.front();
+    if (is_on_host(largest) && !std::exchange(job_.windows[largest].has_gaps, true)) return true;
     Placement& placement = choices_.placements[largest];
-    const bool is_paging_better = may_be_paged(largest) && is_scattered(largest);
+    const bool is_paging_better =
+        may_be_paged(largest) &&
+        job_.windows[largest].is_scattered(std::min(budget_.free_bytes() / 4, budget_.max_alloc_bytes));
     if (!is_paging_better && spec_.may_split_groups && !std::exchange(choices_.splits_groups, true))
       return true;
     if (!is_paging_better && placement.is_whole && inferred_.arrays[largest].dimensions != 0 &&
@@ -274,7 +238,9 @@ class InferredPlanner {
                                                                 : PlacementKind::streamed};
       return true;
     }
-    const auto paged = std::ranges::find_if(by_size, may_be_paged);
+    const auto paged = std::ranges::find_if(by_size, [&](std::size_t array) {
+      return may_be_paged(array) && bytes[array] > 2 * budget_.alignment_bytes;
+    });
     if (paged == by_size.end() || surely_cannot_fit()) return false;
     choices_.placements[*paged] = {.kind = PlacementKind::paged};
     return true;
@@ -282,21 +248,29 @@ class InferredPlanner {
 
   LaunchPlan search() {
     status_bytes_ = fits_whole_ || job_.request.only_divides ? 0 : budget_.padded(inferred_.status_bytes);
-    std::unique_ptr<CutAttempt> without_pages;
     do {
       choices_.spared_bytes = status_bytes_;
-      const bool has_pages = !paged_bytes().empty();
-      if (has_pages && !without_pages) without_pages = std::move(failed_);
       failed_.reset();
+      const bool has_pages = !job_.paged_bytes(choices_.placements).empty();
       if (std::optional<LaunchPlan> found = has_pages ? try_with_pages() : try_choices())
         return std::move(*found);
     } while (failed_ && choose_again());
+    if (job_.paged_bytes(choices_.placements).empty()) refuse_size(*failed_);
+
     // The limits that a refusal names must do for certain, and those for pages cannot be known beforehand.
-    refuse_size(without_pages ? *without_pages : *failed_);
+    for (std::size_t array = 0; array < array_count_; ++array) {
+      PlacementKind& kind = choices_.placements[array].kind;
+      if (kind == PlacementKind::paged)
+        kind = inferred_.arrays[array].is_written ? PlacementKind::in_turn : PlacementKind::streamed;
+    }
+    choices_.splits_groups = spec_.may_split_groups;
+    choices_.spared_bytes = status_bytes_;
+    if (std::optional<LaunchPlan> found = try_choices()) return std::move(*found);
+    refuse_size(*failed_);
   }
 
   [[noreturn]] void refuse_size(CutAttempt& attempt) const {
-    if (attempt.overlapped_array() && is_one_of_several()) {
+    if (attempt.overlapped_array() && job_.has_other_parts()) {
       refuse(FindingId::does_not_fit,
              fmt::format("with these limits, several parts of the job would write the same bytes of \"{}\".",
                          spec_.arrays[*attempt.overlapped_array()].name),
@@ -309,7 +283,16 @@ class InferredPlanner {
     refuse_array_limit(spec_, failure, kept_whole);
     failure.least.total_bytes = saturating_add(failure.least.total_bytes, status_bytes_);
     if (budget_.admits(failure.least)) refuse_too_many_slices();
-    const std::size_t largest = std::ranges::max_element(failure.array_bytes) - failure.array_bytes.begin();
+    // An array that cannot be paged is to blame, if it is large, even where another is larger.
+    const auto blame_of = [&](std::size_t array) {
+      const std::uint64_t bytes = failure.array_bytes[array];
+      return std::pair{!inferred_.arrays[array].paging_obstacle.empty() &&
+                           bytes > std::min(budget_.free_bytes() / 2, budget_.max_alloc_bytes),
+                       bytes};
+    };
+    std::size_t largest = 0;
+    for (std::size_t array = 1; array < array_count_; ++array)
+      largest = blame_of(array) > blame_of(largest) ? array : largest;
     const std::string& obstacle = inferred_.arrays[largest].paging_obstacle;
     refuse_to_fit(
         failure.least, budget_,
@@ -319,70 +302,12 @@ class InferredPlanner {
         spec_.may_split_groups ? "" : "use a smaller local size");
   }
 
-  /// A run that lost memory midway plans only its unfinished slices. Their new windows must spare what the
-  /// finished ones wrote.
-  void check_finished_slices(const Plan& plan) const {
-    const Box& first = job_.request.pieces.front().box;
-    const std::vector<Slice>& slices = whole_->plan.slices();
-    const auto open = std::ranges::find_if(
-        slices, [&](const Slice& slice) { return hull_of(slice.part.box, first) == slice.part.box; });
-    const auto finished = static_cast<std::size_t>(open == slices.end() ? 0 : open - slices.begin());
-    std::uint64_t items = 0;
-    for (const Piece& piece : job_.request.pieces) items += volume_of(piece.box);
-    for (std::size_t array = 0; array < array_count_ && items < volume_of(spec_.ids()); ++array) {
-      if (spec_.arrays[array].access != Access::write || !is_on_host(array)) continue;
-      std::vector<OwnedRegion> written;
-      append_written(whole_->plan, array, {0, finished}, 0, written);
-      append_written(plan, array, {0, plan.slices().size()}, 1, written);
-      if (!find_shared_bytes(std::move(written))) continue;
-      refuse(FindingId::does_not_fit,
-             fmt::format("with less memory, the rest of the job would overwrite finished parts of \"{}\".",
-                         spec_.arrays[array].name),
-             {"run it again with a lower {}.", {{Option::memory}}});
-    }
-  }
-
-  LaunchPlan completed(LaunchPlan result) const {
-    Plan& plan = result.plan;
-    if (whole_ != nullptr && !job_.request.only_divides) check_finished_slices(plan);
-    if (const PageFrames& frames = result.frames; frames.count > 0) {
-      std::uint64_t bytes = budget_.padded(frames.count * frames.page_bytes);
-      for (const std::uint64_t array_bytes : paged_bytes())
-        bytes += budget_.padded(page_table_bytes(array_bytes, frames.page_bytes));
-      plan.add_array({.name = "pages", .access = Access::scratch, .is_paged = true},
-                     {{0, frames.count * frames.page_bytes}, bytes});
-      plan.cut_only_at_need();
-    }
-    for (std::size_t array = 0; array < array_count_; ++array)
-      note_shape(plan, array, result.placements[array]);
-    const std::uint64_t status_bytes = budget_.padded(inferred_.status_bytes);
-    const bool has_host_arrays = std::ranges::any_of(whole_windows_, &Window::device_bytes);
-    if (status_bytes > 0 && has_host_arrays &&
-        budget_.admits({saturating_add(plan.needed_bytes(), status_bytes), status_bytes})) {
-      result.status_array = plan.arrays().size();
-      plan.add_array({"", Access::scratch}, {{0, inferred_.status_bytes}, status_bytes}, status_bytes);
-    }
-    for (std::size_t array = 0; array < array_count_ && result.unsplittable_reason.empty(); ++array) {
-      const InferredArray& inferred = inferred_.arrays[array];
-      const Placement& placement = result.placements[array];
-      const bool is_shared = is_on_host(array) ? placement.kind != PlacementKind::streamed ||
-                                                     (placement.is_whole && !inferred.is_merged)
-                                               : inferred_.needs_undo && result.frames.may_miss();
-      if (inferred.is_written && is_shared && whole_windows_[array].use != WindowUse::only_read)
-        result.unsplittable_reason =
-            fmt::format("several slices may write the same elements of \"{}\"", spec_.arrays[array].name);
-    }
-    return result;
-  }
-
   const LaunchSpec& spec_;
   const InferredSpec& inferred_;
   const Budget& budget_;
   std::size_t array_count_ = spec_.arrays.size();
   InferredJob job_;
   const LaunchPlan* whole_ = nullptr;
-  /// The windows of the launch as one step.
-  std::vector<Window> whole_windows_;
   bool fits_whole_ = false;
   std::uint64_t status_bytes_ = 0;
   CutAttempt::Choices choices_;

@@ -3,6 +3,37 @@
 #include <algorithm>
 
 namespace clfit::plan {
+namespace {
+
+/// Each is a fraction of each side. Some are off the diagonal, where a[x] and a[y] are far apart.
+using SamplePlace = std::array<double, 3>;
+constexpr std::array<SamplePlace, 7> sample_places{{{0, 0, 0},
+                                                    {0.5, 0.5, 0.5},
+                                                    {1, 1, 1},
+                                                    {0.15, 0.85, 0.3},
+                                                    {0.85, 0.15, 0.7},
+                                                    {0.35, 0.7, 0.85},
+                                                    {0.7, 0.35, 0.15}}};
+
+/// Returns the tile of `box` that lies at that place, and starts where a group does.
+Box tile_at(const LaunchSpec& spec, const Box& box, const Extents& tile, const SamplePlace& place) {
+  Box part;
+  for (std::size_t d = 0; d < 3; ++d) {
+    const std::uint64_t side = std::min(tile[d], box[d].size());
+    const std::uint64_t spare = box[d].size() - side;
+    const std::uint64_t skipped =
+        std::min(static_cast<std::uint64_t>(place[d] * static_cast<double>(spare)), spare);
+    part[d].begin = box[d].begin + round_down(skipped, spec.local[d]);
+    part[d].end = part[d].begin + side;
+  }
+  return part;
+}
+
+Extents quarter_of(const Extents& tile) {
+  return {divide_up(tile[0], 4), divide_up(tile[1], 4), divide_up(tile[2], 4)};
+}
+
+}  // namespace
 
 ArrayWindows::ArrayWindows(const LaunchSpec& spec, const InferredSpec& inferred, std::size_t array)
     : spec_(spec),
@@ -27,8 +58,8 @@ std::uint64_t ArrayWindows::size_bytes(const Box& box, bool packs) {
   return bytes;
 }
 
-std::uint64_t ArrayWindows::certain_bytes(const Box& box) {
-  parts_of(box, true);
+std::uint64_t ArrayWindows::certain_bytes(const Extents& tile) {
+  parts_of(tile_at(spec_, spec_.ids(), tile, sample_places[0]), true);
   std::uint64_t most_bytes = 0;
   for (const SiteRuns& site : footprint_) {
     if (!site.is_bounded || !site.is_certain) continue;
@@ -68,8 +99,8 @@ std::uint64_t ArrayWindows::largest_bytes(const Box& box, const Extents& tile, b
   std::uint64_t most_bytes = 0;
   std::uint64_t most_in_one_bytes = 0;
   largest_bytes_ = {};
-  for (const double fraction : {0.0, 0.5, 1.0}) {
-    const Box sample = tile_at(spec_, box, tile, fraction);
+  for (const SamplePlace& place : std::span(sample_places).first(4)) {
+    const Box sample = tile_at(spec_, box, tile, place);
     const std::uint64_t bytes = size_bytes(sample, packs);
     for (const Part& found : parts_)
       most_in_one_bytes = std::max(most_in_one_bytes, found.region.size_bytes());
@@ -83,17 +114,30 @@ std::uint64_t ArrayWindows::largest_bytes(const Box& box, const Extents& tile, b
   return largest_bytes_.at(part);
 }
 
-Box tile_at(const LaunchSpec& spec, const Box& box, const Extents& tile, double fraction) {
-  Box part;
-  for (std::size_t d = 0; d < 3; ++d) {
-    const std::uint64_t side = std::min(tile[d], box[d].size());
-    const std::uint64_t spare = box[d].size() - side;
-    const std::uint64_t skipped =
-        std::min(static_cast<std::uint64_t>(fraction * static_cast<double>(spare)), spare);
-    part[d].begin = box[d].begin + round_down(skipped, spec.local[d]);
-    part[d].end = part[d].begin + side;
+std::uint64_t ArrayWindows::typical_bytes(const Extents& tile) {
+  std::array<std::uint64_t, sample_places.size()> sizes{};
+  for (std::size_t sample = 0; sample < sizes.size(); ++sample) {
+    const Box box = tile_at(spec_, spec_.ids(), tile, sample_places.at(sample));
+    sizes.at(sample) = size_bytes(box, true);
+    has_gaps = has_gaps || sizes.at(sample) != size_bytes(box, false);
   }
-  return part;
+  std::ranges::sort(sizes);
+  return sizes[sizes.size() / 2];
+}
+
+bool ArrayWindows::is_spread() {
+  const std::uint64_t hull_bytes = hull_.region.row_bytes;
+  return typical_bytes(spec_.local) >= hull_bytes - hull_bytes / 4 &&
+         (!spec_.may_split_groups || typical_bytes(quarter_of(spec_.local)) >= hull_bytes / 2);
+}
+
+bool ArrayWindows::is_scattered(std::uint64_t room_bytes) {
+  constexpr std::uint64_t least_items = 128;
+  Extents tile = spec_.local;
+  for (std::size_t d = 0; d < 3; ++d)
+    tile[d] = std::min(tile[d] * divide_up(least_items, tile[0] * tile[1] * tile[2]), spec_.global[d]);
+  const std::uint64_t bytes = typical_bytes(tile);
+  return bytes > room_bytes && typical_bytes(quarter_of(tile)) > bytes / 2 && certain_bytes(tile) < bytes / 4;
 }
 
 AccessSummary::Reach PartSummary::find_reach(const Box& box) const {

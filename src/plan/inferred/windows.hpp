@@ -23,8 +23,6 @@ class ArrayWindows {
   std::span<const Part> parts_of(const Box& box, bool packs);
   /// The bytes of those parts together.
   std::uint64_t size_bytes(const Box& box, bool packs);
-  /// The bytes that the work-items of `box` certainly touch, or fewer.
-  std::uint64_t certain_bytes(const Box& box);
   /// One run that holds the footprint of the whole range.
   [[nodiscard]] const Part& hull() const { return hull_; }
   /// The hull as a window. It starts with the array if that costs little, so that the kernel needs no change.
@@ -33,6 +31,20 @@ class ArrayWindows {
   AccessSummary::Reach reach_of(const Box& box, bool packs, std::size_t part);
   /// The size of the largest window for that part, among a few tiles of `box`.
   std::uint64_t largest_bytes(const Box& box, const Extents& tile, bool packs, std::size_t part);
+
+  // The rest judge by a few tiles from all over the range. A wrong guess costs time, and nothing else.
+  /// The median size of the packed windows of tiles with these sides.
+  std::uint64_t typical_bytes(const Extents& tile);
+  /// The bytes that the first such tile certainly touches, or fewer.
+  std::uint64_t certain_bytes(const Extents& tile);
+  /// Whether every group may touch most of the hull.
+  bool is_spread();
+  /// Whether the windows of a few work-items take more than `room_bytes`, hold far more than those touch, and
+  /// would hardly shrink with smaller slices.
+  bool is_scattered(std::uint64_t room_bytes);
+
+  /// Whether some footprint may have gaps that are worth leaving out. typical_bytes() sets it.
+  bool has_gaps = false;
 
  private:
   [[nodiscard]] AccessSummary::Reach reach_of_run(const Part& part) const;
@@ -48,9 +60,6 @@ class ArrayWindows {
   std::optional<std::tuple<Box, Extents, bool>> measured_;
   std::array<std::uint64_t, most_parts> largest_bytes_{};
 };
-
-/// Returns the tile of `box` that lies at the given fraction of each side, and starts where a group does.
-Box tile_at(const LaunchSpec& spec, const Box& box, const Extents& tile, double fraction);
 
 /// Presents one part of an array's windows to the planner of ranges.
 class PartSummary : public AccessSummary {

@@ -50,6 +50,9 @@ struct RangeSpec {
   Extents shortest_for_weight{};
   /// A dimension in which equal steps have unequal windows, as through an offset table. It is cut by bytes.
   std::optional<std::size_t> ragged_dimension;
+  /// Consecutive steps advance in y before x, where the outputs leave the choice. That keeps other windows on
+  /// the device.
+  bool walks_y_first = false;
   /// Gives what a step with these sides needs beside its windows. It may be unset.
   std::function<TileOverhead(const Extents& tile)> overhead;
 };

@@ -15,7 +15,9 @@ RangeWindows::RangeWindows(const RangeSpec& spec, const Budget& budget)
     output_dimensions_ &= summary.dimensions();
   }
   // Steps that share a window of an output must follow one another, so that it stays on the device.
-  std::ranges::sort(order_, {}, [&](std::size_t d) { return std::pair{separates_outputs(d), d}; });
+  std::ranges::sort(order_, {}, [&](std::size_t d) {
+    return std::pair{separates_outputs(d), spec.walks_y_first && d < 2 ? 1 - d : d};
+  });
 }
 
 std::uint64_t RangeWindows::buffer_bytes(const RangeArray& array, std::uint64_t bytes) const {
