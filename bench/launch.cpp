@@ -34,7 +34,7 @@ class HandWritten {
 
   template <class... Arguments>
   void set(const Arguments&... arguments) const {
-    exec::set_arguments(kernel_, arguments...);
+    if constexpr (sizeof...(arguments) > 0) exec::set_arguments(kernel_, arguments...);
   }
   void set_width(std::size_t items) { range_.global[0] = items; }
 

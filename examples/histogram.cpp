@@ -1,11 +1,10 @@
-// An output with no window stays on the device while the input streams past it.
+// An output that any work-item may write stays on the device while the input streams past it.
 #include <clfit/clfit.hpp>
 
 #include <iostream>
 #include <random>
 
 int main() try {
-  using namespace clfit::ids;
   std::vector<std::uint8_t> bytes(1'000'003);
   std::vector<std::uint32_t> counts(256), expected(256);
   std::minstd_rand random;
@@ -14,7 +13,7 @@ int main() try {
   const clfit::Engine engine({.memory_bytes = 256 << 10});
   const auto count_bytes = clfit::Kernel::from_file(engine, KERNELS "histogram.cl");
   const clfit::Report report =
-      count_bytes.run({.global = {bytes.size()}}, clfit::in(bytes, x), clfit::out(counts));
+      count_bytes.run({.global = {bytes.size()}}, clfit::in(bytes), clfit::out(counts));
 
   std::cout << bytes.size() << " bytes counted in " << report.slices << " slices\n";
   return counts == expected ? 0 : 1;

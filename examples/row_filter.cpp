@@ -6,7 +6,6 @@
 #include <random>
 
 int main() try {
-  using namespace clfit::ids;
   constexpr std::size_t width = 640, height = 480, group = 64;
   std::vector<float> image(width * height), halfway(image.size()), result(image.size());
   std::generate(image.begin(), image.end(),
@@ -14,12 +13,10 @@ int main() try {
 
   const clfit::Engine engine({.memory_bytes = 512 << 10});
   clfit::Kernel::from_file(engine, KERNELS "row_filter.cl", "filter_rows")
-      .run({.global = {width, height}, .local = {group, 1}}, clfit::in(image, y), clfit::out(halfway, y),
+      .run({.global = {width, height}, .local = {group, 1}}, clfit::in(image), clfit::out(halfway),
            clfit::local_memory((group + 2) * sizeof(float)));
-  const clfit::Report report =
-      clfit::Kernel::from_file(engine, KERNELS "row_filter.cl", "filter_columns")
-          .run({.global = {width, height}}, clfit::in(halfway, clfit::between(y - 1, y + 2)),
-               clfit::out(result, y));
+  const clfit::Report report = clfit::Kernel::from_file(engine, KERNELS "row_filter.cl", "filter_columns")
+                                   .run({.global = {width, height}}, clfit::in(halfway), clfit::out(result));
 
   std::cout << width << " x " << height << " in " << report.slices << " slices a pass\n";
   const auto along = [&](std::size_t at) {

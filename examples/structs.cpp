@@ -22,7 +22,6 @@ struct Workspace {
 CLFIT_STRUCT(Workspace, wind, history);
 
 int main(int argc, char** argv) try {
-  using namespace clfit::ids;
   std::vector<Particle> particles(argc > 1 ? std::strtoull(argv[1], nullptr, 10) : 10'000);
   for (std::size_t index = 0; index < particles.size(); ++index) {
     particles[index] = {{{0, 0, 1}}, static_cast<float>(index % 7), static_cast<std::uint8_t>(index % 10)};
@@ -30,7 +29,7 @@ int main(int argc, char** argv) try {
 
   const clfit::Engine engine({.memory_bytes = 16 << 20});
   const auto drift = clfit::Kernel::from_file(engine, KERNELS "particles.cl");
-  const clfit::Report report = drift.run({.global = {particles.size()}}, clfit::inout(particles, x),
+  const clfit::Report report = drift.run({.global = {particles.size()}}, clfit::inout(particles),
                                          clfit::replicate(Workspace{.wind = 0.5}));
 
   std::cout << particles.size() << " particles in " << report.slices << " slices\n";

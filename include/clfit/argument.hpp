@@ -100,14 +100,15 @@ struct Lockstep {
   std::size_t record_elements = 1;
 };
 
-// The next four functions take an array and its window.
+// The next four functions take an array, and perhaps its window. Only a binary needs one; for a kernel from
+// source it is a hint.
 //
 // The array is a host array, a DeviceArray, Strips, or an ArrayView in row-major order. The structs of an
 // ArrayView are matched with the kernel's by their fields' names, so their order and padding may differ.
 //
 // The window is a Subscript for each of the array's first axes, a vector of Subscripts, or a text such as
 // "y-2:y+3, :". A text may name the launch's whole-number values and macros, and its ArrayViews of integers
-// as offset tables. Without a window, a work-item may touch any element. The one axis of Strips counts
+// as offset tables. Without a window, a binary may touch any element. The one axis of Strips counts
 // strips.
 
 /// An array that the kernel reads.

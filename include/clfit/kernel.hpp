@@ -26,8 +26,8 @@ struct KernelOptions {
   std::vector<std::string> defines;  ///< Each is "NAME" or "NAME=VALUE".
   std::vector<std::string> include_folders;
   std::string compiler_flags;  ///< Any other options of clBuildProgram.
-  /// Leaves the kernel unpatched and runs each slice as a small problem of its own, in which ids and offset
-  /// tables start at zero. Binaries and built-in kernels always run so.
+  /// Runs each slice as a small problem of its own, in which ids and offset tables start at zero, where that
+  /// is proved to give the same result. Binaries and built-in kernels always run so.
   bool rebase = false;
 };
 
@@ -74,7 +74,7 @@ class Event {
 };
 
 /// A launch that has been checked and planned once. Values are fixed, and arrays are read anew each time. It
-/// checks and plans again if an offset table has changed.
+/// checks and plans again if a table of offsets or indices that the plan follows has changed.
 class Launch {
  public:
   /// If every array is a DeviceArray, this only puts the kernel on the engine's queue, after what is there.
@@ -83,7 +83,7 @@ class Launch {
   /// Returns when the outputs are complete.
   Report run(const JobOptions& options = {}) const;
   /// Runs the launch several times more slowly, on one device, and throws "window-too-narrow" if a work-item
-  /// reaches outside the window of its slice. It can be neither resumed nor shared among ranks.
+  /// reaches outside the declared window of its slice. It can be neither resumed nor shared among ranks.
   Report verify(const JobOptions& options = {}) const;
   /// Says how run() would cut the launch, and runs nothing.
   [[nodiscard]] Plan plan() const;

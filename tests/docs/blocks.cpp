@@ -74,7 +74,7 @@ void structs(const clfit::Engine& engine) {
     typedef struct { char tag; int count; } Tally;
     kernel void k(global Tally* tallies) { tallies[get_global_id(0)].count += tallies[get_global_id(0)].tag; })");
   std::vector<Tally> tallies(9, {2, 40});
-  count.run({.global = {tallies.size()}}, clfit::inout(tallies, clfit::ids::x));
+  count.run({.global = {tallies.size()}}, clfit::inout(tallies));
   expect(tallies.back().count == 42);
 }
 

@@ -63,15 +63,15 @@ struct ArgumentOption {
 };
 
 constexpr std::array<ArgumentOption, 6> argument_options{{
-    {"--in", &ParameterFlags::input, "WINDOW=FILE", "An array to read, as in 'src[y-2:y+3]=src.npy'"},
-    {"--out", &ParameterFlags::output, "WINDOW=FILE",
-     "An array to write; it starts as zeros, or as its --in"},
+    {"--in", &ParameterFlags::input, "NAME=FILE",
+     "An array to read; a binary also needs its window, as in 'src[y-2:y+3]=src.npy'"},
+    {"--out", &ParameterFlags::output, "NAME=FILE", "An array to write; it starts as zeros, or as its --in"},
     {"--shape", &ParameterFlags::shape, "NAME=D0,D1,...", "An output's shape, or another shape for an input"},
     {"--set", &ParameterFlags::value, "NAME=VALUE",
      "A number, a vector's lanes, a struct's .npy, count(x) or start(x)"},
     {"--scratch", &ParameterFlags::scratch, "NAME=BYTES", "The size of a local parameter"},
     {"--merge", &ParameterFlags::merge, "NAME=add|min|max",
-     "How the devices' copies of an output without a window are combined"},
+     "How the devices' copies of an output that the kernel accumulates into are combined"},
 }};
 
 void assign(std::vector<ParameterFlags>& sorted, const Kernel& kernel, const std::string& option,
@@ -80,11 +80,14 @@ void assign(std::vector<ParameterFlags>& sorted, const Kernel& kernel, const std
   const bool takes_window = slot == &ParameterFlags::input || slot == &ParameterFlags::output;
   if (equals == std::string::npos || equals + 1 == text.size() ||
       (!takes_window && text.find('[') < equals)) {
-    reject(FindingId::usage,
-           fmt::format("{} {} is not of the form {}.", option, text,
-                       takes_window ? "WINDOW=FILE" : "NAME=VALUE"),
-           takes_window ? fmt::format("write, for instance, {} 'a[x]=a.npy', with the quotes.", option)
-                        : "see clfit run --help.");
+    reject(
+        FindingId::usage,
+        fmt::format("{} {} is not of the form {}.", option, text, takes_window ? "NAME=FILE" : "NAME=VALUE"),
+        takes_window
+            ? fmt::format(
+                  "write, for instance, {0} a=a.npy; or with a window {0} 'a[x]=a.npy', with the quotes.",
+                  option)
+            : "see clfit run --help.");
   }
   const std::string target = trimmed(text.substr(0, equals));
   const std::size_t bracket = std::min(target.find('['), target.size());
@@ -319,7 +322,8 @@ void add_run_command(CLI::App& app) {
       ->add_flag_callback(
           "--no-task", [flags] { flags->is_task = false; }, "Start a binary's kernel for each id")
       ->excludes(task);
-  command->add_flag("--verify", flags->verify, "Look for windows that are too narrow; several times slower");
+  command->add_flag("--verify", flags->verify,
+                    "Look for declared windows that are too narrow; several times slower");
   const std::string group = "Arguments, by a parameter's name or as POSITION[:TYPE]";
   for (const ArgumentOption& option : argument_options)
     add_option(*command, option.name, option.form, flags->assignments[option.name], option.help)

@@ -112,9 +112,7 @@ std::vector<bool> LaunchAccesses::unproved_sites() {
       unproved[site.site] = true;
     }
   }
-  // A work-item that goes on after a fault may use a value that no table holds.
-  if (guards_all || (!unproved.empty() && !analysis_.can_stop && !tables_.empty()))
-    unproved.assign(site_count, true);
+  if (guards_all) unproved.assign(site_count, true);
   return unproved;
 }
 

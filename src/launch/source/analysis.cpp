@@ -27,7 +27,6 @@ KernelAnalysis::KernelAnalysis(std::shared_ptr<const tree::Unit> parsed, const t
     }
   }
   const std::optional<frontend::Obstacle> to_stopping = frontend::obstacle_to_stopping(sites);
-  can_stop = !to_stopping;
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     ParameterAccesses& parameter = parameters[index];
     const tree::Type& type = *kernel.parameters[index]->type;

@@ -34,8 +34,6 @@ struct KernelAnalysis {
   frontend::KernelSites sites;
   frontend::KernelSummary summary;
   std::vector<ParameterAccesses> parameters;
-  /// Whether a work-item stops where a guard fails. If not, it goes on with a made-up value.
-  bool can_stop = false;
   /// The size of the buffer that guards report to.
   std::size_t status_bytes = 0;
 };

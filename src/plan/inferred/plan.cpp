@@ -157,7 +157,7 @@ class InferredPlanner {
         std::clamp<std::uint64_t>(inferred_.most_added_buffers / 2 / bytes.size(), 1, most_buffers), budget_);
   }
 
-  /// Pages get most of the memory, or all that they can use; the windows get more only if they need it.
+  /// Pages get most of the memory, or all that they can use; the windows get more only as a last resort.
   std::optional<LaunchPlan> try_with_pages() {
     const std::uint64_t free_bytes = budget_.free_bytes() - std::min(budget_.free_bytes(), status_bytes_);
     const std::uint64_t most_bytes = free_bytes - free_bytes / 32;
@@ -169,7 +169,9 @@ class InferredPlanner {
                                             });
     const std::vector<Placement> placements = choices_.placements;
     std::optional<LaunchPlan> found;
-    for (const std::uint64_t room_bytes : {first_bytes, first_bytes / 2, first_bytes / 8}) {
+    for (const std::uint64_t eighths : {8, 6, 4, 2, 1}) {
+      if (eighths < 8 && !pages_give_way_) break;
+      const std::uint64_t room_bytes = eighths == 8 ? first_bytes : first_bytes / 8 * eighths;
       const PageFrames frames = frames_in(room_bytes);
       if (frames.count == 0) break;
       bool is_allowed = true;
@@ -241,7 +243,9 @@ class InferredPlanner {
     const auto paged = std::ranges::find_if(by_size, [&](std::size_t array) {
       return may_be_paged(array) && bytes[array] > 2 * budget_.alignment_bytes;
     });
-    if (paged == by_size.end() || surely_cannot_fit()) return false;
+    if (surely_cannot_fit()) return false;
+    if (paged == by_size.end())
+      return !job_.paged_bytes(choices_.placements).empty() && !std::exchange(pages_give_way_, true);
     choices_.placements[*paged] = {.kind = PlacementKind::paged};
     return true;
   }
@@ -309,6 +313,7 @@ class InferredPlanner {
   InferredJob job_;
   const LaunchPlan* whole_ = nullptr;
   bool fits_whole_ = false;
+  bool pages_give_way_ = false;
   std::uint64_t status_bytes_ = 0;
   CutAttempt::Choices choices_;
   std::unique_ptr<CutAttempt> failed_;
