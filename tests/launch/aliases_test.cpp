@@ -3,6 +3,7 @@
 
 #include "base/bytes.hpp"
 #include "clfit/kernel.hpp"
+#include "support/binary_kernel.hpp"
 #include "support/buffers.hpp"
 #include "support/findings.hpp"
 #include "support/random_floats.hpp"
@@ -34,7 +35,9 @@ TEST(Aliases, AreFoundByBytesWhereverTheArraysLie) {
   expect_refused(in(whole, x), out(part(0), x));
   expect_refused(in(part(0), x), out(part(1024), x));
   expect_refused(part(0), part(0));
-  expect_refused(in(whole), out(whole, x));
+  expect_finding("aliased-arrays", {"\"a\"", "\"b\""}, [&] {
+    binary_kernel(engine, alias_source, "twice").run(alias_range, in(whole), out(whole, x));
+  });
   expect_refused(in(host, x), out(over_host, x));
   expect_refused(in(sub_buffer(engine, over_host, alias_count, alias_count), x), out(host, x));
   expect_refused(over_host, buffer_over(engine, std::span(host).last(alias_count)));
@@ -45,6 +48,8 @@ TEST(Aliases, AreFoundByBytesWhereverTheArraysLie) {
   const std::vector<float> first_half(before.begin(), before.begin() + alias_count);
   twice.run(alias_range, in(part(0), x), out(part(alias_count), x));
   EXPECT_EQ(part(alias_count).read(), times(first_half, 2));
+  twice.run(alias_range, in(whole), out(whole, x));
+  EXPECT_EQ(part(0).read(), times(first_half, 2));
   twice.run(alias_range, sub_buffer(engine, over_host, 0, alias_count),
             out(std::span(host).last(alias_count), x));
   EXPECT_THAT(std::span(host).last(alias_count), testing::ElementsAreArray(times(first_half, 2)));

@@ -5,6 +5,7 @@
 #include "base/bytes.hpp"
 #include "clfit/kernel.hpp"
 #include "exec/engine_state.hpp"
+#include "support/binary_kernel.hpp"
 #include "support/findings.hpp"
 
 namespace clfit {
@@ -32,6 +33,7 @@ TEST(Kernel, CompilesNoMoreForMoreSlices) {
   std::vector<int> numbers(100'000, -1);
   EXPECT_EQ(kernel.run({.global = {256}}, out(numbers, x)).slices, 1);
   EXPECT_THAT(std::span(numbers).subspan(256), Each(0));
+  EXPECT_EQ(kernel.run({.global = {512}}, out(numbers, x)).slices, 2);
   const std::size_t compilations = device_state(engine).programs.compilations();
   EXPECT_GT(kernel.run({.global = {numbers.size()}}, out(numbers, x)).slices, 390);
   EXPECT_EQ(numbers, counting(numbers.size(), 0));
@@ -133,8 +135,11 @@ TEST(Kernel, AConstantArrayIsCutToTheConstantLimit) {
       engine, "kernel void k(constant int* a, global int* b) { b[get_global_id(0)] = a[get_global_id(0)]; }");
   EXPECT_GT(kernel.run({.global = {numbers.size()}}, in(numbers, x), out(result, x)).slices, 1);
   EXPECT_EQ(result, numbers);
+  const Kernel scattered(
+      engine,
+      "kernel void k(constant int* a, global int* b) { b[get_global_id(0)] = a[b[get_global_id(0)]]; }");
   expect_finding("does-not-fit", {"constant"},
-                 [&] { kernel.run({.global = {numbers.size()}}, in(numbers), out(result, x)); });
+                 [&] { scattered.run({.global = {numbers.size()}}, in(numbers), inout(result)); });
 }
 
 TEST(Kernel, RefusesMistakesAndLeavesTheOutputAlone) {
@@ -155,8 +160,9 @@ TEST(Kernel, RefusesMistakesAndLeavesTheOutputAlone) {
   expect_finding("shape-mismatch", {"7000", "(100, 64)"}, [&] {
     kernel.run(range, in(longer, y).shaped({100, 64}), out(a, y), 1);
   });
-  expect_finding("halo-in-place", {"a[y-1:y+2]"},
-                 [&] { kernel.run(range, in(a, between(y - 1, y + 2)), out(a, y), 1); });
+  expect_finding("halo-in-place", {"a[y-1:y+2]"}, [&] {
+    test::binary_kernel(engine, add_source).run(range, in(a, between(y - 1, y + 2)), out(a, y), 1);
+  });
   expect_finding("aliased-arrays", {"\"a\"", "\"b\""}, [&] {
     kernel.run(range, in(std::span(longer).first(6400), y), out(std::span(longer).last(6400), y), 1);
   });
@@ -172,11 +178,19 @@ TEST(Kernel, RefusesMistakesAndLeavesTheOutputAlone) {
   EXPECT_THAT(a, Each(0));
 }
 
-TEST(Kernel, AVerifiedRunWarnsOfResultsThatVary) {
+TEST(Kernel, AHaloOnTheInputOfAnUpdateIsOnlyAHint) {
+  const Kernel kernel(Engine({.max_alloc_bytes = 4_KiB}), add_source);
+  std::vector<int> numbers = counting(6400, 0);
+  EXPECT_GT(kernel.run({.global = {64, 100}}, in(numbers, between(y - 1, y + 2)), out(numbers, y), 1).slices,
+            1);
+  EXPECT_EQ(numbers, counting(6400, 1));
+}
+
+TEST(Kernel, AVerifiedBinaryWarnsOfResultsThatVary) {
   const Engine engine;
-  const Kernel kernel(engine,
-                      "kernel void k(global int* runs, global int* b) {"
-                      "  b[get_global_id(0)] = ++runs[get_global_id(0)]; }");
+  const Kernel kernel = test::binary_kernel(engine,
+                                            "kernel void k(global int* runs, global int* b) {"
+                                            "  b[get_global_id(0)] = ++runs[get_global_id(0)]; }");
   // As an input, it is not put back between the trials.
   const DeviceArray runs(engine, counting(64, 0));
   std::vector<int> result(64);

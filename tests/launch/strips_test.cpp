@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <numeric>
 #include <random>
 
 #include "base/bytes.hpp"
@@ -76,13 +77,21 @@ TEST(Strips, InLockstepEveryLaunchGetsWholeRecordsOfEach) {
   EXPECT_EQ(results, doubled_plus_position(strips));
 }
 
+TEST(Strips, OneStripMayExceedTheAllocationLimit) {
+  Arrays strips{std::vector<int>(4), std::vector<int>(5000, 1)};
+  std::vector<int> flags(2);
+  Kernel(Engine({.max_alloc_bytes = 8_KiB}), strips_source, "some")
+      .run({.global = {2}}, inout(Strips(strips), x), out(flags));
+  std::vector<int> expected(5000);
+  std::iota(expected.begin(), expected.end(), 2);
+  EXPECT_EQ(strips, Arrays({{0, 1, 2, 3}, expected}));
+}
+
 TEST(Strips, MistakesAreNamed) {
   const Kernel kernel(Engine({.max_alloc_bytes = 8_KiB}), strips_source, "some");
   Arrays strips{std::vector<int>(4), std::vector<int>(5000)};
   std::vector<int> flags(2);
   const Range range{.global = {2}};
-  test::expect_finding("does-not-fit", {"max_alloc_bytes = 20"},
-                       [&] { kernel.run(range, inout(Strips(strips), x), out(flags)); });
   test::expect_finding("shape-mismatch", {"strip 0", "records of 3"},
                        [&] { kernel.run(range, inout(Strips(strips), Lockstep{3}), out(flags)); });
   strips[1].resize(5);

@@ -7,6 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "clfit/kernel.hpp"
+#include "support/binary_kernel.hpp"
 #include "support/findings.hpp"
 
 namespace clfit {
@@ -115,7 +116,7 @@ TEST_F(Untyped, StructsAreMatchedByTheirFieldsNames) {
   EXPECT_EQ(all, Ints({101, 2, 3, 104, 5, 6}));
 }
 
-TEST_F(Untyped, AJobRefusesToRunOnceItsOffsetTableHasChanged) {
+TEST_F(Untyped, AJobPlansAgainOnceItsOffsetTableHasChanged) {
   Ints ptr{0, 1, 4};
   Ints sums(2);
   const Launch launch =
@@ -125,8 +126,7 @@ TEST_F(Untyped, AJobRefusesToRunOnceItsOffsetTableHasChanged) {
   job.run();
   EXPECT_EQ(sums, Ints({0, 6}));
   ptr = {10, 12, 13};
-  test::expect_finding("usage", {"offset table"}, [&] { job.run(); });
-  launch.run();
+  job.run();
   EXPECT_EQ(sums, Ints({21, 12}));
 }
 
@@ -184,13 +184,12 @@ TEST_F(Untyped, AVerifiedRunTakesTheOptionsOfAnyJob) {
   EXPECT_EQ(dst, expected(2));
   const Plan plan = launch.verifying_job().plan();
   EXPECT_EQ(finished, plan.slice_count());
-  EXPECT_EQ(std::ranges::count(report.trace, TraceSpan::Lane::kernel, &TraceSpan::lane),
-            4 * plan.step_count());
+  EXPECT_EQ(std::ranges::count(report.trace, TraceSpan::Lane::kernel, &TraceSpan::lane), plan.step_count());
 }
 
 TEST_F(Untyped, AnEnqueuedLaunchHasItsOwnCountAfterAVerifiedRun) {
   const DeviceArray<int> seen(engine, 1);
-  const Launch launch = Kernel(engine, source, "counted", {.rebase = true})
+  const Launch launch = test::binary_kernel(engine, source, "counted")
                             .bind({.global = {640}, .local = {64}}, seen, value_from_text("count(x)"));
   launch.verify();
   EXPECT_LT(seen.read().at(0), 640);

@@ -51,7 +51,7 @@ TEST(KernelPlan, AJobThatFitsIsCutOnlyWhereThatFillsABus) {
   const Budget across_a_bus{
       .memory_bytes = 16_GiB, .max_alloc_bytes = 8_GiB, .streaming_step_bytes = 128_MiB};
   EXPECT_EQ(plan_kernel(spec, {16_GiB, 8_GiB}).slices().size(), 1);
-  EXPECT_EQ(plan_kernel(spec, across_a_bus).slices().size(), 33);
+  EXPECT_EQ(plan_kernel(spec, across_a_bus).slices().size(), 32);
   spec.global[0] = 64_MiB;
   EXPECT_EQ(plan_kernel(spec, across_a_bus).slices().size(), 1);
 }
