@@ -1,11 +1,9 @@
 """clfit run as a user runs it, judged by NumPy."""
 
-import ctypes
-
 import numpy as np
 import pytest
 import scipy.ndimage
-from run_support import TINY, Runner, floats, rng
+from run_support import TINY, Runner, compiled, floats, rng
 from support.jobs import TWO_DEVICES
 
 SAXPY = """kernel void saxpy(global const float* x, global float* y, float a) {
@@ -204,25 +202,6 @@ def test_a_field_of_byte_strings_is_an_array_of_char(run):
     assert run.load() == [ord("b")]
 
 
-def compiled(source):
-    """A program binary, as the first device's own compiler makes it."""
-    cl = ctypes.CDLL("libOpenCL.so.1")
-    cl.clCreateContext.restype = cl.clCreateProgramWithSource.restype = ctypes.c_void_p
-    platform, device, size, by_size = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t
-    assert cl.clGetPlatformIDs(1, ctypes.byref(platform), None) == 0
-    assert cl.clGetDeviceIDs(platform, by_size(0xFFFFFFFF), 1, ctypes.byref(device), None) == 0
-    context = ctypes.c_void_p(cl.clCreateContext(None, 1, ctypes.byref(device), None, None, None))
-    text = ctypes.c_char_p(source.encode())
-    program = ctypes.c_void_p(cl.clCreateProgramWithSource(context, 1, ctypes.byref(text), None, None))
-    assert cl.clBuildProgram(program, 0, None, b"", None, None) == 0
-    sizes_query, binaries_query = 0x1165, 0x1166
-    assert cl.clGetProgramInfo(program, sizes_query, by_size(8), ctypes.byref(size), None) == 0
-    binary = ctypes.create_string_buffer(size.value)
-    pointer = ctypes.c_void_p(ctypes.addressof(binary))
-    assert cl.clGetProgramInfo(program, binaries_query, by_size(8), ctypes.byref(pointer), None) == 0
-    return binary.raw
-
-
 def test_a_binary_multiplies_matrices_that_are_each_above_the_limit(run, faulty, tmp_path):
     (tmp_path / "k.cl").write_bytes(compiled(MATMUL))
     a, b = ints(90, 50), ints(50, 70)
@@ -254,12 +233,14 @@ def test_a_rebased_range_may_be_rounded_up_to_whole_groups(run, tmp_path, mode):
         assert np.array_equal(run.load(), a.sum(axis=0)) and (run.slices > 1) == bool(limits)
 
 
-def test_columns_name_rebasing_and_rebasing_names_count(run):
-    line = f"--global 70,90 --in a[y]=a.npy --in b[:,x]=b.npy --out c[y,x]=o.npy --set k=50 {TINY}"
-    run.refuses(
-        "does-not-fit", ["b[:, x]", "--rebase"], MATMUL, f"{line} --set n=70", a=ints(90, 50), b=ints(50, 70)
-    )
-    run.refuses("does-not-fit", ["count(x)"], MATMUL, f"{line} --set n=70 --rebase")
+def test_columns_are_packed_with_true_ids_and_a_binary_needs_count(run, tmp_path):
+    a, b = ints(90, 50), ints(50, 70)
+    line = f"--global 70,90 --in a[y]=a.npy --in b[:,x]=b.npy --out c[y,x]=o.npy --set k=50 --set n=70 {TINY}"
+    (tmp_path / "k.cl").write_bytes(compiled(MATMUL))
+    assert "warning[rebased-row-length]" in run(None, f"{line} --binary --device 0 --plan", a=a, b=b).stderr
+    for mode in ["", "--rebase"]:
+        run(MATMUL, f"{line} {mode}")
+        assert np.array_equal(run.load(), a @ b) and run.slices > 1
 
 
 def test_the_plan_is_printed_and_nothing_is_written(run, tmp_path):

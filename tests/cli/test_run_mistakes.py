@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from run_support import TINY, Runner, floats, rng
+from run_support import TINY, Runner, compiled, floats, rng
 
 # One program, so that it is compiled once.
 SOURCE = """
@@ -29,12 +29,12 @@ kernel void bounded(ARRAYS, int n) { for (int i = X; i < n; i += get_global_size
 kernel void quarter(ARRAYS) { o[X] = a[X / 8]; }
 kernel void by_row(global uchar* o, int w) { global uchar* row = o + (int)get_global_id(1) * w; row[X] = 1; }
 kernel void doubled(global float* o) { o[X] *= 2; }
-kernel void peeking(global float* o, int to) { o[(int)X + to] = o[(int)X - 9] + o[X + 9]; }
+kernel void shifted(global float* o, int to) { o[(int)X + to] = 1; }
 kernel void picture(read_only image2d_t a, sampler_t s) {}
 """
 ARRAYS = "--in a[x]=a.npy --out o[x]=o.npy"
 BODIES = "--kernel bodies --global 9 --out o[x]=o.npy"
-PEEKING = "--kernel peeking --global 9000 --in o=a.npy --out o=o.npy"
+SHIFTED = "--kernel shifted --global 9000 --in o=a.npy --out o=o.npy"
 HUGE = "--global 3000000000 --out o[x]=o.npy"
 
 
@@ -84,26 +84,16 @@ def run(clfit, tmp_path):
             f"--kernel tiled --global 64 --local 64 {ARRAYS} --scratch tile=64",
         ),
         ("buffer-overrun", ['"o"', "work-item (8)"], f"--kernel copy --global 9 {ARRAYS} --shape o=8"),
-        (
-            "overlapping-writes",
-            ["o[x:x+2]"],
-            f"--kernel copy --global 9000 --in a[x]=a.npy --out o[x:x+2]=o.npy --shape o=9000 {TINY}",
-        ),
         ("buffer-overrun", ["writes"], "--kernel doubled --global 9999 --in o[x]=a.npy --out o[x]=o.npy"),
         (
             "buffer-overrun",
             ["writes"],
             f"--kernel doubled --global 9999 --in o[x]=a.npy --out o[x]=o.npy --rebase {TINY}",
         ),
-        ("buffer-overrun", ["writes bytes 36000 to"], f"{PEEKING} --set to=1"),
-        ("buffer-overrun", ["writes bytes -4 to"], f"{PEEKING} --set to=-1"),
+        ("buffer-overrun", ["writes bytes 36000 to"], f"{SHIFTED} --set to=1"),
+        ("buffer-overrun", ["writes bytes -4 to"], f"{SHIFTED} --set to=-1"),
+        ("buffer-overrun", ['"a"', "reads", "work-item (9000)"], f"--kernel copy --global 9001 {ARRAYS}"),
         ("buffer-overrun", ['"a"', "reads"], f"--kernel copy --global 900000 {ARRAYS}"),
-        ("halo-in-place", ["o[x:x+2]"], "--kernel in_place --global 9 --in o[x:x+2]=a.npy --out o[x]=o.npy"),
-        (
-            "does-not-fit",
-            ['"a"', "36000", "--max-alloc"],
-            f"--kernel copy --global 9000 --in a=a.npy --out o[x]=o.npy {TINY}",
-        ),
         ("index-overflow", ['"o"', "3000000000", "--rebase"], f"--kernel by_int {HUGE}"),
         ("layout-mismatch", ['"id"', "missing"], f"{BODIES} --in o[x]=nameless.npy"),
         ("layout-mismatch", ['"mass"', "double"], f"{BODIES} --in o[x]=heavy.npy"),
@@ -116,7 +106,6 @@ def run(clfit, tmp_path):
         ("shape-mismatch", ["--shape o="], "--kernel copy --global 9 --in a[x]=a.npy --out o[x+1]=o.npy"),
         ("bad-window", ['"i"'], "--kernel copy --global 9 --in a[i]=a.npy --out o[x]=o.npy"),
         ("bad-window", ["brackets"], "--kernel copy --global 9 --in a[x=a.npy --out o[x]=o.npy"),
-        ("bad-window", ["o[x+1]"], "--kernel doubled --global 9 --in o[x]=a.npy --out o[x+1]=o.npy"),
         ("shape-mismatch", ["9001"], "--kernel doubled --global 9 --in o=a.npy --out o=o.npy --shape o=9001"),
         ("bad-window", ["multiplies"], "--kernel copy --global 9 --in a[x*x]=a.npy --out o[x]=o.npy"),
         ("bad-window", ["periodic"], "--kernel copy --global 9 --in a[x%4]=a.npy --out o[x]=o.npy"),
@@ -130,27 +119,6 @@ def run(clfit, tmp_path):
         ("bad-window", ["-1", "wrap"], "--kernel copy --global 9 --in a[x:-1]=a.npy --out o[x]=o.npy"),
         ("arg-type-mismatch", ['"a"', "image"], "--kernel picture --global 9"),
         ("index-overflow", ["wraps"], "--kernel by_row --global 60000,60000 --set w=60000 --out o[y]=o.npy"),
-        (
-            "window-too-narrow",
-            ['"a"', "--shape a=9000", "k.cl:6"],
-            f"--kernel copy --global 9000 {ARRAYS} --shape a=100,90 {TINY}",
-        ),
-        (
-            "window-too-narrow",
-            ['"a"', "to count rows"],
-            "--kernel rows --global 90,100 --set w=90 --in a[y]=a.npy --out o[y]=o.npy",
-        ),
-        ("window-too-narrow", ["reads"], f"--kernel by_group --global 9000 --local 8 {ARRAYS} {TINY}"),
-        (
-            "buffer-overrun",
-            ['"o"', "count(x)"],
-            f"--kernel bounded --global 9000 --set n=9000 --rebase {ARRAYS} {TINY}",
-        ),
-        (
-            "rebased-whole-array",
-            ['"a"', "start(x)"],
-            f"--kernel quarter --global 9000 --rebase --in a=short.npy --out o[x]=o.npy {TINY}",
-        ),
         ("usage", ["--rebase"], f"--kernel scale --global 9 {ARRAYS} --set by=count(x)"),
         ("usage", ["-9"], f"--kernel copy --global -9 {ARRAYS}"),
         ("usage", ["local size has 2"], f"--kernel copy --global 9 --local 3,3 {ARRAYS}"),
@@ -169,10 +137,93 @@ def test_a_mistake_is_named(run, finding, mentions, line):
     run.refuses(finding, mentions, SOURCE, line, **arrays)
 
 
-def test_a_long_array_is_only_a_warning_for_wide_indices_and_nothing_when_rebased(run):
-    assert "warning[index-overflow]" in run(SOURCE, f"--kernel by_size {HUGE} --plan").stderr
+@pytest.mark.parametrize(
+    "mentions, line, expected",
+    [
+        (
+            ['"a"', "--shape a=9000", "k.cl:6"],
+            f"--kernel copy --global 9000 {ARRAYS} --shape a=100,90 {TINY}",
+            lambda a: a,
+        ),
+        (
+            ['"a"', "to count rows"],
+            "--kernel rows --global 90,100 --set w=90 --in a[y]=a.npy --out o[y]=o.npy",
+            lambda a: a,
+        ),
+        (
+            ["reads"],
+            f"--kernel by_group --global 9000 --local 8 {ARRAYS} {TINY}",
+            lambda a: np.roll(a[::8], -1).repeat(8),
+        ),
+    ],
+)
+def test_a_narrow_window_gives_a_warning_and_the_right_result(run, mentions, line, expected):
+    a = floats(9000)
+    run.warns("window-too-narrow", mentions, SOURCE, line, a=a)
+    assert np.array_equal(run.load().ravel(), expected(a))
+
+
+@pytest.mark.parametrize(
+    "line, repeats",
+    [
+        ("--kernel copy --in a[x]=a.npy --out o[x:x+2]=o.npy --shape o=9000", 1),
+        ("--kernel copy --in a=a.npy --out o[x]=o.npy", 1),
+        (f"--kernel bounded --set n=9000 --rebase {ARRAYS}", 1),
+        ("--kernel quarter --rebase --in a=a.npy --out o[x]=o.npy", 8),
+    ],
+)
+def test_source_runs_right_where_its_declarations_would_not(run, line, repeats):
+    a = floats(9000 // repeats)
+    run(SOURCE, f"--global 9000 {line} {TINY}", a=a)
+    assert np.array_equal(run.load(), a.repeat(repeats)) and run.slices > 1
+
+
+def test_a_halo_in_place_is_a_warning_for_source(run):
+    line = "--kernel in_place --global 9 --in o[x:x+2]=a.npy --out o[x]=o.npy"
+    run.warns("halo-in-place", ["o[x:x+2]"], SOURCE, line, a=floats(10))
+
+
+def test_a_long_array_needs_wide_indices_or_rebasing(run):
+    assert run(SOURCE, f"--kernel by_size {HUGE} --plan").stderr == ""
     result = run(SOURCE, f"--kernel by_int {HUGE} --plan --rebase")
     assert result.stderr == "" and "slice 2: x " in result.stdout
+
+
+@pytest.fixture(scope="module")
+def binary():
+    return compiled("""
+      #define X get_global_id(0)
+      kernel void doubled(global float* o) { o[X] *= 2; }
+      kernel void ahead(global const float* a, global float* o, int read, int write) {
+        o[X + write] = a[X + read]; }
+      kernel void least(global const int* a, global int* o) { o[X] = min(a[X], a[X + 1]); }""")
+
+
+AHEAD = "--kernel ahead --global 8999"
+IN_STEP = f"{AHEAD} --set read=0 --set write=0"
+
+
+@pytest.mark.parametrize(
+    "finding, mentions, line, status",
+    [
+        ("overlapping-writes", ["o[x:x+2]"], f"{IN_STEP} --in a[x]=a.npy --out o[x:x+2]=o.npy {TINY}", 2),
+        ("does-not-fit", ['"a"', "36000", "--max-alloc"], f"{IN_STEP} --in a=a.npy --out o[x]=o.npy {TINY}", 2),
+        ("halo-in-place", ["o[x:x+2]"], "--kernel doubled --global 9 --in o[x:x+2]=a.npy --out o[x]=o.npy", 2),
+        ("bad-window", ["o[x+1]"], "--kernel doubled --global 9 --in o[x]=a.npy --out o[x+1]=o.npy", 2),
+        ("window-too-narrow", ["reads", '"a"'], f"{AHEAD} --set read=1 --set write=0 {ARRAYS} --verify", 3),
+        ("window-too-narrow", ["writes", '"o"'], f"{AHEAD} --set read=0 --set write=1 {ARRAYS} --verify", 3),
+        (
+            "window-too-narrow",
+            ["reads", '"a"'],
+            "--kernel least --global 8999 --in a[x]=ints.npy --out o[x]=o.npy --verify",
+            3,
+        ),
+    ],
+)
+def test_a_binary_is_held_to_its_windows(run, tmp_path, binary, finding, mentions, line, status):
+    (tmp_path / "k.cl").write_bytes(binary)
+    arrays = {"a": floats(9000), "ints": rng.integers(1, 99, 9000, dtype=np.int32)}
+    run.refuses(finding, mentions, None, f"--binary --device 0 --shape o=9000 {line}", status, **arrays)
 
 
 def test_a_binary_given_as_source_is_told_apart(run, tmp_path):
@@ -201,7 +252,7 @@ KERNEL(ragged, int) { for (int i = a[X]; i < a[X + 1]; ++i) o[X] += b[i]; }
 STRAY_LINE = "--global 9000 --in a[x]=a.npy --in b[x]=b.npy --out o[x]=o.npy --verify"
 
 
-# An index that passes through a float cannot be followed in the source, so only poison can show these.
+# An index that passes through a float cannot be followed in the source, so only a guard can show these.
 @pytest.mark.parametrize("limits", [TINY, "-D 'X=(size_t)(float)get_global_id(0)'"])
 @pytest.mark.parametrize(
     "kernel, mentions",
@@ -220,11 +271,6 @@ def test_verify_names_the_narrow_window(run, kernel, mentions, limits):
     )
 
 
-def test_a_read_just_past_the_end_is_only_a_warning(run):
-    result = run(SOURCE, f"--kernel copy --global 9001 {ARRAYS} --transfer copy", a=floats(9000))
-    assert "warning[buffer-overrun]" in result.stderr
-
-
 def test_a_switch_that_guards_an_access_is_followed_rightly(run):
     source = """kernel void k(global const float* a, global float* o, uint all_ones) {
       int i = 90000, j = 90000;
@@ -238,7 +284,7 @@ def test_a_switch_that_guards_an_access_is_followed_rightly(run):
 
 def test_verify_tells_the_end_of_the_array_from_the_end_of_the_window(run):
     line = f"--kernel beyond {STRAY_LINE.replace('a[x]', 'a[x+1]')}"
-    run.refuses("buffer-overrun", ['"a"', "9000"], STRAYS, line, 3, a=floats(9000), b=floats(9000))
+    run.refuses("buffer-overrun", ['"a"', "36000 bytes"], STRAYS, line, 3, a=floats(9000), b=floats(9000))
     a, b = floats(9001), floats(9000)
     run(STRAYS, line, a=a, b=b)
     assert np.array_equal(run.load(), a[1:] + b)
