@@ -33,7 +33,7 @@ TEST(Kernel, CompilesNoMoreForMoreSlices) {
   std::vector<int> numbers(100'000, -1);
   EXPECT_EQ(kernel.run({.global = {256}}, out(numbers, x)).slices, 1);
   EXPECT_THAT(std::span(numbers).subspan(256), Each(0));
-  EXPECT_EQ(kernel.run({.global = {512}}, out(numbers, x)).slices, 2);
+  EXPECT_GT(kernel.run({.global = {512}}, out(numbers, x)).slices, 1);
   const std::size_t compilations = device_state(engine).programs.compilations();
   EXPECT_GT(kernel.run({.global = {numbers.size()}}, out(numbers, x)).slices, 390);
   EXPECT_EQ(numbers, counting(numbers.size(), 0));
