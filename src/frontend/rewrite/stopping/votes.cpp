@@ -49,6 +49,7 @@ class Placer {
   struct Run {
     std::string label;  ///< It is empty while no run is open.
     std::uint32_t end = 0;
+    bool has_branch = false;
   };
 
   /// Whether a work-item may have stopped where a break or a continue leads.
@@ -233,9 +234,15 @@ class Placer {
     return inner.after_break;
   }
 
-  void close(Run& run, const Group& group) {
-    if (!run.label.empty() && group.may_have_stopped) plan_.edits.insert(run.end, run.label + ": @JOIN;");
-    run.label.clear();
+  /// Our votes may expose the user's own branches to PoCL's fault, so those are joined too unless a barrier
+  /// does it.
+  void close(Run& run, const Group& group, bool is_before_barrier = false) {
+    if (!run.label.empty() && group.may_have_stopped) {
+      plan_.edits.insert(run.end, run.label + ": @JOIN;");
+    } else if (run.has_branch && !is_before_barrier) {
+      plan_.edits.insert(run.end, "@JOIN;");
+    }
+    run = {};
     ++region_;
   }
 
@@ -243,10 +250,14 @@ class Placer {
   void place_in_run(const Node& statement, Run& run, Group& group) {
     const std::string& label = join(run, tokens_.extent_of(statement), group);
     send_stops(statement, label);
+    const std::vector<const Node*> nodes = post_order(statement);
+    run.has_branch = run.has_branch || std::any_of(nodes.begin(), nodes.end(), [](const Node* node) {
+                       return condition_of(*node) != nullptr || is_loop(*node) || node->kind == Kind::call;
+                     });
     group.may_have_stopped = group.may_have_stopped || effects_.of(statement).may_stop;
     if (!is_kernel_ || (effects_.jumps_of(statement).all & Jumps::returns) == 0) return;
     group.may_have_stopped = true;
-    for (const Node* node : post_order(statement)) {
+    for (const Node* node : nodes) {
       if (node->kind != Kind::return_from) continue;
       plan_.edits.replace(
           {node->span.begin, node->span.begin + static_cast<std::uint32_t>(std::strlen("return"))}, "{");
@@ -303,7 +314,7 @@ class Placer {
 
   void place_in_synchronizing(const Node& statement, Run& run, Group& group, unsigned deciding_jumps) {
     const tree::Span extent = tokens_.extent_of(statement);
-    close(run, group);
+    close(run, group, is_barrier(statement));
     if (place_at_barrier(statement, extent, group) || place_at_jump(statement, group)) return;
     if (statement.kind == Kind::block) {
       group.may_have_stopped = place_in_block(statement, group, deciding_jumps);
@@ -316,11 +327,12 @@ class Placer {
         (may_stop && is_branch) || (start != nullptr && effects_.of(*start).may_stop);
     if (group.may_have_stopped && !votes_at_condition)
       plan_.edits.insert(extent.begin, add_vote(statement, group));
-    if (!may_stop) {
-      send_stops(statement, {});
-    } else if (is_branch || is_loop(statement)) {
+    const unsigned jumps = effects_.jumps_of(statement).all;
+    if ((is_branch || is_loop(statement)) && (may_stop || (jumps != 0 && (jumps & Jumps::gotos) == 0))) {
       group.may_have_stopped =
           is_branch ? place_in_branches(statement, group, deciding_jumps) : place_in_loop(statement, group);
+    } else if (!may_stop) {
+      send_stops(statement, {});
     } else if (statement.kind == Kind::label || !effects_.of(statement).has_barrier) {
       refuse(statement, statement.kind == Kind::label ? "has a goto across a barrier" : jump_in_expression);
     } else {
