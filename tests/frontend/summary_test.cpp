@@ -102,6 +102,7 @@ struct FootprintCase {
 
 void expect_footprints(const std::vector<FootprintCase>& cases, unsigned address_bits = 64) {
   std::vector<std::string> bodies;
+  bodies.reserve(cases.size());
   for (const FootprintCase& entry : cases) bodies.push_back(entry.body);
   SummarizedKernels kernels(bodies, address_bits);
   for (std::size_t i = 0; i < cases.size(); ++i) {
@@ -183,6 +184,11 @@ TEST(Summary, KeepsEdgesSmall) {
       {"int i = y * w + x, row = i / 7, column = i % 7; a[row * 7 + column + 1] = 1;", "1..5001!",
        whole_range},
       {"int row = x / 4, column = x - row * 4; s = a[column * 25 + row];", "0..100", whole_range},
+      {"int i = y * w + x; a[(i / 21 * 3 + i / 7 % 3) * 7 + i % 7] = 1;", "0..5000!", whole_range},
+      {"int i = y * w + x; a[i % 7 + i % 21 / 7 * 7 + i / 21 * 21] = 1;", "0..5000!", whole_range},
+      {"a[3 * x + (x >> y) % 3] = 1;", "60..90", {{{20, 30}, {0, 5}, {0, 1}}}},
+      {"a[2 * x - (x & 7)] = 1;", "0..199", whole_range},
+      {"a[3 * x + x % 4 % 3] = 1;", "60..69=1*3/4 69..82=1*5/3 72..81=1*3/4 84..89=1*2/4"},
       {"s = a[x ^ 64];", "84..94!"},
       {"s = a[x ^ 1];", "20..30"},
       {"s = a[x >> 2];", "5..8"},
@@ -235,13 +241,18 @@ TEST(Summary, CountsLoops) {
       {"for (int k = 0; k < 4; ++k) { if (u[k]) break; a[4 * x + k] = 1; }", "80..120"},
       {"for (int k = 0; k < 4; ++k) { if (k == 1) continue; a[4 * x + k] = 1; }", "80..120"},
       {"for (int k = 0; k < 4; ++k) if (u[k]) return; a[x] = 1;", "20..30"},
-      {"int k = 0; for (; k + 4 <= 10; k += 4) {} for (; k < 10; ++k) a[k] = 1;", "8..10"},
+      {"int k = 0; for (; k + 4 <= 10; k += 4) {} for (; k < 10; ++k) a[k] = 1;", "8..10!"},
       {"for (int k = 64; k > 0; k >>= 1) s += a[x + k];", "21..94"},
       {"for (int k = 1; k < w; k *= 2) s += a[x + k];", "21..129"},
       {"int c = 0; for (int k = 0; k < 8; ++k) if (u[k]) a[8 * x + c++] = 1;", "160..240"},
       {"uint low = 0, high = n; while (low + 1 < high) { uint k = (low + high) / 2; if (a[k]) low = k; else "
        "high = k; }",
        "1..1000"},
+      {"for (int k = x; a[k - x] = 1, k < 5; ++k) {}", "0..6", first_ten},
+      {"global char* p = a + x * 40; for (int k = 0; k < 4; ++k) for (int j = 0; j < 10; ++j) *p++ = 1;",
+       "800..1200!"},
+      {"int i = 0; for (int k = 0; k < 4; ++k) for (int j = 0; j < k; ++j) a[i++] = 1;", "anywhere"},
+      {"for (int k = x; k < w; ++k) s += a[k * w + x];", "2020..9930=10*80/100"},
       {"for (uchar k = 250; k < 300; ++k) a[k] = 1;", "0..256"},
       {"for (uint k = 5; k >= 0; --k) a[k] = 1;", "0..4294967296"},
       {"for (int r = -1; r <= 1; ++r) for (int c = -1; c <= 1; ++c) "
@@ -324,6 +335,7 @@ TEST(Summary, FindsAStrayAccessOnlyIfItIsCertain) {
       {"b[x * 30000000] = 1;", "b 72,0 -2134967296..-2134967295 wrapped"},
   };
   std::vector<std::string> bodies;
+  bodies.reserve(cases.size());
   for (const auto& entry : cases) bodies.push_back(entry.first);
   SummarizedKernels kernels(bodies);
   for (std::size_t i = 0; i < cases.size(); ++i) {
@@ -352,6 +364,7 @@ TEST(Summary, ProvesThatItemsKeepToTheirOwnElements) {
       {"b[y * w + x] = a[u[x]];", false},
   };
   std::vector<std::string> bodies;
+  bodies.reserve(cases.size());
   for (const auto& entry : cases) bodies.push_back(entry.first);
   SummarizedKernels kernels(bodies);
   for (std::size_t i = 0; i < cases.size(); ++i) {

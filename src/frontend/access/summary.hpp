@@ -31,7 +31,8 @@ struct ValueBounds {
 };
 
 /// Bounds those of the integers that lie within the array. It returns nothing for an array that is not known,
-/// or that the launch may write.
+/// or that the launch may write, and a `least` above `greatest` if none of them lies within the array. It may
+/// be asked the same thing repeatedly.
 using TableReader = std::function<std::optional<ValueBounds>(const TableQuery&)>;
 
 /// A launch as the kernel sees it. Dimensions that it lacks keep their defaults.
@@ -91,8 +92,9 @@ class LaunchSummary {
   /// whole groups. Without `tables`, every value that is loaded from an array counts as unknown.
   void find(std::size_t parameter, const Box& box, Footprint& footprint, const TableReader* tables = nullptr);
 
-  /// Looks at a few work-items, such as the range's corners. `size_bytes` has the size of each parameter that
-  /// is an array or local memory. Finding nothing proves nothing.
+  /// Searches the accesses whose bounds leave their array. `size_bytes` has the size of each parameter that
+  /// is an array or local memory. Finding nothing proves nothing. It reuses what find() gave for the whole
+  /// range.
   std::optional<StrayAccess> find_stray_access(std::span<const std::uint64_t> size_bytes);
 
   /// Whether it is proved that no work-item reads through `input` an offset that another one writes through

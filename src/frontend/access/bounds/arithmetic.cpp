@@ -148,7 +148,9 @@ Form Evaluator::sum(const Form& a, const Form& b, Wide factor, const Expression&
 /// Uses dividend = quotient * modulus + remainder to put one of those three in place of the other two.
 Form Evaluator::recombined(Form form) const {
   const std::span<const Division> divisions = context_.divisions();
-  for (auto division = divisions.rbegin(); division != divisions.rend(); ++division) {
+  // One replacement may allow another, with a division that came earlier or later.
+  for (std::size_t i = 2 * divisions.size(); i-- > 0;) {
+    const Division* division = &divisions[i % divisions.size()];
     if (!division->has_quotient()) continue;
     const Wide of_quotient = form.coefficient_of(division->quotient);
     const Wide of_remainder = form.coefficient_of(division->remainder);

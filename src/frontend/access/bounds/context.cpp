@@ -41,6 +41,37 @@ Form Context::add(const Symbol& symbol) {
   return symbol.range.is_single() ? Form(symbol.range.least) : Form::of(add_symbol(symbol));
 }
 
+const Division* Context::origin_of(const Form& form, Symbol::Kind kind) const {
+  if (form.size() != 1 || form.constant() != 0 || form.begin()->coefficient != 1) return nullptr;
+  const Symbol& symbol = symbols_[form.begin()->symbol];
+  return symbol.kind == kind && divisions_[symbol.division].kind == Division::Kind::down
+             ? &divisions_[symbol.division]
+             : nullptr;
+}
+
+/// Flat indices are taken apart in many ways: i / a / b is i / (a * b), and i % (a * b) % a is i % a.
+std::optional<SymbolId> Context::find_equal(const Division& division, Symbol::Kind kind) const {
+  const bool is_quotient = kind == Symbol::Kind::quotient;
+  const auto simplest = [&](const Division& of) {
+    const Division* inner = origin_of(of.dividend, kind);
+    if (inner != nullptr && is_quotient && std::min(inner->modulus, of.modulus) < largest_coefficient) {
+      return std::pair(&inner->dividend, inner->modulus * of.modulus);
+    }
+    const bool is_multiple = inner != nullptr && !is_quotient && inner->modulus % of.modulus == 0;
+    return std::pair(is_multiple ? &inner->dividend : &of.dividend, of.modulus);
+  };
+  if (division.kind != Division::Kind::down) return std::nullopt;
+  const auto [dividend, modulus] = simplest(division);
+  for (const Division& other : divisions_) {
+    const auto [other_dividend, other_modulus] = simplest(other);
+    if (other.kind == division.kind && other_modulus == modulus &&
+        other_dividend->constant() == dividend->constant() && other_dividend->has_terms_of(*dividend)) {
+      return is_quotient ? other.quotient : other.remainder;
+    }
+  }
+  return std::nullopt;
+}
+
 Division Context::add_division(const Form& dividend, Wide modulus, Division::Kind kind, Range remainder,
                                std::uint32_t sources) {
   Division division{dividend, modulus, kind};
@@ -50,18 +81,20 @@ Division Context::add_division(const Form& dividend, Wide modulus, Division::Kin
       return other;
     }
   }
-  const auto index = static_cast<std::uint32_t>(divisions_.size());
+  const auto symbol_for = [&](Symbol::Kind part, const Range& range) {
+    const std::optional<SymbolId> known = find_equal(division, part);
+    const auto index = static_cast<std::uint32_t>(divisions_.size());
+    return known ? *known : add_symbol({.range = range, .kind = part, .sources = sources, .division = index});
+  };
   if (division.has_quotient()) {
     const Range range = bounds(dividend);
     const Range quotient =
         kind == Division::Kind::down
             ? Range{divide_down(range.least, modulus), divide_down(range.greatest, modulus)}
             : Range{range.least / modulus, range.greatest / modulus};
-    division.quotient = add_symbol(
-        {.range = quotient, .kind = Symbol::Kind::quotient, .sources = sources, .division = index});
+    division.quotient = symbol_for(Symbol::Kind::quotient, quotient);
   }
-  division.remainder = add_symbol(
-      {.range = remainder, .kind = Symbol::Kind::remainder, .sources = sources, .division = index});
+  division.remainder = symbol_for(Symbol::Kind::remainder, remainder);
   divisions_.push_back(division);
   return division;
 }

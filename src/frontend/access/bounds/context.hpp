@@ -117,6 +117,10 @@ class Context {
   };
 
   [[nodiscard]] Range constrained_bounds(const Form& form, std::size_t first_constraint) const;
+  /// The division that a form comes from, if the form is just a symbol of that kind and rounds down.
+  [[nodiscard]] const Division* origin_of(const Form& form, Symbol::Kind kind) const;
+  /// Returns a symbol that equals the quotient or the remainder, though it may come from another division.
+  [[nodiscard]] std::optional<SymbolId> find_equal(const Division& division, Symbol::Kind kind) const;
   bool narrow_terms(std::size_t constraint, unsigned depth);
   bool narrow_dividend(const Division& division, unsigned depth);
 

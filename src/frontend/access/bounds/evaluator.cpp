@@ -40,8 +40,8 @@ void add_queries(const ByteRuns& runs, TableQuery query, std::vector<TableQuery>
   }
   query.stride_bytes = std::max<std::uint64_t>(levels[0].pitch_bytes, 1);
   for (std::uint64_t i = 0; i < levels[1].count * levels[2].count; ++i) {
-    const Wide start = Wide{runs.offset_bytes} + i % levels[1].count * levels[1].pitch_bytes +
-                       i / levels[1].count * levels[2].pitch_bytes;
+    const Wide start = Wide{runs.offset_bytes} + Wide{i % levels[1].count} * levels[1].pitch_bytes +
+                       Wide{i / levels[1].count} * levels[2].pitch_bytes;
     const Range positions =
         Range{0, levels[0].count - 1}.within({divide_upward(runs.begin_bytes - start, query.stride_bytes),
                                               divide_down(runs.end_bytes - 1 - start, query.stride_bytes)});
@@ -217,10 +217,16 @@ bool Evaluator::split_division(const Form& offset, SymbolId symbol, const Range&
   const bool is_remainder = symbol == division.remainder;
   if (cases > std::min<Wide>(most_cases_of_division, most_cases) ||
       (!is_remainder && cases > 1 && !is_correlated(context_, offset, symbol))) {
-    if (!division.has_quotient() || quotients == context_[division.quotient].range) return false;
-    // Conditions that came after the division have narrowed its dividend.
+    if (!division.has_quotient()) return false;
+    // Where the offset has the dividend too, it may be bounded better by the quotient and the remainder.
+    const Form parts = Form::of(division.remainder).plus(Form::of(division.quotient), division.modulus);
+    const Form by_parts = offset.plus(parts.minus(division.dividend), offset.multiple_of(division.dividend));
+    const Range narrower = limits.within(context_.bounds(by_parts));
+    if (narrower == limits && quotients == context_[division.quotient].range) return false;
+    // Conditions that came after the division may have narrowed its dividend.
     const Trial trial(*this);
-    if (context_.narrow(division.quotient, quotients)) split(offset, limits, size_bytes, most_cases);
+    if (!narrower.empty() && context_.narrow(division.quotient, quotients))
+      split(offset, narrower, size_bytes, most_cases);
     return true;
   }
   for (Wide quotient = quotients.least; quotient <= quotients.greatest; ++quotient) {

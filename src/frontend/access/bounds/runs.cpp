@@ -125,10 +125,25 @@ bool stands_alone(const Context& context, const Constraint& constraint, const Fo
   });
 }
 
-}  // namespace
+/// Returns the multiple of `part` that takes the last of its symbols out of the form, if that brings no
+/// others in.
+std::int64_t shear_of(const Context& context, const Form& form, const Form& part) {
+  const Term& last = *(part.end() - 1);
+  const std::int64_t factor = form.coefficient_of(last.symbol) / last.coefficient;
+  const Form rest = form.plus(part, -factor);
+  const bool is_small =
+      count_of(context.rough_bounds(rest)) <= count_of(context.rough_bounds(form)) &&
+      count_of(context.rough_bounds(part)) <= largest_offset / 32 / std::max<Wide>(magnitude(factor), 1);
+  return !rest.is_any() && rest.size() < form.size() && is_small ? factor : 0;
+}
 
-std::optional<Piece> piece_of(const Context& context, const Form& offset, const Range& limits,
-                              std::uint64_t size_bytes) {
+Wide bytes_in(const ByteRuns& runs) {
+  return Wide{runs.run_bytes} * runs.levels[0].count * runs.levels[1].count;
+}
+
+/// With `shears`, a constrained sum becomes a level even if the rest of the offset shares its symbols.
+std::optional<Piece> cover(const Context& context, const Form& offset, const Range& limits,
+                           std::uint64_t size_bytes, bool shears) {
   Range starts = context.bounds(offset).within(limits);
   if (starts.empty()) return std::nullopt;
   if (size_bytes > largest_coefficient || !Range{-largest_offset / 2, largest_offset / 2}.contains(starts)) {
@@ -161,6 +176,12 @@ std::optional<Piece> piece_of(const Context& context, const Form& offset, const 
       rest = rest.plus(part, -pitch);
       first += range.scaled(pitch).least;
       lattice.add(count_of(range), magnitude(pitch));
+    } else if (const std::int64_t shear = shears && has_room ? shear_of(context, rest, part) : 0;
+               shear != 0) {
+      rest = rest.plus(part, -shear);
+      first += range.scaled(shear).least;
+      lattice.add(count_of(range), magnitude(shear));
+      piece.is_exact = false;
     } else if (piece.is_exact && context.is_free(part)) {
       piece.is_exact = stands_alone(context, constraint, offset) && is_dense(context, part);
     }
@@ -218,6 +239,18 @@ std::optional<Piece> piece_of(const Context& context, const Form& offset, const 
                       static_cast<std::uint64_t>(lattice.levels[i].pitch)};
   }
   return piece;
+}
+
+}  // namespace
+
+std::optional<Piece> piece_of(const Context& context, const Form& offset, const Range& limits,
+                              std::uint64_t size_bytes) {
+  const std::optional<Piece> piece = cover(context, offset, limits, size_bytes, false);
+  if (!piece || !piece->is_bounded || piece->is_exact || context.constraints().empty()) return piece;
+  // A loop that starts at an id and walks down a column is one level only in terms of its counter.
+  const std::optional<Piece> sheared = cover(context, offset, limits, size_bytes, true);
+  return !sheared || (sheared->is_bounded && 2 * bytes_in(sheared->runs) <= bytes_in(piece->runs)) ? sheared
+                                                                                                   : piece;
 }
 
 bool absorb(Piece& piece, const Piece& other) {

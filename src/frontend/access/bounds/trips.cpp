@@ -141,8 +141,8 @@ void Evaluator::bound_carried(const Loop& loop) {
       remember(loop.carried[i].value, opaque(ranges[i], graph_.expressions[loop.carried[i].value]));
     }
   };
-  std::vector<Range> initial;
-  for (std::size_t i = 0; i < count; ++i) initial.push_back(bounds_of(loop.carried[i].initial, i));
+  std::vector<Range> initial(count);
+  for (std::size_t i = 0; i < count; ++i) initial[i] = bounds_of(loop.carried[i].initial, i);
   Wide greatest_initial = 0;
   for (const Range& range : initial) greatest_initial = std::max(greatest_initial, range.greatest);
   std::vector<Range> ranges = initial;

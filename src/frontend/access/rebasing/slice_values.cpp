@@ -76,7 +76,7 @@ void SliceValues::evaluate_all() {
 
 SliceValues::Value SliceValues::evaluate(Id id) const {
   const Expression& expression = graph_.expressions[id];
-  const Value invariant{Polynomial::of(first_invariant + id)};
+  Value invariant{Polynomial::of(first_invariant + id)};
   const Value& a = values_[expression.a];
   const Value& b = values_[expression.b];
   const unsigned known_bits = a.known_bits == 0 || b.known_bits == 0 ? a.known_bits + b.known_bits

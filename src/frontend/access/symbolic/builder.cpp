@@ -115,6 +115,29 @@ Id Builder::last(std::uint32_t loop, Id value, Id condition) {
                  .b = condition});
 }
 
+Id Builder::trip_count(std::uint32_t loop, Id condition) {
+  // It changes only with those of the outer loops that the condition depends on.
+  std::uint16_t depth = 0;
+  std::vector<Id> pending{condition};
+  for (std::size_t i = 0; i < pending.size(); ++i) {
+    const Expression& part = graph_.expressions[pending[i]];
+    if (part.loop_depth < graph_.loops[loop].depth) {
+      depth = std::max(depth, part.loop_depth);
+    } else if (pending.size() < 256) {
+      pending.insert(pending.end(), {part.a, part.b, part.c});
+    } else {
+      depth = static_cast<std::uint16_t>(graph_.loops[loop].depth - 1);
+    }
+  }
+  return append({.op = Op::last,
+                 .type = {},
+                 .loop_depth = depth,
+                 .sources = graph_.expressions[condition].sources,
+                 .index = loop,
+                 .a = graph_.loops[loop].trip,
+                 .b = negation(condition)});
+}
+
 Id Builder::load(std::uint32_t array, Id offset, IntegerType type) {
   const Id element =
       intern({.op = Op::element, .type = type, .is_opaque = true, .index = array, .a = offset});

@@ -32,6 +32,8 @@ class Builder {
   Id trip(std::uint32_t loop);
   Id carried(std::uint32_t loop, IntegerType type);
   Id last(std::uint32_t loop, Id value, Id condition);
+  /// Makes the number of trips of a loop that goes on while the condition holds, which must not be opaque.
+  Id trip_count(std::uint32_t loop, Id condition);
   Id load(std::uint32_t array, Id offset, IntegerType type);
 
   Id binary(Op op, Id a, Id b);

@@ -13,6 +13,7 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
 
 Cells Executor::call(const Node& node) {
   std::vector<Cells> arguments;
+  arguments.reserve(node.children.size());
   for (const Node* argument : node.children) arguments.push_back(value(*argument));
   if (node.function != nullptr) return state_.is_reached ? inline_call(*node.function, arguments) : Cells{};
 

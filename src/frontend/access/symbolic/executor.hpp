@@ -84,6 +84,15 @@ class Executor {
     Id greatest = 0;
   };
 
+  /// A cell of the state that a loop may change.
+  struct LoopCell {
+    std::size_t position = 0;
+    Cell cell;
+    Id initial = 0;
+    Id value = 0;  ///< It is that at the start of a trip.
+    std::optional<Step> step;
+  };
+
   /// Counts a unit of work and a level of recursion, against their limits.
   class Nesting {
    public:
@@ -116,11 +125,13 @@ class Executor {
 
   // These are in loops.cpp.
   void run_loop(const Node& statement);
+  std::vector<LoopCell> cells_assigned_in(const Node& statement);
+  void run_all_trips(const Node& statement, const State& entry, std::vector<LoopCell> cells);
   std::uint32_t begin_loop(const State& entry);
   Trip run_trip(const Node& statement);
   Id loop_condition(Id condition, unsigned depth);
   std::optional<Step> step_of(Id next, Id current, unsigned depth);
-  Id counter(Id initial, const Step& step, const Cell& cell, std::uint32_t loop);
+  Id counter(const LoopCell& counted, Id trip);
   void end_loop(State leaving, std::uint32_t loop, PathId start, std::size_t first_jump);
   void leave_loop(State& state, std::uint32_t loop, PathId start, PathId path);
 
@@ -200,6 +211,8 @@ class Executor {
   std::size_t first_jump_of_statement_ = 0;
   /// It is set while a loop is executed only to find its counters.
   bool is_rehearsal_ = false;
+  /// It is set within the test of a loop.
+  bool is_in_test_ = false;
   /// The kernel has inline assembly, which may end a work-item anywhere.
   bool may_stop_ = false;
   std::size_t work_ = 0;

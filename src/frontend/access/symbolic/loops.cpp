@@ -6,12 +6,8 @@
 namespace clfit::frontend::symbolic {
 namespace {
 
-/// A cell of the state that a loop may change.
-struct LoopCell {
-  std::size_t position = 0;
-  Cell cell;
-  Id rehearsed = 0;
-};
+/// Each level of loops doubles the work of a rehearsal that finds the counters of inner loops too.
+constexpr unsigned deepest_counted_rehearsal = 4;
 
 void add_conjuncts(Builder& build, Id condition, std::vector<Id>& conjuncts) {
   constexpr std::size_t most_conjuncts = 16;
@@ -40,69 +36,89 @@ void Executor::run_loop(const Node& statement) {
   state_.cells.resize(cell_count_);
   const State entry = state_;
   const std::size_t first_jump = first_jump_of_statement_ = jumps_.size();
+
+  const std::uint32_t loop = begin_loop(entry);
+  const PathId start = state_.path;
+  std::vector<LoopCell> cells = cells_assigned_in(statement);
+  for (LoopCell& cell : cells)
+    state_.cells[cell.position] = cell.value = build_.carried(loop, cell.cell.type);
+  const bool was_rehearsal = std::exchange(is_rehearsal_, true);
+  Trip trip = run_trip(statement);
+  is_rehearsal_ = was_rehearsal;
+  const auto is_unchanged = [&](const LoopCell& cell) {
+    return trip.repeating.cells[cell.position] == cell.value;
+  };
+  if (was_rehearsal && trip.repeating.is_reached && build_.loop_depth > deepest_counted_rehearsal) {
+    // The rehearsal of an outer loop must at least know what this one leaves as it is.
+    for (const LoopCell& cell : cells) {
+      Cells& leaving = trip.leaving.cells;
+      if (is_unchanged(cell)) std::replace(leaving.begin(), leaving.end(), cell.value, cell.initial);
+    }
+    return end_loop(std::move(trip.leaving), loop, start, first_jump);
+  }
+
+  jumps_.resize(first_jump);
+  --build_.loop_depth;
+  if (!trip.repeating.is_reached) {
+    state_ = entry;
+    state_ = run_trip(statement).leaving;
+    return rejoin(entry.path, first_jump);
+  }
+  std::erase_if(cells, is_unchanged);
+  for (LoopCell& cell : cells) {
+    if (const Id next = trip.repeating.cells[cell.position]; next != 0)
+      cell.step = step_of(next, cell.value, 0);
+  }
+  run_all_trips(statement, entry, std::move(cells));
+}
+
+std::vector<Executor::LoopCell> Executor::cells_assigned_in(const Node& statement) {
   const VariableUses uses = variable_uses(statement);
   charge(uses.node_count / 8);
-
-  std::uint32_t loop = begin_loop(entry);
-  PathId start = state_.path;
-  std::vector<LoopCell> changing;
+  std::vector<LoopCell> cells;
   for (const tree::Variable* variable : uses.assigned) {
     const auto first = first_cells_.find(variable);
     if (first == first_cells_.end()) continue;
     std::size_t position = first->second;
     for (const Cell& cell : layouts_.of(*variable->type)) {
-      if (entry.cells[position] != 0) {
-        changing.push_back({position, cell, state_.cells[position] = build_.carried(loop, cell.type)});
-      }
+      if (state_.cells[position] != 0) cells.push_back({position, cell, state_.cells[position]});
       ++position;
     }
   }
-  const bool was_rehearsal = std::exchange(is_rehearsal_, true);
-  Trip rehearsal = run_trip(statement);
-  const State& rehearsed = rehearsal.repeating;
-  is_rehearsal_ = was_rehearsal;
-  if (was_rehearsal && rehearsed.is_reached) {
-    // The rehearsal of an outer loop only needs to know what this one leaves as it is.
-    for (const auto& [position, cell, current] : changing) {
-      if (rehearsed.cells[position] != current) continue;
-      std::replace(rehearsal.leaving.cells.begin(), rehearsal.leaving.cells.end(), current,
-                   entry.cells[position]);
-    }
-    return end_loop(std::move(rehearsal.leaving), loop, start, first_jump);
-  }
-  jumps_.resize(first_jump);
-  --build_.loop_depth;
-  if (!rehearsed.is_reached) {
-    state_ = entry;
-    state_ = run_trip(statement).leaving;
-    rejoin(entry.path, first_jump);
-    return;
-  }
+  return cells;
+}
 
-  loop = begin_loop(entry);
-  if (!is_rehearsal_) graph_.loops[loop].statement = &statement;
-  start = state_.path;
-  std::vector<std::pair<std::size_t, Id>> carried;
-  for (const auto& [position, cell, current] : changing) {
-    const Id next = rehearsed.cells[position];
-    if (next == current) continue;
-    const std::optional<Step> step = next != 0 ? step_of(next, current, 0) : std::nullopt;
-    state_.cells[position] =
-        step ? counter(entry.cells[position], *step, cell, loop) : build_.carried(loop, cell.type);
-    if (!step) carried.emplace_back(position, state_.cells[position]);
+void Executor::run_all_trips(const Node& statement, const State& entry, std::vector<LoopCell> cells) {
+  const std::size_t first_jump = jumps_.size();
+  const std::uint32_t index = begin_loop(entry);
+  const PathId start = state_.path;
+  for (LoopCell& cell : cells) {
+    cell.value = cell.step ? counter(cell, graph_.loops[index].trip) : build_.carried(index, cell.cell.type);
+    state_.cells[cell.position] = cell.value;
   }
   Trip trip = run_trip(statement);
+
+  Loop& loop = graph_.loops[index];
+  if (!is_rehearsal_) loop.statement = &statement;
   std::vector<Id> repeats_if{build_.constant(0)};
   if (trip.repeating.is_reached) repeats_if = build_.conditions_between(start, trip.repeating.path);
-  for (const Id holds : repeats_if) add_conjuncts(build_, holds, graph_.loops[loop].repeats_if);
-  graph_.loops[loop].is_counted = trip.repeating.is_reached && trip.repeating.path == trip.body_path;
-  for (const auto& [position, current] : carried) {
-    const Id next = trip.repeating.cells[position];
-    graph_.loops[loop].carried.push_back(
-        {current, entry.cells[position], next != 0 ? next : build_.unknown(offset_type)});
+  for (const Id holds : repeats_if) add_conjuncts(build_, holds, loop.repeats_if);
+  loop.is_counted = trip.repeating.is_reached && trip.repeating.path == trip.body_path;
+  const Id repeats = build_.all_of(repeats_if);
+  const bool has_count =
+      loop.is_counted && trip.leaving.is_reached && !build_[repeats].is_opaque && !notes_escapes_;
+  const Id count = has_count ? build_.trip_count(index, repeats) : 0;
+  for (const LoopCell& cell : cells) {
+    if (!cell.step) {
+      const Id next = trip.repeating.cells[cell.position];
+      loop.carried.push_back({cell.value, cell.initial, next != 0 ? next : build_.unknown(offset_type)});
+    } else if (has_count && cell.step->least == cell.step->greatest &&
+               trip.leaving.cells.at(cell.position) == cell.value) {
+      // A counter that ends as a sum can be a counter of an outer loop too.
+      trip.leaving.cells[cell.position] = counter(cell, count);
+    }
   }
-
-  end_loop(std::move(trip.leaving), loop, start, first_jump);
+  end_loop(std::move(trip.leaving), index, start, first_jump);
 }
 
 void Executor::end_loop(State leaving, std::uint32_t loop, PathId start, std::size_t first_jump) {
@@ -142,7 +158,10 @@ Executor::Trip Executor::run_trip(const Node& statement) {
   const auto run_test = [&] {
     if (test != nullptr && state_.is_reached) trip.leaving = branch(loop_condition(condition(*test), 0));
   };
+  // A test also runs in a trip that it ends, and which trips those are is known only roughly.
+  const bool was_in_test = std::exchange(is_in_test_, true);
   if (!is_do) run_part(run_test);
+  is_in_test_ = was_in_test;
   trip.body_path = state_.path;
   execute(is_do ? statement.children.front() : statement.children.back());
   land(first_jump, Kind::continue_loop);
@@ -210,8 +229,9 @@ std::optional<Executor::Step> Executor::step_of(Id next, Id current, unsigned de
               build_.binary(Op::max, first->greatest, second->greatest)};
 }
 
-Id Executor::counter(Id initial, const Step& step, const Cell& cell, std::uint32_t loop) {
-  const Id trip = graph_.loops[loop].trip;
+Id Executor::counter(const LoopCell& counted, Id trip) {
+  const Cell& cell = counted.cell;
+  const Step& step = *counted.step;
   Id added = 0;
   if (step.least == step.greatest) {
     const bool wraps = !cell.type.may_overflow() || cell.is_of_pointer;
@@ -221,7 +241,7 @@ Id Executor::counter(Id initial, const Step& step, const Cell& cell, std::uint32
     const Id sum = build_.unknown({65, true});
     added = build_.clamp(sum, build_.multiply(step.least, trip), build_.multiply(step.greatest, trip));
   }
-  const Id sum = build_.add(initial, added);
+  const Id sum = build_.add(counted.initial, added);
   return cell.is_of_pointer ? sum : build_.result(sum, cell.type);
 }
 

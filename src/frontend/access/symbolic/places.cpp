@@ -289,6 +289,7 @@ void Executor::note(const Node& node, std::optional<std::size_t> argument, const
   if (is_rehearsal_ || !state_.is_reached) return;
   escape({pointer.array});
   access.node = &node;
+  access.is_opaque = is_in_test_;
   access.has_known_array = build_[pointer.array].op == Op::constant;
   access.path = state_.path;
   bool is_site = false;
