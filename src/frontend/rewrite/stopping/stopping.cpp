@@ -68,11 +68,13 @@ StopPlan plan_stopping(const KernelSites& sites, const NodeSet& guards, const To
   const Effects effects(sites, stops);
   std::unordered_map<const tree::Function*, VoteNeeds> needs;
   for (const tree::Function* function : sites.functions) {
-    if (!effects.of(*function->body).may_stop) continue;
+    const Effects::OfNode& body = effects.of(*function->body);
+    const bool has_goto = (effects.jumps_of(*function->body).all & Jumps::gotos) != 0;
+    if (body.has_barrier && (body.may_stop || !has_goto))
+      needs[function] = place_votes(sites, *function, effects, tokens, plan);
+    if (!body.may_stop) continue;
     plan.stopping_functions.push_back(function);
     plan.functions_with_state.insert(function);
-    if (effects.of(*function->body).has_barrier)
-      needs[function] = place_votes(sites, *function, effects, tokens, plan);
     for (const tree::Node* node : post_order(*function->body)) {
       if (effects.is_stop(*node)) plan.labels.try_emplace(node, end_label);
     }

@@ -37,7 +37,7 @@ class Placer {
 
   VoteNeeds run(const tree::Function& function, bool is_kernel) {
     is_kernel_ = is_kernel;
-    place_in_block(*function.body, {}, 0);
+    place_in_sequence(function.body->children, {}, 0);
     for (const auto& [jump, region] : gotos_) {
       if (label_regions_[jump->name] != region) refuse(*jump, "has a goto across a barrier");
     }
@@ -160,7 +160,7 @@ class Placer {
   void place_in_condition(const Node& statement, tree::Span span, Group& group) {
     const Node* condition = condition_of(statement);
     const bool may_stop = condition != nullptr && effects_.of(*condition).may_stop;
-    if (condition != nullptr && effects_.jumps_of(*condition).all != 0)
+    if (condition != nullptr && effects_.jumps_of(*condition).all != 0 && effects_.of(statement).may_stop)
       refuse(*condition, jump_in_expression);
     if (!may_stop) {
       if (!group.may_have_stopped) return;
@@ -181,16 +181,12 @@ class Placer {
 
   /// Returns whether a work-item may have stopped by the statement's end.
   bool place_in_body(const Node& body, Group group, unsigned deciding_jumps) {
-    if (body.kind == Kind::block) return place_in_block(body, group, deciding_jumps);
+    if (body.kind == Kind::block) return place_in_sequence(body.children, group, deciding_jumps);
     const tree::Span extent = tokens_.extent_of(body);
     plan_.edits.insert(extent.begin, "{");
     const bool may_have_stopped = place_in_sequence({&body}, group, deciding_jumps);
     plan_.edits.insert(extent.end, "}");
     return may_have_stopped;
-  }
-
-  bool place_in_block(const Node& block, Group group, unsigned deciding_jumps) {
-    return place_in_sequence(block.children, group, deciding_jumps);
   }
 
   bool place_in_branches(const Node& statement, Group group, unsigned deciding_jumps) {
@@ -221,7 +217,8 @@ class Placer {
     if (loop.kind == Kind::for_loop) {
       for (const Node* part : {loop.children[0], loop.children[2]}) {
         if (part == nullptr) continue;
-        if (synchronizes(*part, any_jump)) refuse(*part, "has a barrier in the start or the step of a loop");
+        if (synchronizes(*part, any_jump) && effects_.of(loop).may_stop)
+          refuse(*part, "has a barrier in the start or the step of a loop");
         group.may_have_stopped = group.may_have_stopped || effects_.of(*part).may_stop;
         if (group.may_have_stopped) skip_if_stopped(*part);
       }
@@ -252,7 +249,8 @@ class Placer {
     send_stops(statement, label);
     const std::vector<const Node*> nodes = post_order(statement);
     run.has_branch = run.has_branch || std::any_of(nodes.begin(), nodes.end(), [](const Node* node) {
-                       return condition_of(*node) != nullptr || is_loop(*node) || node->kind == Kind::call;
+                       return condition_of(*node) != nullptr || is_loop(*node) ||
+                              (node->kind == Kind::call && !node->name.starts_with("get_"));
                      });
     group.may_have_stopped = group.may_have_stopped || effects_.of(statement).may_stop;
     if (!is_kernel_ || (effects_.jumps_of(statement).all & Jumps::returns) == 0) return;
@@ -316,23 +314,26 @@ class Placer {
     const tree::Span extent = tokens_.extent_of(statement);
     close(run, group, is_barrier(statement));
     if (place_at_barrier(statement, extent, group) || place_at_jump(statement, group)) return;
-    if (statement.kind == Kind::block) {
-      group.may_have_stopped = place_in_block(statement, group, deciding_jumps);
+    const bool may_stop = effects_.of(statement).may_stop;
+    // A statement without stops is entered only for its joins.
+    const bool is_entered = may_stop || (depth_ < most_nested_statements &&
+                                         (effects_.jumps_of(statement).all & Jumps::gotos) == 0);
+    if (statement.kind == Kind::block && is_entered) {
+      group.may_have_stopped = place_in_sequence(statement.children, group, deciding_jumps);
       return;
     }
-    const bool may_stop = effects_.of(statement).may_stop;
     const bool is_branch = statement.kind == Kind::if_else || statement.kind == Kind::switch_on;
     const Node* start = statement.kind == Kind::for_loop ? statement.children[0] : nullptr;
     const bool votes_at_condition =
         (may_stop && is_branch) || (start != nullptr && effects_.of(*start).may_stop);
     if (group.may_have_stopped && !votes_at_condition)
       plan_.edits.insert(extent.begin, add_vote(statement, group));
-    const unsigned jumps = effects_.jumps_of(statement).all;
-    if ((is_branch || is_loop(statement)) && (may_stop || (jumps != 0 && (jumps & Jumps::gotos) == 0))) {
+    if ((is_branch || is_loop(statement)) && is_entered) {
       group.may_have_stopped =
           is_branch ? place_in_branches(statement, group, deciding_jumps) : place_in_loop(statement, group);
     } else if (!may_stop) {
-      send_stops(statement, {});
+      send_stops(statement, join(run, extent, group));
+      run.has_branch = true;
     } else if (statement.kind == Kind::label || !effects_.of(statement).has_barrier) {
       refuse(statement, statement.kind == Kind::label ? "has a goto across a barrier" : jump_in_expression);
     } else {

@@ -1,4 +1,4 @@
-// Places the votes of a function that has both barriers and places where a work-item may stop.
+// Places the votes of a function that has barriers, and the jumps that take stopped work-items to them.
 #pragma once
 
 #include <vector>
