@@ -46,7 +46,7 @@ class RandomExpressions {
   HostVariable new_variable(IntegerType type) { return {next_slot_++, type}; }
 
   IntegerType type() {
-    return random_.one_in(2) ? int_type : IntegerType{random_.among({8, 16, 32, 32, 64}), random_.one_in(2)};
+    return is_plain_ || random_.one_in(2) ? int_type : IntegerType{random_.among({8, 16, 32, 32, 64}), random_.one_in(2)};
   }
   Expression small() { return literal(random_.between(1, random_.one_in(4) ? 40 : 4)); }
   static Expression linear_position() {
@@ -57,7 +57,7 @@ class RandomExpressions {
   Expression any(int depth) {
     if (depth <= 0) return leaf();
     const Expression first = any(depth - 1);
-    switch (random_.between(0, 19)) {
+    switch (random_.between(0, is_plain_ ? 15 : 19)) {
       case 0:
       case 1:
       case 2:
@@ -83,8 +83,7 @@ class RandomExpressions {
         return binary(first, op, random_.one_in(5) ? leaf() : small());
       }
       case 11:
-      case 12:
-        return cast(type(), first);
+ case 12: return is_plain_ ? binary(first, random_.among({"/", "%"}), small()) : cast(type(), first);
       case 13: {
         const Expression test = condition(depth - 1);
         return conditional(test, first, any(depth - 1));
@@ -149,7 +148,7 @@ class RandomExpressions {
 
   /// A value that is the same for all work-items.
   Expression uniform() {
-    switch (random_.between(0, 11)) {
+    switch (random_.between(is_plain_ ? 3 : 0, 11)) {
       case 0:
         return literal(-random_.between(1, 9));
       case 1:
@@ -206,7 +205,7 @@ class RandomExpressions {
               std::array{at + offset, global, offset, at % local, at / local, local, global / local}.at(
                   which)};
         }};
-    return random_.one_in(2) ? cast(int_type, result) : result;
+    return is_plain_ || random_.one_in(2) ? cast(int_type, result) : result;
   }
 
   Expression any_built_in(const Expression& first, int depth) {
@@ -242,7 +241,9 @@ class RandomExpressions {
   Random& random_;
   TestKernel& kernel_;
   std::size_t next_slot_ = 0;
-  bool is_in_function_ = false;
+  /// Every other kernel keeps to ints and common operators, of which an analysis claims to know the most.
+ bool is_plain_ = random_.one_in(2);
+ bool is_in_function_ = false;
 };
 
 }  // namespace clfit::test
