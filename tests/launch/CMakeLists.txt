@@ -1,5 +1,5 @@
 clfit_test(launch)
-clfit_test_under_oclgrind(launch "Slicing.*:Strips.*:Structs.*")
+clfit_test_under_oclgrind(launch "GeneratedKernels.*:Slicing.*:Strips.*:Structs.*:Traps.*")
 clfit_pytest(launch.old_journals test_old_journals.py LABEL launch)
 
 function(clfit_expect_compile_error mistake message)

@@ -46,7 +46,9 @@ class RandomExpressions {
   HostVariable new_variable(IntegerType type) { return {next_slot_++, type}; }
 
   IntegerType type() {
-    return is_plain_ || random_.one_in(2) ? int_type : IntegerType{random_.among({8, 16, 32, 32, 64}), random_.one_in(2)};
+    return is_plain_ || random_.one_in(2)
+               ? int_type
+               : IntegerType{random_.among({8, 16, 32, 32, 64}), random_.one_in(2)};
   }
   Expression small() { return literal(random_.between(1, random_.one_in(4) ? 40 : 4)); }
   static Expression linear_position() {
@@ -83,7 +85,8 @@ class RandomExpressions {
         return binary(first, op, random_.one_in(5) ? leaf() : small());
       }
       case 11:
- case 12: return is_plain_ ? binary(first, random_.among({"/", "%"}), small()) : cast(type(), first);
+      case 12:
+        return is_plain_ ? binary(first, random_.among({"/", "%"}), small()) : cast(type(), first);
       case 13: {
         const Expression test = condition(depth - 1);
         return conditional(test, first, any(depth - 1));
@@ -242,8 +245,8 @@ class RandomExpressions {
   TestKernel& kernel_;
   std::size_t next_slot_ = 0;
   /// Every other kernel keeps to ints and common operators, of which an analysis claims to know the most.
- bool is_plain_ = random_.one_in(2);
- bool is_in_function_ = false;
+  bool is_plain_ = random_.one_in(2);
+  bool is_in_function_ = false;
 };
 
 }  // namespace clfit::test
