@@ -179,6 +179,30 @@ int neighbours(local int* t, global const int* a, int at) {
 done:
   out[i] = sum;)"},
 
+    // PoCL miscompiles its votes unless the branches that follow them are joined.
+    {"branches_after_votes", R"(
+int total(local int* t, int value) {
+  t[get_local_id(0)] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const int sum = t[3] + t[9];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return sum;
+}
+int advance(global const int* a, global const int* b, local int* t, int sum) {
+  const int g = get_group_id(0);
+  sum += total(t, a[b[get_global_id(0)]]);
+  int turn = 0;
+  while (turn++ < b[g + 7] % 3) {
+    if (a[g + 890] % 2) { if (sum % 3) sum += a[sum % 1024]; break; }
+  }
+  return sum;
+})",
+     R"(
+  local int t[16];
+  int sum = i;
+  sum += b[(sum + l) % 1024] + advance(a, b, t, sum);
+  out[i] = sum + g;)"},
+
     {"copies", "", R"(
   local int t[40];
   local int2 pairs[16];

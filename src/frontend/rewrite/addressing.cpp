@@ -307,7 +307,6 @@ std::string Addressing::move_parameters(Edits& edits) {
     const tree::Variable& variable = *sites_.kernel->parameters[parameter];
     const std::string pointer = given(parameter);
     const std::string_view space = space_of_array(parameter);
-    const tree::Type::Kind kind = variable.type->element->kind;
     if (variable.is_const) {
       edits.replace(variable.name_span, pointer);
       text += fmt::format(" __typeof__({})", pointer);
@@ -322,10 +321,9 @@ std::string Addressing::move_parameters(Edits& edits) {
     }
     const std::string start = state_.argument({Word::Kind::start_bytes, parameter});
     // Compilers for Vulkan turn a detour through char* into invalid code if the kernel has atomics.
-    const bool keeps_type = kind == tree::Type::Kind::integer || kind == tree::Type::Kind::floating ||
-                            kind == tree::Type::Kind::vector;
-    text += keeps_type ? fmt::format("{} - {} / {};", pointer, start, variable.type->element->size_bytes)
-                       : fmt::format("({0} void*)(({0} char*){1} - {2});", space, pointer, start);
+    text += variable.type->element->size_bytes != 0
+                ? fmt::format("{0} - {1} / sizeof *{0};", pointer, start)
+                : fmt::format("({0} void*)(({0} char*){1} - {2});", space, pointer, start);
   }
   return text;
 }

@@ -69,8 +69,8 @@ struct Word {
     frame_shift,  ///< Each buffer of a paged array has room for at most 2^frame_shift pages.
 
     // These describe its buffer `index`, which holds nothing if `row_bytes` is zero.
-    /// The offset in the array of the buffer's first byte. In a shifted array of numbers or vectors, it is a
-    /// whole number of them.
+    /// The offset in the array of the buffer's first byte. In a shifted array, it is a multiple of the size
+    /// of what the parameter points to.
     start_bytes,
     row_bytes,  ///< The length of a run, or of all that a whole or shifted buffer holds.
     rows,
