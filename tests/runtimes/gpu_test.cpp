@@ -9,6 +9,7 @@
 #include "frontend/clang/client.hpp"
 #include "frontend/rewrite/rewrite.hpp"
 #include "mock_engine.hpp"
+#include "support/binary_kernel.hpp"
 #include "support/findings.hpp"
 
 namespace clfit::test {
@@ -26,18 +27,20 @@ constexpr const char* stray_source = R"(
 TEST(IntelGpu, VerifyingSeesStraysOrRefuses) {
   const std::vector<int> a = random_ints(1024, 1);
   std::vector<int> b(a.size());
-  const auto verify = [&](const char* runtime, bool rebase, const std::vector<int>& steps) {
-    const Kernel shift(engine_on(runtime), stray_source, "", {.rebase = rebase});
+  const auto verify = [&](const Kernel& shift, const std::vector<int>& steps) {
     shift.bind({.global = {a.size() - 64}, .local = {64}}, in(a, x), in(steps), out(b, x)).verify();
   };
-  verify("intel-gpu", false, {0, 0});
+  const Kernel from_source(engine_on("intel-gpu"), stray_source);
+  verify(from_source, {0, 0});
   EXPECT_TRUE(std::equal(a.begin(), a.end() - 64, b.begin()));
-  expect_finding("window-too-narrow", {"reads", "\"a\""}, [&] { verify("intel-gpu", false, {1, 0}); });
-  expect_finding("window-too-narrow", {"writes", "\"b\""}, [&] { verify("intel-gpu", false, {0, 1}); });
-  expect_finding("usage", {"cannot verify", "KernelOptions::rebase"}, [&] {
-    verify("intel-gpu", true, {0, 1});
+  expect_finding("window-too-narrow", {"reads", "\"a\""}, [&] { verify(from_source, {1, 0}); });
+  expect_finding("window-too-narrow", {"writes", "\"b\""}, [&] { verify(from_source, {0, 1}); });
+  expect_finding("usage", {"cannot verify", "from its source"}, [&] {
+    verify(binary_kernel(engine_on("intel-gpu"), stray_source), {0, 1});
   });
-  expect_finding("window-too-narrow", {"writes"}, [&] { verify("", true, {0, 1}); });
+  expect_finding("window-too-narrow", {"writes"}, [&] {
+    verify(binary_kernel(engine_on(""), stray_source), {0, 1});
+  });
 }
 
 TEST(Nvidia, IsKnownByItsCompilerAndNotByTheVendor) {

@@ -58,4 +58,4 @@ def test_processes_share_nothing_that_pocl_deletes(run, tmp_path):
     with ThreadPoolExecutor() as pool:
         for result in pool.map(lambda index: run(line, f"o{index}.npy", env=environment), range(2)):
             assert result.tolist() == [1, 1, 1]
-    assert not list(tmp_path.glob("cache/*"))
+    assert [path.name for path in tmp_path.glob("cache/*")] == ["trees"]

@@ -125,8 +125,13 @@ class AliasChecker {
     // The device has one buffer for both, so neither update is lost.
     if (input.is_written) return is_on_device && read.use == Use::inout && write.use == Use::inout;
 
-    // Clearing it as an output would wipe the input, and a slice that ran twice would read its own results.
     plan::Access& access = launch_.spec.arrays[writer].access;
+    // Its skipped elements become zeros whatever the plan, so the input must be kept elsewhere.
+    if (launch_.is_inferred && !is_on_device && access == plan::Access::overwrite) {
+      source.is_copied = source.is_overwritten_meanwhile = true;
+      return true;
+    }
+    // Clearing it as an output would wipe the input, and a slice that ran twice would read its own results.
     target.binding.skips_upload |= access == plan::Access::overwrite;
     access = plan::Access::update;
     source.is_overwritten_meanwhile = true;
