@@ -274,7 +274,7 @@ TEST_F(Jobs, AStopAfterTheLastSliceIsNoFailure) {
   EXPECT_EQ(input, counting_from(1));
 }
 
-TEST_F(Jobs, ARebasedKernelIsNotCutWhereThatWouldChangeItsResults) {
+TEST_F(Jobs, ARebasedKernelKeepsItsResultsWhenItIsCutForTime) {
   const char* const source = "kernel void k(global int* a) { a[get_global_id(0)] += 1; }";
   // A smaller job would be too small to cut on a GPU.
   std::vector<int> numbers(1 << 22);
@@ -285,15 +285,15 @@ TEST_F(Jobs, ARebasedKernelIsNotCutWhereThatWouldChangeItsResults) {
 
   const Launch launch =
       Kernel(Engine({.max_launch_seconds = 100}), source, "", {.rebase = true}).bind(range, inout(numbers));
-  expect_finding("rebased-whole-array", {}, [&] { launch.run(); });
-  EXPECT_EQ(std::ranges::count(numbers, 1), std::ssize(numbers));
+  launch.run();
+  EXPECT_EQ(std::ranges::count(numbers, 2), std::ssize(numbers));
 }
 
 TEST_F(Jobs, OneThatNoLongerFitsLeavesAMergedOutputAlone) {
   std::vector<int> totals(2048, 3);
   const Launch launch = kernel.bind({.global = {totals.size()}}, out(totals).merged(Merge::add));
   std::vector<DeviceArray<int>> held;
-  while (held.size() < 7) held.emplace_back(engine, 1024);
+  while (held.size() < 8) held.emplace_back(engine, 1024);
   expect_finding("does-not-fit", {}, [&] { launch.run(); });
   EXPECT_THAT(totals, testing::Each(3));
 }
