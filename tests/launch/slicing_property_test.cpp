@@ -86,6 +86,7 @@ TEST(Slicing, GivesTheBitsOfTheUnslicedKernel) {
       EngineOptions options{.memory_bytes = test::draw(2, 8) * limit_bytes,
                             .max_alloc_bytes = limit_bytes,
                             .transfer = test::draw(0, 1) == 0 ? Transfer::copy : Transfer::automatic};
+      std::size_t step_count = 0;
       const auto run = [&] {
         const Engine engine(judge.queue(), options);
         // Oclgrind cannot be called from several threads.
@@ -93,6 +94,7 @@ TEST(Slicing, GivesTheBitsOfTheUnslicedKernel) {
           device_state(engine).staging = {.bytes_until_worthwhile = 0};
         const Kernel kernel(engine, launch.source(), "k", {.rebase = launch.rebased});
         const Launch bound = kernel.bind(launch.range(), arguments_for(launch, arrays, updates));
+        step_count = (verifies ? bound.verifying_job().plan() : bound.plan()).step_count();
         return verifies ? bound.verify() : bound.run();
       };
       std::optional<Report> report;
@@ -110,7 +112,7 @@ TEST(Slicing, GivesTheBitsOfTheUnslicedKernel) {
       }
       RC_ASSERT(report->warnings.empty() && report->peak_device_bytes <= options.memory_bytes);
       if (arrays != expected) RC_FAIL(verifies ? "the verified run differs" : "the sliced run differs");
-      cut_count += report->slices > 1 ? 1 : 0;
+      cut_count += step_count > 1 ? 1 : 0;
       if (verifies) continue;
       const std::size_t output = start.size() - 2;
       test::assert_same_bits_when_cut_again(judge, options, expected[output], [&](const Engine& other) {
