@@ -40,7 +40,7 @@ std::string with_blanks_for_loop_pragmas(std::string text) {
 
 bool has_word_that_starts(const PrintedText& printed, std::initializer_list<std::string_view> starts) {
   return llvm::any_of(printed.tokens, [&](const tree::Span& token) {
-    const auto word = std::string_view(printed.text).substr(token.begin, token.end - token.begin);
+    const std::string_view word = printed.text_of(token);
     return llvm::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
   });
 }
@@ -68,11 +68,42 @@ Arguments targets_for(const Request& request, const PrintedText& printed) {
   return {"spir64", "nvptx64", "x86_64", "amdgcn", "aarch64"};
 }
 
-/// Clang declares built-in functions when they are used, but knows few of vendors' in that way.
+bool is_built_in_function(std::string_view name) {
+  const std::string_view header = full_header;
+  const std::string call = std::string(name) + '(';
+  for (std::size_t at = header.find(call); at != std::string::npos; at = header.find(call, at + 1)) {
+    const std::size_t line = header.rfind('\n', at) + 1;
+    if (header[at - 1] == ' ' && header.substr(line, at - line).find("__ovld") != std::string::npos)
+      return true;
+  }
+  return false;
+}
+
+/// Whether the text declares a function with the name of a built-in one, and calls that name.
+bool calls_overloaded_built_in(const PrintedText& printed) {
+  std::set<std::string_view> declared;
+  std::set<std::string_view> called;
+  std::string_view previous;
+  int depth = 0;
+  for (const tree::Span& token : printed.tokens) {
+    const std::string_view word = printed.text_of(token);
+    depth += static_cast<int>(word == "{") - static_cast<int>(word == "}");
+    if (word == "(" && !previous.empty() && llvm::isAlpha(previous.front()))
+      (depth == 0 ? declared : called).insert(previous);
+    previous = word;
+  }
+  return llvm::any_of(
+      declared, [&](std::string_view name) { return called.contains(name) && is_built_in_function(name); });
+}
+
+/// Clang declares built-in functions when they are used, but knows few of vendors' in that way. A function of
+/// the text then hides those of its name, which it does not with a driver that reads a header.
 std::vector<Arguments> declarations_for(const PrintedText& printed) {
-  std::vector<Arguments> ways{{"-fdeclare-opencl-builtins", "-include", "/clang/opencl-c-base.h"}};
-  if (has_word_that_starts(printed, {"intel_", "amd_"})) ways.push_back({"-include", "/clang/opencl-c.h"});
-  return ways;
+  const Arguments on_use{"-fdeclare-opencl-builtins", "-include", "/clang/opencl-c-base.h"};
+  const Arguments by_header{"-include", "/clang/opencl-c.h"};
+  if (calls_overloaded_built_in(printed)) return {by_header, on_use};
+  if (has_word_that_starts(printed, {"intel_", "amd_"})) return {on_use, by_header};
+  return {on_use};
 }
 
 std::vector<Arguments> attempts_for(const Request& request, const PrintedText& printed) {
@@ -86,9 +117,10 @@ std::vector<Arguments> attempts_for(const Request& request, const PrintedText& p
       common.push_back(flag.str());
     if (flag.consume_front("-cl-std=")) version = flag;
   }
+  const std::vector<Arguments> ways_to_declare = declarations_for(printed);
   std::vector<Arguments> attempts;
   for (const std::string& target : targets_for(request, printed)) {
-    for (const Arguments& declarations : declarations_for(printed)) {
+    for (const Arguments& declarations : ways_to_declare) {
       for (Arguments arguments : dialects_for(version.upper())) {
         llvm::append_range(arguments, common);
         llvm::append_range(arguments, declarations);
@@ -113,44 +145,62 @@ std::string device_header_for(const DeviceAnswers& answers) {
   return text;
 }
 
-/// Notes the macros that the text uses and that Clang may define otherwise than the device does.
-class MacroUses : public clang::PPCallbacks {
+/// The macros that the text uses and that Clang may define otherwise than the device does.
+struct MacroUses {
+  std::set<std::string> names;
+  /// Has the CLK_ macros by their offsets in the text. Nearly every kernel names a fence or a sampler's flag,
+  /// and a probe for those would slow each down.
+  std::map<std::uint32_t, std::string> flags;
+
+  /// Adds the flags whose values the tree has taken in, as that of a case label or an array's size does.
+  void add_folded_flags(const tree::Unit& unit) {
+    for (const tree::Node& node : unit.nodes) {
+      if (node.kind == tree::Node::Kind::device_macro) flags.erase(node.span.begin);
+    }
+    for (const auto& flag : flags) names.insert(flag.second);
+  }
+};
+
+class MacroListener : public clang::PPCallbacks {
  public:
-  MacroUses(const clang::SourceManager& sources, std::set<std::string>& names)
-      : sources_(sources), names_(names) {}
+  MacroListener(const clang::SourceManager& sources, MacroUses& uses) : sources_(sources), uses_(uses) {}
 
   void MacroExpands(const clang::Token& token, const clang::MacroDefinition& definition,
                     clang::SourceRange /*range*/, const clang::MacroArgs* /*arguments*/) override {
     const std::string name = token.getIdentifierInfo()->getName().str();
-    // Nearly every kernel names a fence or a sampler's flag, and a probe for those would slow each down.
-    if (sources_.isWrittenInMainFile(sources_.getSpellingLoc(token.getLocation())) &&
-        definition.getMacroInfo()->isObjectLike() && !definition.getMacroInfo()->isBuiltinMacro() &&
-        !has_fixed_value(name) && !name.starts_with("CLK_")) {
-      names_.insert(name);
+    const clang::SourceLocation place = sources_.getSpellingLoc(token.getLocation());
+    if (!sources_.isWrittenInMainFile(place) || !definition.getMacroInfo()->isObjectLike() ||
+        definition.getMacroInfo()->isBuiltinMacro() || has_fixed_value(name)) {
+      return;
+    }
+    if (name.starts_with("CLK_")) {
+      uses_.flags[sources_.getFileOffset(place)] = name;
+    } else {
+      uses_.names.insert(name);
     }
   }
 
  private:
   const clang::SourceManager& sources_;
-  std::set<std::string>& names_;
+  MacroUses& uses_;
 };
 
 class ParseAction : public clang::ASTFrontendAction {
  public:
-  ParseAction(std::set<std::string>& macro_uses, std::function<void(clang::ASTContext&)> on_tree)
+  ParseAction(MacroUses& macro_uses, std::function<void(clang::ASTContext&)> on_tree)
       : macro_uses_(macro_uses), on_tree_(std::move(on_tree)) {}
 
  protected:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef /*file*/) override {
     compiler.getPreprocessor().addPPCallbacks(
-        std::make_unique<MacroUses>(compiler.getSourceManager(), macro_uses_));
+        std::make_unique<MacroListener>(compiler.getSourceManager(), macro_uses_));
     return std::make_unique<clang::ASTConsumer>();
   }
   void EndSourceFileAction() override { on_tree_(getCompilerInstance().getASTContext()); }
 
  private:
-  std::set<std::string>& macro_uses_;
+  MacroUses& macro_uses_;
   std::function<void(clang::ASTContext&)> on_tree_;
 };
 
@@ -162,15 +212,21 @@ std::optional<std::string> attempt(const Arguments& arguments, const PrintedText
     bool must_start_again = false;
     const std::string device_header = device_header_for(answers);
     std::optional<std::string> first_error;
-    std::set<std::string> possible_macros;
-    ParseAction action(possible_macros, [&](clang::ASTContext& context) {
+    MacroUses uses;
+    const auto ask_about_macros = [&] {
       std::vector<std::string> questions;
-      llvm::copy_if(possible_macros, std::back_inserter(questions),
+      llvm::copy_if(uses.names, std::back_inserter(questions),
                     [&](const std::string& name) { return !answers.contains(name); });
       if (!questions.empty()) ask_device(questions, answers);
       must_start_again = device_header_for(answers) != device_header;
-      if ((!first_error || only_signatures) && !must_start_again)
-        TreeBuilder(context, printed, unit).build(only_signatures);
+    };
+    ParseAction action(uses, [&](clang::ASTContext& context) {
+      ask_about_macros();
+      if (must_start_again || (first_error && !only_signatures)) return;
+      TreeBuilder(context, printed, unit).build(only_signatures);
+      if (only_signatures) return;
+      uses.add_folded_flags(unit);
+      ask_about_macros();
     });
     const auto read = [&](llvm::StringRef path) -> const std::string* {
       if (path == "/text") return &text;
@@ -181,9 +237,13 @@ std::optional<std::string> attempt(const Arguments& arguments, const PrintedText
     };
     run_clang(action, arguments, read, [&](const CompilerError& error) {
       if (!first_error) first_error = error.where + ": " + error.message;
-      if (error.id == clang::diag::err_undeclared_var_use) possible_macros.insert(error.token);
+      if (error.id == clang::diag::err_undeclared_var_use) uses.names.insert(error.token);
     });
     if (!must_start_again) return first_error;
+    unit.types.clear();
+    unit.variables.clear();
+    unit.nodes.clear();
+    unit.functions.clear();
   }
 }
 

@@ -21,6 +21,10 @@ struct Place {
 struct PrintedText {
   std::string text;
   std::vector<tree::Span> tokens;  ///< Those of directives are left out.
+
+  [[nodiscard]] std::string_view text_of(const tree::Span& span) const {
+    return std::string_view(text).substr(span.begin, span.end - span.begin);
+  }
 };
 
 /// Resume journals hold a hash of the text, so the layout must never change.

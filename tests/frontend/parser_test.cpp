@@ -101,6 +101,40 @@ TEST(Tree, SizesAnArrayByTheDevicesValueOfAMacro) {
   }
 }
 
+TEST(Tree, FoldsTheDevicesValueOfAFlag) {
+  std::vector<std::string> asked;
+  const Options options{.device_macros = [&](const std::vector<std::string>& names) {
+    asked.insert(asked.end(), names.begin(), names.end());
+    return std::vector<std::optional<std::string>>(names.size(), "7");
+  }};
+  const auto unit =
+      parsed(kernel_with("enum { E = CLK_FILTER_LINEAR }; int b[CLK_ADDRESS_REPEAT] = {E};"
+                         "switch (*a) { case CLK_ADDRESS_CLAMP: barrier(CLK_LOCAL_MEM_FENCE); }"),
+             options);
+  EXPECT_EQ(first_of(*unit, Kind::integer).value, 7);
+  EXPECT_EQ(unit->variables.at(1).type->count, 7);
+  EXPECT_EQ(first_of(*unit, Kind::case_label).value, 7);
+  EXPECT_THAT(asked, ElementsAre("CLK_ADDRESS_CLAMP", "CLK_ADDRESS_REPEAT", "CLK_FILTER_LINEAR"));
+}
+
+TEST(Tree, TellsABuiltInFunctionFromAnOwnOneOfItsName) {
+  const auto own_calls = [](const std::string& function, const std::string& body) {
+    const auto unit = parsed(function + kernel_with(body));
+    std::vector<std::string> texts;
+    for (const tree::Node& node : unit->nodes) {
+      if (node.function != nullptr) texts.emplace_back(unit->text_of(node.span));
+    }
+    return texts;
+  };
+  EXPECT_THAT(
+      own_calls("static char min(char x, int y) { return x; }", "*a = min(300, 400) + min((char)1, 2);"),
+      ElementsAre("min((char)1, 2)"));
+  EXPECT_THAT(own_calls("int clamp(int x, int n) { return x; }", "*a = clamp(1, 2) + clamp(1, 2, 3);"),
+              ElementsAre("clamp(1, 2)"));
+  EXPECT_THAT(own_calls("static int max(int x, int y) { return x; }", "*a = max(1, 2);"),
+              ElementsAre("max(1, 2)"));
+}
+
 TEST(Tree, FollowsTheDevicesAddressesThePackingAndTheFlags) {
   const std::string text =
       "#pragma pack(push, 1)\nstruct S { char c; size_t n; };\n#pragma pack(pop)\n"
