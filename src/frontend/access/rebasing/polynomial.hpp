@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "frontend/access/symbolic/graph.hpp"
@@ -29,9 +28,8 @@ class Polynomial {
     const auto found = terms_.find(monomial);
     return found != terms_.end() ? found->second : 0;
   }
-  [[nodiscard]] std::optional<Wide> as_constant() const {
-    return is_valid_ && terms_.size() == terms_.count({}) ? std::optional(coefficient_of({})) : std::nullopt;
-  }
+  [[nodiscard]] bool is_constant() const { return is_valid_ && terms_.size() == terms_.count({}); }
+  [[nodiscard]] Wide constant() const { return coefficient_of({}); }
 
   void add(const Monomial& monomial, Wide coefficient) {
     if ((terms_[monomial] += coefficient) == 0) terms_.erase(monomial);

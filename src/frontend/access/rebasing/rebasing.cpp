@@ -141,8 +141,8 @@ class RebasingProof {
       const Wide per_id = stride * term->factor;
       const auto& [monomial, unit] = *count.terms().begin();
       const Polynomial row = offset.factor_of(monomial.front()).divided_by(unit * per_id);
-      const std::optional<Wide> rest = (offset - (row * count + values_.position(d)) * per_id).as_constant();
-      if (!rest || *rest < 0 || *rest + size > per_id) return false;
+      const Polynomial rest = offset - (row * count + values_.position(d)) * per_id;
+      if (!rest.is_constant() || rest.constant() < 0 || rest.constant() + size > per_id) return false;
       offset = row;
       size = stride = 1;
     }

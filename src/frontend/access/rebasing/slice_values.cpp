@@ -81,10 +81,13 @@ SliceValues::Value SliceValues::evaluate(Id id) const {
   const Value& b = values_[expression.b];
   const unsigned known_bits = a.known_bits == 0 || b.known_bits == 0 ? a.known_bits + b.known_bits
                                                                      : std::min(a.known_bits, b.known_bits);
-  const std::optional<Wide> left = a.known_bits == 0 ? a.polynomial.as_constant() : std::nullopt;
-  const std::optional<Wide> right = b.known_bits == 0 ? b.polynomial.as_constant() : std::nullopt;
-  if (const auto value = left && right ? folded(expression.op, *left, *right) : std::nullopt)
-    return {Polynomial(*value)};
+  const bool has_left = a.known_bits == 0 && a.polynomial.is_constant();
+  const bool has_right = b.known_bits == 0 && b.polynomial.is_constant();
+  const Wide left = a.polynomial.constant();
+  const Wide right = b.polynomial.constant();
+  if (has_left && has_right) {
+    if (const std::optional<Wide> value = folded(expression.op, left, right)) return {Polynomial(*value)};
+  }
   switch (expression.op) {
     case Op::constant:
       return {Polynomial(expression.value)};
@@ -121,17 +124,19 @@ SliceValues::Value SliceValues::evaluate(Id id) const {
     case Op::multiply:
       return {a.polynomial * b.polynomial, known_bits};
     case Op::divide_down:
-      if (right > 0 && known_bits == 0 && !a.is_invariant) return {a.polynomial.divided_by(*right)};
+      if (has_right && right > 0 && known_bits == 0 && !a.is_invariant)
+        return {a.polynomial.divided_by(right)};
       break;
     case Op::power_of_two:
-      if (left && *left >= 0 && *left < 64) return {Polynomial(power_of_two(static_cast<unsigned>(*left)))};
+      if (has_left && left >= 0 && left < 64) return {Polynomial(power_of_two(static_cast<unsigned>(left)))};
       break;
     case Op::wrap:
     case Op::checked:
     case Op::limited:
       return fitted(id);
     case Op::select:
-      if (const auto holds = (*this)[expression.c].as_constant()) return *holds != 0 ? a : b;
+      if (const Polynomial& holds = (*this)[expression.c]; holds.is_constant())
+        return holds.constant() != 0 ? a : b;
       if (!is_invariant(expression.c)) return {};
       break;
     case Op::less:
@@ -140,7 +145,7 @@ SliceValues::Value SliceValues::evaluate(Id id) const {
       return known_bits == 0 && (uncut(difference) == difference || bound_in(id)) ? invariant : Value{};
     }
     case Op::negation:
-      if (left) return {Polynomial(1 - *left)};
+      if (has_left) return {Polynomial(1 - left)};
       break;
     default:
       break;
@@ -154,9 +159,11 @@ SliceValues::Value SliceValues::fitted(Id id) const {
   const Value& value = values_[expression.a];
   const bool has_all_bits =
       value.known_bits == 0 || (value.known_bits >= type.bits && expression.op != Op::limited);
-  const std::optional<Wide> constant = has_all_bits ? value.polynomial.as_constant() : std::nullopt;
-  if (constant && (expression.op == Op::wrap || type.wrapped(*constant) == *constant))
-    return {Polynomial(type.wrapped(*constant))};
+  if (has_all_bits && value.polynomial.is_constant()) {
+    const Wide constant = value.polynomial.constant();
+    if (expression.op == Op::wrap || type.wrapped(constant) == constant)
+      return {Polynomial(type.wrapped(constant))};
+  }
   // A position, a count or an offset, plus a little, is within any type of 32 bits.
   const auto is_small = [&](const std::pair<const Polynomial::Monomial, Wide>& term) {
     if (term.first.empty()) return term.second > 0 && term.second <= 1024;
