@@ -132,6 +132,7 @@ TEST(Rebasing, FindsEachWayInWhichAPositionShows) {
            "float t[] = {3, 4}; o[x] = t[x & 1];",
            "int t[] = {x, 4}; t[a[x]] = 1; o[x] = t[0];",
            "int t[] = {3, 4}; if (a[x]) t[a[x]] = 1; else t[0] = x; o[x] = t[0];",
+           "int t[] = {3, 4}; t[a[x]] = 1; for (int k = 0; k < 2; ++k) { o[x] = t[0]; t[0] = x; }",
            "int t[100] = {x}; o[x] = t[a[x]];",
            "float4 v = (float4)(1, 2, 3, 4); o[x] = v[x & 3];",
            "local int t[64]; t[x % 63] = a[x]; o[x] = t[0];",

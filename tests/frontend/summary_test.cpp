@@ -129,6 +129,7 @@ TEST(Summary, GivesRowsColumnsAndTiles) {
        {{{23, 47}, {0, 1}, {0, 1}}}},
       {"a[get_group_id(0) * 32 + get_local_id(0)] = 1;", "0..298=10*10/32!", whole_range},
       {"a[get_global_size(0) * get_num_groups(1) + get_work_dim() + get_global_id(7)] = 1;", "1002..1003!"},
+      {"a[get_global_size(3) + get_local_size(x) + get_num_groups(4)] = 1;", "0..4"},
       {"int2 p = (int2)(x, y) + pair; p.x *= 2; a[p.y * w + p.x] = 1;", "-150..269=1*10/2*5/100!",
        inner_tile},
       {"Row r = {x, 0.5f}; r.step = 3; Row q = r; a[q.first + q.step] = 1;", "23..33!"},
@@ -222,6 +223,17 @@ TEST(Summary, FollowsTheMachinesArithmetic) {
       {"int i = x; again: a[i] = 1; if (++i < n) goto again;", "anywhere"},
   });
   expect_footprints({{"a[x] = 1;", "20..30!"}, {"((global int*)a)[x + (1 << 30)] = 1;", "anywhere"}}, 32);
+}
+
+TEST(Summary, FollowsVectorsAndPrivateArrays) {
+  expect_footprints({
+      {"bool is_set = n > 0; char2 mask = (char2)is_set; a[mask.y] = 1;", "-128..128"},
+      {"bool is_set = n > 0; uchar2 mask = is_set; a[mask.y] = 1;", "0..256"},
+      {"a[x + (pair < 0).y] = 1;", "19..29!"},
+      {"int i[] = {1, 2}; a[i[i[0] = x, 0]] = 1;", "20..30!"},
+      {"int i[2][2] = {0}; for (int k = 0; k < 4; ++k) i[0][k] = x; a[(uchar)i[1][1]] = 1;", "0..256"},
+      {"int i[2][2] = {0}; i[1][1] = x; i[0][1] = 1; a[i[1][1]] = 1;", "20..30!"},
+  });
 }
 
 TEST(Summary, CountsLoops) {

@@ -54,18 +54,22 @@ Cells Executor::call_on_integers(const Node& node, const std::vector<Cells>& arg
 }
 
 Id Executor::work_item_value(std::string_view name, std::uint32_t dimension) {
-  const auto of = [&](Op op, Wide beyond) {
-    return dimension < 3 ? build_.leaf(op, dimension) : build_.constant(beyond);
+  const auto position = [&](Op op) {
+    return dimension < 3 ? build_.leaf(op, dimension) : build_.constant(0);
   };
-  if (name == "get_global_id") return of(Op::global_id, 0);
-  if (name == "get_local_id") return of(Op::local_id, 0);
-  if (name == "get_group_id") return of(Op::group_id, 0);
-  if (name == "get_global_size") return of(Op::global_size, 1);
-  if (name == "get_local_size" || name == "get_enqueued_local_size") return of(Op::local_size, 1);
-  if (name == "get_global_offset") return of(Op::global_offset, 0);
-  if (name != "get_num_groups") return 0;
-  const Id local = of(Op::local_size, 1);
-  const Id rounded = build_.add(of(Op::global_size, 1), build_.subtract(local, build_.constant(1)));
+  if (name == "get_global_id") return position(Op::global_id);
+  if (name == "get_local_id") return position(Op::local_id);
+  if (name == "get_group_id") return position(Op::group_id);
+  if (name == "get_global_offset") return position(Op::global_offset);
+  if (!is_among(name, {"get_global_size", "get_local_size", "get_enqueued_local_size", "get_num_groups"}))
+    return 0;
+  // A size beyond the third dimension should be 1, but PoCL gives 0.
+  if (dimension >= 3) return build_.unknown(truth_type);
+  if (name == "get_global_size") return build_.leaf(Op::global_size, dimension);
+  const Id local = build_.leaf(Op::local_size, dimension);
+  if (name != "get_num_groups") return local;
+  const Id rounded =
+      build_.add(build_.leaf(Op::global_size, dimension), build_.subtract(local, build_.constant(1)));
   return build_.binary(Op::divide_down, rounded, local);
 }
 

@@ -68,6 +68,8 @@ class Executor {
     /// The cells of the state that a store may change. If `is_exact`, it has one for each of its own cells.
     std::vector<std::size_t> targets;
     bool is_exact = true;
+    /// The cells of the array of arrays that it is in, since people index past the end of one row.
+    std::vector<std::size_t> rows;
   };
 
   /// The states at the end of one trip of a loop.

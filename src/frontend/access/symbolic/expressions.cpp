@@ -12,6 +12,13 @@ bool is_comparison(Operator op) { return op >= Operator::less && op <= Operator:
 bool is_vector(const tree::Type& type) { return type.kind == tree::Type::Kind::vector; }
 bool is_pointer(const tree::Type& type) { return type.kind == tree::Type::Kind::pointer; }
 
+/// Whether a true bool becomes 1 or -1 in a lane depends on how the cast is written, and on the compiler.
+bool copies_bool_to_lanes(const tree::Node& cast) {
+  const tree::Node* operand = cast.children[0];
+  if (operand->kind == tree::Node::Kind::cast) operand = operand->children[0];
+  return is_vector(*cast.type) && operand->type->kind == tree::Type::Kind::boolean;
+}
+
 /// A scalar stands for all lanes.
 Id lane_in(const Cells& cells, std::size_t lane) {
   if (cells.size() != 1 && lane >= cells.size()) throw NotModelled{};
@@ -76,6 +83,7 @@ Cells Executor::compute(const Node& node) {
       return {target.pointer.array, target.pointer.offset};
     }
     case Kind::cast:
+      if (copies_bool_to_lanes(node)) return escape(value(*node.children[0]));
       return convert(value(*node.children[0]), *node.children[0]->type, *node.type);
     case Kind::bit_cast: {
       const Type& from = *node.children[0]->type;
@@ -128,8 +136,6 @@ Cells Executor::convert(const Cells& cells, const Type& from, const Type& to) {
     return {build_.constant(no_array), build_.constant(0)};
   }
   if (!is_integral(to) || (is_vector(from) && lane_count(from) != lane_count(to))) return escape(cells);
-  // A bool that is copied to all lanes gives -1.
-  if (is_vector(to) && from.kind == Type::Kind::boolean) return escape(cells);
   Cells converted;
   for (std::size_t lane = 0; lane < lane_count(to); ++lane) {
     converted.push_back(build_.convert(lane_in(cells, lane), integer_type(from), integer_type(to)));

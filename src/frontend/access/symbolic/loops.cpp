@@ -81,6 +81,8 @@ std::vector<Executor::LoopCell> Executor::cells_assigned_in(const Node& statemen
     if (first == first_cells_.end()) continue;
     std::size_t position = first->second;
     for (const Cell& cell : layouts_.of(*variable->type)) {
+      // What one trip leaves for the next must be followed, or else it would escape unnoticed.
+      if (notes_escapes_ && state_.cells[position] == 0) state_.cells[position] = build_.unknown(cell.type);
       if (state_.cells[position] != 0) cells.push_back({position, cell, state_.cells[position]});
       ++position;
     }

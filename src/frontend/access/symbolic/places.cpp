@@ -121,6 +121,9 @@ Executor::Place Executor::place(const Node& node) {
                      is_integral(*node.type) ? std::vector<std::size_t>(node.lanes.begin(), node.lanes.end())
                                              : std::vector<std::size_t>{});
     case Kind::subscript: {
+      // The index comes first, because it may assign to the array.
+      const Cells index = value(*node.children[1]);
+      if (index.size() != 1) throw NotModelled{};
       const Node& base = *node.children[0];
       if (base.type->kind == Type::Kind::vector) {
         result = whole_vector(base);
@@ -131,8 +134,6 @@ Executor::Place Executor::place(const Node& node) {
         if (pointer.size() != 2) throw NotModelled{};
         result.pointer = {pointer[0], pointer[1]};
       }
-      const Cells index = value(*node.children[1]);
-      if (index.size() != 1) throw NotModelled{};
       return element_of(std::move(result), *node.type, index.front());
     }
     case Kind::compound_literal:
@@ -192,6 +193,7 @@ Executor::Place Executor::element_of(Place whole, const Type& type, Id index) {
   const std::vector<Cell>& cells = layouts_.of(type);
   const std::size_t count = cells.empty() ? 0 : whole.value->size() / cells.size();
   const std::optional<Wide> known = build_.constant_of(index);
+  if (whole.rows.empty() && type.kind == Type::Kind::array) whole.rows = whole.targets;
   if (cells.empty() || (known && *known >= 0 && *known < count)) {
     const auto first = static_cast<std::size_t>(cells.empty() ? 0 : *known) * cells.size();
     return part_of(std::move(whole), type, positions_from(first, cells.size()));
@@ -209,6 +211,7 @@ Executor::Place Executor::element_of(Place whole, const Type& type, Id index) {
   }
   whole.type = &type;
   whole.value = std::move(element);
+  if (!whole.rows.empty()) whole.targets = whole.rows;
   whole.is_exact = false;
   return whole;
 }
