@@ -132,6 +132,29 @@ TEST(Rewritten, AFaultIsRecordedAndItsGroupStops) {
   EXPECT_EQ(status.parameter, 1);
 }
 
+TEST(Rewritten, ArraysThatKeepTheirAddressesShareASiteWithPagedOnes) {
+  const Parsed parsed(
+      R"(kernel void k(global const int* a, global const int* b, global const int* at, global int* out) {
+    const int i = get_global_id(0);
+    if (a != at) out[i] = *(global const int*)((global const char*)(i % 2 ? a : b) + at[i]);
+  })");
+  ASSERT_TRUE(obstacle_to_translating(parsed.sites, 0));
+  Variant variant = parsed.variant({});
+  variant.layouts[1] = {Layout::paged};
+  Rewritten kernel(parsed, variant);
+  Ints frames(64);
+  std::iota(frames.begin(), frames.end(), 100);
+  const DeviceArray b{256, {{buffer_with(frames)}}, buffer_with(std::vector<std::uint32_t>{2, 1})};
+  const DeviceArray out = whole(Ints(2));
+  const auto run = [&](const Ints& at) {
+    return kernel.run({.global = {2, 1, 1}}, {whole({7, 8}), b, whole(at), out}).fault;
+  };
+  EXPECT_EQ(run({132, 4}), Fault::none);
+  EXPECT_EQ(contents_of(out.parts[0].buffer), (Ints{101, 8}));
+  EXPECT_EQ(run({0, 8}), Fault::outside);
+  EXPECT_EQ(run({126, 0}), Fault::misaligned);
+}
+
 TEST(Rewritten, AKernelThatCannotStopGoesOnWithoutEffect) {
   const Parsed parsed(R"(kernel void k(constant int* a, global int* out) {
     int at = 0;

@@ -44,14 +44,18 @@ struct Parsed {
   KernelSites sites;
 };
 
-/// It is never released, because Oclgrind crashes in a release at exit.
+/// These two are never released, because Oclgrind crashes in a release at exit.
+inline const cl::Context& context() {
+  static const auto* const the_context = new cl::Context(CL_DEVICE_TYPE_DEFAULT);
+  return *the_context;
+}
 inline const cl::CommandQueue& queue() {
-  static const auto* const the_queue = new cl::CommandQueue(cl::Context(CL_DEVICE_TYPE_DEFAULT));
+  static const auto* const the_queue = new cl::CommandQueue(context());
   return *the_queue;
 }
 
 inline cl::Kernel build(const std::string& text) {
-  const cl::Program program(queue().getInfo<CL_QUEUE_CONTEXT>(), text);
+  const cl::Program program(context(), text);
   try {
     program.build("-Werror");
   } catch (const cl::BuildError& error) {
@@ -64,8 +68,7 @@ inline cl::Kernel build(const std::string& text) {
 template <class T>
 cl::Buffer buffer_with(std::vector<T> values) {
   if (values.empty()) values.emplace_back();
-  return {queue().getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_COPY_HOST_PTR, values.size() * sizeof(T),
-          values.data()};
+  return {context(), CL_MEM_COPY_HOST_PTR, values.size() * sizeof(T), values.data()};
 }
 
 template <class T = std::int32_t>
