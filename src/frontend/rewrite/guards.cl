@@ -6,9 +6,10 @@
 
 #define clfit_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-// PoCL sends a whole group along the path of its first work-item if their paths from one barrier meet only
-// where a path without that barrier also arrives (its BarrierTailReplication pass). So the paths of stopped and
-// running work-items meet earlier, at a statement that the optimizer may neither remove nor copy.
+// PoCL may send a whole group along the path of its first work-item: if paths from one barrier meet only where a
+// path without that barrier also arrives (its BarrierTailReplication pass), or if a branch comes right after a
+// barrier that it adds itself (ImplicitConditionalBarriers). So in a kernel with barriers, code that branches lies
+// between two statements that the optimizer may neither remove nor copy.
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define clfit_JOIN __asm__ volatile("")
 #else
@@ -93,6 +94,7 @@ clfit_INLINE bool clfit_has_any_stopped(__global clfit_Status* status, __private
 // A vote is cast before a barrier and counted after it. Two flags take turns, since with one a fast work-item's
 // next vote would reach a slow one's count. No flag is ever cleared, because a group that stops stays stopped.
 clfit_INLINE void clfit_cast_vote(__local uint* flags, uint turn, bool is_stopped) {
+  clfit_JOIN;
   if (clfit_UNLIKELY(is_stopped)) atomic_or(flags + turn, 1U);
 }
 clfit_INLINE bool clfit_count_votes(__local uint* flags, __private uint* turn) {

@@ -48,8 +48,8 @@ class Placer {
   /// Statements in a row that a stopped work-item jumps over.
   struct Run {
     std::string label;  ///< It is empty while no run is open.
-    std::uint32_t end = 0;
-    bool has_branch = false;
+    tree::Span span;
+    bool has_branch = false;  ///< Its work-items may take different paths.
   };
 
   /// Whether a work-item may have stopped where a break or a continue leads.
@@ -107,7 +107,7 @@ class Placer {
       const bool has_value = !has_kind(node, tree::Type::Kind::none);
       plan_.edits.wrap(
           node.span,
-          fmt::format("({{ {} {}(", jump_if_stopped(label), has_value ? "__auto_type @kept = " : ""),
+          fmt::format("({{ @JOIN; {} {}(", jump_if_stopped(label), has_value ? "__auto_type @kept = " : ""),
           fmt::format("); {}: @JOIN; {}; }})", label, has_value ? "@kept" : ""));
     }
   }
@@ -174,7 +174,7 @@ class Placer {
         has_barrier && group.may_have_stopped ? add_vote(statement, group) : jump_if_stopped(label);
     if (has_barrier) place_around_calls(*condition, group);
     send_stops(*condition, label);
-    plan_.edits.insert(span.begin, fmt::format("({{ {} __auto_type @decision = {}(", before,
+    plan_.edits.insert(span.begin, fmt::format("({{ @JOIN; {} @JOIN; __auto_type @decision = {}(", before,
                                                statement.kind == Kind::switch_on ? "" : "!!"));
     plan_.edits.insert(span.end, fmt::format("); {}: {} @decision; }})", label, add_vote(statement, group)));
   }
@@ -231,14 +231,14 @@ class Placer {
     return inner.after_break;
   }
 
-  /// Our votes may expose the user's own branches to PoCL's fault, so those are joined too unless a barrier
-  /// does it.
+  /// Our votes may expose the user's own branches to PoCL's faults, so those get joins too.
   void close(Run& run, const Group& group, bool is_before_barrier = false) {
     if (!run.label.empty() && group.may_have_stopped) {
-      plan_.edits.insert(run.end, run.label + ": @JOIN;");
+      plan_.edits.insert(run.span.end, run.label + ": @JOIN;");
     } else if (run.has_branch && !is_before_barrier) {
-      plan_.edits.insert(run.end, "@JOIN;");
+      plan_.edits.insert(run.span.end, "@JOIN;");
     }
+    if (run.has_branch) plan_.edits.insert(run.span.begin, "@JOIN;");
     run = {};
     ++region_;
   }
@@ -248,8 +248,8 @@ class Placer {
     const std::string& label = join(run, tokens_.extent_of(statement), group);
     send_stops(statement, label);
     const std::vector<const Node*> nodes = post_order(statement);
-    run.has_branch = run.has_branch || std::any_of(nodes.begin(), nodes.end(), [](const Node* node) {
-                       return condition_of(*node) != nullptr || is_loop(*node) ||
+    run.has_branch = run.has_branch || std::any_of(nodes.begin(), nodes.end(), [&](const Node* node) {
+                       return effects_.splits_group(*node) || effects_.is_stop(*node) ||
                               (node->kind == Kind::call && !node->name.starts_with("get_"));
                      });
     group.may_have_stopped = group.may_have_stopped || effects_.of(statement).may_stop;
@@ -267,9 +267,10 @@ class Placer {
   const std::string& join(Run& run, tree::Span extent, const Group& group) {
     if (run.label.empty()) {
       run.label = new_label();
-      if (group.may_have_stopped) plan_.edits.insert(extent.begin, jump_if_stopped(run.label));
+      run.span.begin = extent.begin;
+      if (group.may_have_stopped) plan_.edits.insert(extent.begin, "@JOIN; " + jump_if_stopped(run.label));
     }
-    run.end = extent.end;
+    run.span.end = extent.end;
     return run.label;
   }
 
@@ -340,7 +341,7 @@ class Placer {
       place_around_calls(statement, group);
       if (statement.kind == Kind::return_from) return;
       send_stops(statement, join(run, extent, group));
-      group.may_have_stopped = true;
+      run.has_branch = group.may_have_stopped = true;
     }
     ++region_;
   }
