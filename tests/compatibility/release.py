@@ -11,6 +11,8 @@ BREAKS = {
         "-15 clfit check -- sh -c 'blocks app; kill -TERM $$'",
         "a caller that compared the raw exit code with that, as in Python, now gets -n",
     ),
+    "halo-in-place error": ("halo-in-place both", "and `halo-in-place` are then warnings"),
+    "window-too-narrow error": ("window-too-narrow both", "To have a narrow window refused, add `--verify`"),
 }
 
 
