@@ -21,12 +21,13 @@ ELSEWHERE = {"accelerators-1": "tests/accel/test_accel_tools.py"}
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
+def program(build_dir, tmp_path_factory):
     folder = tmp_path_factory.mktemp("blocks")
     for name, code in CPP.items():
         (folder / f"{name}.inc").write_text(code)
     flags = ["-std=c++20", "-g1", "-Wall", "-Werror", "-pthread", "-I.", f"-I{ROOT}", f"-I{ROOT}/include"]
-    libraries = os.environ["CLFIT_LIBRARIES"].split(":")
+    # The library finds clfit-clang through the run path.
+    libraries = [*os.environ["CLFIT_LIBRARIES"].split(":"), f"-Wl,-rpath,{build_dir}/lib/clfit"]
     subprocess.run(
         [os.environ["CLFIT_CXX"], *flags, HARNESS, *libraries, "-o", "blocks"], cwd=folder, check=True
     )

@@ -93,6 +93,18 @@ class AliasChecker {
     return (!is_on_device || may_share) && LaunchAccesses(kernel_, launch_).is_elementwise(reader, writer);
   }
 
+  /// Whether the launch certainly writes every byte of the array.
+  [[nodiscard]] bool skips_nothing(std::size_t array) const {
+    if (plan::volume_of(launch_.spec.ids()) == 0) return false;
+    Footprint footprint;
+    LaunchAccesses(kernel_, launch_).find(array, launch_.spec.ids(), footprint);
+    const auto size_bytes = static_cast<std::int64_t>(launch_.spec.arrays[array].size_bytes());
+    return std::ranges::any_of(footprint, [&](const SiteRuns& site) {
+      return site.writes && site.is_certain && site.runs.levels[0].count == 1 && site.runs.begin_bytes <= 0 &&
+             site.runs.end_bytes >= size_bytes;
+    });
+  }
+
   bool allow(std::size_t other, std::size_t written) {
     const exec::Operand& input = operands_[other];
     const exec::Operand& output = operands_[written];
@@ -127,7 +139,7 @@ class AliasChecker {
 
     plan::Access& access = launch_.spec.arrays[writer].access;
     // Its skipped elements become zeros whatever the plan, so the input must be kept elsewhere.
-    if (launch_.is_inferred && !is_on_device && access == plan::Access::overwrite) {
+    if (launch_.is_inferred && !is_on_device && access == plan::Access::overwrite && !skips_nothing(writer)) {
       source.is_copied = source.is_overwritten_meanwhile = true;
       return true;
     }
