@@ -224,7 +224,9 @@ def test_a_rebased_range_may_be_rounded_up_to_whole_groups(run, tmp_path, mode):
     (tmp_path / "k.cl").write_bytes(compiled(COLUMN_SUMS) if "binary" in mode else COLUMN_SUMS.encode())
     a = ints(9, 2000)
     line = f"{mode} --global 2080 --local 32 --in a[:,x]=a.npy --out o[x]=o.npy --shape o=2000"
-    run.refuses("rebased-range-end", ["count(x,2000)"], None, f"{line} --set n=count(x)", a=a)
+    # The source shows the very access that leaves the array.
+    finding, word = ("rebased-range-end", "count(x,2000)") if "binary" in mode else ("buffer-overrun", '"a"')
+    run.refuses(finding, [word], None, f"{line} --set n=count(x)", a=a)
     run.refuses("usage", ["count(x,2000)"], None, f"{line} --set n=count(x,n)")
     if "binary" in mode:
         run.refuses("rebased-range-end", ["count(x,2000)"], None, f"{line} --set n=2000 {TINY}")

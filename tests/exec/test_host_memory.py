@@ -40,8 +40,8 @@ def test_an_update_in_place_needs_less_memory_than_its_array(clfit, tmp_path):
     expected = 3 * array
     env = TWO_THREADS | {"POCL_DEVICES": "pthread pthread", "CLFIT_CACHE_DIR": str(tmp_path / "cache")}
     # The compiler needs more memory than the job does.
-    for flags in ["--device all", "--verify"]:
-        clfit(*line, *flags.split(), "--plan", env=env)
+    for flags in [[], ["--verify"]]:
+        clfit(*line, *flags, "--memory", "8MiB", "--plan", env=env)
     for flags in ["", "--timeout 60", "--resume", "--device all", "--verify"]:
         result = clfit(*line, *flags.split(), env=env, **limited(resource.RLIMIT_DATA, 240 * MIB))
         assert "warning" not in result.stderr, flags
@@ -60,8 +60,8 @@ def test_a_job_that_is_cut_only_at_need_gets_a_smaller_budget(clfit, tmp_path):
 
 def test_a_whole_array_that_the_host_cannot_copy_is_an_error(clfit, tmp_path):
     line, _ = update(tmp_path, 30 * MIB, window="")
-    # An index that passes through a double has no bound, so the array is whole.
-    (tmp_path / "k.cl").write_text(TRIPLE.replace("[get", "[(size_t)(double)get"))
+    # An array is neither cut nor paged if the kernel prints its address.
+    (tmp_path / "k.cl").write_text(TRIPLE.replace("3;", '3; if (!get_work_dim()) printf("%p", a);'))
     result = clfit(
         *line, "--timeout", 60, status=(1, 2), env=TWO_THREADS, **limited(resource.RLIMIT_DATA, 300 * MIB)
     )

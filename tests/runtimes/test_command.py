@@ -32,7 +32,7 @@ def test_a_task_starts_once_for_each_slice(run, tmp_path, build_dir):
     assert "add --rebase" in run(f"{line} --task", status=2, env=cache)
 
     # An entry of the cache is one line, and then the program's binary.
-    (entry,) = tmp_path.glob("cache/*")
+    (entry,) = (path for path in tmp_path.glob("cache/*") if path.is_file())
     (tmp_path / "k.cl").write_bytes(entry.read_bytes().split(b"\n", 1)[1])
     layer = build_dir / "tests" / "lib" / "libmock_runtimes.so"
     fpga = {"OPENCL_LAYERS": str(layer), "MOCK_RUNTIME": "intel-fpga"}
