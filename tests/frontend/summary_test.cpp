@@ -323,6 +323,30 @@ TEST(Summary, StaysSoundPastItsLimits) {
                      {once + "a[x] = 1;" + once_ends, "anywhere"}});
 }
 
+TEST(Summary, FollowsAnIndexThatWrapsAroundManyTimes) {
+  std::string steps;
+  for (int k = 0; k < 30; ++k) steps += "if (++i >= w) i = 0; s += a[i];";
+  SummarizedKernels kernels({"int i = (x + y) % w;" + steps});
+  Footprint footprint;
+  kernels.launch(0).find(0, whole_range, footprint);
+  ASSERT_GE(footprint.size(), 30);
+  for (const SiteRuns& entry : footprint)
+    EXPECT_TRUE(entry.is_bounded && entry.runs.begin_bytes >= 0 && entry.runs.end_bytes <= 100);
+}
+
+TEST(Summary, FollowsOnlySimpleAddressesOnceAnArrayHasCostMuch) {
+  std::string body = "int i = x;";
+  for (int k = 0; k < 300; ++k)
+    body += fmt::format("i = i > {} ? i - {} : i + n % {}; s += a[i];", k, k % 7, k + 2);
+  SummarizedKernels kernels({body + "a[x] = 1;"});
+  LaunchSummary& launch = kernels.launch(0);
+  Footprint footprint;
+  launch.find(0, whole_range, footprint);
+  EXPECT_TRUE(footprint.front().is_bounded);
+  EXPECT_FALSE(footprint.at(footprint.size() - 2).is_bounded);
+  EXPECT_EQ(text_of({footprint.back()}), "0..100!");
+}
+
 TEST(Summary, NamesTheDimensionsAndTablesOfAnArray) {
   SummarizedKernels kernels({"if (u[0]) a[y] = b[t[x]];"});
   kernels.launch(0);

@@ -100,7 +100,7 @@ bool Evaluator::assume_comparison(const Expression& expression, bool holds) {
   if (wanted.contains(range)) return true;
   context_.is_exact &= context_.is_free(difference);
   if (!context_.constrain(difference, wanted)) return false;
-  if (expression.op != Op::less) return true;
+  if (expression.op != Op::less || is_testing_extreme_) return true;
   // From x <= min(a, b) it follows that x <= a and x <= b.
   for (const Term& term : difference) {
     if (context_[term.symbol].kind != Symbol::Kind::choice) continue;
@@ -123,7 +123,11 @@ bool Evaluator::is_extreme(const Expression& choice, Id operand, bool is_least) 
   if (graph_.expressions[operand].is_opaque) return false;
   const Form value = evaluate(operand);
   const Trial trial(*this);
-  if (!assume(choice.c, operand != choice.a)) return true;
+  // If its condition looked for extremes too, each select in a chain would double the work.
+  is_testing_extreme_ = true;
+  const bool is_possible = assume(choice.c, operand != choice.a);
+  is_testing_extreme_ = false;
+  if (!is_possible) return true;
   const Range excess = context_.bounds(evaluate(operand == choice.a ? choice.b : choice.a).minus(value));
   return is_least ? excess.greatest <= 0 : excess.least >= 0;
 }

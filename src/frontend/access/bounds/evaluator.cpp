@@ -73,7 +73,7 @@ void Evaluator::undo_to(const Mark& mark) {
 }
 
 void Evaluator::remember(Id id, const Form& form) {
-  values_.push_back({form, id, value_positions_[id]});
+  values_.emplace_back(form, id, value_positions_[id]);
   value_positions_[id] = static_cast<std::uint32_t>(values_.size());
 }
 
@@ -88,6 +88,7 @@ Form Evaluator::global_id(std::size_t dimension) const {
 
 void Evaluator::begin(const Box& box, std::span<const std::size_t> tables, const TableReader* reader,
                       Arithmetic arithmetic) {
+  first_step_ = steps_;
   if (tables.empty()) reader = nullptr;
   if (box_ == box && reader == nullptr && reader_ == nullptr && arithmetic == arithmetic_) {
     // What one array's addresses have added must not change the bounds of the next.
@@ -116,6 +117,9 @@ void Evaluator::begin(const Box& box, std::span<const std::size_t> tables, const
   end_of_path_ = mark();
 }
 
+/// Once an array has cost much, only its simple conditions and addresses are still followed.
+void Evaluator::allow_steps() { last_step_ = steps_ + (steps_ - first_step_ < 50'000 ? 20'000 : 200); }
+
 /// Assumes the path's conditions, and keeps those that it shares with the last one.
 bool Evaluator::follow(PathId path) {
   if (path != (assumed_.empty() ? 0 : assumed_.back().path)) {
@@ -134,7 +138,7 @@ bool Evaluator::follow(PathId path) {
     for (; !missing_paths_.empty(); missing_paths_.pop_back()) {
       const Path& step = graph_.paths[missing_paths_.back()];
       Assumed added{missing_paths_.back(), mark(), assumed_.empty() || assumed_.back().is_possible};
-      steps_ = 0;
+      allow_steps();
       if (added.is_possible && step.condition == 0) enter(graph_.loops[step.loop]);
       if (added.is_possible && step.condition != 0) added.is_possible = assume(step.condition, true);
       assumed_.push_back(added);
@@ -146,7 +150,7 @@ bool Evaluator::follow(PathId path) {
 
 std::optional<Form> Evaluator::offset_of(const Access& access) {
   if (!follow(access.path)) return std::nullopt;
-  steps_ = 0;
+  allow_steps();
   return access.offset != 0 ? evaluate(access.offset) : Form::any();
 }
 

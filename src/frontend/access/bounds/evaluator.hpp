@@ -37,6 +37,8 @@ class Evaluator {
   /// The global id, in symbols that are the same for all accesses.
   [[nodiscard]] Form global_id(std::size_t dimension) const;
   [[nodiscard]] const LaunchShape& launch() const { return launch_; }
+  /// Counts all the work that it has done.
+  [[nodiscard]] std::uint64_t steps() const { return steps_; }
 
  private:
   enum class Truth : std::uint8_t { no, yes, maybe };
@@ -70,16 +72,21 @@ class Evaluator {
     Effort& operator=(const Effort&) = delete;
     ~Effort() { --evaluator_.depth_; }
 
-    [[nodiscard]] bool is_spent() const { return evaluator_.steps_ > 20'000 || evaluator_.depth_ > 256; }
+    [[nodiscard]] bool is_spent() const {
+      return evaluator_.steps_ > evaluator_.last_step_ || evaluator_.depth_ > 256;
+    }
 
    private:
     Evaluator& evaluator_;
   };
 
   struct Value {
+    Value(const Form& value, Id expression, std::uint32_t position)
+        : form(value), id(expression), previous(position) {}
+
     Form form;
-    Id id = 0;
-    std::uint32_t previous = 0;
+    Id id;
+    std::uint32_t previous;
   };
 
   /// A part of the current path.
@@ -106,6 +113,7 @@ class Evaluator {
   [[nodiscard]] Mark mark() const { return {context_.mark(), values_.size()}; }
   void undo_to(const Mark& mark);
   void remember(Id id, const Form& form);
+  void allow_steps();
   bool follow(PathId path);
   void split(const Form& offset, const Range& limits, std::uint64_t size_bytes, unsigned most_cases);
   bool split_division(const Form& offset, SymbolId symbol, const Range& limits, std::uint64_t size_bytes,
@@ -164,9 +172,13 @@ class Evaluator {
   std::vector<PathId> missing_paths_;
   std::vector<Piece> pieces_;
   std::size_t first_piece_ = 0;
-  unsigned steps_ = 0;
+  std::uint64_t steps_ = 0;
+  /// These are values of `steps_`: that at begin(), and the last for the current condition or address.
+  std::uint64_t first_step_ = 0;
+  std::uint64_t last_step_ = 0;
   unsigned depth_ = 0;
   unsigned select_depth_ = 0;
+  bool is_testing_extreme_ = false;
 };
 
 /// Bounds a variable of the type, which a compiler may have widened if it can overflow.

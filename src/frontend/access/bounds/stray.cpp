@@ -3,6 +3,9 @@
 namespace clfit::frontend::symbolic {
 namespace {
 
+/// Past this much work on one array, its other accesses are left to their guards.
+constexpr std::uint64_t most_stray_steps = 500'000;
+
 class StraySearch {
  public:
   StraySearch(Evaluator& evaluator, const Access& access, std::uint64_t array_bytes)
@@ -71,7 +74,9 @@ class StraySearch {
 
 std::optional<StrayAccess> find_stray_access(Evaluator& evaluator, const Box& range, const Array& array,
                                              std::uint64_t array_bytes) {
+  const std::uint64_t last_step = evaluator.steps() + most_stray_steps;
   for (const Access& access : array.accesses) {
+    if (evaluator.steps() > last_step) break;
     if (access.is_opaque || access.joins_branches) continue;
     if (std::optional<StrayAccess> stray = StraySearch(evaluator, access, array_bytes).search(range)) {
       stray->array = array.variable;
