@@ -30,7 +30,7 @@ class RandomPatterns {
     using P = RandomPatterns;
     return {&P::gather,        &P::scatter,       &P::histogram,
             &P::compaction,    &P::pointer_chase, &P::gather_between_barriers,
-            &P::binary_search, &P::group_chase};
+            &P::binary_search, &P::group_chase,   &P::frontier};
   }
   /// These pass one array twice.
   static std::vector<Pattern> aliased() {
@@ -276,6 +276,39 @@ class RandomPatterns {
     code("  barrier(CLK_LOCAL_MEM_FENCE);");
     code("  MIX(to);");
     code("}");
+  }
+
+  /// A step of a graph search: a loop with atomics that only some work-items enter, between barriers.
+  void frontier() {
+    const Words starts = offsets();
+    array("starts$", Use::in, starts);
+    array("edges$", Use::in, random_.words(starts.back(), std::size_t{8} * count_));
+    output("marks$", 8 * count_);
+    output("counts$", count_ / kernel.group_items());
+    code("local uint found$;");
+    code("if (LANE == 0) found$ = 0;");
+    code("barrier(CLK_LOCAL_MEM_FENCE);");
+    code("if (hash % 8 != 0) {");
+    code("  const uint own = hash % n;");
+    code("  atomic_max(marks$ + own, 5);");
+    code("  uint e = starts$[i];");
+    code("  const uint end = starts$[i + 1];");
+    code("  while (e < end) {");
+    code("    const uint other = edges$[e];");
+    code("    const uint old = atomic_max(marks$ + other, end);");
+    code("    if (other % 3 == 0 || (old < end && other >= 8 * n)) {");
+    code("      const uint seen = atomic_max(marks$ + other / 3, e);");
+    code(
+        "      if (other % 2 == 0 || (seen < e && other >= 8 * n)) { const uint at = atomic_inc(&found$); "
+        "MIX(at < 8 * n); }");
+    code("    }");
+    code("    ++e;");
+    code("  }");
+    code("}");
+    code("barrier(CLK_LOCAL_MEM_FENCE);");
+    code("if (LANE == 0) counts$[GROUP_INDEX] = found$;");
+    code("barrier(CLK_LOCAL_MEM_FENCE);");
+    code("if (LANE < found$) atomic_max(marks$ + hash % (8 * n), found$);");
   }
 
   KernelArray& same_array(std::string_view name, Use use) {
