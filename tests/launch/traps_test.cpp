@@ -89,6 +89,38 @@ TEST(Traps, StoresThatAlwaysRunLeaveGaps) {
     vstore3((uint3)(i), 0, b + 8 * i + 4 + i / 7 % 2);)");
 }
 
+// A work-item that misses a page must get out of the loop, although a compiler for CPUs reorders such code.
+TEST(Traps, OnlySomeWorkItemsLoopOverScatteredAtomicsBetweenBarriers) {
+  expect_right_in_slices(8, R"(
+    volatile local uint count[1];
+    volatile global uint* marks = b;
+    const uint lane = get_local_id(0);
+    if (lane == 0) count[0] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (i < n / 8 - 3) {
+      const uint node = a[i] % n;
+      marks[3 * n + i * 7919 % n] = 0;
+      uint edge = node;
+      const uint end = node + a[i + n] % 4;
+      while (edge < end) {
+        const uint other = a[edge] % n;
+        const uint old = atomic_min(marks + other, marks[2 * n + node] + 1);
+        if (old + (ulong)n > marks[2 * n + node] % n) {
+          const uint seen = atomic_or(marks + n + other, 1);
+          if (seen % 4 >= 2) {
+            const uint at = atomic_inc(count);
+            if (at > 99) atomic_min(marks + atomic_inc(marks + at), 0);
+          }
+        }
+        ++edge;
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (lane == 0) count[0] += 1;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (lane < count[0]) atomic_min(marks + (i + count[0]) % n, i);)");
+}
+
 TEST(Traps, AnIndexIsReadFromWhatTheKernelWroteThroughAConstPointer) {
   Random random(1);
   const std::size_t item_count = is_simulated() ? 4096 : 16'384;

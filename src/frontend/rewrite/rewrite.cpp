@@ -236,6 +236,7 @@ class Rewriter {
       start(*function,
             fmt::format("typedef __typeof__({}({})) @Result;", function->name, fmt::join(names, ", ")));
     }
+    for (const Function* function : stops_.stopping_functions) start(*function, "@KEEP_GOTOS_DIRECT;");
     edits_.append(stops_.edits);
     for (const Function* function : stops_.stopping_functions) {
       const tree::Type::Kind result = function->result->kind;
