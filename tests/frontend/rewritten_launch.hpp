@@ -148,6 +148,7 @@ class Rewritten {
 
   GuardStatus run(const Slice& slice, const std::vector<DeviceArray>& arrays) {
     std::vector<std::uint64_t> words;
+    words.reserve(rewritten_.words.size());
     for (const Word& word : rewritten_.words) words.push_back(value_of(word, slice, arrays));
     const cl::Buffer status_buffer = buffer_with(std::vector<char>(status_bytes_));
     const cl::Buffer word_buffer = buffer_with(words);
@@ -181,6 +182,7 @@ class Rewritten {
 /// What the kernel leaves in the arrays when it runs as written, in one launch.
 inline std::vector<Ints> run_original(const Parsed& parsed, std::vector<Ints> arrays, const Slice& launch) {
   std::vector<DeviceArray> on_device;
+  on_device.reserve(arrays.size());
   for (const Ints& array : arrays) on_device.push_back(whole(array));
   Variant unchanged = parsed.variant({});
   unchanged.is_slice = false;
@@ -196,6 +198,7 @@ inline GuardStatus run_paged(Rewritten& kernel, std::vector<Ints>& arrays, const
   constexpr std::size_t page_ints = (1U << page_shift) / 4;
   constexpr std::size_t buffer_pages = 1U << frame_shift;
   std::vector<std::vector<std::uint32_t>> tables;
+  tables.reserve(arrays.size());
   for (const Ints& array : arrays) tables.emplace_back((array.size() + page_ints - 1) / page_ints);
   std::array<Ints, 2> frames{Ints(buffer_pages * page_ints, -77), Ints(buffer_pages * page_ints, -77)};
   const auto page_in = [&](std::uint32_t entry) {
@@ -205,6 +208,7 @@ inline GuardStatus run_paged(Rewritten& kernel, std::vector<Ints>& arrays, const
   for (std::uint32_t page_count = 0;;) {
     const std::vector<Part> parts{{buffer_with(frames[0])}, {buffer_with(frames[1])}};
     std::vector<DeviceArray> on_device;
+    on_device.reserve(arrays.size());
     for (std::size_t index = 0; index < arrays.size(); ++index) {
       on_device.push_back({arrays[index].size() * 4, parts, buffer_with(tables[index])});
     }

@@ -80,6 +80,7 @@ TEST(Sites, KnowWhatACompilerAssumesOfAnAddress) {
       "typedef struct __attribute__((packed, aligned(8))) { short tag; int2 pair; } Packed;"
       "typedef int4 __attribute__((aligned(4))) Loose;");
   std::vector<std::pair<std::uint64_t, std::uint64_t>> found;
+  found.reserve(3);
   for (const AccessSite& site : analysed.sites.sites)
     found.emplace_back(site.size_bytes, site.alignment_bytes);
   EXPECT_EQ(found, (decltype(found){{16, 4}, {6, 8}, {8, 2}}));
@@ -140,18 +141,17 @@ TEST(Stopping, NeedsTheWholeGroupAtEachAddedVote) {
         "for (int n = l; n < 64; n += 16) { out[n] = 1; B; out[n] += 1; }",
         "if (i >= a[0]) return; out[i] = 1; B; for (int n = a[g]; n > 0; --n) B;",
         "if (i / 16 < 3) { out[i] = 1; for (int n = 8; n > 0; n /= 2) B; }",
-        "local int next; for (;;) { if (!l) next = atomic_inc(out); B; if (next > 9) break; out[next] = "
-        "a[i]; B; }"}) {
+        "local int n; for (;;) { if (!l) n = atomic_inc(out); B; if (n > 9) break; out[n] = 1; B; }"}) {
     EXPECT_EQ(obstacle_in(body), "") << body;
   }
   EXPECT_THAT(obstacle_in("if (a[g]) goto end; B; end: out[i] = 1;"), HasSubstr("goto"));
 }
 
 TEST(Stopping, IsRuledOutByWaitsAndByWhatMustNotRepeat) {
-  for (const char* body : {"while (atomic_cmpxchg(out, 0, i) != 0) {}", "while (atomic_add(out, 0) != g) {}",
-                           "for (bool done = false; !done;) if (atomic_xchg(out, 1) == 0) { out[1]++; "
-                           "atomic_xchg(out, 0); done = true; }",
-                           "while (!((global struct { volatile int flag; }*)out)->flag) {}"}) {
+  for (const char* body :
+       {"while (atomic_cmpxchg(out, 0, i) != 0) {}", "while (atomic_add(out, 0) != g) {}",
+        "for (int end = 0; !end;) if (!atomic_xchg(out, 1)) { out[1]++; end = atomic_xchg(out, 0); }",
+        "while (!((global struct { volatile int flag; }*)out)->flag) {}"}) {
     EXPECT_THAT(obstacle_in(body), HasSubstr("waits")) << body;
   }
   for (const char* body :

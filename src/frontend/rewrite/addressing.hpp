@@ -37,12 +37,12 @@ class Addressing {
   /// Whether the site's address must go through locate().
   [[nodiscard]] bool is_wrapped(std::size_t site) const { return is_wrapped_[site]; }
   [[nodiscard]] bool may_reach_pages(std::size_t site) const;
-  /// The qualifier of the site's pointers, which is empty if they are generic.
-  [[nodiscard]] std::string_view space_of(std::size_t site) const;
+  /// The qualifier of the pointers of the site `index`, which is empty if they are generic.
+  [[nodiscard]] std::string_view space_of(std::size_t index) const;
 
   /// Returns an expression for the char* at which the site finds the bytes at `pointer`. Where a guard fails,
   /// it sets is_stopped.
-  std::string locate(std::size_t site, std::string_view pointer, std::uint64_t size_bytes, bool writes);
+  std::string locate(std::size_t index, std::string_view pointer, std::uint64_t size_bytes, bool writes);
 
   /// Defines what locate() calls. Where a guard fails, the work-item either `stops`, or is given scratch
   /// memory.

@@ -6,10 +6,10 @@
 
 #define clfit_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-// PoCL may send a whole group along the path of its first work-item: if paths from one barrier meet only where a
-// path without that barrier also arrives (its BarrierTailReplication pass), or if a branch comes right after a
-// barrier that it adds itself (ImplicitConditionalBarriers). So in a kernel with barriers, code that branches lies
-// between two statements that the optimizer may neither remove nor copy.
+// PoCL may send a whole group along the path of its first work-item: if paths from one barrier meet only
+// where a path without that barrier also arrives (its BarrierTailReplication pass), or if a branch comes
+// right after a barrier that it adds itself (ImplicitConditionalBarriers). So in a kernel with barriers, code
+// that branches lies between two statements that the optimizer may neither remove nor copy.
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define clfit_JOIN __asm__ volatile("")
 #else
@@ -53,9 +53,9 @@ clfit_INLINE ulong clfit_held_bytes(ulong start_bytes, ulong run_bytes, ulong ar
   return min(run_bytes, sub_sat(array_bytes, start_bytes));
 }
 
-__attribute__((noinline)) void clfit_record_fault(__global clfit_Status* status, uint fault, uint site, uint parameter,
-                                                  ulong offset_bytes, ulong size_bytes, ulong array_bytes,
-                                                  ulong x, ulong y, ulong z) {
+__attribute__((noinline)) void clfit_record_fault(__global clfit_Status* status, uint fault, uint site,
+                                                  uint parameter, ulong offset_bytes, ulong size_bytes,
+                                                  ulong array_bytes, ulong x, ulong y, ulong z) {
   if (atomic_cmpxchg(&status->fault, 0U, fault) != 0) return;
   status->site = site;
   status->parameter = parameter;
@@ -97,11 +97,13 @@ clfit_INLINE ulong clfit_find_page(__global clfit_Status* status, __global uint*
 
 // A loop may be waiting for a work-item that has stopped, so it asks now and then whether any has.
 clfit_INLINE bool clfit_has_any_stopped(__global clfit_Status* status, __private uint* poll_count) {
-  return clfit_UNLIKELY(++*poll_count % 1024 == 0) && (atomic_or(&status->has_missed, 0U) | atomic_or(&status->fault, 0U)) != 0;
+  return clfit_UNLIKELY(++*poll_count % 1024 == 0) &&
+         (atomic_or(&status->has_missed, 0U) | atomic_or(&status->fault, 0U)) != 0;
 }
 
-// A vote is cast before a barrier and counted after it. Two flags take turns, since with one a fast work-item's
-// next vote would reach a slow one's count. No flag is ever cleared, because a group that stops stays stopped.
+// A vote is cast before a barrier and counted after it. Two flags take turns, since with one a fast
+// work-item's next vote would reach a slow one's count. No flag is ever cleared, because a group that stops
+// stays stopped.
 clfit_INLINE void clfit_cast_vote(__local uint* flags, uint turn, bool is_stopped) {
   clfit_JOIN;
   if (clfit_UNLIKELY(is_stopped)) atomic_or(flags + turn, 1U);
@@ -115,7 +117,9 @@ clfit_INLINE bool clfit_count_votes(__local uint* flags, __private uint* turn) {
 clfit_INLINE void clfit_local_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 clfit_INLINE void clfit_full_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
-clfit_INLINE ulong clfit_items_in_group(void) { return get_local_size(0) * get_local_size(1) * get_local_size(2); }
+clfit_INLINE ulong clfit_items_in_group(void) {
+  return get_local_size(0) * get_local_size(1) * get_local_size(2);
+}
 clfit_INLINE ulong clfit_place_in_group(void) {
   return (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0);
 }

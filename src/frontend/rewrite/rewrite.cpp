@@ -3,7 +3,6 @@
 #include "frontend/rewrite/rewrite.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -230,11 +229,9 @@ class Rewriter {
   void apply_stops() {
     for (const Function* function : stops_.stopping_functions) {
       if (function->result->kind != tree::Type::Kind::record) continue;
-      std::vector<std::string_view> names;
-      for (const tree::Variable* parameter : function->parameters) names.push_back(parameter->name);
-      names.emplace_back("@state");
-      start(*function,
-            fmt::format("typedef __typeof__({}({})) @Result;", function->name, fmt::join(names, ", ")));
+      std::string names;
+      for (const tree::Variable* parameter : function->parameters) names += parameter->name + ", ";
+      start(*function, fmt::format("typedef __typeof__({}({}@state)) @Result;", function->name, names));
     }
     for (const Function* function : stops_.stopping_functions) start(*function, "@KEEP_GOTOS_DIRECT;");
     edits_.append(stops_.edits);
