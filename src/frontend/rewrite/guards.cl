@@ -16,11 +16,16 @@
 #define clfit_JOIN
 #endif
 
-// Clang sends a goto that leaves a variable's scope through a switch, whose unused default leads to the function's
-// end. PoCL takes that for a path around the next barrier, and may then miss the exit of a loop. Clang makes no such
-// switch in a function that has an indirect goto, even a dead one, nor where it does not optimize.
+// Clang sends a goto that leaves a variable's scope through a switch, whose unused default leads to the
+// function's end. PoCL takes that for a path around the next barrier, and may then miss the exit of a loop.
+// Clang makes no such switch in a function that has an indirect goto, even a dead one, nor where it does not
+// optimize.
 #if defined(POCL_DEVICE_ADDRESS_BITS) && defined(__OPTIMIZE__)
-#define clfit_KEEP_GOTOS_DIRECT if (0) { clfit_never: goto *&&clfit_never; }
+#define clfit_KEEP_GOTOS_DIRECT \
+  if (0) {                      \
+  clfit_never:                  \
+    goto*&& clfit_never;        \
+  }
 #else
 #define clfit_KEEP_GOTOS_DIRECT
 #endif
