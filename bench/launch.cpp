@@ -142,7 +142,7 @@ void measure_patch(const Engine& engine, const char* name, const Range& range, R
   const detail::PreparedLaunch launch(
       built, range,
       std::make_shared<const std::vector<detail::ArgumentData>>(
-          launch::resolve_arguments(*built, range, std::array{in(values), out(result)})));
+          launch::resolve_arguments(*built, range, {in(values), out(result)})));
   const HandWritten peer(engine, name, range, from.handle(), to.handle());
   plan::LaunchPlan shifted{{launch.whole_plan().plan.arrays(), {}, {}, ""},
                            {{.starts_at_zero = false}, {.starts_at_zero = false}}};

@@ -51,9 +51,12 @@ int run_chosen_suite(int argc, char** argv) {
                                          "Leave out the cases that read .mtx files");
   app.get_subcommand("gemm")->add_option("--case", settings.case_text,
                                          "Only the cases whose names hold this text");
+  app.get_subcommand("launch")
+      ->add_option("--case", settings.case_text, "Only these cases")
+      ->check(CLI::IsMember({"bound launch", "new range", "proved", "guarded", "300 lines", "plan"}));
   app.get_subcommand("stream")
       ->add_option("--case", settings.case_text, "Only this job")
-      ->check(CLI::IsMember({"element-wise", "sparse", "blur", "above"}));
+      ->check(CLI::IsMember({"element-wise", "no windows", "sparse", "blur", "above"}));
   app.get_subcommand("sparse")
       ->add_option("matrices", settings.matrix_paths, "Measure these files instead")
       ->type_name("FILE");

@@ -129,10 +129,13 @@ class Kernel {
   [[nodiscard]] std::size_t position_of(std::string_view parameter) const;
 
   /// Checks the launch, and plans its slices.
-  [[nodiscard]] Launch bind(const Range& range, const std::vector<Argument>& arguments) const;
+  [[nodiscard]] Launch bind(const Range& range, std::vector<Argument> arguments) const;
   template <std::convertible_to<Argument>... Arguments>
   [[nodiscard]] Launch bind(const Range& range, const Arguments&... arguments) const {
-    return bind(range, std::vector<Argument>{Argument(arguments)...});
+    std::vector<Argument> listed;
+    listed.reserve(sizeof...(arguments));
+    (listed.emplace_back(arguments), ...);
+    return bind(range, std::move(listed));
   }
 
   /// Binds the launch and runs it once.

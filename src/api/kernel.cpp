@@ -27,11 +27,11 @@ std::string read_program(const std::filesystem::path& path) {
 /// the first of several devices is abandoned.
 class detail::LaunchState {
  public:
-  LaunchState(std::shared_ptr<KernelState> kernel, Range range, const std::vector<Argument>& arguments)
+  LaunchState(std::shared_ptr<KernelState> kernel, Range range, std::vector<Argument> arguments)
       : kernel_(std::move(kernel)),
         range_(std::move(range)),
         arguments_(std::make_shared<const std::vector<ArgumentData>>(
-            launch::resolve_arguments(*kernel_, range_, arguments))) {
+            launch::resolve_arguments(*kernel_, range_, std::move(arguments)))) {
     refresh();
   }
 
@@ -160,8 +160,9 @@ std::vector<KernelParameter> Kernel::parameters() const {
 
 std::size_t Kernel::position_of(std::string_view parameter) const { return state_->position_of(parameter); }
 
-Launch Kernel::bind(const Range& range, const std::vector<Argument>& arguments) const {
-  return detail::Internals::make<Launch>(std::make_shared<detail::LaunchState>(state_, range, arguments));
+Launch Kernel::bind(const Range& range, std::vector<Argument> arguments) const {
+  return detail::Internals::make<Launch>(
+      std::make_shared<detail::LaunchState>(state_, range, std::move(arguments)));
 }
 
 }  // namespace clfit

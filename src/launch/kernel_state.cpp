@@ -103,6 +103,7 @@ void inspect(KernelState& state, const std::string& name) {
   for (std::size_t index = 0; index < state.facts.parameters.size(); ++index) {
     std::string& parameter_name = state.facts.parameters[index].name;
     if (parameter_name.empty()) parameter_name = fmt::format("arg{}", index);
+    state.descriptions.push_back(rules::describe_parameter(state.facts, index));
     if (state.facts.parameters[index].kind != ParameterKind::image) continue;
     refuse(FindingId::arg_type_mismatch,
            rules::describe_parameter(state.facts, index) + " is an image, and clfit passes only arrays.",

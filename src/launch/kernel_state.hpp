@@ -55,6 +55,8 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
   device::ProgramHandle program;    ///< It is built from the source as it is, without any change.
   /// Every parameter has a name: "arg0" and so on where the binary does not tell.
   KernelFacts facts;
+  /// What messages call each parameter. Every launch needs them, so they are made once.
+  std::vector<std::string> descriptions;
   std::uint64_t max_group_items = 1;
   /// Whether the kernel is a task, which has no work-item ids and loops over its data itself. It is `maybe`
   /// for an accelerator's binary with groups of one work-item: no query tells a task from such a kernel.

@@ -75,10 +75,10 @@ std::optional<Finding> check_argument(const KernelFacts& kernel, std::size_t ind
                     fixes.at(static_cast<std::size_t>(wanted)));
   }
   if (wanted == local_memory) return std::nullopt;
-  const std::string wanted_name = opencl_name(parameter.type);
-  const std::string given_name = opencl_name(argument.type);
   if (parameter.kind == ParameterKind::image ||
       !types_agree(argument.type, parameter.type, wanted == array)) {
+    const std::string wanted_name = opencl_name(parameter.type);
+    const std::string given_name = opencl_name(argument.type);
     return mismatch(
         FindingId::arg_type_mismatch, (wanted == array ? "an array of " : "a value of type ") + given_name,
         fmt::format("convert the data to {}, or declare the parameter with {}.", wanted_name, given_name));
@@ -86,7 +86,8 @@ std::optional<Finding> check_argument(const KernelFacts& kernel, std::size_t ind
   const bool is_opaque = argument.type.kind == TypeKind::opaque || parameter.type.kind == TypeKind::opaque;
   const std::size_t wanted_bytes = parameter.type.size_bytes;
   if (wanted == value && is_opaque && wanted_bytes != 0 && argument.type.size_bytes != wanted_bytes) {
-    const std::string host_name = is_number(parameter.type.kind) ? "cl_" + wanted_name : wanted_name;
+    const std::string host_name =
+        is_number(parameter.type.kind) ? "cl_" + opencl_name(parameter.type) : opencl_name(parameter.type);
     return mismatch(FindingId::arg_size_mismatch,
                     fmt::format("{} instead of {}", counted(argument.type.size_bytes, "byte"), wanted_bytes),
                     fmt::format("pass a {}, which has {}.", host_name, counted(wanted_bytes, "byte")));

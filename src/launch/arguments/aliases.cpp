@@ -1,7 +1,7 @@
 // Which of a launch's arrays may be the same memory, and what must then be done to keep the result right.
 
 #include <algorithm>
-#include <deque>
+#include <list>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,7 +11,6 @@
 #include "launch/arguments/binder.hpp"
 #include "launch/source/accesses.hpp"
 #include "model/index.hpp"
-#include "rules/arguments.hpp"
 #include "rules/slicing.hpp"
 
 namespace clfit::launch {
@@ -35,6 +34,8 @@ class AliasChecker {
   AliasChecker(BoundLaunch& launch, const detail::KernelState& kernel) : launch_(launch), kernel_(kernel) {}
 
   void check() {
+    operands_.reserve(launch_.sources.size());
+    origins_.reserve(launch_.sources.size());
     for (std::size_t array = 0; array < launch_.sources.size(); ++array) {
       if (launch_.sources[array].argument != nullptr) add_operands(array);
     }
@@ -53,14 +54,14 @@ class AliasChecker {
     const detail::ArgumentData& argument = *launch_.sources[array].argument;
     const plan::KernelArray& described = launch_.spec.arrays[array];
     const std::size_t parameter = launch_.sources[array].parameter;
-    const std::string what = rules::describe_parameter(kernel_.facts, parameter);
+    const std::string& what = kernel_.descriptions[parameter];
     // A DeviceArray that is passed bare counts as updated, whatever the kernel does with it.
     const Parameter& declared = kernel_.facts.parameters[parameter];
     const bool is_only_read =
         described.on_device && described.access == plan::Access::update &&
         (declared.writes == Seen::no || (declared.is_const && declared.writes == Seen::maybe));
     const std::string& name =
-        names_.emplace_back(argument.kind == detail::ArgumentData::Kind::array ? what : "a strip of " + what);
+        argument.kind == detail::ArgumentData::Kind::array ? what : names_.emplace_back("a strip of " + what);
     for (std::size_t strip = 0; strip < argument.storage.size(); ++strip) {
       const detail::Storage& storage = argument.storage[strip];
       operands_.push_back({name,
@@ -160,8 +161,8 @@ class AliasChecker {
   std::vector<exec::Operand> operands_;
   /// Says, for the operand at the same position, which argument it belongs to.
   std::vector<Origin> origins_;
-  /// The operands' names point into these strings, which a deque never moves.
-  std::deque<std::string> names_;
+  /// The operands' names point into these strings, which a list never moves.
+  std::list<std::string> names_;
   std::pair<std::size_t, std::size_t> last_judged_;
 };
 

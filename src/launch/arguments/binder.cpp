@@ -73,9 +73,7 @@ class ArgumentBinder {
   }
 
  private:
-  [[nodiscard]] std::string describe(std::size_t index) const {
-    return rules::describe_parameter(facts_, index);
-  }
+  [[nodiscard]] const std::string& describe(std::size_t index) const { return kernel_.descriptions[index]; }
 
   /// Checks all that the declaration tells. A struct for numbers is left to checked_layout().
   void check_declaration(std::size_t index, rules::Argument::Kind kind, const ArgumentData& argument) {
@@ -122,7 +120,8 @@ class ArgumentBinder {
       if (argument.matches_by_name && device.kind == TypeKind::record)
         bytes = repacked_value(argument, device, describe(index));
     }
-    launch_.fixed_values.push_back({index, bytes, bytes.size()});
+    const std::size_t size_bytes = bytes.size();
+    launch_.fixed_values.push_back({index, std::move(bytes), size_bytes});
   }
 
   void bind_step_value(std::size_t index, const ArgumentData& argument) {
@@ -307,16 +306,23 @@ BoundLaunch bind_in_mode(detail::KernelState& kernel, const Range& range,
 
   ArgumentBinder binder(kernel, launch);
   // A binary may not say which of its parameters are local memory, so the arguments tell.
-  KernelFacts with_local_parameters = kernel.facts;
+  std::optional<KernelFacts> with_local_parameters;
+  launch.spec.arrays.reserve(arguments.size());
+  launch.sources.reserve(arguments.size());
+  launch.fixed_values.reserve(arguments.size());
   std::vector<std::uint64_t> local_bytes(kernel.facts.parameters.size());
   std::size_t index = 0;
   for (const ArgumentData& argument : arguments) {
     at_parameter(index, [&] { binder.bind(index, argument); });
     local_bytes[index] = argument.local_bytes;
-    if (argument.local_bytes > 0) with_local_parameters.parameters[index].space = AddressSpace::local;
+    if (argument.local_bytes > 0 && !kernel.analysis) {
+      if (!with_local_parameters) with_local_parameters = kernel.facts;
+      with_local_parameters->parameters[index].space = AddressSpace::local;
+    }
     index += argument.parameter_count();
   }
-  launch.report(rules::check_local_memory(with_local_parameters, local_bytes, kernel.engine.device().limits));
+  launch.report(rules::check_local_memory(with_local_parameters ? *with_local_parameters : kernel.facts,
+                                          local_bytes, kernel.engine.device().limits));
   launch.report(rules::check_parameter_space(kernel.facts, kernel.engine.device().limits, 0));
   check_arrays(launch, kernel);
   return launch;

@@ -110,17 +110,19 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
                                 bool windows_use_group_ids, std::vector<Finding>& warnings,
                                 std::uint64_t divided_bytes) {
   check_range_form(range);
-  KernelFacts facts = kernel.facts;
+  std::optional<KernelFacts> of_task;
   Limits limits = kernel.engine.device().limits;
   limits.max_work_group_items = kernel.max_group_items;
   const bool is_task = runs_as_task(kernel, range, is_rebased);
   if (is_task) {
     // The device never sees this range, so a local size only makes slices a multiple of it.
-    facts.required_local_size.reset();
-    facts.group_dependence.clear();
+    of_task = kernel.facts;
+    of_task->required_local_size.reset();
+    of_task->group_dependence.clear();
     limits.max_work_group_items = range.local.empty() ? 1 : unlimited;
     limits.max_work_item_sizes = {};
   }
+  const KernelFacts& facts = of_task ? *of_task : kernel.facts;
   if (!is_rebased) throw_or_collect(rules::check_id_width(facts, range, limits), warnings);
   const bool has_local = !range.local.empty() || facts.required_local_size;
   const std::optional<Finding> dependence = rules::check_free_of_groups(facts, windows_use_group_ids);

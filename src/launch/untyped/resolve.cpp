@@ -306,10 +306,10 @@ class ArgumentResolver {
 }  // namespace
 
 std::vector<ArgumentData> resolve_arguments(detail::KernelState& kernel, const Range& range,
-                                            std::span<const Argument> arguments) {
+                                            std::vector<Argument> arguments) {
   std::vector<ArgumentData> given;
   given.reserve(arguments.size());
-  for (const Argument& argument : arguments) given.push_back(detail::Internals::state_of(argument));
+  for (Argument& argument : arguments) given.push_back(std::move(detail::Internals::state_of(argument)));
   if (std::ranges::none_of(given, needs_resolving)) return given;
   try {
     return ArgumentResolver(kernel, range).resolve(std::move(given));

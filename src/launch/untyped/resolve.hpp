@@ -37,6 +37,6 @@ detail::ArgumentData parse_value(const std::string& text, const ElementType& typ
 /// Returns the arguments in the order of the kernel's parameters, each with its type, its window and its
 /// memory. It calls each MakeArray once, in that order.
 std::vector<detail::ArgumentData> resolve_arguments(detail::KernelState& kernel, const Range& range,
-                                                    std::span<const Argument> arguments);
+                                                    std::vector<Argument> arguments);
 
 }  // namespace clfit::launch

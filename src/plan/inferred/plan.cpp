@@ -35,6 +35,17 @@ bool is_clearly_cheaper(const Plan& later, const Plan& earlier) {
           cost_bytes(later) < 1.1 * cost_bytes(earlier));
 }
 
+/// A launch on device arrays alone has nothing to choose, and a loop may plan one every few microseconds.
+LaunchPlan plan_resident(const LaunchSpec& spec, const Budget& budget) {
+  std::vector<Window> windows;
+  windows.reserve(spec.arrays.size());
+  for (const KernelArray& array : spec.arrays) windows.push_back({{0, array.size_bytes()}});
+  LaunchPlan result{{plan_arrays(spec), spec.axis_names(), budget, ""},
+                    std::vector<Placement>(windows.size())};
+  result.plan.add_slice(spec.ids(), windows);
+  return result;
+}
+
 /// It starts with the simplest placements, and changes that of one array after each attempt that fails.
 class InferredPlanner {
  public:
@@ -324,6 +335,8 @@ class InferredPlanner {
 LaunchPlan plan_inferred(const LaunchSpec& spec, const InferredSpec& inferred, const Budget& budget) {
   if (std::ranges::count(spec.global, 0) > 0)
     return {{plan_arrays(spec), {}, budget, ""}, std::vector<Placement>(spec.arrays.size())};
+  if (!inferred.is_verified && std::ranges::all_of(spec.arrays, &KernelArray::on_device))
+    return plan_resident(spec, budget);
   return InferredPlanner(spec, inferred, budget, {}).plan_range();
 }
 
