@@ -27,10 +27,15 @@ void divide_from(const Engine& engine, Operation& operation, std::size_t first, 
                  std::vector<Piece>& pieces) {
   const auto tail = std::span(pieces).subspan(first);
   if (std::ranges::none_of(tail, [&](const Piece& piece) { return piece.weight > most_weight; })) return;
-  const PlannedJob divided = operation.plan(engine, {tail, most_weight, true});
-  if (divided.plan.moves_reduction_order()) return;
-  pieces.resize(first);
-  for (const plan::Slice& slice : divided.plan.slices()) pieces.push_back(slice.part);
+  try {
+    const PlannedJob divided = operation.plan(engine, {tail, most_weight, true});
+    if (divided.plan.moves_reduction_order()) return;
+    pieces.resize(first);
+    for (const plan::Slice& slice : divided.plan.slices()) pieces.push_back(slice.part);
+  } catch (const Error& error) {
+    // Smaller pieces may write each other's bytes where these do not.
+    if (error.finding().id != FindingId::does_not_fit) throw;
+  }
 }
 
 }  // namespace

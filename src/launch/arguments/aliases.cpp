@@ -94,18 +94,6 @@ class AliasChecker {
     return (!is_on_device || may_share) && LaunchAccesses(kernel_, launch_).is_elementwise(reader, writer);
   }
 
-  /// Whether the launch certainly writes every byte of the array.
-  [[nodiscard]] bool skips_nothing(std::size_t array) const {
-    if (plan::volume_of(launch_.spec.ids()) == 0) return false;
-    Footprint footprint;
-    LaunchAccesses(kernel_, launch_).find(array, launch_.spec.ids(), footprint);
-    const auto size_bytes = static_cast<std::int64_t>(launch_.spec.arrays[array].size_bytes());
-    return std::ranges::any_of(footprint, [&](const SiteRuns& site) {
-      return site.writes && site.is_certain && site.runs.levels[0].count == 1 && site.runs.begin_bytes <= 0 &&
-             site.runs.end_bytes >= size_bytes;
-    });
-  }
-
   bool allow(std::size_t other, std::size_t written) {
     const exec::Operand& input = operands_[other];
     const exec::Operand& output = operands_[written];
@@ -139,8 +127,9 @@ class AliasChecker {
     if (input.is_written) return is_on_device && read.use == Use::inout && write.use == Use::inout;
 
     plan::Access& access = launch_.spec.arrays[writer].access;
-    // Its skipped elements become zeros whatever the plan, so the input must be kept elsewhere.
-    if (launch_.is_inferred && !is_on_device && access == plan::Access::overwrite && !skips_nothing(writer)) {
+    // Skipped elements become zeros whatever the plan, so the input must then be kept elsewhere.
+    if (launch_.is_inferred && !is_on_device && access == plan::Access::overwrite &&
+        (target.binding.host == nullptr || !LaunchAccesses(kernel_, launch_).overwrites_all(writer))) {
       source.is_copied = source.is_overwritten_meanwhile = true;
       return true;
     }

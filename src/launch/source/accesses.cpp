@@ -4,6 +4,7 @@
 
 #include "launch/arguments/numbers.hpp"
 #include "launch/source/faults.hpp"
+#include "plan/inferred/parts.hpp"
 
 namespace clfit::launch {
 namespace {
@@ -127,6 +128,16 @@ void LaunchAccesses::check_for_stray_access() {
   refuse(describe_stray_access(kernel_.facts, analysis_, *stray,
                                is_parameter ? size_bytes_[parameter] : stray->array->type->size_bytes,
                                {launch_.spec.dimensions, launch_.spec.rebased}));
+}
+
+bool LaunchAccesses::overwrites_all(std::size_t array) {
+  if (std::ranges::any_of(ids_, &Interval::empty)) return false;
+  const std::uint64_t size_bytes = launch_.spec.arrays[array].size_bytes();
+  Footprint footprint;
+  std::vector<plan::Part> parts;
+  find(array, ids_, footprint);
+  plan::find_parts(footprint, {size_bytes}, parts);
+  return !parts.empty() && parts.front().is_overwritten && parts.front().region.row_bytes == size_bytes;
 }
 
 bool LaunchAccesses::is_elementwise(std::size_t input_array, std::size_t output_array) {

@@ -36,6 +36,8 @@ class LaunchAccesses {
   std::vector<bool> unproved_sites();
   /// Refuses the launch if one of a few work-items certainly reaches outside an array or local memory.
   void check_for_stray_access();
+  /// Whether the launch certainly writes every byte of the array, and reads none through that parameter.
+  bool overwrites_all(std::size_t array);
   /// Whether no work-item reads through one parameter what another writes through the other.
   bool is_elementwise(std::size_t input_array, std::size_t output_array);
 

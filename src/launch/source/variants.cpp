@@ -28,8 +28,16 @@ BuiltVariant build_variant(const detail::KernelState& kernel, frontend::Variant 
     variant.has_words_in_buffer = true;
     rewritten = frontend::rewrite(kernel.analysis->sites, variant, limits.address_bits);
   }
-  if (std::optional<Finding> finding = check_space(); finding && finding->severity == Severity::error)
-    refuse(std::move(*finding));
+  device::ProgramHandle program;
+  try {
+    // Some runtimes take more arguments than they report, and a kernel that fills that space must still get
+    // its guards.
+    program = device.programs.from_source(rewritten.text, kernel.compiler_flags);
+  } catch (const Error& error) {
+    const std::optional<Finding> too_many = check_space();
+    if (too_many && error.finding().id == FindingId::build_error) refuse(*too_many);
+    throw;
+  }
   const bool has_guards = std::ranges::count(rewritten.buffers, frontend::AddedBuffer::Kind::status,
                                              &frontend::AddedBuffer::kind) > 0;
   return {device::make_kernel(device.programs.from_source(rewritten.text, kernel.compiler_flags),

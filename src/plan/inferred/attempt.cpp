@@ -65,7 +65,7 @@ RangeSpec CutAttempt::range_spec() {
     const unsigned dimensions = has_windows && !placement.is_whole ? inferred.dimensions : 0;
     const bool must_not_overlap = inferred.is_written && placement.kind == Placement::Kind::streamed;
     summaries_.emplace_back(must_not_overlap ? Access::update : Access::read, dimensions,
-                            &job_.windows[array], choices_.packs && job_.windows[array].has_gaps, part);
+                            &job_.windows[array], choices_.packs, part);
     range.arrays.push_back({.summary = &summaries_.back(),
                             .needs_buffer = has_windows,
                             .max_bytes = job_.request.only_divides ? unlimited : spec.arrays[array].max_bytes,
@@ -79,8 +79,8 @@ RangeSpec CutAttempt::range_spec() {
   for (std::size_t array = 0; array < spec.arrays.size(); ++array) {
     Placement& placement = choices_.placements[array];
     placement.further_parts = {range.arrays.size(), range.arrays.size()};
-    if (!choices_.packs || !job_.windows[array].has_gaps || summaries_[array].dimensions() == 0) continue;
-    for (std::size_t part = 1; part < most_parts; ++part) add(array, part);
+    if (!choices_.packs || summaries_[array].dimensions() == 0) continue;
+    for (std::size_t part = 1; part < job_.windows[array].most_parts(); ++part) add(array, part);
     placement.further_parts.end = range.arrays.size();
   }
   Extents fine{1, 1, 1};
@@ -124,7 +124,8 @@ bool CutAttempt::cut_pieces() {
   // A window may be wider than what is written, and would then bring back old bytes over another piece's.
   for (std::size_t array = 0; array < job_.spec.arrays.size() && request.pieces.size() > 1; ++array) {
     const InferredArray& inferred = job_.inferred.arrays[array];
-    if (!inferred.is_written || inferred.is_merged || job_.spec.arrays[array].on_device) continue;
+    const bool is_folded = inferred.is_merged && choices_.placements[array].is_whole;
+    if (!inferred.is_written || is_folded || job_.spec.arrays[array].on_device) continue;
     std::vector<OwnedRegion> written;
     append_written(plan_, array, {0, plan_.slices().size()}, 0, written);
     if (!find_shared_bytes(std::move(written))) continue;

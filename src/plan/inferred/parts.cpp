@@ -1,13 +1,18 @@
 #include "plan/inferred/parts.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
+#include <span>
 
 #include "base/arithmetic.hpp"
 #include "base/region_overlap.hpp"
 
 namespace clfit::plan {
 namespace {
+
+/// Beyond this many parts, the time to join them would grow with the square of a kernel's size.
+constexpr std::size_t most_apart = 64;
 
 /// Whether leaving a gap out saves too little to pay for a rectangular copy and for translating addresses.
 bool is_small_gap(std::uint64_t gap_bytes, std::uint64_t held_bytes, const PartRules& rules) {
@@ -99,8 +104,6 @@ Part joined(const Part& one, const Part& other, const Region& cover) {
 
 /// Adds a part, and joins it with those that it must not or need not be apart from.
 void insert_part(Part part, const PartRules& rules, std::vector<Part>& parts) {
-  // Beyond this many, the time would grow with the square of a kernel's size.
-  constexpr std::size_t most_apart = 64;
   for (std::size_t index = 0; index < parts.size();) {
     const Part& other = parts[index];
     const Region cover = widened(cover_of(part.region, other.region, rules.array_bytes), rules);
@@ -136,6 +139,28 @@ void join_planes(const PartRules& rules, std::vector<Part>& parts) {
   }
   parts.erase(parts.begin() + 1, parts.end() - 1);
   insert_part(planes, rules, parts);
+}
+
+/// Covers runs that are whole multiples of one pitch apart, as the fields of a structure of arrays are, with
+/// one region. That also holds the rows between them.
+std::optional<Part> joined_as_rows(std::span<const Part> runs, const PartRules& rules) {
+  Part all{runs.front().region};
+  std::uint64_t pitch_bytes = 0;
+  std::uint64_t last_bytes = 0;
+  for (const Part& run : runs) {
+    if (!run.region.contiguous()) return std::nullopt;
+    const auto [low, high] = std::minmax(run.region.offset_bytes, runs.front().region.offset_bytes);
+    pitch_bytes = std::gcd(pitch_bytes, high - low);
+    last_bytes = std::max(last_bytes, high);
+    all = {{std::min(all.region.offset_bytes, low), std::max(all.region.row_bytes, run.region.row_bytes)},
+           all.reads || run.reads,
+           all.writes || run.writes};
+  }
+  if (pitch_bytes <= all.region.row_bytes) return std::nullopt;
+  all.region = all.region.repeated((last_bytes - all.region.offset_bytes) / pitch_bytes + 1, pitch_bytes);
+  if (all.region.span().end > rules.array_bytes) return std::nullopt;
+  all.region = widened(all.region, rules);
+  return all;
 }
 
 /// Joins the two neighbours that take the fewest further bytes together.
@@ -175,6 +200,7 @@ void append_regions(const ByteRuns& runs, std::uint64_t array_bytes, std::vector
 void find_parts(const Footprint& footprint, const PartRules& rules, std::vector<Part>& parts) {
   parts.clear();
   std::vector<Region> regions;
+  std::vector<Part> found;
   for (const SiteRuns& site : footprint) {
     regions.clear();
     if (site.is_bounded) {
@@ -186,11 +212,19 @@ void find_parts(const Footprint& footprint, const PartRules& rules, std::vector<
       const Region held = widened(region, rules);
       const bool is_overwritten =
           site.is_bounded && site.is_certain && site.writes && !site.reads && held == region;
-      insert_part({held, site.reads, site.writes, is_overwritten}, rules, parts);
+      found.push_back({held, site.reads, site.writes, is_overwritten});
     }
   }
-  if (parts.size() > most_parts) join_planes(rules, parts);
-  while (parts.size() > most_parts) join_nearest(rules, parts);
+  const std::optional<Part> rows =
+      rules.packs && found.size() > rules.most_parts ? joined_as_rows(found, rules) : std::nullopt;
+  if (rows && found.size() > most_apart) return parts.push_back(*rows);
+  for (const Part& part : found) insert_part(part, rules, parts);
+  if (parts.size() <= rules.most_parts) return;
+  if (parts.size() > 3) join_planes(rules, parts);
+  while (parts.size() > rules.most_parts) join_nearest(rules, parts);
+  std::uint64_t size_bytes = 0;
+  for (const Part& part : parts) size_bytes += part.region.size_bytes();
+  if (rows && rows->region.size_bytes() <= size_bytes) parts = {*rows};
 }
 
 }  // namespace clfit::plan

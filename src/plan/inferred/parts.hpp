@@ -11,7 +11,7 @@
 namespace clfit::plan {
 
 /// A kernel that finds its bytes among more buffers than this is better served by a page table.
-inline constexpr std::size_t most_parts = 6;
+inline constexpr std::size_t most_parts_of_any = 6;
 
 struct Part {
   Region region;
@@ -33,14 +33,15 @@ struct PartRules {
   bool packs = false;
   /// Whether gaps stay even where they are too small to be worth leaving out.
   bool is_exact = false;
+  std::size_t most_parts = most_parts_of_any;
 };
 
 /// Appends regions that hold exactly those bytes of `runs` that lie in an array of `array_bytes`.
 void append_regions(const ByteRuns& runs, std::uint64_t array_bytes, std::vector<Region>& regions);
 
-/// Sets `parts` to at most `most_parts` regions within the array, in the order of their offsets. Each access
-/// of the footprint that is within the array lies in one row of some part, and a part that is written shares
-/// no byte with another.
+/// Sets `parts` to at most `rules.most_parts` regions within the array, in the order of their offsets. Each
+/// access of the footprint that is within the array lies in one row of some part, and a part that is written
+/// shares no byte with another.
 void find_parts(const Footprint& footprint, const PartRules& rules, std::vector<Part>& parts);
 
 }  // namespace clfit::plan

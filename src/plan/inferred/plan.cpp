@@ -137,14 +137,19 @@ class InferredPlanner {
   /// Tries the present choices with whole runs and with packed parts, and returns the cheapest plan. If there
   /// is none, `failed_` holds the last attempt.
   std::optional<LaunchPlan> try_choices() {
-    const bool may_pack =
-        std::ranges::any_of(job_.windows, &ArrayWindows::has_gaps) && (!fits_whole_ || inferred_.is_verified);
+    const bool may_pack = !fits_whole_ || inferred_.is_verified;
     const bool must_pack = may_pack && (inferred_.is_verified || (whole_ != nullptr && whole_->is_packed));
     double least_bytes = 0;
     for (const Window& window : job_.whole_windows) least_bytes += static_cast<double>(window.device_bytes);
     std::optional<LaunchPlan> best;
     for (const auto& [packs, walks_y_first] : {std::pair{false, false}, {true, false}, {may_pack, true}}) {
       if ((packs ? !may_pack : must_pack) || (best && job_.request.only_divides)) continue;
+      // Nothing beats a plan that moves each array once, in steps that are as large as they should be.
+      if (best && moved_bytes_of(best->plan) < 1.02 * least_bytes &&
+          static_cast<double>(best->plan.step_count()) <
+              2 + 4 * least_bytes /
+                      static_cast<double>(std::min(budget_.free_bytes(), budget_.max_alloc_bytes)))
+        break;
       if (walks_y_first && (!best || spec_.global[1] == 1 || moved_bytes_of(best->plan) < 1.5 * least_bytes))
         continue;
       choices_.packs = packs;
@@ -163,9 +168,15 @@ class InferredPlanner {
   [[nodiscard]] PageFrames frames_in(std::uint64_t room_bytes) const {
     const std::vector<std::uint64_t> bytes = job_.paged_bytes(choices_.placements);
     constexpr std::uint64_t most_buffers = 32;
-    return choose_frames(
-        bytes, room_bytes,
-        std::clamp<std::uint64_t>(inferred_.most_added_buffers / 2 / bytes.size(), 1, most_buffers), budget_);
+    // Each paged array adds its table and all buffers but the first to the arguments.
+    std::size_t spare_buffers =
+        inferred_.most_added_buffers - std::min<std::size_t>(inferred_.most_added_buffers, 2);
+    for (std::size_t array = 0; array < array_count_; ++array) {
+      if (is_on_host(array) && choices_.placements[array].kind != PlacementKind::paged)
+        spare_buffers -= job_.windows[array].most_parts() - 1;
+    }
+    if (spare_buffers < bytes.size()) return {};
+    return choose_frames(bytes, room_bytes, std::min(spare_buffers / bytes.size(), most_buffers), budget_);
   }
 
   /// Pages get most of the memory, or all that they can use; the windows get more only as a last resort.
@@ -238,7 +249,6 @@ class InferredPlanner {
                        bytes[array]};
     });
     const std::size_t largest = by_size.front();
-    if (is_on_host(largest) && !std::exchange(job_.windows[largest].has_gaps, true)) return true;
     Placement& placement = choices_.placements[largest];
     const bool is_paging_better =
         may_be_paged(largest) &&

@@ -40,6 +40,10 @@ ArrayWindows::ArrayWindows(const LaunchSpec& spec, const InferredSpec& inferred,
       inferred_(inferred.arrays[array]),
       rules_{spec.arrays[array].size_bytes(), inferred_.unit_bytes, false, inferred.is_verified},
       start_multiple_bytes_(spec.arrays[array].start_multiple_bytes) {
+  // Each further part is a further argument, beside those for the guards and for the words.
+  const std::size_t spare_buffers =
+      inferred.most_added_buffers - std::min<std::size_t>(inferred.most_added_buffers, 2);
+  rules_.most_parts = 1 + std::min(spare_buffers / spec.arrays.size(), most_parts_of_any - 1);
   if (const std::span<const Part> parts = parts_of(spec.ids(), false); !parts.empty()) hull_ = parts.front();
 }
 
@@ -119,7 +123,6 @@ std::uint64_t ArrayWindows::typical_bytes(const Extents& tile) {
   for (std::size_t sample = 0; sample < sizes.size(); ++sample) {
     const Box box = tile_at(spec_, spec_.ids(), tile, sample_places.at(sample));
     sizes.at(sample) = size_bytes(box, true);
-    has_gaps = has_gaps || sizes.at(sample) != size_bytes(box, false);
   }
   std::ranges::sort(sizes);
   return sizes[sizes.size() / 2];

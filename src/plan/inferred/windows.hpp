@@ -23,6 +23,10 @@ class ArrayWindows {
   std::span<const Part> parts_of(const Box& box, bool packs);
   /// The bytes of those parts together.
   std::uint64_t size_bytes(const Box& box, bool packs);
+  /// No box has more parts than this when it is packed.
+  [[nodiscard]] std::size_t most_parts() const {
+    return inferred_.packing_obstacle.empty() ? rules_.most_parts : 1;
+  }
   /// One run that holds the footprint of the whole range.
   [[nodiscard]] const Part& hull() const { return hull_; }
   /// The hull as a window. It starts with the array if that costs little, so that the kernel needs no change.
@@ -43,9 +47,6 @@ class ArrayWindows {
   /// would hardly shrink with smaller slices.
   bool is_scattered(std::uint64_t room_bytes);
 
-  /// Whether some footprint may have gaps that are worth leaving out. typical_bytes() sets it.
-  bool has_gaps = false;
-
  private:
   [[nodiscard]] AccessSummary::Reach reach_of_run(const Part& part) const;
 
@@ -58,7 +59,7 @@ class ArrayWindows {
   std::optional<std::pair<Box, bool>> found_;
   std::vector<Part> parts_;
   std::optional<std::tuple<Box, Extents, bool>> measured_;
-  std::array<std::uint64_t, most_parts> largest_bytes_{};
+  std::array<std::uint64_t, most_parts_of_any> largest_bytes_{};
 };
 
 /// Presents one part of an array's windows to the planner of ranges.

@@ -75,7 +75,7 @@ TEST(Parts, HoldEachAccessInOneRowAndKeepWrittenBytesInOnePlace) {
   test::check_property(1500, [] {
     constexpr std::int64_t unit_bytes = 8;
     const PartRules rules{draw<std::uint64_t>(0, 1500) * unit_bytes, unit_bytes, draw(0, 3) > 0,
-                          draw(0, 1) > 0};
+                          draw(0, 1) > 0, draw<std::size_t>(1, most_parts_of_any)};
     Footprint footprint(draw<std::size_t>(0, 12));
     std::set<std::int64_t> certainly_written;
     std::set<std::int64_t> read;
@@ -101,7 +101,7 @@ TEST(Parts, HoldEachAccessInOneRowAndKeepWrittenBytesInOnePlace) {
     }
     std::vector<Part> parts;
     find_parts(footprint, rules, parts);
-    RC_ASSERT(parts.size() <= (rules.packs ? most_parts : 1));
+    RC_ASSERT(parts.size() <= (rules.packs ? rules.most_parts : 1));
     for (const std::pair<Interval, bool>& access : accesses) {
       RC_ASSERT(std::ranges::any_of(parts, [&](const Part& part) {
         return (part.writes || !access.second) &&
@@ -134,6 +134,18 @@ TEST(Parts, ThePlanesOfALatticeMakeOneRegion) {
   std::uint64_t bytes = 0;
   for (const Part& part : parts) bytes += part.region.size_bytes();
   EXPECT_LT(bytes, 19 * 5000);
+}
+
+TEST(Parts, HundredsOfFieldsWithHolesMakeOneRegion) {
+  Footprint footprint;
+  for (std::int64_t field = 299; field >= 0; --field) {
+    if (field % 7 != 3)
+      footprint.push_back({0, true, false, true, true, strided(field * 100'000 + 800, 400)});
+  }
+  std::vector<Part> parts;
+  find_parts(footprint, {30'000'000, 4, true}, parts);
+  ASSERT_EQ(parts.size(), 1);
+  EXPECT_EQ(parts[0].region, (Region{800, 400, 300, 100'000}));
 }
 
 /// One array of 1 MiB, for 4096 work-items in groups of 64.
