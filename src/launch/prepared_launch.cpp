@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"
@@ -262,10 +263,13 @@ Event PreparedLaunch::enqueue_direct() {
   launch::EnqueuedLaunch enqueued = on_first_device().kernels().enqueue_direct(*whole_plan_);
   std::function<void()> throw_fault;
   // The kernels' queue would make the read wait for later launches too.
-  if (enqueued.check)
-    throw_fault = [engine = engine(), check = std::move(enqueued.check)] {
-      check->throw_fault(device_state(engine).device.download_queue);
+  if (enqueued.check) {
+    throw_fault = [engine = engine(), check = std::move(enqueued.check),
+                   has_passed = std::make_shared<std::atomic<bool>>()] {
+      if (!*has_passed) check->throw_fault(device_state(engine).device.download_queue);
+      *has_passed = true;
     };
+  }
   return Internals::make<Event>(std::pair{std::exchange(enqueued.event(), nullptr), std::move(throw_fault)});
 }
 

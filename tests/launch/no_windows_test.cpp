@@ -171,6 +171,39 @@ TEST_F(NoWindows, AJobFollowsATableThatHasChanged) {
   EXPECT_EQ(to, gathered());
 }
 
+TEST_F(NoWindows, OverwriteSparesWhatLiesOutsideADeclaredWindow) {
+  const Engine engine = copying_engine(4_MiB);
+  const std::vector<int> before = to = from;
+  Kernel(engine, "kernel void k(global int* to) { to[get_global_id(1) * 256 + get_global_id(0)] = -1; }")
+      .run({.global = {20, 50}}, overwrite(to, ids::y, ids::x).shaped({256, 256}));
+  for (int position = 0; position < indexed_count; ++position)
+    ASSERT_EQ(to[position], position % 256 < 20 && position / 256 < 50 ? -1 : before[position]);
+  Kernel(engine, indexed_source, "sized")
+      .run({.global = {64'000}, .local = {64}, .offset = {10}}, in(from, ids::x), overwrite(from, ids::x), 0);
+  EXPECT_EQ(from[9], before[9]);
+  EXPECT_EQ(from[10], before[10] + 65'000);
+}
+
+TEST_F(NoWindows, AJobThatIsCutFinerToStopSoonKeepsWritesThatWrapOrOverlap) {
+  constexpr const char* source = R"(kernel void k(global int* rolled, global int* counts) {
+    const int i = get_global_id(0), n = get_global_size(0);
+    rolled[(i + 12345) % n] = i;
+    atomic_inc(&counts[i]);
+    atomic_inc(&counts[min(i + 1, n - 1)]);
+  })";
+  const std::stop_source stop;
+  for (const std::uint64_t memory_bytes : {768_KiB, 96_KiB}) {
+    std::vector<int> counts(indexed_count);
+    Kernel(copying_engine(memory_bytes), source)
+        .bind(indexed_range, out(to), out(counts).merged(Merge::add))
+        .run({.stop = stop.get_token()});
+    for (int i = 0; i < indexed_count; ++i) {
+      ASSERT_EQ(to[(i + 12345) % indexed_count], i);
+      ASSERT_EQ(counts[i], i == 0 ? 1 : i + 1 == indexed_count ? 3 : 2);
+    }
+  }
+}
+
 TEST_F(NoWindows, AKernelMayHaveAsManyArraysAsTheDeviceTakes) {
   constexpr std::size_t input_count = 120;
   std::string parameters;

@@ -187,18 +187,17 @@ void Execution::launch(StepInFlight& step) {
   for (std::size_t array = 0; array < handles.size(); ++array) {
     const plan::Access access = planned_.plan.arrays()[array].access;
     handles[array] = step.buffers[array] ? step.buffers[array]->handle() : planned_.bindings[array].resident;
-    const bool is_written_at_once =
-        planned_.bindings[array].resident != nullptr || planned_.bindings[array].is_moved_by_launch;
-    if (is_written_at_once && plan::is_downloaded(access) && access != plan::Access::overwrite)
+    if (planned_.bindings[array].resident != nullptr && plan::is_downloaded(access) &&
+        access != plan::Access::overwrite)
       mark_not_retryable(step);
   }
   const auto wait = [this, &step] {
     device::check(device::flush(queues_.kernel_queue()), "start the kernels");
     finish_commands(step, true);
   };
-  Launcher launcher(
-      queues_, step.commands,
-      {&source_, step.batch, step.slice, step.ends_batch, &run_state_, &outputs_, &figures_.slices, wait});
+  Launcher launcher(queues_, step.commands,
+                    {&source_, step.batch, step.slice, step.ends_batch, &run_state_, &outputs_,
+                     &figures_.slices, wait, [this, &step] { mark_not_retryable(step); }});
   const bool is_watched = state_.options.timeout_seconds > 0;
   if (is_watched) source_.note_launching(oldest_computing(step).batch.piece);
   planned_.launch_step(step.step, handles, launcher);

@@ -81,6 +81,8 @@ struct StepContext {
   std::size_t* further_slices = nullptr;
   /// Returns when the step's commands so far have ended, and throws if one failed.
   std::function<void()> wait;
+  /// Must be called before the step changes an array of the caller's, after which the job cannot start over.
+  std::function<void()> note_change;
 };
 
 /// Runs a step's kernels in turn, once its windows have arrived.

@@ -134,7 +134,7 @@ class AliasChecker {
       return true;
     }
     // Clearing it as an output would wipe the input, and a slice that ran twice would read its own results.
-    target.binding.skips_upload |= access == plan::Access::overwrite;
+    target.binding.skips_upload |= access == plan::Access::overwrite && !launch_.is_inferred;
     access = plan::Access::update;
     source.is_overwritten_meanwhile = true;
     // The two windows are then separate copies.

@@ -83,6 +83,7 @@ void RunInTurn::close(MovedArray& moved) const {
     output.bytes = std::move(moved.copy);
     output.is_partial = launch_.sources[moved.array].binding.fold != nullptr;
   } else if (moved.is_copy) {
+    launcher().context().note_change();
     launcher().source().use_host(
         [&] { launch_.sources[moved.array].write({}, 0, moved.host, exec::store_in_memory); }, false);
   }
@@ -137,6 +138,12 @@ frontend::GuardStatus RunInTurn::launch(const Box& box) {
                       {handles_, pages_ ? pages_->buffers() : std::span<const cl_mem>(), page_tables_},
                       launcher());
   launcher().wait();
+  // The large allocations are over by now, and until here the job could have started over with less memory.
+  const auto is_changed_at_once = [&](const MovedArray& moved) {
+    return is_written(moved.array) && !moved.is_copy;
+  };
+  if (std::ranges::any_of(in_turn_, is_changed_at_once) || std::ranges::any_of(paged_, is_changed_at_once))
+    launcher().context().note_change();
   frontend::GuardStatus status;
   if (const std::optional<exec::StatusCheck> check = std::exchange(launcher().check(), std::nullopt)) {
     device::check(

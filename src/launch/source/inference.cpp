@@ -132,19 +132,30 @@ void Inference::add_array(std::size_t array) {
 }
 
 /// What overwrite() leaves of the elements that the kernel skips must not depend on the plan. Those within
-/// the declared window become zeros, as in any output, unless the kernel reaches past that window.
+/// the declared window become zeros, as in any output, unless that window has gaps or the kernel
+/// reaches past it.
 void Inference::settle_overwritten(std::size_t array) {
   plan::KernelArray& described = launch_.spec.arrays[array];
   const bool has_items = std::ranges::count(launch_.spec.global, 0) == 0;
   const Interval all{0, has_items ? described.size_bytes() : 0};
-  const Interval declared = has_items ? declared_bytes(array, launch_.spec.ids()).value_or(all) : all;
-  const bool stays_within = declared == all || [&] {
-    Footprint footprint;
-    std::vector<plan::Part> parts;
-    accesses_.find(array, launch_.spec.ids(), footprint);
-    plan::find_parts(footprint, {described.size_bytes(), spec_.arrays[array].unit_bytes}, parts);
-    return parts.empty() || parts[0].region.span().within(declared) == parts[0].region.span();
-  }();
+  plan::AccessSummary::Reach reach{Region{0, all.end}, {0, all.end}};
+  if (has_items && !is_whole(described.window)) {
+    // With margins, a window's rows are never widened.
+    plan::LaunchSpec exact = launch_.spec;
+    exact.margin_bytes = 1;
+    reach = plan::KernelWindows(exact, device_state(kernel_.engine).budget)
+                .summary_of(array)
+                .find_reach(exact.ids());
+  }
+  const Interval declared = reach.span.span();
+  const bool stays_within =
+      reach.runs == reach.span && (declared == all || [&] {
+        Footprint footprint;
+        std::vector<plan::Part> parts;
+        accesses_.find(array, launch_.spec.ids(), footprint);
+        plan::find_parts(footprint, {described.size_bytes(), spec_.arrays[array].unit_bytes}, parts);
+        return parts.empty() || parts[0].region.span().within(declared) == parts[0].region.span();
+      }());
   described.access = stays_within ? plan::Access::write : plan::Access::update;
   launch_.sources[array].cleared_bytes = declared;
   spec_.arrays[array].spares_the_rest = declared != all;

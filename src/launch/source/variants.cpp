@@ -40,9 +40,8 @@ BuiltVariant build_variant(const detail::KernelState& kernel, frontend::Variant 
   }
   const bool has_guards = std::ranges::count(rewritten.buffers, frontend::AddedBuffer::Kind::status,
                                              &frontend::AddedBuffer::kind) > 0;
-  return {device::make_kernel(device.programs.from_source(rewritten.text, kernel.compiler_flags),
-                              kernel.facts.name),
-          std::move(rewritten.buffers), std::move(rewritten.words), variant.has_words_in_buffer, has_guards};
+  return {device::make_kernel(program, kernel.facts.name), std::move(rewritten.buffers),
+          std::move(rewritten.words), variant.has_words_in_buffer, has_guards};
 }
 
 }  // namespace

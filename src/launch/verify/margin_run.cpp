@@ -117,6 +117,7 @@ void MarginRun::start_step(std::size_t step, std::span<const cl_mem> buffers, ex
   step_ = step;
   buffers_ = buffers;
   launcher_ = &launcher;
+  launcher.context().note_change();
   launcher.wait();
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     ArrayState& state = arrays_[array];

@@ -271,15 +271,34 @@ class InferredPlanner {
     return true;
   }
 
+  /// Pages an array whose windows the plan sends many times over, although the kernel may use little of each.
+  /// Returns false if there is none.
+  bool page_repeated_array(const Plan& plan) {
+    std::vector<std::uint64_t> moved_bytes(array_count_);
+    for (std::size_t part = 0; part < plan.arrays().size(); ++part)
+      moved_bytes[plan.owner_of(part)] += plan.fresh_bytes(part);
+    for (std::size_t array = 0; array < array_count_ && !fits_whole_ && !job_.request.only_divides; ++array) {
+      if (!may_be_paged(array) || !inferred_.arrays[array].follows_tables ||
+          moved_bytes[array] / 8 <= job_.whole_windows[array].device_bytes)
+        continue;
+      choices_.placements[array] = {.kind = PlacementKind::paged};
+      return true;
+    }
+    return false;
+  }
+
   LaunchPlan search() {
     status_bytes_ = fits_whole_ || job_.request.only_divides ? 0 : budget_.padded(inferred_.status_bytes);
-    do {
+    std::optional<LaunchPlan> best;
+    for (bool goes_on = true; goes_on;) {
       choices_.spared_bytes = status_bytes_;
       failed_.reset();
-      const bool has_pages = !job_.paged_bytes(choices_.placements).empty();
-      if (std::optional<LaunchPlan> found = has_pages ? try_with_pages() : try_choices())
-        return std::move(*found);
-    } while (failed_ && choose_again());
+      std::optional<LaunchPlan> found =
+          job_.paged_bytes(choices_.placements).empty() ? try_choices() : try_with_pages();
+      goes_on = found ? page_repeated_array(found->plan) : !best && failed_ && choose_again();
+      if (found) best = std::move(found);
+    }
+    if (best) return std::move(*best);
     if (job_.paged_bytes(choices_.placements).empty()) refuse_size(*failed_);
 
     // The limits that a refusal names must do for certain, and those for pages cannot be known beforehand.
