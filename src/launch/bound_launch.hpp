@@ -96,6 +96,8 @@ struct BoundLaunch {
   bool has_other_layouts = false;
   /// The plans follow what the kernel's source may touch, and declared windows are only hints.
   bool is_inferred = false;
+  /// Its jobs are cut even if they fit, for several devices or ranks, for a journal, or to shorten launches.
+  bool is_cut_into_pieces = false;
 
   /// Throws an error, and keeps a warning.
   void report(std::optional<Finding> finding) { throw_or_collect(std::move(finding), warnings); }

@@ -64,11 +64,12 @@ DeviceBytes room_for_copy(const KernelState& kernel, std::size_t parameter, std:
 }  // namespace
 
 PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range range,
-                               std::shared_ptr<const std::vector<ArgumentData>> arguments, bool is_verified)
+                               std::shared_ptr<const std::vector<ArgumentData>> arguments,
+                               LaunchPurpose purpose)
     : kernel_(kernel),
       range_(std::move(range)),
       arguments_(std::move(arguments)),
-      is_verified_(is_verified),
+      purpose_(purpose),
       launches_(kernel->engine.device_count()) {
   for (const ArgumentData& argument : *arguments_) {
     for_each_term(argument.window, [&](const Term& term) {
@@ -79,9 +80,11 @@ PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range
   launch::BoundLaunch bound = launch::bind_arguments(*kernel, range_, *arguments_);
   give_copies(bound);
   DeviceState& device = device_state(engine());
+  bound.is_cut_into_pieces = purpose.is_resumable || launches_.size() > 1 ||
+                             engine_state(engine()).coordinator || device.options.max_launch_seconds > 0;
   const std::lock_guard lock(device.mutex);
   const auto launch = launches_.front() =
-      std::make_shared<launch::DeviceLaunch>(kernel, std::move(bound), nullptr, is_verified);
+      std::make_shared<launch::DeviceLaunch>(kernel, std::move(bound), nullptr, purpose.is_verified);
   for (const std::size_t table :
        launch->inference() != nullptr ? launch->inference()->tables() : std::vector<std::size_t>()) {
     // The table of Strips is no argument, and cannot change.
@@ -104,8 +107,8 @@ PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range
                !device.device.quirks.hides_failed_launches;
 }
 
-std::shared_ptr<PreparedLaunch> PreparedLaunch::renewed(bool is_verified) const {
-  return device::make_runtime_owner<PreparedLaunch>(kernel_, range_, arguments_, is_verified);
+std::shared_ptr<PreparedLaunch> PreparedLaunch::renewed(LaunchPurpose purpose) const {
+  return device::make_runtime_owner<PreparedLaunch>(kernel_, range_, arguments_, purpose);
 }
 
 void PreparedLaunch::add_table(std::span<const std::byte> bytes) {
@@ -288,10 +291,13 @@ exec::PlannedJob LaunchJob::plan(const Engine& device, const plan::Request& requ
 
 void LaunchJob::begin(const exec::JobContext& context) {
   std::shared_ptr<PreparedLaunch> launch = prepared();
-  if (!launch->has_same_tables()) {
+  const launch::Inference* inference = launch->on_first_device().inference();
+  const bool needs_more_tables =
+      context.is_resumable() && inference != nullptr && inference->skips_tables_of_outputs();
+  if (needs_more_tables || !launch->has_same_tables()) {
     // The replaced launch is destroyed after the lock is, since freeing a device array waits for its device.
     const std::shared_ptr<PreparedLaunch> replaced =
-        std::exchange(launch, launch->renewed(launch->is_verified()));
+        std::exchange(launch, launch->renewed({launch->purpose().is_verified, context.is_resumable()}));
     const std::lock_guard lock(mutex_);
     prepared_ = launch;
   }

@@ -12,19 +12,25 @@
 
 namespace clfit::detail {
 
+/// What a launch is prepared for, beyond a plain run.
+struct LaunchPurpose {
+  bool is_verified = false;
+  bool is_resumable = false;
+};
+
 /// The caller's arrays must outlive its runs. Its plans hold only while the tables stay as they are.
 class PreparedLaunch : public exec::Operation {
  public:
   /// The arguments come from launch::resolve_arguments().
   PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range range,
-                 std::shared_ptr<const std::vector<ArgumentData>> arguments, bool is_verified = false);
+                 std::shared_ptr<const std::vector<ArgumentData>> arguments, LaunchPurpose purpose = {});
 
   [[nodiscard]] const Engine& engine() const { return kernel_->engine; }
   /// Whether the tables that it was planned by are as they were then. It reads each of them whole.
   [[nodiscard]] bool has_same_tables() const;
   /// The same launch, checked and planned for the tables as they are now.
-  [[nodiscard]] std::shared_ptr<PreparedLaunch> renewed(bool is_verified) const;
-  [[nodiscard]] bool is_verified() const { return is_verified_; }
+  [[nodiscard]] std::shared_ptr<PreparedLaunch> renewed(LaunchPurpose purpose) const;
+  [[nodiscard]] const LaunchPurpose& purpose() const { return purpose_; }
   /// The plan for the engine's first device.
   [[nodiscard]] const plan::LaunchPlan& whole_plan() const { return *whole_plan_; }
   [[nodiscard]] launch::DeviceLaunch& on_first_device() const { return *launches_.front(); }
@@ -70,7 +76,7 @@ class PreparedLaunch : public exec::Operation {
   std::shared_ptr<KernelState> kernel_;
   const Range range_;
   const std::shared_ptr<const std::vector<ArgumentData>> arguments_;
-  const bool is_verified_;
+  const LaunchPurpose purpose_;
   std::vector<HashedTable> tables_;
   std::vector<InputCopy> input_copies_;
   /// It has an entry for each of the engine's devices, guarded by that device's mutex.

@@ -53,6 +53,19 @@ Inference::Inference(const detail::KernelState& kernel, BoundLaunch& launch, boo
     launch.spec.uncuttable.fill(fmt::format("the kernel {} ({})", obstacle->reason, obstacle->where));
 }
 
+bool Inference::is_host_output(std::size_t array) const {
+  return !launch_.spec.arrays[array].on_device &&
+         kernel_.analysis->parameters[launch_.sources[array].parameter].writes;
+}
+
+bool Inference::skips_tables_of_outputs() const {
+  for (std::size_t array = 0; array < launch_.sources.size(); ++array) {
+    if (is_host_output(array) && !accesses_.follows_tables(array) && !accesses_.tables_of(array).empty())
+      return true;
+  }
+  return false;
+}
+
 void Inference::choose_tables(const Inference* first) {
   const std::vector<plan::KernelArray>& arrays = launch_.spec.arrays;
   const plan::Budget& budget = device_state(kernel_.engine).budget;
@@ -64,7 +77,10 @@ void Inference::choose_tables(const Inference* first) {
     const bool is_large =
         bytes > std::min({budget.free_bytes() / 4, budget.max_alloc_bytes, arrays[array].max_bytes});
     const bool may_be_cut = !budget.admits(need) || bytes > arrays[array].max_bytes;
-    if (arrays[array].on_device || (first == nullptr && !may_be_cut && is_whole(arrays[array].window)))
+    // Pieces can be told apart only by what they write.
+    const bool is_needed = launch_.is_cut_into_pieces && is_host_output(array);
+    if (arrays[array].on_device ||
+        (first == nullptr && !is_needed && !may_be_cut && is_whole(arrays[array].window)))
       continue;
     const std::vector<std::size_t> tables = accesses_.tables_of(array);
     std::uint64_t table_bytes = 0;
@@ -72,7 +88,7 @@ void Inference::choose_tables(const Inference* first) {
     // Reading a table takes about as long as sending it, so a large one is read only where that spares
     // paging.
     const bool is_worthwhile =
-        table_bytes <= bytes || (may_be_cut && is_large) || !is_whole(arrays[array].window);
+        is_needed || table_bytes <= bytes || (may_be_cut && is_large) || !is_whole(arrays[array].window);
     if (first != nullptr ? first->accesses_.follows_tables(array) : !tables.empty() && is_worthwhile)
       accesses_.follow_tables(array);
   }
@@ -93,7 +109,13 @@ void Inference::add_array(std::size_t array) {
   const ParameterAccesses& accesses = kernel_.analysis->parameters[source.parameter];
   plan::InferredArray& inferred = spec_.arrays.emplace_back();
   inferred.is_written = accesses.writes;
-  spec_.needs_undo |= accesses.writes && (accesses.reads || source.shares_buffer);
+  // These scalars may rule out every write.
+  if (is_host_output(array) && !spec_.is_verified && std::ranges::count(launch_.spec.global, 0) == 0) {
+    Footprint footprint;
+    accesses_.find(array, launch_.spec.ids(), footprint);
+    inferred.is_written = std::ranges::any_of(footprint, &SiteRuns::writes);
+  }
+  spec_.needs_undo |= inferred.is_written && (accesses.reads || source.shares_buffer);
   if (described.on_device) {
     inferred.find = [bytes = described.size_bytes(), writes = accesses.writes](const Box&,
                                                                                Footprint& footprint) {
@@ -104,6 +126,8 @@ void Inference::add_array(std::size_t array) {
   }
   inferred.find = [this, array](const Box& box, Footprint& footprint) {
     accesses_.find(array, box, footprint);
+    // What is proved of the whole range holds for each box, even where the box's own bounds are looser.
+    for (SiteRuns& site : footprint) site.writes = site.writes && spec_.arrays[array].is_written;
   };
   inferred.dimensions = accesses_.dimensions_of(array);
   inferred.follows_tables = accesses_.follows_tables(array);

@@ -26,12 +26,16 @@ class Inference {
   /// The arrays whose values the plans depend on.
   [[nodiscard]] std::vector<std::size_t> tables() const;
 
+  /// Whether tables could bound an output that the plans take as unbounded.
+  [[nodiscard]] bool skips_tables_of_outputs() const;
+
   /// One run that holds the array's declared window for the box, or nothing if it has no window.
   [[nodiscard]] std::optional<Interval> declared_bytes(std::size_t array, const Box& box) const;
   /// Adds a warning for each declared window that some of the plan's slices reach past.
   void check_declared_windows(const plan::Plan& plan, std::vector<Finding>& warnings);
 
  private:
+  [[nodiscard]] bool is_host_output(std::size_t array) const;
   void choose_tables(const Inference* first);
   void add_array(std::size_t array);
   void settle_overwritten(std::size_t array);

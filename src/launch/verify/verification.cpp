@@ -216,7 +216,7 @@ Job verifying_job(const std::shared_ptr<detail::PreparedLaunch>& prepared) {
                                            {"leave {} out once the windows are right.", {{Option::verify}}}));
   }
   return make_job(detail::Internals::make<Engine>(std::move(alone)),
-                  std::make_shared<Verification>(prepared->renewed(/*is_verified=*/true)));
+                  std::make_shared<Verification>(prepared->renewed({.is_verified = true})));
 }
 
 }  // namespace clfit::launch

@@ -54,7 +54,7 @@ LaunchPlan completed(const InferredJob& job, LaunchPlan result) {
         !job.spec.arrays[array].on_device
             ? placement.kind != Placement::Kind::streamed || (placement.is_whole && !inferred.is_merged)
             : job.inferred.needs_undo && result.frames.may_miss();
-    if (inferred.is_written && is_shared && job.whole_windows[array].use != WindowUse::only_read)
+    if (inferred.is_written && is_shared)
       result.unsplittable_reason =
           fmt::format("several slices may write the same elements of \"{}\"", job.spec.arrays[array].name);
   }

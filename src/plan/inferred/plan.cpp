@@ -299,7 +299,7 @@ class InferredPlanner {
       if (found) best = std::move(found);
     }
     if (best) return std::move(*best);
-    if (job_.paged_bytes(choices_.placements).empty()) refuse_size(*failed_);
+    if (job_.paged_bytes(choices_.placements).empty()) refuse_size(*failed_, false);
 
     // The limits that a refusal names must do for certain, and those for pages cannot be known beforehand.
     for (std::size_t array = 0; array < array_count_; ++array) {
@@ -310,10 +310,10 @@ class InferredPlanner {
     choices_.splits_groups = spec_.may_split_groups;
     choices_.spared_bytes = status_bytes_;
     if (std::optional<LaunchPlan> found = try_choices()) return std::move(*found);
-    refuse_size(*failed_);
+    refuse_size(*failed_, true);
   }
 
-  [[noreturn]] void refuse_size(CutAttempt& attempt) const {
+  [[noreturn]] void refuse_size(CutAttempt& attempt, bool was_paged) const {
     if (attempt.overlapped_array() && job_.has_other_parts()) {
       refuse(FindingId::does_not_fit,
              fmt::format("with these limits, several parts of the job would write the same bytes of \"{}\".",
@@ -337,7 +337,11 @@ class InferredPlanner {
     std::size_t largest = 0;
     for (std::size_t array = 1; array < array_count_; ++array)
       largest = blame_of(array) > blame_of(largest) ? array : largest;
-    const std::string& obstacle = inferred_.arrays[largest].paging_obstacle;
+    std::string obstacle = inferred_.arrays[largest].paging_obstacle;
+    if (obstacle.empty() && was_paged)
+      obstacle =
+          "These limits leave too little for pages and their tables; with pages, less than the following may "
+          "do.";
     refuse_to_fit(
         failure.least, budget_,
         fmt::format("one {} may touch {} bytes of \"{}\".{}{}{}",

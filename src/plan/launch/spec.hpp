@@ -45,7 +45,7 @@ struct LaunchSpec {
 
   /// The kernel does not depend on its groups, so a slice may be smaller than one where nothing else fits.
   bool may_split_groups = false;
-  /// The kernel is not patched, so its ids and its windows start at zero in each step.
+  /// The kernel gets no true ids, so its ids and its windows start at zero in each step.
   bool rebased = false;
   /// The kernel is started once for each step, and loops over the step's ids itself.
   bool is_task = false;
