@@ -235,14 +235,14 @@ def test_a_rebased_range_may_be_rounded_up_to_whole_groups(run, tmp_path, mode):
         assert np.array_equal(run.load(), a.sum(axis=0)) and (run.slices > 1) == bool(limits)
 
 
-def test_columns_are_packed_with_true_ids_and_a_binary_needs_count(run, tmp_path):
+def test_columns_are_packed_with_true_ids_and_rebasing_needs_count(run, tmp_path):
     a, b = ints(90, 50), ints(50, 70)
     line = f"--global 70,90 --in a[y]=a.npy --in b[:,x]=b.npy --out c[y,x]=o.npy --set k=50 --set n=70 {TINY}"
     (tmp_path / "k.cl").write_bytes(compiled(MATMUL))
     assert "warning[rebased-row-length]" in run(None, f"{line} --binary --device 0 --plan", a=a, b=b).stderr
-    for mode in ["", "--rebase"]:
-        run(MATMUL, f"{line} {mode}")
-        assert np.array_equal(run.load(), a @ b) and run.slices > 1
+    run.refuses("does-not-fit", ["count(x)"], MATMUL, f"{line} --rebase")
+    run(MATMUL, line)
+    assert np.array_equal(run.load(), a @ b) and run.slices > 1
 
 
 def test_the_plan_is_printed_and_nothing_is_written(run, tmp_path):

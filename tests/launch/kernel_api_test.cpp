@@ -139,7 +139,7 @@ TEST(Kernel, AConstantArrayIsCutToTheConstantLimit) {
       engine,
       "kernel void k(constant int* a, global int* b) { b[get_global_id(0)] = a[b[get_global_id(0)]]; }");
   expect_finding("does-not-fit", {"constant"},
-                 [&] { scattered.run({.global = {numbers.size()}}, in(numbers), inout(result)); });
+                 [&] { scattered.run({.global = {64}}, in(numbers), inout(result)); });
 }
 
 TEST(Kernel, RefusesMistakesAndLeavesTheOutputAlone) {
