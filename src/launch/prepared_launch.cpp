@@ -9,6 +9,7 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/host/parallel.hpp"
 #include "device/runtime_use.hpp"
 #include "device/transfer.hpp"
 #include "exec/executor.hpp"
@@ -21,6 +22,19 @@
 
 namespace clfit::detail {
 namespace {
+
+/// A table of indices may be as large as the data, and one core would hash it more slowly than a bus sends
+/// it.
+std::uint64_t hash_of_table(std::span<const std::byte> table) {
+  constexpr std::size_t block_bytes = 4_MiB;
+  if (table.size() <= block_bytes) return hash_of(table);
+  std::vector<std::uint64_t> hashes(divide_up(table.size(), block_bytes));
+  parallel_for(hashes.size(), [&](std::size_t block) {
+    const std::span<const std::byte> rest = table.subspan(block * block_bytes);
+    hashes[block] = hash_of(rest.first(std::min(rest.size(), block_bytes)));
+  });
+  return hash_of(std::as_bytes(std::span(hashes)));
+}
 
 /// Writes zeros to the parts of an output that lie in none of `regions`. Those do not overlap, unless one of
 /// them is the whole array.
@@ -117,12 +131,12 @@ void PreparedLaunch::add_table(std::span<const std::byte> bytes) {
   };
   // Strips are many and distinct, so only the first few tables are compared.
   if (std::ranges::none_of(std::span(tables_).first(std::min<std::size_t>(tables_.size(), 16)), is_same))
-    tables_.push_back({bytes, hash_of(bytes)});
+    tables_.push_back({bytes, hash_of_table(bytes)});
 }
 
 bool PreparedLaunch::has_same_tables() const {
-  return std::ranges::all_of(tables_,
-                             [](const HashedTable& known) { return hash_of(known.bytes) == known.hash; });
+  return std::ranges::all_of(
+      tables_, [](const HashedTable& known) { return hash_of_table(known.bytes) == known.hash; });
 }
 
 void PreparedLaunch::give_copies(launch::BoundLaunch& bound) {

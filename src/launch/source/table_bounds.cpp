@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "base/element_type.hpp"
+#include "base/host/parallel.hpp"
 
 namespace clfit::launch {
 namespace {
@@ -75,12 +76,22 @@ ValueBounds TableBounds::bounds_of(const Column& column, const Interval& entries
   if (blocks == nullptr) blocks = &blocks_[column];
   std::vector<ValueBounds>& known = blocks->at(level);
   if (known.size() < whole.end) known.resize(whole.end, no_values);
+  std::vector<std::uint64_t> unknown;
   for (std::uint64_t block = whole.begin; block < whole.end; ++block) {
-    if (known[block].least > known[block].greatest)
-      known[block] =
-          bounds_of(column, {block * block_entries, (block + 1) * block_entries}, blocks, level - 1);
-    bounds = both(bounds, known[block]);
+    if (known[block].least > known[block].greatest) unknown.push_back(block);
   }
+  const auto find_block = [&](std::size_t index) {
+    const std::uint64_t block = unknown[index];
+    known[block] = bounds_of(column, {block * block_entries, (block + 1) * block_entries}, blocks, level - 1);
+  };
+  if (level > 0 && unknown.size() > 1 && source_.binding.host != nullptr) {
+    // With room made for them all, threads fill different blocks of the level below.
+    blocks->front().resize(std::max(blocks->front().size(), whole.end << 10U), no_values);
+    parallel_for(unknown.size(), find_block);
+  } else {
+    for (std::size_t index = 0; index < unknown.size(); ++index) find_block(index);
+  }
+  for (std::uint64_t block = whole.begin; block < whole.end; ++block) bounds = both(bounds, known[block]);
   return bounds;
 }
 
