@@ -108,7 +108,7 @@ class RandomExpressions {
   Expression condition(int depth) {
     const Expression left = any(depth);
     const char* op = random_.among({"<", "<", "<=", ">", ">=", "==", "!="});
-    const Expression compared = binary(left, op, random_.one_in(2) ? any(depth) : uniform());
+    Expression compared = binary(left, op, random_.one_in(2) ? any(depth) : uniform());
     if (random_.one_in(8)) return unary('!', compared);
     if (!random_.one_in(4)) return compared;
     op = random_.among({"&&", "||"});
