@@ -154,8 +154,36 @@ std::vector<std::uint64_t> CutAttempt::misfit_bytes() const {
   return bytes;
 }
 
+CutFailure CutAttempt::explain_by_samples() {
+  constexpr std::uint64_t most_samples = 4096;
+  const Extents granule = range_.fine_granule.value_or(range_.granule);
+  Extents counts;
+  for (std::size_t d = 0; d < 3; ++d) counts[d] = divide_up(failed_box_[d].size(), granule[d]);
+  const std::uint64_t step_count = counts[0] * counts[1] * counts[2];
+  CutFailure failure{.array_bytes = std::vector<std::uint64_t>(range_.arrays.size())};
+  // An odd stride does not keep to a few columns of a range whose width is a power of two.
+  const std::uint64_t stride = step_count / most_samples | 1U;
+  for (std::uint64_t sample = 0; sample < step_count + stride - 1 && stride > 8 && !range_.ragged_dimension;
+       sample += stride) {
+    Box box = failed_box_;
+    std::uint64_t rest = std::min(sample, step_count - 1);
+    for (std::size_t d = 0; d < 3; rest /= counts[d++]) {
+      box[d].begin += rest % counts[d] * granule[d];
+      box[d].end = std::min(box[d].end, saturating_add(box[d].begin, granule[d]));
+    }
+    windows_.find(box);
+    failure.least.cover(windows_.need());
+    for (std::size_t part = 0; part < range_.arrays.size(); ++part)
+      failure.array_bytes[part] = std::max(failure.array_bytes[part], windows_.found()[part].device_bytes);
+  }
+  return failure;
+}
+
 CutFailure CutAttempt::explain() {
-  CutFailure failure = cutter_.explain(failed_box_);
+  CutFailure failure = explain_by_samples();
+  std::vector<Window> largest;
+  for (const std::uint64_t bytes : failure.array_bytes) largest.push_back({.device_bytes = bytes});
+  if (windows_.admits(largest, unlimited)) failure = cutter_.explain(failed_box_);
   for (std::size_t part = job_.spec.arrays.size(); part < failure.array_bytes.size(); ++part)
     failure.array_bytes[plan_.owner_of(part)] += failure.array_bytes[part];
   failure.array_bytes.resize(job_.spec.arrays.size());

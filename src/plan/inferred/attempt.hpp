@@ -57,12 +57,14 @@ class CutAttempt {
   [[nodiscard]] std::optional<std::size_t> overlapped_array() const { return overlapped_; }
   /// The size of each array's windows in a step that did not fit.
   [[nodiscard]] std::vector<std::uint64_t> misfit_bytes() const;
-  /// Looks at every step of the smallest cuts. The result has the bytes of the launch's arrays.
+  /// Looks at the steps of the smallest cuts. The result has the bytes of the launch's arrays.
   CutFailure explain();
 
  private:
   [[nodiscard]] RangeSpec range_spec();
   [[nodiscard]] std::vector<Array> arrays_of_plan() const;
+  /// Looks at some thousands of the smallest steps, where those are many and alike, and else at none.
+  CutFailure explain_by_samples();
   bool cut_range();
   bool cut_pieces();
 
