@@ -9,6 +9,7 @@
 #include "base/bytes.hpp"
 #include "launch/source/faults.hpp"
 #include "plan/inferred/parts.hpp"
+#include "plan/inferred/plan.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::launch {
@@ -229,14 +230,23 @@ void RunInTurn::warn_of_pages(std::span<const PageCache::Page> wanted, const Box
 
 void RunInTurn::fail_to_fit(const Box& box, std::span<const PageCache::Page> wanted) const {
   const std::size_t array = paged_[wanted.front().array].array;
+  Fix fix("raise {} and {}.", {{Option::memory}, {Option::max_alloc}});
+  // Only a plan without pages can name limits that do for certain.
+  plan::InferredSpec without_pages = inference_.spec();
+  for (plan::InferredArray& inferred : without_pages.arrays) inferred.paging_obstacle = "It is not paged.";
+  try {
+    launcher().source().use_host(
+        [&] { plan::plan_inferred(launch_.spec, without_pages, plan_.plan.budget()); }, false);
+  } catch (const Error& refusal) {
+    fix = Fix("with more pages less may do, but without them ") + Fix(refusal.finding());
+  }
   fail(FindingId::does_not_fit,
        fmt::format("the {} with {} touches more than the {} pages of {} bytes that the device has room for; "
                    "it last asked for {}.",
                    launch_.spec.may_split_groups ? "work-item" : "work-group",
                    plan::describe_box(plan_.plan, box), plan_.frames.count, plan_.frames.page_bytes,
-                   rules::describe_parameter(kernel_.facts, launch_.sources[array].parameter)),
-       Fix("raise {} and {}", {{Option::memory}, {Option::max_alloc}}) +
-           (launch_.spec.may_split_groups ? "." : ", or use a smaller local size."));
+                   kernel_.descriptions[launch_.sources[array].parameter]),
+       fix);
 }
 
 bool RunInTurn::run_slice(const Box& box, bool can_be_cut) {

@@ -252,7 +252,9 @@ class InferredPlanner {
     Placement& placement = choices_.placements[largest];
     const bool is_paging_better =
         may_be_paged(largest) &&
-        job_.windows[largest].is_scattered(std::min(budget_.free_bytes() / 4, budget_.max_alloc_bytes));
+        job_.windows[largest].is_scattered(
+            std::min((budget_.free_bytes() - std::min(budget_.free_bytes(), choices_.spared_bytes)) / 4,
+                     budget_.max_alloc_bytes));
     if (!is_paging_better && spec_.may_split_groups && !std::exchange(choices_.splits_groups, true))
       return true;
     if (!is_paging_better && placement.is_whole && inferred_.arrays[largest].dimensions != 0 &&
@@ -287,6 +289,19 @@ class InferredPlanner {
     return false;
   }
 
+  /// Whether the frames could take the paged arrays' windows for the smallest slices, so that paging by
+  /// choice turns no job that fits into one that fails.
+  bool holds_smallest_slices(const PageFrames& frames) {
+    const Extents smallest = spec_.may_split_groups ? Extents{1, 1, 1} : spec_.local;
+    std::uint64_t bytes = 0;
+    for (std::size_t array = 0; array < array_count_; ++array) {
+      if (choices_.placements[array].kind == PlacementKind::paged && inferred_.arrays[array].follows_tables)
+        bytes += job_.windows[array].typical_bytes(smallest);
+    }
+    constexpr std::uint64_t least_frames = 64;
+    return frames.count >= least_frames && bytes <= frames.count * frames.page_bytes;
+  }
+
   LaunchPlan search() {
     status_bytes_ = fits_whole_ || job_.request.only_divides ? 0 : budget_.padded(inferred_.status_bytes);
     std::optional<LaunchPlan> best;
@@ -296,7 +311,7 @@ class InferredPlanner {
       std::optional<LaunchPlan> found =
           job_.paged_bytes(choices_.placements).empty() ? try_choices() : try_with_pages();
       goes_on = found ? page_repeated_array(found->plan) : !best && failed_ && choose_again();
-      if (found) best = std::move(found);
+      if (found && (!best || holds_smallest_slices(found->frames))) best = std::move(found);
     }
     if (best) return std::move(*best);
     if (job_.paged_bytes(choices_.placements).empty()) refuse_size(*failed_, false);
