@@ -23,7 +23,7 @@ kernel void reverse_groups(global const float* from, global float* to) {
 }
 
 // The rest have one signature, so that the same code can time them all.
-#define INDEXED global const float* from, global const int* indices, global float* to, float factor, int n
+#define INDEXED global const float *from, global const int *indices, global float *to, float factor, int n
 
 kernel void axpy(INDEXED) {
   const int i = get_global_id(0);

@@ -1,5 +1,5 @@
 // Kernels with the usual shapes of access, on an array of `height` rows of `width` floats.
-#define SHAPED global const float* from, global const int* table, global float* to, int width, int height
+#define SHAPED global const float *from, global const int *table, global float *to, int width, int height
 
 kernel void halo(SHAPED) {
   const int x = get_global_id(0), y = get_global_id(1);

@@ -207,8 +207,18 @@ IN_STEP = f"{AHEAD} --set read=0 --set write=0"
     "finding, mentions, line, status",
     [
         ("overlapping-writes", ["o[x:x+2]"], f"{IN_STEP} --in a[x]=a.npy --out o[x:x+2]=o.npy {TINY}", 2),
-        ("does-not-fit", ['"a"', "36000", "--max-alloc"], f"{IN_STEP} --in a=a.npy --out o[x]=o.npy {TINY}", 2),
-        ("halo-in-place", ["o[x:x+2]"], "--kernel doubled --global 9 --in o[x:x+2]=a.npy --out o[x]=o.npy", 2),
+        (
+            "does-not-fit",
+            ['"a"', "36000", "--max-alloc"],
+            f"{IN_STEP} --in a=a.npy --out o[x]=o.npy {TINY}",
+            2,
+        ),
+        (
+            "halo-in-place",
+            ["o[x:x+2]"],
+            "--kernel doubled --global 9 --in o[x:x+2]=a.npy --out o[x]=o.npy",
+            2,
+        ),
         ("bad-window", ["o[x+1]"], "--kernel doubled --global 9 --in o[x]=a.npy --out o[x+1]=o.npy", 2),
         ("window-too-narrow", ["reads", '"a"'], f"{AHEAD} --set read=1 --set write=0 {ARRAYS} --verify", 3),
         ("window-too-narrow", ["writes", '"o"'], f"{AHEAD} --set read=0 --set write=1 {ARRAYS} --verify", 3),

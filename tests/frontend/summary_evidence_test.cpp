@@ -179,9 +179,9 @@ struct EntryCounts {
 
 void check_random_program(std::uint64_t seed, EntryCounts& counts) {
   Random random(seed);
-  const RandomProgram program(
-      random,
-      {.item_count = random.among({40, 100, 300}), .array_count = random.among({6U, 12U, 30U}), .most_array_bytes = 1LL << 40});
+  const RandomProgram program(random, {.item_count = random.among({40, 100, 300}),
+                                       .array_count = random.among({6U, 12U, 30U}),
+                                       .most_array_bytes = 1LL << 40});
   const TestKernel& kernel = program.kernel;
   std::string scalars;
   for (const KernelScalar& scalar : kernel.scalars)
