@@ -137,8 +137,9 @@ def test_a_whole_output_without_a_merge_stays_on_one_device(clfit, tmp_path):
 
 
 def test_a_job_whose_outputs_overlap_says_why_it_is_not_shared(clfit, tmp_path):
-    (tmp_path / "k.cl").write_text("kernel void k(global int* n) { atomic_inc(n + get_global_id(0) + 1); }")
-    line = "run k.cl --global 2000000 --out n[x:x+2]=o.npy --shape n=2000001 --device all --resume"
+    source = "kernel void k(global int* n) { n += get_global_id(0); atomic_inc(n); atomic_inc(n + 1); }"
+    (tmp_path / "k.cl").write_text(source)
+    line = "run k.cl --global 2000000 --out n=o.npy --shape n=2000001 --device all --resume"
     message = clfit(*line.split(), env=TWO_DEVICES).stderr
     assert "stays-on-one-device" in message and "not-resumable" in message and "no cut" in message
 

@@ -48,6 +48,7 @@ std::vector<int> shuffled_positions(unsigned seed) {
 struct NoWindows : testing::Test {
   [[nodiscard]] std::vector<int> gathered() const {
     std::vector<int> expected;
+    expected.reserve(at.size());
     for (const int position : at) expected.push_back(from[position]);
     return expected;
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -72,6 +73,23 @@ std::shared_ptr<const tree::Unit> unit_if_still_right(std::string_view entry, co
   return tree::decode(parts.back());
 }
 
+/// A text that Clang refuses goes to the driver, whose compiler runs in this process and may overflow its
+/// stack on brackets that are never closed.
+void check_bracket_depth(const tree::Unit& unit, const std::string& file_name) {
+  constexpr int most_depth = 256;
+  for (const std::string_view pair : {"()", "[]", "{}"}) {
+    int depth = 0;
+    for (const char letter : unit.text) {
+      depth = std::max(depth + static_cast<int>(letter == pair[0]) - static_cast<int>(letter == pair[1]), 0);
+      if (depth <= most_depth) continue;
+      refuse(FindingId::source_too_large,
+             fmt::format("in {}, brackets do not match, or nest more than {} deep: {}", file_name, most_depth,
+                         unit.parse_error),
+             "close each bracket, or split the expression.");
+    }
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const tree::Unit> parse_with_clang(std::string_view text, const Options& options) {
@@ -95,6 +113,7 @@ std::shared_ptr<const tree::Unit> parse_with_clang(std::string_view text, const 
   }
   auto unit = reply[0] == protocol::unit_result ? tree::decode(reply.back()) : nullptr;
   if (!unit) process.refuse_as_failed("gave a result that cannot be read");
+  if (!unit->parse_error.empty()) check_bracket_depth(*unit, options.file_name);
   entry.push_back(std::move(reply.back()));
   if (!options.cache_folder.empty()) cache.store(key, protocol::joined(entry));
   return unit;

@@ -182,6 +182,7 @@ CutFailure CutAttempt::explain_by_samples() {
 CutFailure CutAttempt::explain() {
   CutFailure failure = explain_by_samples();
   std::vector<Window> largest;
+  largest.reserve(failure.array_bytes.size());
   for (const std::uint64_t bytes : failure.array_bytes) largest.push_back({.device_bytes = bytes});
   if (windows_.admits(largest, unlimited)) failure = cutter_.explain(failed_box_);
   for (std::size_t part = job_.spec.arrays.size(); part < failure.array_bytes.size(); ++part)
