@@ -1,4 +1,4 @@
-// Parses a preprocessed program.
+// Turns preprocessed OpenCL C into clfit's own syntax tree, with Clang's parser.
 #pragma once
 
 #include "clang/library.hpp"

@@ -18,7 +18,7 @@ class Sources {
 
   /// Returns the arguments that name the program's file and the folders to search.
   [[nodiscard]] std::vector<std::string> arguments() const;
-  /// It is a ReadFile.
+  /// Returns the text of the file that Clang seeks at `path`, or null. The text stays at that address.
   const std::string* read(llvm::StringRef path);
   /// Returns the program's name, and that of each header found so far.
   [[nodiscard]] const std::vector<std::string>& file_names() const { return file_names_; }

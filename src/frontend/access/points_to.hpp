@@ -24,7 +24,7 @@ struct PointsTo {
   std::vector<const tree::Function*> functions;
   /// It has the lvalue of each load and store, and each pointer that a built-in is given.
   std::unordered_map<const tree::Node*, Targets> targets;
-  /// See KernelSites::needs_whole_array.
+  /// Says for each parameter why its array must be on the device whole, if it must.
   std::vector<std::optional<Obstacle>> needs_whole_array;
 };
 

@@ -109,7 +109,7 @@ class Evaluator {
     std::vector<SymbolId> varying;
   };
 
-  // These are in evaluator.cpp.
+  // The following, in evaluator.cpp, bound each access and remember the values found.
   [[nodiscard]] Mark mark() const { return {context_.mark(), values_.size()}; }
   void undo_to(const Mark& mark);
   void remember(Id id, const Form& form);
@@ -123,7 +123,7 @@ class Evaluator {
   bool identify(SymbolId symbol, const Form& value);
   Form element(const Expression& expression);
 
-  // These are in arithmetic.cpp.
+  // The following, in arithmetic.cpp, bound the value of an integer expression.
   Form evaluate(Id id);
   Form compute(Id id, const Expression& expression);
   Form opaque(const Range& range, const Expression& expression);
@@ -137,7 +137,7 @@ class Evaluator {
   Form bitwise(const Form& a, const Form& b, const Expression& expression);
   Form fit(const Form& value, const Expression& expression);
 
-  // These are in conditions.cpp.
+  // The following, in conditions.cpp, decide conditions and narrow the bounds by them.
   Truth decide(Id id);
   /// Returns false if no work-item is left.
   bool assume(Id id, bool holds);
@@ -146,7 +146,7 @@ class Evaluator {
   Form select(Id id, const Expression& expression);
   Form extreme(Id id, const Expression& expression);
 
-  // These are in trips.cpp.
+  // The following, in trips.cpp, bound how often a loop runs.
   void enter(const Loop& loop);
   bool bound_trips(const Loop& loop, Id condition, SymbolId trip);
   Form linearize(Id id, const Loop& loop, Linearized& found);

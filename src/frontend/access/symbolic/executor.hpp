@@ -24,7 +24,8 @@ class Executor {
  public:
   Executor(const KernelSites& sites, Graph& graph, bool notes_escapes);
 
-  /// Throws NotModelled.
+  /// Records the kernel's accesses in the graph. Throws NotModelled if the kernel is too large to follow, or
+  /// has a construct that the analysis lacks.
   void run();
 
  private:
@@ -107,7 +108,7 @@ class Executor {
     Executor& executor_;
   };
 
-  // These are in statements.cpp.
+  // The following, in statements.cpp, run statements, branches and jumps.
   void charge(std::size_t work);
   /// Notes that the values may affect the results in a way that is not followed. Returns no cells.
   Cells escape(const Cells& cells);
@@ -125,7 +126,7 @@ class Executor {
   void rejoin(PathId path, std::size_t first_jump);
   Cells inline_call(const tree::Function& function, const std::vector<Cells>& arguments);
 
-  // These are in loops.cpp.
+  // The following, in loops.cpp, run loops.
   void run_loop(const Node& statement);
   std::vector<LoopCell> cells_assigned_in(const Node& statement);
   void run_all_trips(const Node& statement, const State& entry, std::vector<LoopCell> cells);
@@ -137,7 +138,7 @@ class Executor {
   void end_loop(State leaving, std::uint32_t loop, PathId start, std::size_t first_jump);
   void leave_loop(State& state, std::uint32_t loop, PathId start, PathId path);
 
-  // These are in places.cpp.
+  // The following, in places.cpp, read and write variables and memory.
   std::size_t allocate(const void* owner, const Type& type);
   void declare(const tree::Variable& variable, const std::optional<Cells>& value);
   [[nodiscard]] std::optional<std::size_t> index_of_array(Id array) const;
@@ -160,7 +161,7 @@ class Executor {
   void note(const Node& node, std::optional<std::size_t> argument, const Pointer& pointer, Access access);
   void note_in_arrays(const Pointer& pointer, Access access, const AccessSite* site, unsigned depth);
 
-  // These are in expressions.cpp.
+  // The following, in expressions.cpp, compute the values of expressions.
   /// Only a value with more than most_cells_in_variable cells has zeros among them.
   Cells value(const Node& node);
   Cells compute(const Node& node);
@@ -182,7 +183,7 @@ class Executor {
   Cells initialize(const Node& node);
   Cells statement_value(const Node& node);
 
-  // These are in calls.cpp.
+  // The following, in calls.cpp, compute the results of calls.
   Cells call(const Node& node);
   Cells call_on_integers(const Node& node, const std::vector<Cells>& arguments);
   Id work_item_value(std::string_view name, std::uint32_t dimension);
