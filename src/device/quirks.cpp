@@ -36,6 +36,8 @@ constexpr std::array quirk_table{
     QuirkRow{xrt_mark, &Quirks::banks_follow_arguments},
     // The extension is what defines those options, and other compilers refuse them with -43.
     QuirkRow{nvidia_mark, &Quirks::compiles_ptx},
+    // Driver 580 does so by default, as the fma.rn in its PTX shows.
+    QuirkRow{nvidia_mark, &Quirks::fuses_across_statements},
     // Driver 580 on an H200 answers 256 for every kernel, and launches groups of 1024.
     QuirkRow{nvidia_mark, &Quirks::understates_group_size},
     // The driver reports every launch as a success (devices/almaif/almaif.cc).

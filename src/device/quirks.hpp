@@ -19,6 +19,8 @@ struct Quirks {
   bool banks_follow_arguments = false;
   /// The compiler takes inline PTX and the -cl-nv options, and the device reports a compute capability.
   bool compiles_ptx = false;
+  /// The compiler fuses a product with a sum in a later statement, unless a branch lies between them.
+  bool fuses_across_statements = false;
   /// Work-groups may be larger than CL_KERNEL_WORK_GROUP_SIZE says.
   bool understates_group_size = false;
   /// Every launch is reported as a success. Device::board_fault() tells whether one failed.

@@ -49,7 +49,7 @@ struct DeviceState {
   memory::Stager& stager_for(bool traces);
 
   const EngineOptions options;
-  const device::Device device;
+  device::Device device;
 
   plan::Budget budget;
   device::Programs programs;

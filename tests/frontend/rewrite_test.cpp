@@ -28,6 +28,11 @@ Slice part_of(Slice whole_launch, std::uint64_t first, std::uint64_t size) {
   return whole_launch;
 }
 
+/// A race detector would report the scratch memory that work-items share once they have stopped late.
+std::vector<bool> ways_to_stop() {
+  return std::getenv("OCLGRIND_DATA_RACES") != nullptr ? std::vector{false} : std::vector{false, true};
+}
+
 class RewrittenCorpus : public testing::TestWithParam<corpus::Kernel> {};
 
 TEST_P(RewrittenCorpus, GivesTheOriginalsBitsWhenPagedAndSliced) {
@@ -42,13 +47,17 @@ TEST_P(RewrittenCorpus, GivesTheOriginalsBitsWhenPagedAndSliced) {
   // Without an offset, PoCL would compile the kernel a second time.
   Variant variant = parsed.variant({Layout::paged, 2});
   variant.has_id_base = true;
-  Rewritten kernel(parsed, variant);
-  for (const std::uint64_t first : {32, 0}) {
-    Slice slice = part_of(launch, first, 32);
-    slice.id_base[0] = first;
-    EXPECT_EQ(run_paged(kernel, arrays, slice).fault, Fault::none);
+  for (const bool may_stop_late : ways_to_stop()) {
+    variant.may_stop_late = may_stop_late;
+    Rewritten kernel(parsed, variant);
+    arrays = random_arrays();
+    for (const std::uint64_t first : {32, 0}) {
+      Slice slice = part_of(launch, first, 32);
+      slice.id_base[0] = first;
+      EXPECT_EQ(run_paged(kernel, arrays, slice).fault, Fault::none);
+    }
+    EXPECT_EQ(arrays, expected) << may_stop_late;
   }
-  EXPECT_EQ(arrays, expected);
 }
 
 INSTANTIATE_TEST_SUITE_P(, RewrittenCorpus, testing::ValuesIn(corpus::kernels),
@@ -130,6 +139,45 @@ TEST(Rewritten, AFaultIsRecordedAndItsGroupStops) {
   const GuardStatus status = kernel.run(slice, {a, whole({}), whole({0, 0, 0, 2, 0, 2}), whole(Ints(6))});
   EXPECT_EQ(status.fault, Fault::outside);
   EXPECT_EQ(status.parameter, 1);
+}
+
+// Scratch memory holds zeros, so each use of `value` would crash, hang or write if it were not stopped.
+TEST(Rewritten, GarbageFromAFailedGuardHasNoEffect) {
+  const Parsed parsed(R"(
+    typedef struct { int first, second; } Pair;
+    int fetch(global const int* a, int at) { return a[at]; }
+    kernel void k(global const int* a, global const int* at, global int* out) {
+      local int shared[2];
+      int own[2] = {3, 4};
+      if (at[0] == 0) { *(global Pair*)out = *(global const Pair*)(a + at[1]); return; }
+      if (at[0] == 1) { atomic_xchg(out, a[at[1]]); return; }
+      if (at[0] == 2) { for (uint left = 3; left >= 0; --left) own[0] += a[at[1] + left]; }
+      const int value = fetch(a, at[1]);
+      const int far = (1 - value) << 28;
+      if (at[0] == 3) own[far] = 1;
+      if (at[0] == 4) shared[far] = 1;
+      if (at[0] == 5 && value == 0) own[at[2]] = 1;
+      if (at[0] == 6) own[0] = at[far];
+      if (at[0] == 7) for (uint rest = 7; rest != 0; rest = rest * value - value + (rest & ~value)) ++own[1];
+      out[1] = own[at[0] % 2] + shared[at[0] % 2] + a[value - 9];
+      out[0] = 1;
+    })");
+  Variant variant = parsed.variant({});
+  for (std::size_t site = 0; site < parsed.sites.sites.size(); ++site)
+    variant.guarded_sites[site] = parsed.sites.sites[site].parameters[0] == 0;
+  for (const bool may_stop_late : ways_to_stop()) {
+    variant.may_stop_late = may_stop_late;
+    EXPECT_EQ(rewrite(parsed.sites, variant).text.find("record_first_failure") != std::string::npos,
+              may_stop_late);
+    Rewritten kernel(parsed, variant);
+    for (int use = 0; use <= 8; ++use) {
+      const DeviceArray out = whole({-1, -1});
+      const GuardStatus status = kernel.run({}, {whole({1, 1}), whole({use, 50, 1 << 28}), out});
+      EXPECT_EQ(status.fault, Fault::outside) << use;
+      EXPECT_EQ(status.begin_bytes, use == 2 ? 212 : 200) << use;
+      EXPECT_EQ(contents_of(out.parts[0].buffer), (Ints{-1, -1})) << use;
+    }
+  }
 }
 
 TEST(Rewritten, ArraysThatKeepTheirAddressesShareASiteWithPagedOnes) {

@@ -3,6 +3,7 @@
 
 #include "support/effort.hpp"
 #include "support/generated/comparison.hpp"
+#include "support/generated/floats.hpp"
 #include "support/generated/patterns.hpp"
 #include "support/generated/program.hpp"
 
@@ -23,7 +24,8 @@ void compare_patterns(const PatternList& patterns, std::size_t share, const Patt
     for (std::size_t at = 0; at < share; ++at)
       chosen.push_back(patterns[(seed * share + at) % patterns.size()]);
     if (!extras.empty()) chosen.insert(chosen.begin() + random.between(0, 1), random.among(extras));
-    const TestKernel kernel = RandomPatterns(random, is_simulated() ? 1500 : 6000, chosen).kernel;
+    TestKernel kernel = RandomPatterns(random, is_simulated() ? 1500 : 6000, chosen).kernel;
+    kernel.may_stop_late = random.one_in(2);
     SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, kernel.source()));
     const SlicedComparison comparison(judge, kernel);
     const std::uint64_t memory_bytes = comparison.array_bytes() / random.between(3, 6);
@@ -65,6 +67,7 @@ TEST(GeneratedKernels, OfRandomStatementsGiveTheSameBits) {
                                                .most_array_bytes = 1 << 18,
                                                .is_runnable = true})
                             .kernel;
+    kernel.may_stop_late = seed % 2 == 0;
     // Oclgrind lacks some of the intrinsics and narrow types that its optimiser makes of such code.
     if (is_simulated()) kernel.compiler_flags = "-cl-opt-disable";
     SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, kernel.source()));
@@ -80,6 +83,20 @@ TEST(GeneratedKernels, OfRandomStatementsGiveTheSameBits) {
         ASSERT_LT(memory_bytes, 2 * comparison.array_bytes()) << error.what();
       }
     }
+  }
+}
+
+TEST(GeneratedKernels, OfFloatsRoundAsTheyDoWithoutGuards) {
+  const Engine judge;
+  for (const std::uint64_t seed : case_seeds(2)) {
+    Random random(seed);
+    TestKernel kernel = RandomFloats(random, is_simulated() ? 64 : 512).kernel;
+    kernel.may_stop_late = seed % 2 == 0;
+    SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, kernel.source()));
+    const SlicedComparison comparison(judge, kernel);
+    const std::uint64_t array_bytes = comparison.array_bytes();
+    EXPECT_EQ(comparison.run(2 * array_bytes, array_bytes).guarded_arrays, 1);
+    EXPECT_EQ(comparison.run(array_bytes / 2, array_bytes).paged_arrays, 1);
   }
 }
 

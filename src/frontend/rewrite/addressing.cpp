@@ -24,6 +24,10 @@ std::string locating_function(std::string_view space, std::string_view name, std
       space, name, body);
 }
 
+std::string first_failure_in(State& state) {
+  return state.member("@Failure", "first_failure", "(@Failure){0}");
+}
+
 }  // namespace
 
 bool is_guarded(const KernelSites& sites, const Variant& variant, std::size_t site) {
@@ -45,10 +49,11 @@ std::string status_in(State& state) {
 
 std::string is_stopped_in(State& state) { return state.member("bool", "is_stopped", "false"); }
 
-Addressing::Addressing(const KernelSites& sites, const Variant& variant, unsigned address_bits, State& state,
-                       WorkItems& work_items)
+Addressing::Addressing(const KernelSites& sites, const Variant& variant, unsigned address_bits,
+                       OnFailure on_failure, State& state, WorkItems& work_items)
     : sites_(sites),
       variant_(variant),
+      on_failure_(on_failure),
       state_(state),
       work_items_(work_items),
       is_wrapped_(sites.sites.size()),
@@ -61,7 +66,7 @@ Addressing::Addressing(const KernelSites& sites, const Variant& variant, unsigne
     for (std::size_t index = 0; index < sites.sites.size(); ++index) {
       const AccessSite& site = sites.sites[index];
       const bool has_guard = is_guarded(sites, variant, index);
-      bool is_wrapped = has_guard;
+      bool is_wrapped = has_guard || (site.writes && on_failure == OnFailure::stops_late);
       for (const std::size_t parameter : site.parameters) {
         is_wrapped =
             is_wrapped || is_virtual_[parameter] || variant.layouts.at(parameter).kind == Layout::packed;
@@ -147,54 +152,81 @@ std::string Addressing::held_bytes(std::size_t parameter) {
                                    state_.word({Word::Kind::array_bytes, parameter})));
 }
 
-/// The statement that ends a search with a fault, or without `fault` with a miss.
-std::string Addressing::fail(std::size_t parameter, std::string_view fault) {
-  std::string record;
-  if (!fault.empty()) {
-    record =
-        fmt::format("@record_fault({}, @{}, site, {}, offset, size, {}, {}, {}, {}); ", status_in(state_),
-                    fault, parameter, state_.word({Word::Kind::array_bytes, parameter}),
-                    work_items_.global_id(0), work_items_.global_id(1), work_items_.global_id(2));
-  }
-  std::string instead = "0";
-  if (!stops_ && space_of_array(parameter) == "__constant") {
-    needs_constant_scratch_ = true;
-    instead = "(__constant char*)@constant_scratch";
-  } else if (!stops_) {
-    instead = fmt::format("(__global char*){} + {}", status_in(state_), scratch_offset_bytes);
-  }
-  return fmt::format("{{ {}{} = true; return {}; }}\n", record, is_stopped_in(state_), instead);
+std::string Addressing::page_table(std::size_t parameter) {
+  return state_.buffer({AddedBuffer::Kind::page_table, parameter}, "__global unsigned int*");
 }
 
-/// No stopped work-item reaches a guard. Saying so lets compilers drop the test that follows it.
-std::string Addressing::succeed(std::string_view address) {
-  return fmt::format("{{ {}return {}; }}\n",
-                     stops_ ? fmt::format("if (is_guarded) {} = false; ", is_stopped_in(state_)) : "",
-                     address);
+std::string Addressing::scratch(std::size_t parameter) {
+  if (space_of_array(parameter) == "__global")
+    return fmt::format("(__global char*){} + {}", status_in(state_), scratch_offset_bytes);
+  needs_constant_scratch_ = true;
+  return "(__constant char*)@constant_scratch";
+}
+
+/// The statement that tells the host of the access with `site`, `offset` and `size`.
+std::string Addressing::record_failure(std::size_t parameter) {
+  const bool is_paged = variant_.layouts[parameter].kind == Layout::paged;
+  return fmt::format("@record_failure({}, {}, {}, site, {}, offset, size, {}, {}, {}, {});",
+                     status_in(state_), is_paged ? page_table(parameter) : "0",
+                     is_paged ? state_.word({Word::Kind::page_shift, parameter}) : "0", parameter,
+                     state_.word({Word::Kind::array_bytes, parameter}), work_items_.global_id(0),
+                     work_items_.global_id(1), work_items_.global_id(2));
+}
+
+/// The statements that follow a search.
+std::string Addressing::conclude(std::size_t parameter) {
+  if (on_failure_ == OnFailure::stops_late) {
+    std::string text = "  const bool fails = is_guarded & !is_found;\n";
+    if (has_guard_[parameter]) {
+      text += fmt::format("  @note_access(&{}, fails, site, {}, offset, size);\n  {} |= fails;\n",
+                          first_failure_in(state_), parameter, is_stopped_in(state_));
+    }
+    return text +
+           fmt::format("  {} char* const spare = {};\n  return (writes ? {} : fails) ? spare : address;\n",
+                       space_of_array(parameter), scratch(parameter), is_stopped_in(state_));
+  }
+  if (!has_guard_[parameter]) return "  return address;\n";
+  const bool stops = on_failure_ == OnFailure::stops;
+  std::string text =
+      fmt::format("  if (is_guarded && @UNLIKELY(!is_found)) {{ {} {} = true; return {}; }}\n",
+                  record_failure(parameter), is_stopped_in(state_), stops ? "0" : scratch(parameter));
+  // No stopped work-item reaches such a guard. Saying so lets compilers drop the test that follows it.
+  if (stops) text += fmt::format("  if (is_guarded) {} = false;\n", is_stopped_in(state_));
+  return text + "  return address;\n";
+}
+
+std::string Addressing::record_first_failure() {
+  std::string records;
+  for (const std::size_t parameter : located_parameters_) {
+    if (has_guard_[parameter])
+      records += fmt::format("  if (parameter == {}) {}\n", parameter, record_failure(parameter));
+  }
+  return fmt::format(
+      "@INLINE void @record_first_failure(__private @State* @state) {{\n"
+      "  if (!@UNLIKELY({0}.has_failed)) return;\n"
+      "  const uint site = {0}.site, parameter = {0}.parameter;\n"
+      "  const ulong offset = {0}.offset_bytes, size = {0}.size_bytes;\n{1}}}\n",
+      first_failure_in(state_), records);
 }
 
 std::string Addressing::search_run(std::size_t parameter) {
-  std::string text = fmt::format("  const ulong rest = offset - {};\n", start_bytes(parameter));
-  if (has_guard_[parameter]) {
-    text +=
-        fmt::format("  if (is_guarded && @UNLIKELY(!@is_within(rest, size, {}))) ", held_bytes(parameter));
-    text += fail(parameter, "outside");
-  }
-  return text + "  " +
-         succeed(is_virtual_[parameter] ? buffer(parameter, 0) + " + rest"
-                                        : fmt::format("({} char*)pointer", space_of_array(parameter)));
+  return fmt::format(
+      "  const ulong rest = offset - {0};\n  const bool is_found = {1};\n  {2} char* const address = {3};\n",
+      start_bytes(parameter),
+      has_guard_[parameter] ? fmt::format("@is_within(rest, size, {})", held_bytes(parameter)) : "true",
+      space_of_array(parameter),
+      is_virtual_[parameter] ? buffer(parameter, 0) + " + rest"
+                             : fmt::format("({} char*)pointer", space_of_array(parameter)));
 }
 
+/// The first buffer that holds the bytes wins. If none does, the address is in the last.
 std::string Addressing::search_packed(std::size_t parameter) {
   using enum Word::Kind;
   const ArrayLayout& layout = variant_.layouts[parameter];
-  std::string text = "  ulong rest, row = 0, plane = 0;\n";
-  if (has_guard_[parameter]) {
-    text += fmt::format("  if (is_guarded && @UNLIKELY(!@is_within(offset, size, {}))) ",
-                        state_.word({array_bytes, parameter}));
-    text += fail(parameter, "outside");
-  }
-  for (std::size_t index = 0; index < layout.buffer_count; ++index) {
+  std::string text = fmt::format(
+      "  ulong rest, row = 0, plane = 0;\n  bool holds, is_found = false;\n  {} char *address, *here;\n",
+      space_of_array(parameter));
+  for (std::size_t index = layout.buffer_count; index-- > 0;) {
     const auto word = [&](Word::Kind kind) { return state_.word({kind, parameter, index}); };
     const bool is_last = index + 1 == layout.buffer_count;
     const bool is_tested = !is_last || has_guard_[parameter];
@@ -204,48 +236,46 @@ std::string Addressing::search_packed(std::size_t parameter) {
     if (layout.gap_levels == 2) {
       text += fmt::format("  plane = @divide(&rest, {}, {});\n", word(plane_pitch_bytes),
                           word(plane_pitch_reciprocal));
-      if (is_tested) holds += fmt::format("plane < {} && ", word(planes));
+      if (is_tested) holds += fmt::format("(plane < {}) & ", word(planes));
     }
     if (layout.gap_levels >= 1) {
       text +=
           fmt::format("  row = @divide(&rest, {}, {});\n", word(row_pitch_bytes), word(row_pitch_reciprocal));
-      if (is_tested) holds += fmt::format("row < {} && ", word(rows));
+      if (is_tested) holds += fmt::format("(row < {}) & ", word(rows));
       position = fmt::format("(plane * {} + row) * {} + rest", layout.gap_levels == 2 ? word(rows) : "0",
                              word(row_bytes));
     }
-    text += is_tested ? fmt::format("  if ({}({}@is_within(rest, size, {}))) ",
-                                    is_last ? "!is_guarded || " : "", holds, word(row_bytes))
-                      : "  ";
-    text += succeed(fmt::format("{} + ({})", buffer(parameter, index), position));
+    if (is_tested) {
+      text += fmt::format("  holds = {}@is_within(rest, size, {});\n  is_found |= holds;\n", holds,
+                          word(row_bytes));
+    }
+    text += fmt::format("  here = {} + ({});\n  address = {};\n", buffer(parameter, index), position,
+                        is_last ? "here" : "holds ? here : address");
   }
-  return has_guard_[parameter] ? text + "  " + fail(parameter, "outside") : text;
+  if (has_guard_[parameter])
+    text +=
+        fmt::format("  is_found &= @is_within(offset, size, {});\n", state_.word({array_bytes, parameter}));
+  return text;
 }
 
 std::string Addressing::search_pages(std::size_t parameter) {
   const std::string page_shift = state_.word({Word::Kind::page_shift, parameter});
-  std::string text = fmt::format("  if (@UNLIKELY(!@is_within(offset, size, {}))) ",
-                                 state_.word({Word::Kind::array_bytes, parameter}));
-  text += fail(parameter, "outside");
-  text += fmt::format(
-      "  const ulong rest = offset & ((1UL << {0}) - 1);\n  if (@UNLIKELY(rest + size > 1UL << {0})) ",
-      page_shift);
-  text += fail(parameter, "misaligned");
-  const std::string table =
-      state_.buffer({AddedBuffer::Kind::page_table, parameter}, "__global unsigned int*");
-  text += fmt::format(
-      "  ulong frame = @find_page({}, {} + (offset >> {}), writes);\n  if (@UNLIKELY(frame-- == 0)) ",
-      status_in(state_), table, page_shift);
-  text += fail(parameter, {});
-  text += fmt::format("  {} char* data = {};\n", space_of_array(parameter), buffer(parameter, 0));
+  std::string text = fmt::format(
+      "  ulong frame = @find_page({0}, {1}, offset, size, {2}, writes);\n"
+      "  const bool is_found = frame-- != 0;\n  {3} char *data = {4}, *here;\n",
+      page_table(parameter), page_shift, state_.word({Word::Kind::array_bytes, parameter}),
+      space_of_array(parameter), buffer(parameter, 0));
   if (const std::size_t count = variant_.layouts[parameter].buffer_count; count > 1) {
     const std::string frame_shift = state_.word({Word::Kind::frame_shift, parameter});
     for (std::size_t index = 1; index < count; ++index) {
-      text +=
-          fmt::format("  if (frame >> {} == {}) data = {};\n", frame_shift, index, buffer(parameter, index));
+      text += fmt::format("  here = {};\n  data = frame >> {} == {} ? here : data;\n",
+                          buffer(parameter, index), frame_shift, index);
     }
     text += fmt::format("  frame &= (1UL << {}) - 1;\n", frame_shift);
   }
-  return text + "  " + succeed(fmt::format("data + ((frame << {}) + rest)", page_shift));
+  return text +
+         fmt::format("  {0} char* const address = data + ((frame << {1}) + @offset_in_page(offset, {1}));\n",
+                     space_of_array(parameter), page_shift);
 }
 
 /// An array without a virtual base is known by the run that its buffer holds, as any correct access is in
@@ -272,8 +302,7 @@ std::string Addressing::choose_array(const AccessSite& site) {
   return text;
 }
 
-std::string Addressing::functions(bool stops) {
-  stops_ = stops;
+std::string Addressing::functions() {
   std::string text;
   for (const std::size_t parameter : located_parameters_) {
     const Layout kind = variant_.layouts[parameter].kind;
@@ -282,7 +311,8 @@ std::string Addressing::functions(bool stops) {
     body += kind == Layout::paged    ? search_pages(parameter)
             : kind == Layout::packed ? search_packed(parameter)
                                      : search_run(parameter);
-    text += locating_function(space_of_array(parameter), std::to_string(parameter), body);
+    text +=
+        locating_function(space_of_array(parameter), std::to_string(parameter), body + conclude(parameter));
   }
   for (const auto& [name, index] : shared_functions_) {
     std::string body = choose_array(sites_.sites[index]);
@@ -290,6 +320,7 @@ std::string Addressing::functions(bool stops) {
       body += fmt::format("  return ({} char*)pointer;\n", space_of(index));
     text += locating_function(space_of(index), name, body);
   }
+  if (on_failure_ == OnFailure::stops_late) text += record_first_failure();
   if (!needs_constant_scratch_) return text;
   std::uint64_t size_bytes = 0;
   for (std::size_t index = 0; index < sites_.sites.size(); ++index) {

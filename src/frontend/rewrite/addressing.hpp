@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
@@ -29,10 +30,19 @@ bool can_have_virtual_base(const KernelSites& sites, std::size_t parameter, unsi
 std::string status_in(State& state);
 std::string is_stopped_in(State& state);
 
+/// What a work-item does whose guard fails.
+enum class OnFailure : std::uint8_t {
+  stops,    ///< It records the failure, and the caller of locate() must leave without the access.
+  goes_on,  ///< It records the failure, and the access goes to scratch memory.
+  /// That access and all its later writes go to scratch memory, without a branch. The kernel must end with
+  /// @record_first_failure.
+  stops_late,
+};
+
 class Addressing {
  public:
-  Addressing(const KernelSites& sites, const Variant& variant, unsigned address_bits, State& state,
-             WorkItems& work_items);
+  Addressing(const KernelSites& sites, const Variant& variant, unsigned address_bits, OnFailure on_failure,
+             State& state, WorkItems& work_items);
 
   /// Whether the site's address must go through locate().
   [[nodiscard]] bool is_wrapped(std::size_t site) const { return is_wrapped_[site]; }
@@ -44,9 +54,8 @@ class Addressing {
   /// it sets is_stopped.
   std::string locate(std::size_t index, std::string_view pointer, std::uint64_t size_bytes, bool writes);
 
-  /// Defines what locate() calls. Where a guard fails, the work-item either `stops`, or is given scratch
-  /// memory.
-  std::string functions(bool stops);
+  /// Defines what locate() calls.
+  std::string functions();
   /// Returns the statements that point the kernel's parameters at their bases.
   std::string move_parameters(Edits& edits);
 
@@ -59,8 +68,12 @@ class Addressing {
   std::string buffer(std::size_t parameter, std::size_t index);
   std::string start_bytes(std::size_t parameter);
   std::string held_bytes(std::size_t parameter);
-  std::string fail(std::size_t parameter, std::string_view fault);
-  std::string succeed(std::string_view address);
+  std::string page_table(std::size_t parameter);
+  std::string scratch(std::size_t parameter);
+  std::string record_failure(std::size_t parameter);
+  std::string conclude(std::size_t parameter);
+  std::string record_first_failure();
+  /// These declare `address`, and `is_found`, which says whether the access may use it.
   std::string search_run(std::size_t parameter);
   std::string search_packed(std::size_t parameter);
   std::string search_pages(std::size_t parameter);
@@ -68,6 +81,7 @@ class Addressing {
 
   const KernelSites& sites_;
   const Variant& variant_;
+  OnFailure on_failure_;
   State& state_;
   WorkItems& work_items_;
   std::vector<bool> is_wrapped_;
@@ -77,7 +91,6 @@ class Addressing {
   std::vector<bool> has_guard_;
   std::set<std::size_t> located_parameters_;
   std::map<std::string, std::size_t> shared_functions_;  ///< Gives a site that calls each.
-  bool stops_ = false;
   bool needs_constant_scratch_ = false;
 };
 

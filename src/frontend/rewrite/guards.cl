@@ -58,9 +58,26 @@ clfit_INLINE ulong clfit_held_bytes(ulong start_bytes, ulong run_bytes, ulong ar
   return min(run_bytes, sub_sat(array_bytes, start_bytes));
 }
 
-__attribute__((noinline)) void clfit_record_fault(__global clfit_Status* status, uint fault, uint site,
-                                                  uint parameter, ulong offset_bytes, ulong size_bytes,
-                                                  ulong array_bytes, ulong x, ulong y, ulong z) {
+clfit_INLINE ulong clfit_offset_in_page(ulong offset_bytes, ulong page_shift) {
+  return offset_bytes & ((1UL << page_shift) - 1);
+}
+clfit_INLINE bool clfit_is_in_one_page(ulong offset_bytes, ulong size_bytes, ulong page_shift) {
+  return clfit_offset_in_page(offset_bytes, page_shift) + size_bytes <= 1UL << page_shift;
+}
+
+// Tells the host of a miss or a fault. `table` is null unless the array is paged.
+__attribute__((noinline)) void clfit_record_failure(__global clfit_Status* status, __global uint* table,
+                                                    ulong page_shift, uint site, uint parameter,
+                                                    ulong offset_bytes, ulong size_bytes, ulong array_bytes,
+                                                    ulong x, ulong y, ulong z) {
+  const bool is_in_pages = table != 0 && clfit_is_within(offset_bytes, size_bytes, array_bytes);
+  if (is_in_pages && clfit_is_in_one_page(offset_bytes, size_bytes, page_shift)) {
+    __global uint* const entry = table + (offset_bytes >> page_shift);
+    if ((clfit_READ_SHARED(entry) & clfit_WANTED) == 0) atomic_or(entry, clfit_WANTED);
+    if (clfit_READ_SHARED(&status->has_missed) == 0) atomic_or(&status->has_missed, 1U);
+    return;
+  }
+  const uint fault = is_in_pages ? clfit_misaligned : clfit_outside;
   if (atomic_cmpxchg(&status->fault, 0U, fault) != 0) return;
   status->site = site;
   status->parameter = parameter;
@@ -75,6 +92,23 @@ __attribute__((noinline)) void clfit_record_fault(__global clfit_Status* status,
   status->item[2] = z;
 }
 
+// Until an access has failed, it describes the last one.
+typedef struct {
+  bool has_failed;
+  uint site, parameter;
+  ulong offset_bytes, size_bytes;
+} clfit_Failure;
+
+clfit_INLINE void clfit_note_access(__private clfit_Failure* first, bool fails, uint site, uint parameter,
+                                    ulong offset_bytes, ulong size_bytes) {
+  const clfit_Failure old = *first;
+  first->site = old.has_failed ? old.site : site;
+  first->parameter = old.has_failed ? old.parameter : parameter;
+  first->offset_bytes = old.has_failed ? old.offset_bytes : offset_bytes;
+  first->size_bytes = old.has_failed ? old.size_bytes : size_bytes;
+  first->has_failed = old.has_failed | fails;
+}
+
 // Returns the quotient of `*rest` by the pitch, and leaves the remainder there.
 clfit_INLINE ulong clfit_divide(__private ulong* rest, ulong pitch, ulong reciprocal) {
   const ulong quotient = mul_hi(*rest, reciprocal);
@@ -84,20 +118,17 @@ clfit_INLINE ulong clfit_divide(__private ulong* rest, ulong pitch, ulong recipr
   return quotient + is_short;
 }
 
-__attribute__((noinline)) void clfit_record_miss(__global clfit_Status* status, __global uint* entry) {
-  if ((clfit_READ_SHARED(entry) & clfit_WANTED) == 0) atomic_or(entry, clfit_WANTED);
-  if (clfit_READ_SHARED(&status->has_missed) == 0) atomic_or(&status->has_missed, 1U);
-}
-
-// Returns one more than the page's frame, or zero after a miss.
-clfit_INLINE ulong clfit_find_page(__global clfit_Status* status, __global uint* entry, bool writes) {
+// Returns one more than the frame of the page that holds the bytes, or zero if there is none.
+clfit_INLINE ulong clfit_find_page(__global uint* table, ulong page_shift, ulong offset_bytes,
+                                   ulong size_bytes, ulong array_bytes, bool writes) {
+  const bool is_valid = (int)clfit_is_within(offset_bytes, size_bytes, array_bytes) &
+                        (int)clfit_is_in_one_page(offset_bytes, size_bytes, page_shift);
+  const ulong page = offset_bytes >> page_shift;
+  __global uint* const entry = table + (is_valid ? page : 0);
   const uint bits = clfit_READ_SHARED(entry);
-  if (clfit_UNLIKELY((bits & clfit_FRAME_BITS) == 0)) {
-    clfit_record_miss(status, entry);
-    return 0;
-  }
-  if (writes && clfit_UNLIKELY((bits & clfit_WRITTEN) == 0)) atomic_or(entry, clfit_WRITTEN);
-  return bits & clfit_FRAME_BITS;
+  const uint frame = bits & (is_valid ? clfit_FRAME_BITS : 0);
+  if (writes && clfit_UNLIKELY((frame != 0) & ((bits & clfit_WRITTEN) == 0))) atomic_or(entry, clfit_WRITTEN);
+  return frame;
 }
 
 // A loop may be waiting for a work-item that has stopped, so it asks now and then whether any has.

@@ -43,6 +43,12 @@ NodeSet guarded_nodes(const KernelSites& sites, const Variant* variant) {
   return nodes;
 }
 
+OnFailure on_failure(const StopPlan& stops) {
+  return stops.stops_late                   ? OnFailure::stops_late
+         : stops.stopping_functions.empty() ? OnFailure::goes_on
+                                            : OnFailure::stops;
+}
+
 class Rewriter {
  public:
   /// `stops` is empty unless work-items stop at the variant's guards.
@@ -53,7 +59,7 @@ class Rewriter {
         tokens_(tokens),
         state_(variant.has_words_in_buffer),
         work_items_(variant, state_),
-        addressing_(sites, variant, address_bits, state_, work_items_),
+        addressing_(sites, variant, address_bits, on_failure(stops), state_, work_items_),
         site_edits_(sites, addressing_, tokens_, edits_),
         stops_(std::move(stops)),
         needs_state_(stops_.functions_with_state),
@@ -77,7 +83,7 @@ class Rewriter {
 
     RewrittenKernel result{.local_bytes = stops_.has_votes ? 8U : 0U, .is_changed = true};
     // These add to the state, so they come before all that describes it.
-    std::string functions = addressing_.functions(is_stopping_);
+    std::string functions = addressing_.functions();
     functions += work_items_.functions();
     if (is_stopping_) functions += stopping_functions(stops_, state_);
     start(*sites_.kernel,
@@ -124,10 +130,10 @@ class Rewriter {
     }
     if (stops_.polls.contains(&node))
       edits_.wrap(node.span, fmt::format("({{ @poll(@state); {}", leave(stops_, node)), "; })");
-    if (node.function != nullptr && stops_.labels.contains(&node)) {
+    if (stops_.checks.contains(&node) || (node.function != nullptr && stops_.labels.contains(&node))) {
       const bool has_value = !has_kind(node, tree::Type::Kind::none);
-      edits_.wrap(node.span, has_value ? "({ __auto_type @value =" : "({",
-                  fmt::format("; {} {} }})", leave(stops_, node), has_value ? "@value;" : ""));
+      edits_.wrap(node.span, has_value ? "({ __auto_type @value = (" : "({ (",
+                  fmt::format("); {} {} }})", leave(stops_, node), has_value ? "@value;" : ""));
     }
     return is_wrapped;
   }
@@ -240,8 +246,10 @@ class Rewriter {
       const char* value = result == tree::Type::Kind::none     ? ""
                           : result == tree::Type::Kind::record ? "(@Result){}"
                                                                : "0";
+      const bool records = stops_.stops_late && function == sites_.kernel;
       edits_.insert(tokens_.extent_of(*function->body->children.back()).end,
-                    fmt::format("{}: return {};", end_label, value));
+                    fmt::format("{}: {} return {};", end_label,
+                                records ? "@JOIN; @record_first_failure(@state); @JOIN;" : "", value));
     }
   }
 
@@ -268,7 +276,7 @@ RewrittenKernel rewrite(const KernelSites& sites, const Variant& variant, unsign
   using namespace rewriting;
   const Tokens tokens(sites.unit->text);
   const NodeSet guards = guarded_nodes(sites, &variant);
-  StopPlan stops = guards.empty() ? StopPlan() : plan_stopping(sites, guards, tokens);
+  StopPlan stops = guards.empty() ? StopPlan() : plan_stopping(sites, guards, tokens, variant.may_stop_late);
   if (!stops.obstacle) return Rewriter(sites, variant, address_bits, tokens, std::move(stops)).run();
   const auto is_paged = [](const ArrayLayout& layout) { return layout.kind == ArrayLayout::Kind::paged; };
   if (std::any_of(variant.layouts.begin(), variant.layouts.end(), is_paged)) {
@@ -290,7 +298,7 @@ std::size_t status_bytes(const KernelSites& sites) {
 std::optional<Obstacle> obstacle_to_stopping(const KernelSites& sites, const Variant* variant) {
   using namespace rewriting;
   if (auto obstacle = obstacle_to_repeating(sites)) return obstacle;
-  return plan_stopping(sites, guarded_nodes(sites, variant), Tokens(sites.unit->text)).obstacle;
+  return plan_stopping(sites, guarded_nodes(sites, variant), Tokens(sites.unit->text), false).obstacle;
 }
 
 std::optional<Obstacle> obstacle_to_translating(const KernelSites& sites, std::size_t parameter,

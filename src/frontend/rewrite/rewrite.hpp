@@ -46,6 +46,9 @@ struct Variant {
   /// Guards read page tables with atomics. That is slow, but otherwise a race detector sees them race with
   /// marks.
   bool reads_tables_atomically = false;
+  /// Guards have no branches, where the kernel allows it. A compiler then fuses the products and sums that it
+  /// fuses in the original. On a CPU they take twice as long.
+  bool may_stop_late = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy misreads the comparison that this generates.
   auto operator<=>(const Variant&) const = default;
@@ -142,9 +145,9 @@ struct RewrittenKernel {
   bool is_changed = false;
 };
 
-/// A work-item whose guard fails stops there, and its group stops at its next barrier. In a kernel with an
-/// obstacle_to_stopping(), the work-item may go on instead. Every site is guarded then, and an access that
-/// fails has no effect on any array.
+/// A work-item whose guard fails writes no more to any array, and its group stops at its next barrier. In a
+/// kernel with an obstacle_to_stopping(), the work-item may go on instead. Every site is guarded then, and an
+/// access that fails has no effect on any array.
 ///
 /// The device's pointers have `address_bits`. The layouts must respect the obstacles.
 RewrittenKernel rewrite(const KernelSites& sites, const Variant& variant, unsigned address_bits = 64);

@@ -121,6 +121,8 @@ struct TestKernel {
   std::string declarations;
   std::string body;
   std::string compiler_flags;
+  /// It gets the guards without branches that are otherwise kept for one vendor's compiler.
+  bool may_stop_late = false;
 
  private:
   static int side(const std::vector<std::size_t>& sides, std::size_t axis, int otherwise) {

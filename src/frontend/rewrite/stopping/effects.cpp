@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "frontend/access/builtin_access.hpp"
-#include "frontend/rewrite/stopping/uniformity.hpp"
+#include "frontend/rewrite/stopping/variation.hpp"
 
 namespace clfit::frontend::rewriting {
 namespace effects {
@@ -17,17 +17,32 @@ const Node& without_casts(const Node& node) {
   return *inner;
 }
 
-/// A literal that every integer type holds.
-std::optional<std::int64_t> small_literal(const Node& node) {
+/// The value of a constant expression, if every integer type holds it and its terms.
+std::optional<std::int64_t> small_constant(const Node& node, int most_depth = 6) {
+  using enum tree::Operator;
   const Node& inner = without_casts(node);
-  const bool is_small = inner.kind == Kind::integer && inner.value >= 0 && inner.value <= INT8_MAX;
-  return is_small ? std::optional(inner.value) : std::nullopt;
+  const auto of = [&](const Node* part) {
+    return part != nullptr && most_depth > 0 ? small_constant(*part, most_depth - 1) : std::nullopt;
+  };
+  std::optional<std::int64_t> value;
+  if (inner.kind == Kind::integer) {
+    value = inner.value;
+  } else if (inner.kind == Kind::load && inner.children[0]->kind == Kind::variable) {
+    if (inner.children[0]->variable->is_const) value = of(inner.children[0]->variable->initializer);
+  } else if (inner.kind == Kind::binary &&
+             (inner.op == add || inner.op == subtract || inner.op == multiply)) {
+    const auto left = of(inner.children[0]);
+    const auto right = of(inner.children[1]);
+    if (left && right)
+      value = inner.op == multiply ? *left * *right : *left + (inner.op == add ? *right : -*right);
+  }
+  return value >= 0 && value <= INT8_MAX ? value : std::nullopt;
 }
 
 /// Whether a loop certainly runs its body, as `for (int half = 16; half > 0; half /= 2)` does.
 bool is_entered(const Node& loop) {
   const Node* condition = condition_of(loop);
-  if (loop.kind == Kind::do_loop || condition == nullptr || small_literal(*condition) > 0) return true;
+  if (loop.kind == Kind::do_loop || condition == nullptr || small_constant(*condition) > 0) return true;
   const Node* start = loop.kind == Kind::for_loop ? loop.children[0] : nullptr;
   if (start == nullptr || start->kind != Kind::declaration || start->children.size() != 1) return false;
   const tree::Variable& counter = *start->children[0]->variable;
@@ -35,7 +50,7 @@ bool is_entered(const Node& loop) {
     const Node& inner = without_casts(node);
     const bool is_counter =
         inner.kind == Kind::load && inner.children[0]->variable == &counter && counter.initializer != nullptr;
-    return small_literal(is_counter ? *counter.initializer : node);
+    return small_constant(is_counter ? *counter.initializer : node);
   };
   if (condition->kind != Kind::binary) return value_of(*condition) > 0;
   const auto left = value_of(*condition->children[0]);
@@ -48,6 +63,34 @@ bool is_entered(const Node& loop) {
 }
 
 }  // namespace effects
+
+bool is_short(const tree::Node& loop) {
+  using namespace effects;
+  if (loop.kind != Kind::for_loop || std::count(loop.children.begin(), loop.children.end(), nullptr) > 0)
+    return false;
+  const Node& start = *loop.children[0];
+  const Node& condition = *loop.children[1];
+  const Node& step = *loop.children[2];
+  const bool is_declared = start.kind == Kind::declaration && start.children.size() == 1;
+  if ((!is_declared && start.kind != Kind::assign) || start.children[0]->kind != Kind::variable) return false;
+  const tree::Variable* counter = start.children[0]->variable;
+  const Node* first = is_declared ? counter->initializer : start.children[1];
+  if (first != nullptr && first->op == tree::Operator::negate) first = first->children[0];
+  const auto uses_counter = [&](const Node& node) {
+    return (is_access(node) || node.kind == Kind::address_of) && node.children[0]->variable == counter;
+  };
+  const auto may_change_counter = [&](const Node* node) {
+    return node->kind != Kind::load && uses_counter(*node);
+  };
+  const std::vector<const Node*> body = post_order(body_of(loop));
+  return counter->type->kind == tree::Type::Kind::integer && first != nullptr && small_constant(*first) &&
+         step.kind == Kind::increment && step.op == tree::Operator::add && uses_counter(step) &&
+         (condition.op == tree::Operator::less || condition.op == tree::Operator::less_equal) &&
+         without_casts(*condition.children[0]).kind == Kind::load &&
+         uses_counter(without_casts(*condition.children[0])) &&
+         small_constant(*condition.children[1]).value_or(INT8_MAX) < INT8_MAX &&
+         std::none_of(body.begin(), body.end(), may_change_counter);
+}
 
 bool is_barrier(const tree::Node& node) {
   return is_builtin_call(node) &&
@@ -72,10 +115,10 @@ bool is_harmless(const tree::Node& expression) {
       return false;
     }
     if (node->op == tree::Operator::divide || node->op == tree::Operator::remainder)
-      return effects::small_literal(*node->children[1]) > 0;
+      return effects::small_constant(*node->children[1]) > 0;
     if (node->kind == call)
       return node->function == nullptr && node->name.starts_with("get_") && node->children.size() == 1 &&
-             effects::small_literal(*node->children[0]).has_value();
+             effects::small_constant(*node->children[0]).has_value();
     // These would branch on a variable that was never set.
     return condition_of(*node) == nullptr && node->kind != statement_value && node->kind != unknown;
   });

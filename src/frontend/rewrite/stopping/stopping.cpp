@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "frontend/rewrite/addressing.hpp"
+#include "frontend/rewrite/stopping/checks.hpp"
 #include "frontend/rewrite/stopping/effects.hpp"
 #include "frontend/rewrite/stopping/votes.hpp"
 #include "frontend/rewrite/stopping/waiting.hpp"
@@ -44,27 +45,23 @@ const tree::Node* find_divergent_vote(const KernelSites& sites, const Effects& e
   return nullptr;
 }
 
-}  // namespace
-
-std::string jump_if_stopped(std::string_view label) {
-  return fmt::format("if (@state->is_stopped) goto {};", label);
+/// Makes the kernel's returns stops, where they have a label or would skip the record of a failure.
+void redirect_returns(const tree::Function& kernel, StopPlan& plan) {
+  for (const tree::Node* node : post_order(*kernel.body)) {
+    if (node->kind != tree::Node::Kind::return_from) continue;
+    if (plan.stops_late) plan.labels.try_emplace(node, end_label);
+    const auto label = plan.labels.find(node);
+    if (label == plan.labels.end()) continue;
+    constexpr std::uint32_t keyword_bytes = std::string_view("return").size();
+    plan.edits.replace({node->span.begin, node->span.begin + keyword_bytes}, "");
+    plan.edits.wrap(node->span, "{", fmt::format("@state->is_stopped = true; goto {}; }}", label->second));
+  }
 }
 
-std::string leave(const StopPlan& plan, const tree::Node& node) {
-  const auto label = plan.labels.find(&node);
-  if (label == plan.labels.end()) return {};
-  const bool may_have_voted = plan.has_votes && node.function != nullptr && label->second != end_label;
-  return (may_have_voted ? fmt::format("if (@state->has_group_stopped) goto {}; ", end_label) : "") +
-         jump_if_stopped(label->second);
-}
-
-StopPlan plan_stopping(const KernelSites& sites, const NodeSet& guards, const Tokens& tokens) {
-  if (auto obstacle = first_use_of(sites, needs_other_items)) return {.obstacle = std::move(obstacle)};
-  Waits waits = find_waits(sites);
-  if (waits.evident) return {.obstacle = std::move(waits.evident)};
-  StopPlan plan{.polls = std::move(waits.possible)};
-  NodeSet stops = guards;
+/// Completes a plan that has only its checks or polls.
+StopPlan place_jumps(const KernelSites& sites, NodeSet stops, const Tokens& tokens, StopPlan plan) {
   stops.insert(plan.polls.begin(), plan.polls.end());
+  stops.insert(plan.checks.begin(), plan.checks.end());
   const Effects effects(sites, stops);
   std::unordered_map<const tree::Function*, VoteNeeds> needs;
   for (const tree::Function* function : sites.functions) {
@@ -81,7 +78,40 @@ StopPlan plan_stopping(const KernelSites& sites, const NodeSet& guards, const To
   }
   const tree::Node* vote = plan.obstacle ? nullptr : find_divergent_vote(sites, effects, needs);
   if (vote != nullptr) plan.obstacle = Obstacle{divergent_vote_reason, sites.unit->where(vote->location)};
+  redirect_returns(*sites.kernel, plan);
+  if (plan.stops_late) {
+    const Effects of_checks(sites, plan.checks);
+    std::erase_if(plan.labels, [&](const auto& entry) { return !of_checks.is_stop(*entry.first); });
+  }
   return plan;
+}
+
+}  // namespace
+
+std::string jump_if_stopped(std::string_view label) {
+  return fmt::format("if (@state->is_stopped) goto {};", label);
+}
+
+std::string leave(const StopPlan& plan, const tree::Node& node) {
+  const auto label = plan.labels.find(&node);
+  if (label == plan.labels.end()) return {};
+  const bool may_have_voted = plan.has_votes && node.function != nullptr && label->second != end_label;
+  return (may_have_voted ? fmt::format("if (@state->has_group_stopped) goto {}; ", end_label) : "") +
+         jump_if_stopped(label->second);
+}
+
+StopPlan plan_stopping(const KernelSites& sites, const NodeSet& guards, const Tokens& tokens,
+                       bool may_stop_late) {
+  if (auto obstacle = first_use_of(sites, needs_other_items)) return {.obstacle = std::move(obstacle)};
+  Waits waits = find_waits(sites);
+  if (waits.evident) return {.obstacle = std::move(waits.evident)};
+  // A poll must learn of a failure at once, and what printf or an image is given cannot be taken back.
+  may_stop_late = may_stop_late && waits.possible.empty() && !obstacle_to_repeating(sites);
+  if (std::optional<NodeSet> checks = may_stop_late ? find_checks(sites, guards) : std::nullopt) {
+    StopPlan late = place_jumps(sites, guards, tokens, {.stops_late = true, .checks = std::move(*checks)});
+    if (!late.obstacle) return late;
+  }
+  return place_jumps(sites, guards, tokens, {.polls = std::move(waits.possible)});
 }
 
 std::string stopping_functions(const StopPlan& plan, State& state) {

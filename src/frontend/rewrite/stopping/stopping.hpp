@@ -1,7 +1,7 @@
-// Plans how a work-item stops where its guard fails, so that it never computes on garbage.
+// Plans how a work-item stops when its guard fails, so that garbage has no effect.
 //
-// It jumps over all code that holds no barrier. Until its group's next vote, it looks like a slow work-item
-// to the others. After that vote they have all stopped, and leave the kernel together.
+// From its next check, it jumps over all code that holds no barrier. Until its group's next vote, it looks
+// like a slow work-item to the others. After that vote they have all stopped, and leave the kernel together.
 #pragma once
 
 #include <optional>
@@ -26,7 +26,11 @@ inline constexpr std::string_view end_label = "@end";
 struct StopPlan {
   /// With an obstacle, the rest means nothing.
   std::optional<Obstacle> obstacle;
-  /// Where a work-item goes that stops at a guard, at a poll, or in a function that it calls.
+  /// If so, a work-item leaves at `checks` rather than at guards, and the kernel records its failure at its
+  /// end.
+  bool stops_late = false;
+  NodeSet checks;
+  /// Where a work-item goes from a guard, a check, a poll, a call in which it has stopped, or a return.
   std::unordered_map<const tree::Node*, std::string> labels;
   /// The reads that may be waiting for another work-item. Each must call @poll first.
   NodeSet polls;
@@ -41,7 +45,8 @@ struct StopPlan {
 };
 
 /// It takes asynchronous copies to be plain loops, and the waits for them to be barriers.
-StopPlan plan_stopping(const KernelSites& sites, const NodeSet& guards, const Tokens& tokens);
+StopPlan plan_stopping(const KernelSites& sites, const NodeSet& guards, const Tokens& tokens,
+                       bool may_stop_late);
 
 /// Defines what the plan's edits call.
 std::string stopping_functions(const StopPlan& plan, State& state);

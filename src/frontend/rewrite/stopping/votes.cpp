@@ -10,7 +10,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <utility>
 
@@ -100,7 +99,7 @@ class Placer {
         for_each_part(node, [&](const Node& part) { waiting.push_back(&part); });
         continue;
       }
-      if (is_harmless(node)) continue;
+      if (is_harmless(node) && !effects_.of(node).may_stop) continue;
       if (node.is_lvalue) refuse(node, "has a guarded access and a call with a barrier in one assignment");
       const std::string label = new_label();
       send_stops(node, label);
@@ -256,10 +255,7 @@ class Placer {
     if (!is_kernel_ || (effects_.jumps_of(statement).all & Jumps::returns) == 0) return;
     group.may_have_stopped = true;
     for (const Node* node : nodes) {
-      if (node->kind != Kind::return_from) continue;
-      plan_.edits.replace(
-          {node->span.begin, node->span.begin + static_cast<std::uint32_t>(std::strlen("return"))}, "{");
-      plan_.edits.insert(node->span.end, fmt::format("@state->is_stopped = true; goto {}; }}", label));
+      if (node->kind == Kind::return_from) plan_.labels.try_emplace(node, label);
     }
   }
 

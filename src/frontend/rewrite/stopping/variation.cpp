@@ -1,4 +1,4 @@
-#include "frontend/rewrite/stopping/uniformity.hpp"
+#include "frontend/rewrite/stopping/variation.hpp"
 
 #include <algorithm>
 #include <unordered_set>
@@ -6,7 +6,6 @@
 
 #include "frontend/access/builtin_access.hpp"
 #include "frontend/access/walk.hpp"
-#include "frontend/rewrite/stopping/control.hpp"
 
 namespace clfit::frontend::rewriting {
 namespace {
@@ -25,6 +24,15 @@ bool may_point_to_private(const tree::Node& node) {
          node.type->space.value_or(AddressSpace::private_memory) == AddressSpace::private_memory;
 }
 
+bool may_read_through_private_pointer(const tree::Node& node) {
+  const bool follows_pointer =
+      (node.kind == tree::Node::Kind::dereference || node.kind == tree::Node::Kind::subscript) &&
+      enclosing_object(node) == nullptr;
+  return (follows_pointer || is_builtin_call(node)) &&
+         std::any_of(node.children.begin(), node.children.end(),
+                     [](const tree::Node* operand) { return may_point_to_private(*operand); });
+}
+
 const tree::Node& outermost_object(const tree::Node& lvalue) {
   const tree::Node* object = &lvalue;
   while (const tree::Node* outer = enclosing_object(*object)) object = outer;
@@ -33,18 +41,22 @@ const tree::Node& outermost_object(const tree::Node& lvalue) {
 
 /// It ignores the order of statements. A variable differs if it is ever given a value that differs, or is
 /// given any value by only some of the work-items that declared it.
-class UniformityAnalysis {
+class VariationAnalysis {
  public:
-  explicit UniformityAnalysis(const KernelSites& sites)
+  VariationAnalysis(const KernelSites& sites, const std::function<bool(const tree::Node&)>& is_source,
+                    bool keeps_addresses_apart)
       : sites_(sites),
+        is_source_(is_source),
+        keeps_addresses_apart_(keeps_addresses_apart),
         is_varying_(sites.unit->nodes.size()),
+        is_partial_(is_varying_),
         jumps_(sites.unit->nodes.size()),
         control_(sites.unit->nodes.size()),
         has_varying_value_(sites.unit->variables.size()),
         declaration_control_(sites.unit->variables.size()),
         has_varying_result_(sites.unit->functions.size()) {}
 
-  std::vector<bool> run() {
+  Variation run() {
     std::vector<std::vector<const tree::Node*>> orders;
     for (const tree::Function* function : sites_.functions) {
       orders.push_back(post_order(*function->body));
@@ -59,7 +71,7 @@ class UniformityAnalysis {
         for (const tree::Node* node : orders[index]) evaluate(*sites_.functions[index], *node);
       }
     } while (has_changed_);
-    return is_varying_;
+    return {std::move(is_varying_), std::move(is_partial_), std::move(jumps_)};
   }
 
  private:
@@ -79,6 +91,9 @@ class UniformityAnalysis {
       if (node.kind != Kind::address_of || indexed.contains(&node)) continue;
       const tree::Node& object = outermost_object(*node.children[0]);
       if (object.kind == Kind::variable) exposed_variables_.insert(object.variable);
+      const tree::Node* whole = node.children[0];
+      while (whole->kind == Kind::member) whole = whole->children[0];
+      if (keeps_addresses_apart_ && whole->kind == Kind::variable) fixed_addresses_.insert(&node);
     }
   }
 
@@ -112,13 +127,16 @@ class UniformityAnalysis {
   }
 
   void evaluate(const tree::Function& function, const tree::Node& node) {
-    bool is_varying = differs_by_itself(node);
+    bool is_varying = is_source_(node);
     for_each_part(node, [&](const tree::Node& part) { is_varying = is_varying || is_varying_[part.index]; });
     const tree::Node* control = control_[node.index];
     const bool follows_varying_goto = has_varying_goto_ && node.span.end > first_goto_or_label_;
     const bool is_partial = control != nullptr || follows_varying_goto;
     if (node.kind == Kind::variable) is_varying = has_varying_value_[node.variable->index];
-    if (node.kind == Kind::compound_literal) is_varying = is_varying || has_varying_memory_;
+    is_partial_[node.index] = is_partial;
+    if (fixed_addresses_.contains(&node) && std::exchange(is_varying, false)) store_through_pointer();
+    if (node.kind == Kind::compound_literal || may_read_through_private_pointer(node))
+      is_varying = is_varying || has_varying_memory_;
     if (node.kind == Kind::statement_value) is_varying = is_varying || follows_varying_goto;
     if (node.kind == Kind::return_from) mark(has_varying_result_, function.index, is_varying || is_partial);
     if (node.kind == Kind::declaration) {
@@ -157,13 +175,17 @@ class UniformityAnalysis {
   }
 
   const KernelSites& sites_;
+  const std::function<bool(const tree::Node&)>& is_source_;
+  bool keeps_addresses_apart_;
   std::vector<bool> is_varying_;
+  std::vector<bool> is_partial_;
   std::vector<Jumps> jumps_;
   std::vector<const tree::Node*> control_;
   std::vector<bool> has_varying_value_;
   std::vector<const tree::Node*> declaration_control_;
   std::vector<bool> has_varying_result_;
   std::unordered_set<const tree::Variable*> exposed_variables_;  ///< A pointer may lead to these.
+  std::unordered_set<const tree::Node*> fixed_addresses_;
   bool has_varying_memory_ = false;
   // These two describe the function that is being evaluated.
   bool has_varying_goto_ = false;
@@ -173,6 +195,13 @@ class UniformityAnalysis {
 
 }  // namespace
 
-std::vector<bool> find_varying_values(const KernelSites& sites) { return UniformityAnalysis(sites).run(); }
+Variation find_variation(const KernelSites& sites, const std::function<bool(const tree::Node&)>& is_source,
+                         bool keeps_addresses_apart) {
+  return VariationAnalysis(sites, is_source, keeps_addresses_apart).run();
+}
+
+std::vector<bool> find_varying_values(const KernelSites& sites) {
+  return find_variation(sites, differs_by_itself, false).is_varying;
+}
 
 }  // namespace clfit::frontend::rewriting
