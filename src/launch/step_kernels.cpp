@@ -102,18 +102,19 @@ std::vector<StepKernels::Call> StepKernels::calls_of(const plan::LaunchPlan& pla
   const Box ids = bound_.ids_of(box);
   const std::vector<PlacedGrid> grids =
       grids_of(spec, ids, spec.rebased && (!kernel_.facts.from_source || kernel_.facts.needs_global_size));
+  const bool is_regular = grids.size() == 1 && !plan.frames.may_miss() && !has_large_ids(spec);
+  const bool is_slice = !spec.rebased && (!is_regular || ids != spec.ids());
+  const bool has_whole_rows = is_slice && is_regular && ids[0] == spec.ids()[0];
   std::vector<Call> calls;
   calls.reserve(grids.size());
   for (const PlacedGrid& placed : grids) {
     BuiltVariant& variant =
-        !kernel_.analysis
-            ? unchanged()
-            : kernel_.variants.find(
-                  kernel_, {.layouts = layouts_of(plan, step),
-                            .guarded_sites = guarded_sites(plan.plan, step),
-                            .is_slice = !spec.rebased && (grids.size() > 1 || ids != spec.ids() ||
-                                                          plan.frames.may_miss() || has_large_ids(spec)),
-                            .has_id_base = has_large_ids(spec)});
+        !kernel_.analysis ? unchanged()
+                          : kernel_.variants.find(kernel_, {.layouts = layouts_of(plan, step),
+                                                            .guarded_sites = guarded_sites(plan.plan, step),
+                                                            .is_slice = is_slice,
+                                                            .has_whole_rows = has_whole_rows,
+                                                            .has_id_base = has_large_ids(spec)});
     calls.push_back({&variant, placed});
   }
   return calls;

@@ -39,6 +39,9 @@ struct Variant {
   std::vector<bool> guarded_sites;
   /// The NDRange is a part of the launch, so the work-item functions must answer for the whole.
   bool is_slice = false;
+  /// The slice spans dimension 0, so the native functions answer for that. A compiler may know that their
+  /// answers are small, and then needs no tests for overflow around a vectorized loop.
+  bool has_whole_rows = false;
   /// The native global ids lack a base, because some runtimes mistreat ids from 2^31 on.
   bool has_id_base = false;
   /// The words come from a buffer, because they would overflow the device's space for parameters.

@@ -29,7 +29,7 @@ bool WorkItems::redirect(const tree::Node& call, const Tokens& tokens, Edits& ed
                                                : (variant_.is_slice || variant_.has_id_base) &&
                                                      (word_that_answers(name) || name == "get_group_id" ||
                                                       name == "get_global_linear_id");
-  if (!differs) return false;
+  if (!differs || (variant_.has_whole_rows && dimensions_asked_by(call) == 1)) return false;
   dimensions_[name] |= dimensions_asked_by(call);
   edits.replace({call.span.begin, tokens.arguments_of(call).inside.begin},
                 fmt::format("@{}(@state{}", name, call.children.empty() ? "" : ","));
