@@ -1,6 +1,7 @@
 #include "frontend/clang/parser_path.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <link.h>
 #include <unistd.h>
 
@@ -73,14 +74,15 @@ std::vector<std::filesystem::path> parser_folders() {
 std::filesystem::path parser_path() {
   const char* named = secure_getenv("CLFIT_CLANG_HELPER");
   if (named != nullptr && *named != '\0') return named;
-  std::string searched;
+  std::vector<std::string> searched;
   for (const std::filesystem::path& folder : parser_folders()) {
     std::filesystem::path path = folder / "clfit-clang";
     if (access(path.c_str(), X_OK) == 0) return path;
-    searched += (searched.empty() ? "" : ", ") + folder.string();
+    searched.push_back(folder.string());
   }
   refuse(FindingId::parser_failed,
-         fmt::format("the program clfit-clang, which reads kernels, is in none of {}.", searched),
+         fmt::format("the program clfit-clang, which reads kernels, is in none of {}.",
+                     fmt::join(searched, ", ")),
          "copy it from clfit's lib/clfit folder to one of them, or set CLFIT_CLANG_HELPER to its path.");
 }
 
