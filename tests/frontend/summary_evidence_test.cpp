@@ -78,11 +78,11 @@ std::string fault_of(const Footprint& footprint, const std::vector<Touch>& touch
   return {};
 }
 
-std::optional<frontend::ValueBounds> bounds_in(const TestKernel& kernel, const frontend::TableQuery& query) {
+std::optional<frontend::EntryBounds> bounds_in(const TestKernel& kernel, const frontend::TableQuery& query) {
   const Words& words = kernel.arrays.at(query.parameter).words;
   const auto size_bytes = static_cast<std::int64_t>(numeric_type(query.kind).size_bytes);
   const IntegerType type{8 * static_cast<int>(size_bytes), kind_name(query.kind)[0] == 'i'};
-  std::optional<frontend::ValueBounds> bounds;
+  frontend::EntryBounds bounds;
   for (std::int64_t at = 0; at + size_bytes <= 4 * std::ssize(words); at += size_bytes) {
     const std::uint64_t stride_bytes = std::max<std::uint64_t>(query.stride_bytes, 1);
     const std::uint64_t distance_bytes = at - query.offset_bytes;
@@ -90,8 +90,8 @@ std::optional<frontend::ValueBounds> bounds_in(const TestKernel& kernel, const f
         distance_bytes / stride_bytes >= query.count)
       continue;
     const auto value = static_cast<std::int64_t>(type.wrapped(words[at / 4] >> 8 * (at % 4)));
-    bounds = {std::min(value, bounds ? bounds->least : value),
-              std::max(value, bounds ? bounds->greatest : value)};
+    const bool has_top_bit = value < 0 || value >> (8 * size_bytes - 1) != 0;
+    (has_top_bit ? bounds.top_bit_set : bounds.top_bit_clear).include({value, value});
   }
   return bounds;
 }

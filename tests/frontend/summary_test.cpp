@@ -62,11 +62,11 @@ class SummarizedKernels {
   std::optional<LaunchSummary> launch_;
 };
 
-const TableReader tens = [](const TableQuery& query) -> std::optional<ValueBounds> {
+const TableReader tens = [](const TableQuery& query) -> std::optional<EntryBounds> {
   if (query.parameter != 2) return std::nullopt;
   const auto last_bytes =
       query.offset_bytes + static_cast<std::int64_t>((query.count - 1) * query.stride_bytes);
-  return ValueBounds{query.offset_bytes / 4 * 10, last_bytes / 4 * 10};
+  return EntryBounds{.top_bit_clear = {query.offset_bytes / 4 * 10, last_bytes / 4 * 10}};
 };
 
 /// Writes "begin..end", then "=run*count/pitch" for strided runs, and "!" if it is certain.

@@ -1,6 +1,7 @@
 // What a kernel may touch, as a sound function of its launch and of a box of its work-items.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -25,15 +26,33 @@ struct TableQuery {
   std::uint64_t count = 0;
 };
 
+/// It is empty unless it is set.
 struct ValueBounds {
-  std::int64_t least = 0;
-  std::int64_t greatest = 0;
+  std::int64_t least = INT64_MAX;
+  std::int64_t greatest = INT64_MIN;
+
+  [[nodiscard]] bool empty() const { return least > greatest; }
+  void include(const ValueBounds& other) {
+    least = std::min(least, other.least);
+    greatest = std::max(greatest, other.greatest);
+  }
+};
+
+/// Entries whose top bit is set are bounded apart, so that a -1 for "no neighbour" widens no window.
+struct EntryBounds {
+  ValueBounds top_bit_clear;
+  ValueBounds top_bit_set;
+
+  [[nodiscard]] bool empty() const { return top_bit_clear.empty() && top_bit_set.empty(); }
+  void include(const EntryBounds& other) {
+    top_bit_clear.include(other.top_bit_clear);
+    top_bit_set.include(other.top_bit_set);
+  }
 };
 
 /// Bounds those of the integers that lie within the array. It returns nothing for an array that is not known,
-/// or that the launch may write, and a `least` above `greatest` if none of them lies within the array. It may
-/// be asked the same thing repeatedly.
-using TableReader = std::function<std::optional<ValueBounds>(const TableQuery&)>;
+/// or that the launch may write. It may be asked the same thing repeatedly.
+using TableReader = std::function<std::optional<EntryBounds>(const TableQuery&)>;
 
 /// A launch as the kernel sees it. Dimensions that it lacks keep their defaults.
 struct LaunchShape {

@@ -11,36 +11,37 @@
 namespace clfit::launch {
 namespace {
 
-using frontend::ValueBounds;
-
-constexpr ValueBounds no_values{INT64_MAX, INT64_MIN};
-constexpr ValueBounds no_entry{1, 0};
-
-ValueBounds both(const ValueBounds& one, const ValueBounds& other) {
-  return {std::min(one.least, other.least), std::max(one.greatest, other.greatest)};
-}
+using frontend::EntryBounds;
 
 /// The stride is a type of its own where it is the entry's size, so that the compiler uses vector
 /// instructions.
 template <class Entry, class Stride>
-ValueBounds bounds_in_memory(const std::byte* first, Stride stride_bytes, std::uint64_t count) {
-  Entry least = std::numeric_limits<Entry>::max();
-  Entry greatest = std::numeric_limits<Entry>::min();
+EntryBounds bounds_in_memory(const std::byte* first, Stride stride_bytes, std::uint64_t count) {
+  using Signed = std::make_signed_t<Entry>;
+  using Unsigned = std::make_unsigned_t<Entry>;
+  Signed least_signed = std::numeric_limits<Signed>::max();
+  Signed greatest_signed = std::numeric_limits<Signed>::min();
+  Unsigned least_unsigned = std::numeric_limits<Unsigned>::max();
+  Unsigned greatest_unsigned = 0;
   for (std::uint64_t index = 0; index < count; ++index) {
-    Entry entry{};
+    Unsigned entry{};
     std::memcpy(&entry, first + index * stride_bytes, sizeof entry);
-    least = std::min(least, entry);
-    greatest = std::max(greatest, entry);
+    least_signed = std::min(least_signed, static_cast<Signed>(entry));
+    greatest_signed = std::max(greatest_signed, static_cast<Signed>(entry));
+    least_unsigned = std::min(least_unsigned, entry);
+    greatest_unsigned = std::max(greatest_unsigned, entry);
   }
-  if (std::is_same_v<Entry, std::uint64_t> && static_cast<std::uint64_t>(greatest) > INT64_MAX)
-    return {INT64_MIN, INT64_MAX};
-  return {static_cast<std::int64_t>(+least), static_cast<std::int64_t>(+greatest)};
+  const auto value_of = [](auto bits) { return static_cast<std::int64_t>(+static_cast<Entry>(bits)); };
+  EntryBounds bounds;
+  if (greatest_signed >= 0) bounds.top_bit_clear = {value_of(least_unsigned), value_of(greatest_signed)};
+  if (least_signed < 0) bounds.top_bit_set = {value_of(least_signed), value_of(greatest_unsigned)};
+  return bounds;
 }
 
 }  // namespace
 
-ValueBounds TableBounds::scan(const Column& column, const Interval& entries) {
-  ValueBounds bounds = no_values;
+EntryBounds TableBounds::scan(const Column& column, const Interval& entries) {
+  EntryBounds bounds;
   const std::uint64_t begin_bytes = column.first_bytes + entries.begin * column.stride_bytes;
   const std::byte* first = source_.binding.host;
   if (first != nullptr) {
@@ -64,21 +65,20 @@ ValueBounds TableBounds::scan(const Column& column, const Interval& entries) {
   return bounds;
 }
 
-ValueBounds TableBounds::bounds_of(const Column& column, const Interval& entries, Blocks* blocks, int level) {
-  if (entries.empty()) return no_values;
+EntryBounds TableBounds::bounds_of(const Column& column, const Interval& entries, Blocks* blocks, int level) {
+  if (entries.empty()) return {};
   if (level < 0) return scan(column, entries);
   const std::uint64_t block_entries = std::uint64_t{1} << (10U * static_cast<unsigned>(level + 1));
   const Interval whole{divide_up(entries.begin, block_entries), entries.end / block_entries};
   if (whole.empty()) return bounds_of(column, entries, blocks, level - 1);
-  ValueBounds bounds =
-      both(bounds_of(column, {entries.begin, whole.begin * block_entries}, blocks, level - 1),
-           bounds_of(column, {whole.end * block_entries, entries.end}, blocks, level - 1));
+  EntryBounds bounds = bounds_of(column, {entries.begin, whole.begin * block_entries}, blocks, level - 1);
+  bounds.include(bounds_of(column, {whole.end * block_entries, entries.end}, blocks, level - 1));
   if (blocks == nullptr) blocks = &blocks_[column];
-  std::vector<ValueBounds>& known = blocks->at(level);
-  if (known.size() < whole.end) known.resize(whole.end, no_values);
+  std::vector<EntryBounds>& known = blocks->at(level);
+  if (known.size() < whole.end) known.resize(whole.end);
   std::vector<std::uint64_t> unknown;
   for (std::uint64_t block = whole.begin; block < whole.end; ++block) {
-    if (known[block].least > known[block].greatest) unknown.push_back(block);
+    if (known[block].empty()) unknown.push_back(block);
   }
   const auto find_block = [&](std::size_t index) {
     const std::uint64_t block = unknown[index];
@@ -86,23 +86,23 @@ ValueBounds TableBounds::bounds_of(const Column& column, const Interval& entries
   };
   if (level > 0 && unknown.size() > 1 && source_.binding.host != nullptr) {
     // With room made for them all, threads fill different blocks of the level below.
-    blocks->front().resize(std::max(blocks->front().size(), whole.end << 10U), no_values);
+    blocks->front().resize(std::max(blocks->front().size(), whole.end << 10U));
     parallel_for(unknown.size(), find_block);
   } else {
     for (std::size_t index = 0; index < unknown.size(); ++index) find_block(index);
   }
-  for (std::uint64_t block = whole.begin; block < whole.end; ++block) bounds = both(bounds, known[block]);
+  for (std::uint64_t block = whole.begin; block < whole.end; ++block) bounds.include(known[block]);
   return bounds;
 }
 
-std::optional<ValueBounds> TableBounds::find(const frontend::TableQuery& query) {
+std::optional<EntryBounds> TableBounds::find(const frontend::TableQuery& query) {
   const std::uint64_t entry_bytes = scalar_bytes(query.kind);
   const std::uint64_t stride_bytes =
       query.count > 1 && query.stride_bytes > 0 ? query.stride_bytes : entry_bytes;
   const auto stride = static_cast<std::int64_t>(stride_bytes);
   const std::int64_t phase = (query.offset_bytes % stride + stride) % stride;
   const Column column{query.kind, static_cast<std::uint64_t>(phase), stride_bytes};
-  if (column.first_bytes + entry_bytes > size_bytes_) return no_entry;
+  if (column.first_bytes + entry_bytes > size_bytes_) return EntryBounds();
   const auto entry_count =
       static_cast<std::int64_t>((size_bytes_ - entry_bytes - column.first_bytes) / stride_bytes + 1);
   const auto within_array = [&](std::int64_t entry) {
@@ -110,10 +110,10 @@ std::optional<ValueBounds> TableBounds::find(const frontend::TableQuery& query) 
   };
   const std::int64_t first = (query.offset_bytes - phase) / stride;
   const auto count = static_cast<std::int64_t>(query.stride_bytes > 0 ? query.count : 1);
-  const ValueBounds bounds =
+  const EntryBounds bounds =
       bounds_of(column, {within_array(first), within_array(first + count)}, nullptr, 1);
-  if (bounds.least == INT64_MIN && bounds.greatest == INT64_MAX) return std::nullopt;
-  return bounds.least > bounds.greatest ? no_entry : bounds;
+  if (query.kind == TypeKind::u64 && !bounds.top_bit_set.empty()) return std::nullopt;
+  return bounds;
 }
 
 }  // namespace clfit::launch

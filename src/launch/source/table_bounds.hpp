@@ -21,7 +21,7 @@ class TableBounds {
       : source_(source), size_bytes_(array.size_bytes()), element_bytes_(array.element_bytes) {}
 
   /// Returns nothing if an entry is 2^63 or more, and empty bounds if none lies within the array.
-  std::optional<frontend::ValueBounds> find(const frontend::TableQuery& query);
+  std::optional<frontend::EntryBounds> find(const frontend::TableQuery& query);
 
  private:
   /// The entries at first_bytes + i * stride_bytes.
@@ -34,10 +34,10 @@ class TableBounds {
     auto operator<=>(const Column&) const = default;
   };
   /// A block of level 0 has 2^10 entries, and one of level 1 has as many blocks of level 0.
-  using Blocks = std::array<std::vector<frontend::ValueBounds>, 2>;
+  using Blocks = std::array<std::vector<frontend::EntryBounds>, 2>;
 
-  frontend::ValueBounds bounds_of(const Column& column, const Interval& entries, Blocks* blocks, int level);
-  frontend::ValueBounds scan(const Column& column, const Interval& entries);
+  frontend::EntryBounds bounds_of(const Column& column, const Interval& entries, Blocks* blocks, int level);
+  frontend::EntryBounds scan(const Column& column, const Interval& entries);
 
   const ArraySource& source_;
   std::uint64_t size_bytes_;

@@ -23,7 +23,7 @@ class RandomPatterns {
   /// Those of these come from arrays that are not written, and are near those of neighbouring work-items.
   static std::vector<Pattern> tabled() {
     using P = RandomPatterns;
-    return {&P::offset_table, &P::neighbour_list, &P::struct_fields};
+    return {&P::offset_table, &P::neighbour_list, &P::missing_neighbours, &P::struct_fields};
   }
   /// Those of these may be anywhere.
   static std::vector<Pattern> irregular() {
@@ -199,6 +199,20 @@ class RandomPatterns {
     code(
         "for (int e = 0; e < 3; ++e) { const int other = list$[e * n + i]; MIX(a$[other] ^ a$[n + other]); "
         "}");
+  }
+  /// The array is larger than any test's memory, so a window that began at its start would not fit.
+  void missing_neighbours() {
+    constexpr int width = 8;
+    Words list;
+    for (int at = 0; at < count_; ++at)
+      list.push_back(random_.one_in(4) ? -1 : std::clamp(at + random_.between(-9, 9), 0, count_ - 1));
+    array("list$", Use::in, list);
+    input("a$", width * count_);
+    const char* test = random_.among({"const int other = ((global const int*)list$)[i]; if (other >= 0)",
+                                      "const int other = ((global const int*)list$)[i]; if (other != -1)",
+                                      "const uint other = list$[i]; if (other != UINT_MAX)",
+                                      "const uint other = list$[i]; if (other < n)"});
+    code(fmt::format("{{ {} MIX(a$[{} * other]); }}", test, width));
   }
   void struct_fields() {
     const Words starts = offsets();

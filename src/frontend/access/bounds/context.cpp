@@ -153,7 +153,10 @@ Range Context::quotients(const Division& division) const {
 
 bool Context::narrow(SymbolId symbol, const Range& range, unsigned depth) {
   const Range before = symbols_[symbol].range;
-  const Range after = before.within(range);
+  const Range& skipped = symbols_[symbol].skipped;
+  Range after = before.within(range);
+  if (skipped.contains({after.least, after.least})) after.least = skipped.greatest + 1;
+  if (skipped.contains({after.greatest, after.greatest})) after.greatest = skipped.least - 1;
   if (after.empty()) return false;
   if (after == before) return true;
   changes_.push_back({false, symbol, before});

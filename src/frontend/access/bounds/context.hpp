@@ -26,6 +26,7 @@ struct Symbol {
   std::uint32_t sources = 0;  ///< It has the bits of Expression::sources.
   Id expression = 0;
   std::uint32_t division = 0;
+  Range skipped{1, 0};  ///< It takes none of these values.
 };
 
 /// It states that dividend = quotient * modulus + remainder.

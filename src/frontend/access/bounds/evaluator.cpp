@@ -285,13 +285,18 @@ Form Evaluator::element(const Expression& expression) {
   first_piece_ = outer_first_piece;
   if (!is_bounded) return Form::any();
 
-  Range range{infinity, -infinity};
+  EntryBounds all;
   for (const TableQuery& query : queries) {
-    const std::optional<ValueBounds> found = (*reader_)(query);
+    const std::optional<EntryBounds> found = (*reader_)(query);
     if (!found) return Form::any();
-    if (found->least <= found->greatest) range = range.hull({found->least, found->greatest});
+    all.include(*found);
   }
-  return expression.type.range().contains(range) ? opaque(range, expression) : Form::any();
+  const ValueBounds& low = expression.type.is_signed ? all.top_bit_set : all.top_bit_clear;
+  const ValueBounds& high = expression.type.is_signed ? all.top_bit_clear : all.top_bit_set;
+  Symbol entry{.range = Range{low.least, low.greatest}.hull({high.least, high.greatest}),
+               .sources = expression.sources};
+  if (!low.empty() && !high.empty()) entry.skipped = {Wide{low.greatest} + 1, Wide{high.least} - 1};
+  return expression.type.range().contains(entry.range) ? context_.add(entry) : Form::any();
 }
 
 }  // namespace clfit::frontend::symbolic
