@@ -45,9 +45,22 @@ clang::SourceRange TreeBuilder::range_of(const clang::Expr& source) {
   return range;
 }
 
+/// Whether it is (float4)(x) rather than (float4)x. Clang keeps no node for those parentheses.
+bool TreeBuilder::is_splat_literal(const clang::Expr& source) const {
+  const auto* cast = llvm::dyn_cast<clang::CStyleCastExpr>(&source);
+  if (cast == nullptr || !cast->getType()->isVectorType() || cast->getRParenLoc().isMacroID()) return false;
+  const std::size_t next = token_from(end_of(cast->getRParenLoc()));
+  return token_text(next) == "(" && token_from(begin_of(cast->getSubExpr()->getBeginLoc())) == next + 1;
+}
+
 tree::Node& TreeBuilder::add(Kind kind, const clang::Expr& source, std::vector<const Node*> children) {
   const bool is_implicit = llvm::isa<clang::ImplicitCastExpr>(source) && !children.empty();
-  const tree::Span span = is_implicit ? children[0]->span : span_of(range_of(source));
+  tree::Span span = is_implicit ? children[0]->span : span_of(range_of(source));
+  // Clang ends (float4)(x), and whatever ends with that, before the last parenthesis.
+  if (const auto splat = splat_ends_.find(span.end); splat != splat_ends_.end() && !is_implicit)
+    span.end = splat->second;
+  if (is_splat_literal(source))
+    span.end = splat_ends_[span_of(range_of(source)).end] = printed_.tokens.at(token_from(span.end)).end;
   Node& node = add(kind, span, std::move(children));
   node.type = types_.of(source.getType());
   if (source.isLValue()) note_qualifiers(node, source.getType());

@@ -63,6 +63,7 @@ class TreeBuilder {
   void note_qualifiers(Node& lvalue, clang::QualType type);
   const Node* dereferenced(const clang::Expr* source);
   const Node* expression_of_its_kind(const clang::Expr& source);
+  [[nodiscard]] bool is_splat_literal(const clang::Expr& source) const;
   Node& add(Kind kind, const clang::Expr& source, std::vector<const Node*> children = {});
   Node& add_part(Kind kind, const clang::Expr& source, std::vector<const Node*> children);
   const Node* built_in_macro(const clang::Expr& source);
@@ -84,6 +85,8 @@ class TreeBuilder {
   std::unordered_map<const clang::Decl*, tree::Variable*> variables_;
   std::unordered_map<const clang::Decl*, const tree::Function*> functions_;
   std::unordered_map<const clang::Expr*, clang::SourceRange> operator_ranges_;
+  /// Gives the true end for the one that Clang reports.
+  std::map<std::uint32_t, std::uint32_t> splat_ends_;
   std::map<std::string, std::uint32_t, std::less<>> file_indices_;
   std::vector<std::size_t> heights_;  ///< For each node, this counts the nodes on its longest path down.
 };

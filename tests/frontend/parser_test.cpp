@@ -82,6 +82,16 @@ TEST(Tree, SpansStatementsAndSignaturesWhole) {
   EXPECT_EQ(kernel.required_local_size, (std::array<std::size_t, 3>{2, 3, 4}));
 }
 
+TEST(Tree, SpansAVectorOfOneNumberToItsParenthesis) {
+  const auto unit =
+      parsed(kernel_with("int4 v; v = -(int4)(*a); v = (int4)*a; v = (int4)((*a)); v = *a ? v : v * "
+                         "(int4)(1); v = (int4)(1, 2, 3, 4);"
+                         "v = (int4)(v);"));
+  EXPECT_THAT(texts_of(*unit, Kind::assign),
+              ElementsAre("v = -(int4)(*a)", "v = (int4)*a", "v = (int4)((*a))", "v = *a ? v : v * (int4)(1)",
+                          "v = (int4)(1, 2, 3, 4)", "v = (int4)(v)"));
+}
+
 TEST(Tree, FoldsOnlyTheMacrosThatTheStandardFixes) {
   const auto unit = parsed(kernel_with("*a = INT_MIN; barrier(CLK_LOCAL_MEM_FENCE); a = NULL; *a = M_PI_F;"));
   EXPECT_EQ(first_of(*unit, Kind::integer).value, INT32_MIN);
