@@ -9,9 +9,11 @@
 // PoCL may send a whole group along the path of its first work-item: if paths from one barrier meet only
 // where a path without that barrier also arrives (its BarrierTailReplication pass), or if a branch comes
 // right after a barrier that it adds itself (ImplicitConditionalBarriers). So in a kernel with barriers, code
-// that branches lies between two statements that the optimizer may neither remove nor copy.
+// that branches lies between two statements that the optimizer may neither remove nor copy. Inline assembly
+// would be cheaper, but PoCL 5 and 6 crash on it (handleLocalMemAllocas in their WorkitemLoops pass).
 #ifdef POCL_DEVICE_ADDRESS_BITS
-#define clfit_JOIN __asm__ volatile("")
+__attribute__((noinline, noduplicate)) void clfit_join(void) { volatile int kept = 0; }
+#define clfit_JOIN clfit_join()
 #else
 #define clfit_JOIN
 #endif
