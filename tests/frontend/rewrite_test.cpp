@@ -180,6 +180,31 @@ TEST(Rewritten, GarbageFromAFailedGuardHasNoEffect) {
   }
 }
 
+TEST(Rewritten, GarbageFromAMissReachesNoLocalMemoryOrWideLoad) {
+  for (const char* body :
+       {// The zero from scratch memory would leave the sentinel in place.
+        "local int at[16]; int own[2] = {1, 2}; at[l] = 1 << 28; if (a[i] > 0) at[l] = l % 2;"
+        "out[i] = own[at[l]];",
+        // The 5 that the failed write leaves in scratch memory would misalign the vector.
+        "const int first = b[i]; out[i] = 5 + first * 0; out[i] += sum(*(global const int4*)(b + a[i]));",
+        "local int4 row[16]; row[l] = (int4)(a[i]); out[i] = row[l].y;",
+        "if (a[i] % 8) return; constant int table[3] = {1, 2, 3}; constant int* constant last = &(table + "
+        "1)[1];"
+        "out[i] = *last;"}) {
+    const Parsed parsed(corpus::Kernel{
+        "", "__attribute__((noinline)) int sum(int4 v) { v *= v.yzwx; return v.x + v.y + v.z + v.w; }", body}
+                            .source());
+    std::vector<Ints> arrays = random_arrays();
+    for (std::int32_t& offset : arrays[0]) offset = offset % 32 / 4 * 4 + 4;
+    const std::vector<Ints> expected = run_original(parsed, arrays, launch);
+    Variant variant = parsed.variant({Layout::paged, 2});
+    variant.may_stop_late = ways_to_stop().back();
+    Rewritten kernel(parsed, variant);
+    EXPECT_EQ(run_paged(kernel, arrays, launch).fault, Fault::none) << body;
+    EXPECT_EQ(arrays, expected) << body;
+  }
+}
+
 TEST(Rewritten, ArraysThatKeepTheirAddressesShareASiteWithPagedOnes) {
   const Parsed parsed(
       R"(kernel void k(global const int* a, global const int* b, global const int* at, global int* out) {

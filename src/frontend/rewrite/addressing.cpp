@@ -173,8 +173,8 @@ std::string Addressing::record_failure(std::size_t parameter) {
                      work_items_.global_id(1), work_items_.global_id(2));
 }
 
-/// The statements that follow a search.
-std::string Addressing::conclude(std::size_t parameter) {
+/// The statements that follow a search: they return its address, or deal with its failure.
+std::string Addressing::return_address(std::size_t parameter) {
   if (on_failure_ == OnFailure::stops_late) {
     std::string text = "  const bool fails = is_guarded & !is_found;\n";
     if (has_guard_[parameter]) {
@@ -311,8 +311,8 @@ std::string Addressing::functions() {
     body += kind == Layout::paged    ? search_pages(parameter)
             : kind == Layout::packed ? search_packed(parameter)
                                      : search_run(parameter);
-    text +=
-        locating_function(space_of_array(parameter), std::to_string(parameter), body + conclude(parameter));
+    text += locating_function(space_of_array(parameter), std::to_string(parameter),
+                              body + return_address(parameter));
   }
   for (const auto& [name, index] : shared_functions_) {
     std::string body = choose_array(sites_.sites[index]);

@@ -71,7 +71,7 @@ class Addressing {
   std::string page_table(std::size_t parameter);
   std::string scratch(std::size_t parameter);
   std::string record_failure(std::size_t parameter);
-  std::string conclude(std::size_t parameter);
+  std::string return_address(std::size_t parameter);
   std::string record_first_failure();
   /// These declare `address`, and `is_found`, which says whether the access may use it.
   std::string search_run(std::size_t parameter);

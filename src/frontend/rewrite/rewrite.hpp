@@ -49,8 +49,8 @@ struct Variant {
   /// Guards read page tables with atomics. That is slow, but otherwise a race detector sees them race with
   /// marks.
   bool reads_tables_atomically = false;
-  /// Guards have no branches, where the kernel allows it. A compiler then fuses the products and sums that it
-  /// fuses in the original. On a CPU they take twice as long.
+  /// Where the kernel allows it, no branch follows a guard, so that a compiler fuses much the same products
+  /// and sums as in the original. On a CPU such guards take twice as long.
   bool may_stop_late = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy misreads the comparison that this generates.

@@ -20,7 +20,7 @@ bool is_integral(const Node& node) {
 }
 
 /// Whether it depends on no variable, except for constants that are such values themselves.
-bool is_constant(const Node& value) {
+bool is_known_at_build(const Node& value) {
   std::unordered_set<const tree::Variable*> seen;
   for (std::vector<const Node*> waiting{&value}; !waiting.empty();) {
     const Node& node = *waiting.back();
@@ -39,6 +39,19 @@ bool is_opaque(const Node* value) {
   return has_kind(*value, image) || has_kind(*value, sampler) || has_kind(*value, other);
 }
 
+/// Whether a pointer may be made that is misaligned for some values of an index.
+bool has_aligning_cast(const KernelSites& sites) {
+  const auto is_aligning = [](const Node* node) {
+    return node->kind == Kind::cast && is_pointer(*node) &&
+           (!is_pointer(*node->children[0]) ||
+            node->type->element->alignment_bytes > node->children[0]->type->element->alignment_bytes);
+  };
+  return std::any_of(sites.functions.begin(), sites.functions.end(), [&](const tree::Function* function) {
+    const std::vector<const Node*> nodes = post_order(*function->body);
+    return std::any_of(nodes.begin(), nodes.end(), is_aligning);
+  });
+}
+
 class Search {
  public:
   Search(const KernelSites& sites, const NodeSet& guards) : sites_(sites), effects_(sites, guards) {
@@ -47,6 +60,8 @@ class Search {
       for (const std::size_t parameter : site.parameters)
         is_written[parameter] = is_written[parameter] || site.writes;
     }
+    // A guard lets a read within its array go ahead, however it is aligned.
+    const bool are_guarded_reads_safe = !has_aligning_cast(sites);
     NodeSet sources;
     for (const AccessSite& site : sites.sites) {
       const bool is_guarded = guards.contains(site.node);
@@ -54,13 +69,13 @@ class Search {
       const bool may_read_back = std::any_of(site.parameters.begin(), site.parameters.end(),
                                              [&](std::size_t parameter) { return is_written[parameter]; });
       if (site.reads && (is_guarded || may_read_back)) sources.insert(site.node);
-      if (site.may_reach_others || !(is_guarded || site.writes)) continue;
+      if (site.may_reach_others || !(site.writes || (is_guarded && are_guarded_reads_safe))) continue;
       redirected_.insert(site.node);
       for (const Node* part = site.object; part != nullptr; part = enclosing_object(*part))
         redirected_.insert(part);
     }
     garbage_ = find_variation(
-        sites, [&](const Node& node) { return sources.contains(&node); }, true);
+        sites, [&](const Node& node) { return sources.contains(&node); }, Addresses::fixed);
   }
 
   std::optional<NodeSet> run() {
@@ -97,8 +112,8 @@ class Search {
     if (is_garbage(value)) check_after(&value);
   }
 
-  /// A compiler may evaluate the operand after the address that it is for.
-  void check_if_guarded(const Node& operand) {
+  /// A write's address may be found before this operand is evaluated, and so before its guards fail.
+  void check_late_operand(const Node& operand) {
     if (effects_.of(operand).may_stop) check_after(&operand);
   }
 
@@ -108,16 +123,18 @@ class Search {
     if (!is_within_object) check_if_garbage(*node.children[0]);
     const Node& last = *node.children.back();
     if (!is_steered(node) && !is_garbage(last)) return;
-    if (!is_within_object || (node.kind == Kind::subscript && !is_constant(last))) check_after(&last);
+    if (!is_within_object || (node.kind == Kind::subscript && !is_known_at_build(last))) check_after(&last);
   }
 
-  /// No garbage may reach memory that other work-items read.
+  /// Local memory must hold no garbage, since what is read from it counts as true.
   void visit_write(const Node& node) {
     const Node& target = *node.children[0];
     if (target.space == AddressSpace::private_memory) return;
-    if (has_kind(target, tree::Type::Kind::record)) check_if_guarded(*node.children[1]);
-    const bool has_garbage = node.children.size() > 1 && is_garbage(*node.children[1]);
-    if (redirected_.contains(&node) || !(has_garbage || is_steered(node))) return;
+    if (has_kind(target, tree::Type::Kind::record)) check_late_operand(*node.children[1]);
+    if (redirected_.contains(&node)) return;
+    // A work-item that skips the write would meet no check, and go on to read a stale value.
+    if (is_steered(node)) is_complete_ = false;
+    if (node.children.size() == 1 || !is_garbage(*node.children[1])) return;
     // A product that is added to the target must stay in the expression that it may be fused with.
     const Node* operand = node.kind == Kind::assign ? node.children[1] : nullptr;
     for (const Node* part = &target; part != nullptr && operand == nullptr; part = enclosing_object(*part)) {
@@ -134,23 +151,35 @@ class Search {
     if (is_async_copy(call.name)) is_complete_ = false;
     if (is_barrier(call) || call.name == "prefetch" || call.name == "__builtin_expect") return;
     if (redirected_.contains(&call)) {
-      std::for_each(pointer + 1, arguments.end(), [&](const Node* value) { check_if_guarded(*value); });
+      std::for_each(pointer + 1, arguments.end(), [&](const Node* value) { check_late_operand(*value); });
     } else if (call.name.starts_with("__") || std::any_of(arguments.begin(), arguments.end(), is_opaque)) {
       // These may need arguments that are constants.
       if (is_garbage(call) || is_steered(call)) is_complete_ = false;
     } else if (pointer != arguments.end()) {
       for (const Node* argument : arguments) check_if_garbage(*argument);
       if (is_steered(call)) check_after(*pointer);
+      const std::optional<AddressSpace> space = (*pointer)->type->space;
+      if (is_steered(call) && space.value_or(AddressSpace::local) == AddressSpace::local)
+        is_complete_ = false;
     }
   }
 
   /// A loop may not end on garbage. One that runs off its array must also end at its first fault.
   void visit_loop(const Node& loop) {
     const Effects::OfNode& inside = effects_.of(loop);
-    const bool is_split = splits(loop, garbage_.jumps, garbage_.is_varying);
     // A group votes in each turn of a loop that has a barrier.
-    if ((is_split || is_steered(loop) || inside.may_stop) && !inside.has_barrier && !is_short(loop))
+    if (inside.has_barrier || never_repeats(loop)) return;
+    if (splits(loop, garbage_.jumps, garbage_.is_varying) || is_steered(loop) ||
+        (inside.may_stop && !is_short(loop)))
       check_after(condition_of(loop));
+  }
+
+  /// The compiler evaluates the initializers of constants.
+  void visit_declaration(const Node& declaration) {
+    for (const Node* child : declaration.children) {
+      if (!child->variable->is_program_scope || child->variable->initializer == nullptr) continue;
+      for (const Node* node : post_order(*child->variable->initializer)) checks_.erase(node);
+    }
   }
 
   void visit(const Node& node) {
@@ -159,6 +188,8 @@ class Search {
       is_complete_ = false;
     } else if (node.kind == Kind::subscript || node.kind == Kind::dereference) {
       visit_address(node);
+    } else if (node.kind == Kind::declaration) {
+      visit_declaration(node);
     } else if (is_loop(node)) {
       visit_loop(node);
     } else if (is_builtin_call(node)) {
@@ -172,7 +203,7 @@ class Search {
     }
     // A CPU traps on a division by zero.
     if (divides && is_integral(*node.children[1]) && is_integral(node) &&
-        (is_steered(node) || is_garbage(node)) && !is_constant(*node.children[1]))
+        (is_steered(node) || is_garbage(node)) && !is_known_at_build(*node.children[1]))
       check_after(node.children[1]);
   }
 

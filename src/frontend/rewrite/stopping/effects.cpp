@@ -92,6 +92,10 @@ bool is_short(const tree::Node& loop) {
          std::none_of(body.begin(), body.end(), may_change_counter);
 }
 
+bool never_repeats(const tree::Node& loop) {
+  return condition_of(loop) != nullptr && effects::small_constant(*condition_of(loop)) == 0;
+}
+
 bool is_barrier(const tree::Node& node) {
   return is_builtin_call(node) &&
          (node.name == "barrier" || node.name == "work_group_barrier" || node.name == "wait_group_events");

@@ -12,6 +12,8 @@ namespace clfit::frontend::rewriting {
 
 /// Whether the loop counts up from one small constant to another, as those do that compilers unroll whole.
 bool is_short(const tree::Node& loop);
+/// Whether the loop's condition is a zero, as in the do ... while (0) of a macro.
+bool never_repeats(const tree::Node& loop);
 bool is_barrier(const tree::Node& node);
 /// Whether it needs other work-items to be there, in a way that no vote provides for.
 bool needs_other_items(const tree::Node& node);

@@ -44,10 +44,10 @@ const tree::Node& outermost_object(const tree::Node& lvalue) {
 class VariationAnalysis {
  public:
   VariationAnalysis(const KernelSites& sites, const std::function<bool(const tree::Node&)>& is_source,
-                    bool keeps_addresses_apart)
+                    Addresses addresses)
       : sites_(sites),
         is_source_(is_source),
-        keeps_addresses_apart_(keeps_addresses_apart),
+        addresses_(addresses),
         is_varying_(sites.unit->nodes.size()),
         is_partial_(is_varying_),
         jumps_(sites.unit->nodes.size()),
@@ -93,7 +93,7 @@ class VariationAnalysis {
       if (object.kind == Kind::variable) exposed_variables_.insert(object.variable);
       const tree::Node* whole = node.children[0];
       while (whole->kind == Kind::member) whole = whole->children[0];
-      if (keeps_addresses_apart_ && whole->kind == Kind::variable) fixed_addresses_.insert(&node);
+      if (addresses_ == Addresses::fixed && whole->kind == Kind::variable) fixed_addresses_.insert(&node);
     }
   }
 
@@ -176,7 +176,7 @@ class VariationAnalysis {
 
   const KernelSites& sites_;
   const std::function<bool(const tree::Node&)>& is_source_;
-  bool keeps_addresses_apart_;
+  Addresses addresses_;
   std::vector<bool> is_varying_;
   std::vector<bool> is_partial_;
   std::vector<Jumps> jumps_;
@@ -196,12 +196,12 @@ class VariationAnalysis {
 }  // namespace
 
 Variation find_variation(const KernelSites& sites, const std::function<bool(const tree::Node&)>& is_source,
-                         bool keeps_addresses_apart) {
-  return VariationAnalysis(sites, is_source, keeps_addresses_apart).run();
+                         Addresses addresses) {
+  return VariationAnalysis(sites, is_source, addresses).run();
 }
 
 std::vector<bool> find_varying_values(const KernelSites& sites) {
-  return find_variation(sites, differs_by_itself, false).is_varying;
+  return find_variation(sites, differs_by_itself, Addresses::vary_with_contents).is_varying;
 }
 
 }  // namespace clfit::frontend::rewriting
