@@ -1,3 +1,4 @@
+#include <clang/AST/ExprCXX.h>
 #include <llvm/Support/Regex.h>
 
 #include "clang/tree_builder.hpp"
@@ -107,6 +108,9 @@ const tree::Node* TreeBuilder::expression(const clang::Expr* source) {
   if (source == nullptr) return nullptr;
   source = source->IgnoreParens();
   if (const auto* full = llvm::dyn_cast<clang::FullExpr>(source)) return expression(full->getSubExpr());
+  // Newer versions make a temporary of a struct that is no lvalue before they take its member.
+  if (const auto* temporary = llvm::dyn_cast<clang::MaterializeTemporaryExpr>(source))
+    return expression(temporary->getSubExpr());
   const Node* macro = llvm::isa<clang::ImplicitCastExpr>(source) ? nullptr : built_in_macro(*source);
   return macro != nullptr ? macro : expression_of_its_kind(*source);
 }
