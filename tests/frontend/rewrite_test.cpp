@@ -47,8 +47,8 @@ TEST_P(RewrittenCorpus, GivesTheOriginalsBitsWhenPagedAndSliced) {
   // Without an offset, PoCL would compile the kernel a second time.
   Variant variant = parsed.variant({Layout::paged, 2});
   variant.has_id_base = true;
-  for (const bool may_stop_late : ways_to_stop()) {
-    variant.may_stop_late = may_stop_late;
+  for (const bool avoids_branches : ways_to_stop()) {
+    variant.avoids_branches = avoids_branches;
     Rewritten kernel(parsed, variant);
     arrays = random_arrays();
     for (const std::uint64_t first : {32, 0}) {
@@ -56,7 +56,7 @@ TEST_P(RewrittenCorpus, GivesTheOriginalsBitsWhenPagedAndSliced) {
       slice.id_base[0] = first;
       EXPECT_EQ(run_paged(kernel, arrays, slice).fault, Fault::none);
     }
-    EXPECT_EQ(arrays, expected) << may_stop_late;
+    EXPECT_EQ(arrays, expected) << avoids_branches;
   }
 }
 
@@ -165,10 +165,10 @@ TEST(Rewritten, GarbageFromAFailedGuardHasNoEffect) {
   Variant variant = parsed.variant({});
   for (std::size_t site = 0; site < parsed.sites.sites.size(); ++site)
     variant.guarded_sites[site] = parsed.sites.sites[site].parameters[0] == 0;
-  for (const bool may_stop_late : ways_to_stop()) {
-    variant.may_stop_late = may_stop_late;
+  for (const bool avoids_branches : ways_to_stop()) {
+    variant.avoids_branches = avoids_branches;
     EXPECT_EQ(rewrite(parsed.sites, variant).text.find("record_first_failure") != std::string::npos,
-              may_stop_late);
+              avoids_branches);
     Rewritten kernel(parsed, variant);
     for (int use = 0; use <= 8; ++use) {
       const DeviceArray out = whole({-1, -1});
@@ -198,7 +198,7 @@ TEST(Rewritten, GarbageFromAMissReachesNoLocalMemoryOrWideLoad) {
     for (std::int32_t& offset : arrays[0]) offset = offset % 32 / 4 * 4 + 4;
     const std::vector<Ints> expected = run_original(parsed, arrays, launch);
     Variant variant = parsed.variant({Layout::paged, 2});
-    variant.may_stop_late = ways_to_stop().back();
+    variant.avoids_branches = ways_to_stop().back();
     Rewritten kernel(parsed, variant);
     EXPECT_EQ(run_paged(kernel, arrays, launch).fault, Fault::none) << body;
     EXPECT_EQ(arrays, expected) << body;

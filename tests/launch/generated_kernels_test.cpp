@@ -25,7 +25,7 @@ void compare_patterns(const PatternList& patterns, std::size_t share, const Patt
       chosen.push_back(patterns[(seed * share + at) % patterns.size()]);
     if (!extras.empty()) chosen.insert(chosen.begin() + random.between(0, 1), random.among(extras));
     TestKernel kernel = RandomPatterns(random, is_simulated() ? 1500 : 6000, chosen).kernel;
-    kernel.may_stop_late = random.one_in(2);
+    kernel.avoids_branches = random.one_in(2);
     SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, kernel.source()));
     const SlicedComparison comparison(judge, kernel);
     const std::uint64_t memory_bytes = comparison.array_bytes() / random.between(3, 6);
@@ -67,7 +67,7 @@ TEST(GeneratedKernels, OfRandomStatementsGiveTheSameBits) {
                                                .most_array_bytes = 1 << 18,
                                                .is_runnable = true})
                             .kernel;
-    kernel.may_stop_late = seed % 2 == 0;
+    kernel.avoids_branches = seed % 2 == 0;
     // Oclgrind lacks some of the intrinsics and narrow types that its optimiser makes of such code.
     if (is_simulated()) kernel.compiler_flags = "-cl-opt-disable";
     SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, kernel.source()));
@@ -86,12 +86,17 @@ TEST(GeneratedKernels, OfRandomStatementsGiveTheSameBits) {
   }
 }
 
-TEST(GeneratedKernels, OfFloatsRoundAsTheyDoWithoutGuards) {
+/// Runs each kernel with guards alone, and with pages. `fixes_rounding` leaves the compiler no choice.
+void compare_floats(bool fixes_rounding) {
   const Engine judge;
   for (const std::uint64_t seed : case_seeds(2)) {
     Random random(seed);
     TestKernel kernel = RandomFloats(random, is_simulated() ? 64 : 512).kernel;
-    kernel.may_stop_late = seed % 2 == 0;
+    kernel.avoids_branches = seed % 2 == 0;
+    if (fixes_rounding) {
+      kernel.declarations = "#pragma OPENCL FP_CONTRACT OFF\n";
+      kernel.compiler_flags = "-cl-fp32-correctly-rounded-divide-sqrt";
+    }
     SCOPED_TRACE(fmt::format("seed {}:\n{}", seed, kernel.source()));
     const SlicedComparison comparison(judge, kernel);
     const std::uint64_t array_bytes = comparison.array_bytes();
@@ -99,6 +104,10 @@ TEST(GeneratedKernels, OfFloatsRoundAsTheyDoWithoutGuards) {
     EXPECT_EQ(comparison.run(array_bytes / 2, array_bytes).paged_arrays, 1);
   }
 }
+
+TEST(GeneratedKernels, OfFloatsRoundAsTheyDoWithoutGuards) { compare_floats(false); }
+
+TEST(GeneratedKernels, WithFixedRoundingGiveTheSameBits) { compare_floats(true); }
 
 }  // namespace
 }  // namespace clfit::test

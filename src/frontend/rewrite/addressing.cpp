@@ -224,13 +224,14 @@ std::string Addressing::search_packed(std::size_t parameter) {
   using enum Word::Kind;
   const ArrayLayout& layout = variant_.layouts[parameter];
   std::string text = fmt::format(
-      "  ulong rest, row = 0, plane = 0;\n  bool holds, is_found = false;\n  {} char *address, *here;\n",
+      "  ulong rest, row = 0, plane = 0;\n  bool is_found = false;\n  {} char *address = 0, *here;\n",
       space_of_array(parameter));
-  for (std::size_t index = layout.buffer_count; index-- > 0;) {
+  for (std::size_t index = 0; index < layout.buffer_count; ++index) {
     const auto word = [&](Word::Kind kind) { return state_.word({kind, parameter, index}); };
     const bool is_last = index + 1 == layout.buffer_count;
     const bool is_tested = !is_last || has_guard_[parameter];
-    text += fmt::format("  rest = offset - {};\n", word(Word::Kind::start_bytes));
+    text += fmt::format("  {}{{\n  rest = offset - {};\n", variant_.avoids_branches ? "" : "if (!is_found) ",
+                        word(Word::Kind::start_bytes));
     std::string holds;
     std::string position = "rest";
     if (layout.gap_levels == 2) {
@@ -245,12 +246,11 @@ std::string Addressing::search_packed(std::size_t parameter) {
       position = fmt::format("(plane * {} + row) * {} + rest", layout.gap_levels == 2 ? word(rows) : "0",
                              word(row_bytes));
     }
-    if (is_tested) {
-      text += fmt::format("  holds = {}@is_within(rest, size, {});\n  is_found |= holds;\n", holds,
-                          word(row_bytes));
-    }
-    text += fmt::format("  here = {} + ({});\n  address = {};\n", buffer(parameter, index), position,
-                        is_last ? "here" : "holds ? here : address");
+    text += fmt::format("  here = {} + ({});\n  address = is_found ? address : here;\n",
+                        buffer(parameter, index), position);
+    if (is_tested)
+      text += fmt::format("  is_found |= {}@is_within(rest, size, {});\n", holds, word(row_bytes));
+    text += "  }\n";
   }
   if (has_guard_[parameter])
     text +=

@@ -276,7 +276,8 @@ RewrittenKernel rewrite(const KernelSites& sites, const Variant& variant, unsign
   using namespace rewriting;
   const Tokens tokens(sites.unit->text);
   const NodeSet guards = guarded_nodes(sites, &variant);
-  StopPlan stops = guards.empty() ? StopPlan() : plan_stopping(sites, guards, tokens, variant.may_stop_late);
+  StopPlan stops =
+      guards.empty() ? StopPlan() : plan_stopping(sites, guards, tokens, variant.avoids_branches);
   if (!stops.obstacle) return Rewriter(sites, variant, address_bits, tokens, std::move(stops)).run();
   const auto is_paged = [](const ArrayLayout& layout) { return layout.kind == ArrayLayout::Kind::paged; };
   if (std::any_of(variant.layouts.begin(), variant.layouts.end(), is_paged)) {

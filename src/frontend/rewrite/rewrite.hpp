@@ -49,9 +49,9 @@ struct Variant {
   /// Guards read page tables with atomics. That is slow, but otherwise a race detector sees them race with
   /// marks.
   bool reads_tables_atomically = false;
-  /// Where the kernel allows it, no branch follows a guard, so that a compiler fuses much the same products
-  /// and sums as in the original. On a CPU such guards take twice as long.
-  bool may_stop_late = false;
+  /// Addresses are found and guarded without branches where the kernel allows it, so that a compiler fuses
+  /// much the same products and sums as in the original. On a CPU that takes two to three times as long.
+  bool avoids_branches = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy misreads the comparison that this generates.
   auto operator<=>(const Variant&) const = default;

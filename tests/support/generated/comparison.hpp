@@ -83,7 +83,7 @@ class SlicedComparison {
         judge_.queue(),
         {.memory_bytes = memory_bytes, .max_alloc_bytes = max_alloc_bytes, .transfer = Transfer::copy});
     // A race detector would report the scratch memory that work-items share once they have stopped.
-    if (kernel_.may_stop_late && std::getenv("OCLGRIND_DATA_RACES") == nullptr)
+    if (kernel_.avoids_branches && std::getenv("OCLGRIND_DATA_RACES") == nullptr)
       device_state(engine).device.quirks.fuses_across_statements = true;
     const Report report = launch(engine, arrays);
     EXPECT_LE(report.peak_device_bytes, memory_bytes);

@@ -122,7 +122,7 @@ struct TestKernel {
   std::string body;
   std::string compiler_flags;
   /// It gets the guards without branches that are otherwise kept for one vendor's compiler.
-  bool may_stop_late = false;
+  bool avoids_branches = false;
 
  private:
   static int side(const std::vector<std::size_t>& sides, std::size_t axis, int otherwise) {
