@@ -105,6 +105,10 @@ std::vector<StepKernels::Call> StepKernels::calls_of(const plan::LaunchPlan& pla
   const bool is_regular = grids.size() == 1 && !plan.frames.may_miss() && !has_large_ids(spec);
   const bool is_slice = !spec.rebased && (!is_regular || ids != spec.ids());
   const bool has_whole_rows = is_slice && is_regular && ids[0] == spec.ids()[0];
+  // The rewriter does not know that a write which a late stop withholds may be read through another
+  // parameter.
+  const bool avoids_branches = device_.device.quirks.fuses_across_statements &&
+                               std::ranges::none_of(bound_.sources, &ArraySource::shares_buffer);
   std::vector<Call> calls;
   calls.reserve(grids.size());
   for (const PlacedGrid& placed : grids) {
@@ -114,7 +118,8 @@ std::vector<StepKernels::Call> StepKernels::calls_of(const plan::LaunchPlan& pla
                                                             .guarded_sites = guarded_sites(plan.plan, step),
                                                             .is_slice = is_slice,
                                                             .has_whole_rows = has_whole_rows,
-                                                            .has_id_base = has_large_ids(spec)});
+                                                            .has_id_base = has_large_ids(spec),
+                                                            .avoids_branches = avoids_branches});
     calls.push_back({&variant, placed});
   }
   return calls;

@@ -15,7 +15,6 @@ BuiltVariant build_variant(const detail::KernelState& kernel, frontend::Variant 
   detail::DeviceState& device = device_state(kernel.engine);
   const Limits& limits = device.device.info.limits;
   variant.reads_tables_atomically = device.device.quirks.reports_benign_races;
-  variant.avoids_branches = device.device.quirks.fuses_across_statements;
   frontend::RewrittenKernel rewritten =
       frontend::rewrite(kernel.analysis->sites, variant, limits.address_bits);
   if (!rewritten.is_changed) return {device::make_kernel(kernel.program, kernel.facts.name)};
