@@ -38,9 +38,22 @@ clang::SourceLocation Places::one_step_out(clang::SourceLocation location) const
   return left != left_parts_.end() ? left->second : start;
 }
 
-Place Places::of(const clang::Token& token) const {
-  clang::SourceLocation location = token.getLocation();
-  while (location.isMacroID()) location = one_step_out(location);
+clang::SourceLocation Places::in_file(clang::SourceLocation location) {
+  llvm::SmallVector<clang::SourceLocation> passed;
+  for (; location.isMacroID(); location = one_step_out(location)) {
+    if (const auto known = file_locations_.find(location); known != file_locations_.end()) {
+      location = known->second;
+      break;
+    }
+    passed.push_back(location);
+  }
+  // The first is the token's own location, which no later token passes.
+  for (std::size_t step = 1; step < passed.size(); ++step) file_locations_[passed[step]] = location;
+  return location;
+}
+
+Place Places::of(const clang::Token& token) {
+  const clang::SourceLocation location = in_file(token.getLocation());
   // A token's location is that of the continued lines before it.
   const clang::PresumedLoc place =
       sources_.getPresumedLoc(preprocessor_.AdvanceToTokenCharacter(location, 0));

@@ -18,7 +18,7 @@ class Places : public clang::PPCallbacks {
   explicit Places(const clang::Preprocessor& preprocessor)
       : preprocessor_(preprocessor), sources_(preprocessor.getSourceManager()) {}
 
-  [[nodiscard]] Place of(const clang::Token& token) const;
+  Place of(const clang::Token& token);
 
   void FileChanged(clang::SourceLocation location, FileChangeReason reason,
                    clang::SrcMgr::CharacteristicKind kind, clang::FileID previous) override;
@@ -27,11 +27,14 @@ class Places : public clang::PPCallbacks {
 
  private:
   [[nodiscard]] clang::SourceLocation one_step_out(clang::SourceLocation location) const;
+  clang::SourceLocation in_file(clang::SourceLocation location);
 
   const clang::Preprocessor& preprocessor_;
   const clang::SourceManager& sources_;
   /// For a use of a macro and a parameter before ## in its definition, this holds the argument's last token.
   std::map<std::pair<clang::SourceLocation, clang::SourceLocation>, clang::SourceLocation> left_parts_;
+  /// Without these, each token would take time in proportion to the depth of its macros.
+  llvm::DenseMap<clang::SourceLocation, clang::SourceLocation> file_locations_;
   std::map<clang::FileID, std::size_t> namings_;
   std::size_t naming_count_ = 0;
 };

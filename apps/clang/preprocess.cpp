@@ -40,7 +40,7 @@ std::string definitions_of(const std::vector<std::string>& defines) {
 /// Prints the tokens, and the directives that the device's compiler must still see.
 class Transcriber : public clang::PPCallbacks {
  public:
-  Transcriber(clang::Preprocessor& preprocessor, const Conditions& conditions, const Places& places)
+  Transcriber(clang::Preprocessor& preprocessor, const Conditions& conditions, Places& places)
       : preprocessor_(preprocessor),
         sources_(preprocessor.getSourceManager()),
         conditions_(conditions),
@@ -116,7 +116,7 @@ class Transcriber : public clang::PPCallbacks {
   clang::Preprocessor& preprocessor_;
   const clang::SourceManager& sources_;
   const Conditions& conditions_;
-  const Places& places_;
+  Places& places_;
   Printer printer_;
   std::vector<clang::Token>* recorded_ = nullptr;
   clang::SourceLocation after_colon_;

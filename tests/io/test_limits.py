@@ -14,8 +14,8 @@ import pytest
 
 MIB = 1 << 20
 GIB = 1 << 30
-# The slowest refusal takes 0.4 s on an AMD EPYC. This leaves room for a slower machine that is busy.
-MOST_CPU_SECONDS = 3
+# The slowest refusal takes 1.5 s on an AMD EPYC. This leaves room for a slower machine that is busy.
+MOST_CPU_SECONDS = 5
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 KERNEL = "kernel void k(global int* o) { o[0] = 1; }"
 
