@@ -57,11 +57,12 @@ bool TreeBuilder::is_splat_literal(const clang::Expr& source) const {
 tree::Node& TreeBuilder::add(Kind kind, const clang::Expr& source, std::vector<const Node*> children) {
   const bool is_implicit = llvm::isa<clang::ImplicitCastExpr>(source) && !children.empty();
   tree::Span span = is_implicit ? children[0]->span : span_of(range_of(source));
+  const std::uint32_t reported_end = span.end;
   // Clang ends (float4)(x), and whatever ends with that, before the last parenthesis.
-  if (const auto splat = splat_ends_.find(span.end); splat != splat_ends_.end() && !is_implicit)
+  if (const auto splat = splat_ends_.find(reported_end); splat != splat_ends_.end() && !is_implicit)
     span.end = splat->second;
   if (is_splat_literal(source))
-    span.end = splat_ends_[span_of(range_of(source)).end] = printed_.tokens.at(token_from(span.end)).end;
+    span.end = splat_ends_[reported_end] = printed_.tokens.at(token_from(span.end)).end;
   Node& node = add(kind, span, std::move(children));
   node.type = types_.of(source.getType());
   if (source.isLValue()) note_qualifiers(node, source.getType());

@@ -85,7 +85,7 @@ class TreeBuilder {
   std::unordered_map<const clang::Decl*, tree::Variable*> variables_;
   std::unordered_map<const clang::Decl*, const tree::Function*> functions_;
   std::unordered_map<const clang::Expr*, clang::SourceRange> operator_ranges_;
-  /// Gives the true end for the one that Clang reports.
+  /// For each literal like (float4)(x), this maps the end that Clang reports to the end of its parenthesis.
   std::map<std::uint32_t, std::uint32_t> splat_ends_;
   std::map<std::string, std::uint32_t, std::less<>> file_indices_;
   std::vector<std::size_t> heights_;  ///< For each node, this counts the nodes on its longest path down.

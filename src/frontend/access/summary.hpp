@@ -26,7 +26,7 @@ struct TableQuery {
   std::uint64_t count = 0;
 };
 
-/// It is empty unless it is set.
+/// The least and the greatest of some integers. By default it holds none.
 struct ValueBounds {
   std::int64_t least = INT64_MAX;
   std::int64_t greatest = INT64_MIN;

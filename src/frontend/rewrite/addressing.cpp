@@ -181,9 +181,9 @@ std::string Addressing::return_address(std::size_t parameter) {
       text += fmt::format("  @note_access(&{}, fails, site, {}, offset, size);\n  {} |= fails;\n",
                           first_failure_in(state_), parameter, is_stopped_in(state_));
     }
-    return text +
-           fmt::format("  {} char* const spare = {};\n  return (writes ? {} : fails) ? spare : address;\n",
-                       space_of_array(parameter), scratch(parameter), is_stopped_in(state_));
+    return text + fmt::format(
+                      "  {} char* const scratch = {};\n  return (writes ? {} : fails) ? scratch : address;\n",
+                      space_of_array(parameter), scratch(parameter), is_stopped_in(state_));
   }
   if (!has_guard_[parameter]) return "  return address;\n";
   const bool stops = on_failure_ == OnFailure::stops;

@@ -54,7 +54,8 @@ class Addressing {
   /// it sets is_stopped.
   std::string locate(std::size_t index, std::string_view pointer, std::uint64_t size_bytes, bool writes);
 
-  /// Defines what locate() calls.
+  /// Returns the OpenCL C of the functions that the expressions from locate() call. Call it after the last
+  /// locate().
   std::string functions();
   /// Returns the statements that point the kernel's parameters at their bases.
   std::string move_parameters(Edits& edits);

@@ -169,8 +169,7 @@ class InferredPlanner {
     const std::vector<std::uint64_t> bytes = job_.paged_bytes(choices_.placements);
     constexpr std::uint64_t most_buffers = 32;
     // Each paged array adds its table and all buffers but the first to the arguments.
-    std::size_t spare_buffers =
-        inferred_.most_added_buffers - std::min<std::size_t>(inferred_.most_added_buffers, 2);
+    std::size_t spare_buffers = inferred_.spare_buffers();
     for (std::size_t array = 0; array < array_count_; ++array) {
       if (is_on_host(array) && choices_.placements[array].kind != PlacementKind::paged)
         spare_buffers -= job_.windows[array].most_parts() - 1;

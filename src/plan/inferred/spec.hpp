@@ -1,6 +1,7 @@
 // A launch of a kernel from source, whose windows follow from what it may touch, and the plan for it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -45,6 +46,11 @@ struct InferredSpec {
   std::uint64_t status_bytes = 0;
   /// How many further buffers the kernel's parameters have room for.
   std::size_t most_added_buffers = SIZE_MAX;
+
+  /// How many of those are left for parts and pages, after one for the guards and one for the words.
+  [[nodiscard]] std::size_t spare_buffers() const {
+    return most_added_buffers - std::min<std::size_t>(most_added_buffers, 2);
+  }
 };
 
 /// How one array gets to the device.

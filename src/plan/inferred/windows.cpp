@@ -40,10 +40,8 @@ ArrayWindows::ArrayWindows(const LaunchSpec& spec, const InferredSpec& inferred,
       inferred_(inferred.arrays[array]),
       rules_{spec.arrays[array].size_bytes(), inferred_.unit_bytes, false, inferred.is_verified},
       start_multiple_bytes_(spec.arrays[array].start_multiple_bytes) {
-  // Each further part is a further argument, beside those for the guards and for the words.
-  const std::size_t spare_buffers =
-      inferred.most_added_buffers - std::min<std::size_t>(inferred.most_added_buffers, 2);
-  rules_.most_parts = 1 + std::min(spare_buffers / spec.arrays.size(), most_parts_of_any - 1);
+  // Each further part is a further argument.
+  rules_.most_parts = 1 + std::min(inferred.spare_buffers() / spec.arrays.size(), most_parts_of_any - 1);
   if (const std::span<const Part> parts = parts_of(spec.ids(), false); !parts.empty()) hull_ = parts.front();
 }
 

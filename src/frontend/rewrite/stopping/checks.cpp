@@ -11,7 +11,6 @@ namespace checks {
 
 using tree::Node;
 using Kind = Node::Kind;
-using NodeSet = std::unordered_set<const Node*>;
 
 /// Whether it is an integer or a vector of them.
 bool is_integral(const Node& node) {
@@ -220,7 +219,7 @@ class Search {
 
 }  // namespace checks
 
-std::optional<checks::NodeSet> find_checks(const KernelSites& sites, const checks::NodeSet& guards) {
+std::optional<NodeSet> find_checks(const KernelSites& sites, const NodeSet& guards) {
   const auto is_set = [](const std::optional<Obstacle>& obstacle) { return obstacle.has_value(); };
   // Such an array is reached through pointers that no site accounts for.
   if (std::any_of(sites.needs_whole_array.begin(), sites.needs_whole_array.end(), is_set))

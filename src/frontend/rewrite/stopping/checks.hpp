@@ -6,15 +6,14 @@
 #pragma once
 
 #include <optional>
-#include <unordered_set>
 
 #include "frontend/access/sites.hpp"
+#include "frontend/rewrite/stopping/control.hpp"
 
 namespace clfit::frontend::rewriting {
 
 /// Returns the expressions after which a work-item must leave if it has stopped. Returns nothing if some harm
 /// has no such expression before it, so that work-items must leave at the guards themselves.
-std::optional<std::unordered_set<const tree::Node*>> find_checks(
-    const KernelSites& sites, const std::unordered_set<const tree::Node*>& guards);
+std::optional<NodeSet> find_checks(const KernelSites& sites, const NodeSet& guards);
 
 }  // namespace clfit::frontend::rewriting

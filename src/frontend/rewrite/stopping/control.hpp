@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_set>
 #include <vector>
 
 #include "frontend/access/walk.hpp"
 
 namespace clfit::frontend::rewriting {
+
+using NodeSet = std::unordered_set<const tree::Node*>;
 
 /// Each member has a bit for each kind of jump that may leave a node.
 struct Jumps {

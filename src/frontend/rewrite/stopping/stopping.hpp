@@ -13,12 +13,11 @@
 
 #include "frontend/access/sites.hpp"
 #include "frontend/rewrite/state.hpp"
+#include "frontend/rewrite/stopping/control.hpp"
 #include "frontend/rewrite/text/edits.hpp"
 #include "frontend/rewrite/text/tokens.hpp"
 
 namespace clfit::frontend::rewriting {
-
-using NodeSet = std::unordered_set<const tree::Node*>;
 
 /// Each of the `stopping_functions` must end with this label, and return there.
 inline constexpr std::string_view end_label = "@end";
