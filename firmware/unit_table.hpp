@@ -9,7 +9,7 @@
 
 namespace clfit::firmware {
 
-inline constexpr uint32_t table_version = 1;
+inline constexpr uint32_t table_version = 2;
 inline constexpr uint32_t max_units = 32;
 inline constexpr uint32_t max_kernels = 16;
 inline constexpr uint32_t max_arguments = 32;
@@ -30,12 +30,12 @@ inline constexpr uint32_t count = 22;
 }  // namespace value
 
 /// Offset 0 is the control register, so it can stand for "this unit has no such register".
-inline constexpr uint16_t no_register = 0;
+inline constexpr uint32_t no_register = 0;
 
 enum class Protocol : uint8_t { ap_ctrl_hs, ap_ctrl_chain };
 
 struct Argument {
-  uint16_t register_offset;
+  uint32_t register_offset;
   uint8_t register_words;  ///< At most value_words(); 0 without a register.
   uint8_t scalar_bytes;    ///< 0 for a buffer.
 
@@ -50,7 +50,7 @@ struct Kernel {
   bool whole_range;  ///< A unit is started once for a launch, not once for each work-group.
   uint16_t argument_count;
   uint16_t required_local_size[3];  ///< Zeros if any size will do.
-  uint16_t range_registers[value::count];
+  uint32_t range_registers[value::count];
   Argument arguments[max_arguments];
 
   /// Whether its required local size is larger than the driver allows. No host can ask for that size, so the
@@ -99,6 +99,6 @@ struct UnitTable {
   Unit units[max_units];
   Kernel kernels[max_kernels];
 };
-static_assert(sizeof(Kernel) == 188 && sizeof(Settings) == 80 && sizeof(UnitTable) == 3352);
+static_assert(sizeof(Kernel) == 360 && sizeof(Settings) == 80 && sizeof(UnitTable) == 6104);
 
 }  // namespace clfit::firmware

@@ -139,6 +139,7 @@ TableKernel read_kernel(Node& node) {
   protocol.expect(spelled == protocol_name(kernel.protocol), "ap_ctrl_hs or ap_ctrl_chain");
   node.read("built_in", kernel.built_in);
   node.read("whole_range", kernel.whole_range);
+  node.read("second_interface", kernel.second_interface_offset);
   if (const std::optional<Node> local = node.find("local_size")) {
     const std::vector<Node> sizes = local->elements();
     local->expect(sizes.size() == 3, "a list of three sizes");
@@ -177,6 +178,7 @@ Json kernel_json(const TableKernel& kernel) {
   Json json{{"name", kernel.name}, {"id", kernel.id}, {"protocol", protocol_name(kernel.protocol)}};
   if (kernel.built_in) json["built_in"] = true;
   if (kernel.whole_range) json["whole_range"] = true;
+  if (kernel.second_interface_offset != 0) json["second_interface"] = hex(kernel.second_interface_offset);
   if (kernel.required_local_size[0] != 0) json["local_size"] = kernel.required_local_size;
   for (std::size_t index = 0; index < kernel.range_registers.size(); ++index) {
     const std::uint64_t offset = kernel.range_registers.at(index);

@@ -34,7 +34,7 @@ firmware::Kernel firmware_kernel(const TableKernel& kernel) {
   std::ranges::copy(kernel.range_registers, packed.range_registers);
   for (const TableArgument& argument : kernel.arguments) {
     packed.arguments[packed.argument_count++] = {
-        static_cast<std::uint16_t>(argument.register_offset),
+        firmware::low_word(argument.register_offset),
         static_cast<std::uint8_t>(divide_up(argument.register_bits, 32)),
         static_cast<std::uint8_t>(argument.scalar_bytes)};
   }
@@ -49,13 +49,18 @@ bool TableKernel::is_regrouped() const {
   return packed.is_regrouped();
 }
 
-std::uint64_t TableKernel::register_span_bytes() const {
-  std::uint64_t end =
-      std::max<std::uint64_t>(firmware::hls::first_kernel_register, std::ranges::max(range_registers) + 4);
+std::vector<ControlInterface> TableKernel::interfaces() const {
+  std::vector<ControlInterface> found{{0, firmware::hls::first_kernel_register}};
+  if (second_interface_offset != 0) found.push_back({second_interface_offset, 4});
+  const auto cover = [&](std::uint64_t offset, std::uint64_t bytes) {
+    ControlInterface& owner = offset >= found.back().offset ? found.back() : found.front();
+    owner.span_bytes = std::max(owner.span_bytes, saturating_add(offset - owner.offset, bytes));
+  };
+  for (const std::uint64_t offset : range_registers) cover(offset, 4);
   for (const TableArgument& argument : arguments) {
-    end = std::max(end, argument.register_offset + 4 * divide_up(argument.register_bits, 32));
+    cover(argument.register_offset, 4 * divide_up(argument.register_bits, 32));
   }
-  return end;
+  return found;
 }
 
 std::uint32_t BoardSettings::control_bytes() const {
@@ -94,7 +99,9 @@ std::optional<std::uint64_t> parse_address(std::string_view text) {
 }
 
 void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_count) {
-  constexpr std::uint64_t unit_spacing = 0x1'0000;
+  const auto unit_spacing = [](const TableKernel& build) {
+    return (build.second_interface_offset | 0xFFFFU) + 1;
+  };
   std::uint64_t free_id = 4097;  // PoCL's built-in kernels have lower ids.
   std::uint64_t free_address = 0x3000'0000;
   for (const TableKernel& other : table.kernels) {
@@ -104,11 +111,11 @@ void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_cou
     }
     free_id = std::max(free_id, other.id + 1);
     for (const std::uint64_t address : other.unit_addresses) {
-      free_address = std::max(free_address, address + unit_spacing);
+      free_address = std::max(free_address, address + unit_spacing(other));
     }
   }
   if (kernel.id == 0 && !kernel.built_in) kernel.id = free_id;
-  for (; kernel.unit_addresses.size() < unit_count; free_address += unit_spacing) {
+  for (; kernel.unit_addresses.size() < unit_count; free_address += unit_spacing(kernel)) {
     kernel.unit_addresses.push_back(free_address);
   }
   table.kernels.push_back(std::move(kernel));

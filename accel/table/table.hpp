@@ -25,6 +25,15 @@ struct TableArgument {
   [[nodiscard]] bool is_buffer() const { return type.ends_with('*'); }
 };
 
+/// One AXI4-Lite control interface of a unit.
+struct ControlInterface {
+  std::uint64_t offset = 0;      ///< From the unit's address.
+  std::uint64_t span_bytes = 0;  ///< How far its registers reach from there.
+};
+
+/// Vivado's address editor gives each interface 64 KiB.
+inline constexpr std::uint64_t default_second_interface_offset = 0x1'0000;
+
 /// One build of a kernel, and the units that are instances of it.
 struct TableKernel {
   std::string name;
@@ -36,11 +45,16 @@ struct TableKernel {
   std::array<std::uint64_t, firmware::value::count> range_registers{};
   std::vector<TableArgument> arguments;
   std::vector<std::uint64_t> unit_addresses;
+  /// Where a second control interface lies, from each unit's address; 0 if there is none. The offsets of its
+  /// registers include this one.
+  std::uint64_t second_interface_offset = 0;
 
   /// Whether its groups are larger than the driver allows; see firmware::Kernel.
   [[nodiscard]] bool is_regrouped() const;
-  /// How far its registers reach from a unit's address.
-  [[nodiscard]] std::uint64_t register_span_bytes() const;
+  /// The interface with the control register, then the second one if there is one.
+  [[nodiscard]] std::vector<ControlInterface> interfaces() const;
+  /// How far the registers of the first interface reach from a unit's address.
+  [[nodiscard]] std::uint64_t register_span_bytes() const { return interfaces().front().span_bytes; }
 };
 
 /// docs/accelerators.md describes each setting.

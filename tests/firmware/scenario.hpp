@@ -105,9 +105,9 @@ class Scenario {
     const auto place = [&](uint32_t words) {
       if (draw_(0, 3) == 0) return no_register;
       next_offset += 4 * words + 4;
-      return static_cast<uint16_t>(next_offset - 4 * words - 4);
+      return next_offset - 4 * words - 4;
     };
-    for (uint16_t& offset : kernel.range_registers) offset = place(1);
+    for (uint32_t& offset : kernel.range_registers) offset = place(1);
     for (uint32_t index = 0; index < kernel.argument_count; ++index) {
       Argument& argument = kernel.arguments[index];
       const uint32_t words = argument.is_buffer() ? draw_(1, 2) : argument.value_words();
