@@ -6,13 +6,10 @@
 #include <cstring>
 #include <numeric>
 #include <random>
-#include <stdexcept>
 
-#include "base/arithmetic.hpp"
-#include "base/bytes.hpp"
+#include "accel/board/direct_host.hpp"
+#include "accel/board/modelled_unit.hpp"
 #include "base/error.hpp"
-#include "base/text.hpp"
-#include "firmware/almaif.hpp"
 
 namespace clfit::accel {
 namespace {
@@ -29,6 +26,35 @@ HostUnitTable delay_table(Protocol protocol, std::uint64_t unit_count) {
   add_kernel(table, std::move(kernel), unit_count);
   return table;
 }
+
+/// Group g is busy for cycles[g] cycles, and counts its run in runs[g].
+class DelayUnit final : public ModelledUnit {
+ public:
+  explicit DelayUnit(const UnitSetup& setup)
+      : ModelledUnit(setup.kernel), kernel_(setup.kernel), memory_(setup.memory) {}
+
+ private:
+  std::uint64_t run_start() override {
+    std::uint64_t group = 0;
+    for (const std::size_t axis : {2, 1, 0}) {
+      group = group * register_word(kernel_.range_registers.at(firmware::value::num_groups + axis)) +
+              register_word(kernel_.range_registers.at(firmware::value::group_id + axis));
+    }
+    const auto address_in = [&](std::size_t argument) {
+      return register_value(kernel_.arguments[argument].register_offset, 64) + 4 * group;
+    };
+    std::uint32_t cycles = 0;
+    std::uint32_t runs = 0;
+    memory_.read(address_in(0), std::as_writable_bytes(std::span(&cycles, 1)));
+    memory_.read(address_in(1), std::as_writable_bytes(std::span(&runs, 1)));
+    ++runs;
+    memory_.write(address_in(1), std::as_bytes(std::span(&runs, 1)));
+    return cycles;
+  }
+
+  const TableKernel& kernel_;
+  UnitMemory& memory_;
+};
 
 constexpr std::string_view report_row = "{:<9}{:<14}{:<14}{:>5}{:>10}{:>10}{:>12}{:>14}{:>10}\n";
 
@@ -58,60 +84,6 @@ std::string report_rows(const Workload& workload, std::initializer_list<std::uin
 
 }  // namespace
 
-DirectHost::DirectHost(Board& board) : board_(board) {
-  const BoardSettings& settings = board.table().board;
-  first_pointer_ = settings.absolute_addresses ? settings.data_address() : 0;
-  board.memory().word(firmware::control::command) = firmware::control::run_command;
-}
-
-std::uint64_t DirectHost::upload(std::span<const std::byte> bytes) {
-  if (used_bytes_ + bytes.size() > board_.table().board.data_bytes)
-    throw std::length_error("the board is full");
-  const std::uint64_t pointer = first_pointer_ + used_bytes_;
-  std::ranges::copy(bytes, memory_at(pointer).begin());
-  used_bytes_ = round_up(used_bytes_ + bytes.size(), 64);
-  return pointer;
-}
-
-std::span<std::byte> DirectHost::memory_at(std::uint64_t pointer) const {
-  return board_.memory().bytes().subspan(board_.table().board.data_offset + pointer - first_pointer_);
-}
-
-std::uint64_t DirectHost::run(std::string_view kernel_name, const DirectRange& range,
-                              const std::vector<std::uint64_t>& arguments) {
-  using firmware::high_word;
-  using firmware::low_word;
-  const HostUnitTable& table = board_.table();
-  const auto kernel = std::ranges::find(table.kernels, kernel_name, &TableKernel::name);
-  if (kernel == table.kernels.end()) throw std::invalid_argument("the table has no such kernel");
-
-  std::vector<std::byte> block(firmware::metadata::size);
-  for (std::size_t index = 0; index < kernel->arguments.size(); ++index) {
-    const TableArgument& argument = kernel->arguments[index];
-    const auto value = std::as_bytes(std::span(&arguments.at(index), 1))
-                           .first(argument.is_buffer() ? table.board.pointer_bytes : argument.scalar_bytes);
-    block.resize(firmware::metadata::size +
-                 round_up(block.size() - firmware::metadata::size, table.board.argument_stride));
-    block.insert(block.end(), value.begin(), value.end());
-  }
-  const std::uint64_t metadata = upload(block);
-  const std::uint64_t values = metadata + firmware::metadata::size;
-  const std::array triples{range.groups, range.offset, range.local};
-  const std::uint64_t context = upload(std::as_bytes(std::span(triples)));
-  const firmware::Packet packet{
-      {3U << 16U | 0x100U | firmware::Packet::dispatch, range.local[1] << 16U | range.local[0],
-       range.local[2], 0, 0, 0, 0, 0, low_word(kernel->id), 0, low_word(values), high_word(values),
-       low_word(context), high_word(context), low_word(metadata), high_word(metadata)}};
-
-  const auto write_index = board_.memory().word(firmware::queue_offset + firmware::queue::write_index);
-  const std::uint32_t slot = firmware::queue::slot_offset(write_index, low_word(table.board.queue_slots));
-  std::memcpy(board_.memory().bytes().data() + firmware::queue_offset + slot, &packet, sizeof packet);
-  ++write_index;
-  board_.advance(unlimited);
-
-  return little_endian(as_text(memory_at(metadata).subspan(firmware::metadata::finish_time, 8)));
-}
-
 Measurement measure_workload(const Workload& workload, std::uint64_t unit_count) {
   std::mt19937 random(1);
   std::vector<std::uint32_t> cycles(std::size_t{workload.groups[0]} * workload.groups[1] *
@@ -121,7 +93,8 @@ Measurement measure_workload(const Workload& workload, std::uint64_t unit_count)
   }
   std::vector<std::uint32_t> runs(cycles.size());
 
-  Board board(delay_table(workload.protocol, unit_count), {});
+  Board board(delay_table(workload.protocol, unit_count),
+              [](const UnitSetup& setup) { return std::make_unique<DelayUnit>(setup); });
   DirectHost host(board);
   const std::uint64_t cycles_buffer = host.upload(std::as_bytes(std::span(cycles)));
   const std::uint64_t runs_buffer = host.upload(std::as_bytes(std::span(runs)));

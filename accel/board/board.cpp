@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "accel/board/timeline.hpp"
 #include "accel/dump/queue_dump.hpp"
 #include "firmware/hls.hpp"
 #include "firmware/rv32/board_map.hpp"
-#include "io/file/output/output_file.hpp"
-#include "io/json/writer.hpp"
 
 namespace clfit::accel {
 namespace {
@@ -40,54 +39,18 @@ firmware::UnitTable packed_for_simulation(const HostUnitTable& table) {
 
 }  // namespace
 
-/// A trace for Perfetto, with the queue on track 0 and each unit on one of its own. The events are written as
-/// they come, and the file gets its name at commit().
-class Timeline {
- public:
-  Timeline(const std::filesystem::path& path, std::uint64_t clock_hertz)
-      : file_(path),
-        trace_([this](std::string_view block) { file_.write(block); }, "ns"),
-        cycles_per_microsecond_(static_cast<double>(clock_hertz) / 1e6) {
-    trace_.add(io::process_name_event(board_track(0).process, "simulated board"));
-  }
-
-  void name_track(std::size_t track, std::string_view name) {
-    trace_.add(io::track_name_event(board_track(track), name));
-  }
-
-  void add_span(std::size_t track, std::string_view name, std::uint64_t first_cycle,
-                std::uint64_t end_cycle) {
-    const auto cycles = static_cast<std::int64_t>(end_cycle - first_cycle);
-    trace_.add(io::span_event(board_track(track), "board", name,
-                              static_cast<double>(first_cycle) / cycles_per_microsecond_,
-                              static_cast<double>(cycles) / cycles_per_microsecond_, {{"cycles", cycles}}));
-  }
-
-  void commit() {
-    trace_.finish();
-    file_.commit();
-  }
-
- private:
-  static io::TraceTrack board_track(std::size_t track) {
-    return {.thread = static_cast<std::int64_t>(track + 1)};
-  }
-
-  io::OutputFile file_;
-  io::TraceWriter trace_;
-  double cycles_per_microsecond_;
-};
-
-Board::Board(HostUnitTable table, const BoardFiles& files)
+Board::Board(HostUnitTable table, const MakeUnit& make_unit, const BoardOptions& options)
     : table_(std::move(table)),
       packed_(packed_for_simulation(table_)),
-      circuits_(files.waveform),
-      timeline_(files.timeline.empty()
+      waveform_(options.waveform),
+      timeline_(options.timeline_path.empty()
                     ? nullptr
-                    : std::make_unique<Timeline>(files.timeline, table_.board.clock_hertz)),
-      units_(attach_units()),
-      memory_(table_.board, files.memory),
+                    : std::make_unique<Timeline>(options.timeline_path, table_.board.clock_hertz)),
+      memory_(table_.board),
+      channel_(options.memory_timing, table_.board.clock_hertz),
       core_(*this, board_map::ram, board_map::ram_bytes) {
+  attach_units(make_unit);
+  if (!options.memory_path.empty()) memory_.share_through(options.memory_path);
   reset_units(UINT32_MAX);
   core_.load(board_map::ram, firmware_image());
   core_.load(board_map::unit_table, std::as_bytes(std::span(&packed_, 1)));
@@ -98,20 +61,25 @@ Board::Board(HostUnitTable table, const BoardFiles& files)
 
 Board::~Board() = default;
 
-std::vector<Board::AttachedUnit> Board::attach_units() {
-  std::vector<AttachedUnit> units;
+void Board::attach_units(const MakeUnit& make_unit) {
   if (timeline_) timeline_->name_track(0, "queue");
-  for (const TableKernel& kernel : table_.kernels) {
+  for (std::size_t kernel_index = 0; kernel_index < table_.kernels.size(); ++kernel_index) {
+    const TableKernel& kernel = table_.kernels[kernel_index];
     for (const std::uint64_t address : kernel.unit_addresses) {
-      const std::string name = fmt::format("unit{}_{}", units.size(), kernel.name);
-      units.push_back({.unit = circuits_.add(kernel, name),
-                       .address = firmware::low_word(address),
-                       .span_bytes = firmware::low_word(kernel.register_span_bytes()),
-                       .kernel = &kernel});
-      if (timeline_) timeline_->name_track(units.size(), name);
+      const std::string name = fmt::format("unit{}_{}", units_.size(), kernel.name);
+      auto memory = std::make_unique<UnitMemory>(memory_.bytes().subspan(table_.board.data_offset),
+                                                 table_.board.data_address_for_units(), channel_);
+      std::unique_ptr<Unit> unit = make_unit({kernel, kernel_index, name, *memory});
+      const UnitOutputs* const outputs = &unit->outputs();
+      units_.push_back({.memory = std::move(memory),
+                        .unit = std::move(unit),
+                        .outputs = outputs,
+                        .address = firmware::low_word(address),
+                        .interfaces = kernel.interfaces(),
+                        .kernel = &kernel});
+      if (timeline_) timeline_->name_track(units_.size(), name);
     }
   }
-  return units;
 }
 
 bool Board::advance(std::uint64_t cycle_limit) {
@@ -129,18 +97,20 @@ bool Board::has_work() const {
   };
   return (memory_.word(firmware::control::command) == firmware::control::run_command &&
           index(firmware::queue::read_index) != index(firmware::queue::write_index)) ||
-         std::ranges::any_of(units_,
-                             [](const AttachedUnit& attached) { return attached.unit.needs_clock(); });
+         std::ranges::any_of(units_, [](const AttachedUnit& attached) { return attached.outputs->busy; });
 }
 
 Activity Board::activity() const {
   Activity activity{.cycles = cycle_ - at_start_.cycles,
                     .packet_count = packet_count_,
                     .instruction_count = core_.instruction_count() - at_start_.instruction_count,
-                    .bus_access_count = bus_access_count_ - at_start_.bus_access_count};
+                    .bus_access_count = bus_access_count_ - at_start_.bus_access_count,
+                    .memory_timing = channel_.timing()};
   for (const AttachedUnit& attached : units_) {
-    activity.units.push_back({attached.kernel->name, attached.start_count,
-                              attached.busy_cycles + cycle_ - attached.busy_since.value_or(cycle_)});
+    const MemoryTraffic& traffic = attached.memory->traffic();
+    activity.units.push_back({attached.kernel->name, attached.start_count, attached.busy_cycles, traffic,
+                              attached.memory->first_stray(), attached.unit->is_timed()});
+    activity.memory_cycles += channel_.cycles_for(traffic.read_bytes + traffic.written_bytes);
   }
   firmware::ErrorLog log{};
   std::memcpy(&log, memory_.bytes().data() + packed_.settings.control.bytes - sizeof log, sizeof log);
@@ -149,7 +119,7 @@ Activity Board::activity() const {
 }
 
 void Board::commit_files() {
-  circuits_.commit_waveform();
+  if (waveform_ != nullptr) std::exchange(waveform_, nullptr)->commit();
   if (timeline_) timeline_->commit();
   timeline_.reset();
 }
@@ -167,13 +137,13 @@ std::uint32_t Board::read(std::uint32_t address) {
     if (cycle_ >= next_tick_cycle_) next_tick_cycle_ = cycle_ + board_map::tick_period_cycles;
   } else if (address == board_map::unit_faults) {
     for (std::size_t index = 0; index < units_.size(); ++index) {
-      if (units_[index].unit.take_fault()) word |= 1U << index;
+      if (units_[index].memory->take_fault()) word |= 1U << index;
     }
   } else {
     AttachedUnit& attached = unit_at(address);
-    attached.unit.begin_read(static_cast<std::uint16_t>(address - attached.address));
-    while (attached.unit.in_access()) pass_cycles(1);
-    word = attached.unit.word_read();
+    attached.unit->begin_read(address - attached.address);
+    finish_access(attached, address);
+    word = attached.outputs->word_read;
     further_cycles = 0;
   }
   pass_cycles(further_cycles + interconnect_cycles / 2);
@@ -193,8 +163,8 @@ void Board::write(std::uint32_t address, std::uint32_t word) {
   } else {
     AttachedUnit& attached = unit_at(address);
     note_unit_write(attached, address - attached.address, word);
-    attached.unit.begin_write(static_cast<std::uint16_t>(address - attached.address), word);
-    while (attached.unit.in_access()) pass_cycles(1);
+    attached.unit->begin_write(address - attached.address, word);
+    finish_access(attached, address);
   }
   pass_cycles(interconnect_cycles / 2);
 }
@@ -206,47 +176,72 @@ void Board::wait_for_interrupt() {
 std::uint32_t Board::interrupt_lines() const {
   std::uint32_t lines = 0;
   for (std::size_t index = 0; index < units_.size(); ++index) {
-    if (units_[index].unit.interrupt()) lines |= 1U << index;
+    if (units_[index].outputs->interrupt || units_[index].memory->has_fault()) lines |= 1U << index;
   }
   return lines;
 }
 
 Board::AttachedUnit& Board::unit_at(std::uint32_t address) {
   for (AttachedUnit& attached : units_) {
-    if (address - attached.address < attached.span_bytes) return attached;
+    for (const auto& [offset, span_bytes] : attached.interfaces) {
+      if (address - attached.address - offset < span_bytes) return attached;
+    }
   }
   fail(FindingId::accel_firmware_crash,
        fmt::format("the firmware accessed {:#x}, where the board has nothing.", address),
        "this is a fault in clfit; please report it with the unit table.");
 }
 
+/// A real bus would wait for ever, and the firmware with it.
+void Board::finish_access(const AttachedUnit& attached, std::uint32_t address) {
+  constexpr std::uint32_t limit_cycles = 100'000;
+  for (std::uint32_t waited = 0; attached.outputs->in_access; ++waited) {
+    if (waited == limit_cycles) {
+      fail(FindingId::bad_rtl,
+           fmt::format("a unit of {} did not answer an access to its register {:#x} in {} cycles.",
+                       attached.kernel->name, address - attached.address, limit_cycles),
+           "look at its control interface with --waveform.");
+    }
+    pass_cycles(1);
+  }
+}
+
 void Board::reset_units(std::uint32_t units) {
   for (const bool held : {true, false}) {
     for (std::size_t index = 0; index < units_.size(); ++index) {
       if ((units >> index & 1U) == 0) continue;
-      units_[index].unit.hold_in_reset(held);
-      if (!held) units_[index].started_groups.clear();
+      AttachedUnit& attached = units_[index];
+      attached.unit->hold_in_reset(held);
+      if (held) continue;
+      note_finished_start(attached);
+      attached.started_groups.clear();
+      attached.memory->reconnect();
     }
     pass_cycles(2);
   }
 }
 
 void Board::pass_cycles(std::uint32_t count) {
-  const bool recorded = circuits_.records_waveform();
+  const bool recorded = waveform_ != nullptr;
   const std::uint64_t half_cycle_picoseconds = 500'000'000'000 / table_.board.clock_hertz;
-  const UnitMemory data{memory_.bytes().subspan(table_.board.data_offset),
-                        packed_.settings.unit_data_address};
-  for (; count != 0; --count, ++cycle_) {
+  const std::span<AttachedUnit> units = units_;
+  AttachedUnit* const first = units.data();
+  AttachedUnit* const end = first + units.size();
+  for (; count != 0; --count) {
     // An idle unit's clock is stopped, to save time, unless the waveform has to show it.
-    for (AttachedUnit& attached : units_) {
-      if (recorded || attached.unit.needs_clock()) attached.unit.settle();
+    for (AttachedUnit* attached = first; attached != end; ++attached) {
+      if (recorded || attached->outputs->needs_clock) attached->unit->lower_clock();
     }
-    if (recorded) circuits_.sample_waveform(2 * cycle_ * half_cycle_picoseconds);
-    for (AttachedUnit& attached : units_) {
-      if (attached.unit.busy() != attached.busy_since.has_value()) note_busy(attached);
-      if (recorded || attached.unit.needs_clock()) attached.unit.raise_clock(data);
+    if (recorded) waveform_->sample(2 * cycle_ * half_cycle_picoseconds);
+    const std::uint64_t cycle = cycle_++;
+    for (AttachedUnit* attached = first; attached != end; ++attached) {
+      if (!recorded && !attached->outputs->needs_clock) continue;
+      attached->unit->raise_clock(cycle);
+      if (attached->outputs->busy) ++attached->busy_cycles;
+      if (attached->outputs->finished_start_count != attached->finished_start_count)
+        note_finished_start(*attached);
     }
-    if (recorded) circuits_.sample_waveform((2 * cycle_ + 1) * half_cycle_picoseconds);
+    if (recorded) waveform_->sample((2 * cycle + 1) * half_cycle_picoseconds);
   }
 }
 
@@ -254,6 +249,7 @@ void Board::note_unit_write(AttachedUnit& attached, std::uint32_t offset, std::u
   if (offset == firmware::hls::control) {
     if ((word & firmware::hls::ap_start) == 0) return;
     ++attached.start_count;
+    attached.memory->reconnect();
     attached.started_groups.push_back(attached.written_group);
     return;
   }
@@ -276,13 +272,10 @@ void Board::note_memory_write(std::uint32_t offset, std::uint32_t word) {
   }
 }
 
-void Board::note_busy(AttachedUnit& attached) {
-  if (!attached.busy_since) {
-    attached.busy_since = cycle_;
-    return;
-  }
-  const std::uint64_t first_cycle = *std::exchange(attached.busy_since, std::nullopt);
-  attached.busy_cycles += cycle_ - first_cycle;
+void Board::note_finished_start(AttachedUnit& attached) {
+  attached.finished_start_count = attached.outputs->finished_start_count;
+  const std::uint64_t first_cycle =
+      cycle_ - attached.busy_cycles + std::exchange(attached.busy_cycles_at_finish, attached.busy_cycles);
   if (attached.started_groups.empty()) return;
   if (timeline_) {
     const std::string name =

@@ -1,4 +1,4 @@
-// A simulated board: the RV32 build of the firmware on a processor, and Verilog compute units on its bus.
+// A simulated board: the RV32 build of the firmware on a processor, and compute units on its bus.
 #pragma once
 
 #include <array>
@@ -6,16 +6,14 @@
 #include <deque>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "accel/board/circuits.hpp"
+#include "accel/board/activity.hpp"
 #include "accel/board/memory.hpp"
 #include "accel/board/rv32_core.hpp"
+#include "accel/board/unit.hpp"
 #include "accel/table/table.hpp"
-#include "base/error.hpp"
 
 namespace clfit::accel {
 
@@ -24,33 +22,12 @@ class Timeline;
 /// The firmware that the board runs: code and constants, as they lie in memory.
 std::span<const std::byte> firmware_image();
 
-/// The files that a board writes. One whose path is empty is not written.
-struct BoardFiles {
-  std::filesystem::path memory;
-  std::filesystem::path waveform;
-  std::filesystem::path timeline;
-};
-
-struct UnitActivity {
-  std::string kernel_name;
-  std::uint64_t start_count = 0;
-  std::uint64_t busy_cycles = 0;
-};
-
-/// What a board has done since the end of the firmware's start-up. Time passes only while the board has work.
-struct Activity {
-  std::uint64_t cycles = 0;
-  std::uint64_t packet_count = 0;
-  std::uint64_t instruction_count = 0;
-  std::uint64_t bus_access_count = 0;
-  std::vector<UnitActivity> units;
-  std::vector<Finding> errors;
-
-  [[nodiscard]] std::uint64_t start_count() const {
-    std::uint64_t count = 0;
-    for (const UnitActivity& unit : units) count += unit.start_count;
-    return count;
-  }
+struct BoardOptions {
+  /// A file whose path is empty is not written.
+  std::filesystem::path memory_path;
+  std::filesystem::path timeline_path;
+  Waveform* waveform = nullptr;
+  MemoryTiming memory_timing;
 };
 
 /// The processor, the bus and the units all run on one clock.
@@ -61,8 +38,9 @@ class Board final : private Rv32Core::Peripherals {
   /// What memory and the board's own registers take. A unit takes as long as its handshake does.
   static constexpr std::uint32_t memory_cycles = 2;
 
-  /// Returns when the firmware has started and the board is ready for a driver.
-  Board(HostUnitTable table, const BoardFiles& files);
+  /// Returns when the firmware has started and the board is ready for a driver. It calls `make_unit` for each
+  /// unit, in the table's order, before it makes the memory's file.
+  Board(HostUnitTable table, const MakeUnit& make_unit, const BoardOptions& options = {});
   ~Board() override;
 
   /// Runs until the board has no work, or for about `cycle_limit` cycles. Returns whether work is left.
@@ -80,13 +58,16 @@ class Board final : private Rv32Core::Peripherals {
   using GroupId = std::array<std::uint32_t, 3>;
 
   struct AttachedUnit {
-    SimulatedUnit& unit;
+    std::unique_ptr<UnitMemory> memory;
+    std::unique_ptr<Unit> unit;
+    const UnitOutputs* outputs;
     std::uint32_t address;
-    std::uint32_t span_bytes;
+    std::vector<ControlInterface> interfaces;
     const TableKernel* kernel;
     std::uint64_t start_count = 0;
     std::uint64_t busy_cycles = 0;
-    std::optional<std::uint64_t> busy_since;
+    std::uint64_t finished_start_count = 0;
+    std::uint64_t busy_cycles_at_finish = 0;
     GroupId written_group{};
     std::deque<GroupId> started_groups;
   };
@@ -96,22 +77,24 @@ class Board final : private Rv32Core::Peripherals {
   void wait_for_interrupt() override;
   [[nodiscard]] std::uint64_t cycle() const override { return cycle_; }
 
-  std::vector<AttachedUnit> attach_units();
+  void attach_units(const MakeUnit& make_unit);
   [[nodiscard]] bool has_work() const;
   [[nodiscard]] std::uint32_t interrupt_lines() const;
   AttachedUnit& unit_at(std::uint32_t address);
+  void finish_access(const AttachedUnit& attached, std::uint32_t address);
   void reset_units(std::uint32_t units);
   void pass_cycles(std::uint32_t count);
   void note_unit_write(AttachedUnit& attached, std::uint32_t offset, std::uint32_t word);
   void note_memory_write(std::uint32_t offset, std::uint32_t word);
-  void note_busy(AttachedUnit& attached);
+  void note_finished_start(AttachedUnit& attached);
 
   HostUnitTable table_;
   firmware::UnitTable packed_;
-  Circuits circuits_;
+  Waveform* waveform_;
   std::unique_ptr<Timeline> timeline_;
+  BoardMemory memory_;
+  MemoryChannel channel_;
   std::vector<AttachedUnit> units_;
-  BoardMemory memory_;  ///< It makes a file, so it is constructed after every member that can refuse.
   Rv32Core core_;
 
   std::uint64_t cycle_ = 0;

@@ -45,17 +45,21 @@ io::Descriptor open_board_file(const std::filesystem::path& path, std::uint64_t 
 
 }  // namespace
 
-BoardMemory::BoardMemory(const BoardSettings& settings, const std::filesystem::path& path) {
-  const std::uint64_t size_bytes = settings.memory_bytes();
-  const std::uint64_t first_page = round_down(settings.address, ::sysconf(_SC_PAGESIZE));
-  const std::uint64_t mapped_bytes = settings.address - first_page + size_bytes;
-  if (!path.empty()) file_ = open_board_file(path, settings.address, size_bytes);
+BoardMemory::BoardMemory(const BoardSettings& settings) : address_(settings.address) {
+  const std::uint64_t mapped_bytes = address_ % ::sysconf(_SC_PAGESIZE) + settings.memory_bytes();
   void* const start = ::mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE,
-                             path.empty() ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file_.number(),
-                             path.empty() ? 0 : static_cast<off_t>(first_page));
-  if (start == MAP_FAILED) refuse_board_file(path, "it cannot be mapped: " + io::system_message(errno));
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) refuse_board_file({}, "it cannot be mapped: " + io::system_message(errno));
   mapping_ = {static_cast<std::byte*>(start), mapped_bytes};
-  bytes_ = mapping_.last(size_bytes);
+  bytes_ = mapping_.last(settings.memory_bytes());
+}
+
+void BoardMemory::share_through(const std::filesystem::path& path) {
+  file_ = open_board_file(path, address_, bytes_.size());
+  const auto first_page = static_cast<off_t>(round_down(address_, ::sysconf(_SC_PAGESIZE)));
+  if (::mmap(mapping_.data(), mapping_.size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_.number(),
+             first_page) == MAP_FAILED)
+    refuse_board_file(path, "it cannot be mapped: " + io::system_message(errno));
 }
 
 BoardMemory::~BoardMemory() { ::munmap(mapping_.data(), mapping_.size()); }

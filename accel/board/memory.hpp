@@ -15,12 +15,15 @@ namespace clfit::accel {
 /// control region.
 class BoardMemory {
  public:
-  /// With a `path`, the memory is a sparse regular file in which offsets are the host's addresses. That may
-  /// replace an earlier board's file, but no other file, and none that a board is using.
-  BoardMemory(const BoardSettings& settings, const std::filesystem::path& path);
+  explicit BoardMemory(const BoardSettings& settings);
   BoardMemory(const BoardMemory&) = delete;
   BoardMemory& operator=(const BoardMemory&) = delete;
   ~BoardMemory();
+
+  /// Makes the memory a sparse regular file of zeros, in which offsets are the host's addresses. It stays at
+  /// its place in this process. It may replace an earlier board's file, but no other file, and none that a
+  /// board is using.
+  void share_through(const std::filesystem::path& path);
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
 
@@ -30,6 +33,7 @@ class BoardMemory {
   }
 
  private:
+  std::uint64_t address_;
   io::Descriptor file_;  ///< It stays open to keep the lock against other boards.
   std::span<std::byte> mapping_;
   std::span<std::byte> bytes_;

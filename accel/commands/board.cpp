@@ -5,10 +5,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <nlohmann/json.hpp>
 
 #include <array>
-#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -18,6 +16,8 @@
 
 #include "accel/board/benchmark.hpp"
 #include "accel/board/board.hpp"
+#include "accel/board/report.hpp"
+#include "accel/board/rtl/rtl_units.hpp"
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
 #include "base/error.hpp"
@@ -25,7 +25,6 @@
 #include "cli/printing.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/output/output_file.hpp"
-#include "io/json/writer.hpp"
 #include "process/child.hpp"
 #include "process/program_files.hpp"
 #include "process/signals.hpp"
@@ -152,42 +151,18 @@ ProgramEnding serve_until_stopped(Board& board, const Variables& environment) {
   return {cli::done};
 }
 
-double utilisation(const UnitActivity& unit, const Activity& activity) {
-  return activity.cycles == 0 ? 0
-                              : static_cast<double>(unit.busy_cycles) / static_cast<double>(activity.cycles);
-}
-
-std::string activity_text(const Activity& activity) {
-  std::string text =
-      fmt::format("board: {} and {} in {}; the firmware ran {} and made {} bus accesses\n",
-                  counted(activity.packet_count, "packet"), counted(activity.start_count(), "start"),
-                  counted(activity.cycles, "cycle"), counted(activity.instruction_count, "instruction"),
-                  activity.bus_access_count);
-  text += fmt::format("{:>4}  {:<16}{:>10}{:>14}{:>13}\n", "unit", "kernel", "starts", "busy cycles",
-                      "utilisation");
-  for (std::size_t index = 0; const UnitActivity& unit : activity.units) {
-    text += fmt::format("{:>4}  {:<16}{:>10}{:>14}{:>12.1f}%\n", index++, unit.kernel_name, unit.start_count,
-                        unit.busy_cycles, 100 * utilisation(unit, activity));
+MemoryTiming memory_timing_of(const cli::AccelBoardFlags& flags) {
+  MemoryTiming timing;
+  timing.latency_cycles = flags.memory_latency_cycles.value_or(timing.latency_cycles);
+  if (std::string_view size = flags.memory_bandwidth; !size.empty()) {
+    if (size.ends_with("/s")) size.remove_suffix(2);
+    timing.bytes_per_second = parse_bytes(size, "--memory-bandwidth");
   }
-  return text;
-}
-
-std::string activity_json(const Activity& activity) {
-  using Json = nlohmann::ordered_json;
-  Json json{{"version", 1},
-            {"cycles", activity.cycles},
-            {"packets", activity.packet_count},
-            {"instructions", activity.instruction_count},
-            {"bus_accesses", activity.bus_access_count},
-            {"errors", Json::array()}};
-  for (const Finding& error : activity.errors) json["errors"].push_back(error.id);
-  for (const UnitActivity& unit : activity.units) {
-    json["units"].push_back({{"kernel", unit.kernel_name},
-                             {"starts", unit.start_count},
-                             {"busy_cycles", unit.busy_cycles},
-                             {"utilisation", std::round(1e4 * utilisation(unit, activity)) / 1e4}});
+  if (timing.bytes_per_second < 1'000'000) {
+    refuse(FindingId::usage, "--memory-bandwidth is less than 1 MB a second.",
+           "give the bytes of one second, as in 4GB.");
   }
-  return io::json_document(json);
+  return timing;
 }
 
 ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlags& flags) {
@@ -195,19 +170,25 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   HostUnitTable table = read_table(table_path);
   if (!flags.memory_size.empty())
     table.board.data_bytes = round_down(parse_bytes(flags.memory_size, "--memory"), 64);
-  flags.program.empty() ? catch_board_stop_signals() : process::block_all_signals();
   std::optional<TemporaryBoardFile> temporary;
   for (const std::string& path :
        {flags.memory_path, flags.waveform_path, flags.trace_path, flags.report_path})
     claim_output(path);
-  BoardFiles files{flags.memory_path, flags.waveform_path, flags.trace_path};
-  if (files.memory.empty()) files.memory = temporary.emplace().path();
+  BoardOptions options{.memory_path = flags.memory_path,
+                       .timeline_path = flags.trace_path,
+                       .memory_timing = memory_timing_of(flags)};
+  // A build may take a while, so it comes while Ctrl-C still ends this process.
+  RtlUnits rtl(flags.rtl_places, table, flags.waveform_path);
+  options.waveform = rtl.waveform();
+  flags.program.empty() ? catch_board_stop_signals() : process::block_all_signals();
+  if (options.memory_path.empty()) options.memory_path = temporary.emplace().path();
   std::optional<io::OutputFile> report;
   if (!flags.report_path.empty()) report.emplace(flags.report_path);
-  const Variables environment = client_environment(table, files.memory, flags.pocl);
+  const Variables environment = client_environment(table, options.memory_path, flags.pocl);
 
-  const process::OutputWatch outputs({flags.report_path, files.waveform, files.timeline});
-  Board board(std::move(table), files);
+  const process::OutputWatch outputs({flags.report_path, flags.waveform_path, flags.trace_path});
+  Board board(
+      std::move(table), [&](const UnitSetup& setup) { return rtl.make(setup); }, options);
   ProgramEnding ending = flags.program.empty() ? serve_until_stopped(board, environment)
                                                : serve_program(board, flags.program, environment);
   // A program may end on seeing its last signal, a moment before the firmware retires the packet.

@@ -39,6 +39,7 @@
   X(bad_journal) \
   X(bad_profile) \
   X(bad_queue_dump) \
+  X(bad_rtl) \
   X(bad_size_line) \
   X(bad_tuning_file) \
   X(bad_unit_table) \

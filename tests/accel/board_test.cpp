@@ -4,7 +4,8 @@
 #include <cstring>
 #include <random>
 
-#include "accel/board/benchmark.hpp"
+#include "accel/board/direct_host.hpp"
+#include "accel/board/rtl/rtl_units.hpp"
 #include "firmware/error_log.hpp"
 #include "samples.hpp"
 #include "support/findings.hpp"
@@ -26,7 +27,9 @@ std::vector<Element> random_elements(std::size_t count, unsigned seed) {
 }
 
 struct Simulation {
-  explicit Simulation(HostUnitTable table) : board(std::move(table), {}) {}
+  explicit Simulation(const HostUnitTable& table)
+      : rtl({CLFIT_EXAMPLES_DIR "/verilog"}, table, {}),
+        board(table, [&](const UnitSetup& setup) { return rtl.make(setup); }) {}
 
   template <class Element>
   std::uint64_t put(const std::vector<Element>& elements) {
@@ -44,6 +47,7 @@ struct Simulation {
     return firmware::fault_in_time(host.run(kernel, range, arguments));
   }
 
+  RtlUnits rtl;
   Board board;
   DirectHost host{board};
 };
@@ -160,9 +164,9 @@ TEST(Board, ARangeThatLeavesMemoryIsStoppedAndReported) {
 TEST(Board, ATableThatItCannotSimulateIsRefused) {
   HostUnitTable table = example_table("delay", 1);
   table.kernels[0].name = "mine";
-  expect_finding("no-simulated-unit", {"\"mine\"", "filter3x3 (ap_ctrl_chain)"}, [&] { Board(table, {}); });
+  expect_finding("no-simulated-unit", {"\"mine\"", "filter3x3 (ap_ctrl_chain)"}, [&] { Simulation{table}; });
   table.kernels[0].unit_addresses = {0x8000'1000};
-  expect_finding("bad-unit-table", {"0x80001000"}, [&] { Board(table, {}); });
+  expect_finding("bad-unit-table", {"0x80001000"}, [&] { Simulation{table}; });
 }
 
 }  // namespace

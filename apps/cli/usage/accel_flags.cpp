@@ -66,9 +66,17 @@ void add_accel_board(CLI::App& accel, AccelFlags& flags) {
       *accel.add_subcommand("board", "Simulate a board for an OpenCL program, or until Ctrl-C");
   command.add_option("TABLE", flags.table_path, "The unit table")->required();
   command.add_option("PROGRAM", board.program, "After --, the program and its arguments");
+  add_option(command, "--rtl", "[KERNEL=]DIR", board.rtl_places,
+             "The units' Verilog: a folder or an .xo file. Repeat it for several")
+      ->allow_extra_args(false);
   add_option(command, "--pocl", "FILE", board.pocl, "The library of a PoCL that has the almaif driver")
       ->envname("CLFIT_ALMAIF_OPENCL");
   add_option(command, "--memory", "SIZE", board.memory_size, "The size of data memory, if not the table's");
+  add_option(command, "--memory-bandwidth", "SIZE", board.memory_bandwidth,
+             "The bytes a second that all units share; 4GB if not given");
+  add_option(command, "--memory-latency", "CYCLES", board.memory_latency_cycles,
+             "How long memory takes to answer a unit; 30 if not given")
+      ->check(CLI::Range(1, 100'000));
   add_option(command, "--file", "FILE", board.memory_path, "Keep the board's memory in this file");
   add_option(command, "--waveform", "FILE", board.waveform_path, "Write every unit's signals, as VCD");
   add_option(command, "--trace", "FILE", board.trace_path,

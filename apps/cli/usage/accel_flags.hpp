@@ -34,8 +34,11 @@ struct AccelTableFlags {
 
 struct AccelBoardFlags {
   std::vector<std::string> program;
+  std::vector<std::string> rtl_places;
   std::string pocl;
   std::string memory_size;
+  std::string memory_bandwidth;
+  std::optional<std::uint32_t> memory_latency_cycles;
   std::string memory_path;
   std::string waveform_path;
   std::string trace_path;

@@ -1,11 +1,12 @@
-#include "accel/board/circuits.hpp"
+#include "accel/board/rtl/rtl_units.hpp"
 
 #include <fmt/format.h>
 #include <verilated.h>
 #include <verilated_vcd_c.h>
 
-#include <cstring>
+#include <array>
 #include <exception>
+#include <optional>
 #include <vector>
 
 #include "base/error.hpp"
@@ -16,15 +17,33 @@ namespace clfit::accel {
 namespace {
 
 template <class Model>
-class VerilatedUnit final : public SimulatedUnit {
+class VerilatedUnit final : public Unit {
  public:
-  VerilatedUnit(VerilatedContext& context, const std::string& name, VerilatedVcdC* waveform)
-      : model_(&context, name.c_str()) {
+  VerilatedUnit(VerilatedContext& context, const UnitSetup& setup, VerilatedVcdC* waveform)
+      : model_(&context, setup.name.c_str()), memory_(setup.memory) {
     model_.s_bready = model_.s_rready = model_.m_awready = model_.m_wready = model_.m_arready = 1;
     if (waveform != nullptr) model_.trace(waveform, /*levels=*/99);
   }
 
-  void settle() override {
+  void begin_read(std::uint32_t offset) override {
+    inputs_.s_address = offset;
+    inputs_.s_arvalid = outputs_.in_access = outputs_.needs_clock = true;
+  }
+
+  void begin_write(std::uint32_t offset, std::uint32_t word) override {
+    inputs_.s_address = offset;
+    inputs_.s_wdata = word;
+    inputs_.s_awvalid = inputs_.s_wvalid = outputs_.in_access = outputs_.needs_clock = true;
+  }
+
+  void hold_in_reset(bool held) override {
+    inputs_ = {.reset = held};
+    write_address_.reset();
+    write_data_and_strobes_.reset();
+    outputs_.needs_clock = true;
+  }
+
+  void lower_clock() override {
     model_.clock = 0;
     model_.reset = inputs_.reset;
     model_.s_awvalid = inputs_.s_awvalid;
@@ -36,15 +55,16 @@ class VerilatedUnit final : public SimulatedUnit {
     model_.m_rvalid = inputs_.m_rvalid;
     model_.m_rdata = inputs_.m_rdata;
     model_.eval();
-    interrupt_ = model_.irq;
-    busy_ = model_.busy;
+    outputs_.interrupt = model_.irq;
+    if (outputs_.busy && !model_.busy) ++outputs_.finished_start_count;
+    outputs_.busy = model_.busy;
   }
 
   /// The board samples the outputs that the edge sees, so it reads them before the model is clocked.
-  void raise_clock(const UnitMemory& memory) override {
-    needs_clock_ = !model_.ap_idle || in_access_ || inputs_.reset;
-    if (in_access_) follow_control_access();
-    if (!inputs_.reset) serve_memory(memory);
+  void raise_clock(std::uint64_t /*cycle*/) override {
+    outputs_.needs_clock = !model_.ap_idle || outputs_.in_access || inputs_.reset;
+    if (outputs_.in_access) follow_control_access();
+    if (!inputs_.reset) serve_memory();
     model_.clock = 1;
     model_.eval();
   }
@@ -54,31 +74,48 @@ class VerilatedUnit final : public SimulatedUnit {
     if (model_.s_awready) inputs_.s_awvalid = false;
     if (model_.s_wready) inputs_.s_wvalid = false;
     if (model_.s_arready) inputs_.s_arvalid = false;
-    if (model_.s_rvalid) word_read_ = model_.s_rdata;
-    in_access_ = !model_.s_rvalid && !model_.s_bvalid;
+    if (model_.s_rvalid) outputs_.word_read = model_.s_rdata;
+    outputs_.in_access = !model_.s_rvalid && !model_.s_bvalid;
   }
 
-  void serve_memory(const UnitMemory& memory) {
+  void serve_memory() {
     inputs_.m_rvalid = model_.m_arvalid;
     if (model_.m_arvalid) {
       inputs_.m_rdata = 0;
-      if (const std::byte* word = word_at(memory, model_.m_araddr)) std::memcpy(&inputs_.m_rdata, word, 4);
+      memory_.read(model_.m_araddr, std::as_writable_bytes(std::span(&inputs_.m_rdata, 1)));
     }
 
     if (model_.m_awvalid) write_address_ = model_.m_awaddr;
     if (model_.m_wvalid) write_data_and_strobes_ = {model_.m_wdata, model_.m_wstrb};
     inputs_.m_bvalid = write_address_ && write_data_and_strobes_;
     if (!inputs_.m_bvalid) return;
-    std::byte* const word = word_at(memory, *write_address_);
     const auto [data, strobes] = *write_data_and_strobes_;
-    for (unsigned byte = 0; word != nullptr && byte < 4; ++byte) {
-      if ((strobes >> byte & 1U) != 0) word[byte] = static_cast<std::byte>(data >> (8 * byte));
+    for (unsigned byte = 0; byte < 4; ++byte) {
+      if ((strobes >> byte & 1U) != 0)
+        memory_.write(*write_address_ + byte, std::array{static_cast<std::byte>(data >> (8 * byte))});
     }
     write_address_.reset();
     write_data_and_strobes_.reset();
   }
 
+  struct Inputs {
+    bool reset = false;
+    bool s_awvalid = false;
+    bool s_wvalid = false;
+    bool s_arvalid = false;
+    std::uint16_t s_address = 0;
+    std::uint32_t s_wdata = 0;
+    bool m_bvalid = false;
+    bool m_rvalid = false;
+    std::uint32_t m_rdata = 0;
+  };
+
   Model model_;
+  UnitMemory& memory_;
+  Inputs inputs_;
+  // A write's address and data may come in different cycles.
+  std::optional<std::uint64_t> write_address_;
+  std::optional<std::pair<std::uint32_t, std::uint8_t>> write_data_and_strobes_;
 };
 
 }  // namespace
@@ -110,57 +147,47 @@ class WaveformFile final : public VerilatedVcdFile {
   std::exception_ptr failure_;
 };
 
-void SimulatedUnit::begin_read(std::uint16_t offset) {
-  inputs_.s_address = offset;
-  inputs_.s_arvalid = in_access_ = needs_clock_ = true;
-}
+struct RtlUnits::State final : Waveform {
+  ~State() override { Verilated::threadContextp(&context); }
+  void sample(std::uint64_t picoseconds) override {
+    if (!vcd->isOpen()) vcd->open("waveform");
+    vcd->dump(picoseconds);
+  }
+  void commit() override {
+    vcd->close();
+    file->commit();
+  }
 
-void SimulatedUnit::begin_write(std::uint16_t offset, std::uint32_t word) {
-  inputs_.s_address = offset;
-  inputs_.s_wdata = word;
-  inputs_.s_awvalid = inputs_.s_wvalid = in_access_ = needs_clock_ = true;
-}
-
-void SimulatedUnit::hold_in_reset(bool held) {
-  inputs_ = {.reset = held};
-  write_address_.reset();
-  write_data_and_strobes_.reset();
-  needs_clock_ = true;
-}
-
-std::byte* SimulatedUnit::word_at(const UnitMemory& memory, std::uint64_t address) {
-  const std::uint64_t offset = address - memory.address;
-  if (offset <= memory.bytes.size() - 4) return memory.bytes.data() + offset;
-  faulted_ = true;
-  return nullptr;
-}
-
-struct Circuits::State {
   VerilatedContext context;
-  std::vector<std::unique_ptr<SimulatedUnit>> units;
   std::optional<WaveformFile> file;
-  std::unique_ptr<VerilatedVcdC> waveform;
+  std::unique_ptr<VerilatedVcdC> vcd;
 };
 
-Circuits::Circuits(const std::filesystem::path& waveform_path)
-    : state_(std::make_unique<State>()), records_waveform_(!waveform_path.empty()) {
+RtlUnits::RtlUnits(const std::vector<std::string>& /*places*/, const HostUnitTable& /*table*/,
+                   const std::filesystem::path& waveform_path)
+    : state_(std::make_unique<State>()) {
   state_->context.threads(1);
-  if (!records_waveform_) return;
+  if (waveform_path.empty()) return;
   state_->context.traceEverOn(true);
-  state_->waveform = std::make_unique<VerilatedVcdC>(&state_->file.emplace(waveform_path));
+  state_->vcd = std::make_unique<VerilatedVcdC>(&state_->file.emplace(waveform_path));
 }
 
-Circuits::~Circuits() { Verilated::threadContextp(&state_->context); }
+RtlUnits::~RtlUnits() = default;
 
-SimulatedUnit& Circuits::add(const TableKernel& kernel, const std::string& instance_name) {
+bool RtlUnits::has(std::size_t /*kernel_index*/) const { return true; }
+
+Waveform* RtlUnits::waveform() const { return state_->vcd ? state_.get() : nullptr; }
+
+std::unique_ptr<Unit> RtlUnits::make(const UnitSetup& setup) {
+  const TableKernel& kernel = setup.kernel;
   Verilated::threadContextp(&state_->context);
-  std::unique_ptr<SimulatedUnit> unit;
+  std::unique_ptr<Unit> unit;
   std::vector<std::string> choices;
   for_each_circuit_model([&]<class Model>(const char* name, bool chained) {
     const Protocol protocol = chained ? Protocol::ap_ctrl_chain : Protocol::ap_ctrl_hs;
     choices.push_back(fmt::format("{} ({})", name, protocol_name(protocol)));
     if (name != kernel.name || protocol != kernel.protocol) return;
-    unit = std::make_unique<VerilatedUnit<Model>>(state_->context, instance_name, state_->waveform.get());
+    unit = std::make_unique<VerilatedUnit<Model>>(state_->context, setup, state_->vcd.get());
   });
   if (!unit) {
     refuse(FindingId::no_simulated_unit,
@@ -168,19 +195,7 @@ SimulatedUnit& Circuits::add(const TableKernel& kernel, const std::string& insta
                        protocol_name(kernel.protocol), kernel.name),
            fmt::format("use {}; or add yours, as docs/accelerators.md describes.", fmt::join(choices, ", ")));
   }
-  return *state_->units.emplace_back(std::move(unit));
-}
-
-void Circuits::sample_waveform(std::uint64_t picoseconds) {
-  if (!state_->waveform->isOpen()) state_->waveform->open("waveform");
-  state_->waveform->dump(picoseconds);
-}
-
-void Circuits::commit_waveform() {
-  if (!records_waveform_) return;
-  records_waveform_ = false;
-  state_->waveform->close();
-  state_->file->commit();
+  return unit;
 }
 
 }  // namespace clfit::accel
