@@ -1,6 +1,8 @@
+find_package(pugixml 1.11 REQUIRED)
+
 clfit_sources(sources . EXCEPT board commands)
 add_library(clfit_accel STATIC ${sources})
-target_link_libraries(clfit_accel PUBLIC clfit_firmware clfit_internal)
+target_link_libraries(clfit_accel PUBLIC clfit_firmware clfit_internal PRIVATE pugixml::pugixml)
 # Nothing here is hot, and the JSON library is slow to optimise.
 target_compile_options(clfit_accel PRIVATE -O0)
 
@@ -10,7 +12,7 @@ if(NOT TARGET clfit_tool)
   return()
 endif()
 # The program that `clfit accel` starts. The command finds it by one relative path, in the build tree and once installed.
-add_executable(clfit_accel_program commands/main.cpp)
+add_executable(clfit_accel_program commands/main.cpp commands/table_kernels.cpp)
 if(TARGET clfit_board)
   target_sources(clfit_accel_program PRIVATE commands/board.cpp)
 endif()

@@ -2,21 +2,17 @@
 // unchanged.
 #include <sys/prctl.h>
 
-#include <algorithm>
 #include <exception>
 #include <filesystem>
 #include <iostream>
 
 #include "accel/commands/board.hpp"
+#include "accel/commands/table_kernels.hpp"
 #include "accel/dump/queue_dump.hpp"
-#include "accel/hls/describe_kernel.hpp"
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "cli/printing.hpp"
-#include "frontend/clang/client.hpp"
-#include "frontend/facts/find_facts.hpp"
 #include "io/file/claims.hpp"
-#include "io/file/error.hpp"
 #include "io/file/input.hpp"
 #include "io/file/output/output_file.hpp"
 
@@ -31,55 +27,14 @@ void write_output(const std::string& path, std::string_view content) {
   file.commit();
 }
 
-TableKernel kernel_from_files(const cli::AccelTableFlags& options, std::vector<Finding>& warnings) {
-  HlsHeader header = parse_hls_header(io::read_file(options.header), options.header);
-  if (!options.kernel_name.empty()) header.kernel_name = options.kernel_name;
-  if (!options.protocol.empty()) {
-    header.protocol = options.protocol == "ap_ctrl_hs" ? Protocol::ap_ctrl_hs : Protocol::ap_ctrl_chain;
-  }
-  KernelChoices choices{.whole_range = options.whole_range};
-  if (options.local_size.size() > 3)
-    refuse(FindingId::usage, "--local has more than three sizes.", "write X[,Y[,Z]].");
-  if (!options.local_size.empty()) {
-    std::ranges::copy(options.local_size,
-                      choices.local_size.emplace(std::array<std::uint64_t, 3>{1, 1, 1}).begin());
-  }
-  if (options.source.empty()) return describe_kernel(header, nullptr, warnings, choices);
-  // The bodies of an FPGA's kernels may use what only its vendor's compiler knows.
-  const auto unit =
-      frontend::parse_with_clang(io::read_file(options.source), {.file_name = options.source,
-                                                                 .defines = options.defines,
-                                                                 .include_folders = options.include_folders,
-                                                                 .keeps_signatures = true});
-  for (const std::string& name : unit->file_names) protect_input(name);
-  const std::vector<KernelFacts> kernels = frontend::find_facts(*unit);
-  if (kernels.empty() && !unit->parse_error.empty()) {
-    refuse(FindingId::build_error, "no kernel's signature can be read: " + unit->parse_error + '.',
-           "write the signature in plain OpenCL C; an empty body will do.");
-  }
-  return describe_kernel(header, &pick_kernel(kernels, header.kernel_name), warnings, choices);
-}
-
 void run_table(const cli::AccelFlags& flags) {
-  const cli::AccelTableFlags& options = flags.table;
   std::vector<Finding> warnings;
-  TableKernel kernel = kernel_from_files(options, warnings);
-  kernel.id = options.built_in_id.value_or(options.id.value_or(0));
-  kernel.built_in = options.built_in_id.has_value();
-  for (const std::string& text : options.addresses) {
-    const auto address = parse_address(text);
-    if (!address)
-      refuse(FindingId::usage, "--at has " + io::excerpt(text) + ", which is no address.",
-             "write it as 0x43c00000.");
-    kernel.unit_addresses.push_back(*address);
-  }
-
-  protect_input(options.header);
-  claim_output(flags.output_path, options.add ? InPlace::any_file : InPlace::never);
+  const std::vector<TableKernel> kernels = kernels_from_files(flags.table, warnings);
+  claim_output(flags.output_path, flags.table.add ? InPlace::any_file : InPlace::never);
   HostUnitTable table =
-      options.add ? read_table(flags.output_path) : HostUnitTable{.source_name = flags.output_path};
-  for (const std::string& setting : options.board_settings) set_board_setting(table.board, setting);
-  add_kernel(table, std::move(kernel), options.unit_count);
+      flags.table.add ? read_table(flags.output_path) : HostUnitTable{.source_name = flags.output_path};
+  for (const std::string& setting : flags.table.board_settings) set_board_setting(table.board, setting);
+  for (const TableKernel& kernel : kernels) add_kernel(table, kernel, flags.table.unit_count);
   write_output(flags.output_path, table_json(table));
   for (const Finding& warning : warnings) cli::print_finding(warning);
 }

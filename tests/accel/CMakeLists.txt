@@ -5,6 +5,7 @@ endif()
 clfit_test(accel SOURCES hls_header_test.cpp queue_dump_test.cpp table_test.cpp USES clfit_accel)
 target_compile_definitions(accel_test PRIVATE CLFIT_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples/accel")
 clfit_pytest(accel.tools test_accel_tools.py LABEL accel ENVIRONMENT CLFIT_CXX=${CMAKE_CXX_COMPILER})
+clfit_pytest(accel.unit_table test_unit_table.py LABEL accel)
 
 if(NOT TARGET clfit_board)
   clfit_missing_test(accel.board "the simulated board needs Verilator 5 and a RISC-V GCC" accel)

@@ -59,9 +59,9 @@ constexpr const char* scale_header = R"(// ====================
 )";
 
 std::string header_summary(const std::string& text, const std::string& file_name = "some.h") {
-  const HlsHeader header = parse_hls_header(text, file_name);
+  const HlsKernel header = parse_hls_header(text, file_name);
   std::string summary =
-      header.kernel_name + " " + std::string(header.protocol ? protocol_name(*header.protocol) : "?");
+      header.name + " " + std::string(header.protocol ? protocol_name(*header.protocol) : "?");
   for (const HlsPort& port : header.ports)
     summary += fmt::format(" {}@{:x}/{}", port.name, port.offset, port.bits);
   return summary;
@@ -108,8 +108,9 @@ TEST(HlsHeader, WhatTheSchedulerCannotDriveIsRefusedWithItsLine) {
            {"", "defines no HLS registers"},
            {std::string("/\0/\0", 4), "without a byte-order mark"},
            {replaced(text, "ADDR_AP_CTRL", "ADDR_OTHER"), "port=return"},
-           {text + "#define XMY_SCALE_CTRL_BUS_R_ADDR_P_DATA 0x10\n",
-            "line 47: this register is on another AXI4-Lite"},
+           {text + "#define XMY_SCALE_A_ADDR_P_DATA 0x10\n#define XMY_SCALE_A_BITS_P_DATA 64\n"
+                   "#define XMY_SCALE_B_ADDR_Q_DATA 0x10\n",
+            "line 49: the kernel has more than two AXI4-Lite"},
            {text + "#define XMY_SCALE_CTRL_BUS_ADDR_TAPS_BASE 0x100\n", "m_axi"},
            {text + "#define XOTHER_CONTROL_ADDR_AP_CTRL 0x0\n", "more than one kernel"},
            {text + "#define XMY_SCALE_CTRL_BUS_ADDR_GAIN_DATA 0x50\n", "another value on line 38"},
@@ -124,8 +125,8 @@ TEST(HlsHeader, WhatTheSchedulerCannotDriveIsRefusedWithItsLine) {
 
 TableKernel described(const std::string& parameters, std::vector<Finding>& warnings) {
   const auto kernels = test::kernels_in("kernel void other() {} kernel void My_Scale(" + parameters + ") {}");
-  const HlsHeader header = parse_hls_header(scale_header, "k.h");
-  return describe_kernel(header, &pick_kernel(kernels, header.kernel_name), warnings);
+  const HlsKernel header = parse_hls_header(scale_header, "k.h");
+  return describe_kernel(header, &pick_kernel(kernels, header.name), warnings);
 }
 
 std::string argument_summary(const TableKernel& kernel) {
@@ -153,8 +154,10 @@ TEST(DescribeKernel, WithoutSourceTheGuessedTypesAreAnnounced) {
   std::vector<Finding> warnings;
   const TableKernel kernel = describe_kernel(parse_hls_header(scale_header, "k.h"), nullptr, warnings);
   EXPECT_EQ(argument_summary(kernel), "uint* in_r:0@20; uint4 Gain:16@2c; uchar base_addr_V:1@40; ");
-  ASSERT_EQ(warnings.size(), 1U);
+  ASSERT_EQ(warnings.size(), 3U);
   EXPECT_THAT(warnings[0].message, testing::HasSubstr("(uint* in_r, uint4 Gain, uchar base_addr_V)"));
+  EXPECT_THAT(warnings[1].message, testing::HasSubstr(R"(its registers "ap_return", "status")"));
+  EXPECT_THAT(warnings[2].message, testing::HasSubstr("built for one local size"));
 }
 
 TEST(DescribeKernel, ALeadingUnderscoreAndAVectorWithoutItsPaddingAreMatched) {
@@ -173,7 +176,8 @@ TEST(DescribeKernel, IdsThatTheUnitCannotBeToldAreAnnounced) {
     const auto kernels = test::kernels_in(
         "kernel void my_scale(global int* in, int4 Gain, char base_addr) { in[" + index + "] = 1; }");
     std::vector<Finding> warnings;
-    describe_kernel(parse_hls_header(scale_header, "k.h"), &kernels.front(), warnings);
+    describe_kernel(parse_hls_header(scale_header, "k.h"), &kernels.front(), warnings,
+                    {.local_size = {{4, 4, 4}}});
     return warnings.empty() ? "" : warnings.front().message;
   };
   EXPECT_EQ(warnings_for("get_group_id(0) + get_local_id(1)"), "");

@@ -19,10 +19,10 @@ inline std::vector<KernelFacts> kernels_in(const std::string& source) {
 inline accel::TableKernel example_kernel(const std::string& name) {
   const std::string folder = CLFIT_EXAMPLES_DIR;
   const std::string path = folder + "/x" + name + "_hw.h";
-  const accel::HlsHeader header = accel::parse_hls_header(io::read_file(path), path);
+  const accel::HlsKernel header = accel::parse_hls_header(io::read_file(path), path);
   const auto kernels = kernels_in(io::read_file(folder + "/kernels.cl"));
   std::vector<Finding> warnings;
-  accel::TableKernel kernel = accel::describe_kernel(header, &accel::pick_kernel(kernels, header.kernel_name),
+  accel::TableKernel kernel = accel::describe_kernel(header, &accel::pick_kernel(kernels, header.name),
                                                      warnings, {.whole_range = name == "copy_bytes"});
   EXPECT_TRUE(warnings.empty());
   return kernel;

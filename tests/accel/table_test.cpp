@@ -16,7 +16,7 @@ constexpr const char* stored_table = R"({
             "external_bytes": "0x1000", "absolute_addresses": true, "pointer_bytes": 8, "argument_stride": 128,
             "queue_slots": 3, "clock_hertz": 250e6, "timeout_cycles": 5000},
   "kernels": [
-    {"name": "scale", "id": 9, "protocol": "ap_ctrl_chain", "built_in": true, "whole_range": true,
+    {"name": "scale", "id": 90, "protocol": "ap_ctrl_chain", "built_in": true, "whole_range": true,
      "local_size": [4, 2, 1], "range_registers": {"work_dim": "0x10", "global_id_z": "0x18"},
      "arguments": [{"name": "in", "type": "const float*", "register": "0x20", "bits": 32},
                    {"name": "unused", "type": "long", "bytes": 8},
@@ -36,14 +36,14 @@ TEST(UnitTable, EverySettingReachesTheFirmwareAndSurvivesWriting) {
     EXPECT_EQ(packed.unit_count, 2U);
     EXPECT_EQ(packed.units[1].address, 0x43C1'0000U);
     const firmware::Kernel& kernel = packed.kernels[0];
-    EXPECT_TRUE(kernel.id == 9 && kernel.protocol == Protocol::ap_ctrl_chain && kernel.whole_range);
+    EXPECT_TRUE(kernel.id == 90 && kernel.protocol == Protocol::ap_ctrl_chain && kernel.whole_range);
     EXPECT_THAT(kernel.required_local_size, testing::ElementsAre(4, 2, 1));
     EXPECT_EQ(kernel.range_registers[firmware::value::work_dim], 0x10);
     EXPECT_EQ(kernel.range_registers[firmware::value::global_id + 2], 0x18);
     EXPECT_THAT(std::vector(kernel.arguments, kernel.arguments + kernel.argument_count),
                 testing::ElementsAre(testing::FieldsAre(0x20, 1, 0), testing::FieldsAre(0, 0, 8),
                                      testing::FieldsAre(0x28, 1, 2)));
-    EXPECT_EQ(driver_parameters(table), "0x400000000,clfit-scheduler,9,65535");
+    EXPECT_EQ(driver_parameters(table), "0x400000000,clfit-scheduler,90,65535");
   }
 }
 
@@ -57,10 +57,10 @@ TEST(UnitTable, EachMistakeIsRefusedByName) {
            {"\"0x43c00000\"", "0x43c00000", "need quotes"},
            {"queue_slots", "queue_slot", "unknown key \"queue_slot\""},
            {"work_dim", "group_idx", "group_id_x"},
-           {"\"id\": 9,", "", "kernels[0] has no \"id\""},
-           {"\"id\": 9,", R"("id": 9, "id": 10,)", "\"id\" is given twice"},
-           {"\"id\": 9", "\"id\": -1", "kernels[0].id is \"-1\""},
-           {"\"id\": 9", "\"id\": 65535", "the id of kernel \"scale\" is 65535"},
+           {"\"id\": 90,", "", "kernels[0] has no \"id\""},
+           {"\"id\": 90,", R"("id": 90, "id": 10,)", "\"id\" is given twice"},
+           {"\"id\": 90", "\"id\": -1", "kernels[0].id is \"-1\""},
+           {"\"id\": 90", "\"id\": 65535", "the id of kernel \"scale\" is 65535"},
            {"ap_ctrl_chain", "ap_ctrl_none", "ap_ctrl_hs or ap_ctrl_chain"},
            {"\"scale\"", "\"../scale\"", "not a kernel name"},
            {"\"gain\"", R"("gain\n#error")", "plain name"},
@@ -74,6 +74,16 @@ TEST(UnitTable, EachMistakeIsRefusedByName) {
            {"\"0x18\"", "\"018\"", "a whole number"},
            {"\"0x18\"", "\"0xfffffffffffffffc\"", "ends past 0x10000"},
            {"\"bits\": 16", "\"bits\": 64", "2 bytes, but its register has 64 bits"},
+           {"\"bits\": 16", "\"bits\": 32", "2 bytes, but its register has 32 bits"},
+           {R"("short", "bytes": 2)", R"("float", "bytes": 4)", "4 bytes, but its register has 16 bits"},
+           {"\"short\"", "\"float\"", "has type float and 2 bytes"},
+           {"global_id_z", "group_id_z", "register group_id_z, so one start runs one work-group"},
+           {"\"id\": 90", "\"id\": 9",
+            "pocl.abs.f32(float*, float*), but kernel \"scale\" takes (const float*, long, short)"},
+           {"\"id\": 90", R"("id": 90, "second_interface": "0x20")", "overlaps"},
+           {"\"id\": 90", R"("id": 90, "second_interface": "0x1002")", "multiple of 4"},
+           {"\"id\": 90", R"("id": 90, "second_interface": "0xfffffffffffffff0")",
+            "the offset of the second interface"},
            {", \"bits\": 16", "", "both or neither"},
            {", \"bytes\": 8", "", "give \"bytes\" for a scalar"},
            {"0x43c10000", "0x43c00020", "overlaps a unit"},

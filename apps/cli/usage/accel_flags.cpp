@@ -5,20 +5,27 @@ namespace {
 
 void add_accel_table(CLI::App& accel, AccelFlags& flags) {
   AccelTableFlags& table = flags.table;
-  CLI::App& command = *accel.add_subcommand("table", "Turn an HLS tool's x<kernel>_hw.h into a unit table");
-  command.add_option("HEADER", table.header, "The generated header")->required();
+  CLI::App& command =
+      *accel.add_subcommand("table", "Make a unit table from what an HLS tool wrote, or from OpenCL C");
+  command
+      .add_option("INPUT", table.input,
+                  "A .xo, kernel.xml, x<kernel>_hw.h, *_s_axi.v, a folder with any of them, or a .cl")
+      ->required();
   add_option(command, "-o,--output", "FILE", flags.output_path, "The unit table, in JSON")->required();
   command.add_flag("--add", table.add, "Add the kernel to the table that is already there");
   add_option(command, "--source", "FILE", table.source,
              "The kernel's OpenCL C, for its parameters' types and local size");
   add_option(command, "-D", "NAME[=VALUE]", table.defines, "A macro for the source");
   add_option(command, "-I", "DIR", table.include_folders, "An include folder for the source");
-  add_option(command, "--kernel", "NAME", table.kernel_name, "The kernel's name, if not the header's");
+  add_option(command, "--kernel", "NAME", table.kernel_name,
+             "Which of several kernels; or the name for the only one");
   auto* const units = command.add_option("--units", table.unit_count, "How many units, at made-up addresses")
                           ->check(CLI::Range(1U, AccelTableFlags::max_units));
   add_option(command, "--at", "ADDRESS,...", table.addresses, "Each unit's address on the scheduler's bus")
       ->delimiter(',')
       ->excludes(units);
+  add_option(command, "--second-interface", "OFFSET", table.second_interface,
+             "How far a second control interface lies behind each unit's address");
   add_option(command, "--local", "X[,Y[,Z]]", table.local_size,
              "The only local size that the kernel works with")
       ->delimiter(',')

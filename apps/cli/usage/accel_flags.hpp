@@ -16,7 +16,7 @@ struct AccelTableFlags {
   /// The accel program checks at compile time that this is the firmware's limit.
   static constexpr std::uint32_t max_units = 32;
 
-  std::string header;
+  std::string input;
   std::string source;
   std::vector<std::string> defines;
   std::vector<std::string> include_folders;
@@ -24,6 +24,7 @@ struct AccelTableFlags {
   std::string protocol;
   std::size_t unit_count = 1;
   std::vector<std::string> addresses;
+  std::string second_interface;
   std::vector<std::string> board_settings;
   std::vector<std::uint32_t> local_size;
   std::optional<std::uint32_t> id;

@@ -51,7 +51,8 @@ Place member_place(const Place& archive, std::string_view name) {
   return {fmt::format("{}, member {}", archive.name, excerpt(name))};
 }
 
-ZipArchive::ZipArchive(Place place, Bytes file) : place_(std::move(place)), file_(std::move(file)) {
+ZipArchive::ZipArchive(Place place, Bytes file, const char* packing_fix)
+    : place_(std::move(place)), file_(std::move(file)), packing_fix_(packing_fix) {
   // Only a comment of up to 64 KiB may follow the end record.
   constexpr std::size_t end_bytes = 22;
   const std::size_t tail_offset =
@@ -90,7 +91,7 @@ Bytes ZipArchive::extract(const std::string& name) const {
     refuse_at(place, FindingId::unsupported_format,
               is_encrypted ? "it is encrypted"
                            : fmt::format("it is compressed by zip method {}, not deflate", member.method),
-              "save it with scipy.sparse.save_npz or np.savez.");
+              packing_fix_);
   }
   const std::string_view header = record(member.header_offset, 30, "PK\3\4");
   const std::string_view stored =

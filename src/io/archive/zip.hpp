@@ -1,5 +1,5 @@
-// Zip archives, as far as .npz files use them: stored or deflated members, and zip64. libarchive's zip reader
-// is not used, because it loses a member's name if the process's locale cannot spell it.
+// Zip archives, as far as .npz and .xo files use them: stored or deflated members, and zip64. libarchive's
+// zip reader is not used, because it loses a member's name if the process's locale cannot spell it.
 #pragma once
 
 #include <cstdint>
@@ -17,13 +17,19 @@ Place member_place(const Place& archive, std::string_view name);
 
 class ZipArchive {
  public:
-  /// Reads the table of contents.
-  ZipArchive(Place place, Bytes file);
+  /// Reads the table of contents. `packing_fix` is the fix for a member that is encrypted or packed
+  /// otherwise.
+  ZipArchive(Place place, Bytes file,
+             const char* packing_fix = "save it with scipy.sparse.save_npz or np.savez.");
 
   [[nodiscard]] const Place& place() const { return place_; }
   [[nodiscard]] Place place_of(const std::string& name) const { return member_place(place_, name); }
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] bool contains(const std::string& name) const { return members_.contains(name); }
+  /// The size of a member, which must exist, once it is unpacked.
+  [[nodiscard]] std::uint64_t size_bytes(const std::string& name) const {
+    return members_.at(name).size_bytes;
+  }
 
   /// Returns a member, which must exist, after verifying its checksum. An uncompressed member is not copied.
   [[nodiscard]] Bytes extract(const std::string& name) const;
@@ -41,6 +47,7 @@ class ZipArchive {
 
   Place place_;
   Bytes file_;
+  const char* packing_fix_;
   std::map<std::string, Member> members_;
 };
 
