@@ -14,7 +14,10 @@ endif()
 # The program that `clfit accel` starts. The command finds it by one relative path, in the build tree and once installed.
 add_executable(clfit_accel_program commands/main.cpp commands/table_kernels.cpp)
 if(TARGET clfit_board)
-  target_sources(clfit_accel_program PRIVATE commands/board.cpp)
+  target_sources(clfit_accel_program PRIVATE commands/board.cpp commands/board_client.cpp)
+  if(TARGET clfit_board_layer)
+    add_dependencies(clfit_accel_program clfit_board_layer clfit_check_loader)
+  endif()
 endif()
 set_target_properties(clfit_accel_program PROPERTIES
   OUTPUT_NAME accel RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/clfit)

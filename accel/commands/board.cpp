@@ -1,23 +1,19 @@
 #include "accel/commands/board.hpp"
 
 #include <fmt/format.h>
-#include <linux/capability.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
-#include <map>
 #include <optional>
 
 #include "accel/board/benchmark.hpp"
 #include "accel/board/board.hpp"
 #include "accel/board/report.hpp"
 #include "accel/board/rtl/rtl_units.hpp"
+#include "accel/commands/board_client.hpp"
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
 #include "base/error.hpp"
@@ -31,69 +27,6 @@
 
 namespace clfit::accel {
 namespace {
-
-/// This program is in lib/clfit, beside the redirecting library and the signal witness.
-std::filesystem::path own_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
-
-std::string library_path(const std::filesystem::path& library, std::string_view fix) {
-  std::error_code error;
-  std::string path = std::filesystem::absolute(library, error).lexically_normal().string();
-  if (!std::filesystem::is_regular_file(path, error)) {
-    refuse(FindingId::cannot_start_client, fmt::format("there is no library at {}.", path), std::string(fix));
-  }
-  return path;
-}
-
-/// The loader splits LD_PRELOAD at spaces and colons, and would skip the parts with only a warning.
-std::string preloadable(const std::string& path) {
-  if (path.find_first_of(": ") != std::string::npos) {
-    refuse(FindingId::cannot_start_client,
-           fmt::format("LD_PRELOAD cannot hold \"{}\", which has a space or a colon.", path),
-           "move it to a folder whose path has neither.");
-  }
-  return path;
-}
-
-using Variables = std::map<std::string, std::string>;
-
-/// The variables that lead a program to the board whose memory is `board_file`. `pocl_library` may be empty
-/// if the program finds a PoCL with the almaif driver by itself.
-Variables client_environment(const HostUnitTable& table, const std::filesystem::path& board_file,
-                             const std::filesystem::path& pocl_library) {
-  Variables environment{{"CLFIT_BOARD_FILE", std::filesystem::absolute(board_file).string()},
-                        {"POCL_DEVICES", "almaif"},
-                        {"POCL_ALMAIF0_PARAMETERS", driver_parameters(table)}};
-  std::string& preload = environment["LD_PRELOAD"];
-  preload = preloadable(library_path(own_folder() / CLFIT_MEMORY_REDIRECT, "build or install clfit again."));
-  if (!pocl_library.empty()) {
-    const std::string pocl =
-        library_path(pocl_library, "give the libpocl.so of a PoCL that has the almaif driver.");
-    // A PoCL that was built without ICD support stands in for the loader, and is named like it.
-    if (pocl_library.filename().string().starts_with("libOpenCL")) {
-      preload += ":" + preloadable(pocl);
-    } else {
-      environment["OCL_ICD_VENDORS"] = pocl;
-    }
-  }
-  if (const char* earlier = std::getenv("LD_PRELOAD"); earlier != nullptr && *earlier != '\0') {
-    preload += fmt::format(":{}", earlier);
-  }
-  return environment;
-}
-
-/// Permanently drops CAP_SYS_RAWIO, which Linux demands for opening /dev/mem. A client then cannot reach real
-/// memory even if the redirecting library fails to load. It is safe after fork; if it returns false, errno
-/// says why.
-bool drop_raw_memory_capability() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-  if (::syscall(SYS_capget, &header, sets.data()) != 0) return false;
-  auto& [effective, permitted, inheritable] = sets[CAP_TO_INDEX(CAP_SYS_RAWIO)];
-  for (std::uint32_t* set : {&effective, &permitted, &inheritable}) *set &= ~CAP_TO_MASK(CAP_SYS_RAWIO);
-  // This fails unless we are root, and only root could regain the capability.
-  ::prctl(PR_CAPBSET_DROP, CAP_SYS_RAWIO, 0, 0, 0);
-  return ::syscall(SYS_capset, &header, sets.data()) == 0 && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
-}
 
 volatile std::sig_atomic_t board_stop_signal = 0;
 
@@ -129,23 +62,15 @@ void run_board_briefly(Board& board) {
   if (!board.advance(/*cycle_limit=*/20'000)) ::usleep(100);
 }
 
-ProgramEnding serve_program(Board& board, const std::vector<std::string>& words,
-                            const Variables& environment) {
-  process::Program program{.words = words, .prepare = drop_raw_memory_capability};
-  for (const auto& [name, value] : environment) program.environment.set(name, value);
-  const process::Child child(program, own_folder());
+ProgramEnding serve_program(Board& board, const BoardClient& client) {
+  const process::Child child = client.start();
   for (;; run_board_briefly(board)) {
     if (const auto ending = child.wait_for({})) return *ending;
   }
 }
 
-ProgramEnding serve_until_stopped(Board& board, const Variables& environment) {
-  for (const auto& [name, value] : environment) {
-    std::cout << "export " << name << "='";
-    for (const char letter : value) std::cout << (letter == '\'' ? "'\\''" : std::string(1, letter));
-    std::cout << "'\n";
-  }
-  std::cout.flush();
+ProgramEnding serve_until_stopped(Board& board, const BoardClient& client) {
+  std::cout << client.export_commands() << std::flush;
   std::cerr << "The board is ready for programs that have these variables. Ctrl-C stops it.\n";
   while (board_stop_signal == 0) run_board_briefly(board);
   return {cli::done};
@@ -184,24 +109,20 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   if (options.memory_path.empty()) options.memory_path = temporary.emplace().path();
   std::optional<io::OutputFile> report;
   if (!flags.report_path.empty()) report.emplace(flags.report_path);
-  const Variables environment = client_environment(table, options.memory_path, flags.pocl);
+  const BoardClient client(table, options.memory_path, flags);
 
   const process::OutputWatch outputs({flags.report_path, flags.waveform_path, flags.trace_path});
   Board board(
       std::move(table), [&](const UnitSetup& setup) { return rtl.make(setup); }, options);
-  ProgramEnding ending = flags.program.empty() ? serve_until_stopped(board, environment)
-                                               : serve_program(board, flags.program, environment);
+  ProgramEnding ending =
+      flags.program.empty() ? serve_until_stopped(board, client) : serve_program(board, client);
   // A program may end on seeing its last signal, a moment before the firmware retires the packet.
   board.advance(/*cycle_limit=*/1000);
 
-  const Activity activity = board.activity();
-  if (!board.driver_has_connected()) {
-    cli::print_finding(make_finding(
-        FindingId::accel_no_driver, Severity::warning, "no almaif driver connected to the board.",
-        "name the library of a PoCL 6.0 that has one, with --pocl or CLFIT_ALMAIF_OPENCL."));
-  } else if (!flags.quiet) {
-    std::cerr << activity_text(activity);
-  }
+  Activity activity = board.activity();
+  if (activity.packet_count != 0 && !flags.quiet) std::cerr << activity_text(activity);
+  for (const Finding& finding : client.findings(board.driver_has_connected(), activity.packet_count != 0))
+    finding.severity == Severity::error ? activity.errors.push_back(finding) : cli::print_finding(finding);
   for (const Finding& error : activity.errors) cli::print_finding(error);
   outputs.require_unused();
   board.commit_files();

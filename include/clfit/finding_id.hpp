@@ -8,13 +8,18 @@
 #define CLFIT_FINDING_IDS(X) \
   X(accel_bad_address) \
   X(accel_barrier_timeout) \
+  X(accel_call_refused) \
   X(accel_context_overwritten) \
   X(accel_errors_lost) \
   X(accel_firmware_crash) \
   X(accel_launch_failed) \
   X(accel_malformed_packet) \
+  X(accel_memory_full) \
   X(accel_no_driver) \
   X(accel_no_working_unit) \
+  X(accel_source_fault) \
+  X(accel_unit_differs) \
+  X(accel_unit_not_compared) \
   X(accel_unit_outside_memory) \
   X(accel_unit_timeout) \
   X(accel_unknown_error) \

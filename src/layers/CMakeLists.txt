@@ -1,28 +1,36 @@
-# What is loaded into other programs. The folders launcher/ and log/ are modules of the library.
+# What is loaded into other programs. The folders launcher/, log/ and run_files/ are modules of the library.
 
 include(CheckIncludeFileCXX)
 set(CMAKE_REQUIRED_INCLUDES ${OpenCL_INCLUDE_DIRS})
 set(CMAKE_REQUIRED_QUIET ON)
 check_include_file_cxx(CL/cl_layer.h CLFIT_HAS_LAYER_HEADER)
 if(NOT CLFIT_HAS_LAYER_HEADER)
-  clfit_leave_out("the layer of clfit check" "CL/cl_layer.h was not found")
+  clfit_leave_out("the layers of clfit check and clfit accel board" "CL/cl_layer.h was not found")
   return()
 endif()
 
 # A layer gets OpenCL's functions from the loader that starts it, and must not link one.
-clfit_sources(sources . EXCEPT launcher log stand_in)
+clfit_sources(sources . EXCEPT board launcher log stand_in)
 add_library(clfit_check_layer MODULE ${sources} ../io/json/writer.cpp)
 target_link_libraries(clfit_check_layer PRIVATE clfit_private_headers clfit_base clfit_model clfit_rules clfit_frontend
   clfit_device_driver clfit_layers_check_log ${CMAKE_DL_LIBS})
 add_dependencies(clfit_check_layer clfit_clang)
 set(all_opencl_versions CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_0_APIS CL_USE_DEPRECATED_OPENCL_1_1_APIS
   CL_USE_DEPRECATED_OPENCL_1_2_APIS CL_USE_DEPRECATED_OPENCL_2_2_APIS)
-target_compile_definitions(clfit_check_layer PRIVATE ${all_opencl_versions})
-# Its time goes on locks and lookups, so the fastest level would only take longer to compile.
-target_compile_options(clfit_check_layer PRIVATE $<$<CONFIG:Release>:-O2> -fno-semantic-interposition)
-# It stays loaded to the end, and exports nothing that could replace a symbol of the program's.
-target_link_options(clfit_check_layer PRIVATE
-  LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/check/exports.map)
+
+clfit_sources(sources board EXCEPT run_files)
+add_library(clfit_board_layer MODULE ${sources} common/entry.cpp common/loaders.cpp)
+target_link_libraries(clfit_board_layer PRIVATE clfit_private_headers clfit_base clfit_model clfit_device_driver
+  clfit_layers_board_run_files ${CMAKE_DL_LIBS})
+
+foreach(layer IN ITEMS clfit_board_layer clfit_check_layer)
+  target_compile_definitions(${layer} PRIVATE ${all_opencl_versions})
+  # Its time goes on locks and lookups, so the fastest level would only take longer to compile.
+  target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-O2> -fno-semantic-interposition)
+  # It stays loaded to the end, and exports nothing that could replace a symbol of the program's.
+  target_link_options(${layer} PRIVATE
+    LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/common/exports.map)
+endforeach()
 
 # GCC ships libbacktrace in a folder of its own, whose other headers would not suit another compiler.
 file(GLOB gcc_folders /usr/lib/gcc/${CMAKE_LIBRARY_ARCHITECTURE}/*)
@@ -59,6 +67,6 @@ target_compile_options(clfit_check_loader PRIVATE -fno-optimize-sibling-calls -f
 target_link_options(clfit_check_loader PRIVATE -fno-sanitize=all LINKER:--as-needed
   LINKER:-soname,libOpenCL.so.1 LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/loader.map)
 
-# The command finds both by one relative path, in the build tree and once installed.
-set_target_properties(clfit_check_layer clfit_check_loader PROPERTIES
+# The command finds these by one relative path, in the build tree and once installed.
+set_target_properties(clfit_board_layer clfit_check_layer clfit_check_loader PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/clfit)

@@ -26,6 +26,12 @@ if(NOT CLFIT_SANITIZE)
     clfit_missing_test(accel.Rv32Core "qemu-system-riscv32 was not found" accel)
   endif()
 endif()
+add_executable(host_cases host_cases.cpp)
+target_link_libraries(host_cases PRIVATE OpenCL::OpenCL Threads::Threads)
+target_compile_options(host_cases PRIVATE -O0)
+set_target_properties(host_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+clfit_pytest(accel.host_programs test_host_programs.py LABEL accel)
+clfit_pytest(accel.board_layer test_board_layer.py LABEL accel)
 clfit_pytest(accel.board test_accel_board.py LABEL accel)
 
 clfit_memory_redirect(clfit_decoy_redirect ${PROJECT_BINARY_DIR}/tests)
@@ -36,9 +42,10 @@ clfit_pytest(accel.memory_redirect test_memory_redirect.py LABEL accel)
 if(CLFIT_PYTHON AND TARGET clfit_tool AND CLFIT_BUILD_EXAMPLES)
   add_test(NAME accel.real_client
            COMMAND sh -c "[ -n \"$CLFIT_ALMAIF_OPENCL\" ] && exec \"$@\"; echo not run: CLFIT_ALMAIF_OPENCL is not set; exit 77"
-                   sh ${CLFIT_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_real_client.py)
+                   sh ${CLFIT_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_real_client.py
+                   ${CMAKE_CURRENT_SOURCE_DIR}/test_host_programs.py)
   set_tests_properties(accel.real_client PROPERTIES LABELS accel TIMEOUT 600 SKIP_RETURN_CODE 77
-                       ENVIRONMENT CLFIT_BUILD_DIR=${PROJECT_BINARY_DIR})
+                       ENVIRONMENT "CLFIT_BUILD_DIR=${PROJECT_BINARY_DIR};CLFIT_TEST_REAL_DRIVER=1")
 else()
   clfit_missing_test(accel.real_client "it needs the clfit command, the examples and a Python with NumPy" accel)
 endif()

@@ -114,7 +114,9 @@ def test_without_a_program_it_serves_one_after_another_until_it_is_stopped(build
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment
     ) as board:
         try:
-            exports = "".join(board.stdout.readline() for _ in range(4))
+            exports = ""
+            while "CLFIT_BOARD_FILE" not in exports:
+                exports += board.stdout.readline()
             for _ in range(2):
                 script = exports + shlex.join(client())
                 assert subprocess.check_output(["sh", "-c", script], timeout=60) == b"510\n"

@@ -76,7 +76,9 @@ void add_accel_board(CLI::App& accel, AccelFlags& flags) {
   add_option(command, "--rtl", "[KERNEL=]DIR", board.rtl_places,
              "The units' Verilog: a folder or an .xo file. Repeat it for several")
       ->allow_extra_args(false);
-  add_option(command, "--pocl", "FILE", board.pocl, "The library of a PoCL that has the almaif driver")
+  add_option(command, "--platform", "NAME", board.platform_name,
+             "The platform's name, for a program that looks for a vendor's");
+  add_option(command, "--pocl", "FILE", board.pocl, "Use the real almaif driver, in this library of PoCL")
       ->envname("CLFIT_ALMAIF_OPENCL");
   add_option(command, "--memory", "SIZE", board.memory_size, "The size of data memory, if not the table's");
   add_option(command, "--memory-bandwidth", "SIZE", board.memory_bandwidth,

@@ -36,6 +36,10 @@ struct AccelTableFlags {
 struct AccelBoardFlags {
   std::vector<std::string> program;
   std::vector<std::string> rtl_places;
+  std::vector<std::string> sources;
+  std::vector<std::string> defines;
+  std::vector<std::string> include_folders;
+  std::string platform_name;
   std::string pocl;
   std::string memory_size;
   std::string memory_bandwidth;

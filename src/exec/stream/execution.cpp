@@ -239,6 +239,7 @@ void Execution::free_some_memory() {
 void Execution::check_outcome(const Command& command, const StepInFlight& step) const {
   const cl_int status = command.outcome();
   if (status == CL_SUCCESS) return;
+  if (command.lane == TraceSpan::Lane::kernel) check_board(command, step.slice);
   constexpr std::array verbs{"upload", "run kernel", "download"};
   device::fail_call(status, fmt::format("{} \"{}\" in slice {} of {} on {}",
                                         verbs.at(static_cast<std::size_t>(command.lane)), command.name,

@@ -1,13 +1,12 @@
-// What the loader calls to start the layer.
-#include <dlfcn.h>
+// Starts and ends the layer.
 #include <pthread.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <mutex>
 
 #include "layers/check/hooks/hooks.hpp"
 #include "layers/check/tracking/command.hpp"
+#include "layers/common/entry.hpp"
 #include "layers/common/loaders.hpp"
 
 namespace clfit::layer {
@@ -29,17 +28,9 @@ void follow_call(Call& call) {
   if (call.result().shape == Word::Shape::event) objects.add<EventRecord>(call.result().as(), context);
 }
 
-/// The launcher has the layer loaded through a link in the run's folder.
-const char* own_path() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&own_path), &library);
-  return library.dli_fname;
-}
-
 /// Returns the table of hooks, or null if there is no run to report to.
 const cl_icd_dispatch* start_layer(const cl_icd_dispatch& target) {
-  const std::string path = own_path();
-  const std::string folder = path.substr(0, path.rfind('/'));
+  const std::string folder = run_folder();
   std::optional<SharedFindingLog> finding_log = SharedFindingLog::open(folder + "/" + finding_log_name);
   if (!finding_log) return nullptr;
   send_own_calls_to(target);
@@ -68,37 +59,6 @@ const cl_icd_dispatch* start_layer(const cl_icd_dispatch& target) {
   return &table;
 }
 
-/// Returns the table through which a loader is to send its calls, or null if they stay unchecked.
-const cl_icd_dispatch* attach_to_loader(const cl_icd_dispatch& target) {
-  keep_loaded(target);
-  restore_layer_variable(own_path());
-  static std::mutex mutex;
-  static const cl_icd_dispatch* hooks = nullptr;
-  const std::lock_guard lock(mutex);
-  if (hooks == nullptr) return hooks = start_layer(target);
-  state().has_further_loaders = true;
-  const cl_icd_dispatch* table = table_for_further_loader(*hooks, target);
-  if (table == nullptr) state().finding_log.count(Counter::unchecked_loaders);
-  return table;
-}
-
-/// Both exported functions call this, since a call of one from the other could reach a user's layer.
-cl_int init_layer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
-                  const cl_icd_dispatch** layer_dispatch_ret) {
-  if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr)
-    return CL_INVALID_VALUE;
-  *num_entries_ret = std::min<cl_uint>(num_entries, table_size);
-  cl_icd_dispatch target{};
-  std::memcpy(&target, target_dispatch, *num_entries_ret * sizeof(void*));
-  try {
-    const cl_icd_dispatch* table = attach_to_loader(target);
-    *layer_dispatch_ret = table != nullptr ? table : target_dispatch;
-  } catch (const std::bad_alloc&) {
-    return CL_OUT_OF_HOST_MEMORY;
-  }
-  return CL_SUCCESS;
-}
-
 /// This runs after the program's static destructors, which atexit handlers do not.
 __attribute__((destructor)) void end_layer() {
   if (the_state == nullptr) return;
@@ -111,6 +71,19 @@ __attribute__((destructor)) void end_layer() {
 }
 
 }  // namespace
+
+const char* const layer_name = "clfit check";
+
+const cl_icd_dispatch* attach_to_loader(const cl_icd_dispatch& target) {
+  static std::mutex mutex;
+  static const cl_icd_dispatch* hooks = nullptr;
+  const std::lock_guard lock(mutex);
+  if (hooks == nullptr) return hooks = start_layer(target);
+  state().has_further_loaders = true;
+  const cl_icd_dispatch* table = table_for_further_loader(*hooks, target);
+  if (table == nullptr) state().finding_log.count(Counter::unchecked_loaders);
+  return table;
+}
 
 void intercept(std::size_t table_offset, std::span<const Word> arguments, Word result,
                Closure<void*> to_driver, Closure<Call&> hook) {
@@ -127,30 +100,3 @@ void intercept(std::size_t table_offset, std::span<const Word> arguments, Word r
 }
 
 }  // namespace clfit::layer
-
-cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
-                      size_t* param_value_size_ret) {
-  const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-  const std::span<const std::byte> answer = param_name == CL_LAYER_NAME
-                                                ? std::as_bytes(std::span<const char>("clfit check"))
-                                                : std::as_bytes(std::span(&version, 1));
-  if (param_name != CL_LAYER_NAME && param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-  if (param_value != nullptr && param_value_size < answer.size()) return CL_INVALID_VALUE;
-  if (param_value != nullptr) std::memcpy(param_value, answer.data(), answer.size());
-  if (param_value_size_ret != nullptr) *param_value_size_ret = answer.size();
-  return CL_SUCCESS;
-}
-
-cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
-                   const cl_icd_dispatch** layer_dispatch_ret) {
-  return clfit::layer::init_layer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
-}
-
-/// Newer loaders reject a layer that lacks this. No property is defined yet. The optional clDeinitLayer is
-/// left out, since the layer stays loaded and reports from its destructor.
-extern "C" cl_int clInitLayerWithProperties(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
-                                            cl_uint* num_entries_ret,
-                                            const cl_icd_dispatch** layer_dispatch_ret,
-                                            const cl_properties* /*properties*/) {
-  return clfit::layer::init_layer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
-}

@@ -1,0 +1,237 @@
+#include "layers/board/almaif/connection.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+
+namespace clfit::layer::board {
+namespace {
+
+/// Byte offsets in the control region.
+namespace control {
+constexpr std::size_t command = 0x200;
+constexpr std::size_t image_start = 0x318;
+constexpr std::size_t queue_bytes = 0x320;
+constexpr std::size_t queue_start = 0x328;
+constexpr std::size_t data_start = 0x338;
+constexpr std::size_t features = 0x340;
+constexpr std::size_t pointer_bytes = 0x348;
+}  // namespace control
+constexpr std::uint32_t reset_command = 1;
+constexpr std::uint32_t run_command = 2;
+
+constexpr std::size_t write_index = 40;
+constexpr std::size_t read_index = 48;
+constexpr std::size_t slot_bytes = 64;
+constexpr std::uint16_t empty_header = 0x0001;
+constexpr std::uint16_t dispatch_header = 0x0104;
+
+/// The driver keeps these parts of data memory for itself.
+constexpr std::uint64_t context_offset = 0x1000;
+constexpr Block printf_buffer{0x1040, 0x1000};
+constexpr std::uint64_t printf_position_offset = 0x2040;
+constexpr std::uint64_t first_free_offset = 0x2080;
+constexpr std::uint64_t block_alignment = 64;
+
+struct DispatchPacket {
+  std::uint16_t header = empty_header;
+  std::uint16_t dimensions = 0;
+  std::array<std::uint16_t, 4> local{};
+  std::array<std::uint32_t, 5> global{};
+  std::uint64_t kernel_id = 0;
+  std::uint64_t argument_address = 0;
+  std::uint64_t context_address = 0;
+  std::uint64_t metadata_address = 0;
+};
+static_assert(sizeof(DispatchPacket) == slot_bytes);
+
+struct Metadata {
+  std::uint32_t signal = 0;
+  std::uint32_t printf_address = 0;
+  DispatchTimes times{0, 0};
+  std::uint32_t printf_bytes = 0;
+  std::uint32_t printf_position_address = 0;
+};
+
+struct RangeContext {
+  std::array<std::uint32_t, 3> group_count{};
+  std::array<std::uint32_t, 3> offset{};
+  std::array<std::uint32_t, 3> local{};
+  std::uint32_t printf_address = 0;
+  std::uint32_t printf_position_address = 0;
+  std::uint32_t printf_bytes = 0;
+  std::uint32_t variables_address = 0;
+  std::uint32_t dimensions = 0;
+};
+
+/// A number that the board's process may be using.
+template <class Number = std::uint32_t>
+std::atomic_ref<Number> shared_at(std::byte* address) {
+  return std::atomic_ref(*reinterpret_cast<Number*>(address));
+}
+
+[[noreturn]] void refuse_connection(std::string_view cause, const char* fix) {
+  refuse(FindingId::accel_call_refused, fmt::format("the program could not open the board: {}.", cause), fix);
+}
+
+}  // namespace
+
+Connection::Connection(const BoardDescription& board) : argument_stride_(board.argument_stride) {
+  file_ = ::open(board.memory_path.c_str(), O_RDWR | O_CLOEXEC);
+  if (file_ < 0) refuse_connection(std::strerror(errno), "leave the board's file in place while it runs.");
+  // A record lock ends with its process, and is independent of the lock that the board holds.
+  struct flock whole_file {};
+  whole_file.l_type = F_WRLCK;
+  const std::uint64_t first_page = round_down(board.address, ::sysconf(_SC_PAGESIZE));
+  const bool is_taken = ::fcntl(file_, F_SETLK, &whole_file) != 0 && (errno == EAGAIN || errno == EACCES);
+  void* const mapping =
+      is_taken ? MAP_FAILED
+               : ::mmap(nullptr, ::lseek(file_, 0, SEEK_END) - first_page, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        file_, static_cast<off_t>(first_page));
+  if (mapping == MAP_FAILED) {
+    const std::string cause = is_taken ? "another process is using it" : std::strerror(errno);
+    ::close(file_);
+    refuse_connection(cause, "let one process at a time use the board.");
+  }
+
+  control_ = static_cast<std::byte*>(mapping) + (board.address - first_page);
+  const auto field = [&](std::size_t offset) { return shared_at<std::uint64_t>(control_ + offset).load(); };
+  has_absolute_addresses_ = (field(control::features) & 1U) != 0;
+  const auto region = [&](std::size_t start) {
+    return control_ + (field(start) - (has_absolute_addresses_ ? board.address : 0));
+  };
+  image_ = region(control::image_start);
+  queue_ = {region(control::queue_start), field(control::queue_bytes)};
+  data_ = {region(control::data_start), board.data_bytes};
+  data_address_ = board.address + (data_.data() - control_);
+  pointer_bytes_ = shared_at(control_ + control::pointer_bytes);
+
+  shared_at(control_ + control::command) = reset_command;
+  for (std::size_t slot = slot_bytes; slot < queue_.size(); slot += slot_bytes)
+    shared_at<std::uint16_t>(&queue_[slot]) = empty_header;
+  shared_at(&queue_[write_index]) = 0;
+  shared_at(&queue_[read_index]) = 0;
+  shared_at(control_ + control::command) = run_command;
+}
+
+std::optional<Block> Connection::allocate(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  std::uint64_t offset = first_free_offset;
+  for (const auto& [used_offset, used_bytes] : used_bytes_) {
+    if (used_offset - offset >= bytes) break;
+    offset = round_up(used_offset + used_bytes, block_alignment);
+  }
+  if (offset > data_.size() || bytes > data_.size() - offset) return std::nullopt;
+  used_bytes_[offset] = bytes;
+  return Block{offset, bytes};
+}
+
+void Connection::free(const Block& block) {
+  const std::lock_guard lock(mutex_);
+  used_bytes_.erase(block.offset);
+}
+
+std::uint64_t Connection::packet_address(std::uint64_t offset) const {
+  return offset + (has_absolute_addresses_ ? data_address_ : 0);
+}
+
+void Connection::add_argument(Dispatch& dispatch, std::span<const std::byte> value) const {
+  dispatch.arguments.resize(round_up(dispatch.arguments.size(), argument_stride_));
+  dispatch.arguments.insert(dispatch.arguments.end(), value.begin(), value.end());
+}
+
+void Connection::add_argument(Dispatch& dispatch, const std::optional<Block>& buffer) const {
+  const std::uint64_t address = buffer ? packet_address(buffer->offset) : 0;
+  add_argument(dispatch, std::as_bytes(std::span(&address, 1)).first(pointer_bytes_));
+}
+
+/// Returns false if the board has ended, which frees its lock on the file.
+bool Connection::wait_until(const auto& condition) const {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  while (!condition()) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > 10ms && ::flock(file_, LOCK_SH | LOCK_NB) == 0) {
+      ::flock(file_, LOCK_UN);
+      return false;
+    }
+    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, 2ms));
+  }
+  return true;
+}
+
+void Connection::write_context(const Dispatch& dispatch) const {
+  RangeContext context{
+      .printf_address = static_cast<std::uint32_t>(data_address_ + printf_buffer.offset),
+      .printf_position_address = static_cast<std::uint32_t>(data_address_ + printf_position_offset),
+      .printf_bytes = printf_buffer.bytes,
+      .dimensions = dispatch.dimensions};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    context.group_count.at(axis) = dispatch.global.at(axis) / dispatch.local.at(axis);
+    context.offset.at(axis) = dispatch.offset.at(axis);
+    context.local.at(axis) = dispatch.local.at(axis);
+  }
+  std::memcpy(data_at(context_offset), &context, sizeof context);
+}
+
+bool Connection::send(const Dispatch& dispatch, std::uint64_t metadata_offset) const {
+  DispatchPacket packet{.dimensions = static_cast<std::uint16_t>(dispatch.dimensions),
+                        .kernel_id = dispatch.kernel->id,
+                        .argument_address = packet_address(metadata_offset + sizeof(Metadata)),
+                        .metadata_address = packet_address(metadata_offset)};
+  std::ranges::copy(dispatch.local, packet.local.begin());
+  // The later drivers, which give each argument a slot, send the global size beside a context too.
+  if (dispatch.is_built_in || argument_stride_ != 1)
+    std::ranges::copy(dispatch.global, packet.global.begin());
+  if (!dispatch.is_built_in) {
+    // The driver loads a program binary's image before each launch. In a packed binary it is the name.
+    shared_at(control_ + control::command) = reset_command;
+    std::ranges::copy(std::as_bytes(std::span(dispatch.kernel->name)), image_);
+    shared_at(control_ + control::command) = run_command;
+    write_context(dispatch);
+    packet.context_address = packet_address(context_offset);
+  }
+
+  const std::uint32_t index = shared_at(&queue_[write_index]);
+  const std::size_t slot_count = queue_.size() / slot_bytes - 1;
+  if (!wait_until([&] { return index - shared_at(&queue_[read_index]) < slot_count; })) return false;
+  std::byte* const slot = &queue_[slot_bytes * (1 + index % slot_count)];
+  std::memcpy(slot, &packet, sizeof packet);
+  shared_at<std::uint16_t>(slot) = dispatch_header;
+  shared_at(&queue_[write_index]) = index + 1;
+  return true;
+}
+
+DispatchTimes Connection::run(const Dispatch& dispatch) {
+  // Where buffers fill the memory, the printf buffer serves: no unit writes to it.
+  const std::optional<Block> allocated = allocate(sizeof(Metadata) + dispatch.arguments.size());
+  const std::uint64_t offset = allocated.value_or(printf_buffer).offset;
+  Metadata metadata{
+      .printf_address = static_cast<std::uint32_t>(data_address_ + printf_buffer.offset),
+      .printf_bytes = printf_buffer.bytes,
+      .printf_position_address = static_cast<std::uint32_t>(data_address_ + printf_position_offset)};
+  std::memcpy(data_at(offset), &metadata, sizeof metadata);
+  std::ranges::copy(dispatch.arguments, data_at(offset + sizeof metadata));
+
+  // The signal is no sign of the end, since a unit that overruns the last buffer can write any value there.
+  const auto is_queue_empty = [&] {
+    return shared_at(&queue_[read_index]).load() == shared_at(&queue_[write_index]).load();
+  };
+  const bool has_ended = send(dispatch, offset) && wait_until(is_queue_empty);
+  std::memcpy(static_cast<void*>(&metadata), data_at(offset), sizeof metadata);
+  if (allocated) free(*allocated);
+  return has_ended && metadata.signal == 1 ? metadata.times : DispatchTimes{};
+}
+
+}  // namespace clfit::layer::board

@@ -1,0 +1,82 @@
+"""What clfit's layer offers host programs beyond the real almaif driver, and what it refuses."""
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def arrays(files):
+    """The arguments of vector_add. Its output is poisoned."""
+    a, b = np.random.default_rng(2).integers(-(2**30), 2**30, (2, 256), dtype=np.int32)
+    return files.save(a=a, b=b, out=np.full_like(a, -1))
+
+
+@pytest.mark.parametrize("case", ["transfers", "events", "failed_gate", "threads"])
+def test_commands_work_as_on_any_device(on_board, host, case):
+    result, report = on_board(host, case)
+    assert result.stdout == "right\n" and report["packets"] > 0
+
+
+def test_arguments_take_slots_as_later_drivers_have_them(on_board, host):
+    on_board(host, "built_ins", argument_stride=128)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("add.xclbin", "xclbin2\0"),
+        # This source would give other sums, if it ran.
+        ("add.cl", "kernel void vector_add(global int* a, global int* b, global int* c) { *c = 0; }"),
+    ],
+)
+def test_a_kernel_is_matched_by_its_name(on_board, host, files, arrays, tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    on_board(host, "launch", name, "vector_add", "256", "-", "-", *arrays)
+    assert (files.load("out") == files.load("a") + files.load("b")).all()
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("k.cl mine 256 - - out", -46, 'asked for kernel "mine", and the board has only vector_add, '),
+        ("k.cl vector_add 256 - - out", -47, "has 1 parameters in the program's source, and 3 in the unit"),
+        (
+            "program.bin vector_add 256 128 - a b out",
+            -54,
+            "groups of 128 x 1 x 1, and the almaif driver allows",
+        ),
+        ("program.bin delay 256 2 - a out", -54, "but is built for 1 x 1 x 1"),
+        ("program.bin vector_add 256 - - a b =out", -51, 'is given 1024 bytes, but is "int* out"'),
+        ("program.bin vector_add 256 - - a b out a", -49, "argument 3 of kernel"),
+        ("program.bin pocl.add.i32 128 - 128 a b out", -56, "with an offset, which its packet cannot carry"),
+    ],
+)
+@pytest.mark.usefixtures("arrays")
+def test_a_refused_call_fails_the_run_even_if_the_program_succeeds(
+    on_board, host, tmp_path, line, status, cause
+):
+    source = "kernel void mine(global int* c) { *c = 0; }\nkernel void vector_add(global int* c) { *c = 0; }"
+    (tmp_path / "k.cl").write_text(source)
+    result, report = on_board("sh", "-c", f'"$0" launch {line}; true', host, status=1)
+    assert result.stdout.endswith(f" gave {status}\n") and cause in result.stderr
+    assert report["packets"] == 0 and len(report["errors"]) == 1
+
+
+@pytest.mark.parametrize("device_type", [1, 8, 16, 0xFFFFFFFF])
+def test_the_board_is_the_default_device_an_accelerator_and_a_custom_one(on_board, host, device_type):
+    assert on_board(host, "find", device_type, data_bytes=65536)[0].stdout == "clfit 65536\nright\n"
+
+
+def test_a_program_finds_the_platform_that_it_looks_for(on_board, host):
+    assert on_board(host, "find", 8, "k.xclbin")[0].stdout.startswith("Xilinx ")
+    assert on_board(host, "find", 8, flags=["--platform", 'A "b"'])[0].stdout.startswith('A "b" ')
+
+
+def test_a_program_that_never_reaches_the_board_is_reported(on_board, host):
+    result, _ = on_board(host, "find", 4)
+    assert result.stdout == "right\n" and "the program asked for a GPU" in result.stderr
+    assert "never reached the board" in on_board("true")[0].stderr
+
+
+def test_one_process_after_another_uses_the_board(on_board, host):
+    assert on_board("sh", "-c", '"$0" times && "$0" times', host)[1]["packets"] == 2
