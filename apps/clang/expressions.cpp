@@ -224,6 +224,8 @@ const tree::Node* TreeBuilder::call(const clang::CallExpr& source) {
   node.name = callee->getName();
   const auto defined = functions_.find(callee->getCanonicalDecl());
   if (defined != functions_.end()) node.function = defined->second;
+  if (is_of_binary_ && !callee->isImplicit() && is_in_text(callee->getLocation()) && !callee->hasBody())
+    node.value = 1;
   return &node;
 }
 

@@ -24,7 +24,7 @@ protocol::Message answer_to(const protocol::Message& question) {
 }  // namespace
 
 Request receive_request() {
-  constexpr std::ptrdiff_t fixed_parts = 7;
+  constexpr std::ptrdiff_t fixed_parts = 8;
   std::optional<protocol::Message> message = protocol::receive_message(STDIN_FILENO);
   if (!message || std::ssize(*message) < fixed_parts || message->front() != protocol::version) {
     std::fputs("clfit-clang serves only the clfit library that it was built with.\n", stderr);
@@ -36,7 +36,8 @@ Request receive_request() {
           .has_32_bit_addresses = parts[3] == "32",
           .compiler_flags = parts[4],
           .keeps_signatures = parts[5] == "1",
-          .folder_count = std::stoul(parts[6]),
+          .is_of_binary = parts[6] == "1",
+          .folder_count = std::stoul(parts[7]),
           .defines = {parts.begin() + fixed_parts, parts.end()}};
 }
 

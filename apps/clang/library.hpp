@@ -16,6 +16,7 @@ struct Request {
   bool has_32_bit_addresses = false;
   std::string compiler_flags;
   bool keeps_signatures = false;
+  bool is_of_binary = false;
   std::size_t folder_count = 0;
   std::vector<std::string> defines;
 };

@@ -11,6 +11,7 @@
 
 #include "clang/compiler.hpp"
 #include "clang/tree_builder.hpp"
+#include "clang/vendors.hpp"
 
 namespace clfit::parser {
 namespace {
@@ -124,7 +125,8 @@ std::vector<Arguments> attempts_for(const Request& request, const PrintedText& p
       for (Arguments arguments : dialects_for(version.upper())) {
         llvm::append_range(arguments, common);
         llvm::append_range(arguments, declarations);
-        arguments.insert(arguments.end(), {"-triple", target, "-include", "/device.h", "/text"});
+        arguments.insert(arguments.end(),
+                         {"-triple", target, "-include", "/device.h", "-include", "/vendors.h", "/text"});
         attempts.push_back(std::move(arguments));
       }
     }
@@ -205,9 +207,12 @@ class ParseAction : public clang::ASTFrontendAction {
 };
 
 /// Returns Clang's first error, or nothing once the unit has its tree.
-std::optional<std::string> attempt(const Arguments& arguments, const PrintedText& printed,
-                                   DeviceAnswers& answers, tree::Unit& unit, bool only_signatures) {
-  const std::string text = with_blanks_for_loop_pragmas(printed.text);
+std::optional<std::string> attempt(const Request& request, const Arguments& arguments,
+                                   const PrintedText& printed, DeviceAnswers& answers, tree::Unit& unit,
+                                   bool only_signatures) {
+  std::string text = with_blanks_for_loop_pragmas(printed.text);
+  if (request.is_of_binary) translate_vendor_words(printed, text);
+  const std::string vendors = request.is_of_binary ? vendor_declarations(printed) : "\n";
   for (;;) {
     bool must_start_again = false;
     const std::string device_header = device_header_for(answers);
@@ -223,13 +228,14 @@ std::optional<std::string> attempt(const Arguments& arguments, const PrintedText
     ParseAction action(uses, [&](clang::ASTContext& context) {
       ask_about_macros();
       if (must_start_again || (first_error && !only_signatures)) return;
-      TreeBuilder(context, printed, unit).build(only_signatures);
+      TreeBuilder(context, printed, unit, request.is_of_binary).build(only_signatures);
       if (only_signatures) return;
       uses.add_folded_flags(unit);
       ask_about_macros();
     });
     const auto read = [&](llvm::StringRef path) -> const std::string* {
       if (path == "/text") return &text;
+      if (path == "/vendors.h") return &vendors;
       if (path == "/device.h") return &device_header;
       return path == "/clang/opencl-c-base.h" ? &base_header
              : path == "/clang/opencl-c.h"    ? &full_header
@@ -254,12 +260,12 @@ void parse(const Request& request, const PrintedText& printed, DeviceAnswers& an
   std::string first_error;
   const std::vector<Arguments> attempts = attempts_for(request, printed);
   for (const Arguments& arguments : attempts) {
-    const std::optional<std::string> error = attempt(arguments, printed, answers, unit, false);
+    const std::optional<std::string> error = attempt(request, arguments, printed, answers, unit, false);
     if (!error) return;
     if (first_error.empty()) first_error = *error;
   }
   unit.parse_error = first_error;
-  if (request.keeps_signatures) attempt(attempts.front(), printed, answers, unit, true);
+  if (request.keeps_signatures) attempt(request, attempts.front(), printed, answers, unit, true);
 }
 
 }  // namespace clfit::parser

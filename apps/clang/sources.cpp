@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "clang/vendors.hpp"
 #include "frontend/clang/directives.hpp"
 
 namespace clfit::parser {
@@ -46,7 +47,9 @@ std::string prepared(const std::string& file_name, std::string_view saved) {
 }  // namespace
 
 Sources::Sources(const Request& request)
-    : file_names_{request.file_name}, folder_count_(request.folder_count) {
+    : file_names_{request.file_name},
+      folder_count_(request.folder_count),
+      is_of_binary_(request.is_of_binary) {
   texts_by_path_[program_path] = &(texts_by_identity_[""] = prepared(request.file_name, request.text));
 }
 
@@ -60,6 +63,8 @@ std::vector<std::string> Sources::arguments() const {
 const std::string* Sources::read(llvm::StringRef path) {
   const auto [known, is_new] = texts_by_path_.try_emplace(path.str());
   if (!is_new) return known->second;
+  if (is_of_binary_) known->second = vendor_header(path);
+  if (known->second != nullptr) return known->second;
   std::size_t folder = 0;
   llvm::StringRef name = path;
   const bool is_in_folder =

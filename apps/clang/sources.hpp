@@ -26,6 +26,7 @@ class Sources {
  private:
   std::vector<std::string> file_names_;
   std::size_t folder_count_;
+  bool is_of_binary_;
   std::map<std::string, std::string> texts_by_identity_;
   std::map<std::string, const std::string*> texts_by_path_;
 };

@@ -178,9 +178,11 @@ void TreeBuilder::build(bool only_signatures) {
   const auto declarations = context_.getTranslationUnitDecl()->decls();
   const auto definition = [&](const clang::Decl* declaration) {
     const auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
-    const bool is_defined =
-        function != nullptr && !function->isInvalidDecl() && function->doesThisDeclarationHaveABody();
-    return is_defined && is_in_text(function->getLocation()) ? function : nullptr;
+    if (function == nullptr || function->isInvalidDecl() || !is_in_text(function->getLocation()))
+      return static_cast<const clang::FunctionDecl*>(nullptr);
+    const bool is_signature = is_of_binary_ && is_kernel(*function) && !function->hasBody() &&
+                              function == function->getMostRecentDecl();
+    return is_signature || function->doesThisDeclarationHaveABody() ? function : nullptr;
   };
   for (const clang::Decl* declaration : declarations) {
     if (definition(declaration) == nullptr) continue;
@@ -196,8 +198,9 @@ void TreeBuilder::build(bool only_signatures) {
     if (function == nullptr) continue;
     define(*function, *next);
     const clang::Stmt* body = function->getBody();
-    next++->body =
-        only_signatures ? &add(Kind::unknown, span_of(function->getSourceRange())) : statement(body);
+    next++->body = only_signatures || body == nullptr ? &add(only_signatures ? Kind::unknown : Kind::block,
+                                                             span_of(function->getSourceRange()))
+                                                      : statement(body);
   }
 }
 

@@ -19,12 +19,13 @@ bool has_fixed_value(llvm::StringRef macro);
 /// in statements.cpp and expressions.cpp.
 class TreeBuilder {
  public:
-  TreeBuilder(clang::ASTContext& context, const PrintedText& printed, tree::Unit& unit)
+  TreeBuilder(clang::ASTContext& context, const PrintedText& printed, tree::Unit& unit, bool is_of_binary)
       : context_(context),
         sources_(context.getSourceManager()),
         printed_(printed),
         unit_(unit),
-        types_(context, unit) {}
+        types_(context, unit),
+        is_of_binary_(is_of_binary) {}
 
   /// After an error, Clang's tree is good only for the signatures that it has not marked as invalid.
   void build(bool only_signatures);
@@ -82,6 +83,7 @@ class TreeBuilder {
   const PrintedText& printed_;
   tree::Unit& unit_;
   Types types_;
+  bool is_of_binary_;
   std::unordered_map<const clang::Decl*, tree::Variable*> variables_;
   std::unordered_map<const clang::Decl*, const tree::Function*> functions_;
   std::unordered_map<const clang::Expr*, clang::SourceRange> operator_ranges_;

@@ -16,6 +16,7 @@ constexpr auto option_flags = std::to_array<std::pair<Option, const char*>>({
     {Option::resume, "--resume"},
     {Option::kernel_name, "--kernel"},
     {Option::binary, "--binary"},
+    {Option::source, "--source"},
     {Option::rebase, "--rebase"},
     {Option::defines, "-D"},
     {Option::local_size, "--local"},

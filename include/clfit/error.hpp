@@ -25,6 +25,7 @@ enum class Option {
   resume,
   kernel_name,
   binary,
+  source,
   rebase,
   defines,
   local_size,

@@ -60,6 +60,7 @@
   X(context_mismatch) \
   X(copy_overlap) \
   X(count_not_bytes) \
+  X(cut_changes_result) \
   X(damaged_file) \
   X(device_abandoned) \
   X(device_failure) \
@@ -104,6 +105,7 @@
   X(launch_too_long) \
   X(layer_not_loaded) \
   X(layout_mismatch) \
+  X(layout_unchecked) \
   X(leak) \
   X(left_out) \
   X(line_too_long) \
@@ -133,6 +135,7 @@
   X(shape_mismatch) \
   X(size_overflow) \
   X(size_too_large) \
+  X(source_mismatch) \
   X(source_too_large) \
   X(stays_on_one_device) \
   X(stopped) \

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,6 +30,13 @@ struct KernelOptions {
   /// Runs each slice as a small problem of its own, in which ids and offset tables start at zero, where that
   /// is proved to give the same result. Binaries and built-in kernels always run so.
   bool rebase = false;
+};
+
+/// The OpenCL C that a binary or a built-in kernel was compiled from, or only the kernel's signature.
+struct KernelSource {
+  std::filesystem::path path;  ///< The file is read unless there is a `text`.
+  std::string text;
+  KernelOptions options;  ///< They are those that it was compiled with.
 };
 
 /// One of a kernel's parameters, as its source or its binary declares it.
@@ -113,13 +121,16 @@ class Kernel {
          const KernelOptions& options = {});
   static Kernel from_file(const Engine& engine, const std::filesystem::path& path,
                           const std::string& name = {}, const KernelOptions& options = {});
-  /// Without argument information in the binary, values are passed with their C++ types.
+  /// With its `source`, a binary needs no windows. Without that or argument information in the binary, values
+  /// are passed with their C++ types.
   static Kernel from_binary(const Engine& engine, std::span<const std::byte> binary,
-                            const std::string& name = {});
+                            const std::string& name = {}, const std::optional<KernelSource>& source = {});
   /// Ranks that share a job must read the same binary. With from_binary(), each may have its own.
   static Kernel from_binary_file(const Engine& engine, const std::filesystem::path& path,
-                                 const std::string& name = {});
-  static Kernel built_in(const Engine& engine, const std::string& name);
+                                 const std::string& name = {},
+                                 const std::optional<KernelSource>& source = {});
+  static Kernel built_in(const Engine& engine, const std::string& name,
+                         const std::optional<KernelSource>& source = {});
 
   [[nodiscard]] const std::string& name() const;
   /// Asks the device's compiler for the layout of any struct, the first time that it is called.

@@ -21,6 +21,16 @@ std::string read_program(const std::filesystem::path& path) {
   return program;
 }
 
+std::optional<KernelSource> with_text(std::optional<KernelSource> source) {
+  if (!source) return source;
+  if (source->path.empty()) {
+    source->path = "<source>";
+  } else if (source->text.empty()) {
+    source->text = read_program(source->path);
+  }
+  return source;
+}
+
 }  // namespace
 
 /// What the copies of a Launch share: a prepared launch, which is replaced when an offset table changes or
@@ -127,19 +137,21 @@ Kernel Kernel::from_file(const Engine& engine, const std::filesystem::path& path
   }
 }
 
-Kernel Kernel::from_binary(const Engine& engine, std::span<const std::byte> binary, const std::string& name) {
-  return {std::in_place,
-          detail::KernelState::from_binary(engine, as_text(binary), name, /*is_same_on_ranks=*/false)};
+Kernel Kernel::from_binary(const Engine& engine, std::span<const std::byte> binary, const std::string& name,
+                           const std::optional<KernelSource>& source) {
+  return {std::in_place, detail::KernelState::from_binary(engine, as_text(binary), name, with_text(source),
+                                                          /*is_same_on_ranks=*/false)};
 }
 
 Kernel Kernel::from_binary_file(const Engine& engine, const std::filesystem::path& path,
-                                const std::string& name) {
-  return {std::in_place,
-          detail::KernelState::from_binary(engine, read_program(path), name, /*is_same_on_ranks=*/true)};
+                                const std::string& name, const std::optional<KernelSource>& source) {
+  return {std::in_place, detail::KernelState::from_binary(engine, read_program(path), name, with_text(source),
+                                                          /*is_same_on_ranks=*/true)};
 }
 
-Kernel Kernel::built_in(const Engine& engine, const std::string& name) {
-  return {std::in_place, detail::KernelState::built_in(engine, name)};
+Kernel Kernel::built_in(const Engine& engine, const std::string& name,
+                        const std::optional<KernelSource>& source) {
+  return {std::in_place, detail::KernelState::built_in(engine, name, with_text(source))};
 }
 
 const std::string& Kernel::name() const { return state_->facts.name; }

@@ -16,6 +16,7 @@ constexpr auto option_names = std::to_array<std::pair<Option, const char*>>({
     {Option::resume, "OutputOptions::resume"},
     {Option::kernel_name, "the kernel's name"},
     {Option::binary, "Kernel::from_binary()"},
+    {Option::source, "a KernelSource"},
     {Option::rebase, "KernelOptions::rebase"},
     {Option::defines, "KernelOptions::defines"},
     {Option::local_size, "Range::local"},

@@ -46,6 +46,9 @@ struct Options {
   /// If the program does not parse, its unit still gets each function whose signature does, with an `unknown`
   /// node as its body.
   bool keeps_signatures = false;
+  /// No driver will get the program. So it may use the channels, pipes and headers of FPGA vendors, and a
+  /// kernel that it only declares counts as defined, with an empty body.
+  bool is_of_binary = false;
 };
 
 /// Moves the -D and -I of a clBuildProgram option string into `options`, and returns the other flags.

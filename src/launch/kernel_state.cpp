@@ -19,6 +19,7 @@
 #include "frontend/facts/find_facts.hpp"
 #include "frontend/layout_probe.hpp"
 #include "io/file/claims.hpp"
+#include "launch/binary/source.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::detail {
@@ -95,11 +96,43 @@ bool is_xclbin_task(std::string_view binary, const std::string& name) {
          tag.find(" language=\"clc\"") == std::string_view::npos;
 }
 
-/// Fills in what only the built kernel can tell.
-void inspect(KernelState& state, const std::string& name) {
+unsigned address_bits_of(const Engine& engine) { return engine.device().limits.address_bits == 32 ? 32 : 64; }
+
+/// Sets the state's options and unit, and returns how the text was read.
+frontend::Options read_source(KernelState& state, std::string_view text, const std::string& file_name,
+                              const KernelOptions& options) {
+  DeviceState& shared = device_state(state.engine);
+  const DeviceInfo& info = shared.device.info;
+  frontend::Options reading{file_name, options.defines, options.include_folders};
+  state.options = options;
+  state.compiler_flags = frontend::take_preprocessor_flags(options.compiler_flags, reading);
+  reading.address_bits = address_bits_of(state.engine);
+  reading.compiler_flags = state.compiler_flags;
+  reading.cache_folder = DiskCache::default_folder();
+  reading.keeps_signatures = reading.is_of_binary = state.is_binary;
+  const device::Info device = device::info_of(shared.device.id);
+  if (state.is_binary && ((info.type != DeviceType::cpu && info.type != DeviceType::gpu) ||
+                          device.get<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE)) {
+    reading.device_macros = launch::offline_macros(info, device.text(CL_DEVICE_EXTENSIONS));
+  } else {
+    // The flags of an offline compiler may mean nothing to the driver's.
+    const std::string flags = state.is_binary ? "" : state.compiler_flags;
+    reading.device_macros =
+        frontend::device_macros_by_probe(std::bind_front(run_probe, std::ref(shared), flags));
+    reading.device_identity = shared.programs.setting_of(flags).value_or("");
+  }
+  state.unit = frontend::parse_with_clang(text, reading);
+  for (const std::string& included : state.unit->file_names) protect_input(included);
+  return reading;
+}
+
+/// Fills in what only the built kernel can tell. A binary's source calls the kernel `name_in_source`.
+void inspect(KernelState& state, const std::string& name, const std::string& name_in_source = {}) {
   const device::Device& opened = device_state(state.engine).device;
   const device::KernelHandle built = device::make_kernel(state.program, name);
   if (!state.analysis) state.facts = binary_facts(built, name, opened.id);
+  if (state.is_binary && state.unit)
+    launch::adopt_source(state, name_in_source, address_bits_of(state.engine));
   for (std::size_t index = 0; index < state.facts.parameters.size(); ++index) {
     std::string& parameter_name = state.facts.parameters[index].name;
     if (parameter_name.empty()) parameter_name = fmt::format("arg{}", index);
@@ -116,28 +149,17 @@ void inspect(KernelState& state, const std::string& name) {
       std::min(opened.info.limits.max_work_group_items, is_credible ? kernel_items : unlimited);
   const bool has_groups_of_one =
       state.max_group_items == 1 || state.facts.required_local_size == std::array<std::size_t, 3>{1, 1, 1};
-  if (!state.analysis && opened.info.type == DeviceType::accelerator && has_groups_of_one)
-    state.is_task = Seen::maybe;
+  if (state.can_be_rewritten() || opened.info.type != DeviceType::accelerator || !has_groups_of_one) return;
+  state.is_task = !state.analysis ? Seen::maybe : launch::asks_for_ids(state.facts) ? Seen::no : Seen::yes;
 }
 
 std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string_view text,
                                                const std::string& file_name, const std::string& name,
                                                const KernelOptions& options) {
   auto state = device::make_runtime_owner<KernelState>(engine);
-  DeviceState& shared = device_state(engine);
-  frontend::Options reading{file_name, options.defines, options.include_folders};
-  state->compiler_flags = frontend::take_preprocessor_flags(options.compiler_flags, reading);
-  reading.device_macros =
-      frontend::device_macros_by_probe(std::bind_front(run_probe, std::ref(shared), state->compiler_flags));
-  reading.address_bits = shared.device.info.limits.address_bits == 32 ? 32 : 64;
-  reading.compiler_flags = state->compiler_flags;
-  reading.cache_folder = DiskCache::default_folder();
-  reading.device_identity = shared.programs.setting_of(state->compiler_flags).value_or("");
-  state->unit = frontend::parse_with_clang(text, reading);
-  state->program = shared.programs.from_source(frontend::text_as_written(text, reading, *state->unit),
-                                               state->compiler_flags);
-  state->options = options;
-  for (const std::string& included : state->unit->file_names) protect_input(included);
+  const frontend::Options reading = read_source(*state, text, file_name, options);
+  state->program = device_state(engine).programs.from_source(
+      frontend::text_as_written(text, reading, *state->unit), state->compiler_flags);
 
   const std::string chosen = chosen_name(kernel_names(state->program, true), name, file_name);
   const auto kernel = std::ranges::find_if(state->unit->functions, [&](const tree::Function& function) {
@@ -149,6 +171,26 @@ std::shared_ptr<KernelState> built_from_source(const Engine& engine, std::string
   }
   inspect(*state, chosen);
   return state;
+}
+
+std::shared_ptr<KernelState> binary_state(const Engine& engine, const std::optional<KernelSource>& source) {
+  auto state = device::make_runtime_owner<KernelState>(engine);
+  state->is_binary = true;
+  if (!source) return state;
+  // No text has so many zero bytes in a row, not even UTF-32.
+  if (source->text.find(std::string(4, '\0')) != std::string::npos) {
+    refuse(FindingId::build_error, source->path.string() + " is not OpenCL C source: it holds binary data.",
+           {"give {} the file that the binary was compiled from.", {{Option::source}}});
+  }
+  read_source(*state, source->text, source->path.string(), source->options);
+  return state;
+}
+
+/// Returns an empty string unless there is a source with exactly one kernel.
+std::string only_kernel_in_source(const KernelState& state) {
+  const std::vector<std::string> names =
+      state.unit ? launch::kernel_names_in(*state.unit) : std::vector<std::string>();
+  return names.size() == 1 ? names.front() : "";
 }
 
 }  // namespace
@@ -181,25 +223,33 @@ std::shared_ptr<KernelState> KernelState::from_source(const Engine& engine, std:
 }
 
 std::shared_ptr<KernelState> KernelState::from_binary(const Engine& engine, std::string_view binary,
-                                                      const std::string& name, bool is_same_on_ranks) {
+                                                      const std::string& name,
+                                                      const std::optional<KernelSource>& source,
+                                                      bool is_same_on_ranks) {
   return make(engine, [=, binary = std::string(binary)](const Engine& device) {
-    auto state = device::make_runtime_owner<KernelState>(device);
+    const std::shared_ptr<KernelState> state = binary_state(device, source);
     state->program = device_state(device).programs.from_binary(binary);
     state->binary_hash = hash_of_text(binary);
     state->is_same_on_ranks = is_same_on_ranks;
     // Not every FPGA runtime lists a binary's kernels.
     const std::vector<std::string> names = kernel_names(state->program, false);
-    inspect(*state, names.empty() && !name.empty() ? name : chosen_name(names, name, "the binary"));
-    if (is_xclbin_task(binary, state->facts.name)) state->is_task = Seen::yes;
+    const std::string wanted = name.empty() && names.size() != 1 ? only_kernel_in_source(*state) : name;
+    const std::string chosen =
+        names.empty() && !wanted.empty() ? wanted : chosen_name(names, wanted, "the binary");
+    inspect(*state, chosen, chosen);
+    if (is_xclbin_task(binary, chosen)) state->is_task = Seen::yes;
     return state;
   });
 }
 
-std::shared_ptr<KernelState> KernelState::built_in(const Engine& engine, const std::string& name) {
+std::shared_ptr<KernelState> KernelState::built_in(const Engine& engine, const std::string& name,
+                                                   const std::optional<KernelSource>& source) {
   return make(engine, [=](const Engine& device) {
-    auto state = device::make_runtime_owner<KernelState>(device);
+    const std::shared_ptr<KernelState> state = binary_state(device, source);
     state->program = device_state(device).programs.from_built_in(name);
-    inspect(*state, name);
+    // No function can have a name such as pocl.add.i32.
+    const std::string only = name.find('.') != std::string::npos ? only_kernel_in_source(*state) : "";
+    inspect(*state, name, only.empty() ? name : only);
     return state;
   });
 }
@@ -209,7 +259,7 @@ std::shared_ptr<KernelState> KernelState::on_device(const Engine& device) {
   if (known) return known;
   const std::shared_ptr<KernelState> state = (*recipe_)(device);
   for (std::size_t parameter = 0; parameter < state->facts.parameters.size(); ++parameter) {
-    if (state->analysis && state->facts.parameters[parameter].type.kind == TypeKind::record)
+    if (state->can_be_rewritten() && state->facts.parameters[parameter].type.kind == TypeKind::record)
       state->probe_type(parameter);
   }
   state->has_all_types_ = true;
@@ -224,7 +274,7 @@ void KernelState::probe_type(std::size_t parameter) {
 
 ElementType KernelState::device_type(std::size_t parameter) {
   const ElementType& declared = facts.parameters.at(parameter).type;
-  if (!analysis || declared.kind != TypeKind::record) return declared;
+  if (!can_be_rewritten() || declared.kind != TypeKind::record) return declared;
   if (has_all_types_) return probed_types_.at(parameter);
   const std::lock_guard lock(device_state(engine).mutex);
   if (!probed_types_.contains(parameter)) {

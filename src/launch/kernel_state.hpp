@@ -25,8 +25,11 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
                                                   const std::string& file_name, const std::string& name,
                                                   const KernelOptions& options);
   static std::shared_ptr<KernelState> from_binary(const Engine& engine, std::string_view binary,
-                                                  const std::string& name, bool is_same_on_ranks);
-  static std::shared_ptr<KernelState> built_in(const Engine& engine, const std::string& name);
+                                                  const std::string& name,
+                                                  const std::optional<KernelSource>& source,
+                                                  bool is_same_on_ranks);
+  static std::shared_ptr<KernelState> built_in(const Engine& engine, const std::string& name,
+                                               const std::optional<KernelSource>& source);
 
   explicit KernelState(Engine owner) : engine(std::move(owner)) {}
 
@@ -43,13 +46,21 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
   /// Refuses a name or a position that the kernel lacks.
   [[nodiscard]] std::size_t position_of(std::string_view parameter) const;
 
+  /// Whether clfit can change the kernel, to give it true ids and guards.
+  [[nodiscard]] bool can_be_rewritten() const { return analysis && !is_binary; }
+
   Engine engine;
   KernelOptions options;
-  std::uint64_t binary_hash = 0;
+  bool is_binary = false;                  ///< A built-in kernel counts as one.
+  std::uint64_t binary_hash = 0;           ///< It is zero for a built-in kernel.
   bool is_same_on_ranks = false;           ///< Ranks compare `binary_hash`.
-  std::shared_ptr<const tree::Unit> unit;  ///< It is null for a binary or a built-in kernel.
-  /// It is null for those, and for source that the driver takes but Clang does not.
+  std::shared_ptr<const tree::Unit> unit;  ///< It is null for a binary without its source.
+  /// It is null unless the source shows all that the kernel does.
   std::shared_ptr<const launch::KernelAnalysis> analysis;
+  /// For a binary with a source but no analysis, a clause that says why.
+  std::string why_unproved;
+  /// For a binary whose source shows that it must be started exactly once, a clause that says why.
+  std::string why_one_launch;
   launch::KernelVariants variants;  ///< The device's mutex guards it.
   std::string compiler_flags;       ///< The flags of `options` that the preprocessor did not take.
   device::ProgramHandle program;    ///< It is built from the source as it is, without any change.

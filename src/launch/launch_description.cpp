@@ -28,16 +28,19 @@ std::string without_file_names(const std::string& program) {
 
 void describe_program(exec::JobDescription& description, const KernelState& kernel) {
   description.add("defines", fmt::format("[{}]", fmt::join(kernel.options.defines, " ")));
-  const std::string text = kernel.unit ? kernel.unit->text : "";
+  const std::string text = kernel.is_binary ? "" : kernel.unit->text;
   description.add("the content of the program",
-                  exec::describe_hash(kernel.unit ? hash_of_text(text) : kernel.binary_hash));
+                  exec::describe_hash(kernel.is_binary ? kernel.binary_hash : hash_of_text(text)));
   // Ranks with unlike devices need unlike binaries, so by default they compare only the text of a source.
   if (!kernel.is_same_on_ranks)
     description.entries.back().value_among_ranks =
         exec::describe_hash(hash_of_text(without_file_names(text)));
   description.add("compiler-flags", fmt::format("[{}]", kernel.options.compiler_flags));
   description.entries.back().value_among_ranks = fmt::format("[{}]", kernel.compiler_flags);
-  description.add("rebase", fmt::to_string(!kernel.unit || kernel.options.rebase));
+  description.add("rebase", fmt::to_string(kernel.is_binary || kernel.options.rebase));
+  if (kernel.is_binary && kernel.unit)
+    description.add("the content of the source",
+                    exec::describe_hash(hash_of_text(without_file_names(kernel.unit->text))));
 }
 
 /// Returns text such as "inout as float [y, x], shaped (2, 3), merged by add".

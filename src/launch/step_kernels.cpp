@@ -50,8 +50,8 @@ StepKernels::StepKernels(detail::KernelState& kernel, const BoundLaunch& launch,
 
 std::vector<bool> StepKernels::guarded_sites(const plan::Plan& plan, std::size_t step) const {
   if (inference_ != nullptr) return inference_->guarded_sites();
-  return kernel_.analysis ? LaunchAccesses(kernel_, bound_, plan, step).unproved_sites()
-                          : std::vector<bool>();
+  return kernel_.can_be_rewritten() ? LaunchAccesses(kernel_, bound_, plan, step).unproved_sites()
+                                    : std::vector<bool>();
 }
 
 std::size_t StepKernels::count_guarded_arrays(const plan::LaunchPlan& plan) const {
@@ -89,7 +89,7 @@ std::vector<frontend::ArrayLayout> StepKernels::layouts_of(const plan::LaunchPla
 }
 
 BuiltVariant& StepKernels::unchanged() {
-  if (kernel_.analysis)
+  if (kernel_.can_be_rewritten())
     return kernel_.variants.find(kernel_,
                                  {std::vector<frontend::ArrayLayout>(kernel_.facts.parameters.size())});
   if (binary_.kernel() == nullptr) binary_.kernel = device::make_kernel(kernel_.program, kernel_.facts.name);
@@ -101,7 +101,7 @@ std::vector<StepKernels::Call> StepKernels::calls_of(const plan::LaunchPlan& pla
   const plan::LaunchSpec& spec = bound_.spec;
   const Box ids = bound_.ids_of(box);
   const std::vector<PlacedGrid> grids =
-      grids_of(spec, ids, spec.rebased && (!kernel_.facts.from_source || kernel_.facts.needs_global_size));
+      grids_of(spec, ids, !kernel_.can_be_rewritten() || (spec.rebased && kernel_.facts.needs_global_size));
   const bool is_regular = grids.size() == 1 && !plan.frames.may_miss() && !has_large_ids(spec);
   const bool is_slice = !spec.rebased && (!is_regular || ids != spec.ids());
   const bool has_whole_rows = is_slice && is_regular && ids[0] == spec.ids()[0];
@@ -113,13 +113,14 @@ std::vector<StepKernels::Call> StepKernels::calls_of(const plan::LaunchPlan& pla
   calls.reserve(grids.size());
   for (const PlacedGrid& placed : grids) {
     BuiltVariant& variant =
-        !kernel_.analysis ? unchanged()
-                          : kernel_.variants.find(kernel_, {.layouts = layouts_of(plan, step),
-                                                            .guarded_sites = guarded_sites(plan.plan, step),
-                                                            .is_slice = is_slice,
-                                                            .has_whole_rows = has_whole_rows,
-                                                            .has_id_base = has_large_ids(spec),
-                                                            .avoids_branches = avoids_branches});
+        !kernel_.can_be_rewritten()
+            ? unchanged()
+            : kernel_.variants.find(kernel_, {.layouts = layouts_of(plan, step),
+                                              .guarded_sites = guarded_sites(plan.plan, step),
+                                              .is_slice = is_slice,
+                                              .has_whole_rows = has_whole_rows,
+                                              .has_id_base = has_large_ids(spec),
+                                              .avoids_branches = avoids_branches});
     calls.push_back({&variant, placed});
   }
   return calls;

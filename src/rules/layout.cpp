@@ -241,6 +241,22 @@ std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t ind
   return mismatch(fmt::format("take {}", size_bytes_of(host)), how_to_match(device));
 }
 
+std::optional<Finding> check_layout_is_known(const KernelFacts& kernel, std::size_t index,
+                                             const ElementType& host, const ElementType& device,
+                                             bool needs_repacking) {
+  const bool is_struct = host.kind == TypeKind::record || (host.kind == TypeKind::opaque && !needs_repacking);
+  if (!is_struct || device.size_bytes > 0 || kernel.from_source) return std::nullopt;
+  return make_finding(
+      needs_repacking ? FindingId::arg_type_mismatch : FindingId::layout_unchecked,
+      needs_repacking ? Severity::error : Severity::warning,
+      fmt::format(
+          "{} is given a struct of {} bytes, but the binary does not tell its own layout, so {}.",
+          describe_parameter(kernel, index), host.size_bytes,
+          needs_repacking ? "the fields cannot be put in their places" : "the two cannot be compared"),
+      {"add {}, with the kernel's source or only the struct and the kernel's signature.",
+       {{Option::source}}});
+}
+
 std::string how_to_match(const ElementType& device) {
   if (is_number(device.kind)) return fmt::format("use cl_{} on the host.", opencl_name(device));
   std::string fix = "declare it on the host as\n" + matching_declaration(device);

@@ -40,6 +40,12 @@ std::optional<Finding> check_layout(const KernelFacts& kernel, std::size_t index
 std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t index, const Field& host,
                                       const ElementType& device);
 
+/// The host passes a struct, and nothing tells the kernel's layout of it. That is layout-unchecked (warning)
+/// for a C++ struct. It is arg-type-mismatch (error) if `needs_repacking`, as the struct of a file does.
+std::optional<Finding> check_layout_is_known(const KernelFacts& kernel, std::size_t index,
+                                             const ElementType& host, const ElementType& device,
+                                             bool needs_repacking);
+
 /// A C++ declaration with the layout of the record `device`, after those of the records in it.
 std::string matching_declaration(const ElementType& device);
 /// The fix for a host type whose layout is not that of `device`.

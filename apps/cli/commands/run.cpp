@@ -22,6 +22,7 @@ namespace {
 
 struct RunFlags {
   std::string path;
+  std::string source;
   std::string kernel;
   std::string global;
   std::string local;
@@ -201,7 +202,9 @@ void require_type(const ParameterFlags& given, const std::string& example) {
   const TypeKind kind = given.known_type().kind;
   if (kind != TypeKind::opaque && kind != TypeKind::pointer) return;
   reject(FindingId::arg_type_mismatch, fmt::format("the type of {} is not known.", given.description),
-         fmt::format("give it after the position, as in {}.", example));
+         fmt::format("add --source with the kernel's source or signature; or give the type after the "
+                     "position, as in {}.",
+                     example));
 }
 
 Argument value_argument(const ParameterFlags& given, std::size_t position) {
@@ -276,9 +279,17 @@ Launch bind_flags(const Kernel& kernel, const Range& range, const RunFlags& flag
 void run_kernel_file(const RunFlags& flags) {
   const Range range{parse_sizes(flags.global, "--global"), parse_sizes(flags.local, "--local"),
                     parse_sizes(flags.offset, "--offset"), flags.is_task};
+  std::optional<KernelSource> source;
+  if (!flags.source.empty()) source = {.path = flags.source, .options = flags.options};
+  const KernelOptions& options = flags.options;
+  if (flags.binary && !source &&
+      !(options.defines.empty() && options.include_folders.empty() && options.compiler_flags.empty())) {
+    reject(FindingId::usage, "-D, -I and --compiler-flags cannot change a binary, which is compiled already.",
+           "leave them out, or add --source with the file that it was compiled from.");
+  }
   JobRunner runner(flags.job);
   const Kernel kernel = flags.binary
-                            ? Kernel::from_binary_file(runner.engine(), flags.path, flags.kernel)
+                            ? Kernel::from_binary_file(runner.engine(), flags.path, flags.kernel, source)
                             : Kernel::from_file(runner.engine(), flags.path, flags.kernel, flags.options);
   const Launch launch = bind_flags(kernel, range, flags, runner.outputs());
   runner.warn(launch.warnings());
@@ -307,12 +318,13 @@ void add_run_command(CLI::App& app) {
   add_option(*command, "--offset", "X[,Y[,Z]]", flags->offset, "The first id in each dimension");
   CLI::Option* binary =
       command->add_flag("--binary", flags->binary, "FILE is a program binary, which runs rebased");
-  add_option(*command, "-D", "NAME[=VALUE]", flags->options.defines, "Define a macro")->excludes(binary);
-  add_option(*command, "-I", "DIR", flags->options.include_folders, "Look there for included files")
-      ->excludes(binary);
+  add_option(*command, "--source", "FILE", flags->source,
+             "The binary's OpenCL C, so that it needs no types or windows; or its signature, for the types")
+      ->needs(binary);
+  add_option(*command, "-D", "NAME[=VALUE]", flags->options.defines, "Define a macro");
+  add_option(*command, "-I", "DIR", flags->options.include_folders, "Look there for included files");
   add_option(*command, "--compiler-flags", "TEXT", flags->options.compiler_flags,
-             "Further options of clBuildProgram")
-      ->excludes(binary);
+             "Further options of clBuildProgram");
   command->add_flag("--rebase", flags->options.rebase,
                     "Run each slice as a problem of its own, with ids from zero");
   CLI::Option* task = command->add_flag_callback(

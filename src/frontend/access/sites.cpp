@@ -52,7 +52,8 @@ std::optional<std::string> reason_for_one_launch(const Node& node) {
   if (!is_builtin_call(node)) return std::nullopt;
   const bool asks_target =
       node.name.starts_with("__") && (has("ctaid") || has("workgroup_id") || has("grid_size"));
-  if (asks_target || has("enqueue_kernel") || has("_pipe")) return "calls " + node.name;
+  const bool uses_stream = has("_pipe") || has("read_channel_") || has("write_channel_");
+  if (asks_target || has("enqueue_kernel") || uses_stream) return "calls " + node.name;
   return std::nullopt;
 }
 

@@ -23,6 +23,7 @@ protocol::Message request_for(std::string_view text, const Options& options) {
                             std::to_string(options.address_bits),
                             options.compiler_flags,
                             options.keeps_signatures ? "1" : "0",
+                            options.is_of_binary ? "1" : "0",
                             std::to_string(header_folders(options).size())};
   request.insert(request.end(), options.defines.begin(), options.defines.end());
   return request;

@@ -4,7 +4,7 @@
 // which gets one answer, and it ends with a result.
 //
 //   request   version, file name, text, address bits, compiler flags, whether to keep signatures,
-//             number of folders, each -D
+//             whether it is a binary's source, number of folders, each -D
 //   question  "header", folder, name         answer  nothing, or identity, file name, text
 //   question  "macros", each name or call    answer  for each, "" or "=" and its expansion
 //   result    "unit", the encoded tree
@@ -26,7 +26,7 @@
 namespace clfit::frontend::protocol {
 
 /// It changes with the messages and with the encoding of trees.
-inline constexpr std::string_view version = "3";
+inline constexpr std::string_view version = "4";
 
 inline constexpr std::string_view header_question = "header";
 inline constexpr std::string_view macros_question = "macros";

@@ -123,6 +123,9 @@ enum class Operator : std::uint8_t {
 /// Every read of an lvalue is a `load` node, also where Clang's own tree has none, and every implicit
 /// conversion is a `cast` node, except for those within `compound_assign` and `increment`.
 ///
+/// In a binary's source, the `call` of a function that the text declares but does not define has the
+/// `value` 1.
+///
 /// An explicit cast to a pointer with other qualifiers does leave a `cast`. An `initializer` may end early,
 /// and the rest is zero then; a union's ends with the member that it sets. The operands of sizeof and typeof
 /// are not in the tree. A macro whose value the standard fixes is an `integer` or `floating`, as NULL is.

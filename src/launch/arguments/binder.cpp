@@ -101,6 +101,8 @@ class ArgumentBinder {
     launch_.has_other_layouts |= !has_same_layout(device, facts_.parameters[index].type);
     launch_.report(rules::check_no_pointers(facts_, index, device));
     launch_.report(rules::check_no_pointers(facts_, index, argument.type));
+    launch_.report(
+        rules::check_layout_is_known(facts_, index, argument.type, device, argument.matches_by_name));
     // An untyped array's structs are repacked, and its raw bytes are meant to be taken as they are.
     if (argument.matches_by_name && argument.type.kind == TypeKind::record) return device;
     const ElementType compared =
@@ -305,8 +307,10 @@ BoundLaunch bind_in_mode(detail::KernelState& kernel, const Range& range,
   check_ids(arguments, kernel.facts, launch.spec.dimensions);
 
   ArgumentBinder binder(kernel, launch);
-  // A binary may not say which of its parameters are local memory, so the arguments tell.
-  std::optional<KernelFacts> with_local_parameters;
+  // A binary may not say which of its parameters are local memory, so the arguments tell. It is compiled
+  // already, so its limits are judged as a binary's even if its source is known.
+  std::optional<KernelFacts> as_compiled;
+  if (!kernel.can_be_rewritten()) as_compiled.emplace(kernel.facts).from_source = false;
   launch.spec.arrays.reserve(arguments.size());
   launch.sources.reserve(arguments.size());
   launch.fixed_values.reserve(arguments.size());
@@ -315,15 +319,12 @@ BoundLaunch bind_in_mode(detail::KernelState& kernel, const Range& range,
   for (const ArgumentData& argument : arguments) {
     at_parameter(index, [&] { binder.bind(index, argument); });
     local_bytes[index] = argument.local_bytes;
-    if (argument.local_bytes > 0 && !kernel.analysis) {
-      if (!with_local_parameters) with_local_parameters = kernel.facts;
-      with_local_parameters->parameters[index].space = AddressSpace::local;
-    }
+    if (argument.local_bytes > 0 && as_compiled) as_compiled->parameters[index].space = AddressSpace::local;
     index += argument.parameter_count();
   }
-  launch.report(rules::check_local_memory(with_local_parameters ? *with_local_parameters : kernel.facts,
-                                          local_bytes, kernel.engine.device().limits));
-  launch.report(rules::check_parameter_space(kernel.facts, kernel.engine.device().limits, 0));
+  const KernelFacts& limited = as_compiled ? *as_compiled : kernel.facts;
+  launch.report(rules::check_local_memory(limited, local_bytes, kernel.engine.device().limits));
+  launch.report(rules::check_parameter_space(limited, kernel.engine.device().limits, 0));
   check_arrays(launch, kernel);
   return launch;
 }
@@ -335,14 +336,14 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
   BoundLaunch launch = bind_in_mode(kernel, range, arguments, asks_for_rebasing(kernel));
   if (!launch.spec.rebased || !launch.lockstep.empty()) return launch;
   if (!kernel.analysis) {
-    if (kernel.unit && !kernel.options.rebase)
+    if (!kernel.is_binary && !kernel.options.rebase)
       launch.spec.uncuttable.fill("clfit cannot read the kernel's source, and so cannot give it true ids: " +
                                   kernel.unit->parse_error);
     return launch;
   }
   const std::array<std::string, 3> obstacles = obstacles_to_rebasing(kernel, launch);
   if (obstacles == std::array<std::string, 3>{}) return launch;
-  if (is_same_with_true_ids(launch, device_state(kernel.engine).budget)) {
+  if (!kernel.is_binary && is_same_with_true_ids(launch, device_state(kernel.engine).budget)) {
     try {
       return bind_in_mode(kernel, range, arguments, false);
     } catch (const Error& error) {

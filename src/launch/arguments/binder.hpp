@@ -26,7 +26,7 @@ void check_rebased_plan(const BoundLaunch& launch, const KernelFacts& kernel, co
 
 /// Whether the kernel can run only in rebased mode, or its caller has asked for that.
 inline bool asks_for_rebasing(const detail::KernelState& kernel) {
-  return !kernel.analysis || kernel.options.rebase;
+  return !kernel.can_be_rewritten() || kernel.options.rebase;
 }
 
 /// Says for each dimension why cutting this rebased launch of a kernel from source may change its result. The

@@ -139,7 +139,8 @@ class ArgumentResolver {
     ElementType type = argument.declared_type ? *argument.declared_type : kernel_.device_type(index);
     if (type.kind != TypeKind::opaque && type.kind != TypeKind::pointer) return type;
     refuse(FindingId::arg_type_mismatch, fmt::format("the type of {} is not known.", describe(index)),
-           "give it with Argument::typed().");
+           {"give it with Argument::typed(), or add {} with the kernel's source or signature.",
+            {{Option::source}}});
   }
 
   void resolve_value_or_input(std::size_t index, ArgumentData& argument) {

@@ -181,7 +181,7 @@ class Verification : public detail::LaunchJob {
     exec::PlannedJob planned = launch.planned_job({verified, &verified->plan});
     planned.unsplittable_reason = "it is being verified";
     // Guards see every access of a kernel from source, so it needs no margins.
-    if (launch.kernel().analysis) return planned;
+    if (launch.kernel().can_be_rewritten()) return planned;
     for (std::size_t array = 0; array < planned.bindings.size(); ++array) {
       if (has_margins(launch.bound(), array)) planned.bindings[array] = {.is_moved_by_launch = true};
     }
