@@ -144,6 +144,7 @@ void inspect(KernelState& state, const std::string& name, const std::string& nam
   }
   const auto kernel_items =
       device::work_group_info_of(built(), opened.id).get<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE);
+  state.promised_group_items = kernel_items;
   const bool is_credible = kernel_items > 0 && !opened.quirks.understates_group_size;
   state.max_group_items =
       std::min(opened.info.limits.max_work_group_items, is_credible ? kernel_items : unlimited);

@@ -69,6 +69,8 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
   /// What messages call each parameter. Every launch needs them, so they are made once.
   std::vector<std::string> descriptions;
   std::uint64_t max_group_items = 1;
+  /// The runtime's own figure for that, which may be too low.
+  std::uint64_t promised_group_items = 1;
   /// Whether the kernel is a task, which has no work-item ids and loops over its data itself. It is `maybe`
   /// for an accelerator's binary with groups of one work-item: no query tells a task from such a kernel.
   Seen is_task = Seen::no;

@@ -91,7 +91,7 @@ std::vector<frontend::ArrayLayout> StepKernels::layouts_of(const plan::LaunchPla
 BuiltVariant& StepKernels::unchanged() {
   if (kernel_.can_be_rewritten())
     return kernel_.variants.find(kernel_,
-                                 {std::vector<frontend::ArrayLayout>(kernel_.facts.parameters.size())});
+                                 {std::vector<frontend::ArrayLayout>(kernel_.facts.parameters.size())}, {});
   if (binary_.kernel() == nullptr) binary_.kernel = device::make_kernel(kernel_.program, kernel_.facts.name);
   return binary_;
 }
@@ -112,15 +112,16 @@ std::vector<StepKernels::Call> StepKernels::calls_of(const plan::LaunchPlan& pla
   std::vector<Call> calls;
   calls.reserve(grids.size());
   for (const PlacedGrid& placed : grids) {
-    BuiltVariant& variant =
-        !kernel_.can_be_rewritten()
-            ? unchanged()
-            : kernel_.variants.find(kernel_, {.layouts = layouts_of(plan, step),
-                                              .guarded_sites = guarded_sites(plan.plan, step),
-                                              .is_slice = is_slice,
-                                              .has_whole_rows = has_whole_rows,
-                                              .has_id_base = has_large_ids(spec),
-                                              .avoids_branches = avoids_branches});
+    BuiltVariant& variant = !kernel_.can_be_rewritten()
+                                ? unchanged()
+                                : kernel_.variants.find(kernel_,
+                                                        {.layouts = layouts_of(plan, step),
+                                                         .guarded_sites = guarded_sites(plan.plan, step),
+                                                         .is_slice = is_slice,
+                                                         .has_whole_rows = has_whole_rows,
+                                                         .has_id_base = has_large_ids(spec),
+                                                         .avoids_branches = avoids_branches},
+                                                        placed.grid);
     calls.push_back({&variant, placed});
   }
   return calls;
@@ -246,6 +247,10 @@ std::uint64_t StepKernels::word_of(const frontend::Word& word, const plan::Launc
       return row_pitch;
     case plane_pitch_bytes:
       return plane_pitch;
+    case row_gap_bytes:
+      return row_pitch - region.row_bytes;
+    case plane_gap_bytes:
+      return plane_pitch - region.rows * region.row_bytes;
     case row_pitch_reciprocal:
       return frontend::reciprocal_of(row_pitch);
     default:

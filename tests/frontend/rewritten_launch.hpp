@@ -83,9 +83,9 @@ struct Part {
   std::uint64_t start_bytes = 0;
   std::uint64_t row_bytes = 0;
   std::uint64_t rows = 1;
-  std::uint64_t row_pitch_bytes = 1;
+  std::uint64_t row_pitch_bytes = std::uint64_t{1} << 62U;
   std::uint64_t planes = 1;
-  std::uint64_t plane_pitch_bytes = 1;
+  std::uint64_t plane_pitch_bytes = std::uint64_t{1} << 62U;
 };
 
 struct DeviceArray {
@@ -133,6 +133,8 @@ inline std::uint64_t value_of(const Word& word, const Slice& slice, const std::v
     case plane_pitch_bytes: return part().plane_pitch_bytes;
     case row_pitch_reciprocal: return reciprocal_of(part().row_pitch_bytes);
     case plane_pitch_reciprocal: return reciprocal_of(part().plane_pitch_bytes);
+    case row_gap_bytes: return part().row_pitch_bytes - part().row_bytes;
+    case plane_gap_bytes: return part().plane_pitch_bytes - part().rows * part().row_bytes;
   }
   // clang-format on
   return 0;

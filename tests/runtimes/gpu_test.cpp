@@ -24,6 +24,21 @@ constexpr const char* stray_source = R"(
     b[id + steps[1]] = a[id + steps[0]];
   })";
 
+TEST(FewRegisters, ARewrittenKernelRunsGroupsAsLargeAsTheOriginalDoes) {
+  const Engine engine = engine_on("few-registers", {.memory_bytes = 16_KiB, .transfer = Transfer::copy});
+  const Kernel add_group(engine, R"(
+    kernel void add_group(global const int* a, global int* b);
+    kernel void add_group(global const int* a, global int* b) {
+      b[get_global_id(0)] = a[get_global_id(0)] + get_group_id(0);
+    })");
+  const std::vector<int> a = random_ints(8192, 1);
+  for (const std::size_t group_items : {64U, 128U, 256U}) {
+    std::vector<int> b(a.size(), -1);
+    EXPECT_GT(add_group.run({.global = {a.size()}, .local = {group_items}}, in(a), out(b)).slices, 1);
+    for (std::size_t id = 0; id < a.size(); ++id) ASSERT_EQ(b[id], a[id] + id / group_items);
+  }
+}
+
 TEST(IntelGpu, VerifyingSeesStraysOrRefuses) {
   const std::vector<int> a = random_ints(1024, 1);
   std::vector<int> b(a.size());

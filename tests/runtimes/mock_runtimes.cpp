@@ -5,13 +5,15 @@
 //   almaif-limits       64 bytes of arguments.
 //   intel-gpu           Accesses outside a sub-buffer read zeros and write nothing.
 //   pocl-cuda           NVIDIA is the vendor, but the compiler is PoCL's.
-//   32-bit              32-bit addresses are reported.
+//   few-registers       A kernel with 3 or more parameters runs groups of at most 64, unless it requires a
+//   size. 32-bit              32-bit addresses are reported.
 //
 // On an FPGA, kernels with "task" in their name are tasks, and those with "printf" print. Calls come from one
 // thread at a time.
 #include <algorithm>
 #include <array>
 #include <map>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -53,10 +55,22 @@ cl_int kernel_info(cl_kernel kernel, cl_kernel_info name, std::size_t capacity_b
   return status;
 }
 
+bool lacks_registers(cl_kernel kernel) {
+  if (!plays("few-registers")) return false;
+  cl_uint parameter_count = 0;
+  std::array<std::size_t, 3> required{};
+  real.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof parameter_count, &parameter_count, nullptr);
+  real.clGetKernelWorkGroupInfo(kernel, nullptr, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required,
+                                required.data(), nullptr);
+  return parameter_count >= 3 && required[0] == 0;
+}
+
 cl_int group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
                   std::size_t capacity_bytes, void* value, std::size_t* size_bytes) {
   if (name == CL_KERNEL_WORK_GROUP_SIZE && is_fpga() && is_named(kernel, "task"))
     return Answer{capacity_bytes, value, size_bytes}.with<std::size_t>(1);
+  if (name == CL_KERNEL_WORK_GROUP_SIZE && lacks_registers(kernel))
+    return Answer{capacity_bytes, value, size_bytes}.with<std::size_t>(64);
   return real.clGetKernelWorkGroupInfo(kernel, device, name, capacity_bytes, value, size_bytes);
 }
 
@@ -92,6 +106,9 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
   if (plays("intel-fpga") && is_named(kernel, "task") &&
       std::any_of(global, global + dimensions, [](std::size_t items) { return items != 1; }))
     return CL_INVALID_GLOBAL_WORK_SIZE;
+  if (lacks_registers(kernel) && local != nullptr &&
+      std::accumulate(local, local + dimensions, std::size_t{1}, std::multiplies()) > 64)
+    return CL_OUT_OF_RESOURCES;
   const auto sub_buffers = std::exchange(checked_sub_buffers, {});
   for (const auto& [middle, sub] : sub_buffers) {
     real.clEnqueueCopyBuffer(queue, sub.parent, middle, sub.region.origin, 0, sub.region.size, wait_count,

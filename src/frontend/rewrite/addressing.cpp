@@ -220,34 +220,38 @@ std::string Addressing::search_run(std::size_t parameter) {
 }
 
 /// The first buffer that holds the bytes wins. If none does, the address is in the last.
+///
+/// The search keeps as few words alive as it can. A compiler that runs short of registers computes the
+/// kernel's own products again where they are used, and may then fuse them with other sums.
 std::string Addressing::search_packed(std::size_t parameter) {
   using enum Word::Kind;
   const ArrayLayout& layout = variant_.layouts[parameter];
   std::string text = fmt::format(
-      "  ulong rest, row = 0, plane = 0;\n  bool is_found = false;\n  {} char *address = 0, *here;\n",
+      "  ulong rest, position, row, plane;\n  bool is_found = false;\n  {} char *address = 0, *here;\n",
       space_of_array(parameter));
   for (std::size_t index = 0; index < layout.buffer_count; ++index) {
     const auto word = [&](Word::Kind kind) { return state_.word({kind, parameter, index}); };
     const bool is_last = index + 1 == layout.buffer_count;
     const bool is_tested = !is_last || has_guard_[parameter];
-    text += fmt::format("  {}{{\n  rest = offset - {};\n", variant_.avoids_branches ? "" : "if (!is_found) ",
-                        word(Word::Kind::start_bytes));
+    text += fmt::format("  {}{{\n  position = rest = offset - {};\n",
+                        variant_.avoids_branches ? "" : "if (!is_found) ", word(Word::Kind::start_bytes));
     std::string holds;
-    std::string position = "rest";
+    const auto leave_out_gaps = [&](std::string_view level, Word::Kind reciprocal, Word::Kind gap) {
+      text += fmt::format("  {0} = mul_hi(rest, {1});\n  position -= {0} * {2};\n", level, word(reciprocal),
+                          word(gap));
+    };
     if (layout.gap_levels == 2) {
-      text += fmt::format("  plane = @divide(&rest, {}, {});\n", word(plane_pitch_bytes),
-                          word(plane_pitch_reciprocal));
+      leave_out_gaps("plane", plane_pitch_reciprocal, plane_gap_bytes);
+      text += fmt::format("  rest -= plane * {};\n", word(plane_pitch_bytes));
       if (is_tested) holds += fmt::format("(plane < {}) & ", word(planes));
     }
-    if (layout.gap_levels >= 1) {
-      text +=
-          fmt::format("  row = @divide(&rest, {}, {});\n", word(row_pitch_bytes), word(row_pitch_reciprocal));
-      if (is_tested) holds += fmt::format("(row < {}) & ", word(rows));
-      position = fmt::format("(plane * {} + row) * {} + rest", layout.gap_levels == 2 ? word(rows) : "0",
-                             word(row_bytes));
+    if (layout.gap_levels >= 1) leave_out_gaps("row", row_pitch_reciprocal, row_gap_bytes);
+    if (layout.gap_levels >= 1 && is_tested) {
+      text += fmt::format("  rest -= row * {};\n", word(row_pitch_bytes));
+      holds += fmt::format("(row < {}) & ", word(rows));
     }
-    text += fmt::format("  here = {} + ({});\n  address = is_found ? address : here;\n",
-                        buffer(parameter, index), position);
+    text += fmt::format("  here = {} + position;\n  address = is_found ? address : here;\n",
+                        buffer(parameter, index));
     if (is_tested)
       text += fmt::format("  is_found |= {}@is_within(rest, size, {});\n", holds, word(row_bytes));
     text += "  }\n";

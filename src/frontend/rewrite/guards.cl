@@ -111,15 +111,6 @@ clfit_INLINE void clfit_note_access(__private clfit_Failure* first, bool fails, 
   first->has_failed = old.has_failed | fails;
 }
 
-// Returns the quotient of `*rest` by the pitch, and leaves the remainder there.
-clfit_INLINE ulong clfit_divide(__private ulong* rest, ulong pitch, ulong reciprocal) {
-  const ulong quotient = mul_hi(*rest, reciprocal);
-  *rest -= quotient * pitch;
-  const bool is_short = *rest >= pitch;
-  *rest -= is_short ? pitch : 0;
-  return quotient + is_short;
-}
-
 // Returns one more than the frame of the page that holds the bytes, or zero if there is none.
 clfit_INLINE ulong clfit_find_page(__global uint* table, ulong page_shift, ulong offset_bytes,
                                    ulong size_bytes, ulong array_bytes, bool writes) {

@@ -3,6 +3,7 @@
 #include "frontend/rewrite/rewrite.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -90,6 +91,7 @@ class Rewriter {
           fmt::format("{0} {1} {2} {3}", stops_.has_votes ? "__local unsigned int @flags[2];" : "",
                       state_.initialization(), moves, stops_.has_votes ? "@prepare_votes(@flags);" : ""));
     add_parameters(*sites_.kernel, state_.add_parameters(result));
+    require_local_size();
     pass_state();
     if (is_stopping_) apply_stops();
     for (const tree::Span& span : tokens_.block_pragmas()) {
@@ -162,6 +164,14 @@ class Rewriter {
       } else if (!trimmed(sites_.unit->text_of(signature.parameters)).empty()) {
         edits_.insert(signature.parameters.end, declarations);
       }
+    }
+  }
+
+  void require_local_size() {
+    if (!variant_.required_local_size || sites_.kernel->required_local_size) return;
+    for (const tree::Signature& signature : sites_.kernel->signatures) {
+      edits_.insert(signature.whole.begin, fmt::format("__attribute__((reqd_work_group_size({}))) ",
+                                                       fmt::join(*variant_.required_local_size, ", ")));
     }
   }
 

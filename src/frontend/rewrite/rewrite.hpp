@@ -2,6 +2,7 @@
 // the accesses that are not proved are checked.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -52,6 +53,9 @@ struct Variant {
   /// Addresses are found and guarded without branches where the kernel allows it, so that a compiler fuses
   /// much the same products and sums as in the original. On a CPU that takes two to three times as long.
   bool avoids_branches = false;
+  /// A changed kernel is declared to have this local size, so that the compiler keeps to the registers that
+  /// such a group has.
+  std::optional<std::array<std::size_t, 3>> required_local_size;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy misreads the comparison that this generates.
   auto operator<=>(const Variant&) const = default;
@@ -80,11 +84,13 @@ struct Word {
     start_bytes,
     row_bytes,  ///< The length of a run, or of all that a whole or shifted buffer holds.
     rows,
-    row_pitch_bytes,  ///< It is at least the extent of what it repeats, even if there is one row; never zero.
+    row_pitch_bytes,  ///< It is at least 2 and the extent of what it repeats, even if there is one row.
     planes,
     plane_pitch_bytes,       ///< The same holds for it.
     row_pitch_reciprocal,    ///< It is reciprocal_of(row_pitch_bytes).
     plane_pitch_reciprocal,  ///< It is reciprocal_of(plane_pitch_bytes).
+    row_gap_bytes,           ///< It is the row pitch less the bytes that the buffer holds of a row.
+    plane_gap_bytes,         ///< It is the same for a plane.
   };
 
   Kind kind = Kind::global_size;
@@ -92,8 +98,9 @@ struct Word {
   std::size_t index = 0;
 };
 
-/// The high half of its product with a number below 2^63 is that number's quotient by `divisor`, or one less.
-constexpr std::uint64_t reciprocal_of(std::uint64_t divisor) { return UINT64_MAX / divisor; }
+/// The high half of its product with an offset is the number of the row or plane that holds the offset,
+/// provided that the gaps are as wide as plan::find_parts() makes them.
+constexpr std::uint64_t reciprocal_of(std::uint64_t pitch_bytes) { return UINT64_MAX / pitch_bytes + 1; }
 
 /// A buffer that the host gives a rewritten kernel.
 struct AddedBuffer {

@@ -11,8 +11,9 @@ std::string name_of(const Word& word) {
   static constexpr auto names = std::to_array<std::string_view>(
       {"global_size", "local_size", "group_count", "global_offset", "first_group", "id_base", "array_bytes",
        "page_shift", "frame_shift", "start_bytes", "row_bytes", "rows", "row_pitch_bytes", "planes",
-       "plane_pitch_bytes", "row_pitch_reciprocal", "plane_pitch_reciprocal"});
-  static_assert(names.size() == static_cast<std::size_t>(Word::Kind::plane_pitch_reciprocal) + 1);
+       "plane_pitch_bytes", "row_pitch_reciprocal", "plane_pitch_reciprocal", "row_gap_bytes",
+       "plane_gap_bytes"});
+  static_assert(names.size() == static_cast<std::size_t>(Word::Kind::plane_gap_bytes) + 1);
   return fmt::format("{}_{}_{}", names.at(static_cast<std::size_t>(word.kind)), word.parameter, word.index);
 }
 

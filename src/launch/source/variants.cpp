@@ -40,13 +40,17 @@ BuiltVariant build_variant(const detail::KernelState& kernel, frontend::Variant 
   }
   const bool has_guards = std::ranges::count(rewritten.buffers, frontend::AddedBuffer::Kind::status,
                                              &frontend::AddedBuffer::kind) > 0;
-  return {device::make_kernel(program, kernel.facts.name), std::move(rewritten.buffers),
-          std::move(rewritten.words), variant.has_words_in_buffer, has_guards};
+  BuiltVariant built{device::make_kernel(program, kernel.facts.name), std::move(rewritten.buffers),
+                     std::move(rewritten.words), variant.has_words_in_buffer, has_guards};
+  built.max_group_items = device::work_group_info_of(built.kernel(), device.device.id)
+                              .get<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE);
+  return built;
 }
 
 }  // namespace
 
-BuiltVariant& KernelVariants::find(const detail::KernelState& kernel, frontend::Variant variant) {
+BuiltVariant& KernelVariants::find(const detail::KernelState& kernel, frontend::Variant variant,
+                                   const exec::Grid& grid) {
   const std::size_t site_count = kernel.analysis->sites.sites.size();
   const bool guards_some =
       std::ranges::count(variant.guarded_sites, false) < std::ssize(variant.guarded_sites);
@@ -57,9 +61,22 @@ BuiltVariant& KernelVariants::find(const detail::KernelState& kernel, frontend::
     variant.guarded_sites = guarded_sites_;
   }
   variant.guarded_sites.resize(site_count);
+  // Rewritten code takes more registers, and a large group may not have them unless the compiler knows of it.
+  std::array<std::size_t, 3> local_size = grid.local;
+  std::ranges::replace(local_size, 0U, 1U);
+  const std::size_t group_items = local_size[0] * local_size[1] * local_size[2];
+  if (group_items <= kernel.promised_group_items) {
+    BuiltVariant& for_any_size = find_or_build(kernel, variant);
+    if (group_items <= for_any_size.max_group_items) return for_any_size;
+  }
+  variant.required_local_size = local_size;
+  return find_or_build(kernel, variant);
+}
+
+BuiltVariant& KernelVariants::find_or_build(const detail::KernelState& kernel,
+                                            const frontend::Variant& variant) {
   if (const auto known = built_.find(variant); known != built_.end()) return known->second;
-  BuiltVariant built = build_variant(kernel, variant);
-  return built_.emplace(std::move(variant), std::move(built)).first->second;
+  return built_.emplace(variant, build_variant(kernel, variant)).first->second;
 }
 
 const std::shared_ptr<exec::EnqueuedCheck>& KernelVariants::enqueued_check(

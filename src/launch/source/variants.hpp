@@ -8,6 +8,7 @@
 
 #include "device/opencl.hpp"
 #include "exec/enqueued_check.hpp"
+#include "exec/stream/launcher.hpp"
 #include "frontend/rewrite/rewrite.hpp"
 
 namespace clfit::detail {
@@ -23,6 +24,8 @@ struct BuiltVariant {
   std::vector<frontend::Word> words;
   bool has_words_in_buffer = false;
   bool has_guards = false;
+  /// The most work-items in a group that the runtime promises to launch.
+  std::size_t max_group_items = SIZE_MAX;
   /// Launches share the kernel. This says whose arguments it holds, and is zero if nobody's.
   std::uint64_t arguments_of = 0;
 };
@@ -31,12 +34,15 @@ struct BuiltVariant {
 class KernelVariants {
  public:
   /// Builds the variant unless it is there, or one that differs only by guarding more sites. The result lasts
-  /// as long as this does. Refuses a variant whose arguments do not fit the device.
-  BuiltVariant& find(const detail::KernelState& kernel, frontend::Variant variant);
+  /// as long as this does. Refuses a variant whose arguments do not fit the device. Wherever the
+  /// original can be launched on `grid`, so can the result.
+  BuiltVariant& find(const detail::KernelState& kernel, frontend::Variant variant, const exec::Grid& grid);
   /// The check for the kernel's launches that are only enqueued.
   const std::shared_ptr<exec::EnqueuedCheck>& enqueued_check(const detail::KernelState& kernel);
 
  private:
+  BuiltVariant& find_or_build(const detail::KernelState& kernel, const frontend::Variant& variant);
+
   std::map<frontend::Variant, BuiltVariant> built_;
   /// The sites that any launch has needed guarded. New scalars then need a new variant only if this grows.
   std::vector<bool> guarded_sites_;

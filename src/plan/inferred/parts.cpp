@@ -181,6 +181,56 @@ void join_nearest(const PartRules& rules, std::vector<Part>& parts) {
   insert_part(best.value(), rules, parts);
 }
 
+std::uint64_t size_bytes_of(std::span<const Part> parts) {
+  std::uint64_t size_bytes = 0;
+  for (const Part& part : parts) size_bytes += part.region.size_bytes();
+  return size_bytes;
+}
+
+/// Joins parts that are exactly the rows of one region, since a kernel finds a row sooner than one of many
+/// buffers.
+void join_equal_rows(const PartRules& rules, std::vector<Part>& parts) {
+  std::optional<Part> rows = joined_as_rows(parts, rules);
+  const auto is_row = [&](const Part& part) {
+    const Part& first = parts.front();
+    return part.region.row_bytes == first.region.row_bytes && part.use() == first.use();
+  };
+  if (!rows || rows->region.size_bytes() != size_bytes_of(parts) || !std::ranges::all_of(parts, is_row))
+    return;
+  rows->is_overwritten = parts.front().is_overwritten;
+  parts = {*rows};
+}
+
+/// A kernel multiplies an offset by the pitch's reciprocal of 64 bits, and the gap must cover the error.
+bool has_wide_enough_gaps(const Region& region) {
+  if (region.contiguous()) return true;
+  const Region entry = region.outer_entry(0);
+  const std::uint64_t pitch_bytes = region.outer_pitch_bytes();
+  const std::uint64_t error_bytes = divide_up(region.span_bytes(), UINT64_MAX / pitch_bytes) - 1;
+  return entry.span_bytes() + error_bytes <= pitch_bytes && has_wide_enough_gaps(entry);
+}
+
+void fill_narrow_gaps(const PartRules& rules, std::vector<Part>& parts) {
+  const auto next = [&] { return std::ranges::find_if_not(parts, has_wide_enough_gaps, &Part::region); };
+  for (auto part = next(); part != parts.end(); part = next()) {
+    const Part filled{widened(run_of(part->region.span()), rules), part->reads, part->writes};
+    parts.erase(part);
+    insert_part(filled, rules, parts);
+  }
+}
+
+void join_parts(std::span<const Part> found, const PartRules& rules, std::vector<Part>& parts) {
+  const std::optional<Part> rows =
+      rules.packs && found.size() > rules.most_parts ? joined_as_rows(found, rules) : std::nullopt;
+  if (rows && found.size() > most_apart) return parts.push_back(*rows);
+  for (const Part& part : found) insert_part(part, rules, parts);
+  if (parts.size() > 3) join_equal_rows(rules, parts);
+  if (parts.size() <= rules.most_parts) return;
+  if (parts.size() > 3) join_planes(rules, parts);
+  while (parts.size() > rules.most_parts) join_nearest(rules, parts);
+  if (rows && rows->region.size_bytes() <= size_bytes_of(parts)) parts = {*rows};
+}
+
 }  // namespace
 
 void append_regions(const ByteRuns& runs, std::uint64_t array_bytes, std::vector<Region>& regions) {
@@ -215,16 +265,8 @@ void find_parts(const Footprint& footprint, const PartRules& rules, std::vector<
       found.push_back({held, site.reads, site.writes, is_overwritten});
     }
   }
-  const std::optional<Part> rows =
-      rules.packs && found.size() > rules.most_parts ? joined_as_rows(found, rules) : std::nullopt;
-  if (rows && found.size() > most_apart) return parts.push_back(*rows);
-  for (const Part& part : found) insert_part(part, rules, parts);
-  if (parts.size() <= rules.most_parts) return;
-  if (parts.size() > 3) join_planes(rules, parts);
-  while (parts.size() > rules.most_parts) join_nearest(rules, parts);
-  std::uint64_t size_bytes = 0;
-  for (const Part& part : parts) size_bytes += part.region.size_bytes();
-  if (rows && rows->region.size_bytes() <= size_bytes) parts = {*rows};
+  join_parts(found, rules, parts);
+  fill_narrow_gaps(rules, parts);
 }
 
 }  // namespace clfit::plan

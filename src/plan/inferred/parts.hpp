@@ -41,7 +41,7 @@ void append_regions(const ByteRuns& runs, std::uint64_t array_bytes, std::vector
 
 /// Sets `parts` to at most `rules.most_parts` regions within the array, in the order of their offsets. Each
 /// access of the footprint that is within the array lies in one row of some part, and a part that is written
-/// shares no byte with another.
+/// shares no byte with another. A gap has at least span * pitch / 2^64 bytes, rounded down.
 void find_parts(const Footprint& footprint, const PartRules& rules, std::vector<Part>& parts);
 
 }  // namespace clfit::plan

@@ -136,6 +136,38 @@ TEST(Parts, ThePlanesOfALatticeMakeOneRegion) {
   EXPECT_LT(bytes, 19 * 5000);
 }
 
+TEST(Parts, AFewEqualFieldsMakeOneRegionThatIsStillOverwritten) {
+  Footprint footprint;
+  for (std::int64_t field = 0; field < 5; ++field)
+    footprint.push_back({0, false, true, true, true, strided(field * 100'000 + 800, 400)});
+  std::vector<Part> parts;
+  find_parts(footprint, {500'000, 4, true}, parts);
+  ASSERT_EQ(parts.size(), 1);
+  EXPECT_EQ(parts[0].region, (Region{800, 400, 5, 100'000}));
+  EXPECT_TRUE(parts[0].is_overwritten);
+}
+
+TEST(Parts, KeepOnlyGapsAcrossWhichAReciprocalFindsTheRightRow) {
+  std::set<bool> kept_gaps;
+  test::check_property(1500, [&] {
+    const auto pitch_bytes = draw<std::uint64_t>(1U << 30U, std::uint64_t{1} << 38U);
+    const std::uint64_t rows = draw<std::uint64_t>(2, 40);
+    const std::uint64_t row_bytes = pitch_bytes - (std::uint64_t{1} << draw(0U, 20U));
+    Footprint footprint;
+    for (std::uint64_t row = 0; row < rows; ++row)
+      footprint.push_back(
+          {0, true, false, true, true, strided(static_cast<std::int64_t>(row * pitch_bytes), row_bytes)});
+    std::vector<Part> parts;
+    find_parts(footprint, {rows * pitch_bytes, 1, true, true, 1}, parts);
+    const Region& region = parts.at(0).region;
+    kept_gaps.insert(!region.contiguous());
+    if (region.contiguous()) return;
+    const __uint128_t reciprocal = UINT64_MAX / region.row_pitch_bytes + 1;
+    RC_ASSERT(static_cast<std::uint64_t>((region.span_bytes() - 1) * reciprocal >> 64U) == region.rows - 1);
+  });
+  EXPECT_EQ(kept_gaps.size(), 2);
+}
+
 TEST(Parts, HundredsOfFieldsWithHolesMakeOneRegion) {
   Footprint footprint;
   for (std::int64_t field = 299; field >= 0; --field) {
