@@ -1,6 +1,6 @@
 find_package(pugixml 1.11 REQUIRED)
 
-clfit_sources(sources . EXCEPT board commands)
+clfit_sources(sources . EXCEPT board commands source)
 add_library(clfit_accel STATIC ${sources})
 target_link_libraries(clfit_accel PUBLIC clfit_firmware clfit_internal PRIVATE pugixml::pugixml)
 # Nothing here is hot, and the JSON library is slow to optimise.
@@ -14,7 +14,10 @@ endif()
 # The program that `clfit accel` starts. The command finds it by one relative path, in the build tree and once installed.
 add_executable(clfit_accel_program commands/main.cpp commands/table_kernels.cpp)
 if(TARGET clfit_board)
+  add_subdirectory(source)
   target_sources(clfit_accel_program PRIVATE commands/board.cpp commands/board_client.cpp)
+  target_link_libraries(clfit_accel_program PRIVATE clfit_source_units)
+  add_dependencies(clfit_accel_program clfit_source_runner)
   if(TARGET clfit_board_layer)
     add_dependencies(clfit_accel_program clfit_board_layer clfit_check_loader)
   endif()

@@ -52,7 +52,7 @@ install(TARGETS clfit_tool)
 add_dependencies(clfit_installable clfit_tool)
 
 foreach(module IN ITEMS clfit_accel_program clfit_board_layer clfit_check_layer clfit_check_loader
-                        clfit_memory_redirect clfit_mpi_plugin clfit_signal_witness)
+                        clfit_memory_redirect clfit_mpi_plugin clfit_signal_witness clfit_source_runner)
   if(TARGET ${module})
     install(TARGETS ${module} LIBRARY DESTINATION ${module_folder} RUNTIME DESTINATION ${module_folder})
     add_dependencies(clfit_installable ${module})

@@ -43,6 +43,7 @@ Board::Board(HostUnitTable table, const MakeUnit& make_unit, const BoardOptions&
     : table_(std::move(table)),
       packed_(packed_for_simulation(table_)),
       waveform_(options.waveform),
+      observer_(options.observer),
       timeline_(options.timeline_path.empty()
                     ? nullptr
                     : std::make_unique<Timeline>(options.timeline_path, table_.board.clock_hertz)),
@@ -246,6 +247,7 @@ void Board::pass_cycles(std::uint32_t count) {
 }
 
 void Board::note_unit_write(AttachedUnit& attached, std::uint32_t offset, std::uint32_t word) {
+  if (observer_ != nullptr) observer_->note_register_write(&attached - units_.data(), offset, word);
   if (offset == firmware::hls::control) {
     if ((word & firmware::hls::ap_start) == 0) return;
     ++attached.start_count;
@@ -263,8 +265,10 @@ void Board::note_unit_write(AttachedUnit& attached, std::uint32_t offset, std::u
 /// finished.
 void Board::note_memory_write(std::uint32_t offset, std::uint32_t word) {
   const std::uint32_t in_queue = offset - firmware::queue_offset;
+  has_packet_failed_ |= word == firmware::failed_time_mark;
   if (in_queue == firmware::queue::read_index) {
     ++packet_count_;
+    if (observer_ != nullptr) observer_->note_packet_end(std::exchange(has_packet_failed_, false));
     if (timeline_) timeline_->add_span(0, fmt::format("packet {}", word - 1), packet_first_cycle_, cycle_);
   } else if (in_queue < firmware::queue::bytes(packed_.settings.queue_slots) &&
              (word & firmware::Packet::taken) != 0) {

@@ -22,12 +22,23 @@ class Timeline;
 /// The firmware that the board runs: code and constants, as they lie in memory.
 std::span<const std::byte> firmware_image();
 
+/// It is told what the firmware does.
+class BoardObserver {
+ public:
+  virtual ~BoardObserver() = default;
+
+  /// Units are numbered in the table's order. The unit gets the word after this call.
+  virtual void note_register_write(std::size_t unit_index, std::uint32_t offset, std::uint32_t word) = 0;
+  virtual void note_packet_end(bool has_failed) = 0;
+};
+
 struct BoardOptions {
   /// A file whose path is empty is not written.
   std::filesystem::path memory_path;
   std::filesystem::path timeline_path;
   Waveform* waveform = nullptr;
   MemoryTiming memory_timing;
+  BoardObserver* observer = nullptr;
 };
 
 /// The processor, the bus and the units all run on one clock.
@@ -91,6 +102,7 @@ class Board final : private Rv32Core::Peripherals {
   HostUnitTable table_;
   firmware::UnitTable packed_;
   Waveform* waveform_;
+  BoardObserver* observer_;
   std::unique_ptr<Timeline> timeline_;
   BoardMemory memory_;
   MemoryChannel channel_;
@@ -102,6 +114,7 @@ class Board final : private Rv32Core::Peripherals {
   std::uint64_t bus_access_count_ = 0;
   std::uint64_t packet_count_ = 0;
   std::uint64_t packet_first_cycle_ = 0;
+  bool has_packet_failed_ = false;
   Activity at_start_;
 };
 

@@ -14,6 +14,7 @@
 #include "accel/board/report.hpp"
 #include "accel/board/rtl/rtl_units.hpp"
 #include "accel/commands/board_client.hpp"
+#include "accel/source/source_units.hpp"
 #include "base/arithmetic.hpp"
 #include "base/bytes.hpp"
 #include "base/error.hpp"
@@ -102,6 +103,9 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   BoardOptions options{.memory_path = flags.memory_path,
                        .timeline_path = flags.trace_path,
                        .memory_timing = memory_timing_of(flags)};
+  SourceUnits source({flags.sources, flags.defines, flags.include_folders}, table,
+                     own_folder() / "source-runner");
+  if (!flags.sources.empty()) options.observer = &source;
   // A build may take a while, so it comes while Ctrl-C still ends this process.
   RtlUnits rtl(flags.rtl_places, table, flags.waveform_path);
   options.waveform = rtl.waveform();
@@ -112,16 +116,22 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   const BoardClient client(table, options.memory_path, flags);
 
   const process::OutputWatch outputs({flags.report_path, flags.waveform_path, flags.trace_path});
-  Board board(
-      std::move(table), [&](const UnitSetup& setup) { return rtl.make(setup); }, options);
+  const auto make_unit = [&](const UnitSetup& setup) {
+    const bool has_verilog = !flags.rtl_places.empty() && rtl.has(setup.kernel_index);
+    return source.has(setup.kernel_index) && !has_verilog ? source.make(setup, options.memory_path)
+                                                          : source.watch(setup, rtl.make(setup));
+  };
+  Board board(std::move(table), make_unit, options);
   ProgramEnding ending =
       flags.program.empty() ? serve_until_stopped(board, client) : serve_program(board, client);
   // A program may end on seeing its last signal, a moment before the firmware retires the packet.
   board.advance(/*cycle_limit=*/1000);
 
   Activity activity = board.activity();
-  if (activity.packet_count != 0 && !flags.quiet) std::cerr << activity_text(activity);
-  for (const Finding& finding : client.findings(board.driver_has_connected(), activity.packet_count != 0))
+  if (activity.packet_count != 0 && !flags.quiet) std::cerr << activity_text(activity) << source.summary();
+  std::vector<Finding> findings = client.findings(board.driver_has_connected(), activity.packet_count != 0);
+  findings.insert(findings.end(), source.findings().begin(), source.findings().end());
+  for (const Finding& finding : findings)
     finding.severity == Severity::error ? activity.errors.push_back(finding) : cli::print_finding(finding);
   for (const Finding& error : activity.errors) cli::print_finding(error);
   outputs.require_unused();

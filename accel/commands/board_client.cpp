@@ -10,14 +10,12 @@
 #include <array>
 #include <cstdlib>
 
+#include "accel/table/argument_types.hpp"
 #include "base/error.hpp"
 #include "layers/board/run_files/run_files.hpp"
 
 namespace clfit::accel {
 namespace {
-
-/// This program is in lib/clfit, beside the redirecting library and the signal witness.
-std::filesystem::path own_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 
 std::string library_path(const std::filesystem::path& library, std::string_view fix) {
   std::error_code error;
@@ -67,12 +65,11 @@ std::vector<layer::board::KernelDescription> kernel_descriptions(const HostUnitT
   std::vector<layer::board::KernelDescription> descriptions;
   for (const TableKernel& kernel : table.kernels) {
     if (table.find_kernel(kernel.id) != &kernel) continue;
-    constexpr std::array names{"pocl.copy.i8", "pocl.add.i32", "pocl.mul.i32"};
-    descriptions.push_back(
-        {.name = kernel.name,
-         .built_in_name = kernel.built_in && kernel.id < names.size() ? names.at(kernel.id) : "",
-         .id = kernel.id,
-         .required_local_size = kernel.required_local_size});
+    const BuiltInKernel* const built_in = kernel.built_in ? find_built_in_kernel(kernel.id) : nullptr;
+    descriptions.push_back({.name = kernel.name,
+                            .built_in_name = built_in != nullptr ? std::string(built_in->name) : "",
+                            .id = kernel.id,
+                            .required_local_size = kernel.required_local_size});
     for (const TableArgument& argument : kernel.arguments)
       descriptions.back().arguments.push_back({argument.name, argument.type, argument.scalar_bytes});
   }
@@ -94,6 +91,8 @@ bool drop_raw_memory_capability() {
 }
 
 }  // namespace
+
+std::filesystem::path own_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 
 BoardClient::BoardClient(const HostUnitTable& table, const std::filesystem::path& board_file,
                          const cli::AccelBoardFlags& flags)

@@ -13,6 +13,9 @@
 
 namespace clfit::accel {
 
+/// This program is in lib/clfit, beside the libraries and the programs that it starts others with.
+std::filesystem::path own_folder();
+
 class BoardClient {
  public:
   /// `board_file` holds the board's memory, and need not exist yet.

@@ -32,6 +32,7 @@ target_compile_options(host_cases PRIVATE -O0)
 set_target_properties(host_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 clfit_pytest(accel.host_programs test_host_programs.py LABEL accel)
 clfit_pytest(accel.board_layer test_board_layer.py LABEL accel)
+clfit_pytest(accel.source_units test_source_units.py LABEL accel)
 clfit_pytest(accel.board test_accel_board.py LABEL accel)
 
 clfit_memory_redirect(clfit_decoy_redirect ${PROJECT_BINARY_DIR}/tests)

@@ -72,7 +72,7 @@ def files(tmp_path):
 
 @pytest.fixture
 def run_board(clfit, driver, tmp_path):
-    """Runs a command on the board of a table, with these settings. Returns its result and the board's report."""
+    """Runs a command on a table's board, with these settings. Returns its result and the board's report."""
 
     def run(path, flags, *command, status=0, **settings):
         table = json.loads(path.read_text())

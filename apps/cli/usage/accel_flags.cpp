@@ -76,6 +76,12 @@ void add_accel_board(CLI::App& accel, AccelFlags& flags) {
   add_option(command, "--rtl", "[KERNEL=]DIR", board.rtl_places,
              "The units' Verilog: a folder or an .xo file. Repeat it for several")
       ->allow_extra_args(false);
+  add_option(command, "--source", "FILE", board.sources,
+             "The kernels' OpenCL C. It runs as their units, or is compared with their Verilog")
+      ->allow_extra_args(false);
+  add_option(command, "-D", "NAME[=VALUE]", board.defines, "A macro for the source")->allow_extra_args(false);
+  add_option(command, "-I", "DIR", board.include_folders, "An include folder for the source")
+      ->allow_extra_args(false);
   add_option(command, "--platform", "NAME", board.platform_name,
              "The platform's name, for a program that looks for a vendor's");
   add_option(command, "--pocl", "FILE", board.pocl, "Use the real almaif driver, in this library of PoCL")

@@ -1,0 +1,234 @@
+#include "accel/source/comparison/launch_comparison.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "base/text.hpp"
+
+namespace clfit::accel {
+namespace {
+
+/// Calls `visit` with the offset of each byte that differs. It returns the offset from which to go on.
+void for_each_difference(std::span<const std::byte> first, std::span<const std::byte> second,
+                         const auto& visit) {
+  constexpr std::size_t stretch_bytes = 1024;
+  for (std::uint64_t at = 0; at < first.size();) {
+    const std::uint64_t end = std::min<std::uint64_t>(at + stretch_bytes, first.size());
+    if (std::memcmp(&first[at], &second[at], end - at) == 0) at = end;
+    while (at < end) at = first[at] != second[at] ? visit(at) : at + 1;
+  }
+}
+
+}  // namespace
+
+LaunchComparison::LaunchComparison(std::uint64_t data_bytes)
+    : copy_file_(::memfd_create("clfit-comparison", MFD_CLOEXEC)) {
+  void* const start =
+      ::ftruncate(copy_file_.number(), static_cast<off_t>(data_bytes)) == 0
+          ? ::mmap(nullptr, data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, copy_file_.number(), 0)
+          : MAP_FAILED;
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  from_source_ = {static_cast<std::byte*>(start), data_bytes};
+}
+
+LaunchComparison::~LaunchComparison() { ::munmap(from_source_.data(), from_source_.size()); }
+
+std::string LaunchComparison::copy_path() const {
+  return fmt::format("/proc/self/fd/{}", copy_file_.number());
+}
+
+std::uint32_t LaunchComparison::add_start(Start start, std::span<const std::byte> memory) {
+  if (starts_.empty()) {
+    before_.assign(memory.begin(), memory.end());
+    from_verilog_ = before_;
+  }
+  starts_.push_back(std::move(start));
+  return starts_.size() - 1;
+}
+
+void LaunchComparison::add_write(std::uint32_t start, std::uint64_t offset,
+                                 std::span<const std::byte> bytes) {
+  std::ranges::copy(bytes, &from_verilog_[offset]);
+  for (std::uint64_t at = offset; at < offset + bytes.size();) {
+    std::vector<Writer>& page = writers_.try_emplace(at / page_bytes, page_bytes).first->second;
+    const std::uint64_t count = std::min(offset + bytes.size() - at, page_bytes - at % page_bytes);
+    for (Writer& writer : std::span(page).subspan(at % page_bytes, count))
+      writer = {start, writer.is_shared || (writer.start != no_start && writer.start != start)};
+    at += count;
+  }
+}
+
+void LaunchComparison::discard() {
+  starts_.clear();
+  writers_.clear();
+}
+
+void LaunchComparison::restore_copy() { std::ranges::copy(before_, from_source_.begin()); }
+
+/// A packet does not say how long its buffers are, so a byte is taken to lie in the nearest one before it. Of
+/// several at one address, one that the kernel may write is preferred.
+std::optional<std::size_t> LaunchComparison::argument_at(const UnitSource& source,
+                                                         std::uint64_t offset) const {
+  const auto& offsets = starts_.front().buffer_offsets;
+  const auto rank = [&](std::size_t index) {
+    return std::pair(offsets[index], !source.facts.parameters[index].is_const);
+  };
+  std::optional<std::size_t> nearest;
+  for (std::size_t index = 0; index < offsets.size(); ++index) {
+    if (offsets[index].value_or(UINT64_MAX) <= offset && (!nearest || rank(index) > rank(*nearest)))
+      nearest = index;
+  }
+  return nearest;
+}
+
+std::vector<LaunchComparison::Difference> LaunchComparison::find_differences(const UnitSource& source) const {
+  std::vector<Difference> differences;
+  for_each_difference(from_source_, from_verilog_, [&](std::uint64_t offset) {
+    Difference difference{.offset = offset, .argument = argument_at(source, offset)};
+    if (difference.argument) {
+      const std::uint64_t base = starts_.front().buffer_offsets[*difference.argument].value_or(0);
+      const auto scalar = scalar_at(source.facts.parameters[*difference.argument].type, offset - base);
+      if (!scalar) return offset + 1;
+      if (base + scalar->offset_bytes + scalar->size_bytes <= before_.size()) {
+        difference.scalar = *scalar;
+        difference.offset = base + scalar->offset_bytes;
+      } else {
+        difference.scalar.offset_bytes = offset - base;
+      }
+    }
+    if (const auto page = writers_.find(offset / page_bytes); page != writers_.end())
+      difference.writer = page->second[offset % page_bytes];
+    differences.push_back(difference);
+    return difference.offset + difference.scalar.size_bytes;
+  });
+  return differences;
+}
+
+/// This is the lower quartile of the numbers that the source has changed in that buffer, zeros aside.
+double LaunchComparison::typical_magnitude(const UnitSource& source, std::size_t argument) const {
+  const std::uint64_t base = starts_.front().buffer_offsets[argument].value_or(0);
+  std::vector<double> magnitudes;
+  for_each_difference(from_source_, before_, [&](std::uint64_t offset) {
+    const auto scalar = argument_at(source, offset) == argument
+                            ? scalar_at(source.facts.parameters[argument].type, offset - base)
+                            : std::nullopt;
+    const std::uint64_t end = scalar ? base + scalar->offset_bytes + scalar->size_bytes : offset + 1;
+    if (scalar && scalar->is_floating() && end <= before_.size()) {
+      const double value = scalar->real_at(&from_source_[base + scalar->offset_bytes]);
+      if (std::isnormal(value)) magnitudes.push_back(std::abs(value));
+    }
+    return end;
+  });
+  if (magnitudes.empty()) return 0;
+  const auto quartile = magnitudes.begin() + std::ssize(magnitudes) / 4;
+  std::ranges::nth_element(magnitudes, quartile);
+  return *quartile;
+}
+
+void LaunchComparison::remove_rounding(const UnitSource& source, std::vector<Difference>& differences) {
+  std::map<std::size_t, double> magnitudes;
+  counts_.rounded_numbers += std::erase_if(differences, [&](const Difference& difference) {
+    const Scalar& scalar = difference.scalar;
+    if (!scalar.is_floating() || !difference.argument) return false;
+    const auto [magnitude, is_new] = magnitudes.try_emplace(*difference.argument);
+    if (is_new) magnitude->second = typical_magnitude(source, *difference.argument);
+    return differ_only_by_rounding(scalar.kind, scalar.real_at(&from_source_[difference.offset]),
+                                   scalar.real_at(&from_verilog_[difference.offset]), magnitude->second);
+  });
+}
+
+/// A number belongs to the first group whose source changes it, and failing that to the one whose Verilog
+/// did. To find that group the source runs again, so the copy no longer holds its result afterwards.
+LaunchComparison::Difference LaunchComparison::first_difference(const std::vector<Difference>& differences,
+                                                                RunnerProcess& runner) {
+  Difference first = differences.front();
+  first.writer.start = no_start;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> changed;  // Each is a begin and an end.
+  for (const Difference& difference : differences) {
+    const std::uint64_t offset = difference.offset;
+    if (std::memcmp(&from_source_[offset], &before_[offset], difference.scalar.size_bytes) == 0) {
+      if (difference.writer.start < first.writer.start) first = difference;
+      continue;
+    }
+    if (changed.empty() || changed.back().second != offset) changed.emplace_back(offset, 0);
+    changed.back().second = offset + difference.scalar.size_bytes;
+  }
+  restore_copy();
+  const std::size_t start_count =
+      changed.empty() ? 0 : std::min<std::size_t>(first.writer.start, starts_.size());
+  for (std::uint32_t start = 0; start < start_count; ++start) {
+    runner.run(starts_[start]);
+    for (const auto& [begin, end] : changed) {
+      if (std::memcmp(&from_source_[begin], &before_[begin], end - begin) == 0) continue;
+      std::uint64_t offset = begin;
+      while (from_source_[offset] == before_[offset]) ++offset;
+      Difference found = *std::prev(std::ranges::upper_bound(differences, offset, {}, &Difference::offset));
+      found.writer.start = start;
+      return found;
+    }
+  }
+  return first;
+}
+
+Finding LaunchComparison::describe(const UnitSource& source, const std::vector<Difference>& differences,
+                                   RunnerProcess& runner) {
+  const std::vector<std::byte> wanted(from_source_.begin(), from_source_.end());
+  const auto [offset, scalar, argument, writer] = first_difference(differences, runner);
+  std::string place = fmt::format("byte {:#x} of data memory, before all its buffers,", offset);
+  if (argument) {
+    const Parameter& parameter = source.facts.parameters[*argument];
+    place = parameter.name;
+    scalar_at(parameter.type, scalar.offset_bytes, &place);
+    place += fmt::format(" (argument {}, byte {})", *argument, scalar.offset_bytes);
+  }
+  const auto unchanged = [&, at = offset, size = scalar.size_bytes](const std::vector<std::byte>& after) {
+    return std::memcmp(&after[at], &before_[at], size) == 0 ? ", as before the launch," : "";
+  };
+  const std::string group = writer.start != no_start
+                                ? source.group_name(starts_[writer.start].range)
+                                : fmt::format("a group of kernel \"{}\"", source.kernel.name);
+  std::string message = fmt::format(
+      "{} is the first that differs: {} is {}{} from the Verilog and {}{} from the source. In all, {} "
+      "differ{} in that launch.",
+      group, place, scalar.text_at(&from_verilog_[offset]), unchanged(from_verilog_),
+      scalar.text_at(&wanted[offset]), unchanged(wanted), counted(differences.size(), "number"),
+      differences.size() == 1 ? "s" : "");
+  if (writer.is_shared) message += " Other groups write to that number too, so one of them may be at fault.";
+  if (source.ordered_atomic.empty()) {
+    return make_finding(
+        FindingId::accel_unit_differs, Severity::error, message,
+        "check that the Verilog was built from this source, and that no group depends on what "
+        "another one writes.",
+        source.facts.where);
+  }
+  return make_finding(
+      FindingId::accel_unit_not_compared, Severity::warning,
+      message + " But the kernel's result depends on the order of its atomics, so both may be right.",
+      "let the host program check what must hold in any order.", source.ordered_atomic);
+}
+
+std::optional<Finding> LaunchComparison::compare(const UnitSource& source, RunnerProcess& runner) {
+  restore_copy();
+  std::optional<Finding> finding;
+  for (std::size_t start = 0; start < starts_.size() && !finding; ++start) {
+    if (const auto fault = runner.run(starts_[start])) finding = fault->finding;
+  }
+  if (!finding) {
+    std::vector<Difference> differences = find_differences(source);
+    if (source.rounds) remove_rounding(source, differences);
+    if (differences.empty()) {
+      counts_.equal_groups += starts_.size();
+    } else {
+      finding = describe(source, differences, runner);
+    }
+  }
+  discard();
+  return finding;
+}
+
+}  // namespace clfit::accel
