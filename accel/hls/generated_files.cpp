@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "base/bytes.hpp"
 #include "clfit/process.hpp"
 #include "io/file/input.hpp"
 
 namespace clfit::accel {
 namespace {
-
-constexpr std::uint64_t max_generated_file_bytes = 64_MiB;
 
 bool is_hidden(const std::filesystem::path& part) { return part != "." && part.string().starts_with('.'); }
 

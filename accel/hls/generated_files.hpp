@@ -6,9 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "io/archive/zip.hpp"
 
 namespace clfit::accel {
+
+inline constexpr std::uint64_t max_generated_file_bytes = 64_MiB;
 
 /// Whether it is a regular file that starts as a zip archive does.
 bool is_archive(const std::filesystem::path& path);
@@ -24,7 +27,7 @@ class GeneratedFiles {
   /// copies, are left out. So no name has a part "..", and none starts with "/".
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
-  /// Returns a file of names(), and refuses one of more than 64 MiB. No output may replace it afterwards.
+  /// Returns a file of names(), and refuses one that is too large. No output may replace it afterwards.
   [[nodiscard]] std::string read(const std::string& name) const;
 
   /// What messages call the folder or the archive, and one of its files.

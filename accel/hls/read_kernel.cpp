@@ -9,6 +9,7 @@
 
 #include "accel/hls/readers/register_listing.hpp"
 #include "base/arithmetic.hpp"
+#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "base/text_encoding.hpp"
 #include "clfit/process.hpp"
@@ -78,18 +79,28 @@ std::vector<Description> descriptions_in(const GeneratedFiles& files) {
   };
   std::vector<Description> descriptions;
   std::map<std::filesystem::path, std::vector<std::string>> control_modules;
+  std::uint64_t read_bytes = 0;
+  const auto counted_text_of = [&](const std::string& name) {
+    NamedText file = text_of(name);
+    if ((read_bytes += file.bytes.size()) > 256_MiB) {
+      io::refuse_at({files.source_name()}, FindingId::size_too_large,
+                    "it has more than 256 MiB of kernel.xml and headers", "give the file of one kernel.");
+    }
+    return file;
+  };
   for (const std::string& name : files.names()) {
     const std::filesystem::path path(name);
     const std::string leaf = path.filename().string();
     // Vivado's trial project within a solution keeps the copies that it once made, through later syntheses.
     if (mentions(name, "verilog/project.") || mentions(name, "vhdl/project.")) continue;
     if (leaf == "kernel.xml") {
-      add_xml_descriptions(text_of(name), descriptions);
+      add_xml_descriptions(counted_text_of(name), descriptions);
     } else if (leaf.ends_with(control_module_suffix)) {
       control_modules[path.parent_path() / top_module_of(path, exists)].push_back(name);
     } else if (leaf.starts_with('x') && leaf.ends_with("_hw.h") &&
                // The drivers of the vendor's other cores have headers with such names too.
-               is_hls_header(lower_case(decode_text_file(files.read(name), files.source_name(name))))) {
+               is_hls_header(
+                   lower_case(decode_text_file(counted_text_of(name).bytes, files.source_name(name))))) {
       descriptions.push_back({HlsFormat::header, without_doubled_name(leaf.substr(1, leaf.size() - 6)), [=] {
                                 const NamedText file = text_of(name);
                                 return parse_hls_header(file.bytes, file.name);
@@ -222,7 +233,7 @@ HlsKernel read_with_neighbours(const NamedText& file, std::string_view text) {
         leaf == fs::path(file.name).filename() || !exists(path) || top_module_of(path, exists) != top)
       continue;
     protect_input(path);
-    modules.push_back({path.string(), io::read_file(path)});
+    modules.push_back({path.string(), std::string(io::Input(path, false).contents(1_MiB).view)});
   }
   return parse_control_verilog(modules, without_doubled_name(top));
 }
@@ -233,7 +244,7 @@ std::variant<HlsKernel, NamedText> read_hls_kernel(const std::string& path, cons
   std::error_code absent;
   if (std::filesystem::is_directory(path, absent) || is_archive(path))
     return find_hls_kernel(GeneratedFiles(path), name);
-  NamedText file{path, io::read_file(path)};
+  NamedText file{path, std::string(io::Input(path, false).contents(max_generated_file_bytes).view)};
   protect_input(path);
   if (file.bytes.starts_with("PK\3\4")) {
     const auto piped = std::make_shared<const std::string>(std::move(file.bytes));
@@ -244,7 +255,7 @@ std::variant<HlsKernel, NamedText> read_hls_kernel(const std::string& path, cons
                     "give the .xo that its kernel was linked from.");
   }
   // Each format shows within its start, and the readers refuse a file that is too long.
-  const std::string text = decode_text_file(file.bytes, path).substr(0, 1U << 20U);
+  const std::string text = decode_text_file(file.bytes, path).substr(0, 1_MiB);
   if (trimmed(text).starts_with('<')) {
     std::vector<Description> descriptions;
     add_xml_descriptions(std::move(file), descriptions);

@@ -57,7 +57,7 @@ struct TableKernel {
   [[nodiscard]] std::uint64_t register_span_bytes() const { return interfaces().front().span_bytes; }
 };
 
-/// docs/accelerators.md describes each setting.
+/// docs/unit-table.md describes each setting.
 struct BoardSettings {
   std::uint64_t address = 0x4000'0000;
   std::optional<std::uint64_t> scheduler_address;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "accel/hls/read_kernel.hpp"
 #include "samples.hpp"
 #include "support/findings.hpp"
 
@@ -183,6 +184,27 @@ TEST(DescribeKernel, IdsThatTheUnitCannotBeToldAreAnnounced) {
   EXPECT_EQ(warnings_for("get_group_id(0) + get_local_id(1)"), "");
   EXPECT_THAT(warnings_for("get_global_id(0)"), testing::HasSubstr("no register global_offset_x"));
   EXPECT_THAT(warnings_for("get_group_id(2)"), testing::HasSubstr("no register group_id_z"));
+}
+
+TEST(DescribeKernel, ATableIsComparedWithTheUnitThatItIsFor) {
+  std::vector<Finding> warnings;
+  const TableKernel right =
+      described("float4 Gain, long unused, constant short* in, char base_addr", warnings);
+  const HlsKernel unit = parse_hls_header(scale_header, "k.h");
+  require_same_registers(right, unit);
+  const auto expect_refusal = [&](const std::string& mention, void (*edit)(TableKernel&)) {
+    TableKernel wrong = right;
+    edit(wrong);
+    expect_finding("hls-header-mismatch", {"k.h", mention}, [&] { require_same_registers(wrong, unit); });
+  };
+  expect_refusal("the unit is ap_ctrl_hs",
+                 [](TableKernel& kernel) { kernel.protocol = Protocol::ap_ctrl_chain; });
+  expect_refusal("2 words at 0x20", [](TableKernel& kernel) { kernel.arguments[2].register_bits = 32; });
+  expect_refusal("no register of 1 word at 0x80",
+                 [](TableKernel& kernel) { kernel.range_registers[0] = 0x80; });
+  expect_refusal("has \"group_id_x\"", [](TableKernel& kernel) {
+    std::swap(kernel.range_registers[firmware::value::group_id], kernel.arguments[3].register_offset);
+  });
 }
 
 TEST(DescribeKernel, ASourceOfAnotherKernelIsRefused) {

@@ -173,12 +173,6 @@ def documented(examples, language):
     return manual.split("```" + language)[1].split("```")[0]
 
 
-def test_the_manual_s_table_is_accepted(clfit, examples, tmp_path):
-    (tmp_path / "t.json").write_text(documented(examples, "json"))
-    clfit("accel", "pack", "t.json", "-o", "p.bin")
-    assert list(read_container((tmp_path / "p.bin").read_bytes())[2]) == ["scale"]
-
-
 def test_the_manual_s_port_compiles_with_an_embedded_table(clfit, examples, units, tmp_path):
     clfit("accel", "embed", units, "-o", "my_board.hpp")
     checks = """

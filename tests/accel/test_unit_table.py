@@ -337,3 +337,22 @@ def test_a_source_alone_gets_made_up_registers_for_each_kernel(table, refusal):
     assert only["whole_range"] and "group_id_x" not in only["range_registers"]
     assert "is a source" in refusal(files, "k", "--at", "0x30000000")
     assert "--kernel" in refusal(files, "k", "--built-in", "1")
+
+
+def test_too_many_registers_are_refused(refusal):
+    ports = [(f"p{index}", 32) for index in range(1025)]
+    args = [arg(name, index, 16 + 8 * index, 4, "int") for index, (name, _) in enumerate(ports)]
+    for text in (
+        header("k", ports),
+        re.sub("//.*", "", header("k", ports)),
+        kernel_xml(kernel_element("k", args)),
+    ):
+        assert "more than 1024 registers" in refusal({"k": text}, "k")
+    assert "from a buffer" in refusal({"k": header("k", ports[:200])}, "k")
+
+
+def test_the_manual_s_table_is_accepted(clfit, examples, tmp_path):
+    manual = (examples.parents[1] / "docs" / "unit-table.md").read_text()
+    (tmp_path / "t.json").write_text(manual.split("```json")[1].split("```")[0])
+    clfit("accel", "pack", "t.json", "-o", "p.bin")
+    assert b"/scale/" in (tmp_path / "p.bin").read_bytes()

@@ -1,8 +1,9 @@
-// HLS headers, unit tables, and AQL packets as the firmware and the dump's reader see them.
+// The files of HLS tools, unit tables, and AQL packets as the firmware and the dump's reader see them.
 #include <cstring>
 
 #include "accel/dump/queue_dump.hpp"
 #include "accel/hls/describe_kernel.hpp"
+#include "accel/hls/read_kernel.hpp"
 #include "base/bytes.hpp"
 #include "guarded_board.hpp"
 
@@ -128,13 +129,58 @@ void read_unit_table(std::string_view text) { use_table(accel::parse_table(text,
 
 Inputs unit_table_seeds() { return {std::string(sample_table), accel::table_json(parsed_sample_table())}; }
 
-void read_hls_header(std::string_view text) {
+void use_unit(const accel::HlsKernel& unit) {
   std::vector<Finding> warnings;
   accel::HostUnitTable table;
-  accel::add_kernel(table,
-                    accel::describe_kernel(accel::parse_hls_header(text, "xk_hw.h"), nullptr, warnings), 2);
+  accel::add_kernel(table, accel::describe_kernel(unit, nullptr, warnings), 2);
   accel::check_table(table);
-  without_refusal([&] { return accel::table_cpp(table) + accel::pack_program_binary(table, "hash"); });
+  without_refusal([&] {
+    accel::parse_table(accel::table_json(table), "saved");
+    return accel::table_cpp(table) + accel::pack_program_binary(table, "hash");
+  });
+}
+
+void read_hls_header(std::string_view text) { use_unit(accel::parse_hls_header(text, "xk_hw.h")); }
+
+void read_kernel_xml(std::string_view text) {
+  use_unit(
+      accel::parse_kernel_xml(text, "kernel.xml", accel::kernel_names_in_xml(text, "kernel.xml").size() - 1));
+}
+
+/// The control modules are fuzzed here too, since a kernel may have two.
+void read_hls_archive(std::string_view bytes) {
+  const io::Bytes archive = bytes.starts_with(member_mark) ? on_heap(zipped(bytes)) : on_heap(bytes);
+  use_unit(accel::find_hls_kernel(accel::GeneratedFiles("k.xo", archive), ""));
+}
+
+constexpr std::string_view sample_xml =
+    R"(<?xml version="1.0"?><root><kernel name="k" language="clc" hwControlProtocol="ap_ctrl_chain">
+<ports><port name="S" mode="slave" portType="addressable"/></ports><args>
+<arg name="p" addressQualifier="1" id="0" size="0x8" offset="0x10" type="ap_int&lt;8> const *"/>
+<arg name="v" addressQualifier="0" id="1" size="4" offset="0x1c" hostOffset="0" hostSize="4" type="int2"/>
+<arg name="v" addressQualifier="0" id="1" size="4" offset="0x20" hostOffset="4" hostSize="4" type="int2"/>
+<arg name="work_dim" addressQualifier="0" id="" size="4" offset="0x28"/>
+</args><compileWorkGroupSize x="4" y="1" z="1"/><maxWorkGroupSize x="0" y="0" z="0"/></kernel></root>)";
+
+Inputs kernel_xml_seeds() { return {std::string(sample_xml)}; }
+
+Inputs hls_archive_seeds() {
+  const auto member = [](const char* name, std::string_view text) {
+    return std::string(member_mark).append(name).append(member_mark).append(text);
+  };
+  const std::string verilog =
+      member("v/k_control_s_axi.v",
+             "// 0x00 : Control signals\n// bit 0 - ap_start\n// 0x10 : Data signal of n\n"
+             "// bit 7~0 - n[7:0] (Read/Write)\nlocalparam ADDR_N_DATA_0 = 5'h10;\n") +
+      member("v/k_control_r_s_axi.v",
+             "// 0x00 : reserved\n// 0x10 : Data signal of p\n// bit 31~0 - p[31:0] (Read/Write)\n"
+             "// 0x14 : Data signal of p\n// bit 31~0 - p[63:32] (Read/Write)\n"
+             "ADDR_P_DATA_0 = 5'h10,\nADDR_P_DATA_1 = 5'h14;\n");
+  const std::string header = member("ip/xk_hw.h",
+                                    "#define XK_A_ADDR_AP_CTRL 0\n#define XK_A_ADDR_N_DATA 0x10\n"
+                                    "#define XK_A_BITS_N_DATA 8\n#define XK_B_ADDR_P_DATA 0x10\n"
+                                    "#define XK_B_BITS_P_DATA 64\n");
+  return {verilog, verilog + header, zipped(member("k/kernel.xml", sample_xml), false, true)};
 }
 
 Inputs hls_header_seeds() {
@@ -147,7 +193,9 @@ Inputs hls_header_seeds() {
 }  // namespace
 
 std::vector<Target> accel_targets() {
-  return {{"hls_header", read_hls_header, hls_header_seeds},
+  return {{"hls_archive", read_hls_archive, hls_archive_seeds},
+          {"hls_header", read_hls_header, hls_header_seeds},
+          {"kernel_xml", read_kernel_xml, kernel_xml_seeds},
           {"packets", read_packets, packet_seeds},
           {"queue_dump", read_queue_dump, queue_dump_seeds},
           {"unit_table", read_unit_table, unit_table_seeds}};

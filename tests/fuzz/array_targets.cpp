@@ -21,12 +21,6 @@ namespace {
 
 using namespace std::string_literals;
 
-/// Copies the bytes to the heap, where AddressSanitizer sees a read past the end. In a mapping it would not.
-io::Bytes on_heap(std::string_view bytes) {
-  const auto copy = std::make_shared<std::vector<char>>(bytes.begin(), bytes.end());
-  return {{copy->data(), copy->size()}, copy};
-}
-
 std::string_view contents_of(const ConstArrayView& array) {
   return {static_cast<const char*>(array.data), array.size_bytes()};
 }
@@ -127,43 +121,6 @@ Inputs npy_seeds() {
       npy_file("'>c16'", "(0, 3)", ""),
       npy_file("[(('t', u'\\xe9'), '>f2', (2,)), ('', '|V4'), (\"b\", [('c', '|S3'), ('d', ('<u8', 1))])]",
                "(1,)", std::string(19, 'x'), "False", 3)};
-}
-
-/// Stands before each name and each member of an archive that is yet to be packed.
-constexpr std::string_view member_mark = "\n--";
-
-/// An archive with true checksums, which a fuzzer would not find by itself.
-std::string zipped(std::string_view members, bool is_zip64 = false, bool is_deflated = false) {
-  const auto take = [&] {
-    members.remove_prefix(std::min(member_mark.size(), members.size()));
-    const std::string_view part = members.substr(0, members.find(member_mark));
-    members.remove_prefix(part.size());
-    return std::string(part);
-  };
-  std::string files;
-  std::string directory;
-  std::size_t count = 0;
-  for (; !members.empty(); ++count) {
-    const std::string name = take();
-    const std::string data = take();
-    const std::string stored =
-        is_deflated ? "\1" + number_bytes(data.size(), 2) + number_bytes(~data.size(), 2) + data : data;
-    const std::string facts = number_bytes(20, 4) + number_bytes(is_deflated ? 8 : 0, 6) +
-                              number_bytes(io::checksum_of(data), 4) + number_bytes(stored.size(), 4) +
-                              number_bytes(data.size(), 4) + number_bytes(name.size(), 2);
-    const std::string extra = is_zip64 ? "\1\0\10\0"s + number_bytes(files.size(), 8) : "";
-    directory += fmt::format("PK\1\2..{}{}{}{}{}", facts, number_bytes(extra.size(), 12),
-                             number_bytes(is_zip64 ? ~0U : files.size(), 4), name, extra);
-    files += fmt::format("PK\3\4{}{}{}{}", facts, number_bytes(0, 2), name, stored);
-  }
-  const auto extent = [&](std::size_t count_bytes, std::size_t offset_bytes) {
-    return number_bytes(count, count_bytes) + number_bytes(count, count_bytes) +
-           number_bytes(directory.size(), offset_bytes) + number_bytes(files.size(), offset_bytes);
-  };
-  const std::string end64 = "PK\6\6" + number_bytes(44, 20) + extent(8, 8) + "PK\6\7" + number_bytes(0, 4) +
-                            number_bytes(files.size() + directory.size(), 8) + number_bytes(1, 4);
-  return files + directory + (is_zip64 ? end64 : "") + "PK\5\6" + number_bytes(0, 4) + extent(2, 4) +
-         number_bytes(0, 2);
 }
 
 void read_npz(std::string_view bytes) {

@@ -1,9 +1,11 @@
 #include "target.hpp"
 
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
 #include "clfit/error.hpp"
+#include "io/archive/inflate.hpp"
 #include "io/file/descriptor.hpp"
 #include "io/file/input.hpp"
 
@@ -49,6 +51,45 @@ std::filesystem::path as_file(std::string_view bytes) {
 }
 
 std::string project_file(const std::string& path) { return io::read_file(CLFIT_SOURCE_DIR "/" + path); }
+
+io::Bytes on_heap(std::string_view bytes) {
+  const auto copy = std::make_shared<std::vector<char>>(bytes.begin(), bytes.end());
+  return {{copy->data(), copy->size()}, copy};
+}
+
+std::string zipped(std::string_view members, bool is_zip64, bool is_deflated) {
+  using namespace std::string_literals;
+  const auto take = [&] {
+    members.remove_prefix(std::min(member_mark.size(), members.size()));
+    const std::string_view part = members.substr(0, members.find(member_mark));
+    members.remove_prefix(part.size());
+    return std::string(part);
+  };
+  std::string files;
+  std::string directory;
+  std::size_t count = 0;
+  for (; !members.empty(); ++count) {
+    const std::string name = take();
+    const std::string data = take();
+    const std::string stored =
+        is_deflated ? "\1" + number_bytes(data.size(), 2) + number_bytes(~data.size(), 2) + data : data;
+    const std::string facts = number_bytes(20, 4) + number_bytes(is_deflated ? 8 : 0, 6) +
+                              number_bytes(io::checksum_of(data), 4) + number_bytes(stored.size(), 4) +
+                              number_bytes(data.size(), 4) + number_bytes(name.size(), 2);
+    const std::string extra = is_zip64 ? "\1\0\10\0"s + number_bytes(files.size(), 8) : "";
+    directory += fmt::format("PK\1\2..{}{}{}{}{}", facts, number_bytes(extra.size(), 12),
+                             number_bytes(is_zip64 ? ~0U : files.size(), 4), name, extra);
+    files += fmt::format("PK\3\4{}{}{}{}", facts, number_bytes(0, 2), name, stored);
+  }
+  const auto extent = [&](std::size_t count_bytes, std::size_t offset_bytes) {
+    return number_bytes(count, count_bytes) + number_bytes(count, count_bytes) +
+           number_bytes(directory.size(), offset_bytes) + number_bytes(files.size(), offset_bytes);
+  };
+  const std::string end64 = "PK\6\6" + number_bytes(44, 20) + extent(8, 8) + "PK\6\7" + number_bytes(0, 4) +
+                            number_bytes(files.size() + directory.size(), 8) + number_bytes(1, 4);
+  return files + directory + (is_zip64 ? end64 : "") + "PK\5\6" + number_bytes(0, 4) + extent(2, 4) +
+         number_bytes(0, 2);
+}
 
 std::string number_bytes(std::uint64_t value, std::size_t size_bytes) {
   std::string bytes;

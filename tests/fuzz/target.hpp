@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/file/memory.hpp"
+
 namespace clfit::fuzz {
 
 using Inputs = std::vector<std::string>;
@@ -42,6 +44,15 @@ auto without_refusal(Action action) try {
 
 /// A file in memory that holds `bytes` until the next call.
 std::filesystem::path as_file(std::string_view bytes);
+
+/// Copies the bytes to the heap, where AddressSanitizer sees a read past the end. In a mapping it would not.
+io::Bytes on_heap(std::string_view bytes);
+
+/// Stands before each name and each member of an archive that is yet to be packed.
+inline constexpr std::string_view member_mark = "\n--";
+
+/// An archive with true checksums, which a fuzzer would not find by itself.
+std::string zipped(std::string_view members, bool is_zip64 = false, bool is_deflated = false);
 
 /// Reads a file, given by its path from the project's root.
 std::string project_file(const std::string& path);

@@ -169,6 +169,7 @@ class HeaderReader {
     if (port.offset == 0 || port.bits == 0)
       refuse_header(macro.line, "port " + io::excerpt(port.name) + " has offset or width 0", copy_again);
     kernel.ports.push_back(std::move(port));
+    if (kernel.ports.size() > max_listed_registers) refuse_register_count({source_name_, macro.line});
   }
 
   const std::string& source_name_;

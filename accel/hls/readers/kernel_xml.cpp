@@ -7,8 +7,6 @@
 #include <sstream>
 
 #include "accel/hls/readers/register_listing.hpp"
-#include "base/arithmetic.hpp"
-#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "base/text_encoding.hpp"
 #include "clfit/element_type.hpp"
@@ -42,8 +40,6 @@ std::string opencl_spelling(std::string type) {
 class KernelXml {
  public:
   KernelXml(std::string_view bytes, const std::string& source_name) : source_name_(source_name) {
-    if (bytes.size() > 64_MiB)
-      refuse_hls_file({source_name}, "the file is larger than 64 MiB", use_as_written);
     text_ = decode_text_file(bytes, source_name);
     const pugi::xml_parse_result result =
         document_.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
@@ -84,7 +80,9 @@ class KernelXml {
 
     std::map<std::uint64_t, Components> parameters;
     std::map<std::string, Components> supplied;
+    std::size_t register_count = 0;
     for (const pugi::xml_node arg : node.child("args").children("arg")) {
+      if (++register_count > max_listed_registers) refuse_register_count(place_at(arg.offset_debug()));
       check_address_space(arg);
       (text_of(arg, "id").empty() ? supplied[text_of(arg, "name")] : parameters[number_of(arg, "id")])
           .push_back(arg);

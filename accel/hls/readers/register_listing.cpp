@@ -89,6 +89,7 @@ class ListingReader {
       const ListedRegister listed{.name = std::string(title), .line = place_.line};
       current_ = &listings_.back().registers.try_emplace(offset, listed).first->second;
       current_offset_ = offset;
+      if (listings_.back().registers.size() > max_listed_registers) refuse_register_count(place_);
     }
   }
 
@@ -164,6 +165,11 @@ void refuse_array_in_registers(const io::Place& place) {
 void refuse_handshake(const io::Place& place, std::string_view port_name) {
   refuse_hls_file(place, fmt::format("port {} has a handshake of its own", io::excerpt(port_name)),
                   "build it as a plain input (ap_none), or leave it out of the file if it is an output.");
+}
+
+void refuse_register_count(const io::Place& place) {
+  refuse_hls_file(place, fmt::format("the kernel has more than {} registers", max_listed_registers),
+                  "let it read its values from a buffer.");
 }
 
 void refuse_third_interface(const io::Place& place) {

@@ -10,6 +10,8 @@
 
 namespace clfit::accel {
 
+inline constexpr std::size_t max_listed_registers = 1024;
+
 struct ListedRegister {
   std::string name;
   std::uint64_t line = 0;
@@ -40,6 +42,7 @@ std::string_view take_word(std::string_view& text);
 [[noreturn]] void refuse_without_control(const io::Place& place);
 [[noreturn]] void refuse_array_in_registers(const io::Place& place);
 [[noreturn]] void refuse_handshake(const io::Place& place, std::string_view port_name);
+[[noreturn]] void refuse_register_count(const io::Place& place);
 [[noreturn]] void refuse_third_interface(const io::Place& place);
 
 }  // namespace clfit::accel
