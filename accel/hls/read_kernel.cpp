@@ -192,7 +192,8 @@ HlsKernel agreed_kernel(const std::vector<Description>& descriptions, const std:
       refuse(FindingId::bad_hls_header,
              fmt::format("of {} and {}, only one gives kernel {} {}.", kernel.source_name, other->source_name,
                          io::excerpt(kernel.name), difference),
-             "they are of different builds. Give the file or the folder of the one that your units are.");
+             "they are of different builds. Give the file or the folder of the one that your units are; "
+             "in a solution, syn/verilog has the latest.");
     }
     if (!kernel.protocol) kernel.protocol = other->protocol;
     // A header has lost the case of the name's letters.
