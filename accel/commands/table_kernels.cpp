@@ -45,7 +45,8 @@ std::vector<KernelFacts> kernels_in_source(const NamedText& source, const cli::A
   const auto unit = frontend::parse_with_clang(source.bytes, {.file_name = source.name,
                                                               .defines = flags.defines,
                                                               .include_folders = flags.include_folders,
-                                                              .keeps_signatures = true});
+                                                              .keeps_signatures = true,
+                                                              .is_of_binary = true});
   for (const std::string& name : unit->file_names) protect_input(name);
   std::vector<KernelFacts> kernels = frontend::find_facts(*unit);
   if (kernels.empty()) {

@@ -113,14 +113,15 @@ void check_range_needs(const TableKernel& kernel, const KernelFacts* source, boo
                                          kernel.name),
                              "if one start handles the whole range, give --whole-range.");
   }
-  if (source == nullptr && !axes[0].knows_local_size()) {
+  // A signature with an empty body says no more of the local size than no source does.
+  if ((source == nullptr || is_task) && !axes[0].knows_local_size()) {
     add_range_warning(
         warnings, FindingId::hls_range_register_missing,
         fmt::format(
             "kernel \"{}\" has no register local_size_x, so it was built for one local size, and these "
             "files do not say which. A launch with another would be wrong.",
             kernel.name),
-        "give that size with --local, or the kernel's source with --source.");
+        "give that size with --local, or with reqd_work_group_size in the source.");
   }
   if (source == nullptr) return;
   for (const AxisKnowledge& axis : axes) warn_of_ids(axis, source->id_calls.at(axis.axis), warnings);

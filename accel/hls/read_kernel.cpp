@@ -70,6 +70,13 @@ std::string top_module_of(const std::filesystem::path& file,
   return stem.substr(0, stem.rfind('_'));
 }
 
+/// A solution keeps the copies that it once made for a trial in Vivado, through later syntheses.
+bool is_copy_for_vivado(std::string name, const GeneratedFiles& files) {
+  if (mentions(name, "verilog/project.") || mentions(name, "vhdl/project.")) return true;
+  const std::size_t at = name.rfind("impl/verilog/");
+  return at != std::string::npos && std::ranges::binary_search(files.names(), name.replace(at, 4, "syn"));
+}
+
 std::vector<Description> descriptions_in(const GeneratedFiles& files) {
   const auto text_of = [&files](const std::string& name) {
     return NamedText{files.source_name(name), files.read(name)};
@@ -91,8 +98,7 @@ std::vector<Description> descriptions_in(const GeneratedFiles& files) {
   for (const std::string& name : files.names()) {
     const std::filesystem::path path(name);
     const std::string leaf = path.filename().string();
-    // Vivado's trial project within a solution keeps the copies that it once made, through later syntheses.
-    if (mentions(name, "verilog/project.") || mentions(name, "vhdl/project.")) continue;
+    if (is_copy_for_vivado(name, files)) continue;
     if (leaf == "kernel.xml") {
       add_xml_descriptions(counted_text_of(name), descriptions);
     } else if (leaf.ends_with(control_module_suffix)) {

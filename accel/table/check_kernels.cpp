@@ -77,7 +77,7 @@ class KernelChecker : Requirements {
     const std::string fix = "take the offsets from the files that the HLS tool generated.";
     if (const std::uint64_t second = kernel.second_interface_offset; second != 0) {
       const std::string what = fmt::format("the second interface of kernel \"{}\"", kernel.name);
-      require_within("the offset of " + what, second, 2 * firmware::hls::first_kernel_register,
+      require_within("the offset of " + what, second, std::uint64_t{2} * firmware::hls::first_kernel_register,
                      UINT32_MAX - interface_bytes);
       for (const NamedRange& range : registers) {
         require(range.start >= second || saturating_add(range.start, range.bytes) <= interface_bytes,
@@ -101,6 +101,7 @@ class KernelChecker : Requirements {
              unsigned_kind(given->kind) == unsigned_kind(wanted->kind);
     };
     std::vector<std::string_view> types;
+    types.reserve(kernel.arguments.size());
     for (const TableArgument& argument : kernel.arguments) types.emplace_back(argument.type);
     require(
         std::ranges::equal(kernel.arguments, built_in->parameter_types, serves),

@@ -147,8 +147,9 @@ TEST(DescribeKernel, TheSourceGivesOrderAndTypesAndRenamedPortsAreMatched) {
   EXPECT_EQ(argument_summary(kernel),
             "float4 Gain:16@2c; long unused:8@0; const short* in:0@20; char base_addr:1@40; ");
   EXPECT_EQ(kernel.range_registers[firmware::value::group_id], 0x18U);
-  ASSERT_EQ(warnings.size(), 1U);
+  ASSERT_EQ(warnings.size(), 2U);
   EXPECT_EQ(warnings[0].id, "hls-port-unused");
+  EXPECT_EQ(warnings[1].id, "hls-range-register-missing");
 }
 
 TEST(DescribeKernel, WithoutSourceTheGuessedTypesAreAnnounced) {

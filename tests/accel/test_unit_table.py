@@ -89,7 +89,7 @@ def test_every_form_gives_the_same_entry_whatever_it_is_called(table, tmp_path, 
         write_folder(tmp_path / "input", PACKAGE)
     else:
         (tmp_path / "input").write_text({"xml": XML, "header": HEADER, "verilog": VERILOG}[form])
-    assert table({"k.cl": SOURCE}, "input", "--source", "k.cl") == ([ENTRY], [])
+    assert table({"k.cl": '#include "clc.h"\n' + SOURCE}, "input", "--source", "k.cl") == ([ENTRY], [])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -298,6 +298,7 @@ def test_a_solution_s_stale_copies_are_passed_over_and_two_builds_are_not(table,
         "s/impl/drivers/xmy_scale_hw.h": HEADER,
         "s/impl/drivers/xuart_hw.h": "#define XUART_ADDR_FIFO 4\n",
         "s/.autopilot/xmy_scale_hw.h": old,
+        "s/impl/verilog/My_Scale_control_s_axi.v": control_module("My_Scale", PORTS[:-1]),
         "s/impl/verilog/project.gen/xmy_scale_hw.h": old,
     }
     (kernel,), warnings = table(files, "s")

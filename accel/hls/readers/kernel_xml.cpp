@@ -61,6 +61,7 @@ class KernelXml {
 
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> all;
+    all.reserve(kernels_.size());
     for (const pugi::xml_node kernel : kernels_) all.push_back(text_of(kernel, "name"));
     return all;
   }
