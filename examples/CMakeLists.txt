@@ -1,5 +1,5 @@
 # Each example links the library as a user's program does, checks its own result, and is run by the tests.
-set(examples conjugate_gradient histogram matrix_product row_filter stencil_loop strips strips_in_lockstep structs)
+set(examples conjugate_gradient histogram matrix_product matrix_strips row_filter stencil_loop strips strips_in_lockstep structs)
 
 foreach(example IN LISTS examples)
   add_executable(example_${example} ${example}.cpp)

@@ -62,9 +62,9 @@ class Argument {
 /// input, and the function returns a copy of it, which the kernel updates.
 using MakeArray = std::function<ArrayView(const ConstArrayView& wanted)>;
 
-/// Any number of host arrays, of any lengths, that reach a kernel as two arguments: all their elements, each
-/// strip starting on the device's alignment, and a table with each strip's begin and end, in elements.
-/// The table has the integer type of its parameter, or ulong if that is not known.
+/// Any number of host arrays, of any lengths, that reach a kernel as one array and a table. strip_table() of
+/// clfit/strips.hpp states the table. In a launch without one, the next parameter gets each strip's begin and
+/// end, in elements, and each strip starts on the device's alignment.
 template <class Element>
 class Strips {
  public:
@@ -153,7 +153,8 @@ Argument replicate(const Value& value) {
 /// The size of a `local` parameter.
 Argument local_memory(std::size_t bytes);
 
-/// In rebased mode, this is how many ids the slice has in that dimension; in lockstep, how many records.
+/// In rebased mode, this is how many ids the slice has in that dimension; in lockstep, how many records,
+/// or rows of a matrix.
 /// With `end_id`, only the ids below it count, for a range that was rounded up to whole work-groups. Number
 /// is the parameter's type, for a binary that does not tell it.
 template <class Number = std::int32_t>

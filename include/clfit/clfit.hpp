@@ -22,6 +22,7 @@
 #include "clfit/ranks.hpp"
 #include "clfit/report.hpp"
 #include "clfit/sparse.hpp"
+#include "clfit/strips.hpp"
 #include "clfit/structs.hpp"
 #include "clfit/tuning.hpp"
 #include "clfit/version.hpp"

@@ -139,6 +139,7 @@
   X(source_too_large) \
   X(stays_on_one_device) \
   X(stopped) \
+  X(strip_table_mismatch) \
   X(sub_buffer_misaligned) \
   X(summation_changed) \
   X(tensor_cores_unusable) \

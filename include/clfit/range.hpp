@@ -16,7 +16,7 @@ struct Id {
 };
 
 /// An NDRange, in work-items, x first. `global` has one to three entries; `local` and `offset` have as
-/// many, or none.
+/// many, or none. Without any, the kernel is a single task, which is cut by its data.
 struct Range {
   std::vector<std::size_t> global;
   std::vector<std::size_t> local;

@@ -10,6 +10,7 @@
 #include "io/file/claims.hpp"
 #include "io/file/input.hpp"
 #include "launch/prepared_launch.hpp"
+#include "launch/strips/arguments.hpp"
 #include "launch/untyped/resolve.hpp"
 
 namespace clfit {
@@ -39,7 +40,7 @@ class detail::LaunchState {
  public:
   LaunchState(std::shared_ptr<KernelState> kernel, Range range, std::vector<Argument> arguments)
       : kernel_(std::move(kernel)),
-        range_(std::move(range)),
+        range_(launch::range_or_task(*kernel_, std::move(range), arguments)),
         arguments_(std::make_shared<const std::vector<ArgumentData>>(
             launch::resolve_arguments(*kernel_, range_, std::move(arguments)))) {
     refresh();

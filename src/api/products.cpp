@@ -168,27 +168,31 @@ Job spmv_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView
   return sparse_product_job(engine, matrix, x, y, scaling, /*may_change=*/true);
 }
 
+detail::CsrOperand csr_operand_of(const CsrArrays& matrix) {
+  return {matrix.rows,
+          matrix.columns,
+          checked_indices("the array of row offsets", matrix.row_offsets),
+          checked_indices("the array of column indices", matrix.column_indices),
+          static_cast<const std::byte*>(matrix.values.data),
+          matrix.values.element_count(),
+          matrix.values.type.kind,
+          matrix.values.owner};
+}
+
 Job sparse_product_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView& x,
                        const ArrayView& y, const Scaling<std::complex<double>>& scaling, bool may_change) {
   if (const std::vector<std::size_t> shape = spmv_result_shape(matrix, x); y.shape != shape)
     refuse_result_shape("y", y, shape);
   const TypeKind kind = matrix.values.type.kind;
-  const detail::Storage values = operand_storage(
-      "the array of values", matrix.values, {TypeKind::f32, TypeKind::f64, TypeKind::c64, TypeKind::c128});
+  operand_storage("the array of values", matrix.values,
+                  {TypeKind::f32, TypeKind::f64, TypeKind::c64, TypeKind::c128});
   detail::SparseCall call{{operand_storage("x", x, {kind}), stored_shape(x)},
                           {operand_storage("y", y, {kind}), stored_shape(y)},
                           scaling.alpha,
                           scaling.beta};
   check_factor("alpha", scaling.alpha, kind);
   check_factor("beta", scaling.beta, kind);
-  const detail::CsrOperand operand{matrix.rows,
-                                   matrix.columns,
-                                   checked_indices("the array of row offsets", matrix.row_offsets),
-                                   checked_indices("the array of column indices", matrix.column_indices),
-                                   values.host,
-                                   matrix.values.element_count(),
-                                   kind,
-                                   values.owner};
+  const detail::CsrOperand operand = csr_operand_of(matrix);
   return ops::make_sparse_job(detail::make_sparse_matrix(engine, operand, false), std::move(call),
                               {matrix.values, matrix.row_offsets, matrix.column_indices, x, y}, may_change);
 }

@@ -14,6 +14,9 @@ std::vector<std::size_t> dense_product_shape(const ConstArrayView& a, const Cons
 std::vector<std::size_t> sparse_product_shape(const CsrArrays& matrix, const ConstArrayView& x,
                                               std::string_view matrix_name, std::string_view x_name);
 
+/// Refuses offsets and columns that are not integers of 32 or 64 bits. The values are not checked.
+detail::CsrOperand csr_operand_of(const CsrArrays& matrix);
+
 /// As spmv_job(). If the matrix `may_change`, each run checks it again.
 Job sparse_product_job(const Engine& engine, const CsrArrays& matrix, const ConstArrayView& x,
                        const ArrayView& y, const Scaling<std::complex<double>>& scaling, bool may_change);

@@ -14,6 +14,7 @@
 #include "clfit/argument.hpp"
 #include "exec/operation.hpp"
 #include "model/kernel_facts.hpp"
+#include "plan/launch/lockstep.hpp"
 #include "plan/launch/plan.hpp"
 #include "plan/launch/spec.hpp"
 
@@ -22,7 +23,6 @@ namespace clfit::launch {
 /// Where an array argument's bytes come from and go to.
 struct ArraySource {
   std::size_t parameter = 0;
-  /// It is null for the table of Strips, which is no argument of its own.
   const detail::ArgumentData* argument = nullptr;
   ElementType type;  ///< The type of an element on the device.
   /// What the executor is told, except for the functions that depend on a device or a plan. Its `host` is set
@@ -49,6 +49,8 @@ struct ArraySource {
   bool is_offset_table = false;
   /// The offset table that this array holds, if it is one and must start at zero in each slice.
   std::optional<detail::OffsetTable> rebased_table;
+  /// If it is set, it makes a window of that table count from the slice's base. Otherwise every entry does.
+  std::function<void(std::span<std::byte> window, std::uint64_t base)> subtract_base;
   /// The array exists only as each step's window, so offsets mean nothing.
   bool is_per_step = false;
 };
@@ -74,6 +76,8 @@ struct StepValue {
   bool is_start = false;
   /// Ids from here on are not counted.
   std::optional<std::uint64_t> end_id;
+  /// If it is set, the parameter gets what it returns for the step's box.
+  std::function<std::uint64_t(const Box&)> find;
 };
 
 /// Throws the finding if it is an error, and adds it to `warnings` if it is a warning.
@@ -90,7 +94,7 @@ struct BoundLaunch {
   std::vector<ArraySource> sources;
   std::vector<FixedValue> fixed_values;
   std::vector<StepValue> step_values;
-  std::vector<plan::LockstepStrips> lockstep;
+  plan::LockstepSpec lockstep;
   std::vector<Finding> warnings;
   /// The device lays some struct out otherwise than the front end does, so no offset is proved.
   bool has_other_layouts = false;
@@ -113,11 +117,12 @@ struct BoundLaunch {
                                         : window.lead_bytes + window.region.size_bytes();
   }
 
-  /// The work-items that run in a step. In lockstep, a step's box counts records, and all work-items run.
+  /// The work-items that run in a step. In lockstep, a step's box counts positions, and all work-items run.
   [[nodiscard]] Box ids_of(const Box& box) const { return lockstep.empty() ? box : spec.ids(); }
 
   /// What the parameter gets in the step with that box.
   [[nodiscard]] std::uint64_t value_in(const Box& box, const StepValue& value) const {
+    if (value.find) return value.find(box);
     const std::size_t d = lockstep.empty() ? value.id.dimension : 0;
     const bool counts_groups = lockstep.empty() && value.id.of_group;
     const std::uint64_t first_id =

@@ -79,6 +79,7 @@ void DeviceLaunch::read_window(const plan::Plan& plan, std::size_t step, std::si
   if (!source.rebased_table) return;
   const plan::IdBounds ids(bound_.spec, bound_.ids_of(plan.box(step)));
   const auto base = static_cast<std::uint64_t>(windows_->table_base(*source.rebased_table, ids));
+  if (source.subtract_base) return source.subtract_base(window, base);
   with_scalar_type(source.type.kind, [&]<class Entry>(Entry entry) {
     for (std::size_t at = 0; at < window.size(); at += sizeof entry) {
       std::memcpy(&entry, &window[at], sizeof entry);

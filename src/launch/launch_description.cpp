@@ -10,6 +10,7 @@
 #include "base/element_type.hpp"
 #include "base/hash.hpp"
 #include "launch/prepared_launch.hpp"
+#include "launch/strips/arguments.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 
@@ -55,6 +56,7 @@ std::string describe_use(const ArgumentData& argument) {
     text += describe_window(" ", argument.window);
   }
   if (argument.record_elements > 0) text += fmt::format(", in lockstep by {}", argument.record_elements);
+  text += launch::describe_strips(argument);
   if (!argument.shape.empty()) text += ", shaped " + format_shape(argument.shape);
   if (argument.merge) text += merges.at(static_cast<std::size_t>(*argument.merge));
   return text;
@@ -119,12 +121,12 @@ void PreparedLaunch::describe(exec::JobDescription& description) const {
   for (const auto& [name, sizes] :
        {std::pair{"global", &range_.global}, {"local", &range_.local}, {"offset", &range_.offset}})
     description.add(name, fmt::format("[{}]", fmt::join(*sizes, ",")));
-  std::size_t parameter = 0;
-  for (const ArgumentData& argument : *arguments_) {
+  for (std::size_t parameter = 0; parameter < arguments_->size(); ++parameter) {
+    const ArgumentData& argument = (*arguments_)[parameter];
+    if (launch::is_unstated_table(argument)) continue;
     const launch::BoundLaunch& bound = on_first_device().bound();
     const bool is_merged = argument.merge && bound.sources[bound.array_of(parameter)].binding.fold;
     describe_argument(description, rules::describe_parameter(kernel_->facts, parameter), argument, is_merged);
-    parameter += argument.parameter_count();
   }
 }
 

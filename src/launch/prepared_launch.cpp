@@ -90,6 +90,10 @@ PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range
       if (term.kind == Term::Kind::entry)
         add_table({term.table.data, term.table.size * scalar_bytes(term.table.kind)});
     });
+    if (argument.kind != ArgumentData::Kind::matrix_part) continue;
+    // The cut and its checks follow the row offsets and the columns, which come before the values.
+    for (const Storage& storage : std::span(argument.storage).first(2))
+      add_table({storage.host, storage.size_bytes});
   }
   launch::BoundLaunch bound = launch::bind_arguments(*kernel, range_, *arguments_);
   give_copies(bound);
@@ -101,10 +105,8 @@ PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range
       std::make_shared<launch::DeviceLaunch>(kernel, std::move(bound), nullptr, purpose.is_verified);
   for (const std::size_t table :
        launch->inference() != nullptr ? launch->inference()->tables() : std::vector<std::size_t>()) {
-    // The table of Strips is no argument, and cannot change.
-    const ArgumentData* argument = launch->bound().sources[table].argument;
-    if (argument == nullptr) continue;
-    for (const Storage& storage : argument->storage) add_table({storage.host, storage.size_bytes});
+    for (const Storage& storage : launch->bound().sources[table].argument->storage)
+      add_table({storage.host, storage.size_bytes});
   }
   first_plan_ = whole_plan_ = std::make_shared<plan::LaunchPlan>(launch->make_plan());
   warnings_ = launch->bound().warnings;

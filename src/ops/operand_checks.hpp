@@ -15,9 +15,6 @@ namespace clfit::ops {
 /// Refuses a precision that the device does not have.
 void check_precision(TypeKind kind, const DeviceInfo& device);
 
-/// Refuses offsets that fall or leave the arrays, and a column index that is out of range.
-void check_csr(const detail::CsrOperand& matrix);
-
 /// Returns the operand's strides. Refuses a shape or layout that its array does not have.
 plan::DensePlacement checked_placement(std::string_view name, const detail::DenseOperand& operand,
                                        std::uint64_t element_bytes);

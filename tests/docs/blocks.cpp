@@ -1,7 +1,7 @@
 // Gives each C++ block of the manual its variables, and checks what it computes. test_code.py writes the nth
 // block of a page to PAGE-n.inc.
 //
-//   blocks                   runs them, in a folder that holds smooth.cl
+//   blocks                   runs them, in a folder that holds the manual's kernels
 //   blocks binary FILE.cl    prints a program binary
 //   blocks app               makes the mistake that the manual shows clfit check finding
 #include <algorithm>
@@ -28,7 +28,7 @@ namespace first_program {
 #include "api-1.inc"
 }
 
-#include "windows-4.inc"
+#include "windows-3.inc"
 
 void smoothing() {
   const std::size_t width = 2000, height = 600;
@@ -62,10 +62,19 @@ void untyped(const clfit::Engine& engine) {
          std::equal(fives.begin(), fives.end(), static_cast<const float*>(result.data)));
 }
 
+void matrix_strips(const clfit::Engine& engine) {
+  const auto kernel = clfit::Kernel::from_file(engine, "spmv_channels.cl");
+  const clfit::CsrView matrix{2, 2, std::vector{0, 2, 3}, std::vector{0, 1, 1}, std::vector<float>{1, 2, 3}};
+  const std::vector<float> x{1, 10};
+  std::vector<float> y(2);
+#include "strips-1.inc"
+  expect(y == std::vector<float>{21, 30});
+}
+
 void strips(const clfit::Engine& engine) {
   const std::vector<std::vector<float>> arrays{{1, 2}, {}, {3, 4, 5}};
   std::vector<float> sums(arrays.size());
-#include "windows-3.inc"
+#include "strips-2.inc"
   expect(sums == std::vector<float>{3, 0, 12});
 }
 
@@ -180,6 +189,7 @@ int main(int argc, char** argv) try {
     smoothing();
     files();
     untyped(engine);
+    matrix_strips(engine);
     strips(engine);
     structs(engine);
     sparse(engine);

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.ndimage
 import scipy.sparse
 from inputs import write_inputs
@@ -40,7 +41,8 @@ def test_every_cpp_block_has_a_setting():
 
 
 def test_the_cpp_blocks_compute_what_they_say(program, tmp_path):
-    (tmp_path / "smooth.cl").write_text(kernels()["smooth"])
+    for name, source in kernels().items():
+        (tmp_path / f"{name}.cl").write_text(source)
     output = subprocess.check_output([program], cwd=tmp_path, text=True)
     assert int(re.fullmatch(r"3 in (\d+) slices\n", output)[1]) >= 4
 
@@ -69,6 +71,11 @@ def smoothed(load):
 
 # What the kernels that a page shows must compute, by the output's name.
 RESULTS = {
+    "strips": {
+        "y": lambda load: load("A") @ load("x"),
+        "z": lambda load: load("A") @ load("x"),
+        "sums": lambda load: (load("x") * load("v")).reshape(8, -1).sum(axis=1),
+    },
     "README": {"out": smoothed},
     "windows": {
         "out": smoothed,
@@ -86,11 +93,16 @@ def test_the_commands_run(page, program, build_dir, clfit, tmp_path):
     if page == "windows":
         source = ROOT / "examples" / "kernels" / "matrix_product.cl"
         (tmp_path / "product.bin").write_bytes(subprocess.check_output([program, "binary", source]))
+    if page == "strips":
+        binary = subprocess.check_output([program, "binary", tmp_path / "spmv_channels.cl"])
+        (tmp_path / "spmv_channels.bin").write_bytes(binary)
     for command in commands(page):
         messages = shell(runnable(command, app(program)), build_dir, tmp_path)
         assert set(re.findall(r"warning\[(.*?)\]", messages)) <= {"accel-no-driver", "work-dim-mismatch"}
 
     def load(name):
+        if name == "A":
+            return scipy.io.mmread(tmp_path / "A.mtx")
         return np.load(tmp_path / f"{name}.npy")
 
     for name, expected in RESULTS.get(page, {}).items():

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,8 +22,10 @@
 
 namespace clfit {
 
+enum class Along;
 enum class Merge;
 struct Lockstep;
+struct StripOffsets;
 template <class Element>
 class Strips;
 
@@ -44,8 +47,25 @@ struct UntypedArray {
   std::vector<std::size_t> shape;
 };
 
+struct StripsData;
+
 struct ArgumentData {
-  enum class Kind { value, text, count, start, local_memory, array, replicated, strips, lockstep };
+  enum class Kind {
+    value,
+    text,
+    count,
+    start,
+    local_memory,
+    array,
+    replicated,
+    strips,
+    lockstep,
+    flat_strips,
+    strip_table,
+    matrix_part,
+    along_rows,
+    along_columns
+  };
   enum class Use { in, out, overwrite, inout };
 
   Kind kind = Kind::value;
@@ -62,6 +82,8 @@ struct ArgumentData {
   std::optional<std::uint64_t> end_id;
   std::size_t local_bytes = 0;
   std::size_t record_elements = 0;
+  /// It is set for the kinds from `flat_strips` on.
+  std::shared_ptr<const StripsData> strips;
   /// A struct is repacked field by field for the device, instead of being compared with the kernel's.
   bool matches_by_name = false;
 
@@ -74,8 +96,8 @@ struct ArgumentData {
 
   [[nodiscard]] bool is_read() const { return use == Use::in || use == Use::inout; }
   [[nodiscard]] bool is_strips() const { return kind == Kind::strips || kind == Kind::lockstep; }
-  /// Strips reach a kernel as two parameters: their elements and their table.
-  [[nodiscard]] std::size_t parameter_count() const { return is_strips() ? 2 : 1; }
+  /// Whether clfit makes its contents, in the type that its parameter has.
+  [[nodiscard]] bool is_generated() const { return kind == Kind::strip_table || kind == Kind::matrix_part; }
 };
 
 template <class Value>
@@ -90,6 +112,9 @@ template <class Type>
 inline constexpr bool is_strips = false;
 template <class Element>
 inline constexpr bool is_strips<Strips<Element>> = true;
+
+void add_to_window(ArgumentData& data, const StripOffsets& offsets);
+void add_to_window(ArgumentData& data, const Along& along);
 
 template <class Part>
 void add_to_window(ArgumentData& data, const Part& part) {
@@ -112,6 +137,9 @@ ArgumentData array_argument(Given&& array, const Window&... window) {
   constexpr bool is_input = use == ArgumentData::Use::in;
   constexpr bool has_strips = is_strips<std::remove_cv_t<Array>>;
   static_assert(has_strips || (!std::same_as<Window, Lockstep> && ...), "Lockstep is for Strips");
+  static_assert((!has_strips && sizeof...(Window) == 1) ||
+                    ((!std::same_as<Window, StripOffsets> && !std::same_as<Window, Along>)&&...),
+                "StripOffsets and Along are the whole window of one flat array");
   static_assert(sizeof...(Window) == 1 || (!std::convertible_to<const Window&, std::string_view> && ...),
                 "write all subscripts in one text, with commas between them");
   ArgumentData data{.kind = has_strips ? Kind::strips : Kind::array, .use = use};

@@ -10,6 +10,7 @@
 #include "exec/operands.hpp"
 #include "launch/arguments/binder.hpp"
 #include "launch/source/accesses.hpp"
+#include "launch/strips/arguments.hpp"
 #include "model/index.hpp"
 #include "rules/slicing.hpp"
 
@@ -36,9 +37,7 @@ class AliasChecker {
   void check() {
     operands_.reserve(launch_.sources.size());
     origins_.reserve(launch_.sources.size());
-    for (std::size_t array = 0; array < launch_.sources.size(); ++array) {
-      if (launch_.sources[array].argument != nullptr) add_operands(array);
-    }
+    for (std::size_t array = 0; array < launch_.sources.size(); ++array) add_operands(array);
     exec::check_operands(kernel_.engine, operands_, std::bind_front(&AliasChecker::allow, this));
   }
 
@@ -60,8 +59,7 @@ class AliasChecker {
     const bool is_only_read =
         described.on_device && described.access == plan::Access::update &&
         (declared.writes == Seen::no || (declared.is_const && declared.writes == Seen::maybe));
-    const std::string& name =
-        argument.kind == detail::ArgumentData::Kind::array ? what : names_.emplace_back("a strip of " + what);
+    const std::string& name = argument.is_strips() ? names_.emplace_back("a strip of " + what) : what;
     for (std::size_t strip = 0; strip < argument.storage.size(); ++strip) {
       const detail::Storage& storage = argument.storage[strip];
       operands_.push_back({name,
@@ -115,7 +113,8 @@ class AliasChecker {
       launch_.report(
           rules::check_no_halo(kernel_.facts, source.parameter, launch_.spec.arrays[reader].window));
     if (!is_same_array || reader == writer || origins_[other].strip != origins_[written].strip ||
-        read.kind != write.kind || read.record_elements != write.record_elements || write.merge)
+        read.kind != write.kind || read.record_elements != write.record_elements || write.merge ||
+        describe_strips(read) != describe_strips(write))
       return false;
     // Through a whole window, it does not matter how either argument counts its elements.
     const bool has_same_window = same_window(read.window, write.window) &&

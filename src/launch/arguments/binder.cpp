@@ -12,6 +12,8 @@
 #include "base/error.hpp"
 #include "exec/engine_state.hpp"
 #include "launch/arguments/numbers.hpp"
+#include "launch/strips/arguments.hpp"
+#include "launch/strips/strip_set.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 #include "rules/launch.hpp"
@@ -61,6 +63,9 @@ class ArgumentBinder {
         return bind_step_value(index, argument);
       case ArgumentKind::local_memory:
         return bind_local_memory(index, argument);
+      case ArgumentKind::strip_table:
+      case ArgumentKind::matrix_part:
+        return add_generated_array(index, argument);
       default:
         if (!stands_for_struct(index, argument)) return bind_array(index, argument, argument);
         ArgumentData as_structs = argument;
@@ -147,6 +152,14 @@ class ArgumentBinder {
     launch_.fixed_values.push_back({index, {}, argument.local_bytes});
   }
 
+  /// bind_strips() completes it. A total is a value, and no array.
+  void add_generated_array(std::size_t index, const ArgumentData& argument) {
+    if (argument.strips->form == TableForm::total) return;
+    launch_.spec.arrays.push_back({.name = facts_.parameters[index].name});
+    launch_.sources.push_back(
+        {.parameter = index, .argument = &argument, .binding = {.flags = argument.flags}});
+  }
+
   /// Whether each element is an array that, as a whole, is to be one of the parameter's structs.
   [[nodiscard]] bool stands_for_struct(std::size_t index, const ArgumentData& argument) const {
     if (argument.element_shape.empty() || facts_.parameters[index].type.kind != TypeKind::record)
@@ -176,7 +189,7 @@ class ArgumentBinder {
     if (argument.merge) merge_copies(array, source, argument);
     if (argument.is_strips()) {
       if (is_number(device.kind)) array.element_bytes = std::max(array.element_bytes, device.size_bytes);
-      return bind_strips(launch_, argument, facts_, limits_.alignment_bytes);
+      return;
     }
     if (argument.kind == ArgumentKind::replicated) return replicate_element(array, source, given);
 
@@ -273,7 +286,7 @@ bool check_ids(std::span<const ArgumentData> arguments, const KernelFacts& kerne
     for_each_term(argument.window, [&](const detail::Term& term) {
       if (term.kind == detail::Term::Kind::id) check_id(term.id);
     });
-    index += argument.parameter_count();
+    ++index;
   }
   return uses_group_ids;
 }
@@ -287,18 +300,17 @@ std::uint64_t divided_bytes_of(const detail::KernelState& kernel, std::span<cons
         !argument.storage.empty() && kernel.analysis && kernel.analysis->summary.dimensions_of(index) != 0;
     for (const detail::Storage& storage : argument.storage)
       bytes += is_divided && storage.device == nullptr ? storage.size_bytes : 0;
-    index += argument.parameter_count();
+    ++index;
   }
   return bytes;
 }
 
 BoundLaunch bind_in_mode(detail::KernelState& kernel, const Range& range,
                          std::span<const ArgumentData> arguments, bool is_rebased) {
-  BoundLaunch launch{.is_inferred = !is_rebased && std::ranges::count(arguments, ArgumentKind::lockstep,
-                                                                      &ArgumentData::kind) == 0};
-  const auto strips_count = std::ranges::count_if(arguments, &ArgumentData::is_strips);
-  if (auto finding = rules::check_argument_count(kernel.facts, arguments.size() + strips_count)) {
-    if (strips_count > 0) finding->message += " Strips count as two: their elements and their table.";
+  BoundLaunch launch{.is_inferred = !is_rebased && std::ranges::none_of(arguments, runs_in_lockstep)};
+  if (auto finding = rules::check_argument_count(kernel.facts, arguments.size())) {
+    if (std::ranges::any_of(arguments, is_unstated_table))
+      finding->message += " Strips count as two, their elements and their table, unless a table is stated.";
     refuse(std::move(*finding));
   }
   // A kernel that needs another dimension is the deeper mistake, so it is reported before its windows.
@@ -320,11 +332,12 @@ BoundLaunch bind_in_mode(detail::KernelState& kernel, const Range& range,
     at_parameter(index, [&] { binder.bind(index, argument); });
     local_bytes[index] = argument.local_bytes;
     if (argument.local_bytes > 0 && as_compiled) as_compiled->parameters[index].space = AddressSpace::local;
-    index += argument.parameter_count();
+    ++index;
   }
   const KernelFacts& limited = as_compiled ? *as_compiled : kernel.facts;
   launch.report(rules::check_local_memory(limited, local_bytes, kernel.engine.device().limits));
   launch.report(rules::check_parameter_space(limited, kernel.engine.device().limits, 0));
+  bind_strips(launch, kernel, arguments);
   check_arrays(launch, kernel);
   return launch;
 }

@@ -46,11 +46,6 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
                                 bool windows_use_group_ids, std::vector<Finding>& warnings,
                                 std::uint64_t divided_bytes = 0);
 
-/// Completes the last array of `launch`, which has its name, access and element size, and adds the table
-/// after it.
-void bind_strips(BoundLaunch& launch, const detail::ArgumentData& strips, const KernelFacts& kernel,
-                 std::uint64_t alignment_bytes);
-
 /// Returns a struct in the device's layout. Refuses, as "layout-mismatch" of `what`, a device field that the
 /// host lacks or holds as another type.
 std::vector<std::byte> repacked_value(const detail::ArgumentData& value, const ElementType& device_type,

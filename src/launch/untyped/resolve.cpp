@@ -13,6 +13,7 @@
 #include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "launch/source/output_shape.hpp"
+#include "launch/strips/arguments.hpp"
 #include "model/index.hpp"
 #include "rules/arguments.hpp"
 #include "rules/layout.hpp"
@@ -73,6 +74,7 @@ class ArgumentResolver {
   }
 
   std::vector<ArgumentData> resolve(std::vector<ArgumentData> arguments) {
+    has_matrix_ = std::ranges::count(arguments, ArgumentData::Kind::matrix_part, &ArgumentData::kind) > 0;
     sort_by_parameter(std::move(arguments));
     // Windows may name values and inputs, so those come first.
     for (std::size_t index = 0; index < slots_.size(); ++index) {
@@ -97,8 +99,6 @@ class ArgumentResolver {
     std::optional<ArgumentData> argument;
     /// A new output that starts as a copy of `argument`, which is an input.
     std::optional<ArgumentData> copy;
-    /// The table of Strips takes a parameter, but has no argument.
-    bool is_taken = false;
   };
 
   [[nodiscard]] std::string describe(std::size_t index) const {
@@ -109,7 +109,7 @@ class ArgumentResolver {
     std::size_t next = 0;
     for (ArgumentData& argument : arguments) {
       const std::size_t index = argument.parameter.empty() ? next : kernel_.position_of(argument.parameter);
-      next = index + argument.parameter_count();
+      next = index + 1;
       if (next > slots_.size())
         refuse_if(rules::check_argument_count(facts_, std::max(next, arguments.size())));
       Slot& slot = slots_[index];
@@ -119,16 +119,14 @@ class ArgumentResolver {
         slot.copy = std::move(argument);
         continue;
       }
-      for (std::size_t taken = index; taken < next; ++taken) {
-        if (std::exchange(slots_[taken].is_taken, true))
-          refuse(FindingId::usage, describe(taken) + " is given more than one argument.", "give it one.");
-      }
+      if (slot.argument)
+        refuse(FindingId::usage, describe(index) + " is given more than one argument.", "give it one.");
       slot.argument = std::move(argument);
     }
-    const auto missing = std::ranges::find(slots_, false, &Slot::is_taken);
+    const auto is_taken = [](const Slot& slot) { return slot.argument.has_value(); };
+    const auto missing = std::ranges::find_if_not(slots_, is_taken);
     if (missing == slots_.end()) return;
-    Finding finding =
-        rules::check_argument_count(facts_, std::ranges::count(slots_, true, &Slot::is_taken)).value();
+    Finding finding = rules::check_argument_count(facts_, std::ranges::count_if(slots_, is_taken)).value();
     finding.message +=
         fmt::format(" It has nothing for \"{}\".", facts_.parameters[missing - slots_.begin()].name);
     refuse(std::move(finding));
@@ -156,7 +154,8 @@ class ArgumentResolver {
       if (argument.is_read() && is_integer(view.type.kind) && view.type.lanes == 1 && view.shape.size() == 1)
         names_.tables[parameter.name] = names_.tables[fmt::format("arg{}", index)] = view;
     }
-    if (argument.declared_type && !is_new_output(argument)) apply_declared_type(index, argument);
+    if (argument.declared_type && !is_new_output(argument) && !argument.is_generated())
+      apply_declared_type(index, argument);
     if (argument.kind != ArgumentData::Kind::value) return;
     if (argument.type.kind != TypeKind::record) values_[index] = argument.bytes;
     if (!is_plain_number(argument.type)) return;
@@ -203,6 +202,11 @@ class ArgumentResolver {
   /// Makes one updated array of an input and the new output that starts as a copy of it.
   void join_with_copy(std::size_t index, ArgumentData& input, ArgumentData& copy) const {
     parse_own_window(index, copy);
+    if (input.kind != copy.kind || describe_strips(input) != describe_strips(copy)) {
+      refuse(FindingId::bad_window,
+             describe(index) + " is cut in one way as an input, and in another as an output.",
+             "give both the same window.");
+    }
     // A halo has a finding of its own, which says more.
     if (!same_window(input.window, copy.window) && !rules::has_halo(input.window) &&
         asks_for_rebasing(kernel_)) {
@@ -234,6 +238,7 @@ class ArgumentResolver {
     ConstArrayView wanted{nullptr, type_of(index, argument), argument.shape};
     refuse_if(rules::check_no_pointers(facts_, index, wanted.type));
     const std::string& name = facts_.parameters[index].name;
+    if (const auto length = first_axis_of(argument); length && wanted.shape.empty()) wanted.shape = {*length};
     if (wanted.shape.empty() && is_made_of_plain_ids(argument.window)) {
       plan::LaunchSpec spec{.dimensions = range_.global.size()};
       std::ranges::copy(range_.global, spec.global.begin());
@@ -250,7 +255,9 @@ class ArgumentResolver {
              fmt::format("the shape of the output {} is not known: it is taken from the range only where "
                          "each work-item writes the element at its own ids.",
                          describe_window(name, argument.window)),
-             {"add {}", {{Option::shape, name + "=D0,D1,..."}}});
+             has_matrix_ ? Fix("give it the window {}, or add {}",
+                               {{Option::along_rows}, {Option::shape, name + "=D0,D1,..."}})
+                         : Fix("add {}", {{Option::shape, name + "=D0,D1,..."}}));
     }
     if (wanted.type.lanes > 1) {
       // A shape with more axes than the range may have the axis of the lanes already.
@@ -302,6 +309,7 @@ class ArgumentResolver {
   /// The bytes of the values, by their parameters, as far as they are known.
   std::vector<std::vector<std::byte>> values_;
   WindowNames names_;
+  bool has_matrix_ = false;
 };
 
 }  // namespace
@@ -311,6 +319,7 @@ std::vector<ArgumentData> resolve_arguments(detail::KernelState& kernel, const R
   std::vector<ArgumentData> given;
   given.reserve(arguments.size());
   for (Argument& argument : arguments) given.push_back(std::move(detail::Internals::state_of(argument)));
+  complete_strip_arguments(given);
   if (std::ranges::none_of(given, needs_resolving)) return given;
   try {
     return ArgumentResolver(kernel, range).resolve(std::move(given));

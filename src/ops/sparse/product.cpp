@@ -8,6 +8,7 @@
 #include "base/element_type.hpp"
 #include "base/host/parallel.hpp"
 #include "device/runtime_use.hpp"
+#include "exec/csr_checks.hpp"
 #include "exec/first_device.hpp"
 #include "ops/arguments.hpp"
 #include "ops/operand_checks.hpp"
@@ -149,7 +150,7 @@ SparseProduct::SparseProduct(const Engine& engine, const detail::CsrOperand& mat
       matrix_(matrix),
       is_kept_(is_kept),
       plans_{{&device_state(engine_)}} {
-  check_csr(matrix);
+  exec::check_csr(matrix);
   for (const Engine& peer : engine_state(engine_).peers) plans_.push_back({&device_state(peer)});
 }
 

@@ -35,21 +35,4 @@ std::string uncuttable_sentence(const std::array<std::string, 3>& reasons);
 /// Refuses the launch if its smallest cut breaks the limit of one array. `kept_whole` ends the message.
 void refuse_array_limit(const LaunchSpec& spec, const CutFailure& failure, const std::string& kept_whole);
 
-/// Strips that go through the kernel in lockstep. They are array `data_array` of the launch, and their table
-/// is the next array.
-struct LockstepStrips {
-  std::size_t data_array = 0;
-  std::uint64_t record_elements = 1;
-  std::uint64_t alignment_elements = 1;
-  std::vector<std::uint64_t> strip_elements;
-
-  /// The elements of one strip that lie in these records.
-  [[nodiscard]] Interval elements_in(std::size_t strip, const Interval& records) const;
-  /// Counts the elements of all strips in these records, with each strip's part padded to the alignment.
-  [[nodiscard]] std::uint64_t padded_elements(const Interval& records) const;
-};
-
-/// Every step runs the whole range, and its box is its records. The job's other arrays stay on the device.
-Plan plan_lockstep(const LaunchSpec& spec, std::span<const LockstepStrips> all_strips, const Budget& budget);
-
 }  // namespace clfit::plan

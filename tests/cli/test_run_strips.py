@@ -1,0 +1,209 @@
+"""Matrices and flat arrays go through logic that has a fixed number of channels."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from run_support import Runner, compiled, rng
+
+CHANNELS_256 = (Path(__file__).resolve().parents[2] / "examples/kernels/spmv_channels.cl").read_text()
+LOGIC = """
+#define EACH_CHANNEL for (int c = 0; c < 8; ++c)
+typedef struct { ushort row; uint column; float value; } Entry;
+typedef struct { ulong base; ushort length; } Span;
+kernel void structs(global const Entry* entries, global const Span* spans, global const uint* first_row,
+                    global const float* x, global float* y) {
+  EACH_CHANNEL {
+    global const Entry* own = (global const Entry*)((global const char*)entries + spans[c].base);
+    for (int k = 0; k < spans[c].length / sizeof(Entry); ++k)
+      y[first_row[c] + own[k].row] += own[k].value * x[own[k].column];
+  }
+}
+kernel void lengths(global const float* val, global const uchar* col, global const ushort* sizes,
+                    global const uint* base, global const int2* rows,
+                    global const float* x, global float* y) {
+  EACH_CHANNEL {
+    uint k = base[c];
+    for (int r = rows[c].x; r < rows[c].y; ++r) {
+      float sum = 0;
+      for (int j = 0; j < sizes[r]; ++j, ++k) sum += val[k] * x[col[k]];
+      y[r] = sum;
+    }
+  }
+}
+kernel void local_csr(global const float* val, global const int* col, global const ushort* ptr,
+                      global const uint* base, global const uint* first_row,
+                      global const float* x, global float* y) {
+  EACH_CHANNEL for (uint r = first_row[c]; r < first_row[c + 1]; ++r) {
+    float sum = 0;
+    for (uint k = base[c] + ptr[r + c]; k < base[c] + ptr[r + c + 1]; ++k) sum += val[k] * x[col[k]];
+    y[r] = sum;
+  }
+}
+kernel void csr(global const float* val, global const int* col, global const int* ptr,
+                int rows, long nonzeros, global const float* x, global float* y) {
+  for (int r = 0; r < rows; ++r) {
+    y[r] *= ptr[rows] == nonzeros;
+    for (int k = ptr[r]; k < ptr[r + 1]; ++k) y[r] += val[k] * x[col[k]];
+  }
+}
+kernel void loads(global const int* col, global const uint* base, global int* y) {
+  EACH_CHANNEL y[c] += base[c + 1] - base[c];
+}
+kernel void flat(global const int* a, global const short* b, global const uchar* base, global int* o) {
+  EACH_CHANNEL for (uint k = base[c]; k < base[c + 1]; ++k) o[k] = a[2 * k] * b[k] + a[2 * k + 1] + c;
+}
+kernel void twice(global const float* a, global float* o, int n) {
+  for (int i = 0; i < n; ++i) o[i] = 2 * a[i];
+}
+"""
+COPIED = "--transfer copy --max-alloc 16KiB"
+COO = "--matrix A.mtx --part val=values --part col=columns --part row=rows"
+VECTORS = "--in x[columns]=x.npy --out y[rows]=o.npy"
+binary_of = functools.cache(compiled)
+
+
+def small_integers(*shape):
+    """Their sums are exact, in any order."""
+    return rng.integers(1, 9, shape).astype(np.float32)
+
+
+@pytest.fixture
+def run(clfit, tmp_path):
+    return Runner(clfit, tmp_path)
+
+
+def save_product(run, rows=3000, columns=2000):
+    """Writes A.mtx, with one long row and runs of empty ones, and x.npy. Returns them."""
+    lengths = rng.integers(0, 14, rows) * (np.arange(rows) // 100 % 5 != 4)
+    lengths[rows // 3] = 200
+    places = np.repeat(np.arange(rows), lengths), rng.integers(0, columns, lengths.sum())
+    matrix = scipy.sparse.csr_matrix((small_integers(lengths.sum()), places), (rows, columns))
+    scipy.io.mmwrite(run.folder / "A.mtx", matrix)
+    np.save(run.folder / "x.npy", x := small_integers(columns))
+    return matrix, x
+
+
+def run_binary(run, source, line, status=0, **arrays):
+    (run.folder / "k.cl").write_bytes(binary_of(source))
+    return run(None, f"--binary {line}", status, **arrays)
+
+
+@pytest.mark.parametrize(
+    ("columns", "vectors"),
+    [(2000, VECTORS), (30000, VECTORS), (2000, "--in x=x.npy --out y=o.npy --shape y=3000")],
+    ids=["x fits", "x does not fit", "whole vectors"],
+)
+def test_a_matrix_goes_through_a_binary_with_256_base_offsets(run, columns, vectors):
+    matrix, x = save_product(run, columns=columns)
+    run_binary(run, CHANNELS_256, f"{COO} --strips 256 --table base=bases {vectors} {COPIED}")
+    assert run.slices > 3
+    assert np.array_equal(run.load(), matrix @ x)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "structs --part entries=local_rows:ushort,columns:uint,values:float --table first_row=begins,of=y"
+        " --table spans=bases_and_lengths,bytes --source logic.cl",
+        "lengths --part val=values --part col=columns --part sizes=row_lengths --table base=begins"
+        " --table rows=begins_and_ends,of=y",
+        "local_csr --part val=values --part col=columns --part ptr=local_row_offsets --table base=begins"
+        " --table first_row=bases,of=y",
+    ],
+    ids=lambda line: line.split()[0],
+)
+def test_logic_takes_the_matrix_in_its_own_form(run, line):
+    matrix, x = save_product(run)
+    (run.folder / "logic.cl").write_text(LOGIC)
+    # Only the narrow integers make the cut.
+    limits = COPIED if line.startswith("local_csr") else ""
+    matrix = scipy.sparse.vstack([matrix] * (4 if line.startswith("structs") else 1))
+    scipy.io.mmwrite(run.folder / "A.mtx", matrix)
+    run_binary(run, LOGIC, f"--kernel {line} --matrix A.mtx --strips 8 {VECTORS} {limits}")
+    assert run.slices > 1
+    assert np.array_equal(run.load(), matrix @ x)
+
+
+def test_one_channel_updates_y_by_csr_from_source(run):
+    matrix, x = save_product(run)
+    line = (
+        "--kernel csr --matrix A.mtx --strips 1 --part val=values --part col=columns --part ptr=row_offsets"
+    )
+    line += " --set rows=count(x) --table nonzeros=total --in x[columns]=x.npy"
+    y = small_integers(3000)
+    run(LOGIC, f"{line} --in y[rows]=y.npy --out y[rows]=o.npy {COPIED}", y=y)
+    assert run.slices > 3
+    assert np.array_equal(run.load(), y + matrix @ x)
+    (run.folder / "o.npy").unlink()
+    whole = f"{line} --out y=o.npy --shape y=3000 {COPIED}"
+    run.refuses("does-not-fit", ['"y", which is whole', "[rows]"], None, whole)
+
+
+def test_strips_are_balanced_by_nonzeros(run):
+    matrix, _ = save_product(run)
+    line = "--kernel loads --matrix A.mtx --strips 8 --part col=columns --table base=bases"
+    run_binary(run, LOGIC, f"{line} --out y=o.npy --shape y=8 {COPIED}")
+    ends = np.cumsum(run.load())
+    assert ends[-1] == matrix.nnz and np.isin(ends, matrix.indptr).all()
+    assert np.abs(ends - matrix.nnz * np.arange(1, 9) / 8).max() <= np.diff(matrix.indptr).max() / 2 + 1
+
+
+@pytest.mark.parametrize(
+    ("mentions", "flags"),
+    [
+        (["begins_and_ends", "reads it as bases in elements"], "--strips 256 --table base=begins_and_ends"),
+        (["in bytes", "reads it as bases in elements"], "--strips 256 --table base=bases,bytes"),
+        (["128 strips", "reads 257"], "--strips 128 --table base=bases"),
+        (["257 strips", "reads only 257"], "--strips 257 --table base=bases"),
+        (['"x", which is not cut'], "--strips 256 --table base=bases,of=x"),
+    ],
+)
+def test_a_table_that_the_source_contradicts_is_refused(run, mentions, flags):
+    save_product(run)
+    run.refuses("strip-table-mismatch", mentions, CHANNELS_256, f"{COO} {flags} {VECTORS}")
+
+
+def test_mistakes_about_the_matrix_are_named(run):
+    save_product(run)
+    line = f"{COO} --strips 256 --table base=bases"
+    short = small_integers(1999)
+    run.refuses(
+        "shape-mismatch",
+        ["2000 columns"],
+        CHANNELS_256,
+        f"{line} {VECTORS.replace('x.npy', 's.npy')}",
+        s=short,
+    )
+    run.refuses("shape-mismatch", ["only 1999"], None, f"{line} --in x=s.npy --out y[rows]=o.npy")
+    run.refuses("shape-mismatch", ["[rows]"], None, f"{line} --in x=x.npy --out y=o.npy")
+    run.refuses("does-not-fit", ["longest row"], None, f"{line} {VECTORS} --max-alloc 512")
+    run.refuses("arg-type-mismatch", ["ulong"], None, f"{line.replace('base=', 'base:ulong=')} {VECTORS}")
+    run.refuses(
+        "usage", ["offsets", "bases, begins"], None, f"{line.replace('=bases', '=offsets')} {VECTORS}"
+    )
+
+
+def test_parallel_flat_arrays_share_a_table_whose_width_cuts_them(run):
+    offsets = np.array([0, 0, 900, 901, 1500, 1500, 2000, 2990, 3000])
+    a, b = rng.integers(0, 99, (3000, 2), np.int32), rng.integers(0, 99, 3000, np.int16)
+    np.savetxt(run.folder / "cuts.txt", offsets, "%d")
+    line = "--kernel flat --in a[strips]=a.npy --in b[strips]=b.npy --out o[strips]=o.npy --transfer copy"
+    asked = run_binary(run, LOGIC, f"{line} --strips cuts.txt --table base=bases", 2, a=a, b=b).stderr
+    assert 'a record has 2 of those in "a" and 1 in "b"' in asked
+    for strips, cuts in [("cuts.txt", offsets), ("8", np.arange(9) * 375)]:
+        run_binary(run, LOGIC, f"{line} --strips {strips} --table base=bases,records")
+        assert run.slices >= 3000 / 255
+        assert np.array_equal(run.load(), a[:, 0] * b + a[:, 1] + np.repeat(np.arange(8), np.diff(cuts)))
+
+
+def test_a_task_without_a_range_is_cut_along_its_arrays(run):
+    a = small_integers(20000)
+    line = f"--kernel twice --in a[x]=a.npy --out o[x]=o.npy --set n=count(x) {COPIED}"
+    assert "add --task" in run_binary(run, LOGIC, line, 2, a=a).stderr
+    run_binary(run, LOGIC, f"{line} --task")
+    assert run.slices > 3
+    assert np.array_equal(run.load(), 2 * a)
