@@ -3,14 +3,19 @@
 
 #include <stdint.h>
 
-namespace clfit::firmware {
+#include "wide.hpp"
 
-constexpr uint64_t join_words(uint32_t low, uint32_t high) { return uint64_t{high} << 32U | low; }
-constexpr uint32_t low_word(uint64_t value) { return static_cast<uint32_t>(value); }
-constexpr uint32_t high_word(uint64_t value) { return static_cast<uint32_t>(value >> 32U); }
+namespace clfit::firmware {
 
 /// The driver refuses larger work-groups, whatever the board could do.
 inline constexpr uint32_t driver_max_group_items = 64;
+
+/// The driver puts no buffer into the first bytes of data memory, and aligns each one.
+inline constexpr uint32_t driver_reserved_bytes = 4096;
+inline constexpr uint32_t driver_buffer_alignment = 64;
+
+/// From PoCL 7.2, each argument starts a slot of this size. Earlier drivers pack them.
+inline constexpr uint32_t argument_slot_bytes = 128;
 
 /// Byte offsets in the control region.
 namespace control {
@@ -78,23 +83,23 @@ struct Packet {
 
   [[nodiscard]] constexpr uint32_t header() const { return half(0); }
   [[nodiscard]] constexpr uint32_t type() const { return words[0] & 0xFFU; }
-  [[nodiscard]] constexpr uint64_t metadata_address() const { return pair(14); }
+  [[nodiscard]] constexpr Wide metadata_address() const { return pair(14); }
 
   [[nodiscard]] constexpr uint32_t dimensions() const { return half(1); }
   [[nodiscard]] constexpr uint32_t local_size(uint32_t axis) const { return half(2 + axis); }
   [[nodiscard]] constexpr uint32_t global_size(uint32_t axis) const { return words[3 + axis]; }
-  [[nodiscard]] constexpr uint64_t kernel_id() const { return pair(8); }
-  [[nodiscard]] constexpr uint64_t argument_address() const { return pair(10); }
-  [[nodiscard]] constexpr uint64_t context_address() const { return pair(context_word); }
+  [[nodiscard]] constexpr Wide kernel_id() const { return pair(8); }
+  [[nodiscard]] constexpr Wide argument_address() const { return pair(10); }
+  [[nodiscard]] constexpr Wide context_address() const { return pair(context_word); }
 
   /// A barrier's signal addresses: absolute in both address modes, and 0 where unused.
-  [[nodiscard]] constexpr uint64_t dependency(uint32_t index) const { return pair(2 + 2 * index); }
+  [[nodiscard]] constexpr Wide dependency(uint32_t index) const { return pair(2 + 2 * index); }
 
  private:
   [[nodiscard]] constexpr uint32_t half(uint32_t index) const {
     return words[index / 2] >> (index % 2 * 16) & 0xFFFFU;
   }
-  [[nodiscard]] constexpr uint64_t pair(uint32_t index) const {
+  [[nodiscard]] constexpr Wide pair(uint32_t index) const {
     return join_words(words[index], words[index + 1]);
   }
 };

@@ -4,7 +4,6 @@
 //   if (scheduler.start()) for (;;) scheduler.poll();
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
 
 #include "almaif.hpp"
@@ -12,34 +11,35 @@
 #include "error_log.hpp"
 #include "group_distributor.hpp"
 #include "launch.hpp"
+#include "memory.hpp"
 #include "unit_table.hpp"
 
 namespace clfit::firmware {
 
-/// Keeps references to `bus` and `table`. Packets finish in the order of the queue.
-template <Bus Board>
+/// Keeps references to `bus` and `table`, which is a SizedTable. Packets finish in the order of the queue.
+template <Bus Board, class Table = UnitTable>
 class Scheduler {
  public:
-  Scheduler(Board& bus, const UnitTable& table)
+  [[gnu::noinline, gnu::cold]] Scheduler(Board& bus, const Table& table)
       : bus_(bus),
         table_(table),
         settings_(table.settings),
-        queue_(settings_.control.bus_address + queue_offset),
-        log_(queue_ + queue::bytes(settings_.queue_slots)),
+        queue_(HasQueueSpace<Board> ? 0 : settings_.control.bus_address + queue_offset),
         memory_(packet_view(settings_)),
         clock_(bus),
-        reader_(bus, table),
-        distributor_(bus, clock_, table) {}
+        reporter_(bus, settings_),
+        reader_(bus, reporter_, table),
+        distributor_(bus, clock_, reporter_, table) {}
 
-  /// Resets the units and describes the board to the driver. Returns false for a table of another version.
+  /// Resets the units and describes the board to the driver. It leaves the queue as it is. Returns false for
+  /// a table of another version.
   [[nodiscard, gnu::noinline, gnu::cold]] bool start() {
     if (table_.version != table_version) return false;
+    reader_.start();
     distributor_.start();
-    bus_.write(queue_ + queue::slot_count, settings_.queue_slots);
-    bus_.write(log_ + offsetof(ErrorLog, count), 0);
-    bus_.write(log_ + offsetof(ErrorLog, version), ErrorLog::current_version);
-    bus_.write(log_ + offsetof(ErrorLog, magic), ErrorLog::expected_magic);
-    publish_layout();
+    reporter_.start();
+    write_queue(queue_ + queue::slot_count, settings_.queue_slots);
+    if constexpr (!HasHardwareControl<Board>) publish_layout();
     return true;
   }
 
@@ -47,10 +47,11 @@ class Scheduler {
   /// empty.
   [[gnu::noinline, gnu::cold]] bool poll() {
     // The driver resets both indices without a handshake, so they are read afresh each time.
-    const uint64_t now = clock_.cycles();
-    const bool running = bus_.read(settings_.control.bus_address + control::command) == control::run_command;
-    index_ = bus_.read(queue_ + queue::read_index);
-    const uint32_t write_index = bus_.read(queue_ + queue::write_index);
+    const Wide now = clock_.cycles();
+    const bool running = HasHardwareControl<Board> ||
+                         bus_.read(settings_.control.bus_address + control::command) == control::run_command;
+    index_ = read_queue(queue_ + queue::read_index);
+    const uint32_t write_index = read_queue(queue_ + queue::write_index);
     if (!running || index_ == write_index) {
       healthy_at_cycle_ = now;
       return false;
@@ -60,16 +61,18 @@ class Scheduler {
     bus_.fence();
     slot_ = queue_ + queue::slot_offset(index_, settings_.queue_slots);
     const bool overrun = write_index - index_ > settings_.queue_slots;
-    const bool unwritten = (bus_.read(slot_) & 0xFFFFU) == Packet::empty;
+    const bool unwritten = (read_queue(slot_) & 0xFFFFU) == Packet::empty;
     if ((overrun || unwritten) && now - healthy_at_cycle_ < settings_.timeout_cycles) return false;
 
     // A barrier has no timestamps, so its failure is kept for the launch behind it. Index 0 means that a new
     // host program has started, to which it does not apply.
-    if (packet_.type() != Packet::barrier || index_ == 0) fault_ = Fault::none;
+    if (packet_.type() != Packet::barrier || index_ == 0) reporter_.first_fault = Fault::none;
+    reporter_.packet_index = index_;
+    reporter_.kernel_id = 0;
     if (overrun) {
-      packet_ = {};
-      report({Fault::queue_overrun, 0, {write_index}});
-      bus_.write(queue_ + queue::read_index, write_index);
+      packet_.words[0] = 0;
+      reporter_.report(Fault::queue_overrun, 0, write_index);
+      write_queue(queue_ + queue::read_index, write_index);
     } else {
       run_packet();
     }
@@ -78,13 +81,13 @@ class Scheduler {
   }
 
  private:
-  friend class GroupDistributor<Board>;
+  friend class GroupDistributor<Board, Table>;
 
   void publish_layout() {
     const uint32_t base = settings_.control.bus_address;
-    const uint64_t host_base = settings_.control.host_address;
+    const Wide host_base = settings_.control.host_address;
     const bool absolute = settings_.absolute_addresses != 0;
-    const uint64_t origin = absolute ? host_base : 0;
+    const Wide origin = absolute ? host_base : 0;
     bus_.write(base + control::core_count, 1);  // The driver accepts no other count.
     bus_.write(base + control::control_bytes, control::size);
     bus_.write(base + control::image_bytes, queue_offset - image_offset);
@@ -101,52 +104,77 @@ class Scheduler {
 
   void run_packet() {
     bus_.fence();
-    for (uint32_t word = 0; word < queue::slot_bytes / 4; ++word) {
-      packet_.words[word] = bus_.read(slot_ + 4 * word);
+    uint32_t from = slot_;
+    for (uint32_t& word : packet_.words) {
+      word = read_queue(from);
+      from += 4;
     }
-    bus_.write(slot_, packet_.words[0] | Packet::taken);
-    const uint64_t start_time = clock_.nanoseconds(settings_.cycle_nanoseconds_q16);
+    write_queue(slot_, packet_.words[0] | Packet::taken);
+    const Wide start_time = clock_.nanoseconds(settings_.cycle_nanoseconds_q16);
 
     const bool is_barrier = packet_.type() == Packet::barrier;
-    uint64_t block = packet_.metadata_address();
+    uint32_t block = 0;
     if (is_barrier) {
-      await_dependencies();
+      block = await_dependencies();
     } else if (packet_.type() != Packet::dispatch) {
-      report({Fault::malformed_header, 0, {packet_.header()}});
-      block = guess_awaited_block();
-    } else if (!is_metadata_block(block)) {
-      report(outside_memory(metadata_block, block));
-      block = guess_awaited_block();
+      reporter_.report(Fault::malformed_header, 0, packet_.header());
     } else {
-      dispatch();
+      block = dispatch();
     }
     if (!is_packet_still_queued()) return;
-
-    if (is_barrier) {
-      signal_barrier(block);
-    } else if (block != 0) {
-      signal_launch(on_bus(memory_, block), start_time);
+    if (!is_barrier) {
+      if (block == 0) block = guess_awaited_block();
+      if (block != 0) write_times(block, start_time);
     }
-    bus_.write(slot_, (packet_.words[0] & ~0xFFFFU) | Packet::empty);
+
+    // The host frees the block and the arguments when it sees the signal. If it then resets the processor
+    // too, the slot must be free by then.
+    if constexpr (HasHardwareControl<Board>) free_slot();
     bus_.fence();
-    bus_.write(queue_ + queue::read_index, index_ + 1);
+    if (block != 0) bus_.write(block + metadata::signal, metadata::finished);
+    if constexpr (!HasHardwareControl<Board>) free_slot();
   }
 
-  void dispatch() {
-    if (!reader_.read(packet_, launch_)) return report(reader_.failure());
-    if (packet_.context_address() != 0 && shares_context()) return report({Fault::context_overwritten});
-    distributor_.run(launch_, *this);
+  void free_slot() {
+    write_queue(slot_, (packet_.words[0] & ~0xFFFFU) | Packet::empty);
+    bus_.fence();
+    write_queue(queue_ + queue::read_index, index_ + 1);
+  }
+
+  /// Returns the launch's metadata block on the bus, or 0 if the packet names none.
+  uint32_t dispatch() {
+    reporter_.kernel_id = low_word(packet_.kernel_id());
+    // The driver clears the block and puts the arguments right behind it. An address with neither sign may
+    // hold a buffer, which the signal must not overwrite.
+    const Wide address = packet_.metadata_address();
+    const uint32_t block = address + metadata::size == packet_.argument_address()
+                               ? find_block(memory_, address, metadata::size)
+                               : find_clear_block(address);
+    if (block == 0) {
+      reporter_.report_address(metadata_block, address);
+    } else if ((packet_.header() & Packet::taken) != 0) {
+      // Some of its groups may have run before the restart, and none may run twice.
+      reporter_.report(Fault::interrupted);
+      distributor_.await_idle_units();
+    } else if (reader_.read(packet_, memory_, launch_)) {
+      if (packet_.context_address() != 0 && shares_context()) {
+        reporter_.report(Fault::context_overwritten);
+      } else {
+        distributor_.run(launch_, *this);
+      }
+    }
+    return block;
   }
 
   /// The driver has one context for each device. If a later packet names it too, the range just read is that
   /// packet's, and running it on this packet's buffers could overrun them.
   bool shares_context() {
     bus_.fence();
-    const uint32_t queued = bus_.read(queue_ + queue::write_index) - index_;
+    const uint32_t queued = read_queue(queue_ + queue::write_index) - index_;
     for (uint32_t ahead = 1; ahead < queued && ahead < settings_.queue_slots; ++ahead) {
       const uint32_t slot = queue_ + queue::slot_offset(index_ + ahead, settings_.queue_slots);
-      if ((bus_.read(slot) & 0xFFU) == Packet::dispatch &&
-          bus_.read(slot + 4 * Packet::context_word) == packet_.words[Packet::context_word]) {
+      if ((read_queue(slot) & 0xFFU) == Packet::dispatch &&
+          read_queue(slot + 4 * Packet::context_word) == packet_.words[Packet::context_word]) {
         return true;
       }
     }
@@ -154,110 +182,102 @@ class Scheduler {
   }
 
   /// Signals in this board's memory belong to earlier packets, which are finished. They must not be read: the
-  /// driver may already have cleared them for a later launch. Other devices' signals are waited for.
-  void await_dependencies() {
-    const uint64_t started = clock_.cycles();
+  /// driver may already have cleared them for a later launch. Other devices' signals are waited for. Returns
+  /// the barrier's own signal on the bus, or 0 if it has none.
+  uint32_t await_dependencies() {
+    const Wide started = clock_.cycles();
     for (uint32_t index = 0; index < Packet::dependency_count; ++index) {
-      const uint64_t address = packet_.dependency(index);
-      if (address == 0 || holds(settings_.data, address, 4)) continue;
-      if (!holds_block(settings_.external, address, 4))
-        return report(outside_memory(barrier_signal, address));
-      while (bus_.read(on_bus(settings_.external, address)) == 0) {
-        if (!is_packet_still_queued()) return;
-        if (clock_.cycles() - started >= settings_.timeout_cycles) {
-          return report({Fault::barrier_timeout, index, {low_word(address), high_word(address)}});
-        }
+      const Wide address = packet_.dependency(index);
+      if (find_block(settings_.data, address, 4) != 0) continue;
+      if (!await_signal(index, address, started)) break;
+    }
+    return find_signal(settings_.data, packet_.metadata_address());
+  }
+
+  bool await_signal(uint32_t index, Wide address, Wide started) {
+    const uint32_t signal = find_signal(settings_.external, address);
+    if (signal == 0) return address == 0;
+    while (bus_.read(signal) == 0) {
+      if (!is_packet_still_queued()) return false;
+      if (clock_.cycles() - started >= settings_.timeout_cycles) {
+        return reporter_.report(Fault::barrier_timeout, index, address);
       }
     }
+    return true;
   }
 
-  void signal_barrier(uint64_t address) {
-    if (address == 0) return;
-    if (!holds_block(settings_.data, address, 4)) return report(outside_memory(barrier_signal, address));
-    bus_.write(on_bus(settings_.data, address), metadata::finished);
+  uint32_t find_signal(const MemoryRegion& region, Wide address) {
+    const uint32_t signal = find_block(region, address, 4);
+    if (signal == 0 && address != 0) reporter_.report_address(barrier_signal, address);
+    return signal;
   }
 
-  /// The host frees the block and the arguments when it sees the signal, so that is written last.
-  void signal_launch(uint32_t block, uint64_t start_time) {
-    uint64_t finish_time = clock_.nanoseconds(settings_.cycle_nanoseconds_q16);
-    if (fault_ != Fault::none) start_time = finish_time = failed_time(fault_);
+  void write_times(uint32_t block, Wide start_time) {
+    Wide finish_time = clock_.nanoseconds(settings_.cycle_nanoseconds_q16);
+    if (reporter_.first_fault != Fault::none) start_time = finish_time = failed_time(reporter_.first_fault);
     write_pair(block + metadata::start_time, start_time);
     write_pair(block + metadata::finish_time, finish_time);
-    bus_.fence();
-    bus_.write(block + metadata::signal, metadata::finished);
-  }
-
-  /// The driver clears a launch's metadata block and puts the arguments right behind it. An address with
-  /// neither sign may hold a buffer, which the signal must not overwrite.
-  bool is_metadata_block(uint64_t address) {
-    return address + metadata::size == packet_.argument_address()
-               ? holds_block(memory_, address, metadata::size)
-               : is_clear_block(address);
   }
 
   /// Finds the metadata block of a damaged packet, so that the host does not wait for ever. Returns 0 if
   /// there is none.
-  uint64_t guess_awaited_block() {
-    if (is_clear_block(packet_.metadata_address())) return packet_.metadata_address();
-    const uint64_t before_arguments = packet_.argument_address() - metadata::size;
-    return is_clear_block(before_arguments) ? before_arguments : 0;
+  uint32_t guess_awaited_block() {
+    const uint32_t named = find_clear_block(packet_.metadata_address());
+    return named != 0 ? named : find_clear_block(packet_.argument_address() - metadata::size);
   }
 
-  bool is_clear_block(uint64_t address) {
-    if (!holds_block(memory_, address, metadata::size)) return false;
-    const uint32_t block = on_bus(memory_, address);
+  uint32_t find_clear_block(Wide address) {
+    const uint32_t block = find_block(memory_, address, metadata::size);
+    if (block == 0) return 0;
     uint32_t bits = bus_.read(block + metadata::signal);
     for (uint32_t offset = metadata::start_time; offset < metadata::finish_time + 8; offset += 4) {
       bits |= bus_.read(block + offset);
     }
-    return bits == 0;
+    return bits == 0 ? block : 0;
   }
 
   /// Becomes false when a new host program clears the queue. The launch's memory then belongs to that
   /// program.
-  bool is_packet_still_queued() { return bus_.read(slot_) == (packet_.words[0] | Packet::taken); }
+  bool is_packet_still_queued() { return read_queue(slot_) == (packet_.words[0] | Packet::taken); }
 
-  [[gnu::cold]] void report(const Failure& failure) {
-    if (fault_ == Fault::none) fault_ = failure.fault;
-    const uint32_t kernel_id = packet_.type() == Packet::dispatch ? low_word(packet_.kernel_id()) : 0;
-    struct Words {
-      uint32_t at[sizeof(ErrorRecord) / 4];
-    };
-    const auto record = __builtin_bit_cast(Words, ErrorRecord{index_, kernel_id, failure});
-    uint32_t address =
-        log_ + offsetof(ErrorLog, records) + record_count_ % ErrorLog::capacity * sizeof(Words);
-    for (const uint32_t word : record.at) {
-      bus_.write(address, word);
-      address += 4;
+  uint32_t read_queue(uint32_t address) {
+    if constexpr (HasQueueSpace<Board>) {
+      return bus_.read_queue(address);
+    } else {
+      return bus_.read(address);
     }
-    bus_.fence();
-    bus_.write(log_ + offsetof(ErrorLog, count), ++record_count_);
   }
 
-  void write_pair(uint32_t address, uint64_t value) {
+  void write_queue(uint32_t address, uint32_t word) {
+    if constexpr (HasQueueSpace<Board>) {
+      bus_.write_queue(address, word);
+    } else {
+      bus_.write(address, word);
+    }
+  }
+
+  void write_pair(uint32_t address, Wide value) {
     bus_.write(address, low_word(value));
     bus_.write(address + 4, high_word(value));
   }
 
   Board& bus_;
-  const UnitTable& table_;
+  const Table& table_;
   const Settings& settings_;
   const uint32_t queue_;
-  const uint32_t log_;
   const MemoryRegion memory_;
   Clock<Board> clock_;
-  LaunchReader<Board> reader_;
-  uint64_t healthy_at_cycle_ = 0;  ///< When the queue was last seen empty, or a packet finished.
-  uint32_t record_count_ = 0;
+  Reporter<Board> reporter_;
+  LaunchReader<Board, Table> reader_;
+  Wide healthy_at_cycle_ = 0;  ///< When the queue was last seen empty, or a packet finished.
 
   // These describe the packet that is being run.
   uint32_t index_ = 0;
   uint32_t slot_ = 0;
-  Fault fault_ = Fault::none;  ///< Only the packet's first failure is kept.
   Packet packet_ = {};
-  Launch launch_ = {};
+  Launch<Table> launch_ = {};
 
-  GroupDistributor<Board> distributor_;
+  GroupDistributor<Board, Table> distributor_;
 };
 
 }  // namespace clfit::firmware

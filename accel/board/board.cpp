@@ -114,7 +114,7 @@ Activity Board::activity() const {
     activity.memory_cycles += channel_.cycles_for(traffic.read_bytes + traffic.written_bytes);
   }
   firmware::ErrorLog log{};
-  std::memcpy(&log, memory_.bytes().data() + packed_.settings.control.bytes - sizeof log, sizeof log);
+  std::memcpy(&log, memory_.bytes().data() + firmware::log_offset(packed_.settings.queue_slots), sizeof log);
   activity.errors = error_findings(log, table_);
   return activity;
 }

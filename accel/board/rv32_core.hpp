@@ -37,6 +37,7 @@ class Rv32Core {
   /// Runs one instruction, and returns its cycles.
   std::uint32_t step();
 
+  [[nodiscard]] std::span<const std::byte> ram() const { return ram_; }
   [[nodiscard]] std::uint64_t instruction_count() const { return instruction_count_; }
 
  private:

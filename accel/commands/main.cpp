@@ -41,7 +41,11 @@ void run_table(const cli::AccelFlags& flags) {
 
 void run_pack(const cli::AccelFlags& flags) {
   const HostUnitTable table = read_table(flags.table_path);
-  write_output(flags.output_path, pack_program_binary(table, flags.hash));
+  const std::string image = flags.image_path.empty() ? "" : io::read_file(flags.image_path);
+  if (!flags.image_path.empty() && image.empty())
+    refuse(FindingId::usage, flags.image_path + " is empty.",
+           "give --image the firmware's instruction memory image.");
+  write_output(flags.output_path, pack_program_binary(table, flags.hash, image));
   std::cerr << "for the driver: POCL_DEVICES=almaif POCL_ALMAIF0_PARAMETERS=" << driver_parameters(table)
             << '\n';
 }

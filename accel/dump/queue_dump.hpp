@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "accel/dump/error_findings.hpp"
 #include "accel/table/table.hpp"
-#include "base/error.hpp"
 #include "firmware/error_log.hpp"
 
 namespace clfit::accel {
@@ -28,9 +28,6 @@ struct QueueDump {
 /// control region is at `board_address`. Refuses anything else with "bad-queue-dump".
 QueueDump parse_queue_dump(std::string_view bytes, const std::string& source_name,
                            std::uint64_t board_address);
-
-/// The records that the log still holds, oldest first, after a warning if it has lost some.
-std::vector<Finding> error_findings(const firmware::ErrorLog& log, const HostUnitTable& table);
 
 /// The packets that are still in the queue's slots, oldest first, and the error records. `table` may be
 /// empty. The kernels that it knows have names, and those not yet finished have their arguments listed.

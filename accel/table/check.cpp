@@ -42,9 +42,6 @@ class TableChecker : Requirements {
     require(board.argument_stride == 1 || board.argument_stride == 128,
             fmt::format("argument_stride is {}", board.argument_stride),
             "make it 1 for PoCL up to 7.1, which packs arguments, or 128 from PoCL 7.2.");
-    require(board.external_bytes == 0 || board.absolute_addresses,
-            "external memory cannot be told from data memory by relative addresses",
-            "set absolute_addresses to true.");
     require(!board.absolute_addresses || board.pointer_bytes == 8 ||
                 board.address + board.memory_bytes() <= bus_bytes,
             "data memory lies past 4 GiB, where a pointer of 4 bytes cannot reach",
@@ -54,17 +51,40 @@ class TableChecker : Requirements {
       require(value % 64 == 0,
               fmt::format("the board's address or size {:#x} is not a multiple of 64", value), "align it.");
     }
+    if (board.external_bytes != 0) check_external_memory();
+  }
+
+  void check_external_memory() const {
+    const BoardSettings& board = table_.board;
+    require(board.absolute_addresses, "external memory cannot be told from data memory by relative addresses",
+            "set absolute_addresses to true.");
+    require_apart({{"data memory", board.data_address(), board.data_bytes},
+                   {"external memory", board.external_address, board.external_bytes}},
+                  std::uint64_t{1} << 63U, "give each the address that the host has for it.");
+    require_apart(
+        {{"external memory as the units see it", board.external_address_for_units(), board.external_bytes}},
+        std::uint64_t{1} << 63U, "correct unit_external_address.");
+    require(board.pointer_bytes == 8 || board.low_external_bytes() == board.external_bytes,
+            "external memory lies past 4 GiB, where a pointer of 4 bytes cannot reach",
+            "set pointer_bytes to 8; or give the host lower addresses for it, and the true one as "
+            "unit_external_address.");
+    require(board.external_address != 0 || board.external_address_for_units() == 0,
+            "a buffer at the start of external memory would be a null pointer, which the units get unchanged",
+            "start external memory at 0x1000, and move unit_external_address as far.");
   }
 
   void check_address_map() const {
     const BoardSettings& board = table_.board;
     std::vector<NamedRange> map{{"the board's memory", board.bus_address(), board.memory_bytes()}};
-    if (board.external_bytes != 0)
-      map.push_back({"external memory", board.external_address, board.external_bytes});
+    if (board.low_external_bytes() != 0)
+      map.push_back({"external memory", board.external_address, board.low_external_bytes()});
     for (const TableKernel& kernel : table_.kernels) {
       for (const std::uint64_t address : kernel.unit_addresses) {
-        map.push_back(
-            {fmt::format("a unit of kernel \"{}\"", kernel.name), address, kernel.register_span_bytes()});
+        for (const auto [offset, span_bytes] : kernel.interfaces()) {
+          map.push_back({fmt::format("{}a unit of kernel \"{}\"",
+                                     offset != 0 ? "the second interface of " : "", kernel.name),
+                         saturating_add(address, offset), span_bytes});
+        }
       }
     }
     require_apart(

@@ -128,8 +128,9 @@ class KernelChecker : Requirements {
     if (argument.register_offset != 0) {
       require_within("the register's width for " + what, argument.register_bits, 1, 64);
       const BoardSettings& board = table_.board;
-      const std::uint64_t end = std::max(saturating_add(board.data_address_for_units(), board.data_bytes),
-                                         saturating_add(board.external_address, board.external_bytes));
+      const std::uint64_t end =
+          std::max(saturating_add(board.data_address_for_units(), board.data_bytes),
+                   saturating_add(board.external_address_for_units(), board.external_bytes));
       require(argument.register_bits == 64 || end <= std::uint64_t{1} << argument.register_bits,
               fmt::format("{} has a register of {} bits, but memory reaches up to {:#x}", what,
                           argument.register_bits, end),

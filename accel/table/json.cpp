@@ -105,6 +105,7 @@ void read_board(Node node, BoardSettings& board) {
   node.read("unit_data_address", board.unit_data_address);
   node.read("external_address", board.external_address);
   node.read("external_bytes", board.external_bytes);
+  node.read("unit_external_address", board.unit_external_address);
   node.read("absolute_addresses", board.absolute_addresses);
   node.read("pointer_bytes", board.pointer_bytes);
   node.read("argument_stride", board.argument_stride);
@@ -167,6 +168,7 @@ Json board_json(const BoardSettings& board) {
             {"timeout_cycles", board.timeout_cycles}};
   if (board.scheduler_address) json["scheduler_address"] = hex(*board.scheduler_address);
   if (board.unit_data_address) json["unit_data_address"] = hex(*board.unit_data_address);
+  if (board.unit_external_address) json["unit_external_address"] = hex(*board.unit_external_address);
   if (board.external_bytes != 0) {
     json["external_address"] = hex(board.external_address);
     json["external_bytes"] = hex(board.external_bytes);

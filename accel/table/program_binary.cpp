@@ -29,14 +29,15 @@ std::string argument_record(const TableArgument& argument) {
          text_field(argument.type.substr(is_const ? const_word.size() : 0));
 }
 
-std::string kernel_record(const TableKernel& kernel) {
+std::string kernel_record(const TableKernel& kernel, std::string_view firmware_image) {
   constexpr std::uint64_t has_all_argument_metadata = 31;
   std::string arguments;
   for (const TableArgument& argument : kernel.arguments) arguments += argument_record(argument);
 
-  // The driver copies the image to instruction memory before each launch, and nothing runs it.
+  // The driver takes no empty image.
+  const std::string_view image = firmware_image.empty() ? kernel.name : firmware_image;
   const std::string folder = "/" + kernel.name + "/0-0-0/";
-  const std::string files = text_field(folder + "parallel.img") + text_field(kernel.name) +
+  const std::string files = text_field(folder + "parallel.img") + text_field(image) +
                             text_field(folder + "kernel_address.txt") +
                             text_field(fmt::format("kernel address = {}\n", kernel.id));
 
@@ -62,13 +63,14 @@ std::string cache_folder_name(const std::string& content) {
 
 }  // namespace
 
-std::string pack_program_binary(const HostUnitTable& table, std::string_view device_hash) {
+std::string pack_program_binary(const HostUnitTable& table, std::string_view device_hash,
+                                std::string_view firmware_image) {
   check_table(table);
   std::string records;
   std::size_t kernel_count = 0;
   for (const TableKernel& kernel : table.kernels) {
     if (kernel.id == 0 || table.find_kernel(kernel.id) != &kernel) continue;
-    records += kernel_record(kernel);
+    records += kernel_record(kernel, firmware_image);
     ++kernel_count;
   }
   if (kernel_count == 0) {

@@ -16,7 +16,8 @@ firmware::Settings firmware_settings(const BoardSettings& board) {
   return {
       .control = {board.address, bus_address, board.control_bytes()},
       .data = {board.data_address(), bus_address + low_word(board.data_offset), low_word(board.data_bytes)},
-      .external = {board.external_address, low_word(board.external_address), low_word(board.external_bytes)},
+      .external = {board.external_address, low_word(board.external_address),
+                   low_word(board.low_external_bytes())},
       .unit_data_address = board.data_address_for_units(),
       .timeout_cycles = board.timeout_cycles,
       .queue_slots = low_word(board.queue_slots),
@@ -24,6 +25,8 @@ firmware::Settings firmware_settings(const BoardSettings& board) {
       .argument_stride = low_word(board.argument_stride),
       .pointer_bytes = static_cast<std::uint16_t>(board.pointer_bytes),
       .absolute_addresses = static_cast<std::uint16_t>(board.absolute_addresses),
+      .high_external_bytes = board.external_bytes - board.low_external_bytes(),
+      .unit_external_shift = board.external_address_for_units() - board.external_address,
   };
 }
 
@@ -35,8 +38,8 @@ firmware::Kernel firmware_kernel(const TableKernel& kernel) {
   for (const TableArgument& argument : kernel.arguments) {
     packed.arguments[packed.argument_count++] = {
         firmware::low_word(argument.register_offset),
-        static_cast<std::uint8_t>(divide_up(argument.register_bits, 32)),
-        static_cast<std::uint8_t>(argument.scalar_bytes)};
+        static_cast<std::uint16_t>(divide_up(argument.register_bits, 32)),
+        static_cast<std::uint16_t>(argument.scalar_bytes)};
   }
   return packed;
 }
@@ -63,9 +66,15 @@ std::vector<ControlInterface> TableKernel::interfaces() const {
   return found;
 }
 
+std::uint64_t BoardSettings::low_external_bytes() const {
+  constexpr std::uint64_t bus_bytes = std::uint64_t{1} << 32U;
+  return std::min(external_bytes, bus_bytes - std::min(external_address, bus_bytes));
+}
+
 std::uint32_t BoardSettings::control_bytes() const {
-  return firmware::queue_offset + firmware::queue::bytes(firmware::low_word(queue_slots)) +
-         sizeof(firmware::ErrorLog);
+  const std::uint32_t slots = firmware::low_word(queue_slots);
+  return std::max<std::uint32_t>(firmware::queue_offset + firmware::queue::bytes(slots),
+                                 firmware::log_offset(slots) + sizeof(firmware::ErrorLog));
 }
 
 const TableKernel* HostUnitTable::find_kernel(std::uint64_t id) const {

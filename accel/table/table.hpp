@@ -66,6 +66,7 @@ struct BoardSettings {
   std::optional<std::uint64_t> unit_data_address;
   std::uint64_t external_address = 0;
   std::uint64_t external_bytes = 0;
+  std::optional<std::uint64_t> unit_external_address;
   bool absolute_addresses = false;
   std::uint64_t pointer_bytes = 8;
   std::uint64_t argument_stride = 1;
@@ -80,7 +81,12 @@ struct BoardSettings {
   [[nodiscard]] std::uint64_t data_address_for_units() const {
     return unit_data_address.value_or(data_address());
   }
-  /// The size from the start of the control region to the end of the error log.
+  [[nodiscard]] std::uint64_t external_address_for_units() const {
+    return unit_external_address.value_or(external_address);
+  }
+  /// The part of external memory that the scheduler's 32-bit bus reaches too.
+  [[nodiscard]] std::uint64_t low_external_bytes() const;
+  /// The size from the start of the control region to the end of the queue and the error log.
   [[nodiscard]] std::uint32_t control_bytes() const;
   /// The size from the start of the control region to the end of data memory.
   [[nodiscard]] std::uint64_t memory_bytes() const { return data_offset + data_bytes; }
@@ -127,13 +133,16 @@ void set_board_setting(BoardSettings& board, const std::string& setting);
 
 std::string table_json(const HostUnitTable& table);
 
-/// Makes a header that defines `clfit_unit_table`, to be included after the firmware's own.
+/// Makes a header that defines `clfit_unit_table`, to be included after the firmware's own. Its type has room
+/// for this table and no more.
 std::string table_cpp(const HostUnitTable& table);
 
-/// Makes a container for clCreateProgramWithBinary. It holds each kernel's name, signature and id, and no
-/// code. The driver sends the global offset only for kernels that it got this way. A kernel with id 0 is left
-/// out, since the container cannot express it.
-std::string pack_program_binary(const HostUnitTable& table, std::string_view device_hash);
+/// Makes a container for clCreateProgramWithBinary. It holds each kernel's name, signature and id. The driver
+/// sends the global offset only for kernels that it got this way. A kernel with id 0 is left out, since the
+/// container cannot express it. The driver copies `firmware_image`, or else a few bytes that nothing runs, to
+/// instruction memory before each launch.
+std::string pack_program_binary(const HostUnitTable& table, std::string_view device_hash,
+                                std::string_view firmware_image = {});
 
 /// The value for POCL_ALMAIF0_PARAMETERS.
 std::string driver_parameters(const HostUnitTable& table);

@@ -13,10 +13,13 @@
   X(accel_errors_lost) \
   X(accel_firmware_crash) \
   X(accel_launch_failed) \
+  X(accel_launch_interrupted) \
   X(accel_malformed_packet) \
   X(accel_memory_full) \
+  X(accel_missing_register) \
   X(accel_no_driver) \
   X(accel_no_working_unit) \
+  X(accel_null_buffer) \
   X(accel_source_fault) \
   X(accel_unit_differs) \
   X(accel_unit_not_compared) \
@@ -24,6 +27,7 @@
   X(accel_unit_timeout) \
   X(accel_unknown_error) \
   X(accel_unknown_kernel) \
+  X(accel_wrong_argument_stride) \
   X(accel_wrong_local_size) \
   X(access_flags) \
   X(aliased_arrays) \

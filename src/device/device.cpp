@@ -88,4 +88,24 @@ std::uint32_t Device::board_fault(const EventHandle& launch) const {
   return end_time >> 32U == failed_time_mark ? static_cast<std::uint32_t>(end_time) : 0;
 }
 
+std::string_view board_fault_cause(std::uint32_t fault) {
+  // The numbers are those of firmware/error_log.hpp, from 1.
+  static constexpr std::array causes{"the packet's header is malformed",
+                                     "the range is malformed",
+                                     "no unit runs that kernel",
+                                     "an address is outside the board's memory",
+                                     "the units are built for another local size",
+                                     "a launch from another queue replaced its range",
+                                     "a unit did not finish in time",
+                                     "a unit reached outside the board's memory",
+                                     "no unit is idle",
+                                     "another device's signal never came",
+                                     "the queue was overrun",
+                                     "the units lack a register that its range needs",
+                                     "the unit table's argument_stride does not suit the driver",
+                                     "a null buffer has moved the later arguments",
+                                     "the scheduler was restarted"};
+  return fault - 1 < causes.size() ? causes.at(fault - 1) : "this clfit does not know that number";
+}
+
 }  // namespace clfit::device

@@ -45,4 +45,7 @@ struct Device {
   [[nodiscard]] double guess_peak() const;
 };
 
+/// What a result of Device::board_fault() means. A board without an error log has no other word on it.
+std::string_view board_fault_cause(std::uint32_t fault);
+
 }  // namespace clfit::device

@@ -5,6 +5,7 @@ endif()
 clfit_test(accel SOURCES hls_header_test.cpp queue_dump_test.cpp table_test.cpp USES clfit_accel)
 target_compile_definitions(accel_test PRIVATE CLFIT_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples/accel")
 clfit_pytest(accel.tools test_accel_tools.py LABEL accel ENVIRONMENT CLFIT_CXX=${CMAKE_CXX_COMPILER})
+clfit_pytest(accel.firmware_ports test_firmware_ports.py LABEL accel ENVIRONMENT CLFIT_CXX=${CMAKE_CXX_COMPILER})
 clfit_pytest(accel.unit_table test_unit_table.py LABEL accel)
 
 if(NOT TARGET clfit_board)
@@ -16,7 +17,9 @@ target_sources(accel_test PRIVATE board_test.cpp)
 target_link_libraries(accel_test PRIVATE clfit_board)
 # These runs are long, and show the sanitizers no code that the short ones do not.
 if(NOT CLFIT_SANITIZE)
-  target_sources(accel_test PRIVATE targets_test.cpp)
+  target_sources(accel_test PRIVATE afocl_test.cpp targets_test.cpp)
+  target_compile_definitions(accel_test PRIVATE CLFIT_AFOCL_IMAGE="${PROJECT_BINARY_DIR}/firmware/afocl.bin")
+  add_dependencies(accel_test afocl_rv32)
   if(clfit_qemu_scenarios)
     list(JOIN clfit_qemu_scenarios "' '" qemu_words)
     target_compile_definitions(accel_test PRIVATE CLFIT_QEMU_COMMAND="'${qemu_words}'"

@@ -78,6 +78,19 @@ TEST(QueueDump, AWholeBoardAlsoGivesOffsetsArgumentsAndErrors) {
   EXPECT_THAT(decoded(absolute), testing::HasSubstr("offset (16, 32, 48)"));
 }
 
+TEST(QueueDump, TheLogOfAShortQueueIsFoundBehindTheControlRegionOrAsOfOldBehindTheQueue) {
+  for (const std::size_t offset : {0x400, 0x2100}) {
+    std::string bytes = sample_board();
+    put_words(bytes, 0x320, {256});
+    put_words(bytes, offset,
+              {0x676F4C45, 1,    2,  0, 0, 0, 0, 0, /* records */ 0, 4097, 12, 11, 100, 0, 0, 0,
+               1,          4097, 13, 0, 1, 0, 0, 0});
+    EXPECT_THAT(decoded(bytes),
+                testing::ContainsRegex("offset 100 in y, but its units have neither global_offset_y nor "
+                                       "global_id_y.*set argument_stride to 128"));
+  }
+}
+
 TEST(QueueDump, AQueueThatHasWrappedIsListedOldestFirst) {
   std::string bytes = sample_queue();
   put_words(bytes, 40, {7, 0, 5});
@@ -119,15 +132,15 @@ TEST(QueueDump, DamageGivesAListingOrARefusal) {
 }
 
 TEST(ErrorRecords, EachFaultHasItsOwnWordsAndLostRecordsAreCounted) {
-  firmware::ErrorLog log{.count = 12};
-  for (std::uint32_t index = 0; index < 12; ++index)
+  firmware::ErrorLog log{.count = 16};
+  for (std::uint32_t index = 0; index < 16; ++index)
     log.records[index].failure.fault = firmware::Fault{index + 1};
   std::set<std::string> messages;
   for (const Finding& finding : error_findings(log, {})) {
-    EXPECT_EQ(finding.id == "accel-unknown-error", messages.size() == 11) << finding.message;
+    EXPECT_EQ(finding.id == "accel-unknown-error", messages.size() == 15) << finding.message;
     messages.insert(finding.message);
   }
-  EXPECT_EQ(messages.size(), 12U);
+  EXPECT_EQ(messages.size(), 16U);
   log.count = 40;
   EXPECT_THAT(error_findings(log, {}).front().message, testing::HasSubstr("dropped 9"));
 }

@@ -28,11 +28,11 @@ TEST(UnitTable, EverySettingReachesTheFirmwareAndSurvivesWriting) {
   for (const HostUnitTable& table : {first, parse_table(table_json(first), "again.json")}) {
     const firmware::UnitTable packed = to_firmware(table);
     const firmware::Settings& settings = packed.settings;
-    EXPECT_THAT(settings.control, testing::FieldsAre(0x4'0000'0000, 0x4000'0000, 0x2000 + 4 * 64 + 1024));
+    EXPECT_THAT(settings.control, testing::FieldsAre(0x4'0000'0000, 0x4000'0000, 0x2000 + 4 * 64));
     EXPECT_THAT(settings.data, testing::FieldsAre(0x4'0001'0000, 0x4001'0000, 65536));
     EXPECT_THAT(settings,
                 testing::FieldsAre(testing::_, testing::_, testing::FieldsAre(0x6000'0000, 0x6000'0000, 4096),
-                                   0, 5000, 3, 4 << 16, 128, 8, 1));
+                                   0, 5000, 3, 4 << 16, 128, 8, 1, 0, 0));
     EXPECT_EQ(packed.unit_count, 2U);
     EXPECT_EQ(packed.units[1].address, 0x43C1'0000U);
     const firmware::Kernel& kernel = packed.kernels[0];
@@ -44,6 +44,25 @@ TEST(UnitTable, EverySettingReachesTheFirmwareAndSurvivesWriting) {
                 testing::ElementsAre(testing::FieldsAre(0x20, 1, 0), testing::FieldsAre(0, 0, 8),
                                      testing::FieldsAre(0x28, 1, 2)));
     EXPECT_EQ(driver_parameters(table), "0x400000000,clfit-scheduler,90,65535");
+  }
+}
+
+TEST(UnitTable, ExternalMemoryMayReachPastFourGiB) {
+  HostUnitTable table = example_table("delay", 1);
+  for (const char* setting : {"absolute_addresses=true", "external_address=0xc0000000",
+                              "external_bytes=16GiB", "unit_external_address=0x800000000"})
+    set_board_setting(table.board, setting);
+  const firmware::Settings settings = to_firmware(parse_table(table_json(table), "t.json")).settings;
+  EXPECT_THAT(settings.external, testing::FieldsAre(0xC000'0000, 0xC000'0000, 1U << 30U));
+  EXPECT_EQ(settings.high_external_bytes, 15ULL << 30U);
+  EXPECT_EQ(settings.unit_external_shift, 0x7'4000'0000U);
+
+  for (const auto& [setting, mention] : {std::pair{"pointer_bytes=4", "past 4 GiB"},
+                                         {"external_address=0x40000000", "overlaps"},
+                                         {"unit_external_address=0xffffffff00000000", "ends past"}}) {
+    HostUnitTable wrong = table;
+    set_board_setting(wrong.board, setting);
+    expect_finding("bad-unit-table", {mention}, [&] { check_table(wrong); });
   }
 }
 

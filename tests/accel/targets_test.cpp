@@ -32,6 +32,20 @@ TEST(Targets, UnevenGroupsEndWithinFivePercentOfIdealAtSixtyInstructionsEach) {
   }
 }
 
+TEST(Targets, EightUnitsAreWithinFourPercentOfIdealOnLongLaunches) {
+  for (const Workload& workload : {Workload{{4096, 1, 1}, 2000, 2000}, Workload{{4096, 1, 1}, 500, 4000}}) {
+    const auto [activity, work_cycles] = measure_workload(workload, 8);
+    EXPECT_LE(as_ratio(8 * activity.cycles, work_cycles), 1.04);
+  }
+}
+
+TEST(Targets, EightUnitsAreSixTimesOneOnGroupsOfTwoHundredCycles) {
+  const Workload workload{{4096, 1, 1}, 200, 200};
+  EXPECT_GE(
+      as_ratio(measure_workload(workload, 1).activity.cycles, measure_workload(workload, 8).activity.cycles),
+      6);
+}
+
 #ifdef CLFIT_QEMU_COMMAND
 
 /// The two devices of QEMU's virt machine that the scenarios use.

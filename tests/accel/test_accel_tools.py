@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import shutil
 import struct
 import subprocess
@@ -166,26 +165,3 @@ def test_a_local_size_that_the_driver_would_refuse_is_kept_from_it(clfit, exampl
     assert "warning[hls-large-group]" in result.stderr
     clfit("accel", "pack", "t.json", "-o", "p.bin")
     assert read_container((tmp_path / "p.bin").read_bytes())[2]["vector_add"][0] == [0, 0, 0]
-
-
-def documented(examples, language):
-    manual = (examples.parents[1] / "docs" / "accelerators.md").read_text()
-    return manual.split("```" + language)[1].split("```")[0]
-
-
-def test_the_manual_s_port_compiles_with_an_embedded_table(clfit, examples, units, tmp_path):
-    clfit("accel", "embed", units, "-o", "my_board.hpp")
-    checks = """
-        using namespace clfit::firmware;
-        constexpr const UnitTable& table = clfit_unit_table;
-        static_assert(table.unit_count == 9 && table.units[4].kernel == 1);
-        static_assert(table.units[4].address == 0x30040000);
-        static_assert(table.settings.data.bus_address == 0x40010000 && table.settings.queue_slots == 16);
-        static_assert(table.kernels[1].protocol == Protocol::ap_ctrl_chain);
-        static_assert(table.kernels[1].range_registers[value::global_offset] == 0x28);
-        static_assert(table.kernels[1].arguments[3].register_offset == 0x60 && table.kernels[3].whole_range);
-    """
-    (tmp_path / "port.cpp").write_text(documented(examples, "cpp") + checks)
-    flags = "-std=c++20 -ffreestanding -Wall -Wno-int-to-pointer-cast -Werror -fsyntax-only".split()
-    command = [os.environ.get("CLFIT_CXX", "c++"), *flags, "-I", examples.parents[1] / "firmware", "port.cpp"]
-    subprocess.run(command, cwd=tmp_path, check=True)

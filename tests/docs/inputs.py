@@ -49,6 +49,7 @@ def write_inputs(page, text, folder, clfit):
     (folder / "examples").symlink_to(ROOT / "examples")
     makers = {
         "A.mtx": lambda path: scipy.io.mmwrite(path, sparse_matrix()),
+        "firmware.img": lambda path: path.write_bytes(rng.bytes(1000)),
         "A.tar.gz": save_download,
         "x.txt": lambda path: np.savetxt(path, floats(5000)),
         "a.csv": lambda path: np.savetxt(path, floats(9, 9), delimiter=","),

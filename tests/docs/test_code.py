@@ -18,7 +18,7 @@ from support.shell_blocks import runnable
 HARNESS = Path(__file__).with_name("blocks.cpp")
 CPP = {f"{page}-{n}": code for page in PAGES for n, code in enumerate(blocks(page, "cpp"), 1)}
 # The blocks that cannot be part of one ordinary program, and the test that has each.
-ELSEWHERE = {"accelerators-1": "tests/accel/test_accel_tools.py"}
+ELSEWHERE = {"firmware-1": "tests/accel/test_firmware_ports.py"}
 
 
 @pytest.fixture(scope="module")

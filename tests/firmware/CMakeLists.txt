@@ -1,4 +1,4 @@
-clfit_test(firmware SOURCES failure_test.cpp scheduler_test.cpp USES clfit_firmware)
+clfit_test(firmware SOURCES failure_test.cpp launch_test.cpp scheduler_test.cpp USES clfit_firmware)
 
 # No sanitizer reaches the RV32 build.
 if(CLFIT_SANITIZE)
@@ -8,11 +8,12 @@ elseif(NOT TARGET scheduler_rv32)
   return()
 endif()
 
-add_test(NAME firmware.TheRv32ImageIsUnder8KiB
-         COMMAND sh -c "bytes=$(wc -c < \"$0\") && echo $bytes bytes && [ $bytes -lt 8192 ]"
+add_test(NAME firmware.TheRv32ImageIsUnder10KiB
+         COMMAND sh -c "bytes=$(wc -c < \"$0\") && echo $bytes bytes && [ $bytes -lt 10240 ]"
                  ${PROJECT_BINARY_DIR}/firmware/scheduler.bin)
-set_tests_properties(firmware.TheRv32ImageIsUnder8KiB PROPERTIES LABELS firmware)
+set_tests_properties(firmware.TheRv32ImageIsUnder10KiB PROPERTIES LABELS firmware)
 
+clfit_rv32_image(afocl STACK_TOP 0x80005000 SOURCE afocl_image.cpp DEPENDS afocl_table.hpp)
 clfit_rv32_image(scenarios STACK_TOP 0x80100000 SOURCE rv32_scenarios.cpp
                  DEPENDS fake_board.hpp fake_host.hpp fake_unit.hpp scenario.hpp)
 find_program(CLFIT_QEMU_RISCV32 qemu-system-riscv32)

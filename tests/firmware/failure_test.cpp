@@ -12,11 +12,6 @@ namespace {
 
 using testing::ElementsAre;
 
-Intent doomed(Intent intent) {
-  intent.may_fail = true;
-  return intent;
-}
-
 /// The failed launch is signalled, marked and recorded, and the next launch runs as if nothing had happened.
 Failure expect_failure_then_recovery(Fixture& fixture, const Intent& intent, const Packet& packet,
                                      Fault fault) {
@@ -225,6 +220,22 @@ TEST(Failure, AStuckUnitThatCannotBeResetIsLeftOutUntilItIsIdle) {
   EXPECT_EQ(fixture.host.error_count(), 2U);
 }
 
+TEST(Failure, AUnitThatNeverShowsIdleIsUsedAgainOnlyIfItsResetTookEffect) {
+  for (const bool resets_wired : {true, false}) {
+    Fixture fixture(table_of(7, 1, {}));
+    fixture.board.resets_wired = resets_wired;
+    fixture.board.units[0].shows_idle = false;
+    fixture.board.units[0].depth = 2;
+    fixture.board.duration = [](FakeBoard& board, uint32_t) {
+      return board.start_count == 1 ? UINT32_MAX : 10U;
+    };
+    fixture.run(doomed(fixture.launch(1)));
+    EXPECT_EQ(fixture.record(0).failure.details[3], resets_wired ? 1U : 0U);
+    fixture.run(doomed(fixture.launch(3)));
+    EXPECT_EQ(fixture.board.start_count, resets_wired ? 4U : 1U);
+  }
+}
+
 TEST(Failure, LostInterruptsOnlyCostTime) {
   Fixture fixture(table_of(7, 2, {}));
   fixture.board.interrupts_lost = true;
@@ -241,6 +252,47 @@ TEST(Failure, AUnitThatReachesOutsideMemoryIsReported) {
                                          Fault::unit_outside_memory)
                 .place,
             2U);
+}
+
+TEST(Failure, AStrayUnitIsStoppedAtOnceAndLoggedOnce) {
+  for (const bool lines_wired : {true, false}) {
+    Fixture fixture(table_of(7, 3, {}));
+    fixture.board.interrupts_wired = lines_wired;
+    fixture.board.faults_interrupt = true;
+    fixture.board.duration = [](FakeBoard&, uint32_t unit) { return unit == 2 ? UINT32_MAX : 1500U; };
+    fixture.board.event = [](FakeBoard& board) { board.faults = 4; };
+    fixture.board.event_cycle = fixture.board.now + 1000;
+    const Intent intent = doomed(fixture.launch(1000));
+    fixture.run(intent);
+    EXPECT_LT(fixture.board.now, lines_wired ? 2500 : 2500 + fault_period_cycles);
+    EXPECT_EQ(fixture.host.error_count(), 1U);
+    EXPECT_EQ(fixture.record(0).failure.fault, Fault::unit_outside_memory);
+    EXPECT_THAT(fixture.record(0).failure.details, ElementsAre(2, 0, 0, 1));
+  }
+}
+
+TEST(Failure, AStrayUnitThatCannotBeResetIsLoggedOnceAndFailsNoLaterLaunch) {
+  Fixture fixture(table_of(7, 2, {}));
+  fixture.board.resets_wired = false;
+  fixture.board.duration = [](FakeBoard& board, uint32_t) {
+    return board.start_count == 1 ? 3'000'000U : 500'000U;
+  };
+  fixture.board.event = [](FakeBoard& board) {
+    board.faults = 1;
+    board.event_cycle = board.now + 1000;
+  };
+  fixture.board.event_cycle = fixture.board.now + 1000;
+  fixture.run(doomed(fixture.launch(10)));
+  EXPECT_THAT(fixture.record(0).failure.details, ElementsAre(0, 0, 0, 2));
+  fixture.run(fixture.launch(2));
+
+  fixture.board.now += 3'000'000;
+  fixture.board.event_cycle = FakeUnit::never;
+  fixture.board.faults = 1;
+  for (bool& written : fixture.board.units[0].written) written = false;
+  fixture.run(fixture.launch(2));
+  EXPECT_EQ(fixture.board.units[0].start_count, 2U);
+  EXPECT_EQ(fixture.host.error_count(), 1U);
 }
 
 TEST(Failure, ALaunchWhoseContextALaterOneHasTakenDoesNotRun) {
@@ -302,6 +354,31 @@ TEST(Failure, TheLogKeepsTheLatestRecordsAndCountsAll) {
   }
 }
 
+struct RestartedBoard : FakeBoard {
+  using FakeBoard::FakeBoard;
+  static constexpr bool has_hardware_control = true;
+};
+
+TEST(Failure, TheLogOutlastsTheRestartsThatHardwareControlCauses) {
+  const UnitTable table = table_of(7, 1, {});
+  RestartedBoard board(table);
+  FakeHost host(board);
+  host.connect();
+  board.control[0x200 / 4] = 0;
+  for (uint32_t launch = 1; launch <= 3; ++launch) {
+    Scheduler scheduler(board, table);
+    ASSERT_TRUE(scheduler.start());
+    Intent intent = doomed({.kernel_id = 8});
+    host.begin(intent);
+    board.expect(intent);
+    host.send(host.dispatch(intent, true));
+    EXPECT_TRUE(scheduler.poll());
+    EXPECT_EQ(host.error_count(), launch);
+  }
+  EXPECT_EQ(board.control[0x308 / 4], 0U);
+  EXPECT_STREQ(board.broken_rule, nullptr);
+}
+
 UnitTable table_with_external_memory() {
   UnitTable table = table_of(7, 1, {0});
   table.settings.absolute_addresses = 1;
@@ -316,6 +393,29 @@ TEST(ExternalMemory, ABufferThereIsPassedOnUnchanged) {
   store(fixture.board.data, intent.block + 32, 0x6000'0040, 4);
   store(intent.arguments[0], 0, 0x6000'0040, 8);
   fixture.run(intent);
+}
+
+TEST(ExternalMemory, ABufferMayLieAboveFourGiBWhereOnlyTheUnitsReach) {
+  constexpr uint64_t start = 0x8'0000'0000;
+  constexpr uint64_t bytes = 0x4'0000'0000;
+  UnitTable table = table_with_external_memory();
+  table.settings.pointer_bytes = 8;
+  table.settings.external = {start, 0, 0};
+  table.settings.high_external_bytes = bytes;
+  table.settings.unit_external_shift = 0x1000 - start;
+  Fixture fixture(table);
+  for (const uint64_t offset : {uint64_t{0}, bytes - 64, bytes}) {
+    Intent intent = fixture.launch(2);
+    intent.may_fail = offset == bytes;
+    store(fixture.board.data, intent.block + 32, start + offset, 8);
+    store(intent.arguments[0], 0, 0x1000 + offset, 8);
+    fixture.run(intent);
+  }
+  fixture.host.send(FakeHost::barrier(start));
+  EXPECT_TRUE(fixture.scheduler.poll());
+  EXPECT_EQ(fixture.board.start_count, 4U);
+  EXPECT_EQ(fixture.record(0).failure.place, first_argument);
+  EXPECT_EQ(fixture.record(1).failure.place, barrier_signal);
 }
 
 TEST(ExternalMemory, ABarrierWaitsForAnotherDevicesSignal) {

@@ -24,6 +24,35 @@ struct Intent {
   bool may_fail = false;  ///< If false, the launch must run to its end.
 };
 
+/// Whether a unit of `kernel` would compute the range that `intent` means, as the manual has it.
+inline bool can_honour(const Kernel& kernel, const Intent& intent) {
+  const auto has = [&](uint32_t first, uint32_t axis) { return kernel.range_registers[first + axis] != 0; };
+  const auto knows_local_size = [&](uint32_t axis) {
+    return has(value::local_size, axis) ||
+           (has(value::global_size, axis) && (kernel.whole_range || has(value::num_groups, axis)));
+  };
+  const auto knows_group = [&](uint32_t axis) {
+    return has(value::group_id, axis) || has(value::global_id, axis);
+  };
+  const auto knows_size = [&](uint32_t axis) {
+    return has(value::global_size, axis) || has(value::num_groups, axis);
+  };
+  const auto on_any_axis = [](auto knows) { return knows(0U) || knows(1U) || knows(2U); };
+  const bool hears_of_range =
+      on_any_axis(knows_local_size) || on_any_axis(knows_group) || on_any_axis(knows_size);
+  for (uint32_t axis = 0; axis < 3; ++axis) {
+    if (intent.offset[axis] != 0 && !has(value::global_offset, axis) && !has(value::global_id, axis))
+      return false;
+    if (intent.groups[axis] > 1 &&
+        (kernel.whole_range ? hears_of_range && !knows_size(axis) : !knows_group(axis)))
+      return false;
+    if (intent.local[axis] > 1 && kernel.required_local_size[0] == 0 && on_any_axis(knows_local_size) &&
+        !knows_local_size(axis))
+      return false;
+  }
+  return true;
+}
+
 class FakeBoard {
  public:
   static constexpr uint32_t data_bytes = 0x10000;
@@ -74,6 +103,9 @@ class FakeBoard {
         if (units[index].interrupt() && !interrupts_lost) lines |= 1U << index;
         if (units[index].next_event() < next) next = units[index].next_event();
       }
+      if (now >= event_cycle) pass_time();
+      if (event_cycle < next) next = event_cycle;
+      if (faults_interrupt) lines |= faults;
       if (lines != 0 || now >= limit) return lines;
       now = next > now ? next : now + 1;
     }
@@ -103,6 +135,11 @@ class FakeBoard {
   [[nodiscard]] uint32_t pending_launches() const { return intent_count_ - signalled_count; }
   uint32_t& queue_word(uint32_t offset) { return control[(queue_offset + offset) / 4]; }
 
+  uint32_t draw_duration() {
+    timing_seed = timing_seed * 1664525 + 1013904223;
+    return 1 + (timing_seed >> 8U) % longest_group;
+  }
+
   void complain(const char* rule) {
     if (broken_rule == nullptr) broken_rule = rule;
   }
@@ -115,6 +152,7 @@ class FakeBoard {
   uint64_t now = 0;
   bool interrupts_wired = true;
   bool interrupts_lost = false;
+  bool faults_interrupt = false;  ///< A fault raises its unit's line.
   bool resets_wired = true;
   bool judges_registers = true;
   uint32_t faults = 0;
@@ -124,8 +162,7 @@ class FakeBoard {
 
   /// Gives the cycles that a start takes. The default draws them from [1, longest_group].
   uint32_t (*duration)(FakeBoard&, uint32_t unit) = [](FakeBoard& board, uint32_t) {
-    board.timing_seed = board.timing_seed * 1664525 + 1013904223;
-    return 1 + (board.timing_seed >> 8U) % board.longest_group;
+    return board.draw_duration();
   };
   uint32_t timing_seed = 1;
   uint32_t longest_group = 100;
@@ -172,6 +209,7 @@ class FakeBoard {
     const Intent& intent = current();
     if (pending_launches() == 0 || kernel.id != intent.kernel_id)
       return complain("the wrong unit was started");
+    if (!can_honour(kernel, intent)) complain("a unit was started that cannot honour the range");
     wanted_starts_ = kernel.whole_range ? 1 : intent.groups[0] * intent.groups[1] * intent.groups[2];
     if (started_ == wanted_starts_) complain("there were more starts than groups");
 

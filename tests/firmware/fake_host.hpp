@@ -110,7 +110,10 @@ class FakeHost {
     return packet;
   }
 
-  uint32_t* log() { return &board_.queue_word(64 + 64 * settings_.queue_slots); }
+  uint32_t* log() {
+    return settings_.queue_slots <= 3 ? &board_.control[0x400 / 4]
+                                      : &board_.queue_word(64 + 64 * settings_.queue_slots);
+  }
   uint32_t error_count() { return log()[2]; }
 
  private:

@@ -14,6 +14,7 @@ struct FakeUnit {
   bool chained = false;
   uint32_t depth = 1;  ///< How many starts it works on at once. Above 1, it is ready before it is done.
   bool status_clears_on_read = false;
+  bool shows_idle = true;  ///< Some dataflow kernels do not.
 
   uint32_t registers[register_count] = {};
   bool written[register_count] = {};
@@ -51,7 +52,7 @@ struct FakeUnit {
 
   uint32_t read(uint32_t offset) {
     if (offset == 0) {
-      const uint32_t control = (start ? 1U : 0U) | (done ? 2U : 0U) | (active() ? 0U : 4U);
+      const uint32_t control = (start ? 1U : 0U) | (done ? 2U : 0U) | (active() || !shows_idle ? 0U : 4U);
       if (!chained) done = false;
       return control;
     }

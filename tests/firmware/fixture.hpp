@@ -24,6 +24,11 @@ inline UnitTable table_of(uint32_t kernel_id, uint32_t unit_count, std::initiali
   return table;
 }
 
+inline Intent doomed(Intent intent) {
+  intent.may_fail = true;
+  return intent;
+}
+
 /// Fails the test if the scheduler broke one of the fake board's rules.
 struct Fixture {
   explicit Fixture(const UnitTable& board_table) : table(board_table) {

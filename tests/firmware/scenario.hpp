@@ -31,6 +31,7 @@ class Scenario {
       unit.chained = table_.kernels[table_.units[index].kernel].protocol == Protocol::ap_ctrl_chain;
       unit.depth = unit.chained ? draw_(1, 3) : 1;
       unit.status_clears_on_read = flip();
+      unit.shows_idle = flip();
     }
 
     Scheduler scheduler(board, table_);
@@ -40,10 +41,17 @@ class Scenario {
     const auto make_room = [&] {
       while (!host.can_send() && scheduler.poll()) continue;
     };
+    uint32_t unfit_count = 0;
     for (uint32_t left = draw_(1, 8); left != 0; --left) {
       make_room();
       Intent intent;
-      const Packet packet = draw_launch(host, intent);
+      const Packet packet = draw_launch(host, intent, board.longest_group < 1000);
+      intent.may_fail = true;
+      for (uint32_t index = 0; index < table_.unit_count; ++index) {
+        const Kernel& kernel = table_.kernels[table_.units[index].kernel];
+        if (kernel.id == intent.kernel_id && can_honour(kernel, intent)) intent.may_fail = false;
+      }
+      if (intent.may_fail) ++unfit_count;
       if (flip()) {
         // As the driver does at times, it names a signal that is already cleared for the launch behind it.
         host.send(FakeHost::barrier(table_.settings.data.host_address + intent.block, draw_(0, 4)));
@@ -57,7 +65,8 @@ class Scenario {
 
     if (board.pending_launches() != 0) board.complain("a launch was never signalled");
     if (board.queue_word(40) != board.queue_word(48)) board.complain("the read index fell behind");
-    if (host.error_count() != 0) board.complain("a sound launch left an error record");
+    if (host.error_count() != unfit_count)
+      board.complain("the error records are not those of the unfit launches");
     return {board.broken_rule, board.start_count};
   }
 
@@ -102,12 +111,16 @@ class Scenario {
   void draw_registers(Kernel& kernel) {
     kernel.protocol = flip() ? Protocol::ap_ctrl_hs : Protocol::ap_ctrl_chain;
     uint32_t next_offset = 0x10;
+    const uint32_t missing_in_eight = draw_(0, 3) == 0 ? 7 : draw_(0, 2);
     const auto place = [&](uint32_t words) {
-      if (draw_(0, 3) == 0) return no_register;
+      if (draw_(0, 7) < missing_in_eight) return no_register;
       next_offset += 4 * words + 4;
       return next_offset - 4 * words - 4;
     };
     for (uint32_t& offset : kernel.range_registers) offset = place(1);
+    if (flip()) {
+      for (uint32_t axis = 0; axis < 3; ++axis) kernel.range_registers[value::global_id + axis] = no_register;
+    }
     for (uint32_t index = 0; index < kernel.argument_count; ++index) {
       Argument& argument = kernel.arguments[index];
       const uint32_t words = argument.is_buffer() ? draw_(1, 2) : argument.value_words();
@@ -117,7 +130,7 @@ class Scenario {
   }
 
   /// Values come from few choices, so that many stay the same from one launch to the next.
-  Packet draw_launch(FakeHost& host, Intent& intent) {
+  Packet draw_launch(FakeHost& host, Intent& intent, bool has_short_groups) {
     const Kernel& kernel = table_.kernels[table_.units[draw_(0, table_.unit_count - 1)].kernel];
     const bool with_context = flip();
     intent.kernel_id = kernel.id;
@@ -125,6 +138,8 @@ class Scenario {
     for (uint32_t axis = 0; axis < intent.dimensions; ++axis) {
       intent.local[axis] = flip() ? draw_(1, 4) : draw_(1, 65535);
       intent.groups[axis] = draw_(1, intent.dimensions == 1 ? 70 : 6);
+      // Only a long row of short groups makes the scheduler poll.
+      if (has_short_groups && intent.dimensions == 1 && draw_(0, 3) == 0) intent.groups[axis] = 600;
       const uint32_t last_offset = UINT32_MAX - intent.local[axis] * intent.groups[axis];
       if (with_context) intent.offset[axis] = flip() ? draw_(0, 3) : last_offset - draw_(0, 3);
     }

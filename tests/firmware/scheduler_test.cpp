@@ -9,11 +9,13 @@ namespace clfit::test {
 namespace {
 
 TEST(Scheduler, EachGroupStartsOnceWithTheRightRegistersAndTheSignalComesLast) {
-  check_property(400, [] {
+  uint32_t start_count = 0;
+  check_property(400, [&] {
     const Outcome outcome = Scenario(draw<uint32_t>).run();
     if (outcome.broken_rule != nullptr) RC_FAIL(outcome.broken_rule);
-    RC_ASSERT(outcome.start_count > 0U);
+    start_count += outcome.start_count;
   });
+  EXPECT_GT(start_count, 10'000U);
 }
 
 TEST(Scheduler, TheFakeBoardNoticesAWrongRegister) {
@@ -32,6 +34,49 @@ TEST(Scheduler, AFreeUnitDoesNotWaitForASlowOne) {
   fixture.run(fixture.launch(100));
   EXPECT_EQ(fixture.board.units[0].start_count, 1U);
   EXPECT_EQ(fixture.board.units[1].start_count, 99U);
+}
+
+UnitTable table_without_global_ids(uint32_t unit_count) {
+  UnitTable table = table_of(7, unit_count, {});
+  for (uint32_t axis = 0; axis < 3; ++axis) table.kernels[0].range_registers[value::global_id + axis] = 0;
+  return table;
+}
+
+TEST(Scheduler, GroupsThatEndFasterThanInterruptsAreServedTakeThreeAccessesEach) {
+  Fixture fixture(table_without_global_ids(8));
+  fixture.board.duration = [](FakeBoard&, uint32_t) { return 20U; };
+  fixture.run(fixture.launch(20'000));
+  // An access takes the fake board 3 cycles.
+  EXPECT_LT(fixture.board.now, 20'000 * 3 * 3.1);
+}
+
+TEST(Scheduler, PollingLosesNoInterruptAndDoesNotWaitForASlowUnit) {
+  check_property(60, [] {
+    Fixture fixture(table_without_global_ids(draw(2U, 8U)));
+    fixture.board.timing_seed = draw(0U, 1000U);
+    fixture.board.longest_group = draw(10U, 150U);
+    fixture.board.duration = [](FakeBoard& board, uint32_t) {
+      return board.start_count == 700 ? 20'000 : board.draw_duration();
+    };
+    fixture.board.interrupts_wired = draw(0, 3) != 0;
+    fixture.run(fixture.launch(900));
+    // The other groups end while the slow one runs, and a lost interrupt would cost a whole watch period.
+    const uint64_t group_cycles = 20 + fixture.board.longest_group / fixture.table.unit_count;
+    RC_ASSERT(fixture.board.now < 700 * group_cycles + 21'000);
+    RC_ASSERT(fixture.board.broken_rule == nullptr);
+  });
+}
+
+TEST(Scheduler, NothingIsWrittenBehindAQueueOf256Bytes) {
+  UnitTable table = table_of(7, 1, {});
+  table.settings.queue_slots = 3;
+  table.settings.control.bytes = 0x2100;
+  Fixture fixture(table);
+  Intent intent = fixture.launch(1);
+  intent.may_fail = true;
+  intent.kernel_id = 8;
+  fixture.run(intent);
+  EXPECT_EQ(fixture.record(0).failure.fault, Fault::unknown_kernel);
 }
 
 TEST(Scheduler, AChainedUnitGetsItsNextGroupAsSoonAsItIsReady) {

@@ -53,6 +53,8 @@ void add_accel_pack_and_embed(CLI::App& accel, AccelFlags& flags) {
   CLI::App* pack = add("pack", "Pack the program binary through which PoCL launches a table's kernels",
                        "The file for clCreateProgramWithBinary");
   add_option(*pack, "--hash", "HASH", flags.hash, "The driver's POCL_ALMAIF0_HASH")->capture_default_str();
+  add_option(*pack, "--image", "FILE", flags.image_path,
+             "The firmware, for a processor whose instruction memory the driver loads");
   add("embed", "Write a unit table as C++ for the firmware", "The header");
 }
 

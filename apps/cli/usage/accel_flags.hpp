@@ -55,6 +55,7 @@ struct AccelFlags {
   std::string table_path;
   std::string output_path;
   std::string dump_path;
+  std::string image_path;
   std::string hash = "ALMAIF_unset_hash";  ///< PoCL's driver uses this if POCL_ALMAIF0_HASH is not set.
   AccelTableFlags table;
   AccelBoardFlags board;

@@ -327,8 +327,8 @@ void Execution::check_board(const Command& launch, std::size_t slice) const {
   const std::uint32_t fault = state_.device.board_fault(launch.event);
   if (fault == 0) return;
   fail(FindingId::accel_launch_failed,
-       fmt::format("the board's scheduler reports fault {} for kernel \"{}\" in slice {} of {}.", fault,
-                   launch.name, slice, planned_.plan.slices().size()),
+       fmt::format("the board's scheduler reports fault {} for kernel \"{}\" in slice {} of {}: {}.", fault,
+                   launch.name, slice, planned_.plan.slices().size(), device::board_fault_cause(fault)),
        "the board's error log has the cause; clfit accel decode prints it from a copy of the board's "
        "memory.");
 }
