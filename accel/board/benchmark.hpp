@@ -22,7 +22,7 @@ struct Measurement {
   std::uint64_t work_cycles;  ///< The sum of the groups' own times.
 };
 
-/// Runs the workload on a new board, whose units are models of examples/accel/verilog/delay.v that do not
+/// Runs the workload on a new board, whose units are models of examples/accel/verilog/delay.sv that do not
 /// compete for memory. Throws unless each group ran exactly once.
 Measurement measure_workload(const Workload& workload, std::uint64_t unit_count);
 

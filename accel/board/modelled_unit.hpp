@@ -8,8 +8,8 @@
 
 namespace clfit::accel {
 
-/// The control interface of examples/accel/verilog/hls_control.v, cycle for cycle, for the kernel's protocol.
-/// With ap_ctrl_chain, the next start can wait in the registers, and begins when this one is done.
+/// The control interface of examples/accel/verilog/hls_control.sv, cycle for cycle, for the kernel's
+/// protocol. With ap_ctrl_chain, the next start can wait in the registers, and begins when this one is done.
 class ModelledUnit : public Unit {
  public:
   explicit ModelledUnit(const TableKernel& kernel);

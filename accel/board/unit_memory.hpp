@@ -26,7 +26,8 @@ class MemoryChannel {
   /// Queues a transfer, and returns the cycle in which its last byte passes. That is `cycle` or later.
   std::uint64_t take_turn(std::uint64_t cycle, std::uint64_t bytes) {
     constexpr double rounding = 1e-4;
-    free_at_ = std::max(free_at_, static_cast<double>(cycle)) + cycles_for(bytes);
+    // It may use what is left of the cycle before, so that one port alone can fill the channel.
+    free_at_ = std::max(free_at_, static_cast<double>(cycle) - 1) + cycles_for(bytes);
     return std::max(cycle, static_cast<std::uint64_t>(std::max(0.0, free_at_ - rounding)));
   }
 

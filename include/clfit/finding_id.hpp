@@ -119,6 +119,7 @@
   X(mapped_during_use) \
   X(missing_flush) \
   X(missing_sync) \
+  X(missing_tool) \
   X(no_device) \
   X(no_simulated_unit) \
   X(not_a_matrix) \

@@ -37,8 +37,14 @@ std::string find_program(const std::string& name);
 
 [[noreturn]] void refuse_start(const std::string& program, int error_number);
 
+struct OutputOptions {
+  std::string folder;        ///< Where the command runs, if not here.
+  bool with_errors = false;  ///< Whether the output includes its standard error.
+};
+
 /// Runs a command with only these environment variables, and returns its standard output. That is empty if it
-/// cannot be run.
-std::string output_of(const std::vector<std::string>& command, const std::vector<std::string>& variables);
+/// cannot be run. It starts with no signal blocked.
+std::string output_of(const std::vector<std::string>& command, const std::vector<std::string>& variables,
+                      const OutputOptions& options = {});
 
 }  // namespace clfit::process

@@ -1,7 +1,11 @@
 // The kernel filter3x3 of examples/accel/kernels.cl, for work-groups of 8 x 8. It is chained.
 module filter3x3 (
-    `include "kernel_ports.vh"
+    `include "unit_ports.svh"
 );
+  localparam bit CHAINED = 1;
+  localparam bit [63:0] REGISTERS = 64'h15b5550;
+  `include "unit_interfaces.svh"
+
   reg [31:0] first_x, first_y, width, height;
   reg [63:0] in, out;
 
@@ -27,6 +31,7 @@ module filter3x3 (
   assign request = working && !outside;
   assign writes = tap_y == 3;
   assign address = {byte_address[63:2], 2'b0};
+  assign word_count = 1;
   assign write_data = {4{sum[11:4]}};
   assign write_bytes = 4'b1 << byte_address[1:0];
 

@@ -1,7 +1,11 @@
 // The kernel copy_bytes of examples/accel/kernels.cl. One start copies the whole range.
 module copy_bytes (
-    `include "kernel_ports.vh"
+    `include "unit_ports.svh"
 );
+  localparam bit CHAINED = 0;
+  localparam bit [63:0] REGISTERS = 64'h6d0;
+  `include "unit_interfaces.svh"
+
   wire [31:0] global_size_x = registers['h10/4];
   wire [63:0] in = {registers['h1c/4], registers['h18/4]};
   wire [63:0] out = {registers['h28/4], registers['h24/4]};
@@ -15,6 +19,7 @@ module copy_bytes (
   assign request = working;
   assign writes = holding;
   assign address = {byte_address[63:2], 2'b0};
+  assign word_count = 1;
   assign write_data = {4{held}};
   assign write_bytes = 4'b1 << byte_address[1:0];
 
