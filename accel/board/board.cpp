@@ -32,7 +32,8 @@ firmware::UnitTable packed_for_simulation(const HostUnitTable& table) {
   }
   if (table.board.external_bytes != 0) {
     refuse_table(table.source_name, "the simulated board has no external memory",
-                 "remove external_address and external_bytes.");
+                 "remove external_address and external_bytes. To try buffers above 4 GiB, set "
+                 "unit_data_address there.");
   }
   return packed;
 }
@@ -111,11 +112,12 @@ Activity Board::activity() const {
     const MemoryTraffic& traffic = attached.memory->traffic();
     activity.units.push_back({attached.kernel->name, attached.start_count, attached.busy_cycles, traffic,
                               attached.memory->first_stray(), attached.unit->is_timed()});
-    activity.memory_cycles += channel_.cycles_for(traffic.read_bytes + traffic.written_bytes);
+    activity.memory_cycles += channel_.cycles_for(traffic.bytes());
   }
   firmware::ErrorLog log{};
   std::memcpy(&log, memory_.bytes().data() + firmware::log_offset(packed_.settings.queue_slots), sizeof log);
   activity.errors = error_findings(log, table_);
+  if (activity.errors.empty()) activity.estimates = estimator_.estimates();
   return activity;
 }
 
@@ -171,7 +173,10 @@ void Board::write(std::uint32_t address, std::uint32_t word) {
 }
 
 void Board::wait_for_interrupt() {
-  while (cycle_ < next_tick_cycle_ && interrupt_lines() == 0) pass_cycles(1);
+  while (cycle_ < next_tick_cycle_ && interrupt_lines() == 0) {
+    pass_cycles(1);
+    ++sleep_cycles_;
+  }
 }
 
 std::uint32_t Board::interrupt_lines() const {
@@ -248,6 +253,9 @@ void Board::pass_cycles(std::uint32_t count) {
 
 void Board::note_unit_write(AttachedUnit& attached, std::uint32_t offset, std::uint32_t word) {
   if (observer_ != nullptr) observer_->note_register_write(&attached - units_.data(), offset, word);
+  estimator_.note_register_write(&attached - units_.data(),
+                                 offset == firmware::hls::control && (word & firmware::hls::ap_start) != 0,
+                                 cycle_, cycle_ - sleep_cycles_);
   if (offset == firmware::hls::control) {
     if ((word & firmware::hls::ap_start) == 0) return;
     ++attached.start_count;
@@ -269,10 +277,13 @@ void Board::note_memory_write(std::uint32_t offset, std::uint32_t word) {
   if (in_queue == firmware::queue::read_index) {
     ++packet_count_;
     if (observer_ != nullptr) observer_->note_packet_end(std::exchange(has_packet_failed_, false));
+    if (const TableKernel* kernel = std::exchange(timed_kernel_, nullptr))
+      estimator_.note_launch_finished(kernel->name, kernel->protocol == Protocol::ap_ctrl_chain, cycle_);
     if (timeline_) timeline_->add_span(0, fmt::format("packet {}", word - 1), packet_first_cycle_, cycle_);
   } else if (in_queue < firmware::queue::bytes(packed_.settings.queue_slots) &&
              (word & firmware::Packet::taken) != 0) {
     packet_first_cycle_ = cycle_;
+    estimator_.note_packet_taken(cycle_);
   }
 }
 
@@ -280,7 +291,18 @@ void Board::note_finished_start(AttachedUnit& attached) {
   attached.finished_start_count = attached.outputs->finished_start_count;
   const std::uint64_t first_cycle =
       cycle_ - attached.busy_cycles + std::exchange(attached.busy_cycles_at_finish, attached.busy_cycles);
+  const MemoryTraffic& traffic = attached.memory->traffic();
+  const MemoryTraffic before = std::exchange(attached.traffic_at_finish, traffic);
   if (attached.started_groups.empty()) return;
+  if (attached.unit->is_timed()) {
+    timed_kernel_ = attached.kernel;
+    const double stalls_by_others = static_cast<double>(traffic.stall_cycles - before.stall_cycles) -
+                                    (traffic.own_stall_cycles - before.own_stall_cycles);
+    estimator_.note_finished_start(
+        {std::max(1.0, static_cast<double>(cycle_ - first_cycle) - std::max(0.0, stalls_by_others)),
+         channel_.cycles_for(traffic.bytes() - before.bytes())},
+        cycle_);
+  }
   if (timeline_) {
     const std::string name =
         attached.kernel->whole_range

@@ -13,6 +13,7 @@
 #include "accel/board/memory.hpp"
 #include "accel/board/rv32_core.hpp"
 #include "accel/board/unit.hpp"
+#include "accel/board/unit_count_estimator.hpp"
 #include "accel/table/table.hpp"
 
 namespace clfit::accel {
@@ -79,6 +80,7 @@ class Board final : private Rv32Core::Peripherals {
     std::uint64_t busy_cycles = 0;
     std::uint64_t finished_start_count = 0;
     std::uint64_t busy_cycles_at_finish = 0;
+    MemoryTraffic traffic_at_finish;
     GroupId written_group{};
     std::deque<GroupId> started_groups;
   };
@@ -115,6 +117,10 @@ class Board final : private Rv32Core::Peripherals {
   std::uint64_t packet_count_ = 0;
   std::uint64_t packet_first_cycle_ = 0;
   bool has_packet_failed_ = false;
+  std::uint64_t sleep_cycles_ = 0;
+  UnitCountEstimator estimator_;
+  /// The running launch's, once a timed unit has finished a start.
+  const TableKernel* timed_kernel_ = nullptr;
   Activity at_start_;
 };
 

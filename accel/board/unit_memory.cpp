@@ -34,6 +34,7 @@ std::uint64_t UnitMemory::take_turn(std::uint64_t cycle, std::uint64_t bytes, bo
   const std::uint64_t uncounted_from = std::max(cycle, stalled_until_);
   stalled_until_ = std::max(passed, uncounted_from);
   traffic_.stall_cycles += stalled_until_ - uncounted_from;
+  traffic_.own_stall_cycles += std::max(0.0, channel_.cycles_for(bytes) - 1);
   return passed;
 }
 

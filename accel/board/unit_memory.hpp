@@ -46,6 +46,9 @@ struct MemoryTraffic {
   std::uint64_t read_bytes = 0;
   std::uint64_t written_bytes = 0;
   std::uint64_t stall_cycles = 0;  ///< The cycles in which a transfer waited for the channel.
+  double own_stall_cycles = 0;  ///< Those that remain without other units, since a port outruns the channel.
+
+  [[nodiscard]] std::uint64_t bytes() const { return read_bytes + written_bytes; }
 };
 
 struct StrayAccess {

@@ -44,7 +44,7 @@ module axi_master (
   wire [63:0] burst_address = address + {53'b0, burst_begin, 2'b0};
   wire [10:0] page_end = 11'(burst_begin) + 11'd1024 - 11'(burst_address[11:2]);
   wire [8:0] burst_end = page_end < 11'(word_count) ? 9'(page_end) : word_count;
-  wire [7:0] length = 8'(burst_end - burst_begin - 1);
+  wire [7:0] length = 8'(burst_end - burst_begin - 9'd1);
   wire burst_ends = m_axi_gmem_BVALID || (m_axi_gmem_RVALID && m_axi_gmem_RLAST);
 
   assign {m_axi_gmem_AWADDR, m_axi_gmem_ARADDR} = {2{burst_address}};

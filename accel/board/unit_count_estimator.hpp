@@ -1,0 +1,60 @@
+// Estimates how long a board's launches would take with other numbers of units.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "accel/board/activity.hpp"
+#include "firmware/unit_table.hpp"
+
+namespace clfit::accel {
+
+/// It replays each launch in a model with two things to queue for, the scheduler and the memory channel. The
+/// model's times are those that the board measured.
+class UnitCountEstimator {
+ public:
+  /// One start, as it would be if its unit had memory to itself.
+  struct Start {
+    double cycles;
+    double memory_cycles;
+  };
+
+  void note_packet_taken(std::uint64_t cycle);
+  /// `awake_cycles` counts the cycles in which the scheduler has not waited for an interrupt.
+  void note_register_write(std::size_t unit, bool starts, std::uint64_t cycle, std::uint64_t awake_cycles);
+  void note_finished_start(const Start& start, std::uint64_t cycle);
+  /// The launch counts for that kernel. A chained unit does not wait for the scheduler between two starts.
+  void note_launch_finished(const std::string& kernel_name, bool is_chained, std::uint64_t cycle);
+
+  [[nodiscard]] std::vector<UnitCountEstimate> estimates() const;
+
+ private:
+  struct Launch {
+    std::uint64_t first_cycle = 0;
+    std::optional<std::uint64_t> first_write_cycle;
+    std::uint64_t last_finish_cycle = 0;
+    std::array<std::optional<std::uint64_t>, firmware::max_units> unit_first_write_cycle;
+    std::uint32_t started_units = 0;  ///< A bit for each.
+    std::uint64_t setup_cycles = 0;   ///< For all the units' first starts.
+    std::uint64_t restart_cycles = 0;
+    std::uint64_t restart_count = 0;
+    std::uint64_t awake_cycles_at_start = 0;
+    std::vector<Start> starts;
+  };
+
+  struct Totals {
+    std::array<double, firmware::max_units> cycles{};
+    /// How long each thing alone would hold up the most units, by UnitLimit.
+    std::array<double, 4> bounds{};
+  };
+
+  Launch launch_;
+  std::map<std::string, Totals> totals_;
+};
+
+}  // namespace clfit::accel
