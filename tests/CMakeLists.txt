@@ -4,6 +4,7 @@ if(NOT CLFIT_CAN_TEST)
 endif()
 
 find_program(CLFIT_CLANG clang++-15)
+find_program(CLFIT_VERILATOR verilator)
 
 # Every folder with a CMakeLists.txt is added. accel/ and install/ use programs of the two that go first.
 file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */CMakeLists.txt)

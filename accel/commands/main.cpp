@@ -74,7 +74,7 @@ void add_commands(CLI::App& app) {
   for (const char* name : {"board", "bench"}) {
     accel.get_subcommand(name)->callback([] {
       refuse(FindingId::left_out, "this clfit was built without the simulated board.",
-             "install verilator and gcc-riscv64-unknown-elf, then configure and build again.");
+             "install gcc-riscv64-unknown-elf, then configure and build again.");
     });
   }
 #endif

@@ -1,4 +1,4 @@
-// The kernels that the simulated board has Verilog units for.
+// Example kernels for the simulated board. The folder verilog has a unit for each.
 
 // Items are numbered x fastest, by their global ids, so an offset moves the part of the arrays that is added.
 kernel void vector_add(global const int* a, global const int* b, global int* out) {

@@ -1,4 +1,4 @@
-// The registers of the simulated board's delay unit, in the form of an HLS tool's header.
+// The registers of verilog/delay.sv, in the form of an HLS tool's header.
 // No such tool made this file.
 // clang-format off
 // control

@@ -1,4 +1,4 @@
-// The registers of the simulated board's filter3x3 unit, in the form of an HLS tool's header.
+// The registers of verilog/filter3x3.sv, in the form of an HLS tool's header.
 // No such tool made this file.
 // clang-format off
 // control

@@ -8,7 +8,7 @@ clfit_pytest(accel.tools test_accel_tools.py LABEL accel ENVIRONMENT CLFIT_CXX=$
 clfit_pytest(accel.firmware_ports test_firmware_ports.py LABEL accel ENVIRONMENT CLFIT_CXX=${CMAKE_CXX_COMPILER})
 clfit_pytest(accel.unit_table test_unit_table.py LABEL accel)
 
-if(NOT TARGET clfit_board)
+if(NOT TARGET clfit_board OR NOT CLFIT_VERILATOR)
   clfit_missing_test(accel.board "the simulated board needs Verilator 5 and a RISC-V GCC" accel)
   return()
 endif()

@@ -9,7 +9,7 @@ import PIL.Image
 import pytest
 import scipy.io
 import scipy.sparse
-from release import RELEASE
+from release import RELEASE, upgraded
 from scipy.ndimage import gaussian_filter, uniform_filter1d
 from support.jobs import floats
 from support.shell_blocks import runnable
@@ -72,7 +72,7 @@ def test_the_commands_of_a_page(bash, tmp_path, page):
     if page == "windows":
         bash("blocks binary examples/kernels/matrix_product.cl >product.bin")
     for command in (MANUAL / f"{page}.sh").read_text().splitlines():
-        messages = bash(runnable(command, "blocks app")).stderr
+        messages = bash(runnable(upgraded(command), "blocks app")).stderr
         assert set(re.findall(r"warning\[(.*?)\]", messages)) <= {"accel-no-driver", "work-dim-mismatch"}
     for name, expected in results.items():
         if name.endswith(".npy"):

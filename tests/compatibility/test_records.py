@@ -4,10 +4,10 @@ import hashlib
 import re
 
 import pytest
-from release import BREAKS, RELEASE, recorded
+from release import BREAKS, RELEASE, recorded, upgraded
 
 CHECKSUM = "8dd483ada98bbc3bd333ee1154c0bd51353ccb4bc2e7f23c7e1e16926a637459"
-ENVIRONMENT = (RELEASE / "environment.sh").read_text()
+ENVIRONMENT = upgraded((RELEASE / "environment.sh").read_text())
 VARIABLES = re.findall(r"^([A-Z_]+)\(\)", ENVIRONMENT, re.MULTILINE)
 
 

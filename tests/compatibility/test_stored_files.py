@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 import scipy.sparse
-from release import RELEASE
+from release import RELEASE, upgraded
 
 # Every journal holds this many finished slices.
 FINISHED_SLICES = 2
@@ -112,7 +112,8 @@ def lost_keys(then, now):
 
 
 def test_json_keeps_every_key_and_its_type(bash, stored, faulty, tmp_path):
-    bash("rm *.json; . ./write.sh", FAULTY_LAYER=faulty()["OPENCL_LAYERS"])
+    script = upgraded((RELEASE / "stored" / "write.sh").read_text())
+    bash(f"rm *.json\n{script}", FAULTY_LAYER=faulty()["OPENCL_LAYERS"])
     lost = {
         path.name: lost_keys(json.loads(path.read_text()), json.loads((tmp_path / path.name).read_text()))
         for path in (RELEASE / "stored").glob("*.json")

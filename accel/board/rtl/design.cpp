@@ -17,7 +17,6 @@
 #include "io/file/error.hpp"
 
 namespace clfit::accel {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -39,6 +38,8 @@ struct VerilogPlace {
   GeneratedFiles files;
   std::deque<PlacedFile> verilog;
 };
+
+namespace {
 
 bool has_extension(const fs::path& name, std::initializer_list<std::string_view> extensions) {
   return std::ranges::find(extensions, lower_case(name.extension().string())) != extensions.end();

@@ -108,7 +108,8 @@ struct RtlUnits::State {
   VerilatedLibraries libraries;
   std::optional<LibraryObject> context;
   std::optional<io::OutputFile> waveform_file;
-  std::unique_ptr<VcdWaveform> waveform;
+  std::unique_ptr<Waveform> waveform;
+  void* vcd = nullptr;
 };
 
 RtlUnits::RtlUnits(const std::vector<std::string>& places, const HostUnitTable& table,
@@ -148,8 +149,10 @@ RtlUnits::RtlUnits(const std::vector<std::string>& places, const HostUnitTable& 
     kernel.first_interface = probe_unit(circuit, design.top, table.kernels[index], table.board);
   }
   state.context = make_context(state.libraries.runtime);
-  if (state.waveform_file)
-    state.waveform = std::make_unique<VcdWaveform>(*state.waveform_file, state.libraries.waveform);
+  if (!state.waveform_file) return;
+  auto waveform = std::make_unique<VcdWaveform>(*state.waveform_file, state.libraries.waveform);
+  state.vcd = waveform->vcd();
+  state.waveform = std::move(waveform);
 }
 
 RtlUnits::~RtlUnits() = default;
@@ -163,7 +166,7 @@ std::unique_ptr<Unit> RtlUnits::make(const UnitSetup& setup) {
   if (!kernel.design_index) refuse_missing_unit(kernel.message_if_missing, setup.kernel);
   auto circuit = std::make_unique<Circuit>(
       state_->designs[*kernel.design_index], state_->libraries.models[*kernel.design_index],
-      state_->context->get(), setup.name, state_->waveform ? state_->waveform->vcd() : nullptr);
+      state_->context->get(), setup.name, state_->vcd);
   return std::make_unique<RtlUnit>(std::move(circuit), kernel.first_interface, setup);
 }
 
