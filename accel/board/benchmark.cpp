@@ -84,6 +84,8 @@ std::string report_rows(const Workload& workload, std::initializer_list<std::uin
 
 }  // namespace
 
+std::unique_ptr<Unit> make_delay_unit(const UnitSetup& setup) { return std::make_unique<DelayUnit>(setup); }
+
 Measurement measure_workload(const Workload& workload, std::uint64_t unit_count) {
   std::mt19937 random(1);
   std::vector<std::uint32_t> cycles(std::size_t{workload.groups[0]} * workload.groups[1] *
@@ -93,8 +95,7 @@ Measurement measure_workload(const Workload& workload, std::uint64_t unit_count)
   }
   std::vector<std::uint32_t> runs(cycles.size());
 
-  Board board(delay_table(workload.protocol, unit_count),
-              [](const UnitSetup& setup) { return std::make_unique<DelayUnit>(setup); });
+  Board board(delay_table(workload.protocol, unit_count), make_delay_unit);
   DirectHost host(board);
   const std::uint64_t cycles_buffer = host.upload(std::as_bytes(std::span(cycles)));
   const std::uint64_t runs_buffer = host.upload(std::as_bytes(std::span(runs)));

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "accel/board/board.hpp"
@@ -22,8 +23,11 @@ struct Measurement {
   std::uint64_t work_cycles;  ///< The sum of the groups' own times.
 };
 
-/// Runs the workload on a new board, whose units are models of examples/accel/verilog/delay.sv that do not
-/// compete for memory. Throws unless each group ran exactly once.
+/// A model of examples/accel/verilog/delay.sv that is busy for exactly its cycles, and never waits for
+/// memory.
+std::unique_ptr<Unit> make_delay_unit(const UnitSetup& setup);
+
+/// Runs the workload on a new board of those units. Throws unless each group ran exactly once.
 Measurement measure_workload(const Workload& workload, std::uint64_t unit_count);
 
 /// Runs every workload, and returns the figures that the manual shows.

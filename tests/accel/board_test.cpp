@@ -4,6 +4,7 @@
 #include <cstring>
 #include <random>
 
+#include "accel/board/benchmark.hpp"
 #include "accel/board/direct_host.hpp"
 #include "accel/board/rtl/rtl_units.hpp"
 #include "firmware/error_log.hpp"
@@ -27,9 +28,13 @@ std::vector<Element> random_elements(std::size_t count, unsigned seed) {
 }
 
 struct Simulation {
-  explicit Simulation(const HostUnitTable& table)
-      : rtl({CLFIT_EXAMPLES_DIR "/verilog"}, table, {}),
-        board(table, [&](const UnitSetup& setup) { return rtl.make(setup); }) {}
+  /// Without `make_unit`, the units are the examples' Verilog.
+  explicit Simulation(const HostUnitTable& table, const MakeUnit& make_unit = {},
+                      const MemoryTiming& timing = {})
+      : rtl(make_unit ? std::vector<std::string>{} : std::vector<std::string>{CLFIT_EXAMPLES_DIR "/verilog"},
+            table, {}),
+        board(table, make_unit ? make_unit : [&](const UnitSetup& setup) { return rtl.make(setup); },
+              {.memory_timing = timing}) {}
 
   template <class Element>
   std::uint64_t put(const std::vector<Element>& elements) {
@@ -112,12 +117,11 @@ HostUnitTable mixed_delay_table() {
   HostUnitTable table = example_table("delay", 2);
   add_kernel(table, example_kernel("delay"), 2);
   table.kernels[1].protocol = Protocol::ap_ctrl_chain;
-  table.board.timeout_cycles = 1000;
   return table;
 }
 
 TEST(Board, BothProtocolsShareALaunchOfVeryShortGroupsAndEveryBusyCycleIsCounted) {
-  Simulation simulation(mixed_delay_table());
+  Simulation simulation(mixed_delay_table(), make_delay_unit);
   Words cycles = random_elements<std::uint32_t>(600, 5);
   std::uint64_t total_cycles = 0;
   for (std::uint32_t& each : cycles) total_cycles += each = 7 + each % 400;
@@ -131,7 +135,9 @@ TEST(Board, BothProtocolsShareALaunchOfVeryShortGroupsAndEveryBusyCycleIsCounted
 }
 
 TEST(Board, AUnitThatOverrunsItsTimeNeverWritesAfterwards) {
-  Simulation simulation(mixed_delay_table());
+  HostUnitTable table = example_table("delay", 4);
+  table.board.timeout_cycles = 1000;
+  Simulation simulation(table);
   const std::uint64_t late_runs = simulation.put(Words(4));
   EXPECT_EQ(simulation.run("delay", {.groups = {4, 1, 1}},
                            {simulation.put(Words{10, 200'000, 10, 200'000}), late_runs}),
@@ -161,10 +167,62 @@ TEST(Board, ARangeThatLeavesMemoryIsStoppedAndReported) {
   EXPECT_EQ(simulation.run("vector_add", {.local = {64, 1, 1}}, {buffer, buffer, buffer}), Fault::none);
 }
 
+TEST(Board, AUnitOfTheOtherProtocolIsFoundOutAtItsFirstGroup) {
+  HostUnitTable table = example_table("delay", 1);
+  table.kernels[0].protocol = Protocol::ap_ctrl_chain;
+  Simulation delay(table);
+  expect_finding("bad-rtl", {"a read clears its ap_done"}, [&] {
+    delay.run("delay", {}, {delay.put(Words(1)), delay.put(Words(1))});
+  });
+  table = example_table("filter3x3", 1);
+  table.kernels[0].protocol = Protocol::ap_ctrl_hs;
+  Simulation filter(table);
+  expect_finding("bad-rtl", {"a read does not clear its ap_done"}, [&] {
+    filter.run("filter3x3", {.local = {8, 8, 1}}, {filter.put(Words(1)), filter.put(Words(1)), 1, 1});
+  });
+}
+
+TEST(Board, TheUnitsWorthBuildingAreThoseThatRealRunsShow) {
+  constexpr std::size_t count = 12'288;
+  const Words numbers = random_elements<std::uint32_t>(count, 6);
+  const auto activity_of = [&](std::uint64_t unit_count) {
+    Simulation simulation(example_table("vector_add", unit_count), {},
+                          {.bytes_per_second = 400'000'000, .latency_cycles = 100});
+    const std::uint64_t buffer = simulation.put(numbers);
+    simulation.run("vector_add", {.groups = {count / 64, 1, 1}, .local = {64, 1, 1}},
+                   {buffer, buffer, buffer});
+    return simulation.board.activity();
+  };
+  const auto cycles_of = [&](std::uint64_t unit_count) {
+    return static_cast<double>(activity_of(unit_count).cycles);
+  };
+  const Activity one = activity_of(1);
+  const Activity eight = activity_of(8);
+  EXPECT_EQ(one.units[0].traffic.read_bytes, 8 * count);
+  EXPECT_EQ(one.units[0].traffic.written_bytes, 4 * count);
+  EXPECT_EQ(one.units[0].traffic.stall_cycles, 0U);
+  EXPECT_GT(eight.units[0].traffic.stall_cycles, eight.cycles / 4);
+  EXPECT_GT(eight.cycles, 3 * count) << "memory moves 4 bytes a cycle";
+  for (const Activity& activity : {one, eight}) {
+    const UnitCountEstimate& estimate = activity.estimates.at(0);
+    EXPECT_EQ(estimate.limit, UnitLimit::memory);
+    EXPECT_NEAR(estimate.cycles[0], one.cycles, one.cycles / 10.0);
+    EXPECT_NEAR(estimate.cycles[7], eight.cycles, eight.cycles / 10.0);
+    EXPECT_LT(cycles_of(estimate.worthwhile_unit_count), 1.15 * static_cast<double>(eight.cycles));
+    EXPECT_GT(cycles_of(estimate.worthwhile_unit_count - 1), 1.1 * static_cast<double>(eight.cycles));
+  }
+}
+
 TEST(Board, ATableThatItCannotSimulateIsRefused) {
   HostUnitTable table = example_table("delay", 1);
   table.kernels[0].name = "mine";
-  expect_finding("no-simulated-unit", {"\"mine\"", "filter3x3 (ap_ctrl_chain)"}, [&] { Simulation{table}; });
+  expect_finding("no-simulated-unit",
+                 {"\"mine\"", "copy_bytes, delay, filter3x3, vector_add.", "--rtl", "--source"},
+                 [&] { Simulation{table}; });
+  table.kernels[0].name = "delay";
+  table.kernels[0].arguments[1].register_offset = 0x60;
+  expect_finding("bad-rtl", {"no register at 0x60, where the table has runs"}, [&] { Simulation{table}; });
+  table = example_table("delay", 1);
   table.kernels[0].unit_addresses = {0x8000'1000};
   expect_finding("bad-unit-table", {"0x80001000"}, [&] { Simulation{table}; });
 }

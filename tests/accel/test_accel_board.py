@@ -8,6 +8,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 # Launches built-in kernel ARGV[1] on 256 integers, as the driver would, and prints the last sum.
 CLIENT = """
 import mmap, os, struct, sys, time
@@ -32,15 +34,28 @@ def client(kernel_id=1):
     return [sys.executable, "-c", CLIENT, str(kernel_id)]
 
 
-def test_the_report_the_timeline_and_the_waveform_agree(clfit, units, tmp_path):
+@pytest.fixture
+def units(clfit, examples, tmp_path):
+    """A table of vector_add alone, since each kernel costs a build."""
+    source = ["--source", examples / "kernels.cl", "--units", "4", "--built-in", "1"]
+    clfit("accel", "table", examples / "xvector_add_hw.h", *source, "-o", "units.json")
+    return tmp_path / "units.json"
+
+
+@pytest.fixture
+def board(units, examples):
+    return ["accel", "board", units, "--rtl", examples / "verilog"]
+
+
+def test_the_report_the_timeline_and_the_waveform_agree(clfit, board, tmp_path):
     files = ["--report", "r.json", "--trace", "t.json", "--waveform", "w.vcd"]
-    result = clfit("accel", "board", units, *files, "--", *client(), env={"TMPDIR": str(tmp_path)})
+    result = clfit(*board, *files, "--", *client(), env={"TMPDIR": str(tmp_path)})
     assert result.stdout == "510\n"
     assert "1 packet and 8 starts" in result.stderr
     assert not list(tmp_path.glob("clfit-board-*"))
 
     report = json.loads((tmp_path / "r.json").read_text())
-    assert [unit["starts"] > 0 for unit in report["units"]] == [True] * 4 + [False] * 5
+    assert [unit["starts"] > 0 for unit in report["units"]] == [True] * 4
     spans = [
         event for event in json.loads((tmp_path / "t.json").read_text())["traceEvents"] if event["ph"] == "X"
     ]
@@ -55,10 +70,14 @@ def test_the_report_the_timeline_and_the_waveform_agree(clfit, units, tmp_path):
         scope = waveform[waveform.index(f"module unit{index}_{unit['kernel']} ") :]
         code = re.search(r"wire +1 (\S+) busy ", scope)[1]
         assert waveform.count(f"\n1{code}\n") == unit["starts"]
+        assert (unit["read_bytes"], unit["written_bytes"]) == (256 * unit["starts"], 128 * unit["starts"])
+    assert report["memory"]["read_bytes"] == 2048
+    assert abs(report["memory"]["utilisation"] - 3072 / 40 / report["cycles"]) < 1e-4
+    assert f"vector_add: {report['kernels'][0]['units_worth_building']} unit" in result.stderr
 
 
-def test_an_error_record_fails_the_run_and_stays_in_the_file(clfit, units):
-    result = clfit("accel", "board", units, "--file", "b.mem", "--quiet", "--", *client(77), status=1)
+def test_an_error_record_fails_the_run_and_stays_in_the_file(clfit, board):
+    result = clfit(*board, "--file", "b.mem", "--quiet", "--", *client(77), status=1)
     assert result.stderr.startswith("error[accel-unknown-kernel]: packet 0: no unit runs kernel 77.")
     listing = clfit("accel", "decode", "b.mem").stdout
     assert (
@@ -66,27 +85,27 @@ def test_an_error_record_fails_the_run_and_stays_in_the_file(clfit, units):
         in listing
     )
     assert result.stderr in listing
-    clfit("accel", "board", units, "--file", "b.mem", "--", *client())
+    clfit(*board, "--file", "b.mem", "--", *client())
 
 
-def test_the_program_s_exit_status_is_passed_on(clfit, units):
-    assert "accel-no-driver" in clfit("accel", "board", units, "--", "sh", "-c", "exit 7", status=7).stderr
-    clfit("accel", "board", units, "--", "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
-    assert "cannot-start-client" in clfit("accel", "board", units, "--", "./absent", status=2).stderr
+def test_the_program_s_exit_status_is_passed_on(clfit, board):
+    assert "accel-no-driver" in clfit(*board, "--", "sh", "-c", "exit 7", status=7).stderr
+    clfit(*board, "--", "sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
+    assert "cannot-start-client" in clfit(*board, "--", "./absent", status=2).stderr
 
 
-def test_the_board_s_process_is_still_called_clfit(clfit, units):
-    assert clfit("accel", "board", units, "--", "sh", "-c", "cat /proc/$PPID/comm").stdout == "clfit\n"
+def test_the_board_s_process_is_still_called_clfit(clfit, board):
+    assert clfit(*board, "--", "sh", "-c", "cat /proc/$PPID/comm").stdout == "clfit\n"
 
 
-def test_the_program_cannot_have_the_capability_for_real_memory(clfit, units):
-    status = clfit("accel", "board", units, "--", "cat", "/proc/self/status").stdout
+def test_the_program_cannot_have_the_capability_for_real_memory(clfit, board):
+    status = clfit(*board, "--", "cat", "/proc/self/status").stdout
     cap_sys_rawio = 1 << 17
     assert int(re.search(r"CapPrm:\s*(\w+)", status)[1], 16) & cap_sys_rawio == 0
     assert re.search(r"NoNewPrivs:\s*1", status)
 
 
-def test_no_other_file_is_taken_for_the_board_s_memory(clfit, units, tmp_path):
+def test_no_other_file_is_taken_for_the_board_s_memory(clfit, board, units, tmp_path):
     before = units.read_bytes()
     os.mkfifo(tmp_path / "pipe")
     for path, cause in [
@@ -94,37 +113,42 @@ def test_no_other_file_is_taken_for_the_board_s_memory(clfit, units, tmp_path):
         ("pipe", "not a regular file"),
         (".", "not a regular file"),
     ]:
-        assert cause in clfit("accel", "board", units, "--file", path, "--", "true", status=2).stderr
-    assert "also an input" in clfit("accel", "board", units, "--trace", units, "--", "true", status=2).stderr
+        assert cause in clfit(*board, "--file", path, "--", "true", status=2).stderr
+    assert "also an input" in clfit(*board, "--trace", units, "--", "true", status=2).stderr
     assert units.read_bytes() == before
 
 
-def test_a_refused_table_leaves_no_file(clfit, units, tmp_path):
-    units.write_text(units.read_text().replace("delay", "mine"))
-    result = clfit("accel", "board", units, "--file", "b.mem", "--trace", "t.json", "--", "true", status=2)
+def test_a_refused_table_leaves_no_file(clfit, board, units, tmp_path):
+    units.write_text(units.read_text().replace("vector_add", "mine"))
+    result = clfit(*board, "--file", "b.mem", "--trace", "t.json", "--", "true", status=2)
     assert "no-simulated-unit" in result.stderr
     assert list(tmp_path.iterdir()) == [units]
 
 
-def test_without_a_program_it_serves_one_after_another_until_it_is_stopped(build_dir, clfit, units, tmp_path):
+def test_without_a_program_it_serves_one_after_another_until_it_is_stopped(build_dir, clfit, board, tmp_path):
     path = tmp_path / "it's here.mem"
-    command = [build_dir / "bin" / "clfit", "accel", "board", units, "--file", path]
+    command = [build_dir / "bin" / "clfit", *board, "--file", path]
     environment = {name: value for name, value in os.environ.items() if name != "CLFIT_ALMAIF_OPENCL"}
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment
-    ) as board:
+    ) as server:
         try:
             exports = ""
             while "CLFIT_BOARD_FILE" not in exports:
-                exports += board.stdout.readline()
+                exports += server.stdout.readline()
             for _ in range(2):
                 script = exports + shlex.join(client())
                 assert subprocess.check_output(["sh", "-c", script], timeout=60) == b"510\n"
             assert (
                 "another board"
-                in clfit("accel", "board", units, "--file", path, "--", "true", status=2).stderr
+                in clfit(*board, "--file", path, "--", "true", status=2).stderr
             )
         finally:
-            board.send_signal(signal.SIGINT)
-        assert "2 packets and 16 starts" in board.communicate(timeout=60)[1]
-        assert board.returncode == 0
+            server.send_signal(signal.SIGINT)
+        assert "2 packets and 16 starts" in server.communicate(timeout=60)[1]
+        assert server.returncode == 0
+
+
+def test_no_unit_is_chosen_by_its_name(clfit, units):
+    message = clfit("accel", "board", units, "--", "true", status=2).stderr
+    assert re.search(r"no-simulated-unit.*vector_add.*\n.*--rtl .*--source ", message)

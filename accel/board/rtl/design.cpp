@@ -70,7 +70,7 @@ std::set<std::string> unused_modules(const VerilogPlace& place) {
     if (!file.scan.has_axi_signals && file.scan.includes.empty()) continue;
     for (const std::string& module : file.scan.modules) {
       const auto uses = [&](const PlacedFile& other) {
-        return other.is_beside(file) && other.scan.used.contains(module);
+        return &other != &file && other.is_beside(file) && other.scan.used.contains(module);
       };
       // A file of several modules is a library, unless it is named for this one.
       if ((file.scan.modules.size() == 1 || file.name.stem() == module) &&
@@ -137,7 +137,9 @@ class DesignGatherer {
   Design gather(const std::string& top) {
     for (const PlacedFile* file : definitions_.at(top)) take(*file);
     for (const PlacedFile& file : top_file_.place->verilog) {
-      if (file.is_beside(top_file_) && file.scan.modules.empty() && file.scan.defines_macros) take(file);
+      if (file.is_beside(top_file_) && file.scan.modules.empty() && file.scan.defines_macros &&
+          has_extension(file.name, {".v", ".sv"}))
+        take(file);
     }
     // The list grows while it is read.
     for (std::size_t index = 0; index < taken_.size(); ++index) follow(index);
@@ -289,7 +291,8 @@ VerilogPlaces::VerilogPlaces(const std::vector<std::string>& arguments) : state_
   for (const std::string& argument : arguments) {
     VerilogPlace& place = state_->places.emplace_back(open_place(argument));
     for (const std::string& name : place.files.names()) {
-      if (has_extension(name, {".v", ".sv"})) place.verilog.push_back(scan_placed_file(place, name));
+      if (has_extension(name, {".v", ".sv", ".vh", ".svh"}))
+        place.verilog.push_back(scan_placed_file(place, name));
     }
   }
 }

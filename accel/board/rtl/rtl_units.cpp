@@ -164,9 +164,9 @@ bool RtlUnits::has(std::size_t kernel_index) const {
 std::unique_ptr<Unit> RtlUnits::make(const UnitSetup& setup) {
   const State::Kernel& kernel = state_->kernels.at(setup.kernel_index);
   if (!kernel.design_index) refuse_missing_unit(kernel.message_if_missing, setup.kernel);
-  auto circuit = std::make_unique<Circuit>(
-      state_->designs[*kernel.design_index], state_->libraries.models[*kernel.design_index],
-      state_->context->get(), setup.name, state_->vcd);
+  auto circuit = std::make_unique<Circuit>(state_->designs[*kernel.design_index],
+                                           state_->libraries.models[*kernel.design_index],
+                                           state_->context->get(), setup.name, state_->vcd);
   return std::make_unique<RtlUnit>(std::move(circuit), kernel.first_interface, setup);
 }
 

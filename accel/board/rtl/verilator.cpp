@@ -158,10 +158,13 @@ void verilate(const Verilator& verilator, const Design& design, bool is_traced,
     return messages.find(words) != std::string::npos;
   };
   std::string messages = run_tool(command, folder.path());
-  if (has(messages, "syntax error")) {
-    // A .v file may be SystemVerilog, or may use its keywords as names.
-    const std::string as_verilog = run_tool(command + Command{"+1364-2005ext+v"}, folder.path());
-    if (!has(as_verilog, "syntax error")) messages = as_verilog;
+  // A .v file may be SystemVerilog, or may use its keywords as names. Older Verilators must unroll the shift
+  // registers of an HLS tool's memory ports.
+  for (const auto& [error, flags] : {std::pair{"syntax error", "+1364-2005ext+v"},
+                                     {"BLKLOOPINIT", "--unroll-count 4096 --unroll-stmts 10000000"}}) {
+    if (!has(messages, error)) continue;
+    command = command + words_in(flags);
+    if (const std::string again = run_tool(command, folder.path()); !has(again, error)) messages = again;
   }
   if (has(messages, "%Error") || folder.read("Vunit_classes.mk").empty()) refuse_verilog(design, messages);
 }
