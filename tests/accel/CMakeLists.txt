@@ -13,7 +13,7 @@ if(NOT TARGET clfit_board OR NOT CLFIT_VERILATOR)
   return()
 endif()
 
-target_sources(accel_test PRIVATE board_test.cpp)
+target_sources(accel_test PRIVATE axi_test.cpp board_test.cpp)
 target_link_libraries(accel_test PRIVATE clfit_board)
 # These runs are long, and show the sanitizers no code that the short ones do not.
 if(NOT CLFIT_SANITIZE)
@@ -37,6 +37,7 @@ clfit_pytest(accel.host_programs test_host_programs.py LABEL accel)
 clfit_pytest(accel.board_layer test_board_layer.py LABEL accel)
 clfit_pytest(accel.source_units test_source_units.py LABEL accel)
 clfit_pytest(accel.board test_accel_board.py LABEL accel)
+clfit_pytest(accel.rtl test_rtl.py LABEL accel)
 
 clfit_memory_redirect(clfit_decoy_redirect ${PROJECT_BINARY_DIR}/tests)
 target_compile_definitions(clfit_decoy_redirect PRIVATE CLFIT_GUARDED_PATH="decoy")

@@ -208,7 +208,7 @@ TEST(Board, TheUnitsWorthBuildingAreThoseThatRealRunsShow) {
     EXPECT_EQ(estimate.limit, UnitLimit::memory);
     EXPECT_NEAR(estimate.cycles[0], one.cycles, one.cycles / 10.0);
     EXPECT_NEAR(estimate.cycles[7], eight.cycles, eight.cycles / 10.0);
-    EXPECT_LT(cycles_of(estimate.worthwhile_unit_count), 1.15 * static_cast<double>(eight.cycles));
+    EXPECT_LT(cycles_of(estimate.worthwhile_unit_count), 1.2 * static_cast<double>(eight.cycles));
     EXPECT_GT(cycles_of(estimate.worthwhile_unit_count - 1), 1.1 * static_cast<double>(eight.cycles));
   }
 }

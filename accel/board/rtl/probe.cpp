@@ -49,6 +49,15 @@ class UnitProbe {
     finish_access(interface);
   }
 
+  /// Some dataflow kernels never show ap_idle. Their interrupt registers give them away.
+  bool has_control_register(std::size_t interface) {
+    namespace hls = firmware::hls;
+    const std::uint32_t control = read(interface, hls::control);
+    if ((control & (hls::ap_start | hls::ap_done)) != 0) return false;
+    write(interface, hls::global_interrupt_enable, 1);
+    return (control & hls::ap_idle) != 0 || read(interface, hls::global_interrupt_enable) == 1;
+  }
+
  private:
   void finish_access(std::size_t interface) {
     ControlMaster& master = masters_[interface];
@@ -88,7 +97,6 @@ void require_reach(const UnitPorts& ports, std::string_view module_name, const B
 
 std::size_t probe_unit(Circuit& circuit, std::string_view module_name, const TableKernel& kernel,
                        const BoardSettings& board) {
-  namespace hls = firmware::hls;
   const std::vector<AxiSignals>& interfaces = circuit.ports().control_interfaces;
   const auto contradiction = [&](const std::string& cause) {
     refuse_rtl(module_name, cause, "make the table again from this build's files, with clfit accel table.");
@@ -101,9 +109,9 @@ std::size_t probe_unit(Circuit& circuit, std::string_view module_name, const Tab
 
   UnitProbe probe(circuit, module_name);
   std::size_t first = 0;
-  while ((probe.read(first, hls::control) & (hls::ap_start | hls::ap_done | hls::ap_idle)) != hls::ap_idle) {
+  while (!probe.has_control_register(first)) {
     if (++first < interfaces.size()) continue;
-    refuse_rtl(module_name, "after a reset, no control register shows ap_idle",
+    refuse_rtl(module_name, "none of its interfaces has the control register of an HLS kernel",
                "build it for ap_ctrl_hs or ap_ctrl_chain, with the return on s_axilite.");
   }
 
