@@ -33,9 +33,13 @@ bool declares_stream(const PrintedText& printed, std::size_t index) {
          (llvm::isAlpha(next.front()) || next.front() == '_') && next != "__attribute__";
 }
 
-/// Returns the index after an attribute specifier whose first attribute is Xilinx's, or else `index`.
-std::size_t past_xilinx_attribute(const PrintedText& printed, std::size_t index) {
-  if (!word_at(printed, index).starts_with("__attribute") || !word_at(printed, index + 3).starts_with("xcl_"))
+bool is_hint(std::string_view attribute) {
+  return attribute.starts_with("xcl_") || attribute == "opencl_unroll_hint";
+}
+
+/// Returns the index after an attribute specifier that has only hints, or else `index`.
+std::size_t past_hints(const PrintedText& printed, std::size_t index) {
+  if (!word_at(printed, index).starts_with("__attribute") || !is_hint(word_at(printed, index + 3)))
     return index;
   int depth = 0;
   for (std::size_t at = index + 1; at < printed.tokens.size(); ++at) {
@@ -43,7 +47,7 @@ std::size_t past_xilinx_attribute(const PrintedText& printed, std::size_t index)
     depth += static_cast<int>(word == "(") - static_cast<int>(word == ")");
     if (depth == 0) return at + 1;
     // Another attribute in the list may be one that matters.
-    if (depth == 2 && word == "," && !word_at(printed, at + 1).starts_with("xcl_")) break;
+    if (depth == 2 && word == "," && !is_hint(word_at(printed, at + 1))) break;
   }
   return index;
 }
@@ -96,7 +100,7 @@ void translate_vendor_words(const PrintedText& printed, std::string& text) {
   for (std::size_t index = 0; index < printed.tokens.size(); ++index) {
     const std::string_view word = word_at(printed, index);
     depth += static_cast<int>(word == "(") - static_cast<int>(word == ")");
-    for (std::size_t at = index, end = past_xilinx_attribute(printed, index); at < end; ++at) replace(at, "");
+    for (std::size_t at = index, end = past_hints(printed, index); at < end; ++at) replace(at, "");
     if (!declares_stream(printed, index)) continue;
     // As a parameter, it becomes a value.
     replace(index, depth == 0 ? "__ex" : "");

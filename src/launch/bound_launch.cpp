@@ -1,5 +1,7 @@
 #include "launch/bound_launch.hpp"
 
+#include "launch/arguments/numbers.hpp"
+
 namespace clfit::launch {
 
 void view_host_memory(ArraySource& source, std::byte* host) {
@@ -9,6 +11,14 @@ void view_host_memory(ArraySource& source, std::byte* host) {
   };
   source.write = [host](const Box&, std::uint64_t offset_bytes, std::span<const std::byte> from,
                         const exec::Store& store) { store(host + offset_bytes, from); };
+}
+
+std::vector<std::byte> BoundLaunch::bytes_in(const Box& box, const StepValue& value,
+                                             const std::string& what) const {
+  if (!value.is_rest) return number_as(value.kind, value_in(box, value), what);
+  const std::size_t d = value.id.dimension;
+  const std::uint64_t shift = box[d].begin - spec.first_ids_in(box)[d];
+  return number_as(value.kind, static_cast<std::int64_t>(value.end_id.value_or(0) - shift), what);
 }
 
 std::uint64_t pointee_bytes(const KernelFacts& kernel, const ArraySource& source) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -78,6 +79,8 @@ struct StepValue {
   std::optional<std::uint64_t> end_id;
   /// If it is set, the parameter gets what it returns for the step's box.
   std::function<std::uint64_t(const Box&)> find;
+  /// It gets `end_id` as the step's kernel numbers that id, and no count.
+  bool is_rest = false;
 };
 
 /// Throws the finding if it is an error, and adds it to `warnings` if it is a warning.
@@ -103,6 +106,13 @@ struct BoundLaunch {
   /// Its jobs are cut even if they fit, for several devices or ranks, for a journal, or to shorten launches.
   bool is_cut_into_pieces = false;
 
+  /// The source shows that the cuts which `spec` allows keep the result, if the slices stay in their windows.
+  bool is_cut_proved = false;
+  /// Uncut, this launch of a binary is the same as one without windows.
+  bool is_like_one_launch = false;
+  /// If it is set, the launch was bound from these, and not from its caller's arguments.
+  std::shared_ptr<const void> own_arguments;
+
   /// Throws an error, and keeps a warning.
   void report(std::optional<Finding> finding) { throw_or_collect(std::move(finding), warnings); }
 
@@ -120,7 +130,11 @@ struct BoundLaunch {
   /// The work-items that run in a step. In lockstep, a step's box counts positions, and all work-items run.
   [[nodiscard]] Box ids_of(const Box& box) const { return lockstep.empty() ? box : spec.ids(); }
 
-  /// What the parameter gets in the step with that box.
+  /// What the parameter gets in the step with that box. Refuses a number that its type cannot hold.
+  [[nodiscard]] std::vector<std::byte> bytes_in(const Box& box, const StepValue& value,
+                                                const std::string& what = {}) const;
+
+  /// The count or the start in the step with that box.
   [[nodiscard]] std::uint64_t value_in(const Box& box, const StepValue& value) const {
     if (value.find) return value.find(box);
     const std::size_t d = lockstep.empty() ? value.id.dimension : 0;

@@ -10,6 +10,7 @@
 #include "device/banks.hpp"
 #include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
+#include "launch/binary/cutting.hpp"
 #include "launch/paging/run_in_turn.hpp"
 #include "model/index.hpp"
 #include "plan/inferred/plan.hpp"
@@ -34,11 +35,39 @@ DeviceLaunch::DeviceLaunch(std::shared_ptr<detail::KernelState> kernel, BoundLau
   }
 }
 
+void DeviceLaunch::keep_whole(unsigned dimensions, const std::string& reason) {
+  for (std::size_t d = 0; d < 3; ++d) {
+    if ((dimensions >> d & 1U) != 0) bound_.spec.uncuttable[d] = reason;
+  }
+}
+
+void DeviceLaunch::check_cuts(const plan::Plan& plan) const {
+  const plan::LaunchSpec& spec = bound_.spec;
+  for (std::size_t step = 0; step < plan.step_count(); ++step) {
+    for (std::size_t d = 0; d < spec.dimensions; ++d) {
+      const Interval& ids = plan.box(step)[d];
+      if (ids == spec.ids()[d] ||
+          (spec.uncuttable[d].empty() && (ids.begin == 0 || ids.begin >= spec.lead_ids[d])))
+        continue;
+      refuse(FindingId::does_not_fit,
+             fmt::format("the job was first cut under other limits, and its piece {} cannot run under these.",
+                         plan::describe_box(plan, plan.box(step))),
+             "leave the windows out, or use the same limits throughout.");
+    }
+  }
+}
+
 void DeviceLaunch::check(const plan::Plan& plan, std::vector<Finding>& warnings) {
   if (plan.step_count() == 0) return;
   if (inference_) return inference_->check_declared_windows(plan, warnings);
   check_rebased_plan(bound_, kernel_->facts, plan, warnings);
-  if (kernel_->analysis)
+  if (kernel_->is_binary && kernel_->analysis && bound_.lockstep.empty()) {
+    check_cuts(plan);
+    const WindowVerdict verdict = check_windows(*kernel_, bound_, plan);
+    throw_or_collect(verdict.narrow, warnings);
+    bound_.is_cut_proved &= verdict.is_proved;
+  }
+  if (kernel_->analysis && !bound_.spec.has_inferred_windows)
     LaunchAccesses(*kernel_, bound_, plan, plan.step_count() - 1).check_for_stray_access();
 }
 

@@ -34,6 +34,9 @@ class DeviceLaunch {
   /// It is null if the plans follow declared windows, as for a binary.
   [[nodiscard]] const Inference* inference() const { return inference_ ? &*inference_ : nullptr; }
 
+  /// Keeps further plans from cutting along the dimensions that have a bit.
+  void keep_whole(unsigned dimensions, const std::string& reason);
+
   /// Plans for the device's present budget. Declared windows get `margin_bytes` on either side.
   [[nodiscard]] plan::LaunchPlan make_plan(std::uint64_t margin_bytes = 0) const;
   /// `whole` is the plan that the job was first cut by.
@@ -53,6 +56,8 @@ class DeviceLaunch {
                     std::span<const std::byte> window, const exec::Store& store) const;
 
  private:
+  /// A binary's windows may depend on the limits, so a piece from elsewhere may be cut where they allow none.
+  void check_cuts(const plan::Plan& plan) const;
   [[nodiscard]] std::string unsplittable_reason(const plan::LaunchPlan& plan) const;
   [[nodiscard]] exec::Binding binding_of(const plan::LaunchPlan& plan, std::size_t part);
   void launch_step(const plan::LaunchPlan& plan, std::size_t step, std::span<const cl_mem> buffers,

@@ -30,7 +30,7 @@ std::vector<Stretch> stretches_of(const plan::LaunchSpec& spec, std::size_t d, c
                                   bool needs_one_grid) {
   const std::uint64_t local_items = spec.local[d];
   const std::uint64_t range_end = spec.offset[d] + spec.global[d];
-  const std::uint64_t first_id = spec.rebased ? 0 : ids.begin;
+  const std::uint64_t first_id = spec.rebased ? std::min(ids.begin, spec.lead_ids[d]) : ids.begin;
   const std::uint64_t rest_items = ids.size() % local_items;
   if (needs_one_grid) {
     return {{first_id, ids.size(),

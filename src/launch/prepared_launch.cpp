@@ -16,6 +16,8 @@
 #include "exec/first_device.hpp"
 #include "io/file/scratch.hpp"
 #include "launch/arguments/binder.hpp"
+#include "launch/binary/cutting.hpp"
+#include "launch/verify/trial.hpp"
 #include "model/index.hpp"
 #include "plan/launch/plan.hpp"
 #include "rules/arguments.hpp"
@@ -103,8 +105,10 @@ PreparedLaunch::PreparedLaunch(const std::shared_ptr<KernelState>& kernel, Range
   const std::lock_guard lock(device.mutex);
   const auto launch = launches_.front() =
       std::make_shared<launch::DeviceLaunch>(kernel, std::move(bound), nullptr, purpose.is_verified);
-  for (const std::size_t table :
-       launch->inference() != nullptr ? launch->inference()->tables() : std::vector<std::size_t>()) {
+  std::vector<std::size_t> tables;
+  if (launch->inference() != nullptr) tables = launch->inference()->tables();
+  if (kernel->is_binary && kernel->analysis) tables = launch::tables_of_windows(*kernel, launch->bound());
+  for (const std::size_t table : tables) {
     for (const Storage& storage : launch->bound().sources[table].argument->storage)
       add_table({storage.host, storage.size_bytes});
   }
@@ -222,13 +226,16 @@ exec::PlannedJob PreparedLaunch::plan(const Engine& device, const plan::Request&
     give_copies(bound);
     launch = std::make_shared<launch::DeviceLaunch>(built, std::move(bound), &on_first_device());
   }
+  if (failed_sides_ != 0) launch->keep_whole(failed_sides_, launch::failed_trial_reason);
   if (request.pieces.empty()) {
     fit_whole_plan();
     return launch->planned_job(whole_plan_, later_warnings_);
   }
   const auto plan = std::make_shared<plan::LaunchPlan>(
       launch->plan_pieces(request, device_index == 0 ? *whole_plan_ : *first_plan_));
-  return launch->planned_job(plan, check_further_plan(*launch, plan->plan));
+  exec::PlannedJob planned = launch->planned_job(plan, check_further_plan(*launch, plan->plan));
+  if (!request.only_divides) add_late_trial(launch, planned);
+  return planned;
 }
 
 void PreparedLaunch::begin(const exec::JobContext& context) {
@@ -250,6 +257,7 @@ void PreparedLaunch::begin(const exec::JobContext& context) {
   const std::lock_guard lock(device_state(engine()).mutex);
   // A job that no longer fits is refused before any output is cleared.
   fit_whole_plan();
+  if (!purpose_.is_verified) settle_cuts(context);
   start_arrays();
 }
 
@@ -305,7 +313,7 @@ exec::PlannedJob LaunchJob::plan(const Engine& device, const plan::Request& requ
   return planned;
 }
 
-void LaunchJob::begin(const exec::JobContext& context) {
+void LaunchJob::renew_if_needed(const exec::JobContext& context) {
   std::shared_ptr<PreparedLaunch> launch = prepared();
   const launch::Inference* inference = launch->on_first_device().inference();
   const bool needs_more_tables =
@@ -317,7 +325,11 @@ void LaunchJob::begin(const exec::JobContext& context) {
     const std::lock_guard lock(mutex_);
     prepared_ = launch;
   }
-  launch->begin(context);
+}
+
+void LaunchJob::begin(const exec::JobContext& context) {
+  renew_if_needed(context);
+  prepared()->begin(context);
 }
 
 }  // namespace clfit::detail

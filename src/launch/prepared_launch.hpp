@@ -1,6 +1,7 @@
 // A checked launch with its plan and its kernels, ready to run any number of times on an engine's devices.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -40,6 +41,10 @@ class PreparedLaunch : public exec::Operation {
   [[nodiscard]] bool is_direct() const { return is_direct_; }
   Event enqueue_direct();
 
+  /// Returns what a trial finds against cuts along these sides, unless they are proved or have passed one.
+  /// The caller holds the first device's mutex.
+  std::optional<Finding> try_cuts(unsigned sides);
+
   void open(const Engine& device) override;
   exec::PlannedJob plan(const Engine& device, const plan::Request& request) override;
   void describe(exec::JobDescription& description) const override;
@@ -72,6 +77,12 @@ class PreparedLaunch : public exec::Operation {
   std::vector<Finding> check_further_plan(launch::DeviceLaunch& launch, const plan::Plan& plan) const;
   /// Plans again if device arrays have taken memory that the plan needs. The caller holds the device's mutex.
   void fit_whole_plan();
+  /// Tries the cuts that the run may make, and plans again without those that change the result. Refuses a
+  /// job that needs them. The caller holds the device's mutex.
+  void settle_cuts(const exec::JobContext& context);
+  [[nodiscard]] bool needs_trial(const launch::DeviceLaunch& launch, unsigned sides) const;
+  /// Makes the job try its cut as it is built, if that was not foreseen, as after a failed allocation.
+  void add_late_trial(const std::shared_ptr<launch::DeviceLaunch>& launch, exec::PlannedJob& planned);
 
   std::shared_ptr<KernelState> kernel_;
   const Range range_;
@@ -88,6 +99,9 @@ class PreparedLaunch : public exec::Operation {
   /// These came with `whole_plan_`, and have its mutex.
   std::vector<Finding> later_warnings_;
   bool is_direct_ = false;
+  /// These have a bit for each side of a box along which cuts have passed a trial, or have failed one.
+  std::atomic<unsigned> tried_sides_ = 0;
+  std::atomic<unsigned> failed_sides_ = 0;
   /// What each merged output file held before the one run that it belongs to, by the array's position.
   std::map<std::size_t, std::vector<std::byte>> merged_inputs_;
 };
@@ -108,6 +122,8 @@ class LaunchJob : public exec::Operation {
 
  protected:
   [[nodiscard]] std::shared_ptr<PreparedLaunch> prepared() const;
+  /// Checks and plans the launch again if a table has changed, or if the run needs more of them.
+  void renew_if_needed(const exec::JobContext& context);
 
  private:
   /// A slow device's thread may still use the job when the next run replaces the launch.

@@ -12,7 +12,6 @@
 #include "base/opencl_names.hpp"
 #include "device/banks.hpp"
 #include "device/transfer.hpp"
-#include "launch/arguments/numbers.hpp"
 #include "launch/paging/page_cache.hpp"
 #include "launch/source/faults.hpp"
 #include "rules/arguments.hpp"
@@ -279,8 +278,7 @@ device::BufferHandle StepKernels::set_arguments(const Call& call, const plan::La
     set_argument(variant, value.parameter, value.size_bytes,
                  value.bytes.empty() ? nullptr : value.bytes.data());
   for (const StepValue& value : bound_.step_values) {
-    const std::vector<std::byte> bytes =
-        number_as(value.kind, bound_.value_in(plan.plan.box(step), value), {});
+    const std::vector<std::byte> bytes = bound_.bytes_in(plan.plan.box(step), value);
     set_argument(variant, value.parameter, bytes.size(), bytes.data());
   }
 

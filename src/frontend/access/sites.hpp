@@ -39,6 +39,8 @@ struct AccessSite {
 struct Obstacle {
   std::string reason;  ///< A phrase that follows "it", such as "uses inline assembly".
   std::string where;   ///< Gives the "file:line".
+  /// The source shows that the way is wrong. Otherwise there may only be no proof that it is right.
+  bool is_certain = false;
 };
 
 struct KernelSites {

@@ -20,6 +20,16 @@ void limit_bytes(plan::KernelArray& array, std::uint64_t bytes, const char* reas
   array.max_bytes_reason = reason;
 }
 
+/// `parameter` is the array's.
+std::uint64_t indexed_bytes_of(const plan::KernelArray& array, const Parameter& parameter) {
+  return parameter.type.size_bytes > 0 ? parameter.type.size_bytes : array.element_bytes;
+}
+
+void limit_to_32_bit_indices(plan::KernelArray& array, const Parameter& parameter) {
+  limit_bytes(array, saturating_multiply(indexed_bytes_of(array, parameter), std::uint64_t{1} << 31U),
+              "the reach of a rebased kernel's 32-bit indices");
+}
+
 void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& kernel, const Limits& limits) {
   plan::KernelArray& array = launch.spec.arrays[position];
   const ArraySource& source = launch.sources[position];
@@ -34,13 +44,11 @@ void check_array(BoundLaunch& launch, std::size_t position, const KernelFacts& k
   }
   if (parameter.space == AddressSpace::constant && limits.constant_buffer_bytes > 0)
     limit_bytes(array, limits.constant_buffer_bytes, "the device's limit on constant memory");
-  const std::uint64_t indexed_bytes =
-      parameter.type.size_bytes > 0 ? parameter.type.size_bytes : array.element_bytes;
   if (source.is_per_step || (launch.spec.rebased && !array.on_device && dimensions_used(array.window) != 0)) {
-    limit_bytes(array, saturating_multiply(indexed_bytes, std::uint64_t{1} << 31U),
-                "the reach of a rebased kernel's 32-bit indices");
+    limit_to_32_bit_indices(array, parameter);
   } else if (!kernel.from_source) {
-    launch.report(rules::check_index_width(kernel, source.parameter, array.size_bytes() / indexed_bytes));
+    launch.report(rules::check_index_width(kernel, source.parameter,
+                                           array.size_bytes() / indexed_bytes_of(array, parameter)));
   } else if (launch.is_inferred && !array.on_device) {
     launch.report(rules::check_address_width(kernel, source.parameter, array.size_bytes(), limits));
   }
@@ -102,13 +110,25 @@ void rebase_table(BoundLaunch& launch, const plan::KernelArray& array, const det
          "pass the table as ptr[x:x+2], so that each slice gets its own part, counted from zero.");
 }
 
+void rebase_tables(BoundLaunch& launch) {
+  for (const plan::KernelArray& array : launch.spec.arrays) {
+    for (const Subscript& subscript : array.window)
+      plan::for_each_offset(subscript,
+                            [&](const detail::Term& entry) { rebase_table(launch, array, entry); });
+  }
+}
+
+bool is_told_extent(const BoundLaunch& launch, std::size_t d) {
+  return std::ranges::any_of(launch.step_values, [&](const StepValue& value) {
+    return !value.is_start && !value.is_rest && value.id.dimension == d;
+  });
+}
+
 /// Keeps a dimension whole if the rebased kernel could not know the extent of a slice along it.
 void forbid_unknowable_cuts(BoundLaunch& launch, const KernelFacts& kernel) {
   plan::LaunchSpec& spec = launch.spec;
   for (std::size_t d = 0; d < spec.dimensions; ++d) {
-    spec.is_told_extent[d] = std::ranges::any_of(launch.step_values, [&](const StepValue& value) {
-      return !value.is_start && value.id.dimension == d;
-    });
+    spec.is_told_extent[d] = is_told_extent(launch, d);
     if (spec.is_told_extent[d]) continue;
     const bool may_ask =
         !kernel.from_source ||
@@ -202,11 +222,7 @@ void check_arrays(BoundLaunch& launch, const detail::KernelState& state) {
   check_table_entries(launch.spec);
   mark_tables(launch);
   if (launch.spec.rebased) {
-    for (const plan::KernelArray& array : launch.spec.arrays) {
-      for (const Subscript& subscript : array.window)
-        plan::for_each_offset(subscript,
-                              [&](const detail::Term& entry) { rebase_table(launch, array, entry); });
-    }
+    rebase_tables(launch);
     if (launch.lockstep.empty()) forbid_unknowable_cuts(launch, kernel);
   } else if (!launch.step_values.empty() && launch.lockstep.empty()) {
     refuse(FindingId::usage,
@@ -217,9 +233,21 @@ void check_arrays(BoundLaunch& launch, const detail::KernelState& state) {
   }
 }
 
+void follow_windows(BoundLaunch& launch, const KernelFacts& kernel) {
+  for (std::size_t array = 0; array < launch.sources.size(); ++array) {
+    if (!is_whole(launch.spec.arrays[array].window))
+      limit_to_32_bit_indices(launch.spec.arrays[array], kernel.parameters[launch.sources[array].parameter]);
+  }
+  check_table_entries(launch.spec);
+  mark_tables(launch);
+  rebase_tables(launch);
+  for (std::size_t d = 0; d < launch.spec.dimensions; ++d)
+    launch.spec.is_told_extent[d] = is_told_extent(launch, d);
+}
+
 void check_rebased_plan(const BoundLaunch& launch, const KernelFacts& kernel, const plan::Plan& plan,
                         std::vector<Finding>& warnings) {
-  if (!launch.spec.rebased || !launch.lockstep.empty()) return;
+  if (!launch.spec.rebased || !launch.lockstep.empty() || launch.spec.has_inferred_windows) return;
   throw_or_collect(check_range_end(launch, kernel, plan), warnings);
   throw_or_collect(check_row_lengths(launch.spec, plan), warnings);
 }

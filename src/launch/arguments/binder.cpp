@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "exec/engine_state.hpp"
 #include "launch/arguments/numbers.hpp"
+#include "launch/binary/cutting.hpp"
 #include "launch/strips/arguments.hpp"
 #include "launch/strips/strip_set.hpp"
 #include "model/index.hpp"
@@ -348,15 +349,26 @@ BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
                            std::span<const ArgumentData> arguments) {
   BoundLaunch launch = bind_in_mode(kernel, range, arguments, asks_for_rebasing(kernel));
   if (!launch.spec.rebased || !launch.lockstep.empty()) return launch;
+  if (kernel.is_binary && kernel.analysis) {
+    launch = choose_windows(kernel, std::move(launch), arguments, [&](std::span<const ArgumentData> plain) {
+      return bind_in_mode(kernel, range, plain, true);
+    });
+  }
+  const bool has_no_windows = std::ranges::all_of(launch.spec.arrays, is_whole, &plan::KernelArray::window);
+  if (!kernel.why_unproved.empty() && has_no_windows && launch.spec.offset == plan::Extents{})
+    launch.spec.uncuttable.fill("clfit cannot infer the kernel's windows, since " + kernel.why_unproved);
+  if (!kernel.why_one_launch.empty()) launch.spec.uncuttable.fill(kernel.why_one_launch);
+  if (kernel.is_binary) return launch;
   if (!kernel.analysis) {
-    if (!kernel.is_binary && !kernel.options.rebase)
+    if (!kernel.options.rebase)
       launch.spec.uncuttable.fill("clfit cannot read the kernel's source, and so cannot give it true ids: " +
                                   kernel.unit->parse_error);
     return launch;
   }
   const std::array<std::string, 3> obstacles = obstacles_to_rebasing(kernel, launch);
+  launch.is_cut_proved = true;
   if (obstacles == std::array<std::string, 3>{}) return launch;
-  if (!kernel.is_binary && is_same_with_true_ids(launch, device_state(kernel.engine).budget)) {
+  if (!launch.spec.is_task && starts_like_one_launch(launch, device_state(kernel.engine).budget)) {
     try {
       return bind_in_mode(kernel, range, arguments, false);
     } catch (const Error& error) {

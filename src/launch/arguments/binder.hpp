@@ -33,8 +33,13 @@ inline bool asks_for_rebasing(const detail::KernelState& kernel) {
 /// string is empty where a cut is proved not to, or is ruled out already.
 std::array<std::string, 3> obstacles_to_rebasing(const detail::KernelState& kernel,
                                                  const BoundLaunch& launch);
-/// Whether the rebased launch, uncut, is the same as one with true ids.
-bool is_same_with_true_ids(const BoundLaunch& launch, const plan::Budget& budget);
+/// Returns nothing if any cuts along the dimensions that have a bit are proved to keep the result.
+std::optional<frontend::Obstacle> obstacle_to_cutting(const detail::KernelState& kernel,
+                                                      const BoundLaunch& launch, unsigned dimensions);
+/// Returns the obstacle as a clause for LaunchSpec::uncuttable.
+std::string reason_not_to_cut(const frontend::Obstacle& obstacle);
+/// Whether the rebased launch, uncut, sees its arrays and ids as one without windows does.
+bool starts_like_one_launch(const BoundLaunch& launch, const plan::Budget& budget);
 
 /// Refuses a range that has no dimensions or too many, or that is too large to count.
 void check_range_form(const Range& range);
@@ -56,6 +61,10 @@ void repack_elements(ArraySource& source, const ElementType& host_type, const st
 
 /// Refuses arrays that would give wrong results, and tells the planner which cuts and sizes to avoid.
 void check_arrays(BoundLaunch& launch, const detail::KernelState& state);
+
+/// Makes the offset tables and the limits of a rebased launch follow windows that were set after
+/// check_arrays().
+void follow_windows(BoundLaunch& launch, const KernelFacts& kernel);
 
 /// Puts the arrays, strips and offset tables through exec::check_operands(). It allows one array as an input
 /// and an output, which for a binary must have the same window, and changes `launch` so that the kernel reads

@@ -127,7 +127,8 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
   const bool has_local = !range.local.empty() || facts.required_local_size;
   const std::optional<Finding> dependence = rules::check_free_of_groups(facts, windows_use_group_ids);
   // Nothing tells what a binary makes of its groups, so a local size that is given is taken at its word.
-  const bool keeps_groups = dependence || facts.required_local_size || (!facts.from_source && has_local);
+  const bool keeps_groups =
+      dependence || facts.required_local_size || (!kernel.can_be_rewritten() && has_local);
 
   for (Finding& finding :
        rules::check_range(facts, range, limits,

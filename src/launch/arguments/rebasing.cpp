@@ -1,4 +1,4 @@
-// Decides how a kernel from source runs when its caller has asked for rebased mode.
+// Asks a kernel's source whether rebased slices keep its result.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,15 +11,17 @@
 
 namespace clfit::launch {
 
-std::array<std::string, 3> obstacles_to_rebasing(const detail::KernelState& kernel,
-                                                 const BoundLaunch& launch) {
+std::optional<frontend::Obstacle> obstacle_to_cutting(const detail::KernelState& kernel,
+                                                      const BoundLaunch& launch, unsigned dimensions) {
   const plan::LaunchSpec& spec = launch.spec;
   std::vector<std::span<const std::byte>> values(kernel.facts.parameters.size());
   for (const FixedValue& value : launch.fixed_values) values[value.parameter] = value.bytes;
   frontend::RebasedLaunch rebased{
       {spec.dimensions, spec.global, spec.local, spec.offset}, spec.is_task, values};
+  rebased.lead_ids = spec.lead_ids;
+  rebased.keeps_groups = !spec.may_split_groups;
   for (const StepValue& value : launch.step_values)
-    rebased.slice_values.push_back({value.parameter, value.id, value.is_start, value.end_id});
+    rebased.slice_values.push_back({value.parameter, value.id, value.is_start, value.end_id, value.is_rest});
   for (std::size_t array = 0; array < spec.arrays.size(); ++array) {
     const plan::KernelArray& described = spec.arrays[array];
     const ArraySource& source = launch.sources[array];
@@ -27,13 +29,22 @@ std::array<std::string, 3> obstacles_to_rebasing(const detail::KernelState& kern
       rebased.arrays.push_back({source.parameter, described.element_bytes, described.shape, described.window,
                                 source.rebased_table});
   }
+  return frontend::obstacle_to_rebasing(kernel.analysis->sites, rebased, dimensions);
+}
+
+std::string reason_not_to_cut(const frontend::Obstacle& obstacle) {
+  return fmt::format("rebased slices might give another result, since the kernel {} ({})", obstacle.reason,
+                     obstacle.where);
+}
+
+std::array<std::string, 3> obstacles_to_rebasing(const detail::KernelState& kernel,
+                                                 const BoundLaunch& launch) {
+  const plan::LaunchSpec& spec = launch.spec;
   const auto obstacle_to = [&](unsigned dimensions) -> std::string {
     if (launch.has_other_layouts)
       return "the device lays a struct out otherwise than clfit can prove rebased slices for";
-    const auto obstacle = frontend::obstacle_to_rebasing(kernel.analysis->sites, rebased, dimensions);
-    return obstacle ? fmt::format("rebased slices might give another result, since the kernel {} ({})",
-                                  obstacle->reason, obstacle->where)
-                    : "";
+    const auto obstacle = obstacle_to_cutting(kernel, launch, dimensions);
+    return obstacle ? reason_not_to_cut(*obstacle) : "";
   };
   std::array<std::string, 3> obstacles;
   unsigned cuttable = 0;
@@ -45,9 +56,9 @@ std::array<std::string, 3> obstacles_to_rebasing(const detail::KernelState& kern
   return obstacles;
 }
 
-bool is_same_with_true_ids(const BoundLaunch& launch, const plan::Budget& budget) {
+bool starts_like_one_launch(const BoundLaunch& launch, const plan::Budget& budget) {
   const plan::LaunchSpec& spec = launch.spec;
-  if (spec.is_task || spec.offset != plan::Extents{}) return false;
+  if (spec.offset != plan::Extents{}) return false;
   if (std::ranges::count(spec.global, 0) > 0) return true;
   const plan::KernelWindows windows(spec, budget);
   for (std::size_t array = 0; array < spec.arrays.size(); ++array) {

@@ -121,6 +121,15 @@ bool asks_for_ids(const KernelFacts& kernel) {
   return kernel.adapts_to_dimensions || kernel.id_calls != std::array<std::string, 3>{};
 }
 
+bool takes_global_offset(const detail::KernelState& kernel) {
+  return kernel.binary_hash != 0 &&
+         std::ranges::none_of(
+             kernel.analysis->sites.kernel->signatures, [&](const tree::Signature& signature) {
+               return kernel.unit->text_of(signature.whole).find("uses_global_work_offset") !=
+                      std::string_view::npos;
+             });
+}
+
 std::vector<std::string> kernel_names_in(const tree::Unit& unit) {
   std::vector<std::string> names;
   for (const tree::Function& function : unit.functions) {

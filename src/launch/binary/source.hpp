@@ -16,6 +16,9 @@ frontend::DeviceMacros offline_macros(const DeviceInfo& device, const std::strin
 /// Whether one work-item of the kernel can tell itself from another.
 bool asks_for_ids(const KernelFacts& kernel);
 
+/// Whether a launch of the binary can be given a global offset. That of a built-in kernel cannot.
+bool takes_global_offset(const detail::KernelState& kernel);
+
 /// Lists the kernels that the unit defines or declares.
 std::vector<std::string> kernel_names_in(const tree::Unit& unit);
 

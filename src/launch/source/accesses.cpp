@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "launch/arguments/numbers.hpp"
 #include "launch/source/faults.hpp"
 #include "plan/inferred/parts.hpp"
 
@@ -13,7 +12,7 @@ frontend::LaunchShape shape_of_step(const BoundLaunch& launch, const Box& box) {
   const plan::LaunchSpec& spec = launch.spec;
   if (spec.is_task) return {};
   return {spec.dimensions, plan::sides_of(launch.ids_of(box)), spec.local,
-          spec.rebased ? plan::Extents{} : spec.offset};
+          spec.rebased ? spec.first_ids_in(box) : spec.offset};
 }
 
 }  // namespace
@@ -34,8 +33,7 @@ LaunchAccesses::LaunchAccesses(const detail::KernelState& kernel, const BoundLau
   std::vector<std::vector<std::byte>> step_values;
   step_values.reserve(launch.step_values.size());
   for (const StepValue& value : launch.step_values)
-    values[value.parameter] =
-        step_values.emplace_back(number_as(value.kind, launch.value_in(step_box, value), {}));
+    values[value.parameter] = step_values.emplace_back(launch.bytes_in(step_box, value));
   for (std::size_t array = 0; array < launch.sources.size(); ++array)
     size_bytes_[launch.sources[array].parameter] = launch.spec.arrays[array].size_bytes();
   summary_.emplace(analysis_.summary, shape, values);

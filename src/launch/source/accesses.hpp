@@ -21,6 +21,12 @@ class LaunchAccesses {
   /// One step of a plan in rebased mode or in lockstep, as a launch of its own whose arrays are its windows.
   LaunchAccesses(const detail::KernelState& kernel, const BoundLaunch& launch, const plan::Plan& plan,
                  std::size_t step);
+  /// A launch of that shape, with the counts and starts of `step_box`.
+  LaunchAccesses(const detail::KernelState& kernel, const BoundLaunch& launch,
+                 const frontend::LaunchShape& shape, const Box& step_box);
+
+  /// The ids that the kernel gets.
+  [[nodiscard]] const Box& ids() const { return ids_; }
 
   /// Lets the values of other arrays bound this array's footprints. Those must stay as they are.
   void follow_tables(std::size_t array);
@@ -42,9 +48,6 @@ class LaunchAccesses {
   bool is_elementwise(std::size_t input_array, std::size_t output_array);
 
  private:
-  LaunchAccesses(const detail::KernelState& kernel, const BoundLaunch& launch,
-                 const frontend::LaunchShape& shape, const Box& step_box);
-
   [[nodiscard]] bool is_unbounded(std::size_t array) const;
 
   const detail::KernelState& kernel_;

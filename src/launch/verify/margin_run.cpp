@@ -30,8 +30,10 @@ using Lane = TraceSpan::Lane;
 class GuardedHostBuffer {
  public:
   GuardedHostBuffer(std::size_t near_bytes, std::size_t reach_bytes) {
-    // Each repetition is a mapping, of which a process may have some 65,000.
-    constexpr std::size_t most_blocks_a_side = 256;
+    // Each repetition is a mapping, of which a process may have some 65,000. Making one takes about as long
+    // as filling and checking 16 KiB of the block.
+    const std::size_t most_blocks_a_side =
+        std::clamp<std::size_t>(std::lround(std::sqrt(static_cast<double>(reach_bytes) / 16_KiB)), 1, 1024);
     const auto page_bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     const std::size_t block_bytes = round_up(divide_up(reach_bytes, most_blocks_a_side), page_bytes);
     const std::size_t side_bytes = reach_bytes > 0 ? round_up(reach_bytes, block_bytes) : 0;
@@ -76,13 +78,20 @@ bool has_margins(const BoundLaunch& launch, std::size_t array) {
                                   launch.sources[array].is_per_step);
 }
 
-MarginRun::MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes)
+bool starts_with_data(const plan::Array& array, const ArraySource& source) {
+  return (plan::is_uploaded(array.access) && !source.binding.skips_upload) ||
+         array.access == plan::Access::scratch;
+}
+
+MarginRun::MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes,
+                     WindowStore store)
     : launch_(launch),
       sources_(launch.bound().sources),
       device_(device_state(launch.kernel().engine)),
       launch_plan_(plan),
       plan_(plan.plan),
       margin_bytes_(margin_bytes),
+      store_(std::move(store)),
       arrays_(sources_.size()) {
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
     const plan::KernelArray& described = launch.bound().spec.arrays[array];
@@ -125,9 +134,7 @@ void MarginRun::start_step(std::size_t step, std::span<const cl_mem> buffers, ex
     if (state.guarded && !plan_.inherits(step, array)) {
       const Region& region = window_of(array).region;
       state.start.assign(described.packed ? region.size_bytes() : region.span_bytes(), {});
-      if ((plan::is_uploaded(described.access) && !sources_[array].binding.skips_upload) ||
-          described.access == plan::Access::scratch)
-        use_host([&] { launch_.read_window(plan_, step, array, state.start); });
+      use_host([&] { store_.read(array, step, state.start); });
     } else if (!state.guarded && state.is_written && step == 0) {
       state.start.resize(launch_.bound().spec.arrays[array].size_bytes());
       transfer(Lane::download, array, buffers_[array], state.start);
@@ -283,10 +290,7 @@ void MarginRun::finish_step(RunOutcome outcome) {
     if (!state.guarded) {
       transfer(Lane::upload, array, buffers_[array], state.start);
     } else if (plan::is_downloaded(plan_.arrays()[array].access) && !plan_.inherits(step_ + 1, array)) {
-      use_host([&] {
-        launch_.write_window(array, plan_.box(step_), window_of(array).region, state.start,
-                             exec::store_in_memory);
-      });
+      use_host([&] { store_.write(array, step_, state.start); });
     }
   }
 }

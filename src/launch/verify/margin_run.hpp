@@ -43,11 +43,22 @@ using RunOutcome = std::vector<std::vector<std::byte>>;
 /// the executor handles them as in any launch.
 bool has_margins(const BoundLaunch& launch, std::size_t array);
 
+/// Whether a window of the array starts as what its source reads, and not as zeros.
+bool starts_with_data(const plan::Array& array, const ArraySource& source);
+
+/// Where the windows with margins come from and go to. Each is as DeviceLaunch::read_window() has it.
+struct WindowStore {
+  /// The window is zeros when it is called.
+  std::function<void(std::size_t array, std::size_t step, std::span<std::byte> window)> read;
+  std::function<void(std::size_t array, std::size_t step, std::span<const std::byte> window)> write;
+};
+
 /// Runs a step with margins of known bytes around its windows. It moves those windows itself.
 class MarginRun {
  public:
   /// `plan` was made for these margins. It and `launch` must outlive this object.
-  MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes);
+  MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes,
+            WindowStore store);
   ~MarginRun();
 
   /// Steps are taken in order, and each ends with finish_step(). `buffers` and `launcher` are the executor's
@@ -88,6 +99,7 @@ class MarginRun {
   const plan::LaunchPlan& launch_plan_;
   const plan::Plan& plan_;
   std::uint64_t margin_bytes_;
+  WindowStore store_;
   std::size_t step_ = 0;
   std::vector<ArrayState> arrays_;
   std::span<const cl_mem> buffers_;

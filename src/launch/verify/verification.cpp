@@ -13,6 +13,7 @@
 #include "device/transfer.hpp"
 #include "launch/prepared_launch.hpp"
 #include "launch/verify/margin_run.hpp"
+#include "launch/verify/trial.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::launch {
@@ -49,10 +50,23 @@ bool strays_reach_parent(detail::DeviceState& engine) {
   return std::ranges::all_of(words, [](cl_uint word) { return word == start_value + 1; });
 }
 
+WindowStore callers_arrays(const DeviceLaunch& launch, const plan::Plan& plan) {
+  return {[&](std::size_t array, std::size_t step, std::span<std::byte> window) {
+            if (starts_with_data(plan.arrays()[array], launch.bound().sources[array]))
+              launch.read_window(plan, step, array, window);
+          },
+          [&](std::size_t array, std::size_t step, std::span<const std::byte> window) {
+            launch.write_window(array, plan.box(step), plan.windows(step)[array].region, window,
+                                exec::store_in_memory);
+          }};
+}
+
 class Verifier {
  public:
   Verifier(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes)
-      : launch_(launch), plan_(plan.plan), margins_(launch, plan, margin_bytes) {
+      : launch_(launch),
+        plan_(plan.plan),
+        margins_(launch, plan, margin_bytes, callers_arrays(launch, plan.plan)) {
     std::size_t array = 0;
     while (array < array_count_ && !has_margins(launch.bound(), array)) ++array;
     detail::DeviceState& engine = device_state(launch_.kernel().engine);
@@ -201,7 +215,19 @@ class Verification : public detail::LaunchJob {
       refuse(FindingId::usage, "a verified run can be neither resumed nor shared among processes.",
              {"verify a smaller job in one process, without {}.", {{Option::resume}}});
     }
-    LaunchJob::begin(context);
+    renew_if_needed(context);
+    const std::shared_ptr<detail::PreparedLaunch> owner = prepared();
+    if (DeviceLaunch& launch = owner->on_first_device(); launch.inference() == nullptr) {
+      detail::DeviceState& device = device_state(owner->engine());
+      const std::lock_guard lock(device.mutex);
+      const plan::Plan plan = plan_with_margins(launch, device.budget).plan.plan;
+      std::vector<Finding> unused;
+      if (launch.kernel().is_binary && launch.kernel().analysis) launch.check(plan, unused);
+      // The verifier itself says more of a window that is too narrow.
+      const std::optional<Finding> found = owner->try_cuts(cut_sides_of(launch.bound(), plan));
+      if (found && found->id == FindingId::cut_changes_result) refuse(*found);
+    }
+    owner->begin(context);
   }
 };
 

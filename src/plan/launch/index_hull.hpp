@@ -26,6 +26,12 @@ class IdBounds {
   IdBounds(const LaunchSpec& spec, const Box& box) : spec_(&spec), box_(box) {}
 
   [[nodiscard]] Bounds of(Id id) const;
+  /// What a rebased kernel gets for the id in the box's first work-item.
+  [[nodiscard]] std::int64_t rebased_first(Id id) const {
+    return spec_ == nullptr || id.of_group
+               ? 0
+               : static_cast<std::int64_t>(spec_->first_ids_in(box_)[id.dimension]);
+  }
 
  private:
   const LaunchSpec* spec_ = nullptr;

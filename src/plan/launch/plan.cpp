@@ -115,6 +115,11 @@ class KernelPlanner {
     if (budget_.admits(failure.least)) refuse_too_many_slices();
     const std::size_t largest = std::ranges::max_element(failure.array_bytes) - failure.array_bytes.begin();
     const KernelArray& array = spec_.arrays[largest];
+    if (spec_.has_inferred_windows) {
+      refuse_to_fit(failure.least, budget_,
+                    fmt::format("even the smallest slice needs {} bytes of \"{}\".{}",
+                                failure.array_bytes[largest], array.name, kept_whole));
+    }
     if (is_whole(array.window)) {
       refuse_to_fit(failure.least, budget_,
                     fmt::format("\"{}\" is passed whole, so all its {} bytes must be on the device.{}",
@@ -190,6 +195,26 @@ std::vector<Array> plan_arrays(const LaunchSpec& spec) {
   for (const KernelArray& array : spec.arrays)
     arrays.push_back({array.name, array.access, array.element_bytes, spec.rebased, true});
   return arrays;
+}
+
+std::vector<Extents> granules_of(const LaunchSpec& spec) {
+  RangeSpec range;
+  set_cut_rules(spec, range);
+  if (!range.fine_granule) return {range.granule};
+  return {range.granule, *range.fine_granule};
+}
+
+std::optional<Plan> plan_steps(const LaunchSpec& spec, const Budget& budget, std::span<const Box> boxes) {
+  const KernelWindows declared(spec, budget);
+  const RangeSpec range{declared.summarize()};
+  RangeWindows windows(range, budget);
+  Plan plan(plan_arrays(spec), spec.axis_names(), budget, "");
+  for (const Box& box : boxes) {
+    windows.find(box);
+    if (!windows.admits(windows.found(), unlimited)) return std::nullopt;
+    plan.add_slice(box, windows.found());
+  }
+  return plan;
 }
 
 Plan plan_kernel(const LaunchSpec& spec, const Budget& budget) {

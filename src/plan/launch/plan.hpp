@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,12 @@ Plan plan_kernel(const LaunchSpec& spec, const Budget& budget);
 
 /// As plan_kernel(), for the pieces of the request.
 Plan plan_kernel_pieces(const LaunchSpec& spec, const Budget& budget, const Request& request);
+
+/// The multiples at which the range may be cut: the usual ones first, and then any finer.
+std::vector<Extents> granules_of(const LaunchSpec& spec);
+
+/// A plan with exactly these steps, which need not cover the range. It is empty if one does not fit.
+std::optional<Plan> plan_steps(const LaunchSpec& spec, const Budget& budget, std::span<const Box> boxes);
 
 /// Lists the launch's arrays as a plan does.
 std::vector<Array> plan_arrays(const LaunchSpec& spec);

@@ -47,8 +47,13 @@ struct LaunchSpec {
   bool may_split_groups = false;
   /// The kernel gets no true ids, so its ids and its windows start at zero in each step.
   bool rebased = false;
+  /// The windows are not the user's, but proved from a binary's source.
+  bool has_inferred_windows = false;
   /// The kernel is started once for each step, and loops over the step's ids itself.
   bool is_task = false;
+  /// A rebased step that does not start the range starts at this id or later, and is launched with it as its
+  /// global offset. Its kernel can then reach back from its first id. It is zero if the range has an offset.
+  Extents lead_ids{};
   /// Says for each dimension whether a rebased kernel gets the step's extent as an argument.
   std::array<bool, 3> is_told_extent{};
   /// Says for each dimension why it cannot be cut, or is empty if it can.
@@ -71,6 +76,11 @@ struct LaunchSpec {
     std::array<std::string, 3> axes;
     for (std::size_t d = 0; d < dimensions; ++d) axes.at(d) = dimension_names.at(d);
     return axes;
+  }
+  /// The first id that a rebased kernel gets in the step with this box.
+  [[nodiscard]] Extents first_ids_in(const Box& box) const {
+    return {std::min(box[0].begin, lead_ids[0]), std::min(box[1].begin, lead_ids[1]),
+            std::min(box[2].begin, lead_ids[2])};
   }
   /// The ids of the whole launch.
   [[nodiscard]] Box ids() const {

@@ -37,11 +37,16 @@ unsigned dimensions_in(const std::optional<Index>& index) {
 }
 
 /// Says why a kernel whose ids start at zero would index this window wrongly, or returns an empty string.
-std::string obstacle_to_rebasing(const Subscript& subscript) {
+std::string obstacle_to_rebasing(const Subscript& subscript, const Extents& lead_ids) {
   if (dimensions_in(subscript.begin) != dimensions_in(subscript.end))
     return "has a bound that does not move with the ids";
   bool runs_backwards = false;
-  bool reaches_back = subscript.begin && subscript.begin->constant() < 0;
+  std::int64_t first = subscript.begin ? subscript.begin->constant() : 0;
+  for (const Term& term : subscript.begin ? terms_of(*subscript.begin) : std::vector<Term>()) {
+    if (term.kind == Term::Kind::id && !term.id.of_group)
+      first = add_scaled(first, static_cast<std::int64_t>(lead_ids.at(term.id.dimension)), term.factor);
+  }
+  bool reaches_back = first < 0;
   for_each_term({&subscript, 1}, [&](const Term& term) {
     runs_backwards |= term.factor < 0;
     reaches_back |= term.inner && term.inner->constant() < 0;
@@ -54,7 +59,7 @@ void forbid_unsafe_rebasing(const LaunchSpec& spec, std::array<std::string, 3>& 
     for (const Subscript& subscript : array.window) {
       const unsigned used = dimensions_used({&subscript, 1});
       const std::string obstacle = array.on_device ? "is of a device array, which cannot start at the slice"
-                                                   : obstacle_to_rebasing(subscript);
+                                                   : obstacle_to_rebasing(subscript, spec.lead_ids);
       for (std::size_t d = 0; d < spec.dimensions && !obstacle.empty(); ++d) {
         if ((used >> d & 1U) == 0) continue;
         uncuttable[d] = fmt::format("the window {} {}, and in rebased mode each slice's ids start at zero",
@@ -69,7 +74,8 @@ void forbid_unsafe_rebasing(const LaunchSpec& spec, std::array<std::string, 3>& 
 std::array<std::string, 3> set_cut_rules(const LaunchSpec& spec, RangeSpec& range) {
   std::array<std::string, 3> uncuttable = spec.uncuttable;
   if (spec.rebased) forbid_unsafe_rebasing(spec, uncuttable);
-  Extents fine{1, 1, 1};
+  Extents fine;
+  for (std::size_t d = 0; d < 3; ++d) fine[d] = std::max<std::uint64_t>(spec.lead_ids[d], 1);
   for (const KernelArray& array : spec.arrays) {
     for (const Subscript& subscript : array.window) {
       const bool needs_exact_steps = spec.rebased || is_downloaded(array.access);
@@ -150,7 +156,8 @@ std::int64_t KernelWindows::origin_of(const Subscript& subscript, const IdBounds
     const bool is_entry = term.kind == Term::Kind::entry;
     const std::int64_t moved =
         is_entry ? table_base(term.table, ids) : hulls_.of(term, ids).low - hulls_.of(term, IdBounds()).low;
-    origin = add_scaled(origin, moved, term.factor);
+    origin = add_scaled(origin, moved - (term.kind == Term::Kind::id ? ids.rebased_first(term.id) : 0),
+                        term.factor);
   }
   return origin;
 }

@@ -25,32 +25,38 @@ const detail::Term* id_term_of(const Subscript& subscript) {
 class RebasingProof {
  public:
   RebasingProof(const KernelSites& sites, const Graph& graph, const RebasedLaunch& launch,
-                unsigned cut_dimensions)
+                unsigned cut_dimensions, unsigned first_slices)
       : sites_(sites),
         graph_(graph),
         launch_(launch),
         cut_dimensions_(cut_dimensions),
-        values_(graph, launch, cut_dimensions) {}
+        values_(graph, launch, cut_dimensions, first_slices) {}
 
   [[nodiscard]] std::optional<Obstacle> find_obstacle() const {
     for (std::size_t d = 0; d < 3 && launch_.is_task; ++d) {
       if (auto obstacle = values_.is_cut(d) ? check_task_loop(d) : std::nullopt) return obstacle;
     }
+    std::optional<Obstacle> first;
     for (const Escape& escape : graph_.escapes) {
-      if (!values_.is_invariant(escape.value)) {
-        return at(escape.node->location,
-                  "stores or tests a value that depends on where a slice starts or ends");
-      }
+      if (values_.is_invariant(escape.value)) continue;
+      const Obstacle obstacle =
+          at(escape.node->location, "stores or tests a value that depends on where a slice starts or ends",
+             values_.surely_varies(escape.value));
+      if (obstacle.is_certain) return obstacle;
+      if (!first) first = obstacle;
     }
     for (std::size_t parameter = 0; parameter < graph_.parameter_count; ++parameter) {
-      if (auto obstacle = check_array(parameter)) return obstacle;
+      std::optional<Obstacle> obstacle = check_array(parameter);
+      if (obstacle && obstacle->is_certain) return obstacle;
+      if (!first) first = std::move(obstacle);
     }
-    return std::nullopt;
+    return first;
   }
 
  private:
-  [[nodiscard]] Obstacle at(const tree::Location& location, std::string reason) const {
-    return {std::move(reason), sites_.unit->where(location)};
+  [[nodiscard]] Obstacle at(const tree::Location& location, std::string reason,
+                            bool is_certain = false) const {
+    return {std::move(reason), sites_.unit->where(location), is_certain};
   }
 
   [[nodiscard]] bool is_cut(const Subscript& subscript) const {
@@ -76,7 +82,8 @@ class RebasingProof {
         if (access.offset == 0 || values_.is_invariant(access.offset)) continue;
         return at(
             location,
-            fmt::format("indexes {}, which is whole in each slice, by a position within the slice", name));
+            fmt::format("indexes {}, which is whole in each slice, by a position within the slice", name),
+            values_.surely_varies(access.offset));
       }
       if (access.offset == 0 || !moves_with_window(access, *window)) {
         return at(location, fmt::format("indexes {} in a way that does not move with its window", name));
@@ -151,9 +158,9 @@ class RebasingProof {
     for (const detail::Term& term :
          is_cut(array.window[0]) ? terms_of(*array.window[0].begin) : std::vector<detail::Term>{}) {
       if (term.kind == detail::Term::Kind::quotient || term.factor < 0) return false;
-      moved = moved +
-              (term.kind == detail::Term::Kind::id ? values_.distance(term.id) : values_.base(term.table)) *
-                  term.factor;
+      moved =
+          moved + (term.kind == detail::Term::Kind::id ? values_.shift(term.id) : values_.base(term.table)) *
+                      term.factor;
     }
     return values_.uncut(offset) - offset == moved * stride;
   }
@@ -270,7 +277,16 @@ std::optional<Obstacle> obstacle_to_rebasing(const KernelSites& sites, const Reb
     return Obstacle{"is too large to follow, or has inline assembly or a goto that leads backward",
                     sites.unit->where(sites.kernel->location)};
   }
-  return symbolic::RebasingProof(sites, *graph, launch, cut_dimensions).find_obstacle();
+  // The first slice along a dimension has no lead, so it is a case of its own.
+  unsigned with_leads = 0;
+  for (std::size_t d = 0; d < 3; ++d) with_leads |= launch.lead_ids[d] > 0 ? cut_dimensions & 1U << d : 0;
+  for (unsigned first_slices = 0; first_slices <= with_leads; ++first_slices) {
+    if ((first_slices & ~with_leads) != 0) continue;
+    if (auto obstacle =
+            symbolic::RebasingProof(sites, *graph, launch, cut_dimensions, first_slices).find_obstacle())
+      return obstacle;
+  }
+  return std::nullopt;
 }
 
 }  // namespace clfit::frontend

@@ -17,6 +17,8 @@ struct RebasedValue {
   bool is_start = false;
   /// Ids from here on are not counted.
   std::optional<std::uint64_t> end_id;
+  /// It gets `end_id` as the slice numbers that id, and no count.
+  bool is_rest = false;
 };
 
 /// An array of which each slice gets its window, packed. An array that is not listed is whole in each slice.
@@ -37,6 +39,10 @@ struct RebasedLaunch {
   std::span<const std::span<const std::byte>> values;
   std::vector<RebasedValue> slice_values;
   std::vector<RebasedArray> arrays;
+  /// Each slice but the first starts at this id or later, and is launched with it as its global offset.
+  std::array<std::uint64_t, 3> lead_ids{};
+  /// Slices start at multiples of the local size, even if nothing depends on groups.
+  bool keeps_groups = false;
 };
 
 /// Returns nothing only if any cuts along the dimensions that have a bit in `cut_dimensions` give the results

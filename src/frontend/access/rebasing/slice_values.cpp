@@ -17,8 +17,13 @@ std::vector<detail::OffsetTable> tables_in(const std::optional<Index>& bound) {
 
 }  // namespace
 
-SliceValues::SliceValues(const Graph& graph, const RebasedLaunch& launch, unsigned cut_dimensions)
-    : graph_(graph), launch_(launch), cut_dimensions_(cut_dimensions) {
+SliceValues::SliceValues(const Graph& graph, const RebasedLaunch& launch, unsigned cut_dimensions,
+                         unsigned first_slices)
+    : graph_(graph),
+      launch_(launch),
+      cut_dimensions_(cut_dimensions),
+      first_slices_(first_slices),
+      most_trips_(graph.loops.size(), any_value.greatest) {
   const auto use_groups = [&](std::size_t d) {
     if (!launch.is_task) unit_[d] = std::max<std::uint64_t>(launch.shape.local[d], 1);
   };
@@ -35,7 +40,7 @@ SliceValues::SliceValues(const Graph& graph, const RebasedLaunch& launch, unsign
   for (std::size_t d = 0; d < 3; ++d) counts_.emplace_back(d, end_id(d));
   for (const RebasedValue& value : launch.slice_values) {
     if (value.id.of_group) use_groups(value.id.dimension);
-    if (value.end_id && *value.end_id < end_id(value.id.dimension))
+    if (!value.is_rest && value.end_id && *value.end_id < end_id(value.id.dimension))
       counts_.emplace_back(value.id.dimension, *value.end_id);
   }
 
@@ -58,19 +63,22 @@ void SliceValues::evaluate_all() {
   constexpr unsigned most_passes = 8;
   for (unsigned pass = 0;; ++pass) {
     values_.assign(graph_.expressions.size(), {});
+    ranges_.assign(values_.size(), {any_value, any_value});
     for (Id id = 1; id < values_.size(); ++id) {
       Value& value = values_[id] = evaluate(id);
       value.is_invariant = value.known_bits == 0 && uncut(value.polynomial) == value.polynomial;
+      ranges_[id] = find_ranges(id);
     }
     const std::size_t known = varying_carried_.size();
     for (const Loop& loop : graph_.loops) {
       for (const Loop::Carried& carried : loop.carried) {
-        if (pass == most_passes || !is_invariant(carried.initial) || !is_invariant(carried.next)) {
+        if (pass >= most_passes || !is_invariant(carried.initial) || !is_invariant(carried.next)) {
           varying_carried_.insert(carried.value);
         }
       }
     }
-    if (varying_carried_.size() == known) return;
+    const bool has_new_limits = pass < most_passes && limit_trips();
+    if (varying_carried_.size() == known && !has_new_limits) return;
   }
 }
 
@@ -88,6 +96,16 @@ SliceValues::Value SliceValues::evaluate(Id id) const {
   if (has_left && has_right) {
     if (const std::optional<Wide> value = folded(expression.op, left, right)) return {Polynomial(*value)};
   }
+  if (std::optional<Value> value =
+          a.is_invariant && b.is_invariant && expression.op < Op::less ? std::nullopt : decided(expression))
+    return *value;
+  // One of two values that move together moves with them.
+  const auto either_value = [&] {
+    if (a.is_invariant && b.is_invariant) return invariant;
+    const Polynomial difference = a.polynomial - b.polynomial;
+    return known_bits == 0 && uncut(difference) == difference ? Value{a.polynomial + invariant.polynomial}
+                                                              : Value{};
+  };
   switch (expression.op) {
     case Op::constant:
       return {Polynomial(expression.value)};
@@ -137,7 +155,14 @@ SliceValues::Value SliceValues::evaluate(Id id) const {
     case Op::select:
       if (const Polynomial& holds = (*this)[expression.c]; holds.is_constant())
         return holds.constant() != 0 ? a : b;
-      if (!is_invariant(expression.c)) return {};
+      return is_invariant(expression.c) ? either_value() : Value{};
+    case Op::min:
+    case Op::max:
+      return either_value();
+    case Op::both:
+    case Op::either:
+      if (const Wide decisive = expression.op == Op::either ? 1 : 0; has_left || has_right)
+        return (has_left ? left : right) == decisive ? Value{Polynomial(decisive)} : has_left ? b : a;
       break;
     case Op::less:
     case Op::equal: {
@@ -164,6 +189,10 @@ SliceValues::Value SliceValues::fitted(Id id) const {
     if (expression.op == Op::wrap || type.wrapped(constant) == constant)
       return {Polynomial(type.wrapped(constant))};
   }
+  if (value.known_bits == 0 && value.polynomial.is_valid() &&
+      std::ranges::all_of(ranges_[expression.a],
+                          [&](const Range& range) { return type.range().contains(range); }))
+    return value;
   // A position, a count or an offset, plus a little, is within any type of 32 bits.
   const auto is_small = [&](const std::pair<const Polynomial::Monomial, Wide>& term) {
     if (term.first.empty()) return term.second > 0 && term.second <= 1024;
@@ -188,14 +217,14 @@ SliceValues::Value SliceValues::fitted(Id id) const {
 
 Polynomial SliceValues::of_launch(const Expression& expression) const {
   const std::uint32_t d = expression.index;
-  if (expression.op == Op::global_offset) return Polynomial(0);
+  if (expression.op == Op::global_offset) return lead(d);
   if (launch_.is_task) {
     if (expression.op == Op::dimensions) return Polynomial::of(first_invariant);
     return Polynomial(expression.op == Op::global_size || expression.op == Op::local_size ? 1 : 0);
   }
   switch (expression.op) {
     case Op::global_id:
-      return position(d);
+      return position(d) + lead(d);
     case Op::local_id:
       return unit_[d] > 1 ? Polynomial::of(first_local_id + d) : Polynomial(0);
     case Op::group_id:
@@ -214,6 +243,10 @@ Polynomial SliceValues::of_scalar(Id id) const {
   for (const RebasedValue& value : launch_.slice_values) {
     if (value.parameter != scalar.parameter) continue;
     const std::size_t d = value.id.dimension;
+    if (value.is_rest) {
+      const Polynomial rest = Polynomial(value.end_id.value_or(0)) - shift(value.id);
+      return scalar.type.range().contains(ranges_of(rest).front()) ? rest : Polynomial::invalid();
+    }
     if (value.is_start)
       return distance(value.id) + Polynomial(value.id.of_group ? 0 : launch_.shape.offset[d]);
     if (!value.id.of_group) return count(d, value.end_id.value_or(end_id(d)));
@@ -231,10 +264,38 @@ Polynomial SliceValues::position(std::size_t dimension) const {
 }
 
 Polynomial SliceValues::distance(clfit::Id id) const {
-  if (!is_cut(id.dimension)) return Polynomial(0);
+  if (!is_cut(id.dimension) || is_first(id.dimension)) return Polynomial(0);
   if (id.of_group && launch_.is_task) return Polynomial::invalid();
   return Polynomial::of(first_distance + static_cast<std::uint32_t>(id.dimension)) *
          (id.of_group ? 1 : unit_[id.dimension]);
+}
+
+Polynomial SliceValues::lead(std::size_t dimension) const {
+  const bool has_lead = is_cut(dimension) && !is_first(dimension) && launch_.lead_ids.at(dimension) > 0;
+  return has_lead ? Polynomial::of(first_lead + static_cast<std::uint32_t>(dimension)) : Polynomial(0);
+}
+
+Polynomial SliceValues::shift(clfit::Id id) const {
+  return id.of_group ? distance(id) : distance(id) - lead(id.dimension);
+}
+
+bool SliceValues::surely_varies(Id id) const {
+  std::vector<Id> pending{id};
+  for (std::size_t at = 0; at < pending.size() && at < 1000; ++at) {
+    const Value& value = values_[pending[at]];
+    const Expression& expression = graph_.expressions[pending[at]];
+    if (pending[at] == 0 || value.is_invariant) continue;
+    if (value.polynomial.is_valid() && !(uncut(value.polynomial) == value.polynomial)) return true;
+    if (expression.op == Op::less || expression.op == Op::equal) {
+      const Polynomial difference = (*this)[expression.a] - (*this)[expression.b];
+      if (difference.is_valid() && !(uncut(difference) == difference)) return true;
+    } else if (expression.op == Op::select) {
+      pending.push_back(expression.c);
+    } else if (expression.op > Op::equal) {
+      pending.insert(pending.end(), {expression.a, expression.b});
+    }
+  }
+  return false;
 }
 
 Polynomial SliceValues::count(std::size_t dimension, std::uint64_t end) const {
@@ -283,8 +344,9 @@ Polynomial SliceValues::uncut(const Polynomial& polynomial) const {
   const auto replacement = [&](std::uint32_t variable) {
     Polynomial same = Polynomial::of(variable);
     if (variable < first_distance)
-      return is_cut(variable) ? same + Polynomial::of(first_distance + variable) : same;
-    if (variable < first_local_id) return Polynomial(0);
+      return is_cut(variable) && !is_first(variable) ? same + Polynomial::of(first_distance + variable)
+                                                     : same;
+    if (variable < first_local_id || (variable >= first_lead && variable < first_count)) return Polynomial(0);
     if (variable >= first_count && variable < first_base) {
       const auto& [d, end] = counts_[variable - first_count];
       return Polynomial((end - std::min(end, launch_.shape.offset[d])) /

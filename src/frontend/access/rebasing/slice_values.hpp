@@ -20,13 +20,17 @@ class SliceValues {
     bool is_negated = false;
   };
 
-  SliceValues(const Graph& graph, const RebasedLaunch& launch, unsigned cut_dimensions);
+  /// `first_slices` has a bit for each dimension with a lead along which the slice is the first.
+  SliceValues(const Graph& graph, const RebasedLaunch& launch, unsigned cut_dimensions,
+              unsigned first_slices);
 
   /// It is invalid if it is no polynomial. It may be right only modulo 2^32.
   [[nodiscard]] const Polynomial& operator[](Id id) const { return values_[id].polynomial; }
   [[nodiscard]] Polynomial uncut(const Polynomial& polynomial) const;
   /// Whether the value is the same in both runs.
   [[nodiscard]] bool is_invariant(Id id) const { return values_[id].is_invariant; }
+  /// Whether it is known to differ, or compares values whose difference is.
+  [[nodiscard]] bool surely_varies(Id id) const;
   [[nodiscard]] std::optional<Bound> bound_in(Id condition) const;
 
   [[nodiscard]] bool is_cut(std::size_t dimension) const { return (cut_dimensions_ >> dimension & 1U) != 0; }
@@ -34,6 +38,8 @@ class SliceValues {
   [[nodiscard]] Polynomial position(std::size_t dimension) const;
   /// How much further on the slice starts than the range.
   [[nodiscard]] Polynomial distance(clfit::Id id) const;
+  /// How much less the slice's kernel gets for the id than that of the uncut launch.
+  [[nodiscard]] Polynomial shift(clfit::Id id) const;
   /// Counts the slice's ids below `end_id`. It is invalid unless the kernel can know that number.
   [[nodiscard]] Polynomial count(std::size_t dimension, std::uint64_t end_id) const;
   /// How much more is subtracted from the table's entries in the slice than in the uncut launch.
@@ -55,11 +61,16 @@ class SliceValues {
     bool is_invariant = false;
   };
 
+  static constexpr Range any_value{-power_of_two(100), power_of_two(100)};
+  /// Holds all the values that something has in a slice, and then those in the uncut launch.
+  using Ranges = std::array<Range, 2>;
+
   /// Each variable is one of these plus a dimension, or a position in a list, or an expression's id.
   enum Variable : std::uint32_t {
     first_position = 0,  ///< It counts units of `unit_` ids, as do the next and the count of a whole slice.
     first_distance = 3,
     first_local_id = 6,
+    first_lead = 9,
     first_count = 1U << 20U,
     first_base = 2U << 20U,
     first_entry = 3U << 20U,
@@ -73,12 +84,28 @@ class SliceValues {
   [[nodiscard]] Value fitted(Id id) const;
   [[nodiscard]] std::optional<Bound> bound_in(Id condition, std::size_t dimension,
                                               const Polynomial& position) const;
+  [[nodiscard]] Polynomial lead(std::size_t dimension) const;
+  [[nodiscard]] bool is_first(std::size_t dimension) const { return (first_slices_ >> dimension & 1U) != 0; }
+
+  // slice_ranges.cpp has these.
+  [[nodiscard]] Range range_of_variable(std::uint32_t variable, bool is_uncut) const;
+  [[nodiscard]] Ranges ranges_of(const Polynomial& polynomial) const;
+  /// The expression has its value already.
+  [[nodiscard]] Ranges find_ranges(Id id) const;
+  /// Bounds a - b.
+  [[nodiscard]] Ranges ranges_of_difference(Id a, Id b) const;
+  /// Returns the value of a comparison, a least or a greatest that has the same outcome in all of both runs.
+  [[nodiscard]] std::optional<Value> decided(const Expression& expression) const;
+  /// Returns whether any limit is new.
+  bool limit_trips();
+
   [[nodiscard]] const detail::OffsetTable* table_in(std::size_t parameter) const;
   [[nodiscard]] bool is_position_loop(std::uint32_t loop) const;
 
   const Graph& graph_;
   const RebasedLaunch& launch_;
   unsigned cut_dimensions_;
+  unsigned first_slices_;
   /// It is the local size if anything depends on groups, and 1 otherwise.
   std::array<std::uint64_t, 3> unit_{1, 1, 1};
   /// Has the dimension and the end id of each count.
@@ -86,6 +113,9 @@ class SliceValues {
   std::array<std::vector<std::uint32_t>, 3> position_loops_;
   std::unordered_set<Id> varying_carried_;
   std::vector<Value> values_;
+  std::vector<Ranges> ranges_;
+  /// Has for each loop the most trips that it completes.
+  std::vector<Wide> most_trips_;
 };
 
 }  // namespace clfit::frontend::symbolic

@@ -1,0 +1,292 @@
+#include "launch/verify/trial.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/element_type.hpp"
+#include "base/hash.hpp"
+#include "base/host/disk_cache.hpp"
+#include "clfit/version.hpp"
+#include "exec/executor.hpp"
+#include "launch/source/faults.hpp"
+#include "launch/verify/margin_run.hpp"
+#include "model/index.hpp"
+#include "rules/arguments.hpp"
+
+namespace clfit::launch {
+
+/// Runs the two cuts of one part, any number of times.
+class Trial::Runs {
+ public:
+  /// Has the elements of each array that is delivered, and nothing for the others.
+  using Results = std::vector<std::vector<std::byte>>;
+
+  Runs(DeviceLaunch& launch, const Part& part)
+      : launch_(launch),
+        bound_(launch.bound()),
+        device_(device_state(launch.kernel().engine)),
+        part_(part),
+        saved_(bound_.sources.size()) {
+    for (std::size_t array = 0; array < saved_.size(); ++array) {
+      if (bound_.spec.arrays[array].on_device &&
+          launch.kernel().facts.parameters[bound_.sources[array].parameter].writes != Seen::no)
+        saved_[array] = device_array(array);
+    }
+  }
+
+  Results run(std::size_t cut, std::span<const MarginFill> fills) {
+    Results results(saved_.size());
+    for (std::size_t array = 0; array < results.size(); ++array) {
+      if (plan::is_downloaded(bound_.spec.arrays[array].access)) results[array] = part_.arrays[array].start();
+    }
+    try {
+      run_steps(cut, fills, results);
+    } catch (const Error&) {
+      restore_device_arrays();
+      throw;
+    }
+    for (std::size_t array = 0; array < results.size(); ++array) {
+      if (!saved_[array].empty()) results[array] = device_array(array);
+    }
+    restore_device_arrays();
+    return results;
+  }
+
+  /// Returns the first array in which the results differ.
+  [[nodiscard]] std::optional<std::size_t> difference(const Results& one, const Results& other) const {
+    for (std::size_t array = 0; array < one.size(); ++array) {
+      if (!agree_in(array, one, other)) return array;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool agree_in(std::size_t array, const Results& one, const Results& other) const {
+    const ElementType& type = bound_.sources[array].type;
+    const bool is_shared = is_whole(bound_.spec.arrays[array].window) && !bound_.sources[array].is_per_step;
+    // Work-items that append to an output do so in any order.
+    const bool has_no_order = is_shared && !bound_.spec.is_task && bound_.lockstep.empty();
+    return results_agree(type, one[array], other[array], is_shared || !bound_.lockstep.empty()) ||
+           (has_no_order && is_reordering(type, one[array], other[array]));
+  }
+
+ private:
+  void run_steps(std::size_t cut, std::span<const MarginFill> fills, Results& results) {
+    const plan::LaunchPlan& plan = part_.plans.cuts[cut];
+    const auto read = [&](std::size_t array, std::size_t step, std::span<std::byte> window) {
+      const TrialArray& data = part_.arrays[array];
+      data.fill_window(cut, step, results[array].empty() ? data.start() : results[array], window);
+    };
+    const auto write = [&](std::size_t array, std::size_t step, std::span<const std::byte> window) {
+      part_.arrays[array].take_window(cut, step, window, results[array]);
+    };
+    MarginRun margins(launch_, plan, part_.plans.margin_bytes, {read, write});
+    exec::PlannedJob planned = launch_.planned_job({std::shared_ptr<void>(), &plan});
+    for (std::size_t array = 0; array < results.size(); ++array) {
+      exec::Binding& binding = planned.bindings[array];
+      if (has_margins(bound_, array)) {
+        binding = {.is_moved_by_launch = true};
+      } else if (binding.resident == nullptr) {
+        binding = {.produce = std::bind_front(read, array), .flags = binding.flags, .place = binding.place};
+      }
+    }
+    planned.launch_step = [&](std::size_t step, std::span<const cl_mem> buffers, exec::Launcher& launcher) {
+      margins.start_step(step, buffers, launcher);
+      margins.finish_step(margins.run(fills));
+    };
+    exec::run_on_one_device(device_, planned);
+  }
+
+  [[nodiscard]] std::vector<std::byte> device_array(std::size_t array) const {
+    std::vector<std::byte> bytes(bound_.spec.arrays[array].size_bytes());
+    device_.device.keep_order();
+    if (!bytes.empty()) {
+      device::check(device::read_buffer(device_.device.kernel_queue(), bound_.sources[array].binding.resident,
+                                        0, bytes.size(), bytes.data()),
+                    "read a device array for the trial of a cut");
+    }
+    return bytes;
+  }
+
+  void restore_device_arrays() const {
+    for (std::size_t array = 0; array < saved_.size(); ++array) {
+      if (saved_[array].empty()) continue;
+      device::check(
+          device::write_buffer(device_.device.kernel_queue(), bound_.sources[array].binding.resident, 0,
+                               saved_[array].size(), saved_[array].data()),
+          "restore a device array after the trial of a cut");
+    }
+  }
+
+  DeviceLaunch& launch_;
+  const BoundLaunch& bound_;
+  detail::DeviceState& device_;
+  const Part& part_;
+  /// Has what each device array that the kernel may write held before.
+  Results saved_;
+};
+
+namespace {
+
+Finding changed_result(const DeviceLaunch& launch, std::size_t array, const plan::Plan& uncut) {
+  const detail::KernelState& kernel = launch.kernel();
+  const BoundLaunch& bound = launch.bound();
+  const bool is_shared = is_whole(bound.spec.arrays[array].window) && !bound.sources[array].is_per_step;
+  Fix fix = is_shared ? Fix("each slice is a launch of its own, so the kernel must add to what this output "
+                            "holds, and not store over it. ")
+                      : Fix("");
+  if (bound.lockstep.empty()) {
+    fix = fix +
+          Fix("A slice's ids start at zero, so pass start(x) and count(x) where the kernel needs its place, "
+              "and give a window to each array that it indexes by ids. ");
+  }
+  if (kernel.is_binary && !kernel.unit)
+    fix = fix + Fix("With {}, clfit can look for the line. ", {{Option::source}});
+  fix = fix + Fix("Or raise {} and {}, so that the job runs uncut.", {{Option::memory}, {Option::max_alloc}});
+  if (fix.text.starts_with("A ") || fix.text.starts_with("With ") || fix.text.starts_with("Or "))
+    fix.text[0] += 'a' - 'A';
+  return make_finding(
+      FindingId::cut_changes_result, Severity::error,
+      fmt::format("a trial with {} gave other values in {} when it was cut than when it was not.",
+                  plan::describe_box(uncut, uncut.box(0)),
+                  rules::describe_parameter(kernel.facts, bound.sources[array].parameter)),
+      fix);
+}
+
+}  // namespace
+
+Trial::Trial(std::shared_ptr<DeviceLaunch> launch, unsigned sides) : launch_(std::move(launch)) {
+  const BoundLaunch& bound = launch_->bound();
+  if (const std::string& reason = launch_->kernel().why_one_launch; !reason.empty()) {
+    refuse(FindingId::does_not_fit, fmt::format("the job would have to be cut, but {}.", reason),
+           {"raise {} and {}.", {{Option::memory}, {Option::max_alloc}}});
+  }
+  for (const bool is_at_end : {false, true}) {
+    std::optional<TrialPlans> plans =
+        plan_trial(bound, device_state(launch_->kernel().engine).budget, sides, is_at_end);
+    if (!plans) continue;
+    Part& part = parts_.emplace_back(Part{std::move(*plans)});
+    for (std::size_t array = 0; array < bound.sources.size(); ++array)
+      part.arrays.emplace_back(*launch_, part.plans.cuts, array);
+  }
+}
+
+/// Floats are left out of it: their values seldom decide what a kernel touches, and they change with each
+/// step of a simulation.
+std::string Trial::cache_key() const {
+  const detail::KernelState& kernel = launch_->kernel();
+  const BoundLaunch& bound = launch_->bound();
+  const plan::LaunchSpec& spec = bound.spec;
+  const DeviceInfo& device = kernel.engine.device();
+  std::string key = fmt::format(
+      "{}\n{}\n{}\n{}\n{}\n{} {} {}\n{} {} {} {} {}\n", version_string, device.platform, device.name,
+      device.driver_version, kernel.facts.name, kernel.binary_hash,
+      hash_of_text(kernel.unit ? kernel.unit->text : ""), kernel.compiler_flags, fmt::join(spec.global, ","),
+      fmt::join(spec.local, ","), fmt::join(spec.offset, ","), spec.is_task, spec.rebased);
+  for (const FixedValue& value : bound.fixed_values)
+    key += fmt::format("{} {} {}\n", value.parameter, value.size_bytes, hash_of(value.bytes));
+  for (const Part& part : parts_) {
+    for (const plan::LaunchPlan& cut : part.plans.cuts) {
+      for (std::size_t step = 0; step < cut.plan.step_count(); ++step) {
+        key += plan::describe_box(cut.plan, cut.plan.box(step));
+        for (const StepValue& value : bound.step_values)
+          key += fmt::format(" {}:{}", value.parameter, hash_of(bound.bytes_in(cut.plan.box(step), value)));
+        for (const plan::Window& window : cut.plan.windows(step))
+          key += fmt::format(" {}+{}", window.region.offset_bytes, window.device_bytes);
+      }
+    }
+    for (std::size_t array = 0; array < spec.arrays.size(); ++array) {
+      const plan::KernelArray& described = spec.arrays[array];
+      const ElementType& type = bound.sources[array].type;
+      key += fmt::format("\n{} {} {} {} {} {}", describe_window(described.name, described.window),
+                         fmt::join(described.shape, ","), static_cast<int>(described.access),
+                         opencl_name(type), described.element_bytes,
+                         is_real(part_kind(type.kind)) ? 0 : part.arrays[array].hash(0));
+    }
+  }
+  return key;
+}
+
+Finding Trial::incomplete(const std::string& cause) const {
+  return make_finding(
+      FindingId::verify_incomplete, Severity::warning,
+      fmt::format("the cut of kernel \"{}\" is not proved, and its trial tells little, since {}.",
+                  launch_->kernel().facts.name, cause),
+      {"check the result once against an uncut run, or add {} for a proof.", {{Option::source}}});
+}
+
+std::optional<Finding> Trial::judge(const Part& part) {
+  constexpr int repeat_count = 8;
+  const BoundLaunch& bound = launch_->bound();
+  using Fills = std::vector<MarginFill>;
+  const Fills low(part.arrays.size(), {Poison::low});
+  const Fills poisoned(part.arrays.size(), {&part == &parts_.front() ? Poison::high : Poison::invalid});
+  Runs runs(*launch_, part);
+  const Runs::Results uncut = runs.run(0, low);
+  const Runs::Results cut = runs.run(1, poisoned);
+  std::optional<Finding> warning;
+  for (std::size_t output = 0; output < uncut.size(); ++output) {
+    if (runs.agree_in(output, uncut, cut)) continue;
+    bool repeats_itself = true;
+    for (int round = 0; round < repeat_count && repeats_itself; ++round)
+      repeats_itself =
+          runs.agree_in(output, uncut, runs.run(0, low)) && runs.agree_in(output, cut, runs.run(1, poisoned));
+    if (!repeats_itself) {
+      warning = incomplete("its results differ from run to run");
+      continue;
+    }
+    const Runs::Results unpoisoned = runs.run(1, low);
+    for (std::size_t array = 0; array < low.size(); ++array) {
+      Fills fills = low;
+      fills[array] = poisoned[array];
+      if (!has_margins(bound, array) || runs.agree_in(output, unpoisoned, runs.run(1, fills))) continue;
+      const plan::Plan& plan = part.plans.cuts[0].plan;
+      return narrow_window(launch_->kernel().facts, bound, array,
+                           "a trial with " + plan::describe_box(plan, plan.box(0)), "reads");
+    }
+    return changed_result(*launch_, output, part.plans.cuts[0].plan);
+  }
+  return warning;
+}
+
+std::optional<Finding> Trial::run() {
+  if (parts_.empty()) return incomplete("the limits leave no room for two different cuts");
+  const detail::KernelState& kernel = launch_->kernel();
+  const BoundLaunch& bound = launch_->bound();
+  // Only a binary that holds its logic tells when that has changed.
+  const bool is_identified =
+      kernel.engine.device().type != DeviceType::custom && (!kernel.is_binary || kernel.binary_hash != 0);
+  const std::filesystem::path folder = is_identified ? DiskCache::default_folder() : "";
+  const DiskCache cache(folder.empty() ? folder : folder / "trials", 4_MiB);
+  const std::string key = cache_key();
+  if (cache.load(key)) return std::nullopt;
+
+  for (std::size_t array = 0; array < bound.sources.size(); ++array) {
+    const plan::KernelArray& described = bound.spec.arrays[array];
+    const ArraySource& source = bound.sources[array];
+    // An output that all steps share may hold counters, which must start as they are.
+    const bool is_shared_output =
+        plan::is_downloaded(described.access) && is_whole(described.window) && !source.is_per_step;
+    if (plan::is_uploaded(described.access) && !source.is_offset_table && !is_shared_output)
+      parts_.front().arrays[array].vary(source.type);
+  }
+  std::optional<Finding> warning;
+  for (const Part& part : parts_) {
+    try {
+      if (std::optional<Finding> found = judge(part)) warning = std::move(found);
+    } catch (const Error& error) {
+      if (error.finding().id != FindingId::window_too_narrow &&
+          error.finding().id != FindingId::buffer_overrun)
+        throw;
+      // Varied data may select more than a whole output was sized for.
+      if (error.finding().id == FindingId::window_too_narrow || &part == &parts_.back())
+        return error.finding();
+    }
+    if (warning && warning->severity == Severity::error) break;
+  }
+  if (!warning && !folder.empty()) cache.store(key, "agrees");
+  return warning;
+}
+
+}  // namespace clfit::launch

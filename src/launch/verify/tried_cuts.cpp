@@ -1,0 +1,77 @@
+// When a launch tries its cuts, and what it does if one fails.
+#include "exec/threads.hpp"
+#include "launch/prepared_launch.hpp"
+#include "launch/verify/trial.hpp"
+
+namespace clfit::detail {
+
+bool PreparedLaunch::needs_trial(const launch::DeviceLaunch& launch, unsigned sides) const {
+  return launch.inference() == nullptr && !launch.bound().is_cut_proved && (sides & ~tried_sides_) != 0;
+}
+
+std::optional<Finding> PreparedLaunch::try_cuts(unsigned sides) {
+  // A trial has a dozen launches, and a runtime may compile for some of them.
+  constexpr double least_timeout_seconds = 10;
+  if (!needs_trial(on_first_device(), sides)) return std::nullopt;
+  DeviceState& device = device_state(engine());
+  const double seconds = device.options.timeout_seconds;
+  std::optional<Finding> found = exec::within_timeout(
+      seconds > 0 ? std::max(seconds, least_timeout_seconds) : 0, "finish the trial of a cut",
+      [trial = std::make_shared<launch::Trial>(launches_.front(), sides)] { return trial->run(); },
+      [&] { device.mutex.abandon(); });
+  if (!found || found->severity != Severity::error) tried_sides_ |= sides;
+  return found;
+}
+
+void PreparedLaunch::settle_cuts(const exec::JobContext& context) {
+  launch::DeviceLaunch& launch = on_first_device();
+  if (!needs_trial(launch, ~0U) || whole_plan_->plan.step_count() == 0) return;
+  const bool has_pieces = launch.bound().is_cut_into_pieces || context.coordinator;
+  const auto sides_to_try = [&] {
+    return launch::cut_sides_of(launch.bound(), whole_plan_->plan) |
+           (has_pieces ? launch::cuttable_sides_of(launch.bound()) : 0);
+  };
+  while (std::optional<Finding> found = try_cuts(sides_to_try())) {
+    if (found->severity != Severity::error) return later_warnings_.push_back(std::move(*found));
+    const unsigned sides = sides_to_try();
+    const bool is_needed = whole_plan_->plan.step_count() > 1;
+    if (!launch.bound().lockstep.empty() || (found->id != FindingId::cut_changes_result && is_needed))
+      refuse(*found);
+    unsigned failed = 0;
+    for (const unsigned side : {1U, 2U, 4U}) {
+      const std::optional<Finding> alone =
+          (sides & side) != 0 && sides != side ? try_cuts(side) : std::nullopt;
+      if (alone && alone->severity == Severity::error) failed |= side;
+    }
+    failed_sides_ |= failed != 0 ? failed : sides;
+    launch.keep_whole(failed_sides_, launch::failed_trial_reason);
+    try {
+      first_plan_ = whole_plan_ = std::make_shared<plan::LaunchPlan>(launch.make_plan());
+    } catch (const Error&) {
+      refuse(*found);
+    }
+    std::ranges::move(check_further_plan(launch, whole_plan_->plan), std::back_inserter(later_warnings_));
+    found->severity = Severity::warning;
+    found->message += " The job is not cut in that way.";
+    later_warnings_.push_back(std::move(*found));
+  }
+}
+
+void PreparedLaunch::add_late_trial(const std::shared_ptr<launch::DeviceLaunch>& launch,
+                                    exec::PlannedJob& planned) {
+  if (!needs_trial(*launch, ~0U)) return;
+  const unsigned sides = launch::cut_sides_of(launch->bound(), planned.plan);
+  if (!needs_trial(*launch, sides)) return;
+  planned.build = [this, sides, build = std::move(planned.build),
+                   trial = std::make_shared<launch::Trial>(launch, sides)](Report& report) {
+    build(report);
+    if ((sides & ~tried_sides_) == 0) return;
+    if (std::optional<Finding> found = trial->run()) {
+      if (found->severity == Severity::error) throw Error(std::move(*found), Error::Stage::running);
+      report.warnings.push_back(std::move(*found));
+    }
+    tried_sides_ |= sides;
+  };
+}
+
+}  // namespace clfit::detail
