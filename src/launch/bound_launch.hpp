@@ -56,6 +56,16 @@ struct ArraySource {
   bool is_per_step = false;
 };
 
+/// A store that only learns where the bytes of a window belong. A `write` that would convert them first calls
+/// `note` itself, with their offset in the array.
+struct WindowLocator {
+  std::function<void(std::uint64_t place, std::span<const std::byte> bytes)> note;
+
+  void operator()(std::byte* to, std::span<const std::byte> from) const {
+    note(reinterpret_cast<std::uintptr_t>(to), from);
+  }
+};
+
 /// Makes the array that memory, which holds it as the kernel sees it.
 void view_host_memory(ArraySource& source, std::byte* host);
 

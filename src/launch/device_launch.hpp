@@ -34,6 +34,10 @@ class DeviceLaunch {
   /// It is null if the plans follow declared windows, as for a binary.
   [[nodiscard]] const Inference* inference() const { return inference_ ? &*inference_ : nullptr; }
 
+  /// Swaps `bytes` with those of the fixed value at this position, which have the same size.
+  void swap_value(std::size_t position, std::vector<std::byte>& bytes) {
+    bound_.fixed_values[position].bytes.swap(bytes);
+  }
   /// Keeps further plans from cutting along the dimensions that have a bit.
   void keep_whole(unsigned dimensions, const std::string& reason);
 

@@ -48,7 +48,7 @@ class PreparedLaunch : public exec::Operation {
   void open(const Engine& device) override;
   exec::PlannedJob plan(const Engine& device, const plan::Request& request) override;
   void describe(exec::JobDescription& description) const override;
-  [[nodiscard]] std::vector<Finding> warnings() const override { return warnings_; }
+  [[nodiscard]] std::vector<Finding> warnings() const override;
   void begin(const exec::JobContext& context) override;
   void conclude(const exec::JobContext& context, std::span<const Output> written) override;
 
@@ -102,6 +102,8 @@ class PreparedLaunch : public exec::Operation {
   /// These have a bit for each side of a box along which cuts have passed a trial, or have failed one.
   std::atomic<unsigned> tried_sides_ = 0;
   std::atomic<unsigned> failed_sides_ = 0;
+  mutable std::mutex trial_mutex_;  ///< It guards only the next member.
+  std::vector<Finding> trial_warnings_;
   /// What each merged output file held before the one run that it belongs to, by the array's position.
   std::map<std::size_t, std::vector<std::byte>> merged_inputs_;
 };

@@ -1,6 +1,7 @@
 clfit_pytest(cli.spmv test_spmv.py)
 clfit_pytest(cli.gemm test_gemm.py)
 clfit_pytest(cli.run test_run.py)
+clfit_pytest(cli.run_binaries test_run_binaries.py)
 clfit_pytest(cli.run_mistakes test_run_mistakes.py)
 clfit_pytest(cli.run_strips test_run_strips.py)
 clfit_pytest(cli.usage test_usage.py)

@@ -82,15 +82,15 @@ RESULTS = {
         "w": lambda load: (
             scipy.sparse.csr_matrix((load("val"), load("col"), load("ptr")), (5000, 5000)) @ load("v")
         ),
-        "c": lambda load: load("a") @ load("b"),
     },
+    "binaries": dict.fromkeys("cd", lambda load: load("a") @ load("b")),
 }
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
 def test_the_commands_run(page, program, build_dir, clfit, tmp_path):
     write_inputs(page, "\n".join(commands(page)), tmp_path, clfit)
-    if page == "windows":
+    if page == "binaries":
         source = ROOT / "examples" / "kernels" / "matrix_product.cl"
         (tmp_path / "product.bin").write_bytes(subprocess.check_output([program, "binary", source]))
     if page == "strips":

@@ -155,6 +155,7 @@ void repack_elements(ArraySource& source, const ElementType& host_type, const st
   };
   source.write = [=](const Box&, std::uint64_t offset_bytes, std::span<const std::byte> from,
                      const exec::Store& store) {
+    if (const auto* locator = store.target<WindowLocator>()) return locator->note(offset_bytes, from);
     // Fields that only the host has keep their values.
     std::vector<std::byte> elements(host_at(offset_bytes), host_at(offset_bytes + from.size()));
     repacking.to_host(from, elements.data());

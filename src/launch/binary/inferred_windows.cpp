@@ -229,7 +229,7 @@ class WindowSearch {
 
   BoundLaunch for_range() && {
     // Below this, a cut along a further dimension would spare too little to be worth its shorter rows.
-    constexpr std::uint64_t small_slice_bytes = 16_KiB;
+    constexpr std::uint64_t small_slice_bytes = 1_KiB;
     MotionFinder finder(kernel_, whole_);
     std::string reason;
     for (std::size_t d = whole_.spec.dimensions; d-- > 0;) {

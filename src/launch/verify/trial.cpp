@@ -4,10 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstring>
 
+#include "base/bytes.hpp"
 #include "base/element_type.hpp"
 #include "base/hash.hpp"
 #include "base/host/disk_cache.hpp"
+#include "base/text.hpp"
 #include "clfit/version.hpp"
 #include "exec/executor.hpp"
 #include "launch/source/faults.hpp"
@@ -16,6 +19,26 @@
 #include "rules/arguments.hpp"
 
 namespace clfit::launch {
+namespace {
+
+bool is_stray_access(const Finding& finding) {
+  return finding.id == FindingId::window_too_narrow || finding.id == FindingId::buffer_overrun;
+}
+
+/// Has an entry for each fixed value, which is zero unless that may be an integer.
+std::vector<std::uint64_t> positive_integers_of(const KernelFacts& kernel, const BoundLaunch& launch) {
+  std::vector<std::uint64_t> values;
+  for (const FixedValue& value : launch.fixed_values) {
+    const ElementType& type = kernel.parameters[value.parameter].type;
+    const bool may_be_integer = (is_integer(type.kind) || type.kind == TypeKind::opaque) && type.lanes == 1 &&
+                                value.bytes.size() <= 8;
+    const std::uint64_t number = may_be_integer ? little_endian(as_text(value.bytes)) : 0;
+    values.push_back(number >> 62U == 0 ? number : 0);
+  }
+  return values;
+}
+
+}  // namespace
 
 /// Runs the two cuts of one part, any number of times.
 class Trial::Runs {
@@ -54,12 +77,27 @@ class Trial::Runs {
     return results;
   }
 
-  /// Returns the first array in which the results differ.
-  [[nodiscard]] std::optional<std::size_t> difference(const Results& one, const Results& other) const {
-    for (std::size_t array = 0; array < one.size(); ++array) {
-      if (!agree_in(array, one, other)) return array;
+  /// Runs with another integer as the fixed value at this position. Returns nothing if the kernel then
+  /// strays.
+  std::optional<Results> run_with(std::size_t position, std::uint64_t value, std::size_t cut,
+                                  std::span<const MarginFill> fills) {
+    std::vector<std::byte> bytes(bound_.fixed_values[position].size_bytes);
+    std::memcpy(bytes.data(), &value, bytes.size());
+    launch_.swap_value(position, bytes);
+    const std::shared_ptr<void> swap_back(nullptr, [&](void*) { launch_.swap_value(position, bytes); });
+    try {
+      return run(cut, fills);
+    } catch (const Error& error) {
+      if (!is_stray_access(error.finding())) throw;
+      return std::nullopt;
     }
-    return std::nullopt;
+  }
+
+  [[nodiscard]] bool differ(const Results& one, const Results& other) const {
+    for (std::size_t array = 0; array < one.size(); ++array) {
+      if (!agree_in(array, one, other)) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] bool agree_in(std::size_t array, const Results& one, const Results& other) const {
@@ -133,19 +171,15 @@ Finding changed_result(const DeviceLaunch& launch, std::size_t array, const plan
   const detail::KernelState& kernel = launch.kernel();
   const BoundLaunch& bound = launch.bound();
   const bool is_shared = is_whole(bound.spec.arrays[array].window) && !bound.sources[array].is_per_step;
-  Fix fix = is_shared ? Fix("each slice is a launch of its own, so the kernel must add to what this output "
-                            "holds, and not store over it. ")
-                      : Fix("");
+  Fix fix(is_shared
+              ? "make the kernel add to what this output holds, since each slice is a launch of its own; "
+          : bound.lockstep.empty() ? ""
+                                   : "make the kernel treat each record alike, wherever a launch starts; ");
   if (bound.lockstep.empty()) {
-    fix = fix +
-          Fix("A slice's ids start at zero, so pass start(x) and count(x) where the kernel needs its place, "
-              "and give a window to each array that it indexes by ids. ");
+    fix = fix + Fix("pass start(x) and count(x) where the kernel needs its place, and give a window to each "
+                    "array that it indexes by ids; ");
   }
-  if (kernel.is_binary && !kernel.unit)
-    fix = fix + Fix("With {}, clfit can look for the line. ", {{Option::source}});
-  fix = fix + Fix("Or raise {} and {}, so that the job runs uncut.", {{Option::memory}, {Option::max_alloc}});
-  if (fix.text.starts_with("A ") || fix.text.starts_with("With ") || fix.text.starts_with("Or "))
-    fix.text[0] += 'a' - 'A';
+  fix = fix + Fix("or raise {} and {}, so that the job runs uncut.", {{Option::memory}, {Option::max_alloc}});
   return make_finding(
       FindingId::cut_changes_result, Severity::error,
       fmt::format("a trial with {} gave other values in {} when it was cut than when it was not.",
@@ -250,6 +284,45 @@ std::optional<Finding> Trial::judge(const Part& part) {
   return warning;
 }
 
+/// The value is lowered to the part's end. It bounds the ids if that changes the uncut part, but not the cut
+/// one, whose ids all stay below it.
+std::optional<Finding> Trial::find_fixed_bound(const Part& part) {
+  const BoundLaunch& bound = launch_->bound();
+  const plan::LaunchSpec& spec = bound.spec;
+  if (spec.is_task || !bound.lockstep.empty()) return std::nullopt;
+  const std::vector<std::uint64_t> values = positive_integers_of(launch_->kernel().facts, bound);
+  const std::vector<MarginFill> fills(part.arrays.size(), {Poison::low});
+  Runs runs(*launch_, part);
+  std::optional<Runs::Results> truth;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    for (std::size_t d = 0; d < spec.dimensions; ++d) {
+      const std::uint64_t part_ids = part.plans.cuts[0].plan.box(0)[d].size();
+      // A range that is rounded up to whole groups may run on into arrays that are padded for that.
+      const bool is_in_range = values[at] == spec.global[d] || values[at] + spec.local[d] <= spec.global[d];
+      const std::uint64_t lowered = part_ids - (values[at] == spec.global[d] ? 0 : 1);
+      // The kernel may rely on the order of its values, as in a loop from one up to another.
+      const bool keeps_order = std::ranges::none_of(
+          values, [&](std::uint64_t other) { return lowered <= other && other < values[at]; });
+      if (!is_in_range || values[at] <= part_ids || !keeps_order) continue;
+      if (!truth) truth = runs.run(0, fills);
+      const std::optional<Runs::Results> uncut = runs.run_with(at, lowered, 0, fills);
+      if (!uncut || !runs.differ(*truth, *uncut)) continue;
+      const std::optional<Runs::Results> cut = runs.run_with(at, lowered, 1, fills);
+      if (!cut || runs.differ(*truth, *cut) || runs.differ(*truth, runs.run(0, fills))) continue;
+      return make_finding(
+          FindingId::cut_changes_result, Severity::error,
+          fmt::format("a trial shows that the ids are compared with {}, which is {} in every slice, although "
+                      "a slice's ids start at zero.",
+                      rules::describe_parameter(launch_->kernel().facts, bound.fixed_values[at].parameter),
+                      values[at]),
+          Fix(fmt::format("if it only ends the work, pass it as count({},{}); ", dimension_names.at(d),
+                          values[at])) +
+              Fix("or add {}, so that clfit adjusts it.", {{Option::source}}));
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Finding> Trial::run() {
   if (parts_.empty()) return incomplete("the limits leave no room for two different cuts");
   const detail::KernelState& kernel = launch_->kernel();
@@ -274,11 +347,11 @@ std::optional<Finding> Trial::run() {
   std::optional<Finding> warning;
   for (const Part& part : parts_) {
     try {
-      if (std::optional<Finding> found = judge(part)) warning = std::move(found);
+      std::optional<Finding> found = judge(part);
+      if (!found && &part == &parts_.front()) found = find_fixed_bound(part);
+      if (found) warning = std::move(found);
     } catch (const Error& error) {
-      if (error.finding().id != FindingId::window_too_narrow &&
-          error.finding().id != FindingId::buffer_overrun)
-        throw;
+      if (!is_stray_access(error.finding())) throw;
       // Varied data may select more than a whole output was sized for.
       if (error.finding().id == FindingId::window_too_narrow || &part == &parts_.back())
         return error.finding();

@@ -50,6 +50,8 @@ class Trial {
   [[nodiscard]] std::string cache_key() const;
   [[nodiscard]] Finding incomplete(const std::string& cause) const;
   std::optional<Finding> judge(const Part& part);
+  /// Looks for a fixed value that bounds the ids, which no small part would reach.
+  std::optional<Finding> find_fixed_bound(const Part& part);
 
   std::shared_ptr<DeviceLaunch> launch_;
   std::vector<Part> parts_;

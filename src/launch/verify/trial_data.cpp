@@ -141,24 +141,12 @@ TrialArray::StepWindow TrialArray::read_step(const DeviceLaunch& launch, const p
   if (starts_with_data(described, source)) launch.read_window(plan, step, array, window.bytes);
   // Each step has entries of its own in a table, and copies of its own in scratch.
   if (source.rebased_table || !source.write || window.bytes.empty()) return window;
-  if (!source.is_per_step && source.type.kind == TypeKind::record) {
-    for_each_row(region, described.packed,
-                 [&](std::uint64_t array_offset_bytes, std::uint64_t window_offset_bytes) {
-                   window.runs.push_back({window_offset_bytes, array_offset_bytes, region.row_bytes});
-                 });
-    return window;
-  }
-  // Delivering the window tells where its bytes belong, and this stores none of them.
-  launch.write_window(
-      array, plan.box(step), region, window.bytes, [&](std::byte* to, std::span<const std::byte> from) {
-        const std::uint64_t offset_bytes = reinterpret_cast<std::uintptr_t>(from.data()) -
-                                           reinterpret_cast<std::uintptr_t>(window.bytes.data());
-        if (offset_bytes >= window.bytes.size() && !from.empty())
-          fail(FindingId::internal_error,
-               "an array is delivered from a copy of its window, so its cut cannot be tried.", "");
-        if (!from.empty())
-          window.runs.push_back({offset_bytes, reinterpret_cast<std::uintptr_t>(to), from.size()});
-      });
+  const WindowLocator locator{[&](std::uint64_t place, std::span<const std::byte> bytes) {
+    if (!bytes.empty())
+      window.runs.push_back(
+          {static_cast<std::uint64_t>(bytes.data() - window.bytes.data()), place, bytes.size()});
+  }};
+  launch.write_window(array, plan.box(step), region, window.bytes, locator);
   return window;
 }
 

@@ -5,6 +5,13 @@
 
 namespace clfit::detail {
 
+std::vector<Finding> PreparedLaunch::warnings() const {
+  std::vector<Finding> all = warnings_;
+  const std::lock_guard lock(trial_mutex_);
+  all.insert(all.end(), trial_warnings_.begin(), trial_warnings_.end());
+  return all;
+}
+
 bool PreparedLaunch::needs_trial(const launch::DeviceLaunch& launch, unsigned sides) const {
   return launch.inference() == nullptr && !launch.bound().is_cut_proved && (sides & ~tried_sides_) != 0;
 }
@@ -31,8 +38,12 @@ void PreparedLaunch::settle_cuts(const exec::JobContext& context) {
     return launch::cut_sides_of(launch.bound(), whole_plan_->plan) |
            (has_pieces ? launch::cuttable_sides_of(launch.bound()) : 0);
   };
+  const auto warn = [&](Finding warning) {
+    const std::lock_guard lock(trial_mutex_);
+    trial_warnings_.push_back(std::move(warning));
+  };
   while (std::optional<Finding> found = try_cuts(sides_to_try())) {
-    if (found->severity != Severity::error) return later_warnings_.push_back(std::move(*found));
+    if (found->severity != Severity::error) return warn(std::move(*found));
     const unsigned sides = sides_to_try();
     const bool is_needed = whole_plan_->plan.step_count() > 1;
     if (!launch.bound().lockstep.empty() || (found->id != FindingId::cut_changes_result && is_needed))
@@ -53,7 +64,7 @@ void PreparedLaunch::settle_cuts(const exec::JobContext& context) {
     std::ranges::move(check_further_plan(launch, whole_plan_->plan), std::back_inserter(later_warnings_));
     found->severity = Severity::warning;
     found->message += " The job is not cut in that way.";
-    later_warnings_.push_back(std::move(*found));
+    warn(std::move(*found));
   }
 }
 
