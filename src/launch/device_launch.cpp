@@ -75,8 +75,16 @@ plan::LaunchPlan DeviceLaunch::make_plan(std::uint64_t margin_bytes) const {
   if (inference_) return plan::plan_inferred(bound_.spec, inference_->spec(), device_.budget);
   plan::LaunchSpec spec = bound_.spec;
   spec.margin_bytes = margin_bytes;
-  plan::Plan plan = bound_.lockstep.empty() ? plan::plan_kernel(spec, device_.budget)
-                                            : plan::plan_lockstep(spec, bound_.lockstep, device_.budget);
+  plan::Plan plan;
+  try {
+    plan = bound_.lockstep.empty() ? plan::plan_kernel(spec, device_.budget)
+                                   : plan::plan_lockstep(spec, bound_.lockstep, device_.budget);
+  } catch (const Error& error) {
+    if (!spec.has_inferred_windows) throw;
+    Finding refusal = error.finding();
+    explain_whole_array(*kernel_, bound_, refusal);
+    refuse(std::move(refusal));
+  }
   for (const StepValue& value : bound_.step_values) {
     std::uint64_t largest = 0;
     for (std::size_t step = 0; step < plan.step_count(); ++step)

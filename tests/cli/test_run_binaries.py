@@ -18,15 +18,20 @@ kernel void clamped({VECTORS}, int n) {{
   for (int k = -3; k <= 3; ++k) most = fmax(most, a[clamp(i + k, 0, n - 1)]);
   o[i] = most;
 }}
+kernel void recent({VECTORS}) {{
+  {ID} int count = 0;
+  for (uint k = 0; k < 5; ++k) if (i >= k) count += a[i - k] > 0;
+  o[i] = count;
+}}
 kernel void task({VECTORS}, int n) {{ for (int i = 0; i < n; ++i) o[i] = 2 * a[i]; }}
 kernel void firsts({VECTORS}) {{ if (get_local_id(0) == 0) o[get_group_id(0)] = a[get_global_id(0) + 1]; }}
 kernel void image({VECTORS}, int w, int h) {{
   const int x = get_global_id(0), y = get_global_id(1);
   o[y * w + x] = a[max(y - 1, 0) * w + x] - a[min(y + 1, h - 1) * w + min(x + 1, w - 1)];
 }}
-kernel void product(global const float* a, global const float* b, global float* o, int n, int depth) {{
+kernel void product(global const float* a, global const float* b, global float* o, int n, int length) {{
   const int x = get_global_id(0), y = get_global_id(1);
-  for (int k = 0; k < depth; ++k) o[y * n + x] += a[y * depth + k] * b[k * n + x];
+  for (int k = 0; k < length; ++k) o[y * n + x] += a[y * length + k] * b[k * n + x];
 }}
 kernel void csr(global const int* ptr, global const int* col, global const float* val, {VECTORS}) {{
   {ID} for (int k = ptr[i]; k < ptr[i + 1]; ++k) o[i] += val[k] * a[col[k]];
@@ -74,6 +79,7 @@ def widest(a):
         ("bounded", f"--global {COUNT} --set n=4000", lambda a: np.pad(2 * a[:4000], (0, 2000))),
         ("inner", f"--global {COUNT} --set n={COUNT}", lambda a: np.pad(a[:-2] - a[2:], 1)),
         ("clamped", f"--global {COUNT} --set n={COUNT}", widest),
+        ("recent", f"--global {COUNT}", lambda a: np.convolve(a > 0, np.ones(5))[:COUNT]),
         ("task", f"--global 1 --shape o={COUNT} --set n={COUNT}", lambda a: 2 * a),
         ("firsts", f"--global {COUNT} --local 16 --shape o=375", lambda a: a[1::16]),
     ],
@@ -92,7 +98,7 @@ def test_rows_with_halos_columns_and_offset_tables_are_inferred(run):
     assert run.slices > 2 and np.array_equal(run.load(), padded[:-2, 1:-1] - padded[2:, 2:])
 
     line = f"{CUT} --source s.cl --kernel product --global 48,96 {ARRAYS} --in b=b.npy"
-    run(None, f"{line} --set n=48 --set depth=64", b=b)
+    run(None, f"{line} --set n=48 --set length=64", b=b)
     assert np.allclose(run.load(), a @ b, atol=1e-4)
 
     matrix = scipy.sparse.random(3000, 500, 0.01, "csr", np.float32, 1)
@@ -100,6 +106,8 @@ def test_rows_with_halos_columns_and_offset_tables_are_inferred(run):
     line = f"{CUT} --source s.cl --kernel csr --global 3000 {ARRAYS} {tables}"
     run(None, line, a=b.ravel()[:500], ptr=matrix.indptr, col=matrix.indices, val=matrix.data)
     assert np.allclose(run.load(), matrix @ b.ravel()[:500], atol=1e-4)
+    (run.folder / "o.npy").unlink()
+    run.refuses("does-not-fit", ['into "a"', line_of("a[col[k]]")], None, line, a=b.ravel())
 
 
 def test_what_cannot_be_cut_runs_whole_or_is_refused_with_its_line(run):

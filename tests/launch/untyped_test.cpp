@@ -187,12 +187,11 @@ TEST_F(Untyped, AVerifiedRunTakesTheOptionsOfAnyJob) {
   EXPECT_EQ(std::ranges::count(report.trace, TraceSpan::Lane::kernel, &TraceSpan::lane), plan.step_count());
 }
 
-TEST_F(Untyped, AnEnqueuedLaunchHasItsOwnCountAfterAVerifiedRun) {
+TEST_F(Untyped, AnEnqueuedLaunchHasItsOwnCountAfterATrial) {
   const DeviceArray<int> seen(engine, 1);
   const Launch launch = test::binary_kernel(engine, source, "counted")
                             .bind({.global = {640}, .local = {64}}, seen, value_from_text("count(x)"));
-  launch.verify();
-  EXPECT_LT(seen.read().at(0), 640);
+  test::expect_finding("cut-changes-result", {}, [&] { launch.verify(); });
   launch.enqueue().wait();
   EXPECT_EQ(seen.read().at(0), 640);
 }

@@ -39,6 +39,9 @@ std::optional<Parameter> query_parameter(cl_kernel kernel, cl_uint index) {
   if (status == CL_INVALID_ARG_INDEX) return std::nullopt;
   if (status != CL_SUCCESS) return parameter;
   parameter.name = query.text(CL_KERNEL_ARG_NAME);
+  // PoCL's header renames each built-in function by a macro, and so also a parameter called "length".
+  if (constexpr std::string_view prefix = "_cl_"; parameter.name.starts_with(prefix))
+    parameter.name.erase(0, prefix.size());
   const std::optional<AddressSpace> space = address_space_of(qualifier);
   if (!space) return parameter;
   parameter.space = *space;

@@ -107,6 +107,24 @@ plan::Plan plan_smallest_slice(const BoundLaunch& launch) {
   return plan::plan_steps(spec, any_size, {&box, 1}).value_or(plan::Plan());
 }
 
+void explain_whole_array(const detail::KernelState& kernel, const BoundLaunch& launch, Finding& refusal) {
+  const std::vector<plan::KernelArray>& arrays = launch.spec.arrays;
+  const auto whole_bytes = [](const plan::KernelArray& array) {
+    return is_whole(array.window) && !array.on_device ? array.size_bytes() : 0;
+  };
+  const bool is_cut = !std::ranges::all_of(arrays, is_whole, &plan::KernelArray::window);
+  const auto largest = std::ranges::max_element(arrays, {}, whole_bytes);
+  if (!is_cut || whole_bytes(*largest) == 0) return;
+  const std::size_t parameter = launch.sources[largest - arrays.begin()].parameter;
+  for (const frontend::AccessSite& site : kernel.analysis->sites.sites) {
+    if (std::ranges::count(site.parameters, parameter) == 0) continue;
+    refusal.message +=
+        " The index into \"" + largest->name + "\" does not rise with the ids, so a binary needs all of it.";
+    refusal.where = kernel.unit->where(site.node->location);
+    return;
+  }
+}
+
 std::vector<std::size_t> tables_of_windows(const detail::KernelState& kernel, const BoundLaunch& launch) {
   std::vector<std::size_t> tables;
   if (!launch.is_like_one_launch || launch.spec.is_task) return tables;

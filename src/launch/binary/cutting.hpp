@@ -32,6 +32,9 @@ struct WindowVerdict {
 WindowVerdict check_windows(const detail::KernelState& kernel, const BoundLaunch& launch,
                             const plan::Plan& plan);
 
+/// Adds to the refusal of a launch with inferred windows why its largest whole array has none.
+void explain_whole_array(const detail::KernelState& kernel, const BoundLaunch& launch, Finding& refusal);
+
 /// The arrays whose values check_windows() depends on.
 std::vector<std::size_t> tables_of_windows(const detail::KernelState& kernel, const BoundLaunch& launch);
 

@@ -222,7 +222,11 @@ class WindowSearch {
       // What the kernel skips becomes zeros, whether or not it lies in a window.
       if (array.access == plan::Access::overwrite && !array.on_device) array.access = plan::Access::write;
     }
-    whole_.spec.uncuttable.fill("the kernel's arrays do not move along it");
+    for (std::size_t d = 0; d < 3; ++d) {
+      if (whole_.spec.global[d] > 1 || (d == 0 && plan::volume_of(whole_.spec.ids()) == 1))
+        whole_.spec.uncuttable[d] =
+            fmt::format("a cut along {} would spare no memory", dimension_names.at(d));
+    }
     whole_.spec.has_inferred_windows = whole_.is_cut_proved = whole_.is_like_one_launch = true;
     best_ = whole_;
   }

@@ -14,6 +14,7 @@
 #include "launch/prepared_launch.hpp"
 #include "launch/verify/margin_run.hpp"
 #include "launch/verify/trial.hpp"
+#include "model/index.hpp"
 #include "rules/arguments.hpp"
 
 namespace clfit::launch {
@@ -223,9 +224,13 @@ class Verification : public detail::LaunchJob {
       const plan::Plan plan = plan_with_margins(launch, device.budget).plan.plan;
       std::vector<Finding> unused;
       if (launch.kernel().is_binary && launch.kernel().analysis) launch.check(plan, unused);
-      // The verifier itself says more of a window that is too narrow.
+      const bool has_windows =
+          !std::ranges::all_of(launch.bound().spec.arrays, is_whole, &plan::KernelArray::window);
+      // The verifier itself says more of a window that is too narrow, and of a device that hides that.
       const std::optional<Finding> found = owner->try_cuts(cut_sides_of(launch.bound(), plan));
-      if (found && found->id == FindingId::cut_changes_result) refuse(*found);
+      if (found && found->id == FindingId::cut_changes_result &&
+          (launch.kernel().can_be_rewritten() || !has_windows || strays_reach_parent(device)))
+        refuse(*found);
     }
     owner->begin(context);
   }

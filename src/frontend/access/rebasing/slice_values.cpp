@@ -60,7 +60,7 @@ SliceValues::SliceValues(const Graph& graph, const RebasedLaunch& launch, unsign
 
 /// Carried variables are taken to be invariant until one of their values is not.
 void SliceValues::evaluate_all() {
-  constexpr unsigned most_passes = 8;
+  constexpr unsigned most_passes = 10;
   for (unsigned pass = 0;; ++pass) {
     values_.assign(graph_.expressions.size(), {});
     ranges_.assign(values_.size(), {any_value, any_value});
@@ -69,6 +69,8 @@ void SliceValues::evaluate_all() {
       value.is_invariant = value.known_bits == 0 && uncut(value.polynomial) == value.polynomial;
       ranges_[id] = find_ranges(id);
     }
+    // A variable may seem to vary only because a loop has no limit yet.
+    if (pass < most_passes / 2 && limit_trips()) continue;
     const std::size_t known = varying_carried_.size();
     for (const Loop& loop : graph_.loops) {
       for (const Loop::Carried& carried : loop.carried) {
@@ -77,8 +79,7 @@ void SliceValues::evaluate_all() {
         }
       }
     }
-    const bool has_new_limits = pass < most_passes && limit_trips();
-    if (varying_carried_.size() == known && !has_new_limits) return;
+    if (varying_carried_.size() == known) return;
   }
 }
 
