@@ -29,8 +29,10 @@ class ArgumentReader {
 
     const uint32_t stride = settings_.argument_stride;
     unpack(stride);
+    // No field of a packet gives the stride. But only drivers with slots send a global size beside a context.
+    const bool must_have_slots = packet.context_address() != 0 && packet.global_size(0) != 0;
     if (kernel_.argument_count > 1 &&
-        ((stride == 1 && shows_slots(packet)) || other_stride_fits_better(stride))) {
+        (must_have_slots ? stride == 1 : gap_belies(stride) || other_stride_fits_better(stride))) {
       return reporter.report(Fault::wrong_argument_stride, 0, stride);
     }
     if (fault_ == Fault::none) return true;
@@ -39,17 +41,22 @@ class ArgumentReader {
   }
 
  private:
-  /// No field of a packet gives the stride, but there are two signs of slots. Only drivers that use them
-  /// fill in the global size beside a context. And they may leave a gap of zeros up to the second argument,
-  /// which is far longer than the packed arguments.
-  bool shows_slots(const Packet& packet) {
-    if (packet.context_address() != 0 && packet.global_size(0) != 0) return true;
-    const uint32_t gap = bytes_of(kernel_.arguments[0]) & ~3U;
-    if (end_ > argument_slot_bytes / 2 || room_bytes_ <= argument_slot_bytes) return false;
-    for (uint32_t offset = gap; offset < argument_slot_bytes; offset += 4) {
-      if (bus_.read(block_ + offset) != 0) return false;
+  /// Whether all is zeros from the first argument into the second slot, but for where the other stride would
+  /// have the next arguments. Only a long gap counts.
+  bool gap_belies(uint32_t stride) {
+    const uint32_t first_end = bytes_of(kernel_.arguments[0]);
+    if (packed_end_ > argument_slot_bytes / 2 || room_bytes_ <= argument_slot_bytes) return false;
+    const bool packed = stride == 1;
+    return are_zeros(first_end, packed_end_) == packed &&
+           are_zeros(argument_slot_bytes, argument_slot_bytes + 4) != packed &&
+           are_zeros(packed_end_, argument_slot_bytes);
+  }
+
+  [[gnu::noinline]] bool are_zeros(uint32_t start, uint32_t end) {
+    for (; start < end; start += 4) {
+      if (read_bytes(start, end - start) != 0) return false;
     }
-    return bus_.read(block_ + argument_slot_bytes) != 0;
+    return true;
   }
 
   /// Whether more of the pointers look like the driver's with the other stride. If not, the arguments are
@@ -70,7 +77,7 @@ class ArgumentReader {
   /// Fills the words, and sets the members that say how that went.
   [[gnu::noinline]] void unpack(uint32_t stride) {
     fault_ = Fault::none;
-    odd_pointer_count_ = 0;
+    odd_pointer_count_ = packed_end_ = 0;
     uint32_t* words = words_;
     uint32_t end = 0;
     bool may_be_shifted = false;
@@ -78,6 +85,7 @@ class ArgumentReader {
       const Argument& argument = kernel_.arguments[index];
       const uint32_t bytes = bytes_of(argument);
       const uint32_t start = (end + stride - 1) & (0U - stride);
+      packed_end_ += bytes;
       if (start + bytes > room_bytes_) {
         odd_pointer_count_ = max_arguments;
         return note_fault(Fault::address_outside_memory, argument_block);
@@ -98,7 +106,6 @@ class ArgumentReader {
       words += word_count;
       end = start + bytes;
     }
-    end_ = end;
   }
 
   /// Turns a host address into the address at which the units see the same byte. A null pointer stays null.
@@ -153,7 +160,7 @@ class ArgumentReader {
   Wide data_address_ = 0;    ///< What a pointer to the start of data memory holds.
 
   // These say how the last unpack() went.
-  uint32_t end_ = 0;                ///< The offset behind the last argument.
+  uint32_t packed_end_ = 0;         ///< The sum of the arguments' sizes.
   Fault fault_ = Fault::none;       ///< The first fault.
   uint32_t use_ = 0;                ///< Its AddressUse.
   Wide pointer_ = 0;                ///< Its pointer.

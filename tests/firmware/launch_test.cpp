@@ -136,9 +136,11 @@ TEST(Arguments, AWrongStrideIsNamedWhateverThePaddingHolds) {
   }
 }
 
-TEST(Arguments, SlotsAreSeenEvenIfOnlyScalarsFollowTheFirstArgument) {
+TEST(Arguments, AWrongStrideIsSeenEvenIfOnlyScalarsFollowTheFirstArgument) {
   const std::vector values{buffer(0x4000), scalar(5)};
   EXPECT_EQ(fault_of(1, {128, 0}, values), Fault::wrong_argument_stride);
+  EXPECT_EQ(fault_of(128, {1, 0}, values), Fault::wrong_argument_stride);
+  EXPECT_EQ(fault_of(128, {128, 0}, {buffer(0x4000), scalar(0), scalar(5)}), Fault::none);
   EXPECT_EQ(fault_of(1, {128, 0xA5A5A5A5, true}, values), Fault::wrong_argument_stride);
   EXPECT_EQ(fault_of(128, {128, 0xA5A5A5A5, true}, values), Fault::none);
   EXPECT_EQ(fault_of(1, {128, 0, true}, {buffer(0x4000)}), Fault::none);
