@@ -2,8 +2,8 @@
 foreach(folder IN ITEMS base model frontend rules plan memory exec cluster checkpoint launch ops/gemm ops/sparse ops/blur)
   clfit_add_module(${folder})
 endforeach()
-# The layers link device/driver, layers/board/run_files and layers/check/log too.
-foreach(folder IN ITEMS device/driver layers/board/run_files layers/common/launcher layers/check/launcher layers/check/log)
+# The layers link device/driver, layers/board/shared and layers/check/log too.
+foreach(folder IN ITEMS device/driver layers/board/shared layers/common/launcher layers/check/launcher layers/check/log)
   clfit_add_module(${folder})
 endforeach()
 clfit_add_module(device EXCEPT driver)

@@ -22,6 +22,7 @@
 #include "cli/printing.hpp"
 #include "io/file/claims.hpp"
 #include "io/file/output/output_file.hpp"
+#include "layers/board/shared/shared_word.hpp"
 #include "process/child.hpp"
 #include "process/program_files.hpp"
 #include "process/signals.hpp"
@@ -60,7 +61,15 @@ class TemporaryBoardFile {
 };
 
 void run_board_briefly(Board& board) {
-  if (!board.advance(/*cycle_limit=*/20'000)) ::usleep(100);
+  // The layer wakes the board. The real driver does not, and polls at twice this period itself.
+  constexpr long poll_microseconds = 100;
+  const std::byte* const queue = &board.memory().bytes()[firmware::queue_offset];
+  const auto index = [&](std::uint32_t offset) { return board.memory().word(firmware::queue_offset + offset).load(); };
+  const std::uint32_t sent_count = index(firmware::queue::write_index);
+  const std::uint32_t finished_count = index(firmware::queue::read_index);
+  const bool has_work = board.advance(/*cycle_limit=*/20'000);
+  if (index(firmware::queue::read_index) != finished_count) layer::board::wake_on_word(queue + firmware::queue::read_index);
+  if (!has_work) layer::board::sleep_on_word(queue + firmware::queue::write_index, sent_count, poll_microseconds);
 }
 
 ProgramEnding serve_program(Board& board, const BoardClient& client) {
@@ -93,6 +102,8 @@ MemoryTiming memory_timing_of(const cli::AccelBoardFlags& flags) {
 
 ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlags& flags) {
   process::protect_program_files(flags.program);
+  // A shell that is set up for a real board would hide the CPU, which the layer and the sources run on.
+  ::unsetenv("POCL_DEVICES");
   HostUnitTable table = read_table(table_path);
   if (!flags.memory_size.empty())
     table.board.data_bytes = round_down(parse_bytes(flags.memory_size, "--memory"), 64);

@@ -12,7 +12,7 @@
 
 #include "accel/table/argument_types.hpp"
 #include "base/error.hpp"
-#include "layers/board/run_files/run_files.hpp"
+#include "layers/board/shared/run_files.hpp"
 
 namespace clfit::accel {
 namespace {

@@ -1,4 +1,4 @@
-# What is loaded into other programs. The folders launcher/, log/ and run_files/ are modules of the library.
+# What is loaded into other programs. The folders launcher/, log/ and shared/ are modules of the library.
 
 include(CheckIncludeFileCXX)
 set(CMAKE_REQUIRED_INCLUDES ${OpenCL_INCLUDE_DIRS})
@@ -18,10 +18,10 @@ add_dependencies(clfit_check_layer clfit_clang)
 set(all_opencl_versions CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_0_APIS CL_USE_DEPRECATED_OPENCL_1_1_APIS
   CL_USE_DEPRECATED_OPENCL_1_2_APIS CL_USE_DEPRECATED_OPENCL_2_2_APIS)
 
-clfit_sources(sources board EXCEPT run_files)
+clfit_sources(sources board EXCEPT shared)
 add_library(clfit_board_layer MODULE ${sources} common/entry.cpp common/loaders.cpp)
 target_link_libraries(clfit_board_layer PRIVATE clfit_private_headers clfit_base clfit_model clfit_device_driver
-  clfit_layers_board_run_files ${CMAKE_DL_LIBS})
+  clfit_layers_board_shared ${CMAKE_DL_LIBS})
 
 foreach(layer IN ITEMS clfit_board_layer clfit_check_layer)
   target_compile_definitions(${layer} PRIVATE ${all_opencl_versions})

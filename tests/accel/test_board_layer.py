@@ -80,3 +80,8 @@ def test_a_program_that_never_reaches_the_board_is_reported(on_board, host):
 
 def test_one_process_after_another_uses_the_board(on_board, host):
     assert on_board("sh", "-c", '"$0" times && "$0" times', host)[1]["packets"] == 2
+
+
+def test_a_runtime_that_would_not_wait_for_the_board_is_refused(on_board, host):
+    result, _ = on_board("env", "POCL_DEVICES=basic", host, "transfers", status=3)
+    assert "no OpenCL runtime has a device that can serve" in result.stderr

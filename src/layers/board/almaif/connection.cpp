@@ -8,12 +8,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstring>
-#include <thread>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "layers/board/shared/shared_word.hpp"
 
 namespace clfit::layer::board {
 namespace {
@@ -157,18 +156,17 @@ void Connection::add_argument(Dispatch& dispatch, const std::optional<Block>& bu
 }
 
 /// Returns false if the board has ended, which frees its lock on the file.
-bool Connection::wait_until(const auto& condition) const {
-  using namespace std::chrono_literals;
-  const auto start = std::chrono::steady_clock::now();
-  while (!condition()) {
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited > 10ms && ::flock(file_, LOCK_SH | LOCK_NB) == 0) {
+bool Connection::wait_for_empty_queue() const {
+  constexpr long patience_microseconds = 10'000;
+  for (;;) {
+    const std::uint32_t finished_count = shared_at(&queue_[read_index]);
+    if (finished_count == shared_at(&queue_[write_index])) return true;
+    if (::flock(file_, LOCK_SH | LOCK_NB) == 0) {
       ::flock(file_, LOCK_UN);
       return false;
     }
-    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, 2ms));
+    sleep_on_word(&queue_[read_index], finished_count, patience_microseconds);
   }
-  return true;
 }
 
 void Connection::write_context(const Dispatch& dispatch) const {
@@ -185,7 +183,7 @@ void Connection::write_context(const Dispatch& dispatch) const {
   std::memcpy(data_at(context_offset), &context, sizeof context);
 }
 
-bool Connection::send(const Dispatch& dispatch, std::uint64_t metadata_offset) const {
+void Connection::send(const Dispatch& dispatch, std::uint64_t metadata_offset) const {
   DispatchPacket packet{.dimensions = static_cast<std::uint16_t>(dispatch.dimensions),
                         .kernel_id = dispatch.kernel->id,
                         .argument_address = packet_address(metadata_offset + sizeof(Metadata)),
@@ -205,12 +203,11 @@ bool Connection::send(const Dispatch& dispatch, std::uint64_t metadata_offset) c
 
   const std::uint32_t index = shared_at(&queue_[write_index]);
   const std::size_t slot_count = queue_.size() / slot_bytes - 1;
-  if (!wait_until([&] { return index - shared_at(&queue_[read_index]) < slot_count; })) return false;
   std::byte* const slot = &queue_[slot_bytes * (1 + index % slot_count)];
   std::memcpy(slot, &packet, sizeof packet);
   shared_at<std::uint16_t>(slot) = dispatch_header;
   shared_at(&queue_[write_index]) = index + 1;
-  return true;
+  wake_on_word(&queue_[write_index]);
 }
 
 DispatchTimes Connection::run(const Dispatch& dispatch) {
@@ -223,12 +220,10 @@ DispatchTimes Connection::run(const Dispatch& dispatch) {
       .printf_position_address = static_cast<std::uint32_t>(data_address_ + printf_position_offset)};
   std::memcpy(data_at(offset), &metadata, sizeof metadata);
   std::ranges::copy(dispatch.arguments, data_at(offset + sizeof metadata));
+  send(dispatch, offset);
 
   // The signal is no sign of the end, since a unit that overruns the last buffer can write any value there.
-  const auto is_queue_empty = [&] {
-    return shared_at(&queue_[read_index]).load() == shared_at(&queue_[write_index]).load();
-  };
-  const bool has_ended = send(dispatch, offset) && wait_until(is_queue_empty);
+  const bool has_ended = wait_for_empty_queue();
   std::memcpy(static_cast<void*>(&metadata), data_at(offset), sizeof metadata);
   if (allocated) free(*allocated);
   return has_ended && metadata.signal == 1 ? metadata.times : DispatchTimes{};

@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "layers/board/run_files/run_files.hpp"
+#include "layers/board/shared/run_files.hpp"
 
 namespace clfit::layer::board {
 
@@ -72,8 +72,8 @@ class Connection {
  private:
   [[nodiscard]] std::uint64_t packet_address(std::uint64_t offset) const;
   void write_context(const Dispatch& dispatch) const;
-  [[nodiscard]] bool send(const Dispatch& dispatch, std::uint64_t metadata_offset) const;
-  [[nodiscard]] bool wait_until(const auto& condition) const;
+  void send(const Dispatch& dispatch, std::uint64_t metadata_offset) const;
+  [[nodiscard]] bool wait_for_empty_queue() const;
 
   int file_ = -1;
   std::byte* control_ = nullptr;

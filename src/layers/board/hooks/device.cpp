@@ -4,13 +4,42 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <thread>
 
 #include "device/driver/info.hpp"
 
 namespace clfit::layer::board {
 namespace {
 
-/// Any device can hold the buffers, but a CPU needs no copies of them.
+/// Whether the device runs commands that nobody waits for, and waits for one that a user event holds back.
+/// Oclgrind does not do the first, nor PoCL's minimal device the second.
+bool runs_commands_by_itself(cl_device_id id) {
+  using namespace std::chrono_literals;
+  const device::ContextHandle context(next().clCreateContext(nullptr, 1, &id, nullptr, nullptr, nullptr));
+  if (context() == nullptr) return false;
+  const device::QueueHandle queue(created_by(next().clCreateCommandQueue, context(), id, 0));
+  const device::EventHandle gate(created_by(next().clCreateUserEvent, context()));
+  device::EventHandle marker;
+  require_success(next().clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &marker()));
+  device::flush(queue());
+  for (int tries = 0; device::info_of(marker()).get<cl_int>(CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_COMPLETE; ++tries) {
+    if (tries == 3000) return false;
+    std::this_thread::sleep_for(1ms);
+  }
+  require_success(next().clEnqueueMarkerWithWaitList(queue(), 1, &gate(), nullptr));
+  std::atomic<bool> is_open = false;
+  const std::jthread opener([&] {
+    std::this_thread::sleep_for(5ms);
+    is_open = true;
+    next().clSetUserEventStatus(gate(), CL_COMPLETE);
+  });
+  device::finish(queue());
+  return is_open;
+}
+
+/// Any such device can hold the buffers, but a CPU needs no copies of them.
 void choose_device() {
   const std::lock_guard lock(state().device_mutex);
   if (state().device != nullptr) return;
@@ -19,18 +48,22 @@ void choose_device() {
   next().clGetPlatformIDs(0, nullptr, &count);
   std::vector<cl_platform_id> platforms(count);
   if (count != 0) next().clGetPlatformIDs(count, platforms.data(), nullptr);
+  std::set<cl_device_id> tried;
   for (const cl_device_type type : std::array<cl_device_type, 2>{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ALL}) {
     for (cl_platform_id platform : platforms) {
-      cl_device_id device = nullptr;
-      if (next().clGetDeviceIDs(platform, type, 1, &device, nullptr) != CL_SUCCESS) continue;
-      state().platform = platform;
-      state().device = device;
-      return;
+      std::array<cl_device_id, 16> devices{};
+      next().clGetDeviceIDs(platform, type, devices.size(), devices.data(), nullptr);
+      for (cl_device_id device : devices) {
+        if (device == nullptr || !tried.insert(device).second || !runs_commands_by_itself(device)) continue;
+        state().platform = platform;
+        state().device = device;
+        return;
+      }
     }
   }
   refuse_call(CL_PLATFORM_NOT_FOUND_KHR,
-              "no OpenCL runtime has a device, and the board needs one for its queues.",
-              "install a runtime for the CPU, such as Debian's pocl-opencl-icd.");
+              "no OpenCL runtime has a device that can serve the board's queues.",
+              "install a runtime for the CPU, such as Debian's pocl-opencl-icd, and do not hide it with POCL_DEVICES or OCL_ICD_VENDORS.");
 }
 
 template <class Handle>

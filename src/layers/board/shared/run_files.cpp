@@ -1,4 +1,4 @@
-#include "layers/board/run_files/run_files.hpp"
+#include "layers/board/shared/run_files.hpp"
 
 #include <fstream>
 #include <iomanip>
