@@ -64,12 +64,16 @@ void run_board_briefly(Board& board) {
   // The layer wakes the board. The real driver does not, and polls at twice this period itself.
   constexpr long poll_microseconds = 100;
   const std::byte* const queue = &board.memory().bytes()[firmware::queue_offset];
-  const auto index = [&](std::uint32_t offset) { return board.memory().word(firmware::queue_offset + offset).load(); };
+  const auto index = [&](std::uint32_t offset) {
+    return board.memory().word(firmware::queue_offset + offset).load();
+  };
   const std::uint32_t sent_count = index(firmware::queue::write_index);
   const std::uint32_t finished_count = index(firmware::queue::read_index);
   const bool has_work = board.advance(/*cycle_limit=*/20'000);
-  if (index(firmware::queue::read_index) != finished_count) layer::board::wake_on_word(queue + firmware::queue::read_index);
-  if (!has_work) layer::board::sleep_on_word(queue + firmware::queue::write_index, sent_count, poll_microseconds);
+  if (index(firmware::queue::read_index) != finished_count)
+    layer::board::wake_on_word(queue + firmware::queue::read_index);
+  if (!has_work)
+    layer::board::sleep_on_word(queue + firmware::queue::write_index, sent_count, poll_microseconds);
 }
 
 ProgramEnding serve_program(Board& board, const BoardClient& client) {

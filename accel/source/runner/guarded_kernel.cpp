@@ -68,7 +68,7 @@ GuardedKernel::GuardedKernel(const frontend::Options& source, const std::string&
   // HLS tools round a product before they add to it. That also makes the result the same on every CPU.
   const std::string text =
       "#pragma OPENCL FP_CONTRACT OFF\n" + (rewritten_.is_changed ? rewritten_.text : unit_->text);
-  kernel_ = device::make_kernel(device_state(engine_).programs.from_source(text, ""), name);
+  kernel_ = device::make_kernel(device_state(engine_).programs.from_source(text, "-w"), name);
 
   status_.resize(divide_up(frontend::status_bytes(sites_), sizeof status_[0]));
   words_.resize(rewritten_.words.size());

@@ -24,7 +24,8 @@ bool runs_commands_by_itself(cl_device_id id) {
   device::EventHandle marker;
   require_success(next().clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &marker()));
   device::flush(queue());
-  for (int tries = 0; device::info_of(marker()).get<cl_int>(CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_COMPLETE; ++tries) {
+  for (int tries = 0; device::info_of(marker()).get<cl_int>(CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_COMPLETE;
+       ++tries) {
     if (tries == 3000) return false;
     std::this_thread::sleep_for(1ms);
   }
@@ -61,9 +62,9 @@ void choose_device() {
       }
     }
   }
-  refuse_call(CL_PLATFORM_NOT_FOUND_KHR,
-              "no OpenCL runtime has a device that can serve the board's queues.",
-              "install a runtime for the CPU, such as Debian's pocl-opencl-icd, and do not hide it with POCL_DEVICES or OCL_ICD_VENDORS.");
+  refuse_call(CL_PLATFORM_NOT_FOUND_KHR, "no OpenCL runtime has a device that can serve the board's queues.",
+              "install a runtime for the CPU, such as Debian's pocl-opencl-icd, and do not hide it with "
+              "POCL_DEVICES or OCL_ICD_VENDORS.");
 }
 
 template <class Handle>

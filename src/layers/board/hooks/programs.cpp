@@ -58,8 +58,8 @@ const KernelDescription& board_kernel(std::string_view name, cl_int status_if_ab
   for (const KernelDescription& kernel : state().board.kernels) {
     if (name == kernel.name || (name == kernel.built_in_name && !name.empty())) return kernel;
   }
-  // clfit does without the answer of its probe.
-  require(name != frontend::Probe::kernel_name, status_if_absent);
+  // clfit does without its probe, and PyOpenCL asks for a kernel whenever a private attribute is missing.
+  require(name != frontend::Probe::kernel_name && !name.starts_with('_'), status_if_absent);
   refuse_call(status_if_absent,
               fmt::format("the program asked for kernel \"{}\", and the board has only {}.", name,
                           fmt::join(board_kernel_names(), ", ")),
