@@ -106,7 +106,7 @@ MemoryTiming memory_timing_of(const cli::AccelBoardFlags& flags) {
 
 ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlags& flags) {
   process::protect_program_files(flags.program);
-  // A shell that is set up for a real board would hide the CPU, which the layer and the sources run on.
+  // A shell that is set up for a real board would hide the CPU, which the layer needs.
   ::unsetenv("POCL_DEVICES");
   HostUnitTable table = read_table(table_path);
   if (!flags.memory_size.empty())

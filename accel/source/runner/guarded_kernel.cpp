@@ -1,13 +1,10 @@
 #include "accel/source/runner/guarded_kernel.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
-#include <thread>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "device/driver/info.hpp"
 #include "exec/engine_state.hpp"
 #include "frontend/clang/client.hpp"
 #include "io/file/input.hpp"
@@ -130,7 +127,8 @@ std::uint64_t GuardedKernel::value_of(const frontend::Word& word, const StartRan
   }
 }
 
-device::EventHandle GuardedKernel::start(const StartRange& range, std::span<const std::byte> arguments) {
+RunnerReply GuardedKernel::run(const StartRange& range, std::span<const std::byte> arguments,
+                               std::string& place) {
   if (!std::ranges::equal(arguments, last_arguments_)) set_arguments(arguments);
   std::ranges::transform(rewritten_.words, words_.begin(),
                          [&](const frontend::Word& word) { return value_of(word, range); });
@@ -142,16 +140,6 @@ device::EventHandle GuardedKernel::start(const StartRange& range, std::span<cons
   device::check(device::enqueue_range(queue, kernel_(), range.dimensions, nullptr, items.data(),
                                       range.local_size.data(), {}, &launch()),
                 "run a work-group from source");
-  if (std::exchange(compiled_local_size_, range.local_size) != range.local_size &&
-      device_state(engine_).device.quirks.compiles_at_launch) {
-    device::flush(queue);
-    while (device::info_of(launch()).get<cl_int>(CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_RUNNING)
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return launch;
-}
-
-RunnerReply GuardedKernel::finish(const device::EventHandle& launch, std::string& place) {
   device::check(device::outcome_of(launch), "run a work-group from source");
   const frontend::GuardStatus status = launch::status_in(std::as_bytes(std::span(status_)));
   if (status.fault == frontend::GuardStatus::Fault::none) return {};

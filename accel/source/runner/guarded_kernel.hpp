@@ -19,10 +19,8 @@ class GuardedKernel {
   /// Refuses a source that does not build, and a machine on which no device can work on `memory` in place.
   GuardedKernel(const frontend::Options& source, const std::string& name, std::span<std::byte> memory);
 
-  /// Returns the launch's event once any compiling for it is over.
-  device::EventHandle start(const StartRange& range, std::span<const std::byte> arguments);
-  /// Waits for the launch. For a stray access, `place` is set to its file and line.
-  RunnerReply finish(const device::EventHandle& launch, std::string& place);
+  /// For a stray access, `place` is set to its file and line.
+  RunnerReply run(const StartRange& range, std::span<const std::byte> arguments, std::string& place);
 
  private:
   void set_arguments(std::span<const std::byte> arguments);
@@ -41,7 +39,6 @@ class GuardedKernel {
   std::vector<std::byte> last_arguments_;
   std::vector<device::BufferHandle> buffers_;
   std::vector<std::uint64_t> reachable_bytes_;  ///< For each buffer, from its address to the end of memory.
-  Triple compiled_local_size_{};
 };
 
 }  // namespace clfit::accel

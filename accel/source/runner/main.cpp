@@ -12,7 +12,9 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <set>
 
 #include "accel/source/runner/guarded_kernel.hpp"
 #include "base/error.hpp"
@@ -62,17 +64,18 @@ void serve(const std::vector<std::string>& words) {
   std::signal(SIGPROF, end_for_timeout);
 
   std::vector<std::byte> request(max_message_bytes);
+  std::set<Triple> local_sizes;
   for (;;) {
     const ssize_t size = TEMP_FAILURE_RETRY(::recv(runner_socket, request.data(), request.size(), 0));
     // Nothing needs to be released, and a runtime takes long over it.
     if (size < static_cast<ssize_t>(sizeof(StartRange))) ::_exit(0);
     StartRange range;
     std::memcpy(static_cast<void*>(&range), request.data(), sizeof range);
-    const device::EventHandle launch =
-        kernel.start(range, std::span(request).first(size).subspan(sizeof range));
-    set_timer(seconds);
+    // A runtime may compile the kernel once more for each local size, as part of its first launch.
+    constexpr long compiling_seconds = 20;
+    set_timer(seconds + (local_sizes.insert(range.local_size).second ? compiling_seconds : 0));
     std::string place;
-    const RunnerReply reply = kernel.finish(launch, place);
+    const RunnerReply reply = kernel.run(range, std::span(request).first(size).subspan(sizeof range), place);
     set_timer(0);
     std::fflush(stdout);
     send_reply(reply, place);
@@ -86,6 +89,8 @@ int main(int argc, char** argv) {
   using namespace clfit;
   const rlimit no_core{};
   ::setrlimit(RLIMIT_CORE, &no_core);
+  // PoCL then lists first a device that runs a group on the calling thread, which takes a fifth of the time.
+  ::setenv("POCL_DEVICES", "basic pthread", 1);
   try {
     accel::serve({argv + 1, argv + argc});
   } catch (...) {

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
+#include <future>
 #include <thread>
 
 #include "device/driver/info.hpp"
@@ -30,14 +30,16 @@ bool runs_commands_by_itself(cl_device_id id) {
     std::this_thread::sleep_for(1ms);
   }
   require_success(next().clEnqueueMarkerWithWaitList(queue(), 1, &gate(), nullptr));
-  std::atomic<bool> is_open = false;
-  const std::jthread opener([&] {
-    std::this_thread::sleep_for(5ms);
-    is_open = true;
-    next().clSetUserEventStatus(gate(), CL_COMPLETE);
+  std::promise<void> has_begun;
+  const std::future<void> finished = std::async(std::launch::async, [&] {
+    has_begun.set_value();
+    device::finish(queue());
   });
-  device::finish(queue());
-  return is_open;
+  has_begun.get_future().wait();
+  // The gate of a device that has not waited stays shut, since opening it could then hang.
+  if (finished.wait_for(5ms) == std::future_status::ready) return false;
+  next().clSetUserEventStatus(gate(), CL_COMPLETE);
+  return true;
 }
 
 /// Any such device can hold the buffers, but a CPU needs no copies of them.
