@@ -23,7 +23,7 @@ bool UnitMemory::write(std::uint64_t address, std::span<const std::byte> bytes) 
 }
 
 void UnitMemory::note_stray(const StrayAccess& access) {
-  has_fault_ = is_cut_off_ = true;
+  note_fault();
   if (!first_stray_) first_stray_ = access;
 }
 

@@ -75,6 +75,8 @@ class UnitMemory {
   bool write(std::uint64_t address, std::span<const std::byte> bytes);
   /// For a unit that uses bytes() and checks its own accesses.
   void note_stray(const StrayAccess& access);
+  /// For a unit that went astray at an address that it cannot tell.
+  void note_fault() { has_fault_ = is_cut_off_ = true; }
   void observe_writes(WriteObserver observer) { observer_ = std::move(observer); }
 
   /// Counts a transfer, and returns the cycle in which the channel has passed it.

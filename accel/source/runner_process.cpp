@@ -128,13 +128,12 @@ std::optional<SourceFault> RunnerProcess::run(const Start& start) {
   };
   if (reply.kind == RunnerReply::Kind::timeout) {
     return SourceFault{finding(fmt::format("did not end within {} s of processor time", timeout_seconds()),
-                               "look for an endless loop, or raise the table's timeout_cycles.")};
+                               "look for an endless loop, or raise the table's timeout_cycles."),
+                       std::nullopt, /*never_ends=*/true};
   }
-  return SourceFault{
-      finding(
-          "crashed the process that ran it",
-          "check the indices of its local and private arrays, and any pointer that it makes from a number."),
-      StrayAccess{0, false}};
+  return SourceFault{finding(
+      "crashed the process that ran it",
+      "check the indices of its local and private arrays, and any pointer that it makes from a number.")};
 }
 
 }  // namespace clfit::accel

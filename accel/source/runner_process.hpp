@@ -25,7 +25,8 @@ struct RunnerSetup {
 /// Why a start did not run to its end.
 struct SourceFault {
   Finding finding;
-  std::optional<StrayAccess> access;  ///< It is empty for a start that never ends.
+  std::optional<StrayAccess> access;  ///< It is empty unless a guard stopped the start.
+  bool never_ends = false;
 };
 
 /// The process is started at the first run(), and again after a start that has ended it.

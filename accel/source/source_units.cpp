@@ -27,9 +27,9 @@ class SourceUnits::SourceUnit final : public ModelledUnit {
         source_.start_in([&](std::uint64_t offset) { return register_word(offset); }, memory_.address());
     if (auto fault = runner_.run(start)) {
       owner_.note_finding(source_, std::move(fault->finding));
-      owner_.is_stuck_ = !fault->access;
-      if (!fault->access) return for_ever;
-      memory_.note_stray(*fault->access);
+      owner_.is_stuck_ = fault->never_ends;
+      if (fault->never_ends) return for_ever;
+      fault->access ? memory_.note_stray(*fault->access) : memory_.note_fault();
     }
     std::uint64_t items = 1;
     for (std::size_t axis = 0; axis < 3; ++axis)

@@ -1,4 +1,4 @@
-# These need a PoCL with the almaif driver, so only tests/accel runs them.
+# These need a board, so only the tests of clfit accel run them.
 foreach(example IN ITEMS host stream)
   add_executable(example_accel_${example} ${example}.cpp)
   set_target_properties(example_accel_${example} PROPERTIES

@@ -75,7 +75,7 @@ int main(int argc, char** argv) try {
   }
   return add_on_accelerator({std::istreambuf_iterator<char>(file), {}}) ? 0 : 1;
 } catch (const cl::Error& error) {
-  std::cerr << error.what() << " failed with " << error.err() << ". Is this a PoCL with the almaif driver?\n";
+  std::cerr << error.what() << " failed with " << error.err() << '\n';
   return 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -1,5 +1,8 @@
 """What clfit's layer offers host programs beyond the real almaif driver, and what it refuses."""
 
+import signal
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -85,3 +88,19 @@ def test_one_process_after_another_uses_the_board(on_board, host):
 def test_a_runtime_that_would_not_wait_for_the_board_is_refused(on_board, host):
     result, _ = on_board("env", "POCL_DEVICES=basic", host, "transfers", status=3)
     assert "no OpenCL runtime has a device that can serve" in result.stderr
+
+
+def test_a_board_without_a_program_serves_one_that_has_its_variables(
+    build_dir, clfit, units, examples, host, tmp_path
+):
+    clfit("accel", "pack", units, "-o", "program.bin")
+    command = [build_dir / "bin" / "clfit", "accel", "board", units, "--rtl", examples / "verilog"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as board:
+        try:
+            exports = "export ASAN_OPTIONS=detect_leaks=0\n"
+            while "CLFIT_BOARD_FILE" not in exports and board.poll() is None:
+                exports += board.stdout.readline()
+            subprocess.run(["sh", "-c", exports + '"$0" times', host], cwd=tmp_path, timeout=60, check=True)
+        finally:
+            board.send_signal(signal.SIGINT)
+        assert "1 packet and 1 start" in board.communicate(timeout=60)[1]

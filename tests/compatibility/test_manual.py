@@ -20,6 +20,7 @@ SPARSE = scipy.sparse.csr_matrix(
 )
 X, TALL, A, B, C = floats(5000), floats(3000, 2000), floats(360, 200), floats(200, 280), floats(360, 280)
 PICTURE = np.random.default_rng(2).integers(0, 256, (40, 50), np.uint8)
+INTEGERS = np.random.default_rng(3).integers(0, 10**6, 200_000, np.int32)
 SMOOTHED = uniform_filter1d(TALL, 5, axis=0, mode="nearest")
 
 
@@ -33,7 +34,7 @@ PAGES = {
         {"in.npy": TALL, "A.mtx": SPARSE, "x.npy": X, "A.npy": A, "B.npy": B, "in.tif": PICTURE},
         {"out.npy": SMOOTHED, "y.npy": SPARSE @ X, "C.npy": A @ B, "out.tif": blurred(2)},
     ),
-    "accelerators": ({}, {}),
+    "accelerators": ({"a.npy": INTEGERS, "b.npy": INTEGERS[::-1]}, {"sum.npy": INTEGERS + INTEGERS[::-1]}),
     "blur": (
         {"photo.png": PICTURE, "scan.tif": PICTURE},
         {"soft.png": blurred(3), "soft.tif": blurred((0.5, 8), "nearest")},
@@ -73,7 +74,7 @@ def test_the_commands_of_a_page(bash, tmp_path, page):
         bash("blocks binary examples/kernels/matrix_product.cl >product.bin")
     for command in (MANUAL / f"{page}.sh").read_text().splitlines():
         messages = bash(runnable(upgraded(command), "blocks app")).stderr
-        assert set(re.findall(r"warning\[(.*?)\]", messages)) <= {"accel-no-driver", "work-dim-mismatch"}
+        assert set(re.findall(r"warning\[(.*?)\]", messages)) <= {"work-dim-mismatch"}
     for name, expected in results.items():
         if name.endswith(".npy"):
             np.testing.assert_allclose(np.load(tmp_path / name), expected, rtol=0, atol=1e-3, err_msg=name)

@@ -34,6 +34,8 @@ def arrays_for(page):
     matrix = sparse_matrix()
     arrays = {"ptr": matrix.indptr, "col": matrix.indices, "val": matrix.data, "v": floats(5000)}
     arrays |= {"x": floats(5000), "A": floats(20, 30), "B": floats(30, 10), "in": floats(3000, 2000)}
+    if page == "accelerators":
+        return dict(zip("ab", rng.integers(0, 10**6, (2, 200_000), np.int32), strict=True))
     if page == "binaries":
         return arrays | {"a": floats(360, 200), "b": floats(200, 280)}
     return arrays | {"a": floats(9, 9), "b": floats(9, 9), "c0": floats(9, 9)}

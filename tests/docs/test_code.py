@@ -71,6 +71,7 @@ def smoothed(load):
 
 # What the kernels that a page shows must compute, by the output's name.
 RESULTS = {
+    "accelerators": {"sum": lambda load: load("a") + load("b")},
     "strips": {
         "y": lambda load: load("A") @ load("x"),
         "z": lambda load: load("A") @ load("x"),
@@ -98,7 +99,7 @@ def test_the_commands_run(page, program, build_dir, clfit, tmp_path):
         (tmp_path / "spmv_channels.bin").write_bytes(binary)
     for command in commands(page):
         messages = shell(runnable(command, app(program)), build_dir, tmp_path)
-        assert set(re.findall(r"warning\[(.*?)\]", messages)) <= {"accel-no-driver", "work-dim-mismatch"}
+        assert set(re.findall(r"warning\[(.*?)\]", messages)) <= {"work-dim-mismatch"}
 
     def load(name):
         if name == "A":

@@ -6,7 +6,5 @@ def runnable(command, app):
     if command.startswith("clfit tune"):
         # A search takes minutes. This checks the flags, and stops.
         return "clfit tune --show" + command.removeprefix("clfit tune").replace("--show", "")
-    if command.startswith("clfit accel board"):
-        # Its programs need a driver that no distribution has: see tests/accel/test_real_client.py.
-        return command.split(" -- ")[0] + " -- true"
+    command = command.replace("build/examples/", '"$CLFIT_BUILD_DIR"/examples/')
     return command.replace("./app", app)

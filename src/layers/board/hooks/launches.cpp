@@ -28,12 +28,14 @@ void copy_changes(const std::byte* now, const std::vector<std::byte>& before, st
   }
 }
 
-DispatchTimes run_on_board(const Launch& launch) {
+/// `sent` holds what was copied from the program's memory. It is reused, which spares the page faults.
+DispatchTimes run_on_board(const Launch& launch, std::vector<std::vector<std::byte>>& sent) {
   Connection& connection = *state().connection;
-  std::vector<std::vector<std::byte>> sent;
-  for (const auto& [block, host] : launch.buffers) {
+  sent.resize(std::max(sent.size(), launch.buffers.size()));
+  for (std::size_t index = 0; const auto& [block, host] : launch.buffers) {
     std::byte* const on_board = connection.data_at(block.offset);
-    std::ranges::copy(sent.emplace_back(host, host != on_board ? host + block.bytes : host), on_board);
+    sent[index].assign(host, host != on_board ? host + block.bytes : host);
+    std::ranges::copy(sent[index++], on_board);
   }
   const DispatchTimes times = connection.run(launch.dispatch);
   for (std::size_t index = 0; const auto& [block, host] : launch.buffers)
@@ -41,7 +43,7 @@ DispatchTimes run_on_board(const Launch& launch) {
   return times;
 }
 
-void serve_next_launch() {
+void serve_next_launch(std::vector<std::vector<std::byte>>& sent) {
   std::unique_lock lock(state().mutex);
   state().launch_ready.wait(lock, [] { return !state().ready_launches.empty(); });
   const std::shared_ptr<Launch> launch = std::move(state().ready_launches.front());
@@ -53,7 +55,7 @@ void serve_next_launch() {
       device::info_of(std::exchange(launch->may_start, {})()).get<cl_int>(CL_EVENT_COMMAND_EXECUTION_STATUS);
   DispatchTimes times;
   try {
-    if (status >= 0) times = run_on_board(*launch);
+    if (status >= 0) times = run_on_board(*launch, sent);
   } catch (const std::bad_alloc&) {
     report(make_finding(FindingId::accel_call_refused, Severity::error,
                         "the host had no memory left to copy a launch's buffers to the board.",
@@ -74,7 +76,7 @@ void start_launch_thread() {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   std::thread([] {
-    for (;;) serve_next_launch();
+    for (std::vector<std::vector<std::byte>> sent;;) serve_next_launch(sent);
   }).detach();
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
