@@ -25,6 +25,13 @@ namespace value = firmware::value;
          source.facts.where);
 }
 
+[[noreturn]] void refuse_to_run(const UnitSource& source, std::string_view cause, std::string where) {
+  refuse(FindingId::no_simulated_unit,
+         fmt::format("kernel \"{}\" {}, so it cannot run from source.", source.kernel.name, cause),
+         "give a source that does all its work in standard OpenCL C, or only its Verilog, with --rtl.",
+         std::move(where));
+}
+
 void require_same_parameters(const UnitSource& source) {
   const std::vector<TableArgument>& arguments = source.kernel.arguments;
   if (source.facts.parameters.size() != arguments.size()) {
@@ -95,6 +102,11 @@ UnitSource described_source(const TableKernel& kernel, const std::string& path, 
       source.rounds |=
           is_floating(node->type) && (node->kind == binary || node->kind == compound_assign ||
                                       (is_built_in && builtin != frontend::Builtin::vector_load));
+      const bool uses_stream =
+          node->name.find("_channel_") != std::string::npos || node->name.find("_pipe") != std::string::npos;
+      if (is_built_in && (node->value == 1 || uses_stream))
+        refuse_to_run(source, fmt::format("calls {}, which its source does not define", node->name),
+                      unit.where(node->location));
       asks_for_dimensions |= builtin == frontend::Builtin::work_dim;
       if (builtin == frontend::Builtin::atomic &&
           (!unused.contains(node) || node->name.find("xch") != std::string::npos))
@@ -102,6 +114,9 @@ UnitSource described_source(const TableKernel& kernel, const std::string& path, 
     }
   }
   require_same_parameters(source);
+  if (function.body->children.empty()) refuse_to_run(source, "is only a signature", source.facts.where);
+  if (unit.text.find("__ap_int(") != std::string::npos)
+    refuse_to_run(source, "is in a file with integers of arbitrary width", source.facts.where);
   if (const auto& own_size = source.facts.required_local_size) {
     if (kernel.required_local_size[0] != 0 && !std::ranges::equal(kernel.required_local_size, *own_size)) {
       refuse_source(source,
@@ -167,9 +182,11 @@ std::vector<std::optional<UnitSource>> read_unit_sources(const SourceFiles& file
                                                          const HostUnitTable& table) {
   std::vector<std::optional<UnitSource>> sources(table.kernels.size());
   for (const std::string& path : files.paths) {
-    const auto unit = frontend::parse_with_clang(
-        io::read_file(path),
-        {.file_name = path, .defines = files.defines, .include_folders = files.include_folders});
+    const auto unit =
+        frontend::parse_with_clang(io::read_file(path), {.file_name = path,
+                                                         .defines = files.defines,
+                                                         .include_folders = files.include_folders,
+                                                         .is_of_binary = true});
     for (const std::string& name : unit->file_names) protect_input(name);
     if (!unit->parse_error.empty()) {
       refuse(FindingId::build_error, fmt::format("{} cannot run as a unit: {}.", path, unit->parse_error),

@@ -8,6 +8,7 @@ import pytest
 RANDOM = np.random.default_rng(3)
 
 IDS = """
+#include <clc.h>
 #include "stride.h"
 typedef struct { char tag; float4 gain; } Setting;
 kernel void k(global uint* out, global float* sums, constant float* in, Setting setting, short step) {
@@ -101,6 +102,11 @@ def test_the_examples_run_from_source(run_board, units, examples, host):
         ("kernel void delay(global uint* a) {}", "has 1 parameter in the source, and 2 in the table"),
         ("kernel void delay(global uint* a, long b) {}", 'a parameter "b" that is not the table\'s'),
         ("kernel void delay(global uint* a, global uint* b) { *b = get_work_dim(); }", "needs work_dim"),
+        ("kernel void delay(global uint* a, global uint* b);", "is only a signature"),
+        (
+            "channel uint c; kernel void delay(global int* a, global int* b) { *b = read_channel_intel(c); }",
+            "calls read_channel_intel",
+        ),
     ],
 )
 def test_a_source_that_is_not_the_table_s_is_refused(clfit, units, tmp_path, source, cause):

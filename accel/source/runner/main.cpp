@@ -55,7 +55,7 @@ std::span<std::byte> map_memory(std::uint64_t offset, std::uint64_t bytes) {
 }
 
 void serve(const std::vector<std::string>& words) {
-  frontend::Options options{.file_name = words.at(3)};
+  frontend::Options options{.file_name = words.at(3), .is_of_binary = true};
   for (std::size_t index = 5; index < words.size(); ++index)
     (words[index].starts_with("-D") ? options.defines : options.include_folders)
         .push_back(words[index].substr(2));
