@@ -8,17 +8,21 @@
 namespace clfit::parser {
 namespace {
 
+const char* next_wider_type(unsigned bits) {
+  return bits <= 8 ? "char" : bits <= 16 ? "short" : bits <= 32 ? "int" : "long";
+}
+
 /// An integer of any width gets the next wider ordinary type. The attribute tells the library that the tree
 /// has its arithmetic wrong, and these are macros so that it appears only in a text that uses them.
 std::string integers_of_any_width() {
   std::string text;
   for (unsigned bits = 1; bits <= 64; ++bits) {
     const std::string width = std::to_string(bits);
-    const char* type = bits <= 8 ? "char" : bits <= 16 ? "short" : bits <= 32 ? "int" : "long";
+    const char* type = next_wider_type(bits);
     text += llvm::formatv("#define int{0}_t {1} __attribute__((__ap_int({0})))\n", width, type);
     text += llvm::formatv("#define uint{0}_t u{1} __attribute__((__ap_int({0})))\n", width, type);
   }
-  return text + "#define ap_int int\n#define ap_uint unsigned int\n";
+  return text;
 }
 
 std::string_view word_at(const PrintedText& printed, std::size_t index) {
@@ -101,6 +105,12 @@ void translate_vendor_words(const PrintedText& printed, std::string& text) {
     const std::string_view word = word_at(printed, index);
     depth += static_cast<int>(word == "(") - static_cast<int>(word == ")");
     for (std::size_t at = index, end = past_hints(printed, index); at < end; ++at) replace(at, "");
+    if (unsigned bits = 0; (word == "ap_int" || word == "ap_uint") && word_at(printed, index + 1) == "<" &&
+                           word_at(printed, index + 3) == ">" &&
+                           llvm::to_integer(word_at(printed, index + 2), bits) && bits <= 64) {
+      replace(index, std::string(word == "ap_uint" ? "u" : "") + next_wider_type(bits));
+      for (const std::size_t after : {1U, 2U, 3U}) replace(index + after, "");
+    }
     if (!declares_stream(printed, index)) continue;
     // As a parameter, it becomes a value.
     replace(index, depth == 0 ? "__ex" : "");

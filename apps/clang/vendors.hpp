@@ -14,8 +14,9 @@ const std::string* vendor_header(std::string_view path);
 /// Declares the functions of channels and pipes. Those of pipes are left out if the text declares none.
 std::string vendor_declarations(const PrintedText& printed);
 
-/// Turns each channel and pipe into an external constant, and removes the hints for Xilinx's compiler, which
-/// may stand where Clang allows none. `text` is that of `printed`, and every token keeps its offset.
+/// Turns each channel and pipe into an external constant, and ap_int<N> into an ordinary type, and removes
+/// the hints for Xilinx's compiler, which may stand where Clang allows none. `text` is that of `printed`, and
+/// every token keeps its offset.
 void translate_vendor_words(const PrintedText& printed, std::string& text);
 
 }  // namespace clfit::parser

@@ -45,6 +45,7 @@ kernel void pairs({VECTORS}) {{ {ID} o[i] = a[i] * a[i + 1]; }}
 kernel void jumps({VECTORS}) {{ {ID} int k = 0; again: o[i] += a[i]; if (++k < 2) goto again; }}
 kernel void stores({VECTORS}, int n) {{ float sum = 0; for (int i = 0; i < n; ++i) sum += a[i]; *o = sum; }}
 kernel void adds({VECTORS}, int n) {{ float sum = 0; for (int i = 0; i < n; ++i) sum += a[i]; *o += sum; }}
+kernel void noisy({VECTORS}, int n) {{ {ID} o[i] = n * a[i]; if (i == 0) printf("started\\n"); }}
 typedef struct {{ char tag; double weight; }} Item;
 kernel void weights(global const Item* a, global double* o) {{ {ID} o[i] = a[i].tag * a[i].weight; }}
 """
@@ -145,6 +146,15 @@ def test_the_trial_finds_a_wrong_cut_whatever_the_data(run, make):
     assert run.slices > 2 and np.allclose(run.load(), run.load("a")[:COUNT].sum(), atol=1e-3)
 
 
+def test_a_verdict_is_kept_until_a_value_changes(run, tmp_path):
+    def trial_launches(n):
+        cache = {"CLFIT_CACHE_DIR": str(tmp_path / "cache")}
+        result = run(None, f"{CUT} --kernel noisy {WINDOWS} --set n={n}", env=cache, a=floats(COUNT))
+        return result.stdout.count("started") - run.slices
+
+    assert [trial_launches(n) for n in (2, 2, 3)] == [6, 0, 6]
+
+
 def test_a_job_that_fits_is_not_cut_if_its_trial_fails(run):
     a = floats(COUNT)
     line = f"--binary --device 0 --resume --kernel numbered {WINDOWS}"
@@ -216,6 +226,7 @@ def test_vendors_dialects_are_read_and_prove_no_more_than_they_show(run, tmp_pat
         ("read_channel_intel(lanes[0]).x", "read_channel_intel (s.cl:19)"),
         ("library(a[i])", "calls library"),
         ("a[(uint9_t)i]", "arbitrary width"),
+        ("a[(ap_uint<9>)i]", "arbitrary width"),
         ("a[i] @", "s.cl:19"),
     ]:
         run.refuses("does-not-fit", [words], None, f"{line} -D 'VALUE={value}'", a=a)

@@ -88,6 +88,19 @@ TEST_F(Fpga, XrtStartsATaskOnceForEachSliceWithItsArraysInTheirBanks) {
   }
 }
 
+TEST_F(Fpga, ASourceTellsATaskAndItsWindowsWithoutACompiler) {
+  for (const char* runtime : {"xrt", "intel-fpga"}) {
+    open(runtime);
+    const KernelSource source{.text = std::string("#ifndef __ENDIAN_LITTLE__\n#error\n#endif") + fpga_source};
+    const Kernel pairs = Kernel::from_binary(*engine, std::as_bytes(std::span(binary)), "pairs_task", source);
+    EXPECT_GT(pairs.run({.global = {1}}, in(a), out(sums), items - 1).slices, 7) << runtime;
+    std::vector<int> expected = sums_of({a.begin(), a.end() - 1}, {a.begin() + 1, a.end()});
+    expected.push_back(0);
+    EXPECT_EQ(sums, expected) << runtime;
+    EXPECT_EQ(device_state(*engine).programs.compilations(), 0) << runtime;
+  }
+}
+
 TEST_F(Fpga, XrtGetsEveryColumnWindowThoughBuffersAreReused) {
   for (const char* runtime : {"xrt", "xrt-one-bank"}) {
     open(runtime);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "base/bytes.hpp"
 #include "base/element_type.hpp"
@@ -384,7 +385,8 @@ class WindowSearch {
   void note(const frontend::Obstacle& obstacle) {
     const auto progress_of = [](const frontend::Obstacle& met) {
       const std::string_view line = std::string_view(met.where).substr(met.where.rfind(':') + 1);
-      return std::pair(met.reason.starts_with("indexes"), parsed_number<std::size_t>(line).value_or(0));
+      return std::tuple(met.reason.starts_with("indexes"), !met.reason.starts_with("does not do its work"),
+                        parsed_number<std::size_t>(line).value_or(0));
     };
     if (!obstacle_ || progress_of(obstacle) > progress_of(*obstacle_)) obstacle_ = obstacle;
   }

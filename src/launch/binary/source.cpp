@@ -79,11 +79,21 @@ bool is_bare_signature(const KernelAnalysis& analysis) {
          std::ranges::none_of(analysis.parameters, &ParameterAccesses::writes);
 }
 
+bool mentions(const tree::Unit& unit, std::initializer_list<std::string_view> words) {
+  std::istringstream lines(unit.text);
+  for (std::string line; std::getline(lines, line);) {
+    // A directive may hold the name of a file.
+    const auto is_in_line = [&](std::string_view word) { return line.find(word) != std::string::npos; };
+    if (!line.starts_with('#') && std::ranges::any_of(words, is_in_line)) return true;
+  }
+  return false;
+}
+
 /// Says why the tree does not show all that the kernel does, or returns an empty string.
 std::string what_is_hidden(const frontend::KernelSites& sites) {
   const tree::Unit& unit = *sites.unit;
   if (!unit.parse_error.empty()) return "clfit cannot read all of its source: " + unit.parse_error;
-  if (unit.text.find("__ap_int") != std::string::npos)
+  if (mentions(unit, {"ap_int", "ap_uint"}))
     return "its source has integers of arbitrary width, whose arithmetic clfit does not follow";
   for (const tree::Function* function : sites.functions) {
     for (const tree::Node* node : frontend::post_order(*function->body)) {
@@ -162,6 +172,10 @@ void adopt_source(detail::KernelState& state, const std::string& name, unsigned 
 
   if (const auto& obstacle = analysis->sites.needs_one_launch)
     state.why_one_launch = fmt::format("the kernel {} ({})", obstacle->reason, obstacle->where);
+  if (!unit.parse_error.empty() &&
+      mentions(unit, {"read_channel_", "write_channel_", "read_pipe", "write_pipe"}))
+    state.why_one_launch =
+        "the kernel may use a channel or a pipe, and clfit cannot read it: " + unit.parse_error;
   state.why_unproved = what_is_hidden(analysis->sites);
   if (state.why_unproved.empty() && is_signature) state.why_unproved = "its source is only a signature";
   if (!source.required_local_size) source.required_local_size = state.facts.required_local_size;

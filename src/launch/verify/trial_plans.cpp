@@ -104,20 +104,26 @@ unsigned cuttable_sides_of(const BoundLaunch& launch) {
 std::optional<TrialPlans> plan_trial(const BoundLaunch& launch, const plan::Budget& budget, unsigned sides,
                                      bool is_at_end) {
   constexpr std::uint64_t enough_bytes = 512_KiB;
+  constexpr std::uint64_t least_volume = 200;
   const Box job = box_of_job(launch);
   const std::vector<plan::Extents> granules =
       launch.lockstep.empty() ? plan::granules_of(launch.spec)
                               : std::vector{plan::Extents{launch.lockstep.positions_per_record, 1, 1}};
-  for (const plan::Extents& granule : granules) {
-    for (const std::uint64_t count : part_granules) {
-      const std::vector<Box> boxes = boxes_of_part(job, sides, granule, count, is_at_end);
-      if (boxes.empty()) break;
-      // A small job's time is all overhead, so its part may be a large share of it.
-      const std::uint64_t volume = plan::volume_of(boxes[0]);
-      const bool is_small_share = volume <= plan::volume_of(job) / 64 || volume <= 64;
-      if (!is_small_share && count > 3) continue;
-      std::optional<TrialPlans> plans = plans_of(launch, budget, boxes);
-      if (plans && (count <= 3 || moving_bytes_of(launch, plans->cuts[0].plan) <= enough_bytes)) return plans;
+  // Whole groups come first, since a runtime may compile anew for smaller ones. Only where nothing else will
+  // do is the part a large share of the job.
+  for (const std::uint64_t least_parts : {16U, 1U}) {
+    for (const plan::Extents& granule : granules) {
+      for (const std::uint64_t count : part_granules) {
+        const std::vector<Box> boxes = boxes_of_part(job, sides, granule, count, is_at_end);
+        if (boxes.empty()) break;
+        const bool is_shortest = count <= 3;
+        const std::uint64_t volume = plan::volume_of(boxes[0]);
+        if (volume > std::max(plan::volume_of(job) / (is_shortest ? least_parts : 64), least_volume))
+          continue;
+        std::optional<TrialPlans> plans = plans_of(launch, budget, boxes);
+        if (plans && (is_shortest || moving_bytes_of(launch, plans->cuts[0].plan) <= enough_bytes))
+          return plans;
+      }
     }
   }
   return std::nullopt;
