@@ -255,9 +255,9 @@ void failed_gate(const Words& /*words*/) {
 }
 
 void threads(const Words& /*words*/) {
-  std::vector<std::future<void>> runs;
-  for (std::size_t offset = 0; offset < 4; ++offset) {
-    runs.push_back(std::async(std::launch::async, [offset] {
+  std::array<std::future<void>, 4> runs;
+  for (std::size_t offset = 0; offset < runs.size(); ++offset) {
+    runs.at(offset) = std::async(std::launch::async, [offset] {
       const cl::CommandQueue on = offset < 2 ? queue : cl::CommandQueue(context, device);
       Numbers step = random_numbers(32 + offset);
       const Numbers start = random_numbers(step.size());
@@ -267,7 +267,7 @@ void threads(const Words& /*words*/) {
       for (int round = 0; round < 50; ++round) launch(add, 32, 16, offset, {}, on);
       std::fill_n(step.begin(), offset, 0);
       EXPECT(download(total, on) == sums_of(start, step, 50));
-    }));
+    });
   }
   for (std::future<void>& run : runs) run.get();
 }

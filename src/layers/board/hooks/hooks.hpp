@@ -33,7 +33,7 @@ inline void require_success(cl_int status) { require(status == CL_SUCCESS, statu
 /// Calls a function whose last parameter receives its status, and passes a failure on to the program.
 auto created_by(auto function, auto... arguments) {
   cl_int status = CL_SUCCESS;
-  const auto result = function(arguments..., &status);
+  auto result = function(arguments..., &status);
   require_success(status);
   return result;
 }
