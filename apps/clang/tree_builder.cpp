@@ -118,18 +118,21 @@ tree::Variable& TreeBuilder::variable_of(const clang::VarDecl& declaration) {
   const AddressSpace space = types_.space_of(type).value_or(AddressSpace::private_memory);
   tree::Span name = span_of(declaration.getLocation());
   if (declaration.getName().empty()) name.end = name.begin;
-  known = &unit_.variables.emplace_back(
-      tree::Variable{.name = declaration.getName().str(),
-                     .type = types_.of(type),
-                     .space = space,
-                     .is_const = innermost.isConstQualified(),
-                     .is_volatile = innermost.isVolatileQualified(),
-                     .is_program_scope = space == AddressSpace::constant ||
-                                         (declaration.hasGlobalStorage() && space != AddressSpace::local),
-                     .record_name = record_name_in(type),
-                     .name_span = name,
-                     .location = location_at(name.begin),
-                     .index = static_cast<std::uint32_t>(unit_.variables.size())});
+  const auto* parameter = llvm::dyn_cast<clang::ParmVarDecl>(&declaration);
+  const bool is_sized_array = parameter != nullptr && parameter->getOriginalType()->isConstantArrayType();
+  known = &unit_.variables.emplace_back(tree::Variable{
+      .name = declaration.getName().str(),
+      .type = types_.of(type),
+      .space = space,
+      .is_const = innermost.isConstQualified(),
+      .is_volatile = innermost.isVolatileQualified(),
+      .is_program_scope =
+          space == AddressSpace::constant || (declaration.hasGlobalStorage() && space != AddressSpace::local),
+      .record_name = record_name_in(type),
+      .declared_array_bytes = is_sized_array ? types_.of(parameter->getOriginalType())->size_bytes : 0,
+      .name_span = name,
+      .location = location_at(name.begin),
+      .index = static_cast<std::uint32_t>(unit_.variables.size())});
   return *known;
 }
 

@@ -157,6 +157,7 @@ def test_strips_are_balanced_by_nonzeros(run):
     [
         (["begins_and_ends", "reads it as bases in elements"], "--strips 256 --table base=begins_and_ends"),
         (["in bytes", "reads it as bases in elements"], "--strips 256 --table base=bases,bytes"),
+        (['of "y", but', 'as bases in elements of "val"'], "--strips 256 --table base=bases,of=y"),
         (["128 strips", "reads 257"], "--strips 128 --table base=bases"),
         (["257 strips", "reads only 257"], "--strips 257 --table base=bases"),
         (['"x", which is not cut'], "--strips 256 --table base=bases,of=x"),
@@ -165,6 +166,17 @@ def test_strips_are_balanced_by_nonzeros(run):
 def test_a_table_that_the_source_contradicts_is_refused(run, mentions, flags):
     save_product(run)
     run.refuses("strip-table-mismatch", mentions, CHANNELS_256, f"{COO} {flags} {VECTORS}")
+
+
+def test_a_signature_tells_how_long_the_table_is(run):
+    matrix, x = save_product(run)
+    signature = CHANNELS_256[: CHANNELS_256.index(") {")].replace("uint* base", "uint base[256 + 1]")
+    (run.folder / "signature.cl").write_text(signature + ");")
+    line = f"--source signature.cl {COO} {VECTORS}"
+    for flags in ["--strips 256 --table base=begins_and_ends", "--strips 255 --table base=bases"]:
+        assert "declared with 257 entries" in run_binary(run, CHANNELS_256, f"{line} {flags}", 2).stderr
+    run_binary(run, CHANNELS_256, f"{line} --strips 256 --table base=bases")
+    assert np.array_equal(run.load(), matrix @ x)
 
 
 def test_mistakes_about_the_matrix_are_named(run):

@@ -145,7 +145,7 @@ BoundArguments bind_flags(const Kernel& kernel, const Range& range, const Argume
     return {launch,
             fmt::format("{} of a {} x {} matrix with {}", count_of(strips.count(), "strip"), matrix->rows,
                         matrix->columns, count_of(nonzeros, "nonzero")),
-            static_cast<double>(nonzeros), "nonzeros"};
+            static_cast<double>(nonzeros), "nnz"};
   }
   if (strips.count() > 0) return {launch, count_of(strips.count(), "strip"), input_bytes, "B"};
   if (range.global.empty()) return {launch, "its arrays", input_bytes, "B"};

@@ -84,10 +84,18 @@ std::string suggested_option(const KernelParameter& parameter, const ArgumentFla
     return fmt::format("--in, --out, --set or --scratch for {}", parameter.name);
   if (parameter.kind == Kind::value) return fmt::format("--set {}=VALUE", parameter.name);
   if (parameter.kind == Kind::local_memory) return fmt::format("--scratch {}=BYTES", parameter.name);
-  if (!flags.strips.empty())
-    return fmt::format("--in, --out{} or --table for {}", flags.matrix_path.empty() ? "" : ", --part",
-                       parameter.name);
+  if (!flags.strips.empty() && parameter.is_written) return fmt::format("--out {}=FILE", parameter.name);
+  if (!flags.strips.empty()) return fmt::format("an array or a table for {}", parameter.name);
   return fmt::format("--{} '{}[x]=FILE'", parameter.is_written ? "out" : "in", parameter.name);
+}
+
+std::string advice_on_arrays(const ArgumentFlags& flags) {
+  if (flags.strips.empty())
+    return " In place of [x], say what work-item x touches; leave it out for a whole array.";
+  return flags.matrix_path.empty()
+             ? " For instance: --in 'a[strips]=a.npy' --table base=bases --out 'b[strips]=b.npy'."
+             : " For instance: --part val=values --part col=columns --part row=rows --table base=bases --in "
+               "'x[columns]=x.npy' --out 'y[rows]=y.npy'.";
 }
 
 }  // namespace
@@ -164,10 +172,7 @@ std::vector<ParameterFlags> sort_by_parameter(const ArgumentFlags& flags, const 
          fmt::format("kernel \"{}\" takes {}, but is given {}: nothing for {}.", kernel.name(),
                      count_of(sorted.size(), "argument"), sorted.size() - missing.size(),
                      fmt::join(missing, ", ")),
-         fmt::format("add {}.{}", fmt::join(options, ", "),
-                     lacks_array && flags.strips.empty()
-                         ? " In place of [x], say what work-item x touches; leave it out for a whole array."
-                         : ""));
+         fmt::format("add {}.{}", fmt::join(options, ", "), lacks_array ? advice_on_arrays(flags) : ""));
 }
 
 }  // namespace clfit::cli

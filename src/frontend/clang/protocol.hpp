@@ -26,7 +26,7 @@
 namespace clfit::frontend::protocol {
 
 /// It changes with the messages and with the encoding of trees.
-inline constexpr std::string_view version = "4";
+inline constexpr std::string_view version = "5";
 
 inline constexpr std::string_view header_question = "header";
 inline constexpr std::string_view macros_question = "macros";

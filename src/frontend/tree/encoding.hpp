@@ -29,7 +29,8 @@ void visit_fields(Part& part, Visit&& visit) {
           part.spelling);
   } else if constexpr (std::is_same_v<Plain, Variable>) {
     visit(part.name, part.type, part.space, part.is_const, part.is_volatile, part.is_program_scope,
-          part.initializer, part.record_name, part.name_span, part.location, part.index);
+          part.initializer, part.record_name, part.declared_array_bytes, part.name_span, part.location,
+          part.index);
   } else if constexpr (std::is_same_v<Plain, Node>) {
     visit(part.kind, part.op, part.is_postfix, part.is_lvalue, part.space, part.is_volatile,
           part.alignment_bytes, part.type, part.computation_type, part.children, part.variable, part.function,

@@ -86,6 +86,8 @@ struct Variable {
   const Node* initializer = nullptr;
   /// The typedef by which its declaration names the record that it is, holds or points to, if there is one.
   std::string record_name;
+  /// For a parameter that is declared as an array, as in base[257], the size of that array. Otherwise zero.
+  std::uint64_t declared_array_bytes = 0;
   Span name_span;
   Location location;
   std::uint32_t index = 0;  ///< Its position in Unit::variables.

@@ -133,7 +133,13 @@ Range range_or_task(const detail::KernelState& kernel, Range range, std::span<Ar
                     false);
     if (own) length = own;
   }
-  if (is_in_lockstep && has_windows) ask_for_range(facts, "an array beside its strips has a window", false);
+  if (is_in_lockstep && has_windows) {
+    refuse(FindingId::bad_window,
+           fmt::format("kernel \"{}\" is given no range, but an array beside its strips has a window in ids.",
+                       facts.name),
+           {"leave the window out; beside a matrix, y takes {} and x takes {}.",
+            {{Option::along_rows}, {Option::along_columns}}});
+  }
   if (has_windows && !length) ask_for_range(facts, "no input has the window x to take a length from", false);
   // An ordinary binary whose range was forgotten would compute one element.
   if (!is_in_lockstep && !kernel.analysis && kernel.is_task != Seen::yes && !range.is_task)

@@ -81,7 +81,7 @@ class TableBinder {
     for (const StripArray& strips : arrays) launch_.lockstep.arrays.push_back(strips.array);
     launch_.lockstep.measure = [steps, names, arrays, table_bytes = table_bytes_](const Interval& positions) {
       const std::vector<PackedStrips> packed = steps->pack(positions);
-      plan::LockstepSpec::Step step{table_bytes, steps->find_overflow ? steps->find_overflow(packed) : ""};
+      plan::LockstepSpec::Step step{table_bytes, steps->is_matrix() ? steps->find_overflow(packed) : ""};
       for (const StripArray& strips : arrays) step.bytes.push_back(strips.size_bytes(packed[strips.layout]));
       for (std::size_t index = 0; index < names.size(); ++index) {
         const StripTable& table = steps->tables[index];

@@ -3,33 +3,93 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
+#include <utility>
 
+#include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "frontend/trace/tracer.hpp"
-#include "launch/arguments/numbers.hpp"
 #include "launch/strips/strip_set.hpp"
 
 namespace clfit::launch {
 namespace {
 
-/// What is certain of a kernel's accesses to the strips that one table describes.
-struct TableOutcome {
-  /// The access to the table that reaches furthest.
-  std::optional<trace::Touch> last_read;
-  bool overruns_table = false;
+/// What is certain of a kernel's accesses to the arrays of one layout.
+struct Coverage {
   /// An access past an end of one of the arrays, and that array's parameter.
   std::optional<std::pair<trace::Touch, std::size_t>> overrun;
   bool touches_padding = false;
   /// Some array is touched at both ends of each strip that was followed.
   bool reaches_all = false;
-  /// The last strip is left alone in all arrays, though others are not.
+  /// All accesses are known, and no array is touched so.
+  bool falls_short = false;
+  /// All accesses are known, and the last strip is left alone, though others are not.
   bool skips_last_strip = false;
+};
+
+/// The same for one table and the strips that it describes.
+struct TableOutcome : Coverage {
+  /// The access to the table that reaches furthest.
+  std::optional<trace::Touch> last_read;
+  bool overruns_table = false;
 
   [[nodiscard]] bool strays() const { return overruns_table || overrun || touches_padding; }
   [[nodiscard]] bool agrees() const { return reaches_all && !strays(); }
 };
+
+Coverage find_coverage(const BoundLaunch& launch, const StripSet& set, std::size_t layout,
+                       const PackedStrips& packed, const trace::Accesses& accesses) {
+  std::vector<Interval> places;
+  for (std::size_t strip = 0; strip < packed.parts.size(); ++strip) {
+    if (!packed.place_of(strip).empty()) places.push_back(packed.place_of(strip));
+  }
+  Coverage found;
+  bool is_complete = accesses.is_exhaustive && !accesses.skipped_code && !places.empty();
+  bool touches_any = false;
+  bool touches_last = places.empty();
+  for (const StripArray& strips : set.arrays) {
+    if (strips.layout != layout) continue;
+    const std::size_t parameter = launch.sources[strips.array].parameter;
+    const trace::ArrayUse& use = accesses.arrays[parameter];
+    is_complete = is_complete && !use.has_other_reads && !use.has_other_writes;
+    if (!use.highest || !use.lowest) continue;
+    if (use.lowest->begin < 0) found.overrun = {*use.lowest, parameter};
+    if (std::cmp_greater(use.highest->end, strips.size_bytes(packed)))
+      found.overrun = {*use.highest, parameter};
+    const auto touches = [&](const Interval& records) {
+      const Interval bytes{records.begin * strips.record_bytes, records.end * strips.record_bytes};
+      return !bytes.empty() && (!use.reads.first_in(bytes).empty() || !use.writes.first_in(bytes).empty());
+    };
+    bool reaches_all = !places.empty();
+    for (std::size_t at = 0; at < places.size(); ++at) {
+      const Interval& place = places[at];
+      const bool is_last = at + 1 == places.size();
+      if (accesses.is_exhaustive || is_last)
+        reaches_all &= touches({place.begin, place.begin + 1}) && touches({place.end - 1, place.end});
+      found.touches_padding |= touches({place.end, is_last ? packed.padded_records : places[at + 1].begin});
+    }
+    found.reaches_all |= reaches_all;
+    touches_any = true;
+    touches_last = touches_last || touches(places.back());
+  }
+  found.falls_short = is_complete && !found.reaches_all;
+  found.skips_last_strip = is_complete && touches_any && !touches_last;
+  return found;
+}
+
+/// Any table of a matrix may lead into any of its arrays. The kernel must reach all nonzeros, but may leave
+/// rows without any alone.
+void judge_as_matrix(TableOutcome& outcome, std::span<const Coverage> layouts) {
+  const Coverage& nonzeros = layouts.front();
+  outcome.reaches_all &= nonzeros.reaches_all;
+  outcome.falls_short |= nonzeros.falls_short;
+  outcome.skips_last_strip = nonzeros.skips_last_strip;
+  for (const Coverage& layout : layouts) {
+    if (layout.overrun) outcome.overrun = layout.overrun;
+  }
+}
 
 class TableChecker {
  public:
@@ -73,21 +133,18 @@ class TableChecker {
   }
 
   void check() {
-    const std::vector<std::optional<TableOutcome>> outcomes = follow(set_);
+    const std::vector<TableOutcome> outcomes = follow(set_);
     for (std::size_t index = 0; index < outcomes.size(); ++index) {
-      const TableOutcome outcome = outcomes[index].value_or(TableOutcome{});
-      if (set_.tables[index].form != TableForm::total && !outcome.agrees())
-        look_for_other_form(index, outcome);
+      if (set_.tables[index].form != TableForm::total && !outcomes[index].agrees())
+        look_for_other_form(index, outcomes[index]);
     }
     for (std::size_t index = 0; index < outcomes.size(); ++index) {
       const StripTable& table = set_.tables[index];
-      const TableOutcome outcome = outcomes[index].value_or(TableOutcome{});
-      if (table.is_in_doubt) require_pairs(table, outcome);
-      if (table.is_stated && table.form != TableForm::total) check_strip_count(table, outcome);
+      if (table.is_in_doubt) require_pairs(table, outcomes[index]);
+      if (table.is_stated && table.form != TableForm::total) check_strip_count(table, outcomes[index]);
     }
     for (std::size_t index = 0; index < outcomes.size(); ++index) {
-      if (set_.tables[index].is_stated && outcomes[index])
-        check_overrun(set_.tables[index], *outcomes[index]);
+      if (set_.tables[index].is_stated) check_overrun(set_.tables[index], outcomes[index]);
     }
   }
 
@@ -106,9 +163,9 @@ class TableChecker {
     return set_.layouts[set_.layout_of(table)].strip_count;
   }
 
-  /// Returns an outcome for each table, or none for each if the tables cannot hold these few records.
-  std::vector<std::optional<TableOutcome>> follow(const StripSet& set) {
-    std::vector<std::optional<TableOutcome>> outcomes(set.tables.size());
+  /// Returns an outcome for each table. They say nothing if the tables cannot hold these few records.
+  std::vector<TableOutcome> follow(const StripSet& set) {
+    std::vector<TableOutcome> outcomes(set.tables.size());
     const std::vector<PackedStrips> packed = set.pack(positions_);
     for (const StripArray& strips : set.arrays)
       arguments_[launch_.sources[strips.array].parameter].array_bytes =
@@ -121,82 +178,70 @@ class TableChecker {
     }
     const trace::Accesses accesses =
         tracer_.find({shape_.dimensions, shape_.global, shape_.local, shape_.offset, arguments_}, effort);
-    for (std::size_t index = 0; index < outcomes.size(); ++index)
-      outcomes[index] = judge(set, set.tables[index], packed[set.layout_of(set.tables[index])], accesses);
+    std::vector<Coverage> layouts;
+    for (std::size_t layout = 0; layout < packed.size(); ++layout)
+      layouts.push_back(find_coverage(launch_, set, layout, packed[layout], accesses));
+    for (std::size_t index = 0; index < outcomes.size(); ++index) {
+      const StripTable& table = set.tables[index];
+      const std::optional<trace::Touch>& last = accesses.arrays[table.parameter].highest;
+      outcomes[index] = {layouts[set.layout_of(table)], last,
+                         last && std::cmp_greater(last->end, contents_[table.parameter].size())};
+      if (set.is_matrix()) judge_as_matrix(outcomes[index], layouts);
+    }
     return outcomes;
-  }
-
-  [[nodiscard]] TableOutcome judge(const StripSet& set, const StripTable& table, const PackedStrips& packed,
-                                   const trace::Accesses& accesses) const {
-    TableOutcome outcome{.last_read = accesses.arrays[table.parameter].highest};
-    outcome.overruns_table =
-        outcome.last_read && std::cmp_greater(outcome.last_read->end, contents_[table.parameter].size());
-    std::vector<Interval> places;
-    for (std::size_t strip = 0; strip < packed.parts.size(); ++strip) {
-      if (!packed.place_of(strip).empty()) places.push_back(packed.place_of(strip));
-    }
-    bool is_complete = accesses.is_exhaustive && !accesses.skipped_code;
-    bool touches_any = false;
-    bool touches_last = places.empty();
-    for (const StripArray& strips : set.arrays) {
-      const std::size_t parameter = launch_.sources[strips.array].parameter;
-      const trace::ArrayUse& use = accesses.arrays[parameter];
-      if (strips.layout != set.layout_of(table)) continue;
-      is_complete = is_complete && !use.has_other_reads && !use.has_other_writes;
-      if (!use.highest || !use.lowest) continue;
-      if (use.lowest->begin < 0) outcome.overrun = {*use.lowest, parameter};
-      if (std::cmp_greater(use.highest->end, strips.size_bytes(packed)))
-        outcome.overrun = {*use.highest, parameter};
-      const auto touches = [&](const Interval& records) {
-        const Interval bytes{records.begin * strips.record_bytes, records.end * strips.record_bytes};
-        return !bytes.empty() && (!use.reads.first_in(bytes).empty() || !use.writes.first_in(bytes).empty());
-      };
-      bool reaches_all = !places.empty();
-      for (std::size_t at = 0; at < places.size(); ++at) {
-        const auto [begin, end] = places[at];
-        const bool is_last = at + 1 == places.size();
-        if (accesses.is_exhaustive || is_last)
-          reaches_all &= touches({begin, begin + 1}) && touches({end - 1, end});
-        outcome.touches_padding |= touches({end, is_last ? packed.padded_records : places[at + 1].begin});
-      }
-      outcome.reaches_all |= reaches_all;
-      touches_any = true;
-      touches_last = touches_last || touches(places.back());
-    }
-    // Rows without nonzeros may rightly be left alone, so only the first layout of a matrix tells.
-    const bool may_be_skipped = set.find_overflow && set.layout_of(table) > 0;
-    outcome.skips_last_strip = is_complete && touches_any && !touches_last && !may_be_skipped;
-    return outcome;
   }
 
   [[nodiscard]] std::string where(const TableOutcome& outcome) const {
     return outcome.last_read ? tracer_.where(*outcome.last_read) : kernel_.facts.where;
   }
 
+  /// The same table of other arrays, and then in other forms and units.
+  [[nodiscard]] std::vector<StripTable> alternatives_to(const StripTable& table) const {
+    using enum TableForm;
+    std::vector<StripTable> found;
+    const auto add = [&](std::size_t described, TableForm form, TableUnit unit) {
+      std::optional<StripTable> other = table.in_form(form);
+      if (!other) return;
+      other->described = described;
+      other->unit = unit;
+      other->record_units = set_.arrays[described].record_units(unit);
+      const auto is_same = [&](const StripTable& known) {
+        return set_.layout_of(known) == set_.layout_of(*other) && known.form == form &&
+               known.record_units == other->record_units;
+      };
+      if (!is_same(table) && std::ranges::none_of(found, is_same)) found.push_back(std::move(*other));
+    };
+    for (std::size_t described = 0; described < set_.arrays.size() && set_.is_matrix(); ++described)
+      add(described, table.form, table.unit);
+    for (const TableUnit unit : {table.unit, TableUnit::elements, TableUnit::records, TableUnit::bytes}) {
+      for (const TableForm form : {bases, begins_and_ends, bases_and_lengths, lengths, begins, ends})
+        add(table.described, form, unit);
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::string describe(const StripTable& table) const {
+    return fmt::format("{} in {} of \"{}\"", name_of(table.form), name_of(table.unit),
+                       launch_.spec.arrays[set_.arrays[table.described].array].name);
+  }
+
   /// Refuses the table if the kernel certainly goes wrong with it, and visits just the strips with another.
   void look_for_other_form(std::size_t index, const TableOutcome& outcome) {
-    using enum TableForm;
     const StripTable& table = set_.tables[index];
-    if (!outcome.strays() && !outcome.skips_last_strip && !table.is_in_doubt) return;
+    if (!outcome.strays() && !outcome.falls_short && !table.is_in_doubt) return;
     StripSet other = set_;
-    other.layouts[set_.layout_of(table)].alignment_records = 1;
-    // Without padding, a kernel that reads whole lines of memory would seem to suit any form.
-    if (follow(other)[index].value_or(TableOutcome{}).agrees() && table.is_stated) return;
-    for (const TableUnit unit : {table.unit, TableUnit::elements, TableUnit::records, TableUnit::bytes}) {
-      for (const TableForm form : {bases, begins_and_ends, bases_and_lengths, lengths, begins, ends}) {
-        std::optional<StripTable> changed = table.in_form(form);
-        const std::uint64_t units = set_.arrays[table.described].record_units(unit);
-        if (!changed || (units == table.record_units && (form == table.form || unit != table.unit))) continue;
-        changed->record_units = units;
-        other.tables[index] = std::move(*changed);
-        if (!follow(other)[index].value_or(TableOutcome{}).agrees()) continue;
-        refuse(FindingId::strip_table_mismatch,
-               fmt::format("{} {} a table of {} in {}, but the kernel reads it as {} in {}.",
-                           kernel_.descriptions[table.parameter],
-                           table.is_stated ? "is said to be" : "would get", name_of(table.form),
-                           name_of(table.unit), name_of(form), name_of(unit)),
-               {"state that form with {}.", {{Option::strip_table}}}, where(outcome));
-      }
+    // Other forms are tried without padding, which some of them cannot have.
+    if (std::exchange(other.layouts[set_.layout_of(table)].alignment_records, 1) > 1 &&
+        follow(other)[index].agrees())
+      return;
+    for (const StripTable& alternative : alternatives_to(table)) {
+      other.tables[index] = alternative;
+      if (!follow(other)[index].agrees()) continue;
+      refuse(FindingId::strip_table_mismatch,
+             fmt::format(
+                 "{} {} a table of {}, but the kernel reads it as {}.", kernel_.descriptions[table.parameter],
+                 table.is_stated ? "is said to be" : "would get", describe(table), describe(alternative)),
+             {"state that with {}.", {{Option::strip_table}}}, where(outcome));
     }
   }
 
@@ -253,8 +298,8 @@ class TableChecker {
       return;
     refuse(
         FindingId::strip_table_mismatch,
-        fmt::format("with \"{}\" as a table of {} in {}, a launch reaches outside the strips of {}.",
-                    kernel_.facts.parameters[table.parameter].name, name_of(table.form), name_of(table.unit),
+        fmt::format("with \"{}\" as a table of {}, a launch reaches outside the strips of {}.",
+                    kernel_.facts.parameters[table.parameter].name, describe(table),
                     kernel_.descriptions[outcome.overrun->second]),
         {"check what each {} holds and which array it is of. If the kernel takes several elements at a time, "
          "make those one record.",
@@ -273,15 +318,52 @@ class TableChecker {
   std::vector<std::vector<std::byte>> contents_;
 };
 
+/// The size of the array that the parameter is declared as, or zero.
+std::uint64_t declared_array_bytes(const detail::KernelState& kernel, std::size_t parameter) {
+  if (!kernel.unit) return 0;
+  for (const tree::Function& function : kernel.unit->functions) {
+    if (function.is_kernel && function.name == kernel.facts.name && parameter < function.parameters.size())
+      return function.parameters[parameter]->declared_array_bytes;
+  }
+  return 0;
+}
+
+/// A kernel that is told the number of strips may take fewer than its table has room for.
+bool is_told_count(const BoundLaunch& launch, const KernelFacts& kernel, std::uint64_t strip_count) {
+  return std::ranges::any_of(launch.fixed_values, [&](const FixedValue& value) {
+    const TypeKind kind = kernel.parameters[value.parameter].type.kind;
+    return is_integer(kind) && value.bytes.size() == scalar_bytes(kind) &&
+           std::memcmp(value.bytes.data(), &strip_count, value.bytes.size()) == 0;
+  });
+}
+
+/// Judges a table by a signature alone.
+void check_declaration(const BoundLaunch& launch, const detail::KernelState& kernel, const StripTable& table,
+                       std::uint64_t strip_count) {
+  if (table.is_in_doubt) ask_for_form(kernel.facts, table.parameter);
+  const std::uint64_t declared_bytes = declared_array_bytes(kernel, table.parameter);
+  const std::uint64_t size_bytes = table.row_count(strip_count) * table.row.size_bytes;
+  // Outside lockstep, a slice gets only some of the strips.
+  if (declared_bytes == 0 || declared_bytes == size_bytes || launch.lockstep.empty() ||
+      (declared_bytes > size_bytes && is_told_count(launch, kernel.facts, strip_count)))
+    return;
+  refuse(
+      FindingId::strip_table_mismatch,
+      fmt::format("{} is declared with {} entries, but a table of {} for {} has {}.",
+                  kernel.descriptions[table.parameter], declared_bytes / table.declared.size_bytes,
+                  name_of(table.form), counted(strip_count, "strip"), size_bytes / table.declared.size_bytes),
+      {"give the kernel as many strips as it has channels, and check the form in {}.",
+       {{Option::strip_table}}});
+}
+
 }  // namespace
 
 void check_tables_against_source(const BoundLaunch& launch, const detail::KernelState& kernel,
                                  const StripSet& set) {
   if (set.tables.empty() || std::ranges::count(launch.spec.global, 0) > 0) return;
   if (kernel.analysis) return TableChecker(launch, kernel, set).check();
-  for (const StripTable& table : set.tables) {
-    if (table.is_in_doubt) ask_for_form(kernel.facts, table.parameter);
-  }
+  for (const StripTable& table : set.tables)
+    check_declaration(launch, kernel, table, set.layouts[set.layout_of(table)].strip_count);
 }
 
 }  // namespace clfit::launch

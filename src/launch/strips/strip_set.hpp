@@ -44,6 +44,7 @@ struct StripSet {
   /// empty string. It is null for other strips.
   std::function<std::string(std::span<const PackedStrips>)> find_overflow;
 
+  [[nodiscard]] bool is_matrix() const { return static_cast<bool>(find_overflow); }
   [[nodiscard]] std::size_t layout_of(const StripTable& table) const {
     return arrays[table.described].layout;
   }
