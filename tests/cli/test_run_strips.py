@@ -168,6 +168,15 @@ def test_a_table_that_the_source_contradicts_is_refused(run, mentions, flags):
     run.refuses("strip-table-mismatch", mentions, CHANNELS_256, f"{COO} {flags} {VECTORS}")
 
 
+def test_swapped_tables_are_refused(run):
+    source = """
+    kernel void k(global const float* a, global const uint* at, global const uint* n, global float* o) {
+      for (int c = 0; c < 8; ++c) for (uint k = 0; k < n[c]; ++k) o[at[c] + k] = a[at[c] + k];
+    }"""
+    line = "--strips 8 --in a[strips]=a.npy --out o[strips]=o.npy --table at=lengths --table n=begins"
+    run.refuses("strip-table-mismatch", ["other way round"], source, line, a=small_integers(999))
+
+
 def test_a_signature_tells_how_long_the_table_is(run):
     matrix, x = save_product(run)
     signature = CHANNELS_256[: CHANNELS_256.index(") {")].replace("uint* base", "uint base[256 + 1]")

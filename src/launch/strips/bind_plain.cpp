@@ -166,15 +166,24 @@ StripMemory flat_memory(const BoundLaunch& launch, const detail::KernelState& ke
   const std::size_t wanted = first_axis_of(argument).value();
   const std::uint64_t record_bytes =
       element_count_of({described.shape.begin() + 1, described.shape.end()}) * described.element_bytes;
-  if (described.shape.front() != wanted || record_bytes == 0 ||
-      record_bytes % pointee_bytes(kernel.facts, source) != 0) {
+  const std::uint64_t element_bytes = pointee_bytes(kernel.facts, source);
+  if (record_bytes == 0 || record_bytes % element_bytes != 0) {
+    refuse(
+        FindingId::shape_mismatch,
+        fmt::format("{} is cut along its first axis, but an entry of that has {} bytes, and an element {}.",
+                    what, record_bytes, element_bytes),
+        {"give it a last axis for a vector's lanes, as with {}.",
+         {{Option::shape,
+           fmt::format("{}=N,{}", described.name, divide_up(element_bytes, described.element_bytes))}}});
+  }
+  if (described.shape.front() != wanted) {
     using enum ArgumentData::Kind;
     refuse(FindingId::shape_mismatch,
            fmt::format("{} has shape {}, but {}.", what, format_shape(described.shape),
                        argument.kind == flat_strips  ? "its strips have " + counted(wanted, "record")
                        : argument.kind == along_rows ? "the matrix has " + counted(wanted, "row")
                                                      : "the matrix has " + counted(wanted, "column")),
-           Fix(fmt::format("its first axis must have {} entries, each of whole elements; ", wanted)) +
+           Fix(fmt::format("its first axis must have {} entries: ", wanted)) +
                Fix("pass another array, or give its axes with {}.", {{Option::shape}}));
   }
   return {record_bytes,

@@ -137,6 +137,12 @@ class TableChecker {
     for (std::size_t index = 0; index < outcomes.size(); ++index) {
       if (set_.tables[index].form != TableForm::total && !outcomes[index].agrees())
         look_for_other_form(index, outcomes[index]);
+      const bool is_wrong =
+          set_.tables[index].is_stated && (outcomes[index].strays() || outcomes[index].falls_short);
+      // The few tables that describe the same strips are near each other.
+      for (std::size_t earlier = index - std::min<std::size_t>(index, 3); is_wrong && earlier < index;
+           ++earlier)
+        look_for_swap(index, earlier);
     }
     for (std::size_t index = 0; index < outcomes.size(); ++index) {
       const StripTable& table = set_.tables[index];
@@ -243,6 +249,32 @@ class TableChecker {
                  table.is_stated ? "is said to be" : "would get", describe(table), describe(alternative)),
              {"state that with {}.", {{Option::strip_table}}}, where(outcome));
     }
+  }
+
+  /// Two tables that have each other's places go wrong, whichever of them alone is changed.
+  void look_for_swap(std::size_t index, std::size_t earlier) {
+    const auto as = [](const StripTable& own, const StripTable& model) {
+      std::optional<StripTable> table = own.in_form(model.form);
+      if (!table || own.form == TableForm::total || model.form == TableForm::total) return own;
+      table->described = model.described;
+      table->unit = model.unit;
+      table->record_units = model.record_units;
+      return std::move(*table);
+    };
+    StripSet other = set_;
+    other.tables[index] = as(set_.tables[index], set_.tables[earlier]);
+    other.tables[earlier] = as(set_.tables[earlier], set_.tables[index]);
+    const std::vector<TableOutcome> outcomes = follow(other);
+    if (!outcomes[index].agrees() || !outcomes[earlier].agrees()) return;
+    const auto name_at = [&](std::size_t table) {
+      return kernel_.facts.parameters[set_.tables[table].parameter].name;
+    };
+    refuse(FindingId::strip_table_mismatch,
+           fmt::format(
+               "kernel \"{}\" reads \"{}\" as {}, and \"{}\" as {}, but they are given the other way round.",
+               kernel_.facts.name, name_at(earlier), describe(other.tables[earlier]), name_at(index),
+               describe(other.tables[index])),
+           {"swap them in {}.", {{Option::strip_table}}}, kernel_.facts.where);
   }
 
   /// Only a table of pairs has more than N + 1 entries.
