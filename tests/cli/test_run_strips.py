@@ -168,6 +168,17 @@ def test_a_table_that_the_source_contradicts_is_refused(run, mentions, flags):
     run.refuses("strip-table-mismatch", mentions, CHANNELS_256, f"{COO} {flags} {VECTORS}")
 
 
+@pytest.mark.parametrize("limit", ["16KiB", "2KiB"])
+def test_a_whole_array_cannot_be_read_at_the_rows_of_a_launch(run, limit):
+    source = CHANNELS_256.replace("float* y", "float* y, global const char* d").replace(
+        "+= ", "+= d[row[k]] * "
+    )
+    scipy.io.mmwrite(run.folder / "A.mtx", scipy.sparse.coo_matrix(small_integers(600, 30)))
+    line = f"{COO} --strips 256 --table base=bases {VECTORS} --in d=d.npy --max-alloc {limit}"
+    arrays = {"x": small_integers(30), "d": small_integers(600).astype(np.int8)}
+    assert "error[cut-changes-result]" in run(source, line, (1, 2), **arrays).stderr
+
+
 def test_swapped_tables_are_refused(run):
     source = """
     kernel void k(global const float* a, global const uint* at, global const uint* n, global float* o) {

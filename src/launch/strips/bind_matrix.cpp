@@ -52,6 +52,7 @@ class MatrixBinder {
     plan::LockstepSpec& lockstep = launch_.lockstep;
     lockstep.position_count = cut_->position_count();
     lockstep.positions_per_record = cut_->strip_count();
+    lockstep.granules = cut_->granules();
     lockstep.largest_position = cut_->position_of_longest_row();
     lockstep.axis = "positions";
     lockstep.smallest_step = "the matrix's longest row";

@@ -34,7 +34,7 @@ ElementType generated_type(detail::KernelState& kernel, std::size_t parameter,
                            const detail::ArgumentData& argument, ParameterKind wanted) {
   using enum rules::Argument::Kind;
   const std::string& what = kernel.descriptions[parameter];
-  const ElementType declared = kernel.device_type(parameter);
+  ElementType declared = kernel.device_type(parameter);
   if (auto finding = rules::check_argument(kernel.facts, parameter,
                                            {wanted == ParameterKind::value ? value : array, declared}))
     refuse(std::move(*finding));

@@ -82,6 +82,16 @@ std::uint64_t MatrixCut::position_of_longest_row() const {
                      longest_row_);
 }
 
+std::vector<std::uint64_t> MatrixCut::granules() const {
+  const std::uint64_t row_work =
+      1 + divide_up(exec::nonzeros_of(csr_).size(), std::max<std::uint64_t>(csr_.rows, 1));
+  // The first is about one row of each strip. Below that, the first N positions are each a strip's first row.
+  std::vector<std::uint64_t> lengths{row_work * strip_count()};
+  for (std::uint64_t length = strip_count() / 3; length > 1; length /= 4) lengths.push_back(length);
+  lengths.push_back(1);
+  return lengths;
+}
+
 Interval MatrixCut::records_of(MatrixAxis axis, std::size_t strip, const Interval& positions) const {
   const auto first_row_from = [&](std::uint64_t position) {
     return first_row_where({first_rows_[strip], first_rows_[strip + 1]},

@@ -39,6 +39,8 @@ class MatrixCut {
   [[nodiscard]] std::size_t strip_count() const { return first_rows_.size() - 1; }
   [[nodiscard]] std::uint64_t position_count() const;
   [[nodiscard]] std::uint64_t position_of_longest_row() const;
+  /// See plan::LockstepSpec::granules.
+  [[nodiscard]] std::vector<std::uint64_t> granules() const;
   [[nodiscard]] Interval records_of(MatrixAxis axis, std::size_t strip, const Interval& positions) const;
 
   /// The largest number in an integer part, where the step has these rows and nonzeros. It leaves out the

@@ -185,6 +185,7 @@ class TableChecker {
     const trace::Accesses accesses =
         tracer_.find({shape_.dimensions, shape_.global, shape_.local, shape_.offset, arguments_}, effort);
     std::vector<Coverage> layouts;
+    layouts.reserve(packed.size());
     for (std::size_t layout = 0; layout < packed.size(); ++layout)
       layouts.push_back(find_coverage(launch_, set, layout, packed[layout], accesses));
     for (std::size_t index = 0; index < outcomes.size(); ++index) {

@@ -106,12 +106,15 @@ std::optional<TrialPlans> plan_trial(const BoundLaunch& launch, const plan::Budg
   constexpr std::uint64_t enough_bytes = 512_KiB;
   constexpr std::uint64_t least_volume = 200;
   const Box job = box_of_job(launch);
-  const std::vector<plan::Extents> granules =
-      launch.lockstep.empty() ? plan::granules_of(launch.spec)
-                              : std::vector{plan::Extents{launch.lockstep.positions_per_record, 1, 1}};
+  std::vector<plan::Extents> granules;
+  if (launch.lockstep.empty()) {
+    granules = plan::granules_of(launch.spec);
+  } else {
+    for (const std::uint64_t positions : launch.lockstep.granules) granules.push_back({positions, 1, 1});
+  }
   // Whole groups come first, since a runtime may compile anew for smaller ones. Only where nothing else will
-  // do is the part a large share of the job.
-  for (const std::uint64_t least_parts : {16U, 1U}) {
+  // do is the part a large share of the job, and in lockstep, where finer granules may hold little data.
+  for (const std::uint64_t least_parts : {launch.lockstep.empty() ? 16U : 1U, 1U}) {
     for (const plan::Extents& granule : granules) {
       for (const std::uint64_t count : part_granules) {
         const std::vector<Box> boxes = boxes_of_part(job, sides, granule, count, is_at_end);

@@ -29,6 +29,8 @@ struct LockstepSpec {
   std::uint64_t position_count = 0;
   /// So many positions give about one record of every strip.
   std::uint64_t positions_per_record = 1;
+  /// Lengths of a step, longest first, at which a cut near the start leaves data on both of its sides.
+  std::vector<std::uint64_t> granules{1};
   /// No other position needs more than this one, which `smallest_step` describes.
   std::uint64_t largest_position = 0;
   std::string smallest_step = "one record of every strip";
