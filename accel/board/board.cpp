@@ -59,6 +59,7 @@ Board::Board(HostUnitTable table, const MakeUnit& make_unit, const BoardOptions&
   while (memory_.word(firmware::control::interface_version) != firmware::control::version)
     pass_cycles(core_.step());
   at_start_ = activity();
+  estimator_.begin_packet(cycle_);
 }
 
 Board::~Board() = default;
@@ -84,13 +85,16 @@ void Board::attach_units(const MakeUnit& make_unit) {
   }
 }
 
-bool Board::advance(std::uint64_t cycle_limit) {
+bool Board::advance(std::uint64_t cycle_limit) try {
   const std::uint64_t first_cycle = cycle_;
   while (has_work()) {
     if (cycle_ - first_cycle >= cycle_limit) return true;
     pass_cycles(core_.step());
   }
   return false;
+} catch (const Error&) {
+  commit_files();
+  throw;
 }
 
 bool Board::has_work() const {
@@ -279,11 +283,11 @@ void Board::note_memory_write(std::uint32_t offset, std::uint32_t word) {
     if (observer_ != nullptr) observer_->note_packet_end(std::exchange(has_packet_failed_, false));
     if (const TableKernel* kernel = std::exchange(timed_kernel_, nullptr))
       estimator_.note_launch_finished(kernel->name, kernel->protocol == Protocol::ap_ctrl_chain, cycle_);
+    estimator_.begin_packet(cycle_);
     if (timeline_) timeline_->add_span(0, fmt::format("packet {}", word - 1), packet_first_cycle_, cycle_);
   } else if (in_queue < firmware::queue::bytes(packed_.settings.queue_slots) &&
              (word & firmware::Packet::taken) != 0) {
     packet_first_cycle_ = cycle_;
-    estimator_.note_packet_taken(cycle_);
   }
 }
 

@@ -56,6 +56,7 @@ class Board final : private Rv32Core::Peripherals {
   ~Board() override;
 
   /// Runs until the board has no work, or for about `cycle_limit` cycles. Returns whether work is left.
+  /// If it throws, it first commits the files, which then show what led to the failure.
   bool advance(std::uint64_t cycle_limit);
 
   [[nodiscard]] const HostUnitTable& table() const { return table_; }

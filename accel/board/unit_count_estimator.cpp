@@ -6,7 +6,6 @@
 #include <functional>
 #include <queue>
 #include <span>
-#include <utility>
 
 namespace clfit::accel {
 namespace {
@@ -46,7 +45,7 @@ double replayed_cycles(std::span<const UnitCountEstimator::Start> starts, const 
 
 }  // namespace
 
-void UnitCountEstimator::note_packet_taken(std::uint64_t cycle) { launch_ = {.first_cycle = cycle}; }
+void UnitCountEstimator::begin_packet(std::uint64_t cycle) { launch_ = {.first_cycle = cycle}; }
 
 void UnitCountEstimator::note_register_write(std::size_t unit, bool starts, std::uint64_t cycle,
                                              std::uint64_t awake_cycles) {
@@ -72,7 +71,7 @@ void UnitCountEstimator::note_finished_start(const Start& start, std::uint64_t c
 
 void UnitCountEstimator::note_launch_finished(const std::string& kernel_name, bool is_chained,
                                               std::uint64_t cycle) {
-  const Launch launch = std::exchange(launch_, {.first_cycle = cycle});
+  const Launch& launch = launch_;
   if (launch.starts.empty() || launch.started_units == 0) return;
   const auto mean = [](std::uint64_t sum, std::uint64_t count) {
     return static_cast<double>(sum) / static_cast<double>(count);
@@ -87,6 +86,7 @@ void UnitCountEstimator::note_launch_finished(const std::string& kernel_name, bo
   Totals& totals = totals_[kernel_name];
   for (std::size_t index = 0; index < totals.cycles.size(); ++index)
     totals.cycles.at(index) += fixed_cycles + replayed_cycles(launch.starts, costs, index + 1);
+  totals.most_starts = std::max(totals.most_starts, launch.starts.size());
   const auto bound = [&](UnitLimit limit) -> double& {
     return totals.bounds.at(static_cast<std::size_t>(limit));
   };
@@ -110,6 +110,7 @@ std::vector<UnitCountEstimate> UnitCountEstimator::estimates() const {
     const auto* const first =
         std::ranges::find_if(totals.cycles, [&](double cycles) { return cycles <= good_enough; });
     estimate.worthwhile_unit_count = first - totals.cycles.begin() + 1;
+    if (estimate.worthwhile_unit_count == totals.most_starts) estimate.limit = UnitLimit::groups;
   }
   return estimates;
 }

@@ -24,7 +24,8 @@ class UnitCountEstimator {
     double memory_cycles;
   };
 
-  void note_packet_taken(std::uint64_t cycle);
+  /// The board has no time between packets, so one begins where the last has ended.
+  void begin_packet(std::uint64_t cycle);
   /// `awake_cycles` counts the cycles in which the scheduler has not waited for an interrupt.
   void note_register_write(std::size_t unit, bool starts, std::uint64_t cycle, std::uint64_t awake_cycles);
   void note_finished_start(const Start& start, std::uint64_t cycle);
@@ -51,6 +52,7 @@ class UnitCountEstimator {
     std::array<double, firmware::max_units> cycles{};
     /// How long each thing alone would hold up the most units, by UnitLimit.
     std::array<double, 4> bounds{};
+    std::size_t most_starts = 0;  ///< Of one launch.
   };
 
   Launch launch_;

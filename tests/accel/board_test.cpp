@@ -222,6 +222,9 @@ TEST(Board, ATableThatItCannotSimulateIsRefused) {
   table.kernels[0].name = "delay";
   table.kernels[0].arguments[1].register_offset = 0x60;
   expect_finding("bad-rtl", {"no register at 0x60, where the table has runs"}, [&] { Simulation{table}; });
+  table.kernels[0].range_registers = {};
+  table.kernels[0].arguments[0].register_offset = 0x70;
+  expect_finding("bad-rtl", {"no register at 0x70, where the table has cycles"}, [&] { Simulation{table}; });
   table = example_table("delay", 1);
   table.kernels[0].unit_addresses = {0x8000'1000};
   expect_finding("bad-unit-table", {"0x80001000"}, [&] { Simulation{table}; });

@@ -185,7 +185,8 @@ class DesignGatherer {
         },
         '_');
     name += has_extension(file.name, {".v"}) ? ".v" : ".sv";
-    taken_.push_back({&file, {file.place->files.source_name(file.name), name, file.scan.text}});
+    taken_.push_back(
+        {&file, {file.place->files.source_name(file.name), name, file.scan.text, file.place->path}});
     return taken_.back().result;
   }
 
@@ -322,6 +323,15 @@ void VerilogPlaces::require_kernels_among(const std::vector<std::string>& kernel
            fmt::format("--rtl names a kernel {}, which the table lacks.", place.kernel_name),
            fmt::format("name one of {}.", fmt::join(kernel_names, ", ")));
   }
+}
+
+bool VerilogPlaces::are_all_used_by(const std::vector<Design>& designs) const {
+  std::set<std::string> used;
+  for (const Design& design : designs) {
+    for (const DesignFile& file : design.files) used.insert(file.place_path);
+  }
+  return std::ranges::all_of(state_->places,
+                             [&](const VerilogPlace& place) { return used.contains(place.path); });
 }
 
 std::string VerilogPlaces::describe_without(const std::string& kernel_name) const {

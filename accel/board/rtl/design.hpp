@@ -14,6 +14,7 @@ struct DesignFile {
   std::string path;  ///< As the user knows it.
   std::string name;  ///< Plain, and unique in the design. Includes are rewritten to these names.
   std::string text;
+  std::string place_path;
   bool is_included = false;
 };
 
@@ -44,6 +45,9 @@ class VerilogPlaces {
 
   /// Refuses a place that was given for another kernel than these.
   void require_kernels_among(const std::vector<std::string>& kernel_names) const;
+
+  /// Whether each place has given a file to one of the designs.
+  [[nodiscard]] bool are_all_used_by(const std::vector<Design>& designs) const;
 
   /// Says what the places hold in place of that kernel, as a sentence. It is empty without places.
   [[nodiscard]] std::string describe_without(const std::string& kernel_name) const;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <vector>
 
 #include "firmware/hls.hpp"
@@ -56,6 +55,17 @@ class UnitProbe {
     if ((control & (hls::ap_start | hls::ap_done)) != 0) return false;
     write(interface, hls::global_interrupt_enable, 1);
     return (control & hls::ap_idle) != 0 || read(interface, hls::global_interrupt_enable) == 1;
+  }
+
+  bool has_readable_register(std::size_t interface) {
+    const std::uint32_t address_bits =
+        std::min(circuit_.ports().control_interfaces[interface].awaddr.bits, 8U);
+    for (std::uint32_t offset = firmware::hls::first_kernel_register; offset >> address_bits == 0;
+         offset += 4) {
+      write(interface, offset, offset);
+      if (read(interface, offset) == offset) return true;
+    }
+    return false;
   }
 
  private:
@@ -133,14 +143,14 @@ std::size_t probe_unit(Circuit& circuit, std::string_view module_name, const Tab
     }
     probe.write(interface, offset, pattern_of(word));
   }
-  // Registers that people wrote may be narrower than a word, or may not be readable at all.
+  // Registers that people wrote may lack some bits, or may not be readable at all.
   const auto is_lost = [&](const ProbedWord& word) {
     const auto [interface, offset] = place_of(word);
     const std::uint32_t held = probe.read(interface, offset) & word.mask;
-    return held == 0 || std::countr_zero(held ^ pattern_of(word)) < 32 - std::countl_zero(held);
+    return held == 0 || (held & ~pattern_of(word)) != 0;
   };
   const auto lost = std::ranges::find_if(words, is_lost);
-  if (lost != words.end() && !std::ranges::all_of(words, is_lost))
+  if (lost != words.end() && (!std::ranges::all_of(words, is_lost) || probe.has_readable_register(first)))
     contradiction(fmt::format("it has no register at {:#x}, where the table has {}", place_of(*lost).second,
                               lost->name));
   return first;

@@ -129,9 +129,12 @@ RtlUnits::RtlUnits(const std::vector<std::string>& places, const HostUnitTable& 
       state.kernels.push_back({.message_if_missing = no_unit_message(kernel, verilog)});
     }
   }
+  // A source may stand in for a kernel, but not where some Verilog may have been meant for it.
+  for (std::size_t index = 0; index < table.kernels.size(); ++index) {
+    if (!has(index) && !verilog.are_all_used_by(state.designs))
+      refuse_missing_unit(state.kernels[index].message_if_missing, table.kernels[index]);
+  }
   if (state.designs.empty()) {
-    // A source may stand in for some kernels, but Verilog that serves none is a mistake.
-    if (!places.empty()) refuse_missing_unit(state.kernels.at(0).message_if_missing, table.kernels.at(0));
     if (!waveform_path.empty())
       refuse(FindingId::usage, "--waveform shows the signals of Verilog, and there is none.",
              "give it with --rtl.");

@@ -38,9 +38,11 @@ constexpr std::string_view model_glue =
     ;
 
 /// An FPGA's registers start at zero, and delays mean nothing there. Two modules of one name are an error,
-/// since Verilator would take either.
+/// since Verilator would take either. The pass "gate" would copy a pipeline's long stall condition into each
+/// stage of a divider, which takes three times as long to build and runs slower.
 constexpr std::string_view verilator_flags =
-    "--cc --prefix Vunit --Mdir . -O3 --no-timing --x-assign 0 --x-initial 0 --timescale-override 1ps/1ps "
+    "--cc --prefix Vunit --Mdir . -fno-gate --no-timing --x-assign 0 --x-initial 0 --timescale-override "
+    "1ps/1ps "
     "-Wno-fatal -Wno-lint -Wno-style -Werror-MODDUP --output-split-cfuncs 2000 ";
 constexpr std::string_view compiler_flags =
     "-std=gnu++17 -w -fPIC -pthread -DVM_COVERAGE=0 -DVM_SC=0 -DVM_TIMING=0 -DVM_TRACE_FST=0 "
@@ -287,7 +289,8 @@ VerilatedLibraries load_verilated(const std::vector<Design>& designs, bool is_tr
   for (LibraryBuild& build : builds) {
     if (loaded.contains(build.key)) continue;
     build.bytes = cache.load(build.key).value_or("");
-    if (build.bytes.empty()) missing.push_back(&build);
+    const bool is_repeat = std::ranges::find(missing, build.key, &LibraryBuild::key) != missing.end();
+    if (build.bytes.empty() && !is_repeat) missing.push_back(&build);
   }
   if (!missing.empty() && ::isatty(STDERR_FILENO) != 0)
     std::cerr << "Building the Verilog with Verilator. Later runs take it from the cache.\n";
