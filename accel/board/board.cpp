@@ -256,14 +256,16 @@ void Board::pass_cycles(std::uint32_t count) {
 }
 
 void Board::note_unit_write(AttachedUnit& attached, std::uint32_t offset, std::uint32_t word) {
-  if (observer_ != nullptr) observer_->note_register_write(&attached - units_.data(), offset, word);
-  estimator_.note_register_write(&attached - units_.data(),
+  const std::size_t index = &attached - units_.data();
+  if (observer_ != nullptr) observer_->note_register_write(index, offset, word);
+  estimator_.note_register_write(index,
                                  offset == firmware::hls::control && (word & firmware::hls::ap_start) != 0,
                                  cycle_, cycle_ - sleep_cycles_);
   if (offset == firmware::hls::control) {
     if ((word & firmware::hls::ap_start) == 0) return;
     ++attached.start_count;
     attached.memory->reconnect();
+    attached.memory->set_priority(estimator_.is_sampled(index));
     attached.started_groups.push_back(attached.written_group);
     return;
   }
@@ -298,21 +300,22 @@ void Board::note_finished_start(AttachedUnit& attached) {
   const MemoryTraffic& traffic = attached.memory->traffic();
   const MemoryTraffic before = std::exchange(attached.traffic_at_finish, traffic);
   if (attached.started_groups.empty()) return;
+  const std::size_t index = &attached - units_.data();
   if (attached.unit->is_timed()) {
     timed_kernel_ = attached.kernel;
-    const double stalls_by_others = static_cast<double>(traffic.stall_cycles - before.stall_cycles) -
-                                    (traffic.own_stall_cycles - before.own_stall_cycles);
-    estimator_.note_finished_start(
-        {std::max(1.0, static_cast<double>(cycle_ - first_cycle) - std::max(0.0, stalls_by_others)),
-         channel_.cycles_for(traffic.bytes() - before.bytes())},
-        cycle_);
+    estimator_.note_finished_start(index,
+                                   {static_cast<double>(cycle_ - first_cycle),
+                                    static_cast<double>(traffic.stall_cycles - before.stall_cycles),
+                                    channel_.cycles_for(traffic.bytes() - before.bytes())},
+                                   cycle_);
+    attached.memory->set_priority(estimator_.is_sampled(index));
   }
   if (timeline_) {
     const std::string name =
         attached.kernel->whole_range
             ? "whole range"
             : fmt::format("group ({})", fmt::join(attached.started_groups.front(), ", "));
-    timeline_->add_span(&attached - units_.data() + 1, name, first_cycle, cycle_);
+    timeline_->add_span(index + 1, name, first_cycle, cycle_);
   }
   attached.started_groups.pop_front();
 }

@@ -16,21 +16,27 @@ namespace clfit::accel {
 
 /// It replays each launch in a model with two things to queue for, the scheduler and the memory channel. The
 /// model's times are those that the board measured.
+///
+/// A pipelined unit hides some of its stalls, so they do not tell how long a start would take alone. To learn
+/// that, the board gives a sample of the starts priority at the channel.
 class UnitCountEstimator {
  public:
-  /// One start, as it would be if its unit had memory to itself.
   struct Start {
     double cycles;
-    double memory_cycles;
+    double stall_cycles;
+    double memory_cycles;  ///< For how long it used the channel.
   };
 
   /// The board has no time between packets, so one begins where the last has ended.
   void begin_packet(std::uint64_t cycle);
   /// `awake_cycles` counts the cycles in which the scheduler has not waited for an interrupt.
   void note_register_write(std::size_t unit, bool starts, std::uint64_t cycle, std::uint64_t awake_cycles);
-  void note_finished_start(const Start& start, std::uint64_t cycle);
+  void note_finished_start(std::size_t unit, const Start& start, std::uint64_t cycle);
   /// The launch counts for that kernel. A chained unit does not wait for the scheduler between two starts.
   void note_launch_finished(const std::string& kernel_name, bool is_chained, std::uint64_t cycle);
+
+  /// Whether the unit's present start, or else its next, is one of the sample. Only one unit's is.
+  [[nodiscard]] bool is_sampled(std::size_t unit) const { return launch_.sampled_unit == unit; }
 
   [[nodiscard]] std::vector<UnitCountEstimate> estimates() const;
 
@@ -46,6 +52,8 @@ class UnitCountEstimator {
     std::uint64_t restart_count = 0;
     std::uint64_t awake_cycles_at_start = 0;
     std::vector<Start> starts;
+    std::optional<std::size_t> sampled_unit;
+    std::vector<Start> sample;
   };
 
   struct Totals {

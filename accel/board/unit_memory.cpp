@@ -29,12 +29,11 @@ void UnitMemory::note_stray(const StrayAccess& access) {
 
 std::uint64_t UnitMemory::take_turn(std::uint64_t cycle, std::uint64_t bytes, bool is_write) {
   (is_write ? traffic_.written_bytes : traffic_.read_bytes) += bytes;
-  const std::uint64_t passed = channel_.take_turn(cycle, bytes);
+  const std::uint64_t passed = channel_.take_turn(cycle, bytes, has_priority_);
   // Several ports may wait in one cycle, which counts once.
   const std::uint64_t uncounted_from = std::max(cycle, stalled_until_);
   stalled_until_ = std::max(passed, uncounted_from);
   traffic_.stall_cycles += stalled_until_ - uncounted_from;
-  traffic_.own_stall_cycles += std::max(0.0, channel_.cycles_for(bytes) - 1);
   return passed;
 }
 

@@ -23,12 +23,17 @@ class MemoryChannel {
       : timing_(timing),
         cycles_per_byte_(static_cast<double>(clock_hertz) / static_cast<double>(timing.bytes_per_second)) {}
 
-  /// Queues a transfer, and returns the cycle in which its last byte passes. That is `cycle` or later.
-  std::uint64_t take_turn(std::uint64_t cycle, std::uint64_t bytes) {
+  /// Queues a transfer, and returns the cycle in which its last byte passes. That is `cycle` or later. One
+  /// with priority waits only for others with priority, and the rest make up for it.
+  std::uint64_t take_turn(std::uint64_t cycle, std::uint64_t bytes, bool has_priority) {
     constexpr double rounding = 1e-4;
-    // It may use what is left of the cycle before, so that one port alone can fill the channel.
-    free_at_ = std::max(free_at_, static_cast<double>(cycle) - 1) + cycles_for(bytes);
-    return std::max(cycle, static_cast<std::uint64_t>(std::max(0.0, free_at_ - rounding)));
+    const auto queue_in = [&](double& free_at) {
+      // It may use what is left of the cycle before, so that one port alone can fill the channel.
+      free_at = std::max(free_at, static_cast<double>(cycle) - 1) + cycles_for(bytes);
+      return std::max(cycle, static_cast<std::uint64_t>(std::max(0.0, free_at - rounding)));
+    };
+    const std::uint64_t passed = queue_in(free_at_);
+    return has_priority ? queue_in(free_for_priority_at_) : passed;
   }
 
   [[nodiscard]] double cycles_for(std::uint64_t bytes) const {
@@ -40,13 +45,13 @@ class MemoryChannel {
   MemoryTiming timing_;
   double cycles_per_byte_;
   double free_at_ = 0;
+  double free_for_priority_at_ = 0;
 };
 
 struct MemoryTraffic {
   std::uint64_t read_bytes = 0;
   std::uint64_t written_bytes = 0;
   std::uint64_t stall_cycles = 0;  ///< The cycles in which a transfer waited for the channel.
-  double own_stall_cycles = 0;  ///< Those that remain without other units, since a port outruns the channel.
 
   [[nodiscard]] std::uint64_t bytes() const { return read_bytes + written_bytes; }
 };
@@ -81,6 +86,7 @@ class UnitMemory {
 
   /// Counts a transfer, and returns the cycle in which the channel has passed it.
   std::uint64_t take_turn(std::uint64_t cycle, std::uint64_t bytes, bool is_write);
+  void set_priority(bool has_priority) { has_priority_ = has_priority; }
   [[nodiscard]] std::uint64_t latency_cycles() const { return channel_.timing().latency_cycles; }
   [[nodiscard]] const MemoryTraffic& traffic() const { return traffic_; }
 
@@ -99,6 +105,7 @@ class UnitMemory {
   WriteObserver observer_;
   MemoryTraffic traffic_;
   std::uint64_t stalled_until_ = 0;
+  bool has_priority_ = false;
   bool has_fault_ = false;
   bool is_cut_off_ = false;
   std::optional<StrayAccess> first_stray_;
