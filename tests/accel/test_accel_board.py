@@ -62,6 +62,7 @@ def test_the_report_the_timeline_and_the_waveform_agree(clfit, board, tmp_path):
     assert sorted(span["name"] for span in spans) == [f"group ({x}, 0, 0)" for x in range(8)] + ["packet 0"]
 
     waveform = (tmp_path / "w.vcd").read_text()
+    assert re.search(r"\$timescale\s+1ps", waveform) and "\n#5000\n" in waveform
     for index, unit in enumerate(report["units"]):
         assert (
             sum(span["args"]["cycles"] for span in spans if span["tid"] == index + 2) == unit["busy_cycles"]
@@ -139,10 +140,7 @@ def test_without_a_program_it_serves_one_after_another_until_it_is_stopped(build
             for _ in range(2):
                 script = exports + shlex.join(client())
                 assert subprocess.check_output(["sh", "-c", script], timeout=60) == b"510\n"
-            assert (
-                "another board"
-                in clfit(*board, "--file", path, "--", "true", status=2).stderr
-            )
+            assert "another board" in clfit(*board, "--file", path, "--", "true", status=2).stderr
         finally:
             server.send_signal(signal.SIGINT)
         assert "2 packets and 16 starts" in server.communicate(timeout=60)[1]

@@ -41,7 +41,12 @@ def table(tmp_path):
             ],
             "units": [hex(0x30000000 + 0x20000 * index) for index in range(4)],
         }
-        content = {"format": "clfit-unit-table", "version": 1, "board": board or {}, "kernels": [kernel | changes]}
+        content = {
+            "format": "clfit-unit-table",
+            "version": 1,
+            "board": board or {},
+            "kernels": [kernel | changes],
+        }
         (tmp_path / "lookup.json").write_text(json.dumps(content))
         return tmp_path / "lookup.json"
 
@@ -56,7 +61,9 @@ def look_up(run_board, table, host, files):
         keys = np.random.default_rng(2).integers(0, 2**32, 200, np.uint32)
         words = files.save(keys=keys, out=np.full(201, 7, np.uint32))
         name = changes.get("name", "lookup")
-        _, report = run_board(table(**changes), flags, host, "launch", "program.bin", name, "200", "1", "-", *words)
+        _, report = run_board(
+            table(**changes), flags, host, "launch", "program.bin", name, "200", "1", "-", *words
+        )
         assert list(files.load("out")) == [*(rom[keys % 16] + np.arange(200)), 7]
         return report
 
@@ -85,7 +92,9 @@ def test_an_archive_runs_under_another_name_with_its_own_rom(look_up, tmp_path):
     with zipfile.ZipFile(tmp_path / "k.xo", "w") as archive:
         for path in write_solution(tmp_path / "packed", ROM[::-1]).iterdir():
             text = path.read_text().replace("\n", "\r\n")
-            archive.writestr(f"ip/hdl/{path.name}", text.encode("utf-8-sig" if path.suffix == ".v" else "ascii"))
+            archive.writestr(
+                f"ip/hdl/{path.name}", text.encode("utf-8-sig" if path.suffix == ".v" else "ascii")
+            )
     look_up(["--rtl", "mine=k.xo", *MODELS], ROM[::-1], name="mine")
 
 
@@ -107,7 +116,13 @@ def test_only_changed_verilog_is_built_again(look_up, refusal, verilog, monkeypa
         ({"range_registers": {"group_id_x": "0x20"}}, "no register at 0x20, where the table has group_id_x"),
         ({"range_registers": {"group_id_x": "0x50"}}, "6 address bits of s_axi_b do not reach"),
         ({"second_interface": 0, "arguments": []}, "a second control interface, which the table lacks"),
-        ({"board": {"unit_data_address": "0x100000000"}, "arguments": [{"name": "n", "type": "uint", "bytes": 4, "register": "0x10010", "bits": 32}]}, "m_in has 32 bits of address"),
+        (
+            {
+                "board": {"unit_data_address": "0x100000000"},
+                "arguments": [{"name": "n", "type": "uint", "bytes": 4, "register": "0x10010", "bits": 32}],
+            },
+            "m_in has 32 bits of address",
+        ),
     ],
 )
 def test_a_table_that_contradicts_the_verilog_is_refused(refusal, verilog, changes, cause):
@@ -133,4 +148,6 @@ def test_what_is_missing_is_named(refusal, verilog, tmp_path):
 def test_two_solutions_that_differ_are_not_guessed_between(refusal, tmp_path):
     write_solution(tmp_path / "project" / "one" / "syn" / "verilog")
     write_solution(tmp_path / "project" / "two" / "syn" / "verilog", ROM + 1)
-    assert "project/one/syn/verilog or that in project/two/syn/verilog" in refusal("--rtl", "project", *MODELS)
+    assert "project/one/syn/verilog or that in project/two/syn/verilog" in refusal(
+        "--rtl", "project", *MODELS
+    )

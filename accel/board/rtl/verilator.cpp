@@ -79,15 +79,14 @@ Verilator find_verilator() {
   const std::string named = process::Environment().value_of("CLFIT_VERILATOR");
   const std::string name = named.empty() ? "verilator" : named;
   const std::string path = tool_path(name);
-  const std::string output = path.empty() ? "" : run_tool({path, "--version"});
-  // Perl may warn of the locale first.
-  const std::string version = output.substr(std::min(output.rfind("Verilator "), output.size()));
+  const std::string version =
+      path.empty() ? "" : process::output_of({path, "--version"}, process::Environment().entries());
   const Command words = words_in(version);
   if (words.size() < 2 || parsed_number<int>(words[1].substr(0, words[1].find('.'))).value_or(0) < 5) {
     refuse(FindingId::missing_tool,
-           path.empty()
-               ? fmt::format("Verilog is simulated with Verilator, and {} was not found.", name)
-               : fmt::format("{} is not Verilator 5 or later; it says: {}", path, first_errors(output)),
+           path.empty() ? fmt::format("Verilog is simulated with Verilator, and {} was not found.", name)
+                        : fmt::format("{} is not Verilator 5 or later; it says: {}", path,
+                                      first_errors(run_tool({path, "--version"}))),
            "install the package verilator, or name the program with CLFIT_VERILATOR. --source needs none.");
   }
   return {path, version};
@@ -216,8 +215,8 @@ void run_compiler(const Command& command, const TemporaryFolder& folder, const s
 
 void build_libraries(const Verilator& verilator, const std::vector<LibraryBuild*>& builds, bool is_traced) {
   const Command compiler = find_compiler() + words_in(std::string(compiler_flags));
-  std::string root = run_tool({verilator.path, "--getenv", "VERILATOR_ROOT"});
-  root = trimmed(root).substr(trimmed(root).rfind('\n') + 1);
+  const std::string root(trimmed(
+      process::output_of({verilator.path, "--getenv", "VERILATOR_ROOT"}, process::Environment().entries())));
   parallel_for(builds.size(), [&](std::size_t index) {
     LibraryBuild& build = *builds[index];
     build.folder = std::make_unique<TemporaryFolder>();
