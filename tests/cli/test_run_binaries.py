@@ -44,6 +44,8 @@ kernel void rare({VECTORS}) {{ {ID} o[i] = i == 3333 ? 0 : a[i]; }}
 kernel void pairs({VECTORS}) {{ {ID} o[i] = a[i] * a[i + 1]; }}
 kernel void jumps({VECTORS}) {{ {ID} int k = 0; again: o[i] += a[i]; if (++k < 2) goto again; }}
 kernel void stores({VECTORS}, int n) {{ float sum = 0; for (int i = 0; i < n; ++i) sum += a[i]; *o = sum; }}
+kernel void peak({VECTORS}, int n) {{ *o = 0; for (int i = 0; i < n; ++i) *o = fmax(*o, a[i]); }}
+kernel void copy({VECTORS}, int w) {{ {ID} int at = get_global_id(1) * w + i; o[at] = a[at]; }}
 kernel void adds({VECTORS}, int n) {{ float sum = 0; for (int i = 0; i < n; ++i) sum += a[i]; *o += sum; }}
 kernel void noisy({VECTORS}, int n) {{ {ID} o[i] = n * a[i]; if (i == 0) printf("started\\n"); }}
 typedef struct {{ char tag; double weight; }} Item;
@@ -142,8 +144,14 @@ def test_the_trial_finds_a_wrong_cut_whatever_the_data(run, make):
     run.refuses("cut-changes-result", ["count(x,4000)"], None, f"{CUT} --kernel bounded {WINDOWS} --set n=4000")
     sums = f"--task --global {COUNT} --in 'a[x]=a.npy' --out o=o.npy --shape o=1 --set 'n=count(x)'"
     run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel stores {sums}")
+    run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel peak {sums}")
     run(None, f"{CUT} --kernel adds {sums}")
     assert run.slices > 2 and np.allclose(run.load(), run.load("a")[:COUNT].sum(), atol=1e-3)
+
+
+def test_the_trial_survives_a_kernel_that_copies_from_margin_to_margin(run):
+    line = "--kernel copy --global 20000,4 --local 100,4 --in 'a[y,x]=a.npy' --out 'o[y,x]=o.npy' --set w=20000"
+    run.refuses("window-too-narrow", ['"o"'], None, f"{CUT} {line}", a=floats(4, 20000))
 
 
 def test_a_verdict_is_kept_until_a_value_changes(run, tmp_path):
@@ -152,7 +160,7 @@ def test_a_verdict_is_kept_until_a_value_changes(run, tmp_path):
         result = run(None, f"{CUT} --kernel noisy {WINDOWS} --set n={n}", env=cache, a=floats(COUNT))
         return result.stdout.count("started") - run.slices
 
-    assert [trial_launches(n) for n in (2, 2, 3)] == [6, 0, 6]
+    assert [trial_launches(n) for n in (2, 2, 3)] == [8, 0, 8]
 
 
 def test_a_job_that_fits_is_not_cut_if_its_trial_fails(run):

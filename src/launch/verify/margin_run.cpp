@@ -78,6 +78,17 @@ bool has_margins(const BoundLaunch& launch, std::size_t array) {
                                   launch.sources[array].is_per_step);
 }
 
+std::vector<MarginFill> fills_with(const BoundLaunch& launch, Poison poison) {
+  const auto* const found = std::ranges::find(poisons, poison);
+  const Poison next =
+      found == poisons.end() ? poison : poisons.at((found - poisons.begin() + 1) % poisons.size());
+  std::vector<MarginFill> fills;
+  fills.reserve(launch.spec.arrays.size());
+  for (const plan::KernelArray& array : launch.spec.arrays)
+    fills.push_back({plan::is_downloaded(array.access) ? next : poison});
+  return fills;
+}
+
 bool starts_with_data(const plan::Array& array, const ArraySource& source) {
   return (plan::is_uploaded(array.access) && !source.binding.skips_upload) ||
          array.access == plan::Access::scratch;

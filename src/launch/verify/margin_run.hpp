@@ -43,6 +43,9 @@ using RunOutcome = std::vector<std::vector<std::byte>>;
 /// the executor handles them as in any launch.
 bool has_margins(const BoundLaunch& launch, std::size_t array);
 
+/// Lays this poison around the inputs, and another around the outputs, where a copy of it must show.
+std::vector<MarginFill> fills_with(const BoundLaunch& launch, Poison poison);
+
 /// Whether a window of the array starts as what its source reads, and not as zeros.
 bool starts_with_data(const plan::Array& array, const ArraySource& source);
 

@@ -254,8 +254,8 @@ std::optional<Finding> Trial::judge(const Part& part) {
   constexpr int repeat_count = 8;
   const BoundLaunch& bound = launch_->bound();
   using Fills = std::vector<MarginFill>;
-  const Fills low(part.arrays.size(), {Poison::low});
-  const Fills poisoned(part.arrays.size(), {&part == &parts_.front() ? Poison::high : Poison::invalid});
+  const Fills low = fills_with(bound, Poison::low);
+  const Fills poisoned = fills_with(bound, &part == &parts_.front() ? Poison::high : Poison::invalid);
   Runs runs(*launch_, part);
   const Runs::Results uncut = runs.run(0, low);
   const Runs::Results cut = runs.run(1, poisoned);
@@ -291,7 +291,7 @@ std::optional<Finding> Trial::find_fixed_bound(const Part& part) {
   const plan::LaunchSpec& spec = bound.spec;
   if (spec.is_task || !bound.lockstep.empty()) return std::nullopt;
   const std::vector<std::uint64_t> values = positive_integers_of(launch_->kernel().facts, bound);
-  const std::vector<MarginFill> fills(part.arrays.size(), {Poison::low});
+  const std::vector<MarginFill> fills = fills_with(bound, Poison::low);
   Runs runs(*launch_, part);
   std::optional<Runs::Results> truth;
   for (std::size_t at = 0; at < values.size(); ++at) {

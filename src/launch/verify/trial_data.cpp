@@ -80,11 +80,11 @@ void vary_scalars(const ScalarRun& run, std::size_t element_bytes, std::span<std
     equal_count = value == previous ? equal_count + 1 : 1;
     previous = value;
     if (equal_count < least_equal_count) return;
-    const unsigned draw = random() >> 8U & 15U;
+    const unsigned draw = random() >> 8U & 255U;
     if constexpr (std::is_integral_v<Scalar>) {
       if (value == 0) value = static_cast<Scalar>(draw & 1U);
     } else {
-      value = static_cast<Scalar>((value == 0 ? scale : value) * (15 + draw) / 32);
+      value = static_cast<Scalar>((value == 0 ? scale : value) * (256 + draw) / 512);
     }
     std::memcpy(bytes.data() + at, &value, sizeof value);
   });

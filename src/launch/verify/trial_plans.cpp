@@ -1,5 +1,7 @@
 // Chooses the part of a job that a trial runs, and its two cuts.
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "base/bytes.hpp"
 #include "launch/verify/trial.hpp"
@@ -29,13 +31,19 @@ std::vector<Box> boxes_of_part(const Box& job, unsigned sides, const plan::Exten
     if (count < 2) return {};
     const std::uint64_t begin = job[d].begin + (is_at_end ? available - count : 0) * granule[d];
     const Interval part = job[d].within({begin, begin + count * granule[d]});
-    const std::uint64_t seam = begin + (count / 3 | 1U) * granule[d];
-    boxes[0][d] = part;
-    for (std::size_t at = 1, end = boxes.size(); at < end; ++at) {
-      boxes[at][d] = {begin, seam};
-      boxes.push_back(boxes[at]);
-      boxes.back()[d] = {seam, part.end};
+    const std::uint64_t length = std::max<std::uint64_t>((count - 1) / 2, 1) * granule[d];
+    std::vector<Interval> pieces{{begin, begin + length}, {begin + length, part.end}};
+    // A short last piece seldom holds the extreme value, which would hide a maximum that is only stored.
+    if (count > 2 && std::has_single_bit(sides)) {
+      pieces.back().end = begin + 2 * length;
+      pieces.push_back({begin + 2 * length, part.end});
     }
+    std::vector<Box> cut{boxes.front()};
+    cut.front()[d] = part;
+    for (const Interval& piece : pieces) {
+      for (const Box& box : std::span(boxes).subspan(1)) cut.emplace_back(box)[d] = piece;
+    }
+    boxes = std::move(cut);
   }
   return boxes;
 }

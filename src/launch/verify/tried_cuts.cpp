@@ -17,7 +17,7 @@ bool PreparedLaunch::needs_trial(const launch::DeviceLaunch& launch, unsigned si
 }
 
 std::optional<Finding> PreparedLaunch::try_cuts(unsigned sides) {
-  // A trial has a dozen launches, and a runtime may compile for some of them.
+  // A trial has some ten launches, and a runtime may compile for some of them.
   constexpr double least_timeout_seconds = 10;
   if (!needs_trial(on_first_device(), sides)) return std::nullopt;
   DeviceState& device = device_state(engine());

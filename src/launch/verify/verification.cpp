@@ -101,7 +101,7 @@ class Verifier {
  private:
   using Fills = std::vector<MarginFill>;
 
-  [[nodiscard]] Fills everywhere(Poison poison) const { return Fills(array_count_, {poison}); }
+  [[nodiscard]] Fills everywhere(Poison poison) const { return fills_with(launch_.bound(), poison); }
 
   bool changes_results(const Fills& fills) {
     const RunOutcome outcome = margins_.run(fills);
@@ -135,9 +135,9 @@ class Verifier {
     Fills fills = everywhere(poison);
     std::size_t culprit = 0;
     for (std::size_t array = array_count_; array-- > 0;) {
-      fills[array].poison = Poison::none;
+      const Poison own = std::exchange(fills[array].poison, Poison::none);
       if (!has_margins(launch_.bound(), array) || changes_results(fills)) continue;
-      fills[array].poison = poison;
+      fills[array].poison = own;
       culprit = array;
     }
     fills[culprit].only_within_array = true;
