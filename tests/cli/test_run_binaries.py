@@ -141,7 +141,9 @@ def test_declared_windows_serve_where_there_is_no_proof(run):
 def test_the_trial_finds_a_wrong_cut_whatever_the_data(run, make):
     run.refuses("cut-changes-result", ['"o"'], None, f"{CUT} --kernel numbered {WINDOWS}", a=make(COUNT + 1))
     run.refuses("window-too-narrow", ['"a"'], None, f"{CUT} --kernel pairs {WINDOWS}")
-    run.refuses("cut-changes-result", ["count(x,4000)"], None, f"{CUT} --kernel bounded {WINDOWS} --set n=4000")
+    run.refuses(
+        "cut-changes-result", ["count(x,4000)"], None, f"{CUT} --kernel bounded {WINDOWS} --set n=4000"
+    )
     sums = f"--task --global {COUNT} --in 'a[x]=a.npy' --out o=o.npy --shape o=1 --set 'n=count(x)'"
     run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel stores {sums}")
     run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel peak {sums}")
@@ -150,7 +152,9 @@ def test_the_trial_finds_a_wrong_cut_whatever_the_data(run, make):
 
 
 def test_the_trial_survives_a_kernel_that_copies_from_margin_to_margin(run):
-    line = "--kernel copy --global 20000,4 --local 100,4 --in 'a[y,x]=a.npy' --out 'o[y,x]=o.npy' --set w=20000"
+    line = (
+        "--kernel copy --global 20000,4 --local 100,4 --in 'a[y,x]=a.npy' --out 'o[y,x]=o.npy' --set w=20000"
+    )
     run.refuses("window-too-narrow", ['"o"'], None, f"{CUT} {line}", a=floats(4, 20000))
 
 
@@ -182,7 +186,9 @@ def test_a_signature_gives_layouts_and_proves_nothing(run, tmp_path, ending):
         f"kernel void numbered({VECTORS}){ending}"
     )
     source = "--source s.cl -D REAL=double"
-    run.refuses("cut-changes-result", [], None, f"{CUT} {source} --kernel numbered {WINDOWS}", a=floats(COUNT))
+    run.refuses(
+        "cut-changes-result", [], None, f"{CUT} {source} --kernel numbered {WINDOWS}", a=floats(COUNT)
+    )
     bare = f"{CUT} {source} --kernel numbered --global {COUNT} {ARRAYS} --shape o={COUNT}"
     run.refuses("does-not-fit", ["only a signature"], None, bare)
     run(None, f"{line} {source}", a=items)
@@ -196,12 +202,17 @@ def test_a_signature_gives_layouts_and_proves_nothing(run, tmp_path, ending):
         (f"kernel void pairs({VECTORS}, int n);", "3 parameters"),
         ("kernel void pairs(global const int* a, global float* o);", "global const int* a"),
         ("kernel void pairs(global const float* o, global float* a);", "argument 0"),
-        (f"__attribute__((reqd_work_group_size(8, 1, 1))) kernel void pairs({VECTORS}) {{ *o = 1; }}", "{8, 1, 1}"),
+        (
+            f"__attribute__((reqd_work_group_size(8, 1, 1))) kernel void pairs({VECTORS}) {{ *o = 1; }}",
+            "{8, 1, 1}",
+        ),
     ],
 )
 def test_the_source_of_another_kernel_is_refused(run, tmp_path, text, words):
     (tmp_path / "s.cl").write_text(text)
-    run.refuses("source-mismatch", [words], None, f"{CUT} --source s.cl --kernel pairs {WINDOWS}", a=floats(9))
+    run.refuses(
+        "source-mismatch", [words], None, f"{CUT} --source s.cl --kernel pairs {WINDOWS}", a=floats(9)
+    )
 
 
 VENDORS = f"""#include <clc.h>

@@ -93,7 +93,7 @@ TEST(Rebasing, FindsEachWayInWhichAPositionShows) {
       {"o[x] = whole[x];", "whole in each slice"},
       {"o[x] = a[2 * x];", "does not move"},
       {"o[x] = a[0];", "does not move"},
-      {"o[x] = a[(ushort)x];", "does not move"},
+      {"o[x] = a[(uchar)x];", "does not move"},
       {"o[x] = a[x + start];", "does not move"},
       {"o[x] = a[min(x + 1, count - 1)];", "does not move"},
       {"if (x < count) tiles[y * depth + x] = 1;", "does not move"},

@@ -190,7 +190,7 @@ TEST(Kernel, AVerifiedBinaryWarnsOfResultsThatVary) {
   const Engine engine;
   const Kernel kernel = test::binary_kernel(engine,
                                             "kernel void k(global int* runs, global int* b) {"
-                                            "  b[get_global_id(0)] = ++runs[get_global_id(0)]; }");
+                                            "  b[get_global_id(0)] = atomic_inc(runs) / 64; }");
   // As an input, it is not put back between the trials.
   const DeviceArray runs(engine, counting(64, 0));
   std::vector<int> result(64);

@@ -11,23 +11,13 @@
 #include "launch/arguments/binder.hpp"
 #include "launch/arguments/numbers.hpp"
 #include "launch/binary/cutting.hpp"
+#include "launch/binary/motions.hpp"
 #include "launch/binary/source.hpp"
 #include "launch/source/accesses.hpp"
 #include "model/index.hpp"
 
 namespace clfit::launch {
 namespace {
-
-/// The bytes that the ids from `first` to `last` reach are from stride * first + low up to stride * last +
-/// high.
-struct Motion {
-  std::int64_t stride = 0;
-  std::int64_t low = 0;
-  std::int64_t high = 0;
-  Id id;
-  /// The array follows this offset table instead, if it is set.
-  std::optional<std::size_t> table;
-};
 
 /// A parameter that holds a positive integer, which may be where the range ends.
 struct RangeEnd {
@@ -36,26 +26,26 @@ struct RangeEnd {
   std::uint64_t value = 0;
 };
 
-std::vector<RangeEnd> limits_in(const KernelFacts& kernel, const BoundLaunch& launch) {
-  std::vector<RangeEnd> limits;
+std::vector<RangeEnd> range_ends_in(const KernelFacts& kernel, const BoundLaunch& launch) {
+  std::vector<RangeEnd> ends;
   for (const FixedValue& value : launch.fixed_values) {
     const ElementType& type = kernel.parameters[value.parameter].type;
     if (value.bytes.empty() || !is_integer(type.kind) || type.lanes != 1) continue;
     const auto number = std::visit([](auto held) { return static_cast<std::int64_t>(held); },
                                    load_number(type.kind, value.bytes.data()));
     if (number > 1 && number >> 62U == 0)
-      limits.push_back({value.parameter, type.kind, static_cast<std::uint64_t>(number)});
+      ends.push_back({value.parameter, type.kind, static_cast<std::uint64_t>(number)});
   }
-  return limits;
+  return ends;
 }
 
-void follow_slices(BoundLaunch& launch, const RangeEnd& limit, std::size_t dimension, bool is_rest) {
+void follow_slices(BoundLaunch& launch, const RangeEnd& range_end, std::size_t dimension, bool is_rest) {
   std::erase_if(launch.fixed_values,
-                [&](const FixedValue& value) { return value.parameter == limit.parameter; });
-  launch.step_values.push_back({.parameter = limit.parameter,
-                                .kind = limit.kind,
+                [&](const FixedValue& value) { return value.parameter == range_end.parameter; });
+  launch.step_values.push_back({.parameter = range_end.parameter,
+                                .kind = range_end.kind,
                                 .id = Id{dimension},
-                                .end_id = limit.value,
+                                .end_id = range_end.value,
                                 .is_rest = is_rest});
 }
 
@@ -70,147 +60,10 @@ std::int64_t rounded_down(std::int64_t bytes, std::int64_t unit) {
 
 /// Returns the motion as a subscript along an axis whose entries have `entry_bytes`.
 Subscript subscript_of(const Motion& motion, std::int64_t entry_bytes) {
-  const Index moved = Index(motion.id) * (motion.stride / entry_bytes);
-  return between(moved + rounded_down(motion.low, entry_bytes),
-                 moved - rounded_down(-motion.high, entry_bytes));
+  const Index moved = Index(motion.id) * (motion.stride_bytes / entry_bytes);
+  return between(moved + rounded_down(motion.low_bytes, entry_bytes),
+                 moved - rounded_down(-motion.high_bytes, entry_bytes));
 }
-
-/// Samples what parts of the range touch of each array.
-class MotionFinder {
- public:
-  /// A task's launch has its count already. Both arguments must outlive this.
-  MotionFinder(const detail::KernelState& kernel, const BoundLaunch& launch)
-      : kernel_(kernel), launch_(launch), spec_(launch.spec), accesses_(kernel, launch) {}
-
-  std::vector<Motion> along(std::size_t d) {
-    std::vector<Motion> motions;
-    motions.reserve(spec_.arrays.size());
-    for (std::size_t array = 0; array < spec_.arrays.size(); ++array)
-      motions.push_back(spec_.arrays[array].on_device ? Motion{}
-                        : spec_.is_task               ? of_task(array)
-                                                      : of_range(array, d));
-    for (std::size_t array = 0; array < motions.size() && !spec_.is_task; ++array) {
-      const std::vector<std::size_t> tables = accesses_.tables_of(array);
-      if (motions[array].stride == 0 && !spec_.arrays[array].on_device && tables.size() == 1 &&
-          is_offset_table(tables[0], motions[tables[0]]) && follows(array, tables[0], d))
-        motions[array] = {.id = Id{d}, .table = tables[0]};
-    }
-    return motions;
-  }
-
- private:
-  [[nodiscard]] std::uint64_t unit_of(std::size_t d) const {
-    return spec_.may_split_groups ? 1 : spec_.local[d];
-  }
-
-  /// The result is clipped to the array.
-  [[nodiscard]] Interval hull_of(std::size_t array) const {
-    const auto size = static_cast<std::int64_t>(spec_.arrays[array].size_bytes());
-    std::int64_t begin = size;
-    std::int64_t end = 0;
-    for (const SiteRuns& site : footprint_) {
-      begin = std::min(begin, site.is_bounded ? site.runs.begin_bytes : 0);
-      end = std::max(end, site.is_bounded ? site.runs.end_bytes : size);
-    }
-    return {static_cast<std::uint64_t>(std::max<std::int64_t>(begin, 0)),
-            static_cast<std::uint64_t>(std::min(end, size))};
-  }
-
-  Interval reach_of(std::size_t array, std::size_t d, const Interval& ids) {
-    if (spec_.is_task) {
-      LaunchAccesses of_slice(kernel_, launch_, frontend::LaunchShape{}, {ids, {0, 1}, {0, 1}});
-      of_slice.find(array, of_slice.ids(), footprint_);
-    } else {
-      Box box = spec_.ids();
-      box[d] = ids;
-      accesses_.find(array, box, footprint_);
-    }
-    return hull_of(array);
-  }
-
-  [[nodiscard]] std::vector<Interval> samples_along(std::size_t d) const {
-    const std::uint64_t unit = unit_of(d);
-    const std::uint64_t count = spec_.global[d] / unit;
-    std::vector<Interval> samples{{0, spec_.global[d]}};
-    for (const std::uint64_t at : {std::uint64_t{0}, count / 3, count / 2, count - 1})
-      samples.push_back({at * unit, (at + 1) * unit});
-    return samples;
-  }
-
-  Motion of_task(std::size_t array) {
-    const std::uint64_t count = std::max<std::uint64_t>(spec_.global[0] / 2, 1);
-    const Interval first = reach_of(array, 0, {0, count});
-    const auto stride = static_cast<std::int64_t>(reach_of(array, 0, {0, count + 1}).end - first.end);
-    if (first.empty() || stride <= 0) return {};
-    return {stride, static_cast<std::int64_t>(first.begin),
-            static_cast<std::int64_t>(first.end) - stride * static_cast<std::int64_t>(count - 1)};
-  }
-
-  Motion of_range(std::size_t array, std::size_t d) {
-    const std::uint64_t unit = unit_of(d);
-    const auto element_bytes = static_cast<std::int64_t>(spec_.arrays[array].element_bytes);
-    // The ids in the upper part of a range may all be past the kernel's own bound.
-    std::int64_t per_unit = 0;
-    for (std::uint64_t at = (spec_.global[d] / unit - 1) / 2;; at /= 2) {
-      const Interval one = reach_of(array, d, {at * unit, (at + 1) * unit});
-      const Interval next = reach_of(array, d, {(at + 1) * unit, (at + 2) * unit});
-      if (!one.empty() && !next.empty()) {
-        per_unit = std::max(static_cast<std::int64_t>(next.begin - one.begin),
-                            static_cast<std::int64_t>(next.end - one.end));
-        break;
-      }
-      if (at == 0) break;
-    }
-    if (per_unit <= 0 || per_unit % element_bytes != 0) return {};
-    const bool counts_groups = per_unit / element_bytes % static_cast<std::int64_t>(unit) != 0;
-    const std::uint64_t ids_per_entry = counts_groups ? unit : 1;
-    Motion motion{counts_groups ? per_unit : per_unit / static_cast<std::int64_t>(unit), INT64_MAX, INT64_MIN,
-                  Id{d, counts_groups}};
-    for (const Interval& ids : samples_along(d)) {
-      const Interval bytes = reach_of(array, d, ids);
-      if (bytes.empty()) continue;
-      const auto moved = [&](std::uint64_t id) {
-        return motion.stride * static_cast<std::int64_t>(id / ids_per_entry);
-      };
-      motion.low = std::min(motion.low, static_cast<std::int64_t>(bytes.begin) - moved(ids.begin));
-      motion.high = std::max(motion.high, static_cast<std::int64_t>(bytes.end) - moved(ids.end - 1));
-    }
-    // An id gets at least its stride, so that the windows of neighbours leave no gaps.
-    motion.high = std::max(motion.high, motion.low + motion.stride);
-    return motion;
-  }
-
-  /// Whether each id reads its own entry of the array and the next.
-  [[nodiscard]] bool is_offset_table(std::size_t array, const Motion& motion) const {
-    const ArraySource& source = launch_.sources[array];
-    const auto entry_bytes = static_cast<std::int64_t>(spec_.arrays[array].element_bytes);
-    return source.binding.host != nullptr && is_integer(source.type.kind) &&
-           spec_.arrays[array].element_bytes == scalar_bytes(source.type.kind) && !motion.id.of_group &&
-           motion.stride == entry_bytes && motion.low == 0 && motion.high == 2 * entry_bytes;
-  }
-
-  bool follows(std::size_t array, std::size_t table, std::size_t d) {
-    const std::uint64_t element_bytes = spec_.arrays[array].element_bytes;
-    const detail::OffsetTable entries{launch_.sources[table].binding.host,
-                                      spec_.arrays[table].size_bytes() / spec_.arrays[table].element_bytes,
-                                      launch_.sources[table].type.kind};
-    const auto bytes_at = [&](std::uint64_t id) {
-      return static_cast<std::uint64_t>(table_value(entries, std::min<std::uint64_t>(id, entries.size - 1))) *
-             element_bytes;
-    };
-    accesses_.follow_tables(array);
-    return std::ranges::all_of(samples_along(d), [&](const Interval& ids) {
-      const Interval bytes = reach_of(array, d, ids);
-      return bytes.empty() || bytes.within({bytes_at(ids.begin), bytes_at(ids.end)}) == bytes;
-    });
-  }
-
-  const detail::KernelState& kernel_;
-  const BoundLaunch& launch_;
-  const plan::LaunchSpec& spec_;
-  LaunchAccesses accesses_;
-  Footprint footprint_;
-};
 
 /// Adds one dimension after another to those along which a launch is proved to be cut safely.
 class WindowSearch {
@@ -235,14 +88,13 @@ class WindowSearch {
   BoundLaunch for_range() && {
     // Below this, a cut along a further dimension would spare too little to be worth its shorter rows.
     constexpr std::uint64_t small_slice_bytes = 1_KiB;
-    MotionFinder finder(kernel_, whole_);
     std::string reason;
     for (std::size_t d = whole_.spec.dimensions; d-- > 0;) {
       const std::uint64_t unit = whole_.spec.may_split_groups ? 1 : whole_.spec.local[d];
       if (whole_.spec.global[d] < 2 * unit || (cut_ != 0 && smallest_slice_bytes(best_) < small_slice_bytes))
         continue;
       obstacle_.reset();
-      if (!add_dimension(d, finder.along(d)) && obstacle_ && reason.empty())
+      if (!add_dimension(d, find_motions(kernel_, whole_, d)) && obstacle_ && reason.empty())
         reason = reason_not_to_cut(*obstacle_);
     }
     return finished(reason);
@@ -250,16 +102,16 @@ class WindowSearch {
 
   /// The range of a task is the value that its loop counts up to.
   BoundLaunch for_task() && {
-    for (const RangeEnd& limit : limits_in(kernel_.facts, whole_)) {
+    for (const RangeEnd& range_end : range_ends_in(kernel_.facts, whole_)) {
       BoundLaunch task = whole_;
-      task.spec = {.global = {limit.value, 1, 1},
+      task.spec = {.global = {range_end.value, 1, 1},
                    .arrays = whole_.spec.arrays,
                    .may_split_groups = true,
                    .rebased = true,
                    .has_inferred_windows = true,
                    .is_task = true};
-      follow_slices(task, limit, 0, false);
-      if (set_windows(task, MotionFinder(kernel_, task).along(0), 0) && is_proved(task, 1) &&
+      follow_slices(task, range_end, 0, false);
+      if (set_windows(task, find_motions(kernel_, task, 0), 0) && is_proved(task, 1) &&
           smallest_slice_bytes(task) < smallest_slice_bytes(best_))
         best_ = std::move(task);
     }
@@ -268,31 +120,31 @@ class WindowSearch {
   }
 
  private:
-  /// The first `most_limits` values that are nearest to the range's end, and within a factor of two of it.
-  [[nodiscard]] std::vector<RangeEnd> limits_near(std::uint64_t end) const {
-    constexpr std::size_t most_limits = 4;
-    std::vector<RangeEnd> limits = limits_in(kernel_.facts, best_);
-    std::erase_if(limits, [&](const RangeEnd& limit) {
-      return limit.value > 2 * end + 1024 || 2 * limit.value + 1024 < end;
+  /// The first `most_ends` values that are nearest to the range's end, and within a factor of two of it.
+  [[nodiscard]] std::vector<RangeEnd> range_ends_near(std::uint64_t end) const {
+    constexpr std::size_t most_ends = 4;
+    std::vector<RangeEnd> ends = range_ends_in(kernel_.facts, best_);
+    std::erase_if(ends, [&](const RangeEnd& range_end) {
+      return range_end.value > 2 * end + 1024 || 2 * range_end.value + 1024 < end;
     });
-    std::ranges::stable_sort(limits, {}, [&](const RangeEnd& limit) {
-      return std::max(limit.value, end) - std::min(limit.value, end);
+    std::ranges::stable_sort(ends, {}, [&](const RangeEnd& range_end) {
+      return std::max(range_end.value, end) - std::min(range_end.value, end);
     });
-    limits.resize(std::min(limits.size(), most_limits));
-    return limits;
+    ends.resize(std::min(ends.size(), most_ends));
+    return ends;
   }
 
   bool add_dimension(std::size_t d, const std::vector<Motion>& motions) {
-    const std::vector<RangeEnd> limits = limits_near(whole_.spec.global[d]);
-    for (unsigned chosen = 0; chosen < 1U << limits.size(); ++chosen) {
+    const std::vector<RangeEnd> ends = range_ends_near(whole_.spec.global[d]);
+    for (unsigned chosen = 0; chosen < 1U << ends.size(); ++chosen) {
       for (const bool is_rest : {false, true}) {
         BoundLaunch launch = best_;
         bool is_sensible = chosen != 0 || is_rest;
-        for (std::size_t at = 0; at < limits.size(); ++at) {
+        for (std::size_t at = 0; at < ends.size(); ++at) {
           if ((chosen >> at & 1U) == 0) continue;
-          follow_slices(launch, limits[at], d, is_rest);
+          follow_slices(launch, ends[at], d, is_rest);
           // Only then is the count of the whole range the value that was given.
-          is_sensible &= is_rest || limits[at].value <= whole_.spec.global[d];
+          is_sensible &= is_rest || ends[at].value <= whole_.spec.global[d];
         }
         launch.spec.uncuttable[d].clear();
         if (!is_sensible || !set_windows(launch, motions, d) || !find_lead(launch, motions, d, is_rest))
@@ -301,7 +153,7 @@ class WindowSearch {
         best_ = std::move(launch);
         cut_ |= 1U << d;
         for (std::size_t array = 0; array < motions.size(); ++array) {
-          if (motions[array].stride != 0) motions_[array] = motions[array];
+          if (motions[array].stride_bytes != 0) motions_[array] = motions[array];
         }
         return true;
       }
@@ -313,7 +165,8 @@ class WindowSearch {
   bool find_lead(BoundLaunch& launch, const std::vector<Motion>& motions, std::size_t d, bool may_lead) {
     std::uint64_t least = 0;
     for (const Motion& motion : motions) {
-      if (motion.low < 0) least = std::max(least, std::bit_ceil(divide_up(-motion.low, motion.stride)));
+      if (motion.low_bytes < 0)
+        least = std::max(least, std::bit_ceil(divide_up(-motion.low_bytes, motion.stride_bytes)));
     }
     const auto proves = [&](std::uint64_t lead) {
       launch.spec.lead_ids[d] = lead;
@@ -343,19 +196,19 @@ class WindowSearch {
     for (std::size_t array = 0; array < motions.size(); ++array) {
       plan::KernelArray& described = launch.spec.arrays[array];
       const Motion& motion = motions[array];
-      if (motion.stride == 0 && !motion.table) continue;
+      if (motion.stride_bytes == 0 && !motion.table) continue;
       const auto element_bytes = static_cast<std::int64_t>(described.element_bytes);
-      const std::int64_t row_bytes = motion.stride * static_cast<std::int64_t>(row_ids);
+      const std::int64_t row_bytes = motion.stride_bytes * static_cast<std::int64_t>(row_ids);
       const bool has_columns = !motion.table && !launch.spec.is_task &&
-                               motion.high - motion.low > row_bytes &&
+                               motion.high_bytes - motion.low_bytes > row_bytes &&
                                described.size_bytes() % row_bytes == 0;
-      if (has_columns && described.window.size() < 2 && motions_[array].stride % row_bytes == 0) {
+      if (has_columns && described.window.size() < 2 && motions_[array].stride_bytes % row_bytes == 0) {
         described.shape = {described.size_bytes() / row_bytes,
                            static_cast<std::uint64_t>(row_bytes / element_bytes)};
         described.window = {
-            motions_[array].stride != 0 ? subscript_of(motions_[array], row_bytes) : Subscript(),
-            subscript_of({motion.stride, 0, motion.stride, motion.id}, element_bytes)};
-      } else if (!described.window.empty() || motion.stride % element_bytes != 0) {
+            motions_[array].stride_bytes != 0 ? subscript_of(motions_[array], row_bytes) : Subscript(),
+            subscript_of({motion.stride_bytes, 0, motion.stride_bytes, motion.id}, element_bytes)};
+      } else if (!described.window.empty() || motion.stride_bytes % element_bytes != 0) {
         return false;
       } else if (motion.table) {
         const ArraySource& table = launch.sources[*motion.table];
@@ -363,7 +216,8 @@ class WindowSearch {
           return detail::table_entry(table.argument->storage.front(), table.type.kind, id);
         };
         described.window = {between(entry_at(motion.id), entry_at(Index(motion.id) + 1))};
-      } else if (plan::is_downloaded(described.access) && motion.high - motion.low > motion.stride) {
+      } else if (plan::is_downloaded(described.access) &&
+                 motion.high_bytes - motion.low_bytes > motion.stride_bytes) {
         note({fmt::format("may reach one element of its output {} from two slices", described.name),
               kernel_.facts.where});
         return false;

@@ -71,7 +71,8 @@ class Trial::Runs {
       throw;
     }
     for (std::size_t array = 0; array < results.size(); ++array) {
-      if (!saved_[array].empty()) results[array] = device_array(array);
+      if (!saved_[array].empty() && plan::is_downloaded(bound_.spec.arrays[array].access))
+        results[array] = device_array(array);
     }
     restore_device_arrays();
     return results;
