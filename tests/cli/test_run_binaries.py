@@ -215,26 +215,26 @@ def test_the_source_of_another_kernel_is_refused(run, tmp_path, text, words):
     )
 
 
-VENDORS = f"""#include <clc.h>
+VENDORS = """#include <clc.h>
 #include "ihc_apint.h"
 #pragma OPENCL EXTENSION cl_intel_channels : enable
 channel float4 lanes[2] __attribute__((depth(8)));
 pipe int queue __attribute__((xcl_reqd_pipe_depth(32)));
 float library(float);
-__attribute__((max_global_work_dim(0), autorun)) kernel void relay() {{
+__attribute__((max_global_work_dim(0), autorun)) kernel void relay() {
   bool is_valid;
   int channel = 1;
   write_channel_intel(lanes[0], read_channel_nb_intel(lanes[channel], &is_valid));
   read_pipe_block(queue, &channel);
   mem_fence(CLK_CHANNEL_MEM_FENCE);
-}}
+}
 kernel __attribute__((num_simd_work_items(1), xcl_dataflow))
-void task(global const float* restrict a, global __attribute__((buffer_location("HBM0"))) float* o, int n) {{
+void task(global const float* restrict a, global __attribute__((buffer_location("HBM0"))) float* o, int n) {
   #pragma ivdep array(o)
   #pragma ii 1
   __attribute__((xcl_pipeline_loop(1))) __attribute__((opencl_unroll_hint(2)))
   main: for (int i = 0; i < n; ++i) o[i] = VALUE;
-}}"""
+}"""
 
 
 def test_vendors_dialects_are_read_and_prove_no_more_than_they_show(run, tmp_path):
