@@ -119,12 +119,20 @@ def test_a_matrix_goes_through_a_binary_with_256_base_offsets(run, columns, vect
 def test_logic_takes_the_matrix_in_its_own_form(run, line):
     matrix, x = save_product(run)
     (run.folder / "logic.cl").write_text(LOGIC)
-    # Only the narrow integers make the cut.
+    # The other two are cut by their narrow integers alone.
     limits = COPIED if line.startswith("local_csr") else ""
     matrix = scipy.sparse.vstack([matrix] * (4 if line.startswith("structs") else 1))
     scipy.io.mmwrite(run.folder / "A.mtx", matrix)
     run_binary(run, LOGIC, f"--kernel {line} --matrix A.mtx --strips 8 {VECTORS} {limits}")
     assert run.slices > 1
+    assert np.array_equal(run.load(), matrix @ x)
+
+
+def test_rows_that_the_source_rightly_skips_are_no_sign_of_a_wrong_table(run):
+    matrix, x = small_integers(3, 9) * [[0], [1], [0]], small_integers(9)
+    scipy.io.mmwrite(run.folder / "A.mtx", scipy.sparse.coo_matrix(matrix))
+    line = "--kernel structs --matrix A.mtx --strips 8 --part entries=local_rows,columns,values"
+    run(LOGIC, f"{line} --table spans=bases_and_lengths,bytes --table first_row=begins,of=y {VECTORS}", x=x)
     assert np.array_equal(run.load(), matrix @ x)
 
 

@@ -84,7 +84,7 @@ Coverage find_coverage(const BoundLaunch& launch, const StripSet& set, std::size
 void judge_as_matrix(TableOutcome& outcome, std::span<const Coverage> layouts) {
   const Coverage& nonzeros = layouts.front();
   outcome.reaches_all &= nonzeros.reaches_all;
-  outcome.falls_short |= nonzeros.falls_short;
+  outcome.falls_short = nonzeros.falls_short;
   outcome.skips_last_strip = nonzeros.skips_last_strip;
   for (const Coverage& layout : layouts) {
     if (layout.overrun) outcome.overrun = layout.overrun;
