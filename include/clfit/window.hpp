@@ -1,4 +1,4 @@
-// Windows: which part of an array a work-item touches. docs/windows.md teaches the notation.
+// Windows: which part of an array a work-item touches. docs/binaries.md teaches the notation.
 #pragma once
 
 #include <concepts>

@@ -147,6 +147,7 @@ def test_the_trial_finds_a_wrong_cut_whatever_the_data(run, make):
     sums = f"--task --global {COUNT} --in 'a[x]=a.npy' --out o=o.npy --shape o=1 --set 'n=count(x)'"
     run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel stores {sums}")
     run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel peak {sums}")
+    run.refuses("does-not-fit", ["no room"], None, f"{CUT} --kernel stores {sums} --local 2000")
     run(None, f"{CUT} --kernel adds {sums}")
     assert run.slices > 2 and np.allclose(run.load(), run.load("a")[:COUNT].sum(), atol=1e-3)
 

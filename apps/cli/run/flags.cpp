@@ -23,7 +23,7 @@ struct ArgumentOption {
 
 constexpr std::array<ArgumentOption, 8> argument_options{{
     {"--in", &ParameterFlags::input, "NAME=FILE",
-     "An array to read; a binary also needs its window, as in 'src[y-2:y+3]=src.npy'"},
+     "An array to read; a binary without --source needs its window, as in 'src[y-2:y+3]=src.npy'"},
     {"--out", &ParameterFlags::output, "NAME=FILE", "An array to write; it starts as zeros, or as its --in"},
     {"--shape", &ParameterFlags::shape, "NAME=D0,D1,...", "An output's shape, or another shape for an input"},
     {"--set", &ParameterFlags::value, "NAME=VALUE",

@@ -25,6 +25,12 @@ bool is_stray_access(const Finding& finding) {
   return finding.id == FindingId::window_too_narrow || finding.id == FindingId::buffer_overrun;
 }
 
+bool is_shared_output(const BoundLaunch& launch, std::size_t array) {
+  const plan::KernelArray& described = launch.spec.arrays[array];
+  return plan::is_downloaded(described.access) && is_whole(described.window) &&
+         !launch.sources[array].is_per_step;
+}
+
 /// Has an entry for each fixed value, which is zero unless that may be an integer.
 std::vector<std::uint64_t> positive_integers_of(const KernelFacts& kernel, const BoundLaunch& launch) {
   std::vector<std::uint64_t> values;
@@ -103,7 +109,7 @@ class Trial::Runs {
 
   [[nodiscard]] bool agree_in(std::size_t array, const Results& one, const Results& other) const {
     const ElementType& type = bound_.sources[array].type;
-    const bool is_shared = is_whole(bound_.spec.arrays[array].window) && !bound_.sources[array].is_per_step;
+    const bool is_shared = is_shared_output(bound_, array);
     // Work-items that append to an output do so in any order.
     const bool has_no_order = is_shared && !bound_.spec.is_task && bound_.lockstep.empty();
     return results_agree(type, one[array], other[array], is_shared || !bound_.lockstep.empty()) ||
@@ -171,7 +177,7 @@ namespace {
 Finding changed_result(const DeviceLaunch& launch, std::size_t array, const plan::Plan& uncut) {
   const detail::KernelState& kernel = launch.kernel();
   const BoundLaunch& bound = launch.bound();
-  const bool is_shared = is_whole(bound.spec.arrays[array].window) && !bound.sources[array].is_per_step;
+  const bool is_shared = is_shared_output(bound, array);
   Fix fix(is_shared
               ? "make the kernel add to what this output holds, since each slice is a launch of its own; "
           : bound.lockstep.empty() ? ""
@@ -251,6 +257,21 @@ Finding Trial::incomplete(const std::string& cause) const {
       {"check the result once against an uncut run, or add {} for a proof.", {{Option::source}}});
 }
 
+Finding Trial::without_room() const {
+  const BoundLaunch& bound = launch_->bound();
+  for (std::size_t array = 0; array < bound.sources.size(); ++array) {
+    if ((!bound.spec.is_task && bound.lockstep.empty()) || !is_shared_output(bound, array)) continue;
+    return make_finding(
+        FindingId::does_not_fit, Severity::error,
+        fmt::format(
+            "every slice writes {}, and the limits leave no room to try whether the kernel adds to it.",
+            rules::describe_parameter(launch_->kernel().facts, bound.sources[array].parameter)),
+        {"raise {} and {}, so that a slice of twice the smallest size fits.",
+         {{Option::memory}, {Option::max_alloc}}});
+  }
+  return incomplete("the limits leave no room for two different cuts");
+}
+
 std::optional<Finding> Trial::judge(const Part& part) {
   constexpr int repeat_count = 8;
   const BoundLaunch& bound = launch_->bound();
@@ -325,7 +346,7 @@ std::optional<Finding> Trial::find_fixed_bound(const Part& part) {
 }
 
 std::optional<Finding> Trial::run() {
-  if (parts_.empty()) return incomplete("the limits leave no room for two different cuts");
+  if (parts_.empty()) return without_room();
   const detail::KernelState& kernel = launch_->kernel();
   const BoundLaunch& bound = launch_->bound();
   // Only a binary that holds its logic tells when that has changed.
@@ -340,9 +361,7 @@ std::optional<Finding> Trial::run() {
     const plan::KernelArray& described = bound.spec.arrays[array];
     const ArraySource& source = bound.sources[array];
     // An output that all steps share may hold counters, which must start as they are.
-    const bool is_shared_output =
-        plan::is_downloaded(described.access) && is_whole(described.window) && !source.is_per_step;
-    if (plan::is_uploaded(described.access) && !source.is_offset_table && !is_shared_output)
+    if (plan::is_uploaded(described.access) && !source.is_offset_table && !is_shared_output(bound, array))
       parts_.front().arrays[array].vary(source.type);
   }
   std::optional<Finding> warning;

@@ -49,6 +49,8 @@ class Trial {
 
   [[nodiscard]] std::string cache_key() const;
   [[nodiscard]] Finding incomplete(const std::string& cause) const;
+  /// What to say if the limits allow no two cuts.
+  [[nodiscard]] Finding without_room() const;
   std::optional<Finding> judge(const Part& part);
   /// Looks for a fixed value that bounds the ids, which no small part would reach.
   std::optional<Finding> find_fixed_bound(const Part& part);

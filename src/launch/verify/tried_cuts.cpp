@@ -1,4 +1,6 @@
 // When a launch tries its cuts, and what it does if one fails.
+#include <algorithm>
+
 #include "exec/threads.hpp"
 #include "launch/prepared_launch.hpp"
 #include "launch/verify/trial.hpp"
@@ -42,7 +44,18 @@ void PreparedLaunch::settle_cuts(const exec::JobContext& context) {
     const std::lock_guard lock(trial_mutex_);
     trial_warnings_.push_back(std::move(warning));
   };
-  while (std::optional<Finding> found = try_cuts(sides_to_try())) {
+  const auto try_next = [&]() -> std::optional<Finding> {
+    try {
+      return try_cuts(sides_to_try());
+    } catch (const Error& error) {
+      // Another device may take over from one that fails, and it then tries its own pieces.
+      if (launches_.size() == 1 || error.stage() != Error::Stage::running ||
+          std::ranges::any_of(launch.bound().spec.arrays, &plan::KernelArray::on_device))
+        throw;
+      return std::nullopt;
+    }
+  };
+  while (std::optional<Finding> found = try_next()) {
     if (found->severity != Severity::error) return warn(std::move(*found));
     const unsigned sides = sides_to_try();
     const bool is_needed = whole_plan_->plan.step_count() > 1;

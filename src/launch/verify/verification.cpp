@@ -228,6 +228,7 @@ class Verification : public detail::LaunchJob {
           !std::ranges::all_of(launch.bound().spec.arrays, is_whole, &plan::KernelArray::window);
       // The verifier itself says more of a window that is too narrow, and of a device that hides that.
       const std::optional<Finding> found = owner->try_cuts(cut_sides_of(launch.bound(), plan));
+      if (found && found->id == FindingId::does_not_fit) refuse(*found);
       if (found && found->id == FindingId::cut_changes_result &&
           (launch.kernel().can_be_rewritten() || !has_windows || strays_reach_parent(device)))
         refuse(*found);
