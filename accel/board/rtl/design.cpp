@@ -87,7 +87,7 @@ std::optional<std::string> top_module_in(const VerilogPlace& place, const std::s
   for (const PlacedFile& file : place.verilog) {
     if (file.scan.modules.contains(kernel_name)) return kernel_name;
   }
-  for (const std::string& name : {kernel_name, kernel_name + '_' + kernel_name}) {
+  for (const std::string& name : {kernel_name, fmt::format("{0}_{0}", kernel_name)}) {
     for (const PlacedFile& file : place.verilog) {
       const auto found = std::ranges::find(file.scan.modules, lower_case(name), lower_case);
       if (found != file.scan.modules.end()) return *found;

@@ -118,6 +118,7 @@ RtlUnits::RtlUnits(const std::vector<std::string>& places, const HostUnitTable& 
   State& state = *state_;
   const VerilogPlaces verilog(places);
   std::vector<std::string> kernel_names;
+  kernel_names.reserve(table.kernels.size());
   for (const TableKernel& kernel : table.kernels) kernel_names.push_back(kernel.name);
   verilog.require_kernels_among(kernel_names);
   for (const TableKernel& kernel : table.kernels) {

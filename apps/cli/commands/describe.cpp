@@ -51,6 +51,9 @@ The path of the program clfit\-clang, which reads kernels, if it is not where it
 .B CLFIT_TUNING_FILE
 The file in which \fBclfit tune\fR stores its results.
 .TP
+.B CLFIT_VERILATOR
+The Verilator with which \fBclfit accel board\fR builds Verilog, if not the one on the PATH.
+.TP
 .B CLFIT_MPI
 If 0, each process under mpirun or srun runs a job of its own.
 .SH SEE ALSO
