@@ -42,6 +42,8 @@ constexpr std::array quirk_table{
     QuirkRow{nvidia_mark, &Quirks::understates_group_size},
     // The driver reports every launch as a success (devices/almaif/almaif.cc).
     QuirkRow{almaif_mark, &Quirks::hides_failed_launches},
+    // Its units are in the bitstream, and `clfit accel` makes the binary from a unit table.
+    QuirkRow{almaif_mark, &Quirks::binaries_hold_no_logic},
     // It counts its own memory as free (devices/almaif/almaif.cc).
     QuirkRow{almaif_mark, &Quirks::overstates_free_memory},
     // It never splits a freed buffer (devices/almaif/almaif.cc).

@@ -25,6 +25,8 @@ struct Quirks {
   bool understates_group_size = false;
   /// Every launch is reported as a success. Device::board_fault() tells whether one failed.
   bool hides_failed_launches = false;
+  /// A binary only names kernels whose logic is elsewhere, and its parameters' types may be mere sizes.
+  bool binaries_hold_no_logic = false;
   /// The reported memory includes up to 10 KiB that the driver has taken for itself.
   bool overstates_free_memory = false;
   /// The memory of a freed buffer is only ever reused whole, so buffers of mixed sizes soon exhaust the

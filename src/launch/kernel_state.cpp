@@ -285,6 +285,10 @@ ElementType KernelState::device_type(std::size_t parameter) {
   return probed_types_[parameter];
 }
 
+bool KernelState::holds_its_logic() const {
+  return !is_binary || (binary_hash != 0 && !device_state(engine).device.quirks.binaries_hold_no_logic);
+}
+
 std::size_t KernelState::position_of(std::string_view parameter) const {
   const auto named = std::ranges::find(facts.parameters, parameter, &Parameter::name);
   if (named != facts.parameters.end()) return named - facts.parameters.begin();

@@ -49,6 +49,9 @@ struct KernelState : std::enable_shared_from_this<KernelState> {
   /// Whether clfit can change the kernel, to give it true ids and guards.
   [[nodiscard]] bool can_be_rewritten() const { return analysis && !is_binary; }
 
+  /// Whether what clfit was given determines the kernel's code. That of a built-in kernel may change unseen.
+  [[nodiscard]] bool holds_its_logic() const;
+
   Engine engine;
   KernelOptions options;
   bool is_binary = false;                  ///< A built-in kernel counts as one.

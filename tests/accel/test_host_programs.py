@@ -94,6 +94,18 @@ def test_clfit_runs_a_job_larger_than_the_board_s_memory(clfit_on_board, tmp_pat
     assert report["units"][1]["starts"] >= 10
 
 
+def test_clfit_takes_a_unit_s_windows_from_its_source(clfit_on_board, tmp_path):
+    (tmp_path / "add.cl").write_text(
+        "kernel void vector_add(global const uint* p, global const uint* q, global uint* sum) {"
+        "  size_t i = get_global_id(0); sum[i] = p[i] + q[i]; }"
+    )
+    p, q = np.random.default_rng(1).integers(0, 2**30, (2, 5000), dtype=np.uint32)
+    line = "--source add.cl --global 5000 --in p=p.npy --in q=q.npy --out sum=sum.npy"
+    _, report = clfit_on_board(line, {"p": p, "q": q}, data_bytes="32KiB")
+    assert (np.load(tmp_path / "sum.npy") == p + q).all()
+    assert report["packets"] == json.loads((tmp_path / "job.json").read_text())["slices"] > 1
+
+
 def test_clfit_fails_a_job_with_a_stuck_unit(clfit_on_board, tmp_path):
     cycles = np.full(4000, 50, np.uint32)
     cycles[3000] = 2**31

@@ -24,7 +24,7 @@ namespace {
          source.where);
 }
 
-/// `has_true_types` is false where the types come from a table, which may know only their sizes.
+/// `has_true_types` is false where the types come from a table or a driver, which may know only their sizes.
 bool contradicts(const Parameter& told, const Parameter& declared, bool has_true_types) {
   if (told.kind == ParameterKind::other) return false;
   if (told.kind != declared.kind) return true;
@@ -42,14 +42,15 @@ bool contradicts(const Parameter& told, const Parameter& declared, bool has_true
 }
 
 /// A bare signature may have names of its own, and may leave the attributes out.
-void check_belonging(const KernelFacts& binary, const KernelFacts& source, bool is_signature,
-                     DeviceType device) {
+void check_belonging(const detail::KernelState& state, const KernelFacts& source, bool is_signature) {
+  const KernelFacts& binary = state.facts;
+  const DeviceType device = state.engine.device().type;
   if (binary.parameters.size() != source.parameters.size()) {
     refuse_source(source,
                   fmt::format("it has {}, and the binary has {}",
                               counted(source.parameters.size(), "parameter"), binary.parameters.size()));
   }
-  const bool is_compiled = device != DeviceType::custom;
+  const bool is_compiled = state.holds_its_logic();
   for (std::size_t index = 0; index < binary.parameters.size(); ++index) {
     const Parameter& told = binary.parameters[index];
     const Parameter& declared = source.parameters[index];
@@ -168,7 +169,7 @@ void adopt_source(detail::KernelState& state, const std::string& name, unsigned 
   auto analysis = std::make_shared<KernelAnalysis>(state.unit, *kernel, address_bits);
   KernelFacts source = frontend::find_facts(analysis->sites);
   const bool is_signature = unit.parse_error.empty() && is_bare_signature(*analysis);
-  check_belonging(state.facts, source, is_signature, state.engine.device().type);
+  check_belonging(state, source, is_signature);
 
   if (const auto& obstacle = analysis->sites.needs_one_launch)
     state.why_one_launch = fmt::format("the kernel {} ({})", obstacle->reason, obstacle->where);

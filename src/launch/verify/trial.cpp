@@ -349,10 +349,7 @@ std::optional<Finding> Trial::run() {
   if (parts_.empty()) return without_room();
   const detail::KernelState& kernel = launch_->kernel();
   const BoundLaunch& bound = launch_->bound();
-  // Only a binary that holds its logic tells when that has changed.
-  const bool is_identified =
-      kernel.engine.device().type != DeviceType::custom && (!kernel.is_binary || kernel.binary_hash != 0);
-  const std::filesystem::path folder = is_identified ? DiskCache::default_folder() : "";
+  const std::filesystem::path folder = kernel.holds_its_logic() ? DiskCache::default_folder() : "";
   const DiskCache cache(folder.empty() ? folder : folder / "trials", 4_MiB);
   const std::string key = cache_key();
   if (cache.load(key)) return std::nullopt;
