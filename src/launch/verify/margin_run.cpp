@@ -95,7 +95,7 @@ bool starts_with_data(const plan::Array& array, const ArraySource& source) {
 }
 
 MarginRun::MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes,
-                     WindowStore store)
+                     WindowStore store, GuardedBuffers* kept)
     : launch_(launch),
       sources_(launch.bound().sources),
       device_(device_state(launch.kernel().engine)),
@@ -116,8 +116,11 @@ MarginRun::MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::ui
     // This is far enough for an index that is wrong by several times the array.
     const std::uint64_t reach_bytes =
         std::clamp(saturating_multiply(described.size_bytes(), 4), 1_MiB, 256_GiB);
-    state.guarded = std::make_unique<GuardedHostBuffer>(
+    if (kept != nullptr) state.guarded = kept->at(array);
+    if (state.guarded && state.guarded->near().size() >= near_bytes) continue;
+    state.guarded = std::make_shared<GuardedHostBuffer>(
         near_bytes, device_.device.info.limits.shares_host_memory ? reach_bytes : 0);
+    if (kept != nullptr) kept->at(array) = state.guarded;
   }
 }
 
@@ -196,7 +199,7 @@ void MarginRun::lay_out(std::size_t array, const MarginFill& fill) {
     std::memcpy(&near[window_at + row_at], &state.start[row_at], window.region.row_bytes);
   });
   state.laid.assign(near.begin(), near.end());
-  state.laid.insert(state.laid.end(), far.begin(), far.end());
+  state.far_element = element;
 }
 
 memory::SharedBuffer MarginRun::upload(std::size_t array) {
@@ -259,7 +262,10 @@ void MarginRun::collect(std::size_t array, std::vector<std::byte>& result) {
   const auto is_intact = [&](std::span<const std::byte> bytes, std::uint64_t laid_at) {
     return bytes.empty() || std::memcmp(bytes.data(), &state.laid[laid_at], bytes.size()) == 0;
   };
-  const bool is_far_intact = is_intact(far, near.size());
+  const std::size_t period = std::min(far.size(), state.far_element.size());
+  const bool is_far_intact =
+      far.empty() || (std::memcmp(far.data(), state.far_element.data(), period) == 0 &&
+                      std::memcmp(far.data(), far.data() + period, far.size() - period) == 0);
   if (is_far_intact && is_intact(near, 0)) return;
   const Interval within = bytes_within_array(array);
   fail_at(array, "writes",

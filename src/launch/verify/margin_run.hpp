@@ -29,6 +29,8 @@ bool shows_poison(const ElementType& type, std::span<const std::byte> truth,
                   std::span<const std::byte> result);
 
 class GuardedHostBuffer;
+/// Has the memory around each array's windows. It is slow to map, so runs of one launch may hand it on.
+using GuardedBuffers = std::vector<std::shared_ptr<GuardedHostBuffer>>;
 
 /// What lies around one array's window. Without poison it is the array's own data, as in an unsliced run.
 struct MarginFill {
@@ -60,8 +62,8 @@ struct WindowStore {
 class MarginRun {
  public:
   /// `plan` was made for these margins. It and `launch` must outlive this object.
-  MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes,
-            WindowStore store);
+  MarginRun(DeviceLaunch& launch, const plan::LaunchPlan& plan, std::uint64_t margin_bytes, WindowStore store,
+            GuardedBuffers* kept = nullptr);
   ~MarginRun();
 
   /// Steps are taken in order, and each ends with finish_step(). `buffers` and `launcher` are the executor's
@@ -77,9 +79,10 @@ class MarginRun {
 
  private:
   struct ArrayState {
-    std::unique_ptr<GuardedHostBuffer> guarded;
-    std::vector<std::byte> start;  ///< What the window held before the step.
-    std::vector<std::byte> laid;   ///< What the guarded near and far bytes held before the run.
+    std::shared_ptr<GuardedHostBuffer> guarded;
+    std::vector<std::byte> start;        ///< What the window held before the step.
+    std::vector<std::byte> laid;         ///< What the guarded near bytes held before the run.
+    std::vector<std::byte> far_element;  ///< The far bytes held copies of this.
     bool is_written = false;
   };
 

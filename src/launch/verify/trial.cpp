@@ -52,11 +52,12 @@ class Trial::Runs {
   /// Has the elements of each array that is delivered, and nothing for the others.
   using Results = std::vector<std::vector<std::byte>>;
 
-  Runs(DeviceLaunch& launch, const Part& part)
+  Runs(DeviceLaunch& launch, const Part& part, GuardedBuffers& guarded)
       : launch_(launch),
         bound_(launch.bound()),
         device_(device_state(launch.kernel().engine)),
         part_(part),
+        guarded_(guarded),
         saved_(bound_.sources.size()) {
     for (std::size_t array = 0; array < saved_.size(); ++array) {
       if (bound_.spec.arrays[array].on_device &&
@@ -126,7 +127,7 @@ class Trial::Runs {
     const auto write = [&](std::size_t array, std::size_t step, std::span<const std::byte> window) {
       part_.arrays[array].take_window(cut, step, window, results[array]);
     };
-    MarginRun margins(launch_, plan, part_.plans.margin_bytes, {read, write});
+    MarginRun margins(launch_, plan, part_.plans.margin_bytes, {read, write}, &guarded_);
     exec::PlannedJob planned = launch_.planned_job({std::shared_ptr<void>(), &plan});
     for (std::size_t array = 0; array < results.size(); ++array) {
       exec::Binding& binding = planned.bindings[array];
@@ -168,6 +169,7 @@ class Trial::Runs {
   const BoundLaunch& bound_;
   detail::DeviceState& device_;
   const Part& part_;
+  GuardedBuffers& guarded_;
   /// Has what each device array that the kernel may write held before.
   Results saved_;
 };
@@ -197,7 +199,8 @@ Finding changed_result(const DeviceLaunch& launch, std::size_t array, const plan
 
 }  // namespace
 
-Trial::Trial(std::shared_ptr<DeviceLaunch> launch, unsigned sides) : launch_(std::move(launch)) {
+Trial::Trial(std::shared_ptr<DeviceLaunch> launch, unsigned sides)
+    : launch_(std::move(launch)), guarded_(launch_->bound().sources.size()) {
   const BoundLaunch& bound = launch_->bound();
   if (const std::string& reason = launch_->kernel().why_one_launch; !reason.empty()) {
     refuse(FindingId::does_not_fit, fmt::format("the job would have to be cut, but {}.", reason),
@@ -278,7 +281,7 @@ std::optional<Finding> Trial::judge(const Part& part) {
   using Fills = std::vector<MarginFill>;
   const Fills low = fills_with(bound, Poison::low);
   const Fills poisoned = fills_with(bound, &part == &parts_.front() ? Poison::high : Poison::invalid);
-  Runs runs(*launch_, part);
+  Runs runs(*launch_, part, guarded_);
   const Runs::Results uncut = runs.run(0, low);
   const Runs::Results cut = runs.run(1, poisoned);
   std::optional<Finding> warning;
@@ -314,7 +317,7 @@ std::optional<Finding> Trial::find_fixed_bound(const Part& part) {
   if (spec.is_task || !bound.lockstep.empty()) return std::nullopt;
   const std::vector<std::uint64_t> values = positive_integers_of(launch_->kernel().facts, bound);
   const std::vector<MarginFill> fills = fills_with(bound, Poison::low);
-  Runs runs(*launch_, part);
+  Runs runs(*launch_, part, guarded_);
   std::optional<Runs::Results> truth;
   for (std::size_t at = 0; at < values.size(); ++at) {
     for (std::size_t d = 0; d < spec.dimensions; ++d) {

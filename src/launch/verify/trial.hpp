@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "launch/verify/margin_run.hpp"
 #include "launch/verify/trial_data.hpp"
 
 namespace clfit::launch {
@@ -57,6 +58,7 @@ class Trial {
 
   std::shared_ptr<DeviceLaunch> launch_;
   std::vector<Part> parts_;
+  GuardedBuffers guarded_;
 };
 
 }  // namespace clfit::launch
