@@ -17,9 +17,10 @@ target_sources(accel_test PRIVATE axi_test.cpp board_test.cpp)
 target_link_libraries(accel_test PRIVATE clfit_board)
 # These runs are long, and show the sanitizers no code that the short ones do not.
 if(NOT CLFIT_SANITIZE)
-  target_sources(accel_test PRIVATE afocl_test.cpp targets_test.cpp)
-  target_compile_definitions(accel_test PRIVATE CLFIT_AFOCL_IMAGE="${PROJECT_BINARY_DIR}/firmware/afocl.bin")
-  add_dependencies(accel_test afocl_rv32)
+  target_sources(accel_test PRIVATE afocl_test.cpp released_port_test.cpp targets_test.cpp)
+  target_compile_definitions(accel_test PRIVATE CLFIT_AFOCL_IMAGE="${PROJECT_BINARY_DIR}/firmware/afocl.bin"
+                             CLFIT_RELEASED_PORT_IMAGE="${PROJECT_BINARY_DIR}/firmware/released_port/port.bin")
+  add_dependencies(accel_test afocl_rv32 released_port_rv32)
   if(clfit_qemu_scenarios)
     list(JOIN clfit_qemu_scenarios "' '" qemu_words)
     target_compile_definitions(accel_test PRIVATE CLFIT_QEMU_COMMAND="'${qemu_words}'"

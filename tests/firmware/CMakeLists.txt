@@ -14,6 +14,25 @@ add_test(NAME firmware.TheRv32ImageIsUnder10KiB
 set_tests_properties(firmware.TheRv32ImageIsUnder10KiB PROPERTIES LABELS firmware)
 
 clfit_rv32_image(afocl STACK_TOP 0x80005000 SOURCE afocl_image.cpp DEPENDS afocl_table.hpp)
+
+# This runs the command of 0.1.0's manual on that manual's port and a header that 0.1.0 wrote.
+set(manual ${PROJECT_SOURCE_DIR}/tests/compatibility/0.1.0/manual)
+set(folder ${PROJECT_BINARY_DIR}/firmware/released_port)
+file(GLOB_RECURSE scheduler_files ${PROJECT_SOURCE_DIR}/firmware/*)
+file(MAKE_DIRECTORY ${folder})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/firmware ${folder}/firmware SYMBOLIC)
+configure_file(embedded_by_0_1_0.inc ${folder}/my_board.hpp COPYONLY)
+configure_file(${manual}/accelerators-1.inc ${folder}/port.cpp COPYONLY)
+file(READ ${manual}/port.sh command)
+string(REPLACE riscv64-unknown-elf-g++ ${CLFIT_RISCV_CXX} command "${command}")
+file(WRITE ${folder}/port.sh "${command}")
+string(REGEX REPLACE "g\\+\\+$" "objcopy" objcopy ${CLFIT_RISCV_CXX})
+add_custom_command(OUTPUT ${folder}/port.bin
+  COMMAND sh port.sh
+  COMMAND ${objcopy} -O binary a.out port.bin
+  DEPENDS ${scheduler_files} ${folder}/my_board.hpp WORKING_DIRECTORY ${folder} VERBATIM)
+add_custom_target(released_port_rv32 DEPENDS ${folder}/port.bin)
+
 clfit_rv32_image(scenarios STACK_TOP 0x80100000 SOURCE rv32_scenarios.cpp
                  DEPENDS fake_board.hpp fake_host.hpp fake_unit.hpp scenario.hpp)
 find_program(CLFIT_QEMU_RISCV32 qemu-system-riscv32)
