@@ -37,4 +37,4 @@ function(clfit_rv32_image name)
 endfunction()
 
 # The stack ends where board_map.hpp puts the unit table.
-clfit_rv32_image(scheduler STACK_TOP 0x80007000 SOURCE rv32/main.cpp)
+clfit_rv32_image(scheduler STACK_TOP 0x8000E000 SOURCE rv32/main.cpp)

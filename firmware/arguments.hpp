@@ -87,7 +87,7 @@ class ArgumentReader {
       const uint32_t start = (end + stride - 1) & (0U - stride);
       packed_end_ += bytes;
       if (start + bytes > room_bytes_) {
-        odd_pointer_count_ = max_arguments;
+        odd_pointer_count_ = UINT32_MAX;
         return note_fault(Fault::address_outside_memory, argument_block);
       }
       const uint32_t word_count = argument.value_words();

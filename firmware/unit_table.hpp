@@ -14,8 +14,6 @@ namespace clfit::firmware {
 inline constexpr uint32_t table_version = 1;
 inline constexpr uint32_t max_units = 32;
 inline constexpr uint32_t max_kernels = 16;
-inline constexpr uint32_t max_arguments = 32;
-inline constexpr uint32_t max_argument_words = 64;
 
 /// Indices of the NDRange values that a unit may have a register for. All but the first are x, y, z triples.
 namespace value {
@@ -67,7 +65,7 @@ struct SizedKernel {
 
 struct Unit {
   uint32_t address;  ///< Where its control registers are on the scheduler's bus.
-  uint32_t kernel;   ///< An index into UnitTable::kernels.
+  uint32_t kernel;   ///< An index into SizedTable::kernels.
 };
 
 /// Memory that both the host and the scheduler reach, each at its own address.
@@ -108,6 +106,7 @@ struct SizedTable {
   using Kernel = SizedKernel<ArgumentCount>;
   static constexpr uint32_t unit_capacity = UnitCount;
   static constexpr uint32_t kernel_capacity = KernelCount;
+  static constexpr uint32_t argument_capacity = ArgumentCount;
   static constexpr uint32_t argument_word_capacity = ArgumentWords;
 
   uint32_t version;
@@ -117,9 +116,13 @@ struct SizedTable {
   Kernel kernels[KernelCount];
 };
 
-/// It has room for any table, for firmware that gets its table at run time.
-using UnitTable = SizedTable<max_units, max_kernels, max_arguments, max_argument_words>;
+/// The headers that clfit 0.1.0 wrote name this type. It cannot grow, since their port has 32 KiB in all.
+using UnitTable = SizedTable<max_units, max_kernels, 32, 64>;
 using Kernel = UnitTable::Kernel;
 static_assert(sizeof(UnitTable) == 6120 && __has_unique_object_representations(UnitTable));
+
+/// The simulated board's firmware gets its table at run time, in this form. A kernel has room for the 1,024
+/// bytes of arguments that OpenCL promises.
+using LoadedTable = SizedTable<max_units, max_kernels, 128, 256>;
 
 }  // namespace clfit::firmware

@@ -15,8 +15,8 @@ namespace {
 
 namespace board_map = firmware::board_map;
 
-firmware::UnitTable packed_for_simulation(const HostUnitTable& table) {
-  const firmware::UnitTable packed = to_firmware(table);
+firmware::LoadedTable packed_for_simulation(const HostUnitTable& table) {
+  const firmware::LoadedTable packed = to_firmware(table);
   const auto require_free = [&](std::uint64_t address, std::uint64_t bytes) {
     if (address + bytes <= board_map::ram || address >= board_map::system + board_map::system_bytes) return;
     refuse_table(

@@ -103,7 +103,7 @@ class Board final : private Rv32Core::Peripherals {
   void note_finished_start(AttachedUnit& attached);
 
   HostUnitTable table_;
-  firmware::UnitTable packed_;
+  firmware::LoadedTable packed_;
   Waveform* waveform_;
   BoardObserver* observer_;
   std::unique_ptr<Timeline> timeline_;

@@ -137,6 +137,7 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
                                                           : source.watch(setup, rtl.make(setup));
   };
   Board board(std::move(table), make_unit, options);
+  require_known_local_sizes(board.table());
   ProgramEnding ending =
       flags.program.empty() ? serve_until_stopped(board, client) : serve_program(board, client);
   // A program may end on seeing its last signal, a moment before the firmware retires the packet.

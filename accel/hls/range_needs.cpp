@@ -18,9 +18,12 @@ struct AxisKnowledge {
   [[nodiscard]] bool tells_groups_apart() const { return has(value::group_id) || has(value::global_id); }
   /// The scheduler gives a unit that cannot tell groups apart only ranges of one group.
   [[nodiscard]] bool has_one_group() const { return !kernel.whole_range && !tells_groups_apart(); }
-  [[nodiscard]] bool knows_local_size() const {
+  [[nodiscard]] bool is_given_local_size() const {
     return kernel.required_local_size.at(axis) != 0 || has(value::local_size) ||
-           (has(value::global_size) && (has(value::num_groups) || has_one_group()));
+           (has(value::global_size) && has(value::num_groups));
+  }
+  [[nodiscard]] bool knows_local_size() const {
+    return is_given_local_size() || (has(value::global_size) && has_one_group());
   }
   [[nodiscard]] bool knows_global_size() const {
     return has(value::global_size) || (knows_local_size() && (has(value::num_groups) || has_one_group()));
@@ -76,7 +79,7 @@ void warn_of_ids(const AxisKnowledge& unit, const std::string& call, std::vector
 
 }  // namespace
 
-void check_range_needs(const TableKernel& kernel, const KernelFacts* source, bool is_task,
+void check_range_needs(TableKernel& kernel, const KernelFacts* source, bool is_task,
                        std::vector<Finding>& warnings) {
   const std::array<AxisKnowledge, 3> axes{{{kernel, 0}, {kernel, 1}, {kernel, 2}}};
   if (source != nullptr) {
@@ -113,13 +116,14 @@ void check_range_needs(const TableKernel& kernel, const KernelFacts* source, boo
                                          kernel.name),
                              "if one start handles the whole range, give --whole-range.");
   }
-  // A signature with an empty body says no more of the local size than no source does.
-  if ((source == nullptr || is_task) && !axes[0].knows_local_size()) {
+  // No source rules out that the size matters: its body may be empty, and the facts name only some calls.
+  if (std::ranges::none_of(axes, &AxisKnowledge::is_given_local_size)) {
+    kernel.is_local_size_unknown = true;
     add_range_warning(
         warnings, FindingId::hls_range_register_missing,
         fmt::format(
             "kernel \"{}\" has no register local_size_x, so it was built for one local size, and these "
-            "files do not say which. A launch with another would be wrong.",
+            "files do not say which. Until the table has it, the kernel cannot be packed or simulated.",
             kernel.name),
         "give that size with --local, or with reqd_work_group_size in the source.");
   }

@@ -10,8 +10,9 @@
 namespace clfit::accel {
 
 /// Refuses a kernel for which no launch is sure to be right, and warns of one for which some launches will
-/// fail. `source` may be null. A task asks for no ids, and so is meant to be launched as one group.
-void check_range_needs(const TableKernel& kernel, const KernelFacts* source, bool is_task,
+/// fail. It sets `kernel.is_local_size_unknown`. `source` may be null. A task asks for no ids, and so is
+/// meant to be launched as one group.
+void check_range_needs(TableKernel& kernel, const KernelFacts* source, bool is_task,
                        std::vector<Finding>& warnings);
 
 }  // namespace clfit::accel

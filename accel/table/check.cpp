@@ -51,6 +51,8 @@ class TableChecker : Requirements {
       require(value % 64 == 0,
               fmt::format("the board's address or size {:#x} is not a multiple of 64", value), "align it.");
     }
+    require_apart({{"data memory as the units see it", board.data_address_for_units(), board.data_bytes}},
+                  UINT64_MAX - 1, "correct unit_data_address.");
     if (board.external_bytes != 0) check_external_memory();
   }
 

@@ -13,6 +13,20 @@
 namespace clfit::accel {
 namespace {
 
+constexpr std::uint64_t most_arguments = 1024;
+constexpr std::uint64_t most_value_bytes = 4096;
+
+void require_known_local_size(const TableKernel& kernel, const std::string& source_name) {
+  if (!kernel.is_local_size_unknown) return;
+  refuse_table(
+      source_name,
+      fmt::format("nothing says which local size kernel \"{}\" was built for, and a launch with another "
+                  "would be wrong",
+                  kernel.name),
+      "make the table again with --local X[,Y[,Z]], or with a --source that has reqd_work_group_size. If the "
+      "unit suits any local size, remove \"local_size_unknown\" from the table.");
+}
+
 class KernelChecker : Requirements {
  public:
   using Requirements::Requirements;
@@ -38,7 +52,7 @@ class KernelChecker : Requirements {
     };
     require_within(its("the id"), kernel.id, kernel.built_in ? 0 : 1, kernel.built_in ? 0xFFFE : UINT32_MAX);
     require_within(its("the number of units"), kernel.unit_addresses.size(), 1, firmware::max_units);
-    require_at_most(its("the number of arguments"), kernel.arguments.size(), firmware::max_arguments);
+    require_at_most(its("the number of arguments"), kernel.arguments.size(), most_arguments);
     if (std::ranges::max(kernel.required_local_size) != 0) {
       for (const std::uint64_t size : kernel.required_local_size)
         require_within(its("a local size"), size, 1, 0xFFFF);
@@ -49,16 +63,12 @@ class KernelChecker : Requirements {
       const std::uint64_t offset = kernel.range_registers.at(index);
       if (offset != 0) registers.push_back({its("register " + range_value_name(index)), offset, 4});
     }
-    std::uint64_t word_count = 0;
     for (const TableArgument& argument : kernel.arguments) {
       const std::string what = its("argument " + io::excerpt(argument.name));
       check_argument(argument, what);
-      word_count += argument.is_buffer() ? 2 : divide_up(argument.scalar_bytes, 4);
       if (argument.register_offset == 0) continue;
       registers.push_back({what, argument.register_offset, 4 * divide_up(argument.register_bits, 32)});
     }
-    require_at_most(its("the number of 32-bit words in the arguments"), word_count,
-                    firmware::max_argument_words);
     check_registers(kernel, std::move(registers));
     for (std::size_t axis = 0; kernel.whole_range && axis < 3; ++axis) {
       const std::size_t group_id = firmware::value::group_id + axis;
@@ -69,7 +79,10 @@ class KernelChecker : Requirements {
               kernel.name, range_value_name(group_id)),
           R"(leave out --whole-range, or "whole_range" in the table.)");
     }
-    if (kernel.built_in) check_built_in(kernel);
+    if (!kernel.built_in) return;
+    check_built_in(kernel);
+    // A host program needs no program binary to reach it.
+    require_known_local_size(kernel, table_.source_name);
   }
 
   void check_registers(const TableKernel& kernel, std::vector<NamedRange> registers) const {
@@ -120,7 +133,7 @@ class KernelChecker : Requirements {
         argument.is_buffer() == (argument.scalar_bytes == 0),
         fmt::format("{} has type {} and {} bytes", what, io::excerpt(argument.type), argument.scalar_bytes),
         "give \"bytes\" for a scalar, and leave it out for a buffer, whose type ends with *.");
-    require_at_most("the size in bytes of " + what, argument.scalar_bytes, 128);
+    require_at_most("the size in bytes of " + what, argument.scalar_bytes, most_value_bytes);
     require((argument.register_offset == 0) == (argument.register_bits == 0),
             what + " has only one of \"register\" and \"bits\"", "give both or neither.");
     if (!argument.is_buffer()) return check_value(argument, what);
@@ -187,5 +200,9 @@ class KernelChecker : Requirements {
 }  // namespace
 
 void check_kernels(const HostUnitTable& table) { KernelChecker(table).check(); }
+
+void require_known_local_sizes(const HostUnitTable& table) {
+  for (const TableKernel& kernel : table.kernels) require_known_local_size(kernel, table.source_name);
+}
 
 }  // namespace clfit::accel

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 
 #include "accel/table/table.hpp"
 
@@ -42,12 +41,12 @@ std::string settings_cpp(const firmware::Settings& settings) {
                      wide_cpp(settings.high_external_bytes), wide_cpp(settings.unit_external_shift));
 }
 
-std::string kernel_cpp(const firmware::Kernel& kernel, const TableKernel& named) {
+std::string kernel_cpp(const TableKernel& kernel) {
   std::string arguments;
-  for (std::size_t index = 0; index < kernel.argument_count; ++index) {
-    const firmware::Argument& argument = kernel.arguments[index];
-    arguments += fmt::format("                {{{:#x}, {}, {}}},  // {}\n", argument.register_offset,
-                             argument.register_words, argument.scalar_bytes, named.arguments[index].name);
+  for (const TableArgument& argument : kernel.arguments) {
+    const firmware::Argument packed = argument.packed();
+    arguments += fmt::format("                {{{:#x}, {}, {}}},  // {}\n", packed.register_offset,
+                             packed.register_words, packed.scalar_bytes, argument.name);
   }
   return fmt::format(R"(        {{  // {}
             .id = {},
@@ -60,30 +59,29 @@ std::string kernel_cpp(const firmware::Kernel& kernel, const TableKernel& named)
 {}            }},
         }},
 )",
-                     named.name, kernel.id, protocol_name(kernel.protocol), kernel.whole_range,
-                     kernel.argument_count, fmt::join(kernel.required_local_size, ", "),
+                     kernel.name, kernel.id, protocol_name(kernel.protocol), kernel.whole_range,
+                     kernel.arguments.size(), fmt::join(kernel.required_local_size, ", "),
                      fmt::join(kernel.range_registers, ", "), arguments);
 }
 
 }  // namespace
 
 std::string table_cpp(const HostUnitTable& table) {
-  const firmware::UnitTable packed = to_firmware(table);
+  check_table(table);
   std::string units;
-  for (const auto& unit : std::span(packed.units).first(packed.unit_count))
-    units += fmt::format("        {{{:#x}, {}}},\n", unit.address, unit.kernel);
   std::string kernels;
+  std::size_t unit_count = 0;
   // An array cannot be empty.
-  std::uint32_t most_arguments = 1;
-  std::uint32_t most_words = 1;
+  std::size_t most_arguments = 1;
+  std::uint64_t most_words = 1;
   for (std::size_t index = 0; index < table.kernels.size(); ++index) {
-    const firmware::Kernel& kernel = packed.kernels[index];
-    kernels += kernel_cpp(kernel, table.kernels[index]);
-    std::uint32_t words = 0;
-    for (const auto& argument : std::span(kernel.arguments, kernel.argument_count))
-      words += argument.value_words();
-    most_arguments = std::max<std::uint32_t>(most_arguments, kernel.argument_count);
-    most_words = std::max(most_words, words);
+    const TableKernel& kernel = table.kernels[index];
+    for (const std::uint64_t address : kernel.unit_addresses)
+      units += fmt::format("        {{{:#x}, {}}},\n", address, index);
+    unit_count += kernel.unit_addresses.size();
+    kernels += kernel_cpp(kernel);
+    most_arguments = std::max(most_arguments, kernel.arguments.size());
+    most_words = std::max(most_words, kernel.argument_word_count());
   }
   return fmt::format(R"(// Written by clfit accel embed. Include the firmware's scheduler.hpp first.
 #pragma once
@@ -99,7 +97,7 @@ inline constexpr clfit::firmware::SizedTable<{1}, {5}, {6}, {7}> clfit_unit_tabl
 {4}    }},
 }};
 )",
-                     packed.version, packed.unit_count, settings_cpp(packed.settings), units, kernels,
+                     firmware::table_version, unit_count, settings_cpp(table.board.packed()), units, kernels,
                      table.kernels.size(), most_arguments, most_words);
 }
 

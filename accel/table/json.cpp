@@ -146,6 +146,9 @@ TableKernel read_kernel(Node& node) {
     local->expect(sizes.size() == 3, "a list of three sizes");
     std::ranges::transform(sizes, kernel.required_local_size.begin(), &Node::number);
   }
+  node.read("local_size_unknown", kernel.is_local_size_unknown);
+  // The size may be added without removing that mark.
+  if (kernel.required_local_size[0] != 0) kernel.is_local_size_unknown = false;
   if (std::optional<Node> registers = node.find("range_registers")) {
     for (std::size_t index = 0; index < kernel.range_registers.size(); ++index) {
       read_register(*registers, range_value_name(index), kernel.range_registers.at(index));
@@ -169,7 +172,7 @@ Json board_json(const BoardSettings& board) {
   if (board.scheduler_address) json["scheduler_address"] = hex(*board.scheduler_address);
   if (board.unit_data_address) json["unit_data_address"] = hex(*board.unit_data_address);
   if (board.unit_external_address) json["unit_external_address"] = hex(*board.unit_external_address);
-  if (board.external_bytes != 0) {
+  if (board.external_address != 0 || board.external_bytes != 0) {
     json["external_address"] = hex(board.external_address);
     json["external_bytes"] = hex(board.external_bytes);
   }
@@ -182,6 +185,7 @@ Json kernel_json(const TableKernel& kernel) {
   if (kernel.whole_range) json["whole_range"] = true;
   if (kernel.second_interface_offset != 0) json["second_interface"] = hex(kernel.second_interface_offset);
   if (kernel.required_local_size[0] != 0) json["local_size"] = kernel.required_local_size;
+  if (kernel.is_local_size_unknown) json["local_size_unknown"] = true;
   for (std::size_t index = 0; index < kernel.range_registers.size(); ++index) {
     const std::uint64_t offset = kernel.range_registers.at(index);
     if (offset != 0) json["range_registers"][range_value_name(index)] = hex(offset);

@@ -66,6 +66,7 @@ std::string cache_folder_name(const std::string& content) {
 std::string pack_program_binary(const HostUnitTable& table, std::string_view device_hash,
                                 std::string_view firmware_image) {
   check_table(table);
+  require_known_local_sizes(table);
   std::string records;
   std::size_t kernel_count = 0;
   for (const TableKernel& kernel : table.kernels) {

@@ -1,5 +1,7 @@
 #include "accel/table/table.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
@@ -10,41 +12,39 @@
 namespace clfit::accel {
 namespace {
 
-firmware::Settings firmware_settings(const BoardSettings& board) {
-  using firmware::low_word;
-  const std::uint32_t bus_address = low_word(board.bus_address());
-  return {
-      .control = {board.address, bus_address, board.control_bytes()},
-      .data = {board.data_address(), bus_address + low_word(board.data_offset), low_word(board.data_bytes)},
-      .external = {board.external_address, low_word(board.external_address),
-                   low_word(board.low_external_bytes())},
-      .unit_data_address = board.data_address_for_units(),
-      .timeout_cycles = board.timeout_cycles,
-      .queue_slots = low_word(board.queue_slots),
-      .cycle_nanoseconds_q16 = low_word((std::uint64_t{1'000'000'000} << 16U) / board.clock_hertz),
-      .argument_stride = low_word(board.argument_stride),
-      .pointer_bytes = static_cast<std::uint16_t>(board.pointer_bytes),
-      .absolute_addresses = static_cast<std::uint16_t>(board.absolute_addresses),
-      .high_external_bytes = board.external_bytes - board.low_external_bytes(),
-      .unit_external_shift = board.external_address_for_units() - board.external_address,
-  };
-}
-
-firmware::Kernel firmware_kernel(const TableKernel& kernel) {
-  firmware::Kernel packed{
+firmware::LoadedTable::Kernel loaded_kernel(const TableKernel& kernel, const std::string& source_name) {
+  using firmware::LoadedTable;
+  if (kernel.arguments.size() > LoadedTable::argument_capacity ||
+      kernel.argument_word_count() > LoadedTable::argument_word_capacity) {
+    refuse_table(
+        source_name,
+        fmt::format("kernel \"{}\" has {} of {} bytes in all, and the simulated board takes at most {} of {}",
+                    kernel.name, counted(kernel.arguments.size(), "argument"),
+                    4 * kernel.argument_word_count(), LoadedTable::argument_capacity,
+                    4 * LoadedTable::argument_word_capacity),
+        "let the kernel read some of its values from a buffer.");
+  }
+  LoadedTable::Kernel packed{
       .id = firmware::low_word(kernel.id), .protocol = kernel.protocol, .whole_range = kernel.whole_range};
   std::ranges::copy(kernel.required_local_size, packed.required_local_size);
   std::ranges::copy(kernel.range_registers, packed.range_registers);
-  for (const TableArgument& argument : kernel.arguments) {
-    packed.arguments[packed.argument_count++] = {
-        firmware::low_word(argument.register_offset),
-        static_cast<std::uint16_t>(divide_up(argument.register_bits, 32)),
-        static_cast<std::uint16_t>(argument.scalar_bytes)};
-  }
+  for (const TableArgument& argument : kernel.arguments)
+    packed.arguments[packed.argument_count++] = argument.packed();
   return packed;
 }
 
 }  // namespace
+
+firmware::Argument TableArgument::packed() const {
+  return {firmware::low_word(register_offset), static_cast<std::uint16_t>(divide_up(register_bits, 32)),
+          static_cast<std::uint16_t>(scalar_bytes)};
+}
+
+std::uint64_t TableKernel::argument_word_count() const {
+  std::uint64_t count = 0;
+  for (const TableArgument& argument : arguments) count += argument.packed().value_words();
+  return count;
+}
 
 bool TableKernel::is_regrouped() const {
   firmware::Kernel packed{};
@@ -75,6 +75,25 @@ std::uint32_t BoardSettings::control_bytes() const {
   const std::uint32_t slots = firmware::low_word(queue_slots);
   return std::max<std::uint32_t>(firmware::queue_offset + firmware::queue::bytes(slots),
                                  firmware::log_offset(slots) + sizeof(firmware::ErrorLog));
+}
+
+firmware::Settings BoardSettings::packed() const {
+  using firmware::low_word;
+  const std::uint32_t on_bus = low_word(bus_address());
+  return {
+      .control = {address, on_bus, control_bytes()},
+      .data = {data_address(), on_bus + low_word(data_offset), low_word(data_bytes)},
+      .external = {external_address, low_word(external_address), low_word(low_external_bytes())},
+      .unit_data_address = data_address_for_units(),
+      .timeout_cycles = timeout_cycles,
+      .queue_slots = low_word(queue_slots),
+      .cycle_nanoseconds_q16 = low_word((std::uint64_t{1'000'000'000} << 16U) / clock_hertz),
+      .argument_stride = low_word(argument_stride),
+      .pointer_bytes = static_cast<std::uint16_t>(pointer_bytes),
+      .absolute_addresses = static_cast<std::uint16_t>(absolute_addresses),
+      .high_external_bytes = external_bytes - low_external_bytes(),
+      .unit_external_shift = external_address_for_units() - external_address,
+  };
 }
 
 const TableKernel* HostUnitTable::find_kernel(std::uint64_t id) const {
@@ -130,11 +149,11 @@ void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_cou
   table.kernels.push_back(std::move(kernel));
 }
 
-firmware::UnitTable to_firmware(const HostUnitTable& table) {
+firmware::LoadedTable to_firmware(const HostUnitTable& table) {
   check_table(table);
-  firmware::UnitTable packed{.version = firmware::table_version, .settings = firmware_settings(table.board)};
+  firmware::LoadedTable packed{.version = firmware::table_version, .settings = table.board.packed()};
   for (std::uint32_t index = 0; index < table.kernels.size(); ++index) {
-    packed.kernels[index] = firmware_kernel(table.kernels[index]);
+    packed.kernels[index] = loaded_kernel(table.kernels[index], table.source_name);
     for (const std::uint64_t address : table.kernels[index].unit_addresses) {
       packed.units[packed.unit_count++] = {firmware::low_word(address), index};
     }

@@ -1,4 +1,4 @@
-// A board's unit table, with the names and types that firmware::UnitTable leaves out. It is written as JSON
+// A board's unit table, with the names and types that the firmware's table leaves out. It is written as JSON
 // for people and for clfit, as C++ for the firmware, and as a program binary for PoCL's almaif driver.
 #pragma once
 
@@ -23,6 +23,7 @@ struct TableArgument {
   std::uint64_t register_bits = 0;
 
   [[nodiscard]] bool is_buffer() const { return type.ends_with('*'); }
+  [[nodiscard]] firmware::Argument packed() const;
 };
 
 /// One AXI4-Lite control interface of a unit.
@@ -42,6 +43,8 @@ struct TableKernel {
   Protocol protocol = Protocol::ap_ctrl_hs;
   bool whole_range = false;
   std::array<std::uint64_t, 3> required_local_size{};
+  /// The unit was built for one local size, which its files do not state; see require_known_local_sizes().
+  bool is_local_size_unknown = false;
   std::array<std::uint64_t, firmware::value::count> range_registers{};
   std::vector<TableArgument> arguments;
   std::vector<std::uint64_t> unit_addresses;
@@ -49,8 +52,10 @@ struct TableKernel {
   /// registers include this one.
   std::uint64_t second_interface_offset = 0;
 
-  /// Whether its groups are larger than the driver allows; see firmware::Kernel.
+  /// Whether its groups are larger than the driver allows; see firmware::SizedKernel.
   [[nodiscard]] bool is_regrouped() const;
+  /// How many 32-bit words the firmware keeps for its arguments.
+  [[nodiscard]] std::uint64_t argument_word_count() const;
   /// The interface with the control register, then the second one if there is one.
   [[nodiscard]] std::vector<ControlInterface> interfaces() const;
   /// How far the registers of the first interface reach from a unit's address.
@@ -90,6 +95,7 @@ struct BoardSettings {
   [[nodiscard]] std::uint32_t control_bytes() const;
   /// The size from the start of the control region to the end of data memory.
   [[nodiscard]] std::uint64_t memory_bytes() const { return data_offset + data_bytes; }
+  [[nodiscard]] firmware::Settings packed() const;
 };
 
 struct HostUnitTable {
@@ -121,8 +127,13 @@ void add_kernel(HostUnitTable& table, TableKernel kernel, std::uint64_t unit_cou
 /// Refuses, with "bad-unit-table", a table that the firmware could not serve safely.
 void check_table(const HostUnitTable& table);
 
-/// Packs the table for the firmware, after checking it. Units are numbered in the table's order.
-firmware::UnitTable to_firmware(const HostUnitTable& table);
+/// Refuses, with "bad-unit-table", a table with a kernel whose local size is unknown, since any launch of it
+/// may be wrong. Whatever lets a host program reach the kernels calls this.
+void require_known_local_sizes(const HostUnitTable& table);
+
+/// Packs the table for the simulated board's firmware, after checking it and that it fits. Units are numbered
+/// in the table's order.
+firmware::LoadedTable to_firmware(const HostUnitTable& table);
 
 /// Parses and checks a table's JSON. Comments are allowed; unknown and repeated keys are not.
 HostUnitTable parse_table(std::string_view json, const std::string& source_name);

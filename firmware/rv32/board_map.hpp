@@ -5,10 +5,10 @@
 
 namespace clfit::firmware::board_map {
 
-/// The processor's own memory, as in link.ld. The loader puts the unit table into its last two pages.
+/// The processor's own memory, as in link.ld. The loader puts the unit table into its last five pages.
 inline constexpr uint32_t ram = 0x8000'0000;
-inline constexpr uint32_t ram_bytes = 0x9000;
-inline constexpr uint32_t unit_table = ram + ram_bytes - 0x2000;
+inline constexpr uint32_t ram_bytes = 0x1'3000;
+inline constexpr uint32_t unit_table = ram + ram_bytes - 0x5000;
 
 /// Registers with a bit for each unit.
 inline constexpr uint32_t system = 0x9000'0000;

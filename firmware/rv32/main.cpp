@@ -7,6 +7,8 @@
 namespace clfit::firmware {
 namespace {
 
+static_assert(board_map::unit_table + sizeof(LoadedTable) <= board_map::ram + board_map::ram_bytes);
+
 struct BoardBus {
   static uint32_t read(uint32_t address) { return *reinterpret_cast<volatile uint32_t*>(address); }
   static void write(uint32_t address, uint32_t word) {
@@ -34,7 +36,7 @@ struct BoardBus {
 
 extern "C" [[gnu::cold]] void firmware_main() {
   BoardBus bus;
-  Scheduler scheduler(bus, *reinterpret_cast<const UnitTable*>(board_map::unit_table));
+  Scheduler scheduler(bus, *reinterpret_cast<const LoadedTable*>(board_map::unit_table));
   if (!scheduler.start()) return;
   for (;;) scheduler.poll();
 }

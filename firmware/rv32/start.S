@@ -19,13 +19,23 @@ _start:
   .globl memset
 memset:
   mv t0, a0
+  or t1, a0, a2
+  andi t1, t1, 3
+  or t1, t1, a1
   add a2, a2, a0
+  beqz t1, 4f            # Whole words of zeros take a quarter of the time.
   j 2f
 1:
   sb a1, 0(t0)
   addi t0, t0, 1
 2:
   bne t0, a2, 1b
+  ret
+3:
+  sw zero, 0(t0)
+  addi t0, t0, 4
+4:
+  bne t0, a2, 3b
   ret
 
   .section .text.memcpy

@@ -26,7 +26,7 @@ constexpr const char* stored_table = R"({
 TEST(UnitTable, EverySettingReachesTheFirmwareAndSurvivesWriting) {
   const HostUnitTable first = parse_table(stored_table, "t.json");
   for (const HostUnitTable& table : {first, parse_table(table_json(first), "again.json")}) {
-    const firmware::UnitTable packed = to_firmware(table);
+    const firmware::LoadedTable packed = to_firmware(table);
     const firmware::Settings& settings = packed.settings;
     EXPECT_THAT(settings.control, testing::FieldsAre(0x4'0000'0000, 0x4000'0000, 0x2000 + 4 * 64));
     EXPECT_THAT(settings.data, testing::FieldsAre(0x4'0001'0000, 0x4001'0000, 65536));
@@ -35,7 +35,7 @@ TEST(UnitTable, EverySettingReachesTheFirmwareAndSurvivesWriting) {
                                    0, 5000, 3, 4 << 16, 128, 8, 1, 0, 0));
     EXPECT_EQ(packed.unit_count, 2U);
     EXPECT_EQ(packed.units[1].address, 0x43C1'0000U);
-    const firmware::Kernel& kernel = packed.kernels[0];
+    const auto& kernel = packed.kernels[0];
     EXPECT_TRUE(kernel.id == 90 && kernel.protocol == Protocol::ap_ctrl_chain && kernel.whole_range);
     EXPECT_THAT(kernel.required_local_size, testing::ElementsAre(4, 2, 1));
     EXPECT_EQ(kernel.range_registers[firmware::value::work_dim], 0x10);
@@ -64,6 +64,12 @@ TEST(UnitTable, ExternalMemoryMayReachPastFourGiB) {
     set_board_setting(wrong.board, setting);
     expect_finding("bad-unit-table", {mention}, [&] { check_table(wrong); });
   }
+}
+
+TEST(UnitTable, AnExternalAddressIsKeptUntilItsSizeIsGiven) {
+  HostUnitTable table = example_table("delay", 1);
+  set_board_setting(table.board, "external_address=0x1000");
+  EXPECT_EQ(parse_table(table_json(table), "t.json").board.external_address, 0x1000U);
 }
 
 TEST(UnitTable, EachMistakeIsRefusedByName) {
@@ -110,6 +116,8 @@ TEST(UnitTable, EachMistakeIsRefusedByName) {
            {R"("0x43c00000", "0x43c10000")", "", "the number of units is 0"},
            {R"("scheduler_address": "0x40000000",)", "", "ends past 0x100000000"},
            {"\"unit_data_address\": 0,", "", "register of 32 bits"},
+           {"\"unit_data_address\": 0", "\"unit_data_address\": 3", "multiple of 4"},
+           {"\"unit_data_address\": 0", R"("unit_data_address": "0xffffffffffffff00")", "ends past"},
            {"\"pointer_bytes\": 8", "\"pointer_bytes\": 4", "past 4 GiB"},
            {"\"absolute_addresses\": true", "\"absolute_addresses\": false", "relative addresses"},
            {"\"queue_slots\": 3", "\"queue_slots\": 1000", "data_offset is 65536"},

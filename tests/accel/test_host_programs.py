@@ -118,3 +118,72 @@ def test_clfit_fails_a_job_with_a_stuck_unit(clfit_on_board, tmp_path):
 def test_the_library_streams_through_a_built_in_kernel_and_a_binary(on_board, example):
     result, _ = on_board(example("accel_stream"), "program.bin", data_bytes="64KiB")
     assert result.stdout.count("100000 sums") == result.stdout.count("; 0 are wrong") == 2
+
+
+def test_a_unit_whose_local_size_is_unknown_is_not_simulated(clfit, examples):
+    clfit("accel", "table", examples / "xfilter3x3_hw.h", "-o", "t.json")
+    result = clfit("accel", "board", "t.json", "--rtl", examples / "verilog", "--", "echo", "ran", status=2)
+    assert "which local size" in result.stderr and result.stdout == ""
+
+
+def table_with_values(clfit, folder, count):
+    """Its kernel has 1,024 bytes of arguments if `count` is 127, and copies its values to its buffer."""
+    parameters = "".join(f"ulong v{index}, " for index in range(count))
+    body = "".join(f"out[{index}] = v{index};" for index in range(count))
+    (folder / "k.cl").write_text(f"kernel void k({parameters}global ulong* out) {{{body}}}")
+    clfit("accel", "table", "k.cl", "--units", "32", "-o", "t.json")
+    return folder / "t.json"
+
+
+def test_the_most_arguments_reach_a_unit(clfit, run_board, host, files, tmp_path):
+    values = np.random.default_rng(1).integers(1, 2**64, 127, dtype=np.uint64)
+    words = files.save(**{f"v{index}": value for index, value in enumerate(values)}, out=~values)
+    table = table_with_values(clfit, tmp_path, 127)
+    run_board(table, ["--source", "k.cl"], host, "launch", "program.bin", "k", "32", "1", "-", *words)
+    assert (files.load("out") == values).all()
+
+
+@pytest.mark.parametrize("stride", [1, 128])
+def test_a_value_may_be_larger_than_a_slot(clfit, run_board, host, files, driver, tmp_path, stride):
+    if driver and stride != 1:
+        pytest.skip("PoCL 6.0 packs its arguments")
+    (tmp_path / "k.cl").write_text("""
+        typedef struct { int at[37]; } Setup;
+        kernel void k(Setup setup, global int* out) { for (int i = 0; i < 37; ++i) out[i] = setup.at[i]; }""")
+    clfit("accel", "table", "k.cl", "-o", "t.json")
+    values = np.random.default_rng(1).integers(1, 2**31, 37, dtype=np.int32)
+    words = ["program.bin", "k", "1", "1", "-", *files.save(setup=np.void(values.tobytes()), out=-values)]
+    run_board(tmp_path / "t.json", ["--source", "k.cl"], host, "launch", *words, argument_stride=stride)
+    assert (files.load("out") == values).all()
+
+
+def test_more_arguments_are_too_many_only_for_the_simulated_board(clfit, tmp_path):
+    table = table_with_values(clfit, tmp_path, 128)
+    refusal = clfit("accel", "board", table, "--source", "k.cl", "--", "true", status=2).stderr
+    assert "the simulated board takes at most 128" in " ".join(refusal.split())
+    clfit("accel", "embed", table, "-o", "my_board.hpp")
+    assert "SizedTable<32, 1, 129, 258>" in (tmp_path / "my_board.hpp").read_text()
+
+
+def test_clfit_gives_a_binary_no_null_buffer_for_an_empty_window(
+    clfit, run_board, build_dir, driver, tmp_path
+):
+    (tmp_path / "k.cl").write_text("""
+        kernel void sums(global const int* starts, global const int* values, global int* out) {
+          int sum = 0;
+          for (int at = starts[get_global_id(0)]; at < starts[get_global_id(0) + 1]; ++at) sum += values[at];
+          out[get_global_id(0)] = sum;
+        }""")
+    clfit("accel", "table", "k.cl", "-o", "t.json")
+    values = np.random.default_rng(1).integers(-99, 99, 4000, dtype=np.int32)
+    # Only the first and the last rows have values, so the slices between them have none.
+    lengths = np.r_[[20] * 100, [0] * 8000, [20] * 100]
+    np.save(tmp_path / "starts.npy", np.r_[0, np.cumsum(lengths)].astype(np.int32))
+    np.save(tmp_path / "values.npy", values)
+    job = "run program.bin --binary --source k.cl --global 8200 --in starts[x:x+2]=starts.npy"
+    job += " --in values[starts[x]:starts[x+1]]=values.npy --out out[x]=out.npy"
+    # With slots, a null buffer would fail its launch.
+    board = {"data_bytes": "32KiB", "argument_stride": 1 if driver else 128}
+    run_board(tmp_path / "t.json", ["--source", "k.cl"], build_dir / "bin" / "clfit", *job.split(), **board)
+    sums = values.reshape(200, 20).sum(axis=1)
+    assert (np.load(tmp_path / "out.npy") == np.r_[sums[:100], [0] * 8000, sums[100:]]).all()

@@ -349,7 +349,22 @@ def test_too_many_registers_are_refused(refusal):
         kernel_xml(kernel_element("k", args)),
     ):
         assert "more than 1024 registers" in refusal({"k": text}, "k")
-    assert "from a buffer" in refusal({"k": header("k", ports[:200])}, "k")
+
+
+@pytest.mark.parametrize("body", [None, "", "p[get_group_id(0) * 16 + get_local_id(0)] = 1;"])
+def test_no_host_program_can_reach_a_unit_whose_local_size_is_unknown(table, refusal, clfit, tmp_path, body):
+    files = {"k.h": header("k", [*RANGE, ("p", 64)]), "k.cl": f"kernel void k(global int* p) {{{body}}}"}
+    words = ["k.h"] if body is None else ["k.h", "--source", "k.cl"]
+    assert "which local size" in refusal(files, *words, "--built-in", "16")
+    assert "hls-range-register-missing" in table(files, *words)[1]
+    assert "--local" in clfit("accel", "pack", "t.json", "-o", "p.bin", status=2).stderr
+
+    path = tmp_path / "t.json"
+    unknown = path.read_text()
+    for replacement in ["", '"local_size_unknown": true, "local_size": [16, 1, 1],']:
+        path.write_text(unknown.replace('"local_size_unknown": true,', replacement))
+        clfit("accel", "pack", "t.json", "-o", "p.bin")
+    assert "local_size_unknown" not in table(files, *words, "--local", "16")[0][0]
 
 
 def test_the_manual_s_table_is_accepted(clfit, examples, tmp_path):

@@ -18,7 +18,7 @@ struct Intent {
   uint32_t groups[3] = {1, 1, 1};
   uint32_t offset[3] = {0, 0, 0};
   /// What each argument's registers must hold.
-  uint8_t arguments[max_arguments][32] = {};
+  uint8_t arguments[UnitTable::argument_capacity][32] = {};
   uint32_t block = 0;  ///< The offset of its metadata and arguments in data memory.
   uint32_t block_bytes = 32;
   bool may_fail = false;  ///< If false, the launch must run to its end.

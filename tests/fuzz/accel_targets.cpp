@@ -40,7 +40,7 @@ std::string queue_image(char settings) {
 }
 
 /// Runs the scheduler over a queue image. Returns queue memory afterwards.
-std::string serve(const firmware::UnitTable& table, std::string_view image) {
+std::string serve(const firmware::LoadedTable& table, std::string_view image) {
   const firmware::Settings& settings = table.settings;
   GuardedBoard board(table);
   const auto copy = [&](std::uint32_t address, std::size_t offset, std::size_t size_bytes) {
@@ -71,8 +71,8 @@ const accel::HostUnitTable& parsed_sample_table() {
 }
 
 void read_packets(std::string_view image) {
-  static const firmware::UnitTable sample = accel::to_firmware(parsed_sample_table());
-  firmware::UnitTable table = sample;
+  static const firmware::LoadedTable sample = accel::to_firmware(parsed_sample_table());
+  firmware::LoadedTable table = sample;
   const unsigned settings = image.empty() ? 0 : static_cast<unsigned char>(image[0]);
   table.settings.absolute_addresses = settings & 1U;
   if (table.settings.absolute_addresses == 0) table.settings.external = {};
@@ -120,8 +120,10 @@ void use_table(const accel::HostUnitTable& table) {
     require(accel::table_json(accel::parse_table(json, "again.json")) == json,
             "a table is the same once saved");
     accel::table_cpp(table);
-    serve(accel::to_firmware(table), queue_image(table.board.absolute_addresses ? 1 : 0));
   });
+  // This may refuse a table that is too large for the simulated board.
+  const firmware::LoadedTable loaded = accel::to_firmware(table);
+  without_refusal([&] { serve(loaded, queue_image(table.board.absolute_addresses ? 1 : 0)); });
   accel::pack_program_binary(table, "hash");
 }
 
@@ -133,6 +135,7 @@ void use_unit(const accel::HlsKernel& unit) {
   std::vector<Finding> warnings;
   accel::HostUnitTable table;
   accel::add_kernel(table, accel::describe_kernel(unit, nullptr, warnings), 2);
+  table.kernels[0].is_local_size_unknown = false;
   accel::check_table(table);
   without_refusal([&] {
     accel::parse_table(accel::table_json(table), "saved");

@@ -11,7 +11,7 @@ namespace clfit::fuzz {
 
 class GuardedBoard {
  public:
-  explicit GuardedBoard(const firmware::UnitTable& table) : table_(table), units_(table.unit_count) {
+  explicit GuardedBoard(const firmware::LoadedTable& table) : table_(table), units_(table.unit_count) {
     for (std::uint32_t index = 0; index < table.unit_count; ++index)
       units_[index].chained = kernel_of(index).protocol == firmware::Protocol::ap_ctrl_chain;
   }
@@ -49,7 +49,7 @@ class GuardedBoard {
 
   void pass_time() { require(++access_count_ < 100 * patience, "the scheduler lets go of a cleared queue"); }
 
-  [[nodiscard]] const firmware::Kernel& kernel_of(std::uint32_t unit) const {
+  [[nodiscard]] const firmware::LoadedTable::Kernel& kernel_of(std::uint32_t unit) const {
     return table_.kernels[table_.units[unit].kernel];
   }
   [[nodiscard]] std::uint32_t address_of(const test::FakeUnit& unit) const {
@@ -86,7 +86,7 @@ class GuardedBoard {
     return false;
   }
 
-  const firmware::UnitTable& table_;
+  const firmware::LoadedTable& table_;
   std::vector<test::FakeUnit> units_;
   std::uint32_t access_count_ = 0;
 };
