@@ -15,7 +15,7 @@ import pytest
         ("help", ['no command "help"', "See clfit --help"]),
         ("spvm A.mtx", ['no command "spvm"', "did you mean spmv?"]),
         ("accel tabel", ["did you mean table?", "clfit accel --help"]),
-        ("accel table", ["HEADER is required", "clfit accel table --help"]),
+        ("accel table", ["INPUT is required", "clfit accel table --help"]),
         ("-- accel bench", ["clfit needs a command", "spmv, blur"]),
         ("--quiet accel bench", ["clfit has no option --quiet", "after its name"]),
         ("accel pack t.json -o ''", ["--output: the file's name is empty"]),
