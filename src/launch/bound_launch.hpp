@@ -93,6 +93,16 @@ struct StepValue {
   bool is_rest = false;
 };
 
+/// Where the values of a matrix lie in a step.
+struct MatrixValues {
+  std::size_t array = 0;
+  /// It holds floats or doubles.
+  Field field;
+  std::uint64_t record_bytes = 0;
+  /// Returns the records of each strip.
+  std::function<std::vector<Interval>(const Interval& positions)> places_in;
+};
+
 /// Throws the finding if it is an error, and adds it to `warnings` if it is a warning.
 inline void throw_or_collect(std::optional<Finding> finding, std::vector<Finding>& warnings) {
   if (!finding) return;
@@ -108,6 +118,8 @@ struct BoundLaunch {
   std::vector<FixedValue> fixed_values;
   std::vector<StepValue> step_values;
   plan::LockstepSpec lockstep;
+  /// It is set if the launch has such values, and no source to check its tables against.
+  std::optional<MatrixValues> matrix_values;
   std::vector<Finding> warnings;
   /// The device lays some struct out otherwise than the front end does, so no offset is proved.
   bool has_other_layouts = false;

@@ -80,6 +80,8 @@ class PreparedLaunch : public exec::Operation {
   /// Tries the cuts that the run may make, and plans again without those that change the result. Refuses a
   /// job that needs them. The caller holds the device's mutex.
   void settle_cuts(const exec::JobContext& context);
+  /// Refuses a binary that fails a launch::ChannelTrial. The caller holds the device's mutex.
+  void try_channels();
   [[nodiscard]] bool needs_trial(const launch::DeviceLaunch& launch, unsigned sides) const;
   /// Makes the job try its cut as it is built, if that was not foreseen, as after a failed allocation.
   void add_late_trial(const std::shared_ptr<launch::DeviceLaunch>& launch, exec::PlannedJob& planned);
@@ -102,7 +104,8 @@ class PreparedLaunch : public exec::Operation {
   /// These have a bit for each side of a box along which cuts have passed a trial, or have failed one.
   std::atomic<unsigned> tried_sides_ = 0;
   std::atomic<unsigned> failed_sides_ = 0;
-  mutable std::mutex trial_mutex_;  ///< It guards only the next member.
+  bool has_tried_channels_ = false;  ///< The first device's mutex guards it.
+  mutable std::mutex trial_mutex_;   ///< It guards only the next member.
   std::vector<Finding> trial_warnings_;
   /// What each merged output file held before the one run that it belongs to, by the array's position.
   std::map<std::size_t, std::vector<std::byte>> merged_inputs_;

@@ -196,6 +196,21 @@ def test_swapped_tables_are_refused(run):
     run.refuses("strip-table-mismatch", ["other way round"], source, line, a=small_integers(999))
 
 
+@pytest.mark.parametrize(
+    ("words", "flags"),
+    [
+        ("never uses the last strip", "--strips 257 --table base=bases"),
+        ("never uses the last strip", "--strips 512 --table base=bases --max-alloc 8KiB"),
+        ("never uses the last strip", "--strips 256 --table base=begins_and_ends"),
+        ("reads outside", "--strips 128 --table base=bases"),
+        ("reads outside", "--strips 256 --table base=bases,bytes"),
+    ],
+)
+def test_a_binary_alone_is_tried_with_its_table(run, words, flags):
+    save_product(run)
+    assert words in run_binary(run, CHANNELS_256, f"{COO} {flags} {VECTORS}", 2).stderr
+
+
 def test_a_signature_tells_how_long_the_table_is(run):
     matrix, x = save_product(run)
     signature = CHANNELS_256[: CHANNELS_256.index(") {")].replace("uint* base", "uint base[256 + 1]")

@@ -46,6 +46,7 @@ class MatrixBinder {
     numbering_.gathers_columns = must_gather();
     for_each(ArgumentKind::along_columns, &MatrixBinder::add_along_columns);
     for (const Part& part : parts_) connect(part);
+    if (!kernel_.analysis) note_values();
     check_indexed_arrays();
     keep_whole_if_rows_are_unknown();
     set_.find_overflow = std::bind_front(find_overflow, parts_, numbering_);
@@ -203,6 +204,23 @@ class MatrixBinder {
                                            const Box& box, std::uint64_t, std::span<std::byte> to) {
       cut->fill(part.parts, part.record, numbering, box[0], to);
     };
+  }
+
+  void note_values() {
+    const TypeKind kind = part_kind(cut_->csr().value_kind);
+    for (const Part& part : parts_) {
+      const auto values = std::ranges::find(part.parts, MatrixPart::values);
+      if (values == part.parts.end() || (kind != TypeKind::f32 && kind != TypeKind::f64)) continue;
+      launch_.matrix_values = {
+          part.array, part.record.fields[values - part.parts.begin()], part.record.size_bytes,
+          [layout = set_.layouts[layout_for(MatrixAxis::nonzeros)]](const Interval& positions) {
+            const PackedStrips packed = layout.pack(positions);
+            std::vector<Interval> places(packed.parts.size());
+            for (std::size_t strip = 0; strip < places.size(); ++strip)
+              places[strip] = packed.place_of(strip);
+            return places;
+          }};
+    }
   }
 
   static std::string find_overflow(const std::vector<Part>& parts, const MatrixNumbering& numbering,

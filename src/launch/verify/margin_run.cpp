@@ -15,6 +15,7 @@
 #include "base/element_type.hpp"
 #include "base/error.hpp"
 #include "device/transfer.hpp"
+#include "exec/executor.hpp"
 #include "io/file/descriptor.hpp"
 #include "io/file/memory.hpp"
 #include "launch/source/faults.hpp"
@@ -298,6 +299,24 @@ RunOutcome MarginRun::run(std::span<const MarginFill> fill) {
   RunOutcome outcome(arrays_.size());
   for (std::size_t array = 0; array < arrays_.size(); ++array) collect(array, outcome[array]);
   return outcome;
+}
+
+void MarginRun::run_plan(const std::function<RunOutcome()>& run_step) {
+  exec::PlannedJob planned = launch_.planned_job({std::shared_ptr<void>(), &launch_plan_});
+  for (std::size_t array = 0; array < sources_.size(); ++array) {
+    exec::Binding& binding = planned.bindings[array];
+    if (has_margins(launch_.bound(), array)) {
+      binding = {.is_moved_by_launch = true};
+    } else if (binding.resident == nullptr) {
+      binding = {
+          .produce = std::bind_front(store_.read, array), .flags = binding.flags, .place = binding.place};
+    }
+  }
+  planned.launch_step = [&](std::size_t step, std::span<const cl_mem> buffers, exec::Launcher& launcher) {
+    start_step(step, buffers, launcher);
+    finish_step(run_step());
+  };
+  exec::run_on_one_device(device_, planned);
 }
 
 void MarginRun::finish_step(RunOutcome outcome) {

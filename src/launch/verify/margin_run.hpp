@@ -74,6 +74,9 @@ class MarginRun {
   RunOutcome run(std::span<const MarginFill> fill);
   /// Makes `outcome` the step's result.
   void finish_step(RunOutcome outcome);
+  /// Takes all steps on the launch's device, with the store's data for whole inputs too. `run_step` calls
+  /// run(), and returns the step's outcome.
+  void run_plan(const std::function<RunOutcome()>& run_step);
   /// Throws window-too-narrow for an access of this step that stays within the array, or else buffer-overrun.
   [[noreturn]] void fail_at(std::size_t array, std::string_view verb, bool is_within_array) const;
 

@@ -12,7 +12,6 @@
 #include "base/host/disk_cache.hpp"
 #include "base/text.hpp"
 #include "clfit/version.hpp"
-#include "exec/executor.hpp"
 #include "launch/source/faults.hpp"
 #include "launch/verify/margin_run.hpp"
 #include "model/index.hpp"
@@ -128,20 +127,7 @@ class Trial::Runs {
       part_.arrays[array].take_window(cut, step, window, results[array]);
     };
     MarginRun margins(launch_, plan, part_.plans.margin_bytes, {read, write}, &guarded_);
-    exec::PlannedJob planned = launch_.planned_job({std::shared_ptr<void>(), &plan});
-    for (std::size_t array = 0; array < results.size(); ++array) {
-      exec::Binding& binding = planned.bindings[array];
-      if (has_margins(bound_, array)) {
-        binding = {.is_moved_by_launch = true};
-      } else if (binding.resident == nullptr) {
-        binding = {.produce = std::bind_front(read, array), .flags = binding.flags, .place = binding.place};
-      }
-    }
-    planned.launch_step = [&](std::size_t step, std::span<const cl_mem> buffers, exec::Launcher& launcher) {
-      margins.start_step(step, buffers, launcher);
-      margins.finish_step(margins.run(fills));
-    };
-    exec::run_on_one_device(device_, planned);
+    margins.run_plan([&] { return margins.run(fills); });
   }
 
   [[nodiscard]] std::vector<std::byte> device_array(std::size_t array) const {

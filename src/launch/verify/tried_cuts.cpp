@@ -3,9 +3,23 @@
 
 #include "exec/threads.hpp"
 #include "launch/prepared_launch.hpp"
+#include "launch/verify/channel_trial.hpp"
 #include "launch/verify/trial.hpp"
 
 namespace clfit::detail {
+namespace {
+
+template <class Run>
+auto within_timeout_of_trial(const Engine& engine, Run run) {
+  // A trial has some ten launches, and a runtime may compile for some of them.
+  constexpr double least_timeout_seconds = 10;
+  DeviceState& device = device_state(engine);
+  const double seconds = device.options.timeout_seconds;
+  return exec::within_timeout(seconds > 0 ? std::max(seconds, least_timeout_seconds) : 0,
+                              "finish the trial of a cut", std::move(run), [&] { device.mutex.abandon(); });
+}
+
+}  // namespace
 
 std::vector<Finding> PreparedLaunch::warnings() const {
   std::vector<Finding> all = warnings_;
@@ -19,17 +33,27 @@ bool PreparedLaunch::needs_trial(const launch::DeviceLaunch& launch, unsigned si
 }
 
 std::optional<Finding> PreparedLaunch::try_cuts(unsigned sides) {
-  // A trial has some ten launches, and a runtime may compile for some of them.
-  constexpr double least_timeout_seconds = 10;
   if (!needs_trial(on_first_device(), sides)) return std::nullopt;
-  DeviceState& device = device_state(engine());
-  const double seconds = device.options.timeout_seconds;
-  std::optional<Finding> found = exec::within_timeout(
-      seconds > 0 ? std::max(seconds, least_timeout_seconds) : 0, "finish the trial of a cut",
-      [trial = std::make_shared<launch::Trial>(launches_.front(), sides)] { return trial->run(); },
-      [&] { device.mutex.abandon(); });
+  std::optional<Finding> found = within_timeout_of_trial(
+      engine(), [trial = std::make_shared<launch::Trial>(launches_.front(), sides)] { return trial->run(); });
   if (!found || found->severity != Severity::error) tried_sides_ |= sides;
   return found;
+}
+
+void PreparedLaunch::try_channels() {
+  if (!on_first_device().bound().matrix_values || has_tried_channels_) return;
+  try {
+    has_tried_channels_ = within_timeout_of_trial(
+        engine(), [trial = std::make_shared<launch::ChannelTrial>(launches_.front())] {
+          trial->run();
+          return true;
+        });
+  } catch (const Error& error) {
+    // Another device may take over from one that fails, but not from a kernel that strays.
+    const bool has_strayed =
+        error.finding().id == FindingId::window_too_narrow || error.finding().id == FindingId::buffer_overrun;
+    if (launches_.size() == 1 || error.stage() != Error::Stage::running || has_strayed) throw;
+  }
 }
 
 void PreparedLaunch::settle_cuts(const exec::JobContext& context) {
