@@ -83,34 +83,24 @@ void require_size_registers(const UnitSource& source, bool asks_for_dimensions) 
   }
 }
 
-bool is_floating(const tree::Type* type) {
-  if (type != nullptr && type->kind == tree::Type::Kind::vector) type = type->element;
-  return type != nullptr && type->kind == tree::Type::Kind::floating;
-}
-
 UnitSource described_source(const TableKernel& kernel, const std::string& path, const tree::Unit& unit,
                             const tree::Function& function) {
-  using enum tree::Node::Kind;
   const frontend::KernelSites sites = frontend::find_sites(unit, function);
-  UnitSource source{.kernel = kernel, .path = path, .facts = frontend::find_facts(sites)};
+  UnitSource source{.kernel = kernel,
+                    .path = path,
+                    .facts = frontend::find_facts(sites),
+                    .stored_values = find_stored_values(sites)};
   bool asks_for_dimensions = false;
   for (const tree::Function* reached : sites.functions) {
-    const auto unused = frontend::unused_values(*reached);
     for (const tree::Node* node : frontend::post_order(*reached->body)) {
       const bool is_built_in = frontend::is_builtin_call(*node);
       const auto builtin = is_built_in ? frontend::classify_builtin(node->name) : frontend::Builtin::unknown;
-      source.rounds |=
-          is_floating(node->type) && (node->kind == binary || node->kind == compound_assign ||
-                                      (is_built_in && builtin != frontend::Builtin::vector_load));
       const bool uses_stream =
           node->name.find("_channel_") != std::string::npos || node->name.find("_pipe") != std::string::npos;
       if (is_built_in && (node->value == 1 || uses_stream))
         refuse_to_run(source, fmt::format("calls {}, which its source does not define", node->name),
                       unit.where(node->location));
       asks_for_dimensions |= builtin == frontend::Builtin::work_dim;
-      if (builtin == frontend::Builtin::atomic &&
-          (!unused.contains(node) || node->name.find("xch") != std::string::npos))
-        source.ordered_atomic = unit.where(node->location);
     }
   }
   require_same_parameters(source);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "accel/source/comparison/stored_values.hpp"
 #include "accel/source/messages.hpp"
 #include "accel/table/table.hpp"
 #include "model/kernel_facts.hpp"
@@ -31,9 +32,7 @@ struct UnitSource {
   TableKernel kernel;
   std::string path;
   KernelFacts facts;
-  bool rounds = false;  ///< It computes with floating-point numbers, and does not only move them.
-  /// The file and line of an atomic operation whose effect depends on its order among others, if it has one.
-  std::string ordered_atomic;
+  std::vector<StoredValues> stored_values;  ///< It has an entry for each parameter.
 
   /// `word_at` gives the register at an offset. The units see data memory at `data_address`.
   [[nodiscard]] Start start_in(const std::function<std::uint32_t(std::uint64_t)>& word_at,

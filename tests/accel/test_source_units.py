@@ -1,7 +1,5 @@
 """clfit accel board --source: a kernel's OpenCL C as its unit, and as the judge of its Verilog."""
 
-import json
-
 import numpy as np
 import pytest
 
@@ -118,11 +116,11 @@ def test_a_source_that_is_not_the_table_s_is_refused(clfit, units, tmp_path, sou
 def compared(on_board, host, files, tmp_path):
     """Runs the Verilog of vector_add on 32 groups of 8, and compares it with a kernel that has this body."""
 
-    def run(body, a, b, kind="int", status=0):
-        parameters = f"global const {kind}* a, global const {kind}* b, global {kind}* out"
+    def run(body, a, b, kind="int", status=0, out=None):
+        parameters = f"global {kind}* a, global {kind}* b, global {kind}* out"
         source = f"kernel void vector_add({parameters}) {{ const size_t i = get_global_id(0); {body} }}"
         (tmp_path / "k.cl").write_text("typedef struct { int n; float x[3]; } Cell;\n" + source)
-        arguments = files.save(a=a, b=b, out=np.full_like(a, -1))
+        arguments = files.save(a=a, b=b, out=np.full_like(a, -1) if out is None else out)
         launch = [host, "launch", "program.bin", "vector_add", "256", "8", "-", *arguments]
         return on_board(*launch, flags=["--source", "k.cl"], status=status)[0].stderr
 
@@ -156,14 +154,37 @@ def test_the_first_group_that_differs_is_named(compared, body, difference):
     assert f"error[accel-unit-differs]: packet 0: group {difference}" in errors
 
 
-def test_floats_may_differ_by_rounding_and_no_more(compared):
+def test_an_inexact_function_may_differ_by_rounding_and_no_more(compared):
     # The unit adds integers, so b is its error in units of the last place.
     a = RANDOM.uniform(1, 2, 256).astype(np.float32)
     b = np.full(256, 3, np.int32)
-    body = "out[i] = a[i] * (1 + b[i]);"
+    body = "local float x[8]; float y, *p = &y; *p = sqrt(1 + b[i]); x[i % 8] = y; out[i] = a[i] * x[i % 8];"
     assert "but for the rounding of 256 numbers" in compared(body, a, b, "float")
     b[130] = 300
     assert "group (16, 0, 0)" in compared(body, a, b, "float", status=1)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "out[i] = a[i] * (1 + b[i]);",
+        "out[i] = a[i]; if (i > 999) b[0] = sqrt(a[0]);",
+        "out[i] = i > 999 ? sqrt(a[i]) : as_float(as_int(a[i]));",
+        "if (i > 999) out[i] = sqrt(a[i]); else ((global int*)out)[i] = as_int(a[i]);",
+    ],
+)
+def test_exact_arithmetic_and_integers_among_floats_must_keep_the_last_bit(compared, body):
+    a, b = RANDOM.uniform(1, 2, 256).astype(np.float32), np.zeros(256, np.int32)
+    b[130] = 1
+    errors = compared(body, a, b, "float", status=1)
+    assert "group (16, 0, 0)" in errors and "1 number differs" in errors
+
+
+def test_a_missing_or_extra_write_is_not_taken_for_rounding(compared):
+    a, b, out = np.ones(300, np.float32), np.zeros(300, np.float32), np.zeros(300, np.float32)
+    a[255], out[299] = 1e-9, 1
+    body = "if (i < 255) out[i] = a[i] / (1 + b[i]); else out[299] += FLT_EPSILON;"
+    assert "2 numbers differ" in compared(body, a, b, "float", status=1, out=out)
 
 
 def test_a_kernel_that_only_moves_floats_must_keep_every_bit(compared):
@@ -172,7 +193,15 @@ def test_a_kernel_that_only_moves_floats_must_keep_every_bit(compared):
     assert "out[32].x[1] (argument 2" in compared("if (i < 64) out[i] = a[i];", a, b, "Cell", status=1)
 
 
-def test_a_result_that_depends_on_the_order_of_atomics_is_not_judged(compared, tmp_path):
-    a = np.arange(300, dtype=np.int32)
-    assert "warning[accel-unit-not-compared]" in compared("out[1 + atomic_inc(out) + 1] = a[i];", a, a)
-    assert json.loads((tmp_path / "board.json").read_text())["errors"] == []
+@pytest.mark.parametrize(
+    ("body", "status", "finding"),
+    [
+        ("out[i - i % 8 + 7 - slot] = a[i];", 0, "warning[accel-unit-not-compared]"),
+        ("out[i - i % 8 + 7 - slot] = a[i] + (i == 9);", 1, "error[accel-unit-differs]"),
+        ("out[i ^ 7] = a[i]; b[i] *= slot;", 1, "error[accel-unit-differs]"),
+    ],
+)
+def test_only_the_places_that_atomics_choose_may_differ(compared, body, status, finding):
+    start = "local int n; n = 0; barrier(CLK_LOCAL_MEM_FENCE); const int slot = atomic_inc(&n);"
+    a = np.arange(256, dtype=np.int32)
+    assert finding in compared(start + body, a, np.zeros_like(a), status=status)

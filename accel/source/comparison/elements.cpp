@@ -13,12 +13,6 @@
 namespace clfit::accel {
 namespace {
 
-std::uint64_t bits_at(const std::byte* place, std::size_t size_bytes) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, place, size_bytes);
-  return bits;
-}
-
 double half_value(std::uint64_t bits) {
   const int exponent = static_cast<int>(bits >> 10U & 31U);
   const auto fraction = static_cast<double>(bits & 1023U);
@@ -38,8 +32,14 @@ bool Scalar::is_floating() const {
   return kind == TypeKind::f16 || kind == TypeKind::f32 || kind == TypeKind::f64;
 }
 
+std::uint64_t Scalar::bits_at(const std::byte* place) const {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, place, size_bytes);
+  return bits;
+}
+
 double Scalar::real_at(const std::byte* place) const {
-  const std::uint64_t bits = bits_at(place, size_bytes);
+  const std::uint64_t bits = bits_at(place);
   if (kind == TypeKind::f16) return half_value(bits);
   return kind == TypeKind::f32 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
                                : std::bit_cast<double>(bits);
@@ -49,7 +49,7 @@ std::string Scalar::text_at(const std::byte* place) const {
   using enum TypeKind;
   if (kind == f64) return fmt::to_string(real_at(place));
   if (is_floating()) return fmt::to_string(static_cast<float>(real_at(place)));
-  const std::uint64_t bits = bits_at(place, size_bytes);
+  const std::uint64_t bits = bits_at(place);
   if (kind != i8 && kind != i16 && kind != i32 && kind != i64) return fmt::to_string(bits);
   const std::uint64_t unused_bits = 64 - 8 * size_bytes;
   return fmt::to_string(static_cast<std::int64_t>(bits << unused_bits) >> unused_bits);
@@ -82,18 +82,20 @@ std::optional<Scalar> scalar_at(const ElementType& type, std::uint64_t offset_by
   return Scalar{part->kind, offset_bytes - within % lane_bytes, lane_bytes};
 }
 
-bool differ_only_by_rounding(TypeKind kind, double first, double second, double typical_magnitude) {
-  if (first == second || (std::isnan(first) && std::isnan(second))) return true;
-  if (!std::isfinite(first) || !std::isfinite(second)) return false;
+bool are_within(Leeway leeway, TypeKind kind, double from_source, double from_verilog,
+                double typical_magnitude) {
+  if (leeway == Leeway::none) return false;
+  if (from_source == from_verilog || (std::isnan(from_source) && std::isnan(from_verilog))) return true;
+  const double smallest_normal = kind == TypeKind::f16 ? 0x1p-14 : kind == TypeKind::f32 ? FLT_MIN : DBL_MIN;
+  if (from_verilog == 0 && std::abs(from_source) < smallest_normal) return true;
+  if (leeway != Leeway::rounding || !std::isfinite(from_source) || !std::isfinite(from_verilog)) return false;
   // OpenCL allows its functions up to 16 units in the last place, on either device. A half is computed as a
   // float, and only its last rounding shows.
   const double relative_error = kind == TypeKind::f16   ? 0x1p-10
                                 : kind == TypeKind::f32 ? 32 * FLT_EPSILON
                                                         : 32 * DBL_EPSILON;
-  const double smallest_normal = kind == TypeKind::f16 ? 0x1p-14 : kind == TypeKind::f32 ? FLT_MIN : DBL_MIN;
-  const double magnitude = std::max(std::abs(first), std::abs(second));
-  const bool is_flushed = magnitude < smallest_normal && (first == 0 || second == 0);
-  return is_flushed || std::abs(first - second) <= relative_error * std::max(magnitude, typical_magnitude);
+  return std::abs(from_source - from_verilog) <=
+         relative_error * std::max(std::abs(from_source), typical_magnitude);
 }
 
 }  // namespace clfit::accel

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "accel/source/comparison/stored_values.hpp"
 #include "clfit/element_type.hpp"
 
 namespace clfit::accel {
@@ -17,6 +18,7 @@ struct Scalar {
   std::uint64_t size_bytes = 1;
 
   [[nodiscard]] bool is_floating() const;
+  [[nodiscard]] std::uint64_t bits_at(const std::byte* place) const;
   /// The value of a floating-point number.
   [[nodiscard]] double real_at(const std::byte* place) const;
   [[nodiscard]] std::string text_at(const std::byte* place) const;
@@ -27,9 +29,10 @@ struct Scalar {
 std::optional<Scalar> scalar_at(const ElementType& type, std::uint64_t offset_bytes,
                                 std::string* path = nullptr);
 
-/// Whether two values of a floating-point number differ by no more than OpenCL lets two devices round
-/// differently. A sum may cancel, so a value that is smaller than `typical_magnitude` is allowed the error of
-/// one of that size.
-bool differ_only_by_rounding(TypeKind kind, double first, double second, double typical_magnitude);
+/// Whether the values that the source and the Verilog give a floating-point number are within the leeway. A
+/// sum may cancel, so a value that is smaller than `typical_magnitude` is allowed the rounding of one of that
+/// size.
+bool are_within(Leeway leeway, TypeKind kind, double from_source, double from_verilog,
+                double typical_magnitude);
 
 }  // namespace clfit::accel

@@ -130,16 +130,49 @@ double LaunchComparison::typical_magnitude(const UnitSource& source, std::size_t
   return *quartile;
 }
 
+/// A number that the Verilog did not write is not one that it rounded.
 void LaunchComparison::remove_rounding(const UnitSource& source, std::vector<Difference>& differences) {
   std::map<std::size_t, double> magnitudes;
   counts_.rounded_numbers += std::erase_if(differences, [&](const Difference& difference) {
     const Scalar& scalar = difference.scalar;
-    if (!scalar.is_floating() || !difference.argument) return false;
+    if (!scalar.is_floating() || !difference.argument || difference.writer.start == no_start) return false;
     const auto [magnitude, is_new] = magnitudes.try_emplace(*difference.argument);
     if (is_new) magnitude->second = typical_magnitude(source, *difference.argument);
-    return differ_only_by_rounding(scalar.kind, scalar.real_at(&from_source_[difference.offset]),
-                                   scalar.real_at(&from_verilog_[difference.offset]), magnitude->second);
+    const std::byte* const wanted = &from_source_[difference.offset];
+    // The source may never have written to a number that it left as it was, so no sum of its has cancelled.
+    const bool is_changed = std::memcmp(wanted, &before_[difference.offset], scalar.size_bytes) != 0;
+    return are_within(source.stored_values[*difference.argument].leeway, scalar.kind, scalar.real_at(wanted),
+                      scalar.real_at(&from_verilog_[difference.offset]), is_changed ? magnitude->second : 0);
   });
+}
+
+/// Removes the differences of each buffer whose content depends on the order of atomics, if both sides have the
+/// same numbers there. Returns a warning for one of those buffers.
+std::optional<Finding> LaunchComparison::remove_reordering(const UnitSource& source,
+                                                           std::vector<Difference>& differences) const {
+  std::optional<Finding> warning;
+  for (std::size_t argument = 0; argument < source.stored_values.size(); ++argument) {
+    const std::string& atomic = source.stored_values[argument].ordered_atomic;
+    if (atomic.empty()) continue;
+    const auto is_in_buffer = [&](const Difference& difference) { return difference.argument == argument; };
+    const auto sorted_numbers = [&](std::span<const std::byte> memory) {
+      std::vector<std::uint64_t> numbers;
+      for (const Difference& difference : differences) {
+        if (is_in_buffer(difference)) numbers.push_back(difference.scalar.bits_at(&memory[difference.offset]));
+      }
+      std::ranges::sort(numbers);
+      return numbers;
+    };
+    if (sorted_numbers(from_source_) != sorted_numbers(from_verilog_)) continue;
+    if (std::erase_if(differences, is_in_buffer) == 0) continue;
+    warning = make_finding(
+        FindingId::accel_unit_not_compared, Severity::warning,
+        fmt::format(R"(kernel "{}" leaves the same numbers in "{}" from the Verilog as from the source, but in )"
+                    "other places. Those depend on the order of its atomics, so both may be right.",
+                    source.kernel.name, source.facts.parameters[argument].name),
+        "let the host program check what must hold in any order.", atomic);
+  }
+  return warning;
 }
 
 /// A number belongs to the first group whose source changes it, and failing that to the one whose Verilog
@@ -199,17 +232,18 @@ Finding LaunchComparison::describe(const UnitSource& source, const std::vector<D
       scalar.text_at(&wanted[offset]), unchanged(wanted), counted(differences.size(), "number"),
       differences.size() == 1 ? "s" : "");
   if (writer.is_shared) message += " Other groups write to that number too, so one of them may be at fault.";
-  if (source.ordered_atomic.empty()) {
-    return make_finding(
-        FindingId::accel_unit_differs, Severity::error, message,
-        "check that the Verilog was built from this source, and that no group depends on what "
-        "another one writes.",
-        source.facts.where);
+  std::string fix =
+      "check that the Verilog was built from this source, and that no group depends on what another one writes.";
+  if (argument) {
+    const auto& [leeway, atomic] = source.stored_values[*argument];
+    if (leeway == Leeway::special_values && scalar.is_floating())
+      fix += " If the logic fuses or reorders sums on purpose, write them so in the source, with fma.";
+    if (!atomic.empty()) {
+      fix += fmt::format(" That buffer depends on the order of the atomic at {}. If any order is right, leave "
+                         "out --source, and let the host program check the result.", atomic);
+    }
   }
-  return make_finding(
-      FindingId::accel_unit_not_compared, Severity::warning,
-      message + " But the kernel's result depends on the order of its atomics, so both may be right.",
-      "let the host program check what must hold in any order.", source.ordered_atomic);
+  return make_finding(FindingId::accel_unit_differs, Severity::error, message, fix, source.facts.where);
 }
 
 std::optional<Finding> LaunchComparison::compare(const UnitSource& source, RunnerProcess& runner) {
@@ -220,12 +254,10 @@ std::optional<Finding> LaunchComparison::compare(const UnitSource& source, Runne
   }
   if (!finding) {
     std::vector<Difference> differences = find_differences(source);
-    if (source.rounds) remove_rounding(source, differences);
-    if (differences.empty()) {
-      counts_.equal_groups += starts_.size();
-    } else {
-      finding = describe(source, differences, runner);
-    }
+    remove_rounding(source, differences);
+    finding = remove_reordering(source, differences);
+    if (!differences.empty()) finding = describe(source, differences, runner);
+    if (!finding) counts_.equal_groups += starts_.size();
   }
   discard();
   return finding;
