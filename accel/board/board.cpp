@@ -30,11 +30,6 @@ firmware::LoadedTable packed_for_simulation(const HostUnitTable& table) {
     for (const std::uint64_t address : kernel.unit_addresses)
       require_free(address, kernel.register_span_bytes());
   }
-  if (table.board.external_bytes != 0) {
-    refuse_table(table.source_name, "the simulated board has no external memory",
-                 "remove external_address and external_bytes. To try buffers above 4 GiB, set "
-                 "unit_data_address there.");
-  }
   return packed;
 }
 
@@ -70,8 +65,8 @@ void Board::attach_units(const MakeUnit& make_unit) {
     const TableKernel& kernel = table_.kernels[kernel_index];
     for (const std::uint64_t address : kernel.unit_addresses) {
       const std::string name = fmt::format("unit{}_{}", units_.size(), kernel.name);
-      auto memory = std::make_unique<UnitMemory>(memory_.bytes().subspan(table_.board.data_offset),
-                                                 table_.board.data_address_for_units(), channel_);
+      auto memory = std::make_unique<UnitMemory>(memory_.buffers(),
+                                                 buffer_memory_of(table_.board).unit_address, channel_);
       std::unique_ptr<Unit> unit = make_unit({kernel, kernel_index, name, *memory});
       const UnitOutputs* const outputs = &unit->outputs();
       units_.push_back({.memory = std::move(memory),

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -45,23 +46,44 @@ io::Descriptor open_board_file(const std::filesystem::path& path, std::uint64_t 
 
 }  // namespace
 
-BoardMemory::BoardMemory(const BoardSettings& settings) : address_(settings.address) {
-  const std::uint64_t mapped_bytes = address_ % ::sysconf(_SC_PAGESIZE) + settings.memory_bytes();
+BufferMemory buffer_memory_of(const BoardSettings& settings) {
+  if (settings.external_bytes != 0)
+    return {settings.external_address, settings.external_address_for_units(), settings.external_bytes};
+  return {settings.data_address(), settings.data_address_for_units(), settings.data_bytes};
+}
+
+BoardMemory::Mapping::Mapping(std::uint64_t host_address, std::uint64_t size_bytes) : address(host_address) {
+  const std::uint64_t mapped_bytes = address % ::sysconf(_SC_PAGESIZE) + size_bytes;
   void* const start = ::mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) refuse_board_file({}, "it cannot be mapped: " + io::system_message(errno));
-  mapping_ = {static_cast<std::byte*>(start), mapped_bytes};
-  bytes_ = mapping_.last(settings.memory_bytes());
+  pages = {static_cast<std::byte*>(start), mapped_bytes};
+  bytes = pages.last(size_bytes);
 }
 
-void BoardMemory::share_through(const std::filesystem::path& path) {
-  file_ = open_board_file(path, address_, bytes_.size());
-  const auto first_page = static_cast<off_t>(round_down(address_, ::sysconf(_SC_PAGESIZE)));
-  if (::mmap(mapping_.data(), mapping_.size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_.number(),
+BoardMemory::Mapping::~Mapping() { ::munmap(pages.data(), pages.size()); }
+
+void BoardMemory::Mapping::share_through(const io::Descriptor& file,
+                                         const std::filesystem::path& path) const {
+  const auto end = static_cast<off_t>(address + bytes.size());
+  const auto first_page = static_cast<off_t>(round_down(address, ::sysconf(_SC_PAGESIZE)));
+  if ((::lseek(file.number(), 0, SEEK_END) < end && ::ftruncate(file.number(), end) != 0) ||
+      ::mmap(pages.data(), pages.size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.number(),
              first_page) == MAP_FAILED)
     refuse_board_file(path, "it cannot be mapped: " + io::system_message(errno));
 }
 
-BoardMemory::~BoardMemory() { ::munmap(mapping_.data(), mapping_.size()); }
+BoardMemory::BoardMemory(const BoardSettings& settings)
+    : main_(settings.address, settings.memory_bytes()), buffers_(main_.bytes.subspan(settings.data_offset)) {
+  if (settings.external_bytes != 0)
+    buffers_ = external_.emplace(settings.external_address, settings.external_bytes).bytes;
+}
+
+/// External memory may be very large, so the layer reserves the file's space for it one buffer at a time.
+void BoardMemory::share_through(const std::filesystem::path& path) {
+  file_ = open_board_file(path, main_.address, main_.bytes.size());
+  main_.share_through(file_, path);
+  if (external_) external_->share_through(file_, path);
+}
 
 }  // namespace clfit::accel

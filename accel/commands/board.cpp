@@ -109,8 +109,10 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   // A shell that is set up for a real board would hide the CPU, which the layer needs.
   ::unsetenv("POCL_DEVICES");
   HostUnitTable table = read_table(table_path);
-  if (!flags.memory_size.empty())
-    table.board.data_bytes = round_down(parse_bytes(flags.memory_size, "--memory"), 64);
+  if (!flags.memory_size.empty()) {
+    (table.board.external_bytes != 0 ? table.board.external_bytes : table.board.data_bytes) =
+        round_down(parse_bytes(flags.memory_size, "--memory"), 64);
+  }
   std::optional<TemporaryBoardFile> temporary;
   for (const std::string& path :
        {flags.memory_path, flags.waveform_path, flags.trace_path, flags.report_path})

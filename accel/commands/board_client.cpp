@@ -38,6 +38,12 @@ std::string preloadable(const std::string& path) {
 
 process::Environment driver_environment(const HostUnitTable& table,
                                         const std::filesystem::path& pocl_library) {
+  if (table.board.external_bytes != 0) {
+    refuse_table(table.source_name,
+                 "the real driver would spread buffers over data memory and external memory, and simulated "
+                 "units reach only one",
+                 "leave out --pocl and CLFIT_ALMAIF_OPENCL, or remove external_bytes and raise data_bytes.");
+  }
   process::Environment environment;
   environment.set("POCL_DEVICES", "almaif");
   environment.set("POCL_ALMAIF0_PARAMETERS", driver_parameters(table));
@@ -104,6 +110,8 @@ BoardClient::BoardClient(const HostUnitTable& table, const std::filesystem::path
                                              .platform_name = platform_name(flags),
                                              .address = table.board.address,
                                              .data_bytes = table.board.data_bytes,
+                                             .external_address = table.board.external_address,
+                                             .external_bytes = table.board.external_bytes,
                                              .argument_stride = table.board.argument_stride,
                                              .clock_hertz = table.board.clock_hertz,
                                              .kernels = kernel_descriptions(table)});

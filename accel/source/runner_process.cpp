@@ -13,6 +13,7 @@
 #include <cstring>
 #include <sstream>
 
+#include "accel/board/memory.hpp"
 #include "process/exec.hpp"
 
 namespace clfit::accel {
@@ -44,7 +45,7 @@ std::uint64_t RunnerProcess::timeout_seconds() const {
 void RunnerProcess::launch() {
   std::vector<std::string> words{setup_.program,
                                  std::to_string(memory_offset_),
-                                 std::to_string(setup_.board.data_bytes),
+                                 std::to_string(buffer_memory_of(setup_.board).bytes),
                                  std::to_string(timeout_seconds()),
                                  source_.path,
                                  source_.kernel.name};
@@ -86,11 +87,12 @@ void RunnerProcess::end() {
 SourceFault RunnerProcess::stray_fault(const Start& start, const RunnerReply& reply,
                                        std::string place) const {
   const std::uint64_t offset = start.buffer_offsets.at(reply.argument).value_or(0);
-  const char* const cause = offset >= setup_.board.data_bytes
+  const char* const cause = offset >= buffer_memory_of(setup_.board).bytes
                                 ? "which is null or lies outside the board's memory"
                             : reply.offset_bytes < 0 ? "before its start"
                                                      : "beyond the end of the board's memory";
-  const std::uint64_t address = offset == UINT64_MAX ? 0 : setup_.board.data_address_for_units() + offset;
+  const std::uint64_t address =
+      offset == UINT64_MAX ? 0 : buffer_memory_of(setup_.board).unit_address + offset;
   return {make_finding(
               FindingId::accel_source_fault, Severity::error,
               fmt::format("in {}, work-item ({}) {} byte {} of \"{}\", {}.", source_.group_name(start.range),

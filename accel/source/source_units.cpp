@@ -53,9 +53,10 @@ std::unique_ptr<Unit> SourceUnits::make(const UnitSetup& setup, const std::files
   ++unit_count_;
   const UnitSource& source = sources_.at(setup.kernel_index).value();
   kernels_from_source_.insert(source.kernel.name);
-  RunnerProcess& runner =
-      runners_.try_emplace(setup.kernel_index, setup_, source, board_file, setup_.board.data_address())
-          .first->second;
+  RunnerProcess& runner = runners_
+                              .try_emplace(setup.kernel_index, setup_, source, board_file,
+                                           buffer_memory_of(setup_.board).host_address)
+                              .first->second;
   return std::make_unique<SourceUnit>(*this, setup, source, runner);
 }
 
@@ -66,7 +67,7 @@ std::unique_ptr<Unit> SourceUnits::watch(const UnitSetup& setup, std::unique_ptr
     kernels_without_source_.insert(setup.kernel.name);
     return unit;
   }
-  if (!comparison_) comparison_.emplace(setup_.board.data_bytes);
+  if (!comparison_) comparison_.emplace(buffer_memory_of(setup_.board).bytes);
   runners_.try_emplace(setup.kernel_index, setup_, *source, comparison_->copy_path(), 0);
   WatchedUnit& watched = watched_[unit_index] = {unit.get(), &setup.memory, setup.kernel_index};
   setup.memory.observe_writes([this, &watched](std::uint64_t address, std::span<const std::byte> bytes) {

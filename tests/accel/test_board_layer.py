@@ -1,5 +1,6 @@
 """What clfit's layer offers host programs beyond the real almaif driver, and what it refuses."""
 
+import json
 import signal
 import subprocess
 
@@ -22,6 +23,43 @@ def test_commands_work_as_on_any_device(on_board, host, case):
 
 def test_arguments_take_slots_as_later_drivers_have_them(on_board, host):
     on_board(host, "built_ins", argument_stride=128)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"unit_data_address": "0x7ffffdc00"},
+        {"external_address": "0x800000000", "external_bytes": "16GiB"},
+        {"external_address": "0x100000", "external_bytes": "1MiB", "unit_external_address": "0xfffffe00"},
+        {"external_address": 0, "external_bytes": "1MiB", "pointer_bytes": 4, "data_bytes": "16KiB"},
+    ],
+)
+def test_buffers_lie_in_external_memory_and_above_4_gib(
+    run_board, units, examples, host, files, arrays, settings
+):
+    rtl, source = ["--rtl", examples / "verilog"], ["--source", examples / "kernels.cl"]
+    for flags in rtl, source, [*rtl, *source, "--memory", "64KiB"]:
+        files.save(**files.saved)
+        launch = [host, "launch", "program.bin", "vector_add", "256", "-", "-", *arrays]
+        run_board(units, flags, *launch, absolute_addresses=True, **settings)
+        assert (files.load("out") == files.load("a") + files.load("b")).all()
+
+
+def test_a_memory_too_large_to_compare_is_refused(clfit, units, examples):
+    table = json.loads(units.read_text())
+    table["board"] |= {
+        "absolute_addresses": True,
+        "external_address": "0x800000000",
+        "external_bytes": "1TiB",
+    }
+    units.write_text(json.dumps(table))
+    flags = ["--rtl", examples / "verilog", "--source", examples / "kernels.cl"]
+    assert "no more --memory than" in clfit("accel", "board", units, *flags, "--", "true", status=2).stderr
+
+
+def test_xilinx_s_platform_aligns_buffers_to_4_kib(on_board, host):
+    packets = on_board(host, "packets", flags=["--platform", "Xilinx"])[0].stdout
+    assert "3000 0 5000 0 7000 0 |" in packets
 
 
 @pytest.mark.parametrize(

@@ -145,9 +145,8 @@ void AxiMemoryPort::fail_burst(const Burst& burst, bool is_write, std::string_vi
        fmt::format("{} broke a rule of AXI4 on {}: its {} of {} of {}, at {:#x}, {}.", unit_name_, axi_.name,
                    is_write ? "write" : "read", counted(burst.beat_count, "beat"),
                    counted(burst.beat_bytes, "byte"), burst.address, cause),
-       "mend the unit; --waveform shows the port. If it counts on aligned buffers, note that the driver "
-       "aligns "
-       "them to much less than 4 KiB.");
+       "mend the unit; --waveform shows the port. The almaif driver aligns buffers to 64 bytes. For a unit "
+       "that counts on 4 KiB, as Xilinx's runtime gives, add --platform Xilinx.");
 }
 
 }  // namespace clfit::accel

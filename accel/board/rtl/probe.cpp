@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "accel/board/memory.hpp"
 #include "firmware/hls.hpp"
 
 namespace clfit::accel {
@@ -91,14 +92,16 @@ class UnitProbe {
 };
 
 void require_reach(const UnitPorts& ports, std::string_view module_name, const BoardSettings& board) {
-  const std::uint64_t last_address = board.data_address_for_units() + board.data_bytes - 1;
+  const BufferMemory memory = buffer_memory_of(board);
+  const std::uint64_t last_address = memory.unit_address + memory.bytes - 1;
   for (const AxiSignals& port : ports.memory_ports) {
     for (const Signal& address : {port.araddr, port.awaddr}) {
       if (address.bits == 0 || address.bits == 64 || last_address >> address.bits == 0) continue;
       refuse_rtl(module_name,
-                 fmt::format("{} has {} bits of address, but data memory reaches to {:#x}", port.name,
+                 fmt::format("{} has {} bits of address, but the buffers' memory reaches to {:#x}", port.name,
                              address.bits, last_address),
-                 "lower the table's unit_data_address, or build the kernel with 64-bit addresses.");
+                 fmt::format("lower the table's {}, or build the kernel with 64-bit addresses.",
+                             board.external_bytes != 0 ? "unit_external_address" : "unit_data_address"));
     }
   }
 }

@@ -8,7 +8,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/host/free_memory.hpp"
 #include "base/text.hpp"
+#include "clfit/limits.hpp"
 
 namespace clfit::accel {
 namespace {
@@ -28,6 +30,16 @@ void for_each_difference(std::span<const std::byte> first, std::span<const std::
 
 LaunchComparison::LaunchComparison(std::uint64_t data_bytes)
     : copy_file_(::memfd_create("clfit-comparison", MFD_CLOEXEC)) {
+  // Describing a difference takes one copy more than finding it.
+  constexpr std::uint64_t copy_count = 4;
+  if (const std::uint64_t free_bytes = free_host_memory().least_bytes();
+      data_bytes > free_bytes / copy_count) {
+    refuse(
+        FindingId::usage,
+        fmt::format("comparing Verilog with source takes {} copies of the board's {}, and only {} are free.",
+                    copy_count, format_bytes(data_bytes), format_bytes(free_bytes)),
+        "give the board no more --memory than the job needs.");
+  }
   void* const start =
       ::ftruncate(copy_file_.number(), static_cast<off_t>(data_bytes)) == 0
           ? ::mmap(nullptr, data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, copy_file_.number(), 0)
@@ -146,8 +158,8 @@ void LaunchComparison::remove_rounding(const UnitSource& source, std::vector<Dif
   });
 }
 
-/// Removes the differences of each buffer whose content depends on the order of atomics, if both sides have the
-/// same numbers there. Returns a warning for one of those buffers.
+/// Removes the differences of each buffer whose content depends on the order of atomics, if both sides have
+/// the same numbers there. Returns a warning for one of those buffers.
 std::optional<Finding> LaunchComparison::remove_reordering(const UnitSource& source,
                                                            std::vector<Difference>& differences) const {
   std::optional<Finding> warning;
@@ -158,7 +170,8 @@ std::optional<Finding> LaunchComparison::remove_reordering(const UnitSource& sou
     const auto sorted_numbers = [&](std::span<const std::byte> memory) {
       std::vector<std::uint64_t> numbers;
       for (const Difference& difference : differences) {
-        if (is_in_buffer(difference)) numbers.push_back(difference.scalar.bits_at(&memory[difference.offset]));
+        if (is_in_buffer(difference))
+          numbers.push_back(difference.scalar.bits_at(&memory[difference.offset]));
       }
       std::ranges::sort(numbers);
       return numbers;
@@ -167,9 +180,10 @@ std::optional<Finding> LaunchComparison::remove_reordering(const UnitSource& sou
     if (std::erase_if(differences, is_in_buffer) == 0) continue;
     warning = make_finding(
         FindingId::accel_unit_not_compared, Severity::warning,
-        fmt::format(R"(kernel "{}" leaves the same numbers in "{}" from the Verilog as from the source, but in )"
-                    "other places. Those depend on the order of its atomics, so both may be right.",
-                    source.kernel.name, source.facts.parameters[argument].name),
+        fmt::format(
+            R"(kernel "{}" leaves the same numbers in "{}" from the Verilog as from the source, but in )"
+            "other places. Those depend on the order of its atomics, so both may be right.",
+            source.kernel.name, source.facts.parameters[argument].name),
         "let the host program check what must hold in any order.", atomic);
   }
   return warning;
@@ -233,14 +247,17 @@ Finding LaunchComparison::describe(const UnitSource& source, const std::vector<D
       differences.size() == 1 ? "s" : "");
   if (writer.is_shared) message += " Other groups write to that number too, so one of them may be at fault.";
   std::string fix =
-      "check that the Verilog was built from this source, and that no group depends on what another one writes.";
+      "check that the Verilog was built from this source, and that no group depends on what another one "
+      "writes.";
   if (argument) {
     const auto& [leeway, atomic] = source.stored_values[*argument];
     if (leeway == Leeway::special_values && scalar.is_floating())
       fix += " If the logic fuses or reorders sums on purpose, write them so in the source, with fma.";
     if (!atomic.empty()) {
-      fix += fmt::format(" That buffer depends on the order of the atomic at {}. If any order is right, leave "
-                         "out --source, and let the host program check the result.", atomic);
+      fix += fmt::format(
+          " That buffer depends on the order of the atomic at {}. If any order is right, leave "
+          "out --source, and let the host program check the result.",
+          atomic);
     }
   }
   return make_finding(FindingId::accel_unit_differs, Severity::error, message, fix, source.facts.where);

@@ -65,7 +65,8 @@ class LaunchComparison {
   [[nodiscard]] std::vector<Difference> find_differences(const UnitSource& source) const;
   [[nodiscard]] double typical_magnitude(const UnitSource& source, std::size_t argument) const;
   void remove_rounding(const UnitSource& source, std::vector<Difference>& differences);
-  std::optional<Finding> remove_reordering(const UnitSource& source, std::vector<Difference>& differences) const;
+  std::optional<Finding> remove_reordering(const UnitSource& source,
+                                           std::vector<Difference>& differences) const;
   Difference first_difference(const std::vector<Difference>& differences, RunnerProcess& runner);
   Finding describe(const UnitSource& source, const std::vector<Difference>& differences,
                    RunnerProcess& runner);

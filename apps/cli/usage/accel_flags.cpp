@@ -88,7 +88,8 @@ void add_accel_board(CLI::App& accel, AccelFlags& flags) {
              "The platform's name, for a program that looks for a vendor's");
   add_option(command, "--pocl", "FILE", board.pocl, "Use the real almaif driver, in this library of PoCL")
       ->envname("CLFIT_ALMAIF_OPENCL");
-  add_option(command, "--memory", "SIZE", board.memory_size, "The size of data memory, if not the table's");
+  add_option(command, "--memory", "SIZE", board.memory_size,
+             "The size of the buffers' memory, if not the table's");
   add_option(command, "--memory-bandwidth", "SIZE", board.memory_bandwidth,
              "The bytes a second that all units share; 4GB if not given");
   add_option(command, "--memory-latency", "CYCLES", board.memory_latency_cycles,

@@ -10,7 +10,6 @@
 #include <atomic>
 #include <cstring>
 
-#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "layers/board/shared/shared_word.hpp"
 
@@ -42,6 +41,8 @@ constexpr Block printf_buffer{0x1040, 0x1000};
 constexpr std::uint64_t printf_position_offset = 0x2040;
 constexpr std::uint64_t first_free_offset = 0x2080;
 constexpr std::uint64_t block_alignment = 64;
+/// Xilinx's runtime aligns buffers to this, and its hand-written units count on that.
+constexpr std::uint64_t xilinx_buffer_alignment = 4096;
 
 struct DispatchPacket {
   std::uint16_t header = empty_header;
@@ -86,34 +87,37 @@ std::atomic_ref<Number> shared_at(std::byte* address) {
 
 }  // namespace
 
-Connection::Connection(const BoardDescription& board) : argument_stride_(board.argument_stride) {
+Connection::Connection(const BoardDescription& board)
+    : argument_stride_(board.argument_stride),
+      buffer_alignment_bytes_(board.platform_name == "Xilinx" ? xilinx_buffer_alignment : block_alignment) {
   file_ = ::open(board.memory_path.c_str(), O_RDWR | O_CLOEXEC);
   if (file_ < 0) refuse_connection(std::strerror(errno), "leave the board's file in place while it runs.");
   // A record lock ends with its process, and is independent of the lock that the board holds.
   struct flock whole_file {};
   whole_file.l_type = F_WRLCK;
-  const std::uint64_t first_page = round_down(board.address, ::sysconf(_SC_PAGESIZE));
-  const bool is_taken = ::fcntl(file_, F_SETLK, &whole_file) != 0 && (errno == EAGAIN || errno == EACCES);
-  void* const mapping =
-      is_taken ? MAP_FAILED
-               : ::mmap(nullptr, ::lseek(file_, 0, SEEK_END) - first_page, PROT_READ | PROT_WRITE, MAP_SHARED,
-                        file_, static_cast<off_t>(first_page));
-  if (mapping == MAP_FAILED) {
-    const std::string cause = is_taken ? "another process is using it" : std::strerror(errno);
+  if (::fcntl(file_, F_SETLK, &whole_file) != 0 && (errno == EAGAIN || errno == EACCES)) {
     ::close(file_);
-    refuse_connection(cause, "let one process at a time use the board.");
+    refuse_connection("another process is using it", "let one process at a time use the board.");
   }
 
-  control_ = static_cast<std::byte*>(mapping) + (board.address - first_page);
+  control_ = map(board.address, ::lseek(file_, 0, SEEK_END) - board.address);
   const auto field = [&](std::size_t offset) { return shared_at<std::uint64_t>(control_ + offset).load(); };
-  has_absolute_addresses_ = (field(control::features) & 1U) != 0;
+  const bool has_absolute_addresses = (field(control::features) & 1U) != 0;
   const auto region = [&](std::size_t start) {
-    return control_ + (field(start) - (has_absolute_addresses_ ? board.address : 0));
+    return control_ + (field(start) - (has_absolute_addresses ? board.address : 0));
   };
   image_ = region(control::image_start);
   queue_ = {region(control::queue_start), field(control::queue_bytes)};
-  data_ = {region(control::data_start), board.data_bytes};
-  data_address_ = board.address + (data_.data() - control_);
+  const std::span data(region(control::data_start), board.data_bytes);
+  data_address_ = board.address + (data.data() - control_);
+  buffers_ = data_ =
+      std::make_shared<Region>(data, has_absolute_addresses ? data_address_ : 0, first_free_offset);
+  if (board.external_bytes != 0) {
+    // A buffer at address 0 would be a null pointer.
+    buffers_ = std::make_shared<Region>(
+        std::span(map(board.external_address, board.external_bytes), board.external_bytes),
+        board.external_address, board.external_address == 0 ? block_alignment : 0);
+  }
   pointer_bytes_ = shared_at(control_ + control::pointer_bytes);
 
   shared_at(control_ + control::command) = reset_command;
@@ -124,25 +128,26 @@ Connection::Connection(const BoardDescription& board) : argument_stride_(board.a
   shared_at(control_ + control::command) = run_command;
 }
 
-std::optional<Block> Connection::allocate(std::uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  std::uint64_t offset = first_free_offset;
-  for (const auto& [used_offset, used_bytes] : used_bytes_) {
-    if (used_offset - offset >= bytes) break;
-    offset = round_up(used_offset + used_bytes, block_alignment);
-  }
-  if (offset > data_.size() || bytes > data_.size() - offset) return std::nullopt;
-  used_bytes_[offset] = bytes;
-  return Block{offset, bytes};
+std::byte* Connection::map(std::uint64_t address, std::uint64_t bytes) const {
+  const std::uint64_t skipped = address % ::sysconf(_SC_PAGESIZE);
+  void* const start = ::mmap(nullptr, skipped + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_,
+                             static_cast<off_t>(address - skipped));
+  if (start != MAP_FAILED) return static_cast<std::byte*>(start) + skipped;
+  const std::string cause = std::strerror(errno);
+  ::close(file_);
+  refuse_connection(cause, "give the board less --memory.");
 }
 
-void Connection::free(const Block& block) {
-  const std::lock_guard lock(mutex_);
-  used_bytes_.erase(block.offset);
-}
-
-std::uint64_t Connection::packet_address(std::uint64_t offset) const {
-  return offset + (has_absolute_addresses_ ? data_address_ : 0);
+std::optional<Block> Connection::allocate_buffer(std::uint64_t bytes) {
+  const std::optional<Block> block = buffers_->allocate(bytes, buffer_alignment_bytes_);
+  // The board reserves the file's space only for data memory, and a write without space would end the
+  // program.
+  if (!block || buffers_ == data_ ||
+      ::posix_fallocate(file_, static_cast<off_t>(buffers_->packet_address(block->offset)),
+                        static_cast<off_t>(bytes)) == 0)
+    return block;
+  buffers_->free(*block);
+  return std::nullopt;
 }
 
 void Connection::add_argument(Dispatch& dispatch, std::span<const std::byte> value) const {
@@ -151,7 +156,7 @@ void Connection::add_argument(Dispatch& dispatch, std::span<const std::byte> val
 }
 
 void Connection::add_argument(Dispatch& dispatch, const std::optional<Block>& buffer) const {
-  const std::uint64_t address = buffer ? packet_address(buffer->offset) : 0;
+  const std::uint64_t address = buffer ? buffers_->packet_address(buffer->offset) : 0;
   add_argument(dispatch, std::as_bytes(std::span(&address, 1)).first(pointer_bytes_));
 }
 
@@ -180,14 +185,14 @@ void Connection::write_context(const Dispatch& dispatch) const {
     context.offset.at(axis) = dispatch.offset.at(axis);
     context.local.at(axis) = dispatch.local.at(axis);
   }
-  std::memcpy(data_at(context_offset), &context, sizeof context);
+  std::memcpy(data_->at(context_offset), &context, sizeof context);
 }
 
 void Connection::send(const Dispatch& dispatch, std::uint64_t metadata_offset) const {
   DispatchPacket packet{.dimensions = static_cast<std::uint16_t>(dispatch.dimensions),
                         .kernel_id = dispatch.kernel->id,
-                        .argument_address = packet_address(metadata_offset + sizeof(Metadata)),
-                        .metadata_address = packet_address(metadata_offset)};
+                        .argument_address = data_->packet_address(metadata_offset + sizeof(Metadata)),
+                        .metadata_address = data_->packet_address(metadata_offset)};
   std::ranges::copy(dispatch.local, packet.local.begin());
   // The later drivers, which give each argument a slot, send the global size beside a context too.
   if (dispatch.is_built_in || argument_stride_ != 1)
@@ -198,7 +203,7 @@ void Connection::send(const Dispatch& dispatch, std::uint64_t metadata_offset) c
     std::ranges::copy(std::as_bytes(std::span(dispatch.kernel->name)), image_);
     shared_at(control_ + control::command) = run_command;
     write_context(dispatch);
-    packet.context_address = packet_address(context_offset);
+    packet.context_address = data_->packet_address(context_offset);
   }
 
   const std::uint32_t index = shared_at(&queue_[write_index]);
@@ -212,20 +217,21 @@ void Connection::send(const Dispatch& dispatch, std::uint64_t metadata_offset) c
 
 DispatchTimes Connection::run(const Dispatch& dispatch) {
   // Where buffers fill the memory, the printf buffer serves: no unit writes to it.
-  const std::optional<Block> allocated = allocate(sizeof(Metadata) + dispatch.arguments.size());
+  const std::optional<Block> allocated =
+      data_->allocate(sizeof(Metadata) + dispatch.arguments.size(), block_alignment);
   const std::uint64_t offset = allocated.value_or(printf_buffer).offset;
   Metadata metadata{
       .printf_address = static_cast<std::uint32_t>(data_address_ + printf_buffer.offset),
       .printf_bytes = printf_buffer.bytes,
       .printf_position_address = static_cast<std::uint32_t>(data_address_ + printf_position_offset)};
-  std::memcpy(data_at(offset), &metadata, sizeof metadata);
-  std::ranges::copy(dispatch.arguments, data_at(offset + sizeof metadata));
+  std::memcpy(data_->at(offset), &metadata, sizeof metadata);
+  std::ranges::copy(dispatch.arguments, data_->at(offset + sizeof metadata));
   send(dispatch, offset);
 
   // The signal is no sign of the end, since a unit that overruns the last buffer can write any value there.
   const bool has_ended = wait_for_empty_queue();
-  std::memcpy(static_cast<void*>(&metadata), data_at(offset), sizeof metadata);
-  if (allocated) free(*allocated);
+  std::memcpy(static_cast<void*>(&metadata), data_->at(offset), sizeof metadata);
+  if (allocated) data_->free(*allocated);
   return has_ended && metadata.signal == 1 ? metadata.times : DispatchTimes{};
 }
 

@@ -5,12 +5,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <map>
-#include <mutex>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "layers/board/almaif/region.hpp"
 #include "layers/board/shared/run_files.hpp"
 
 namespace clfit::layer::board {
@@ -22,12 +22,6 @@ inline constexpr std::size_t max_group_items = 64;
 inline constexpr std::size_t preferred_group_multiple = 8;
 
 constexpr std::uint64_t items_in(const Triple& size) { return size[0] * size[1] * size[2]; }
-
-/// Bytes of data memory, counted from its start.
-struct Block {
-  std::uint64_t offset = 0;
-  std::uint64_t bytes = 0;
-};
 
 struct Dispatch {
   const KernelDescription* kernel = nullptr;
@@ -56,10 +50,10 @@ class Connection {
   /// Maps the board's memory and empties its queue. Refuses if another process is using the board.
   explicit Connection(const BoardDescription& board);
 
-  /// The first free block of that size, if there is one.
-  std::optional<Block> allocate(std::uint64_t bytes);
-  void free(const Block& block);
-  [[nodiscard]] std::byte* data_at(std::uint64_t offset) const { return data_.data() + offset; }
+  /// A block of the memory that holds buffers, if one of that size is free.
+  std::optional<Block> allocate_buffer(std::uint64_t bytes);
+  void free_buffer(const Block& buffer) { buffers_->free(buffer); }
+  [[nodiscard]] std::byte* bytes_of(const Block& buffer) const { return buffers_->at(buffer.offset); }
 
   /// Appends a value to a block of arguments, in the driver's layout.
   void add_argument(Dispatch& dispatch, std::span<const std::byte> value) const;
@@ -70,7 +64,7 @@ class Connection {
   DispatchTimes run(const Dispatch& dispatch);
 
  private:
-  [[nodiscard]] std::uint64_t packet_address(std::uint64_t offset) const;
+  [[nodiscard]] std::byte* map(std::uint64_t address, std::uint64_t bytes) const;
   void write_context(const Dispatch& dispatch) const;
   void send(const Dispatch& dispatch, std::uint64_t metadata_offset) const;
   [[nodiscard]] bool wait_for_empty_queue() const;
@@ -79,13 +73,12 @@ class Connection {
   std::byte* control_ = nullptr;
   std::byte* image_ = nullptr;
   std::span<std::byte> queue_;
-  std::span<std::byte> data_;
+  std::shared_ptr<Region> data_;
+  std::shared_ptr<Region> buffers_;  ///< It is data memory too, unless there is external memory.
   std::uint64_t data_address_ = 0;
-  bool has_absolute_addresses_ = false;
   std::uint32_t pointer_bytes_ = 0;
   std::uint64_t argument_stride_;
-  std::mutex mutex_;
-  std::map<std::uint64_t, std::uint64_t> used_bytes_;  ///< It is keyed by the blocks' offsets.
+  std::uint64_t buffer_alignment_bytes_;
 };
 
 }  // namespace clfit::layer::board

@@ -24,7 +24,7 @@ struct BankAndPointer {
 void forget_buffer(cl_mem handle, void* /*data*/) {
   const std::lock_guard lock(state().mutex);
   const BoardBuffer buffer = state().buffers.extract(handle).mapped();
-  if (!buffer.is_sub_buffer) state().connection->free(buffer.block);
+  if (!buffer.is_sub_buffer) state().connection->free_buffer(buffer.block);
   state().buffer_freed.notify_all();
 }
 
@@ -42,16 +42,17 @@ Block allocate_block(std::size_t bytes) {
   constexpr std::chrono::milliseconds patience(200);
   std::optional<Block> block;
   std::unique_lock lock(state().mutex);
-  state().buffer_freed.wait_for(lock, patience,
-                                [&] { return (block = state().connection->allocate(bytes)).has_value(); });
+  state().buffer_freed.wait_for(
+      lock, patience, [&] { return (block = state().connection->allocate_buffer(bytes)).has_value(); });
   if (block) return *block;
   lock.unlock();
   // It is no error yet, since a program may go on with smaller buffers.
   report(make_finding(FindingId::accel_memory_full, Severity::warning,
                       fmt::format("a buffer of {} did not fit what is free of the board's {}.",
-                                  format_bytes(bytes), format_bytes(state().board.data_bytes)),
-                      "raise the table's data_bytes."));
-  throw Refusal{bytes > state().board.data_bytes ? CL_INVALID_BUFFER_SIZE : CL_MEM_OBJECT_ALLOCATION_FAILURE};
+                                  format_bytes(bytes), format_bytes(state().board.buffer_bytes())),
+                      "raise --memory, and see that the board's file has space."));
+  throw Refusal{bytes > state().board.buffer_bytes() ? CL_INVALID_BUFFER_SIZE
+                                                     : CL_MEM_OBJECT_ALLOCATION_FAILURE};
 }
 
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t bytes, void* host) {
@@ -64,12 +65,12 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t bytes, 
   require((host != nullptr) == (uses_host || copies_host), CL_INVALID_HOST_PTR);
 
   const Block block = allocate_block(bytes);
-  std::byte* const on_board = state().connection->data_at(block.offset);
+  std::byte* const on_board = state().connection->bytes_of(block);
   if (copies_host) std::memcpy(on_board, host, bytes);
   cl_int status = CL_SUCCESS;
   cl_mem handle = next().clCreateBuffer(context, (flags & kernel_access_flags) | CL_MEM_USE_HOST_PTR, bytes,
                                         uses_host ? host : on_board, &status);
-  if (status != CL_SUCCESS) state().connection->free(block);
+  if (status != CL_SUCCESS) state().connection->free_buffer(block);
   require_success(status);
   return remember_buffer(handle, {block, flags});
 }

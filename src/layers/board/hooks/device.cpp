@@ -136,7 +136,7 @@ cl_int get_device_info(cl_device_id device, cl_device_info name, std::size_t cap
       return answer.value<cl_device_type>(CL_DEVICE_TYPE_ACCELERATOR);
     case CL_DEVICE_GLOBAL_MEM_SIZE:
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
-      return answer.value<cl_ulong>(state().board.data_bytes);
+      return answer.value<cl_ulong>(state().board.buffer_bytes());
     case CL_DEVICE_LOCAL_MEM_SIZE:
       return answer.value<cl_ulong>(16384);
     case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE:

@@ -33,13 +33,13 @@ DispatchTimes run_on_board(const Launch& launch, std::vector<std::vector<std::by
   Connection& connection = *state().connection;
   sent.resize(std::max(sent.size(), launch.buffers.size()));
   for (std::size_t index = 0; const auto& [block, host] : launch.buffers) {
-    std::byte* const on_board = connection.data_at(block.offset);
+    std::byte* const on_board = connection.bytes_of(block);
     sent[index].assign(host, host != on_board ? host + block.bytes : host);
     std::ranges::copy(sent[index++], on_board);
   }
   const DispatchTimes times = connection.run(launch.dispatch);
   for (std::size_t index = 0; const auto& [block, host] : launch.buffers)
-    copy_changes(connection.data_at(block.offset), sent[index++], host);
+    copy_changes(connection.bytes_of(block), sent[index++], host);
   return times;
 }
 

@@ -30,7 +30,7 @@ std::vector<Item>& transfer_size(auto& stream, std::vector<Item>& items) {
 
 void transfer_description(auto& stream, BoardDescription& board) {
   transfer_all(stream, board.memory_path, board.platform_name, board.address, board.data_bytes,
-               board.argument_stride, board.clock_hertz);
+               board.external_address, board.external_bytes, board.argument_stride, board.clock_hertz);
   for (KernelDescription& kernel : transfer_size(stream, board.kernels)) {
     transfer_all(stream, kernel.name, kernel.built_in_name, kernel.id);
     for (std::uint64_t& size : kernel.required_local_size) transfer(stream, size);

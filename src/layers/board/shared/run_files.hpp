@@ -35,9 +35,16 @@ struct BoardDescription {
   std::string platform_name;
   std::uint64_t address = 0;
   std::uint64_t data_bytes = 0;
+  std::uint64_t external_address = 0;
+  std::uint64_t external_bytes = 0;
   std::uint64_t argument_stride = 1;
   std::uint64_t clock_hertz = 0;
   std::vector<KernelDescription> kernels;
+
+  /// Buffers lie in external memory if there is any.
+  [[nodiscard]] std::uint64_t buffer_bytes() const {
+    return external_bytes != 0 ? external_bytes : data_bytes;
+  }
 };
 
 void write_description(const std::string& run_folder, BoardDescription description);
