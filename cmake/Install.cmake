@@ -61,7 +61,8 @@ foreach(module IN ITEMS clfit_accel_program clfit_board_layer clfit_check_layer 
 endforeach()
 
 install(FILES CHANGELOG.md CONTRIBUTING.md README.md DESTINATION ${doc_folder})
-install(DIRECTORY docs examples DESTINATION ${doc_folder} PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY docs examples DESTINATION ${doc_folder} PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE
+        PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 # What `clfit accel embed` writes is compiled with these.
 install(DIRECTORY firmware DESTINATION ${CMAKE_INSTALL_DATADIR}/clfit PATTERN CMakeLists.txt EXCLUDE)
 

@@ -17,6 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS
 
 set(needed clfit_clang)
 set(optional "")
+set(suggested "")
 if(TARGET clfit_tool)
   list(APPEND needed clfit_tool ${clfit_modules})
 endif()
@@ -24,8 +25,13 @@ if(clfit_mpi_plugin IN_LIST needed)
   list(REMOVE_ITEM needed clfit_mpi_plugin)
   set(optional clfit_mpi_plugin)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS libopenmpi-dev)
+  list(APPEND suggested libopenmpi-dev)
 endif()
+if(TARGET clfit_board)
+  # The board runs these, where another OpenCL driver may have met the dependency above.
+  list(APPEND suggested "verilator (>= 5)" "g++ | c++-compiler" pocl-opencl-icd)
+endif()
+list(JOIN suggested ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
 list(TRANSFORM needed REPLACE "(.+)" "$<TARGET_FILE:\\1>")
 list(TRANSFORM optional REPLACE "(.+)" "$<TARGET_FILE:\\1>")
 

@@ -1,6 +1,6 @@
 // An ordinary OpenCL host program. It runs vector_add from a program binary, over a 3-D range with an offset.
 //
-//   clfit accel board units.json -- accel_host program.bin
+//   clfit accel board units.json --rtl verilog -- accel_host program.bin
 #define CL_HPP_ENABLE_EXCEPTIONS
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #define CL_HPP_TARGET_OPENCL_VERSION 120

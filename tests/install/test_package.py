@@ -38,3 +38,8 @@ def test_it_depends_on_what_it_loads_but_only_recommends_mpi(package):
         ), library
     assert not [name for name in depends if "mpi" in name]
     assert ("openmpi-bin" in named_in(package, "Recommends")) == (os.environ["CLFIT_HAS_MPI"] == "1")
+
+
+def test_it_suggests_what_the_board_runs(package):
+    has_board = (package.parent / "usr/lib/clfit/source-runner").exists()
+    assert (named_in(package, "Suggests") >= {"verilator", "g++", "pocl-opencl-icd"}) == has_board

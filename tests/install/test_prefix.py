@@ -65,6 +65,18 @@ def test_every_module_is_installed(prefix, build_dir):
     assert sorted(os.listdir(prefix / "lib/clfit")) == sorted(os.listdir(build_dir / "lib/clfit"))
 
 
+def test_the_board_compares_the_examples_verilog_with_their_source(prefix, build_dir, tmp_path):
+    if not (prefix / "lib/clfit/source-runner").exists() or not shutil.which("verilator"):
+        pytest.skip("the simulated board needs Verilator 5 and a RISC-V GCC")
+    clfit, examples = prefix / "bin/clfit", prefix / "share/doc/clfit/examples/accel"
+    run("env", f"CLFIT={clfit}", examples / "make-table.sh", tmp_path / "units.json")
+    run(clfit, "accel", "pack", "units.json", "-o", "program.bin", cwd=tmp_path)
+    units = ["--rtl", examples / "verilog", "--source", examples / "kernels.cl"]
+    host = [build_dir / "tests/bin/host_cases", "times"]
+    output = run(clfit, "accel", "board", "units.json", *units, "--", *host, cwd=tmp_path)
+    assert "comparison: 1 group gave the same result" in output
+
+
 def test_the_version_is_the_same_everywhere(prefix):
     assert run(prefix / "bin/clfit", "--version").strip() == VERSION
     assert f"\n## {VERSION}\n" in (prefix / "share/doc/clfit/CHANGELOG.md").read_text()
