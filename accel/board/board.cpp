@@ -22,8 +22,9 @@ firmware::LoadedTable packed_for_simulation(const HostUnitTable& table) {
     refuse_table(
         table.source_name,
         fmt::format("the {} bytes at {:#x} are where the simulated board's processor is", bytes, address),
-        fmt::format("keep the board's memory and its units clear of {:#x} to {:#x}.", board_map::ram,
-                    board_map::system + board_map::system_bytes));
+        fmt::format(
+            "keep the board's memory and its units clear of {:#x} to {:#x}. External memory may be larger.",
+            board_map::ram, board_map::system + board_map::system_bytes));
   };
   require_free(packed.settings.control.bus_address, table.board.memory_bytes());
   for (const TableKernel& kernel : table.kernels) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -111,7 +112,7 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   HostUnitTable table = read_table(table_path);
   if (!flags.memory_size.empty()) {
     (table.board.external_bytes != 0 ? table.board.external_bytes : table.board.data_bytes) =
-        round_down(parse_bytes(flags.memory_size, "--memory"), 64);
+        std::max<std::uint64_t>(64, round_down(parse_bytes(flags.memory_size, "--memory"), 64));
   }
   std::optional<TemporaryBoardFile> temporary;
   for (const std::string& path :

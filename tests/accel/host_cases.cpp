@@ -304,6 +304,15 @@ void stuck_unit(const Words& words) {
   EXPECT(download(runs) == Numbers(8, 1));
 }
 
+/// The program ends while its launch is running.
+void abandon(const Words& /*words*/) {
+  const cl::Buffer cycles = upload(Numbers(8, 200'000));
+  const cl::Buffer runs = upload(Numbers(8));
+  launch(bound(kernel_named("delay"), cycles, runs), 8, 1);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  std::_Exit(0);
+}
+
 /// Its word is the type of device to ask for. It prints what it finds.
 void find_device(const Words& words) {
   const cl::Platform platform = cl::Platform::getDefault();
@@ -320,7 +329,7 @@ int main(int argc, char** argv) try {
       {"launch", launch_files}, {"packets", packets},         {"built_ins", built_ins},
       {"transfers", transfers}, {"events", events},           {"threads", threads},
       {"times", times},         {"failed_gate", failed_gate}, {"stuck_unit", stuck_unit},
-      {"find", find_device}};
+      {"find", find_device},    {"abandon", abandon}};
   const auto run = cases.at(argv[1]);
   if (run != find_device) {
     context = cl::Context(CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM);

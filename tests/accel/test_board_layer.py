@@ -123,6 +123,14 @@ def test_one_process_after_another_uses_the_board(on_board, host):
     assert on_board("sh", "-c", '"$0" times && "$0" times', host)[1]["packets"] == 2
 
 
+def test_a_launch_that_was_left_running_does_not_reach_the_next_process(
+    on_board, host, files, arrays, examples
+):
+    line = '"$0" abandon && "$0" launch program.bin vector_add 256 - - "$@"'
+    on_board("sh", "-c", line, host, *arrays, flags=["--source", examples / "kernels.cl"])
+    assert (files.load("out") == files.load("a") + files.load("b")).all()
+
+
 def test_a_runtime_that_would_not_wait_for_the_board_is_refused(on_board, host):
     result, _ = on_board("env", "POCL_DEVICES=basic", host, "transfers", status=3)
     assert "no OpenCL runtime has a device that can serve" in result.stderr

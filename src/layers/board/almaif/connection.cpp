@@ -120,6 +120,8 @@ Connection::Connection(const BoardDescription& board)
   }
   pointer_bytes_ = shared_at(control_ + control::pointer_bytes);
 
+  // A process that was killed may have left a launch running, which would write to this one's buffers.
+  if (shared_at(control_ + control::command) == run_command) static_cast<void>(wait_for_empty_queue());
   shared_at(control_ + control::command) = reset_command;
   for (std::size_t slot = slot_bytes; slot < queue_.size(); slot += slot_bytes)
     shared_at<std::uint16_t>(&queue_[slot]) = empty_header;
