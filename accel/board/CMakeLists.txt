@@ -16,7 +16,7 @@ set_target_properties(clfit_firmware_image PROPERTIES EXPORT_COMPILE_COMMANDS OF
 
 clfit_sources(sources .)
 add_library(clfit_board STATIC ${sources})
-target_link_libraries(clfit_board PUBLIC clfit_accel PRIVATE clfit_firmware_image ${CMAKE_DL_LIBS})
+target_link_libraries(clfit_board PUBLIC clfit_accel PRIVATE clfit_firmware_image pugixml::pugixml ${CMAKE_DL_LIBS})
 # This C++ is compiled at run time, with what Verilator makes of the user's Verilog.
 file(GLOB glue CONFIGURE_DEPENDS rtl/glue/*)
 clfit_embed(clfit_board ${glue})

@@ -147,7 +147,8 @@ ProgramEnding run_board(const std::string& table_path, const cli::AccelBoardFlag
   board.advance(/*cycle_limit=*/1000);
 
   Activity activity = board.activity();
-  if (activity.packet_count != 0 && !flags.quiet) std::cerr << activity_text(activity) << source.summary();
+  if (activity.packet_count != 0 && !flags.quiet)
+    std::cerr << activity_text(activity) << rtl.summary() << source.summary();
   std::vector<Finding> findings = client.findings(board.driver_has_connected(), activity.packet_count != 0);
   findings.insert(findings.end(), source.findings().begin(), source.findings().end());
   for (const Finding& finding : findings)

@@ -39,6 +39,7 @@ clfit_pytest(accel.board_layer test_board_layer.py LABEL accel)
 clfit_pytest(accel.source_units test_source_units.py LABEL accel)
 clfit_pytest(accel.board test_accel_board.py LABEL accel)
 clfit_pytest(accel.rtl test_rtl.py LABEL accel)
+clfit_pytest(accel.float_cores test_float_cores.py LABEL accel)
 
 clfit_memory_redirect(clfit_decoy_redirect ${PROJECT_BINARY_DIR}/tests)
 target_compile_definitions(clfit_decoy_redirect PRIVATE CLFIT_GUARDED_PATH="decoy")

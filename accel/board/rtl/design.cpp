@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "accel/board/rtl/float_cores/models.hpp"
 #include "accel/board/rtl/verilog_text.hpp"
 #include "accel/hls/generated_files.hpp"
 #include "accel/table/table.hpp"
@@ -155,6 +156,7 @@ class DesignGatherer {
         if (has_extension(name, {".vhd", ".vhdl", ".tcl", ".xci"})) design.other_paths.push_back(name);
       }
     }
+    supply_float_cores(design);
     return design;
   }
 
@@ -164,7 +166,28 @@ class DesignGatherer {
     DesignFile result;
   };
 
+  [[nodiscard]] bool is_defined(const std::string& module) const {
+    return std::ranges::any_of(places_, [&](const VerilogPlace* place) {
+      return std::ranges::any_of(place->verilog,
+                                 [&](const PlacedFile& file) { return file.scan.modules.contains(module); });
+    });
+  }
+
+  void supply_float_cores(Design& design) const {
+    FloatCoreModels models;
+    for (const VerilogPlace* place : places_) models.add_place(place->files);
+    for (const Taken& each : taken_) {
+      for (const std::string& name : each.file->scan.used) {
+        if (!definitions_.contains(name))
+          models.supply(name, each.file->place->files, each.file->name, design);
+      }
+    }
+  }
+
   void offer(const PlacedFile& file) {
+    if (&file != &top_file_ &&
+        is_hollow_float_core(file.name, file.scan, [&](const std::string& name) { return is_defined(name); }))
+      return;
     for (const std::string& module : file.scan.modules) {
       std::vector<const PlacedFile*>& files = definitions_[module];
       const auto is_copy = [&](const PlacedFile* other) { return other->scan.text == file.scan.text; };

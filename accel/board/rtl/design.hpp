@@ -2,10 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "accel/board/rtl/float_cores/float_core.hpp"
 #include "accel/board/rtl/temporary_folder.hpp"
 
 namespace clfit::accel {
@@ -28,6 +30,9 @@ struct Design {
   std::string origin;  ///< That folder, or the archive.
   /// The names of the files that tell of modules which are not Verilog: VHDL, and scripts for a vendor's IP.
   std::vector<std::string> other_paths;
+  /// The modules that are clfit's models of a vendor's cores, and what to say of those that have no model.
+  std::map<std::string, FloatCore> float_cores;
+  std::map<std::string, std::string> uncovered_cores;
 
   /// Puts the user's paths in place of the files' names.
   [[nodiscard]] std::string with_paths(std::string message) const;

@@ -6,6 +6,7 @@
 #include <exception>
 #include <optional>
 
+#include "accel/board/rtl/float_cores/models.hpp"
 #include "accel/board/rtl/probe.hpp"
 #include "accel/board/rtl/rtl_unit.hpp"
 #include "accel/hls/read_kernel.hpp"
@@ -144,6 +145,8 @@ RtlUnits::RtlUnits(const std::vector<std::string>& places, const HostUnitTable& 
 
   if (!waveform_path.empty()) state.waveform_file.emplace(waveform_path);
   state.libraries = load_verilated(state.designs, state.waveform_file.has_value());
+  state.libraries.runtime.function<void(decltype(&float_core_result))>("clfit_set_float_arithmetic")(
+      float_core_result);
   for (std::size_t index = 0; index < table.kernels.size(); ++index) {
     State::Kernel& kernel = state.kernels[index];
     if (!kernel.design_index) continue;
@@ -175,5 +178,7 @@ std::unique_ptr<Unit> RtlUnits::make(const UnitSetup& setup) {
 }
 
 Waveform* RtlUnits::waveform() const { return state_->waveform.get(); }
+
+std::string RtlUnits::summary() const { return float_core_summary(state_->designs); }
 
 }  // namespace clfit::accel

@@ -28,6 +28,8 @@ class RtlUnits {
   [[nodiscard]] std::unique_ptr<Unit> make(const UnitSetup& setup);
   /// Null if none is written.
   [[nodiscard]] Waveform* waveform() const;
+  /// Lines for the end of a run, or nothing.
+  [[nodiscard]] std::string summary() const;
 
  private:
   struct State;

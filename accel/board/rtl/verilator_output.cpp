@@ -95,6 +95,10 @@ void refuse_verilog(const Design& design, std::string_view messages) {
   }
   std::vector<std::string> names;
   for (const std::string& name : missing) {
+    if (const auto core = design.uncovered_cores.find(name); core != design.uncovered_cores.end()) {
+      names.push_back(fmt::format("{} ({})", name, core->second));
+      continue;
+    }
     const auto other = std::ranges::find_if(design.other_paths, [&](const std::filesystem::path& path) {
       return path.stem() == name || path.stem() == name + "_ip";
     });
@@ -106,7 +110,8 @@ void refuse_verilog(const Design& design, std::string_view messages) {
   refuse_rtl(
       design.top, fmt::format("there is no Verilog for {}", fmt::join(names, ", ")),
       "write a Verilog model of each, with the same name, ports and latency, and name their folder with "
-      "another --rtl. Floating-point cores and a vendor's libraries always need that. Or run the "
+      "another --rtl. A floating-point core needs none if its _ip.tcl or .xci is in one of the folders and "
+      "clfit models it. Or run the "
       "kernel's OpenCL C with --source.");
 }
 
