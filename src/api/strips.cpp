@@ -46,7 +46,9 @@ void detail::add_to_window(ArgumentData& data, const StripOffsets& offsets) {
            "give N + 1 offsets for N strips, rising from 0 to the number of records.");
   }
   data.kind = ArgumentData::Kind::flat_strips;
-  data.strips = std::make_shared<StripsData>(StripsData{.offsets = records});
+  const auto strips = std::make_shared<StripsData>();
+  strips->offsets = records;
+  data.strips = strips;
 }
 
 void detail::add_to_window(ArgumentData& data, const Along& along) {
