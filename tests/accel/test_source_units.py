@@ -180,6 +180,13 @@ def test_exact_arithmetic_and_integers_among_floats_must_keep_the_last_bit(compa
     assert "group (16, 0, 0)" in errors and "1 number differs" in errors
 
 
+def test_a_small_lane_is_not_allowed_the_error_of_large_ones(compared):
+    a, b = RANDOM.uniform(1, 2, (32, 8)).astype(np.float32), np.zeros((32, 8), np.int32)
+    a.view(np.int32)[:, 7], b[16, 7] = np.arange(1, 33), 1
+    body = "if (i < 32) out[i] = (float8)(a[i].lo / (1 + b[i].s0), a[i].hi);"
+    assert "out[16].s7 (argument 2" in compared(body, a, b, "float8", status=1)
+
+
 def test_a_missing_or_extra_write_is_not_taken_for_rounding(compared):
     a, b, out = np.ones(300, np.float32), np.zeros(300, np.float32), np.zeros(300, np.float32)
     a[255], out[299] = 1e-9, 1

@@ -98,14 +98,18 @@ std::optional<std::size_t> LaunchComparison::argument_at(const UnitSource& sourc
   return nearest;
 }
 
-std::vector<LaunchComparison::Difference> LaunchComparison::find_differences(const UnitSource& source) const {
+std::vector<LaunchComparison::Difference> LaunchComparison::find_differences(
+    const UnitSource& source, std::span<const std::byte> other) const {
   std::vector<Difference> differences;
-  for_each_difference(from_source_, from_verilog_, [&](std::uint64_t offset) {
+  for_each_difference(from_source_, other, [&](std::uint64_t offset) {
     Difference difference{.offset = offset, .argument = argument_at(source, offset)};
     if (difference.argument) {
       const std::uint64_t base = starts_.front().buffer_offsets[*difference.argument].value_or(0);
-      const auto scalar = scalar_at(source.facts.parameters[*difference.argument].type, offset - base);
+      const ElementType& type = source.facts.parameters[*difference.argument].type;
+      const auto scalar = scalar_at(type, offset - base);
       if (!scalar) return offset + 1;
+      difference.field = {*difference.argument,
+                          scalar->offset_bytes % std::max<std::size_t>(1, type.size_bytes)};
       if (base + scalar->offset_bytes + scalar->size_bytes <= before_.size()) {
         difference.scalar = *scalar;
         difference.offset = base + scalar->offset_bytes;
@@ -121,40 +125,39 @@ std::vector<LaunchComparison::Difference> LaunchComparison::find_differences(con
   return differences;
 }
 
-/// This is the lower quartile of the numbers that the source has changed in that buffer, zeros aside.
-double LaunchComparison::typical_magnitude(const UnitSource& source, std::size_t argument) const {
-  const std::uint64_t base = starts_.front().buffer_offsets[argument].value_or(0);
-  std::vector<double> magnitudes;
-  for_each_difference(from_source_, before_, [&](std::uint64_t offset) {
-    const auto scalar = argument_at(source, offset) == argument
-                            ? scalar_at(source.facts.parameters[argument].type, offset - base)
-                            : std::nullopt;
-    const std::uint64_t end = scalar ? base + scalar->offset_bytes + scalar->size_bytes : offset + 1;
-    if (scalar && scalar->is_floating() && end <= before_.size()) {
-      const double value = scalar->real_at(&from_source_[base + scalar->offset_bytes]);
-      if (std::isnormal(value)) magnitudes.push_back(std::abs(value));
-    }
-    return end;
-  });
-  if (magnitudes.empty()) return 0;
-  const auto quartile = magnitudes.begin() + std::ssize(magnitudes) / 4;
-  std::ranges::nth_element(magnitudes, quartile);
-  return *quartile;
+/// Each is the lower quartile of the numbers that the source has changed in one field, zeros aside.
+std::map<LaunchComparison::FieldKey, double> LaunchComparison::typical_magnitudes(
+    const UnitSource& source) const {
+  std::map<FieldKey, std::vector<double>> magnitudes;
+  for (const Difference& change : find_differences(source, before_)) {
+    if (!change.argument || !change.scalar.is_floating()) continue;
+    const double value = change.scalar.real_at(&from_source_[change.offset]);
+    if (std::isfinite(value) && value != 0) magnitudes[change.field].push_back(std::abs(value));
+  }
+  std::map<FieldKey, double> typical;
+  for (auto& [field, values] : magnitudes) {
+    const auto quartile = values.begin() + std::ssize(values) / 4;
+    std::ranges::nth_element(values, quartile);
+    typical[field] = *quartile;
+  }
+  return typical;
 }
 
 /// A number that the Verilog did not write is not one that it rounded.
 void LaunchComparison::remove_rounding(const UnitSource& source, std::vector<Difference>& differences) {
-  std::map<std::size_t, double> magnitudes;
+  std::map<FieldKey, double> magnitudes;
+  if (!differences.empty() &&
+      std::ranges::count(source.stored_values, Leeway::rounding, &StoredValues::leeway) != 0)
+    magnitudes = typical_magnitudes(source);
   counts_.rounded_numbers += std::erase_if(differences, [&](const Difference& difference) {
     const Scalar& scalar = difference.scalar;
     if (!scalar.is_floating() || !difference.argument || difference.writer.start == no_start) return false;
-    const auto [magnitude, is_new] = magnitudes.try_emplace(*difference.argument);
-    if (is_new) magnitude->second = typical_magnitude(source, *difference.argument);
     const std::byte* const wanted = &from_source_[difference.offset];
     // The source may never have written to a number that it left as it was, so no sum of its has cancelled.
     const bool is_changed = std::memcmp(wanted, &before_[difference.offset], scalar.size_bytes) != 0;
     return are_within(source.stored_values[*difference.argument].leeway, scalar.kind, scalar.real_at(wanted),
-                      scalar.real_at(&from_verilog_[difference.offset]), is_changed ? magnitude->second : 0);
+                      scalar.real_at(&from_verilog_[difference.offset]),
+                      is_changed ? magnitudes[difference.field] : 0);
   });
 }
 
@@ -225,7 +228,7 @@ LaunchComparison::Difference LaunchComparison::first_difference(const std::vecto
 Finding LaunchComparison::describe(const UnitSource& source, const std::vector<Difference>& differences,
                                    RunnerProcess& runner) {
   const std::vector<std::byte> wanted(from_source_.begin(), from_source_.end());
-  const auto [offset, scalar, argument, writer] = first_difference(differences, runner);
+  const auto [offset, scalar, argument, writer, field] = first_difference(differences, runner);
   std::string place = fmt::format("byte {:#x} of data memory, before all its buffers,", offset);
   if (argument) {
     const Parameter& parameter = source.facts.parameters[*argument];
@@ -270,7 +273,7 @@ std::optional<Finding> LaunchComparison::compare(const UnitSource& source, Runne
     if (const auto fault = runner.run(starts_[start])) finding = fault->finding;
   }
   if (!finding) {
-    std::vector<Difference> differences = find_differences(source);
+    std::vector<Difference> differences = find_differences(source, from_verilog_);
     remove_rounding(source, differences);
     finding = remove_reordering(source, differences);
     if (!differences.empty()) finding = describe(source, differences, runner);

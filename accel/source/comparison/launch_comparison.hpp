@@ -11,6 +11,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "accel/source/comparison/elements.hpp"
@@ -53,17 +54,23 @@ class LaunchComparison {
     bool is_shared = false;          ///< Another start did so too.
   };
 
+  /// An argument, and the offset in its elements of one field or lane.
+  using FieldKey = std::pair<std::size_t, std::uint64_t>;
+
   struct Difference {
     std::uint64_t offset = 0;  ///< Where the number lies in data memory.
     Scalar scalar;
     std::optional<std::size_t> argument;
     Writer writer;
+    FieldKey field;
   };
 
   void restore_copy();
   [[nodiscard]] std::optional<std::size_t> argument_at(const UnitSource& source, std::uint64_t offset) const;
-  [[nodiscard]] std::vector<Difference> find_differences(const UnitSource& source) const;
-  [[nodiscard]] double typical_magnitude(const UnitSource& source, std::size_t argument) const;
+  /// The numbers in which `other` differs from what the source left.
+  [[nodiscard]] std::vector<Difference> find_differences(const UnitSource& source,
+                                                         std::span<const std::byte> other) const;
+  [[nodiscard]] std::map<FieldKey, double> typical_magnitudes(const UnitSource& source) const;
   void remove_rounding(const UnitSource& source, std::vector<Difference>& differences);
   std::optional<Finding> remove_reordering(const UnitSource& source,
                                            std::vector<Difference>& differences) const;

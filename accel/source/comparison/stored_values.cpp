@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <set>
 #include <string_view>
+#include <unordered_set>
+#include <utility>
 
 #include "frontend/access/walk.hpp"
 #include "frontend/builtins.hpp"
