@@ -28,8 +28,7 @@ def test_a_task_starts_once_for_each_slice(run, tmp_path, build_dir):
     np.save(tmp_path / "a.npy", numbers)
     line = "--global 4096 --max-alloc 2KiB --in 0:int[x]=a.npy --out 0:int[x]=OUT --set 1:int=count(x)"
     cache = {"CLFIT_CACHE_DIR": str(tmp_path / "cache")}
-    assert np.array_equal(run(f"{line} --task --rebase", env=cache), numbers + 1)
-    assert "add --rebase" in run(f"{line} --task", status=2, env=cache)
+    assert np.array_equal(run(f"{line} --task", env=cache), numbers + 1)
 
     # An entry of the cache is one line, and then the program's binary.
     (entry,) = (path for path in tmp_path.glob("cache/*") if path.is_file())

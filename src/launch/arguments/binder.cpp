@@ -347,7 +347,7 @@ BoundLaunch bind_in_mode(detail::KernelState& kernel, const Range& range,
 
 BoundLaunch bind_arguments(detail::KernelState& kernel, const Range& range,
                            std::span<const ArgumentData> arguments) {
-  BoundLaunch launch = bind_in_mode(kernel, range, arguments, asks_for_rebasing(kernel));
+  BoundLaunch launch = bind_in_mode(kernel, range, arguments, asks_for_rebasing(kernel, range));
   if (!launch.spec.rebased || !launch.lockstep.empty()) return launch;
   if (kernel.is_binary && kernel.analysis) {
     launch = choose_windows(kernel, std::move(launch), arguments, [&](std::span<const ArgumentData> plain) {

@@ -25,8 +25,8 @@ void check_rebased_plan(const BoundLaunch& launch, const KernelFacts& kernel, co
 // The rest are the steps of bind_arguments() that have files of their own.
 
 /// Whether the kernel can run only in rebased mode, or its caller has asked for that.
-inline bool asks_for_rebasing(const detail::KernelState& kernel) {
-  return !kernel.can_be_rewritten() || kernel.options.rebase;
+inline bool asks_for_rebasing(const detail::KernelState& kernel, const Range& range) {
+  return !kernel.can_be_rewritten() || kernel.options.rebase || range.is_task.value_or(false);
 }
 
 /// Says for each dimension why cutting this rebased launch of a kernel from source may change its result. The

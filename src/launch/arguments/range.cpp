@@ -16,7 +16,7 @@ namespace {
 
 /// Refuses if neither the caller nor the binary says whether the kernel is a task, since either guess gives
 /// wrong results for the other kind of kernel.
-bool runs_as_task(const detail::KernelState& kernel, const Range& range, bool is_rebased) {
+bool runs_as_task(const detail::KernelState& kernel, const Range& range) {
   const std::string& name = kernel.facts.name;
   const bool has_several_ids = std::ranges::any_of(range.global, [](std::size_t items) { return items > 1; });
   if (!range.is_task && kernel.is_task == Seen::maybe && has_several_ids) {
@@ -33,11 +33,6 @@ bool runs_as_task(const detail::KernelState& kernel, const Range& range, bool is
   if (is_task && std::ranges::any_of(kernel.facts.id_calls, [](const auto& call) { return !call.empty(); })) {
     refuse(FindingId::usage, fmt::format("kernel \"{}\" asks for its ids, so it cannot run as a task.", name),
            {"leave out {}.", {{Option::task}}});
-  }
-  if (is_task && !is_rebased) {
-    refuse(FindingId::usage,
-           fmt::format("kernel \"{}\" is to run as a task, which has no ids to find its slice by.", name),
-           {"add {}, so that each slice's arrays start at index 0.", {{Option::rebase}}});
   }
   return is_task;
 }
@@ -113,7 +108,7 @@ plan::LaunchSpec spec_for_range(const detail::KernelState& kernel, const Range& 
   std::optional<KernelFacts> of_task;
   Limits limits = kernel.engine.device().limits;
   limits.max_work_group_items = kernel.max_group_items;
-  const bool is_task = runs_as_task(kernel, range, is_rebased);
+  const bool is_task = runs_as_task(kernel, range);
   if (is_task) {
     // The device never sees this range, so a local size only makes slices a multiple of it.
     of_task = kernel.facts;

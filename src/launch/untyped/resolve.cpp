@@ -209,7 +209,7 @@ class ArgumentResolver {
     }
     // A halo has a finding of its own, which says more.
     if (!same_window(input.window, copy.window) && !rules::has_halo(input.window) &&
-        asks_for_rebasing(kernel_)) {
+        asks_for_rebasing(kernel_, range_)) {
       const std::string& name = facts_.parameters[index].name;
       refuse(FindingId::bad_window,
              fmt::format("{} is read through the window {} and written through {}.", describe(index),
@@ -228,7 +228,7 @@ class ArgumentResolver {
     if (!kernel_.analysis) return false;
     std::vector<Finding> warnings;
     const plan::LaunchSpec spec =
-        spec_for_range(kernel_, range_, asks_for_rebasing(kernel_), false, warnings);
+        spec_for_range(kernel_, range_, asks_for_rebasing(kernel_, range_), false, warnings);
     return writes_own_elements(*kernel_.analysis, spec, values_, index, element_bytes);
   }
 
@@ -326,7 +326,7 @@ std::vector<ArgumentData> resolve_arguments(detail::KernelState& kernel, const R
   } catch (const Error&) {
     // A wrong range is the deeper mistake, so it is reported in place of the windows and shapes that follow.
     std::vector<Finding> warnings;
-    spec_for_range(kernel, range, asks_for_rebasing(kernel), false, warnings);
+    spec_for_range(kernel, range, asks_for_rebasing(kernel, range), false, warnings);
     throw;
   }
 }
