@@ -208,6 +208,8 @@ void explain_limits(const Engine& engine, const JobContext& context, const Plann
   if (whole.has_device_arrays()) {
     cause = "it has a device array";
     fix = "pass host arrays.";
+  } else if (!whole.unsplittable_fix.empty()) {
+    fix = whole.unsplittable_fix;
   } else if (cause.empty()) {
     // A job that is too small to cut gets no warning.
     if (partition.pieces.size() != 1 || goal.piece_count == 1 || whole.is_compute_bound ||

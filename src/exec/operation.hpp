@@ -68,6 +68,8 @@ struct PlannedJob {
   std::uint64_t busy_weight = 1;
   /// Why the slices must run in turn on one device, as a clause; empty if they need not.
   std::string unsplittable_reason;
+  /// What to do about that. It is empty if windows or a merged output may help.
+  std::string unsplittable_fix;
   /// The job's steps take no longer than reading their windows does.
   bool is_memory_bound = false;
   /// The job's time goes on arithmetic, and cutting it finer makes it move more data, as for a dense product.

@@ -197,6 +197,9 @@ exec::PlannedJob DeviceLaunch::planned_job(const std::shared_ptr<const plan::Lau
                                  kernels_.build(steps);
                                },
                            .unsplittable_reason = unsplittable_reason(*plan)};
+  if (!bound_.lockstep.empty())
+    planned.unsplittable_fix =
+        "divide the data yourself, as into blocks of a matrix's rows, and run a job for each.";
   const DeviceInfo& info = device_.device.info;
   const std::uint64_t units = info.limits.compute_units;
   const std::uint64_t group_items = bound_.spec.local[0] * bound_.spec.local[1] * bound_.spec.local[2];
