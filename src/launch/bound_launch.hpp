@@ -93,12 +93,17 @@ struct StepValue {
   bool is_rest = false;
 };
 
-/// Where the values of a matrix lie in a step.
-struct MatrixValues {
-  std::size_t array = 0;
-  /// It holds floats or doubles.
-  Field field;
-  std::uint64_t record_bytes = 0;
+/// The strips by which a binary shows whether it reads its tables as they are stated.
+struct ProbedStrips {
+  struct Input {
+    std::size_t array = 0;
+    std::uint64_t record_bytes = 0;
+  };
+
+  /// These lie in parallel. Of a matrix, it is only the array with the values.
+  std::vector<Input> inputs;
+  /// Where a record has the matrix's value. It is not set for other strips.
+  std::optional<Field> matrix_value;
   /// Returns the records of each strip.
   std::function<std::vector<Interval>(const Interval& positions)> places_in;
 };
@@ -118,8 +123,11 @@ struct BoundLaunch {
   std::vector<FixedValue> fixed_values;
   std::vector<StepValue> step_values;
   plan::LockstepSpec lockstep;
-  /// It is set if the launch has such values, and no source to check its tables against.
-  std::optional<MatrixValues> matrix_values;
+  /// It is set if the launch has stated tables in lockstep, and no source to check them against.
+  std::optional<ProbedStrips> probed_strips;
+  /// The launch has tables of a matrix, and all outputs follow its rows. So the kernel must give the same
+  /// result in any cut, even if the job needs none.
+  bool writes_only_rows = false;
   std::vector<Finding> warnings;
   /// The device lays some struct out otherwise than the front end does, so no offset is proved.
   bool has_other_layouts = false;

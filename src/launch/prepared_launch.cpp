@@ -257,8 +257,7 @@ void PreparedLaunch::begin(const exec::JobContext& context) {
   const std::lock_guard lock(device_state(engine()).mutex);
   // A job that no longer fits is refused before any output is cleared.
   fit_whole_plan();
-  try_channels();
-  if (!purpose_.is_verified) settle_cuts(context);
+  run_trials(context);
   start_arrays();
 }
 

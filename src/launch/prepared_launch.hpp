@@ -80,8 +80,10 @@ class PreparedLaunch : public exec::Operation {
   /// Tries the cuts that the run may make, and plans again without those that change the result. Refuses a
   /// job that needs them. The caller holds the device's mutex.
   void settle_cuts(const exec::JobContext& context);
-  /// Refuses a binary that fails a launch::ChannelTrial. The caller holds the device's mutex.
+  /// Refuses a kernel whose trials contradict its tables of strips. The caller holds the device's mutex.
   void try_channels();
+  /// Does both, on smaller parts if the device has less memory than its budget.
+  void run_trials(const exec::JobContext& context);
   [[nodiscard]] bool needs_trial(const launch::DeviceLaunch& launch, unsigned sides) const;
   /// Makes the job try its cut as it is built, if that was not foreseen, as after a failed allocation.
   void add_late_trial(const std::shared_ptr<launch::DeviceLaunch>& launch, exec::PlannedJob& planned);

@@ -56,6 +56,20 @@ kernel void loads(global const int* col, global const uint* base, global int* y)
 kernel void flat(global const int* a, global const short* b, global const uchar* base, global int* o) {
   EACH_CHANNEL for (uint k = base[c]; k < base[c + 1]; ++k) o[k] = a[2 * k] * b[k] + a[2 * k + 1] + c;
 }
+#define COO(T) global const T* val, global const uint* col, global const uint* row, \\
+               global const uint* base, global const T* x, global T* y
+#define ADD(from, to) for (uint k = from; k < (to); ++k) y[row[k]] += val[k] * x[col[k]]
+kernel void integers(COO(int)) { EACH_CHANNEL ADD(base[c], base[c + 1]); }
+kernel void last_end(COO(float), uint n) { EACH_CHANNEL ADD(base[c], c < 7 ? base[c + 1] : n); }
+kernel void padded(COO(float), uint n) { EACH_CHANNEL ADD(base[c], base[c] + n); }
+kernel void spans(COO(float), global const uint* n) { EACH_CHANNEL ADD(base[c], base[c] + n[c]); }
+kernel void fours(COO(float)) { EACH_CHANNEL ADD(base[c], base[c] + (base[c + 1] - base[c]) / 4 * 4); }
+kernel void counts(global const float* a, global const uint* base, global int* o) {
+  EACH_CHANNEL for (uint k = base[c]; k < base[c + 1]; ++k) ++o[(int)(a[k] * 4)];
+}
+kernel void marked(global const int* a, global const uint* base, global int* o) {
+  EACH_CHANNEL for (uint k = base[c]; k < base[c + 1]; ++k) if (a[k]) o[++o[0]] = a[k];
+}
 kernel void twice(global const float* a, global float* o, int n) {
   for (int i = 0; i < n; ++i) o[i] = 2 * a[i];
 }
@@ -211,6 +225,82 @@ def test_a_binary_alone_is_tried_with_its_table(run, words, flags):
     assert words in run_binary(run, CHANNELS_256, f"{COO} {flags} {VECTORS}", 2).stderr
 
 
+def test_a_binary_alone_is_tried_with_integer_values(run):
+    matrix, x = save_product(run)
+    line = f"--kernel integers {COO} {VECTORS} --transfer copy"
+    for flags in ["--strips 9 --table base=bases", "--strips 8 --table base=begins_and_ends"]:
+        text = run_binary(run, LOGIC, f"{line} {flags}", 2, x=x.astype(np.int32)).stderr
+        assert "error[strip-table-mismatch]" in text
+    run_binary(run, LOGIC, f"{line} --strips 8 --table base=bases")
+    assert np.array_equal(run.load(), matrix @ x)
+
+
+def test_a_binary_alone_is_tried_with_its_own_records_of_plain_strips(run):
+    a = rng.random(4000, np.float32)
+    line = "--kernel counts --in a[strips]=a.npy --out o=o.npy --shape o=4 --transfer copy"
+    for flags in ["--strips 16 --table base=bases", "--strips 8 --table base=begins_and_ends"]:
+        assert "never uses the last strip" in run_binary(run, LOGIC, f"{line} {flags}", 2, a=a).stderr
+    for form in ["begins", "bases"]:
+        run_binary(run, LOGIC, f"{line} --strips 8 --table base={form}")
+        assert np.array_equal(run.load(), np.bincount((a * 4).astype(int)))
+    # Copies of the first record would overfill this output.
+    line = line.replace("counts", "marked") + " --strips 8 --table base=bases"
+    run_binary(run, LOGIC, line, a=np.pad(np.int32([5, 6, 7]), (0, 3997)))
+    assert run.load().tolist() == [3, 5, 6, 7]
+
+
+@pytest.mark.parametrize(
+    "line", ["spans --table base=lengths --table n=begins", "fours --table base=bases"], ids=["swap", "fours"]
+)
+def test_a_matrix_that_fits_is_still_tried_in_two_cuts(run, line):
+    save_product(run)
+    text = run_binary(run, LOGIC, f"--kernel {line} {COO} --strips 8 {VECTORS}", 2).stderr
+    assert "error[strip-table-mismatch]" in text
+
+
+def test_a_source_that_needs_a_padded_matrix_is_refused(run):
+    save_product(run)
+    line = f"--kernel fours {COO} --strips 8 --table base=bases --in x=x.npy --out y=o.npy --shape y=3000"
+    run.refuses("strip-table-mismatch", ["leaves out nonzeros"], LOGIC, line)
+
+
+def test_base_offsets_without_an_end(run):
+    matrix, x = save_product(run)
+    line = f"{COO} --strips 8 --table base=begins {VECTORS}"
+    text = run_binary(run, LOGIC, f"--kernel padded {line} --set n=count(x)", 2).stderr
+    assert "nothing says where they end" in text
+
+    coo = matrix.tocoo()
+    own = "--in val[strips]=v.npy --in col[strips]=c.npy --in row[strips]=r.npy --in x=x.npy --strips 8"
+    own += f" --kernel padded --table base=begins --set n=count(x) --out y=o.npy --shape y=3000 {COPIED}"
+
+    def run_padded(remainder, status):
+        parts = {"v": coo.data, "c": coo.col.astype(np.uint32), "r": coo.row.astype(np.uint32)}
+        arrays = {name: np.pad(part, (0, (remainder - coo.nnz) % 8)) for name, part in parts.items()}
+        return run_binary(run, LOGIC, own, status, **arrays)
+
+    assert "pad them to one length" in run_padded(3, 2).stderr
+    run_padded(0, 0)
+    assert run.slices > 3 and np.array_equal(run.load(), matrix @ x)
+    (run.folder / "o.npy").unlink()
+    run_binary(run, LOGIC, f"--kernel last_end {line} --table n=total {COPIED}")
+    assert run.slices > 3 and np.array_equal(run.load(), matrix @ x)
+
+
+def test_trials_shrink_to_the_memory_that_is_free(run, faulty):
+    matrix, x = save_product(run)
+    (run.folder / "k.cl").write_bytes(binary_of(CHANNELS_256))
+    line = f"--binary {COO} --strips 256 --table base=bases {VECTORS} --transfer copy"
+    assert "warning[budget-shrunk]" in run(None, line, env=faulty(memory=70000)).stderr
+    assert np.array_equal(run.load(), matrix @ x)
+
+
+def test_a_job_in_lockstep_says_how_it_could_be_resumed(run):
+    save_product(run)
+    line = f"{COO} --strips 256 --table base=bases {VECTORS} --resume"
+    run.warns("not-resumable", ["lockstep", "run a job for each"], CHANNELS_256, line)
+
+
 def test_a_signature_tells_how_long_the_table_is(run):
     matrix, x = save_product(run)
     signature = CHANNELS_256[: CHANNELS_256.index(") {")].replace("uint* base", "uint base[256 + 1]")
@@ -249,6 +339,8 @@ def test_parallel_flat_arrays_share_a_table_whose_width_cuts_them(run):
     line = "--kernel flat --in a[strips]=a.npy --in b[strips]=b.npy --out o[strips]=o.npy --transfer copy"
     asked = run_binary(run, LOGIC, f"{line} --strips cuts.txt --table base=bases", 2, a=a, b=b).stderr
     assert 'a record has 2 of those in "a" and 1 in "b"' in asked
+    refusal = run_binary(run, LOGIC, f"{line} --strips 8 --table base=ends,records", 2).stderr
+    assert "writes outside" in refusal
     for strips, cuts in [("cuts.txt", offsets), ("8", np.arange(9) * 375)]:
         run_binary(run, LOGIC, f"{line} --strips {strips} --table base=bases,records")
         assert run.slices >= 3000 / 255
@@ -260,5 +352,9 @@ def test_a_task_without_a_range_is_cut_along_its_arrays(run):
     line = f"--kernel twice --in a[x]=a.npy --out o[x]=o.npy --set n=count(x) {COPIED}"
     assert "add --task" in run_binary(run, LOGIC, line, 2, a=a).stderr
     run_binary(run, LOGIC, f"{line} --task")
+    assert run.slices > 3
+    assert np.array_equal(run.load(), 2 * a)
+    (run.folder / "o.npy").unlink()
+    run(LOGIC, line)
     assert run.slices > 3
     assert np.array_equal(run.load(), 2 * a)

@@ -51,10 +51,12 @@ class TableBinder {
     const std::size_t strip_count = set_.layouts[layout].strip_count;
     if (!tells_ends && !has(begins) && strip_count > 1) refuse_without_table(first);
     if (!tells_ends && is_in_lockstep(first) && !count_tells_lengths(layout)) {
+      if (has_count() && strip_count > 1) refuse_count_as_length(first);
       launch_.lockstep.uncuttable = fmt::format(
           "no argument tells the kernel how long a launch's strips of \"{}\" are", name_of(first));
       launch_.lockstep.fix = {"pass their lengths with {}", {{Option::strip_table}}};
     }
+    if (!tells_ends && is_in_lockstep(first) && !kernel_.analysis) add_spare_ends(layout);
     // A kernel that finds a strip's begin from the strip before would take padding for data.
     if (has(bases) || !(has(bases_and_lengths, begins_and_ends) || (has(begins) && has(ends, lengths))))
       return;
@@ -156,11 +158,37 @@ class TableBinder {
     if (is_uniform && fields.size() > 1) described.shape.push_back(fields.size());
   }
 
+  /// N + 1 bases are easily misstated as N begins, and no small trial can run on strips without ends. With
+  /// one more entry, the kernel is right either way.
+  void add_spare_ends(std::size_t layout) {
+    const std::uint64_t end_record = set_.layouts[layout].pack({0, unlimited}).end_record();
+    for (StripTable& table : set_.tables) {
+      if (set_.layout_of(table) != layout ||
+          end_record * table.record_units > largest_in(table.row.fields.front()))
+        continue;
+      table.has_spare_end = true;
+      ++launch_.spec.arrays[launch_.array_of(table.parameter)].shape.front();
+    }
+  }
+
+  [[nodiscard]] bool has_count() const {
+    return std::ranges::count(launch_.step_values, false, &StepValue::is_start) > 0;
+  }
+
+  [[noreturn]] void refuse_count_as_length(const StripArray& strips) const {
+    refuse(
+        FindingId::strip_table_mismatch,
+        fmt::format("only count(x) tells the kernel how long the strips of \"{}\" are, but they do not all "
+                    "have {}.",
+                    name_of(strips), counted(launch_.lockstep.position_count, "record")),
+        {"pad them to one length, or pass their lengths with {}.", {{Option::strip_table}}});
+  }
+
   [[nodiscard]] bool count_tells_lengths(std::size_t layout) const {
     const std::vector<Interval> parts = set_.layouts[layout].pack({0, unlimited}).parts;
-    return std::ranges::count(launch_.step_values, false, &StepValue::is_start) > 0 &&
-           std::ranges::all_of(
-               parts, [&](const Interval& part) { return part.size() == launch_.lockstep.position_count; });
+    return has_count() && std::ranges::all_of(parts, [&](const Interval& part) {
+             return part.size() == launch_.lockstep.position_count;
+           });
   }
 
   [[noreturn]] void refuse_without_table(const StripArray& strips) const {
@@ -209,6 +237,36 @@ class TableBinder {
   std::vector<std::uint64_t> table_bytes_;
 };
 
+/// Says which trials can show that the kernel reads a table otherwise than it is stated.
+void note_trials(BoundLaunch& launch, const detail::KernelState& kernel, const StripSet& set) {
+  const auto table = std::ranges::find_if(set.tables, [&](const StripTable& known) {
+    return known.is_stated && launch.sources[set.arrays[known.described].array].is_per_step;
+  });
+  if (table == set.tables.end() || !launch.lockstep.uncuttable.empty()) return;
+  launch.writes_only_rows = set.is_matrix() && kernel.why_one_launch.empty();
+  for (std::size_t array = 0; array < launch.sources.size(); ++array) {
+    if (plan::is_downloaded(launch.spec.arrays[array].access) && !launch.sources[array].is_per_step)
+      launch.writes_only_rows = false;
+  }
+  if (kernel.analysis) return;
+  // A matrix's first layout is that of its nonzeros.
+  const std::size_t layout = set.is_matrix() ? 0 : set.layout_of(*table);
+  ProbedStrips probed = set.matrix_values.value_or(ProbedStrips());
+  for (const StripArray& strips : set.arrays) {
+    if (!set.is_matrix() && strips.layout == layout &&
+        plan::is_uploaded(launch.spec.arrays[strips.array].access))
+      probed.inputs.push_back({strips.array, strips.record_bytes});
+  }
+  if (probed.inputs.empty()) return;
+  probed.places_in = [strips = set.layouts[layout]](const Interval& positions) {
+    const PackedStrips packed = strips.pack(positions);
+    std::vector<Interval> places(packed.parts.size());
+    for (std::size_t strip = 0; strip < places.size(); ++strip) places[strip] = packed.place_of(strip);
+    return places;
+  };
+  launch.probed_strips = std::move(probed);
+}
+
 }  // namespace
 
 void bind_strips(BoundLaunch& launch, detail::KernelState& kernel,
@@ -236,6 +294,7 @@ void bind_strips(BoundLaunch& launch, detail::KernelState& kernel,
   }
   tables.connect_lockstep();
   check_tables_against_source(launch, kernel, set);
+  note_trials(launch, kernel, set);
 }
 
 }  // namespace clfit::launch

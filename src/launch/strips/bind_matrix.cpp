@@ -46,7 +46,7 @@ class MatrixBinder {
     numbering_.gathers_columns = must_gather();
     for_each(ArgumentKind::along_columns, &MatrixBinder::add_along_columns);
     for (const Part& part : parts_) connect(part);
-    if (!kernel_.analysis) note_values();
+    note_values();
     check_indexed_arrays();
     keep_whole_if_rows_are_unknown();
     set_.find_overflow = std::bind_front(find_overflow, parts_, numbering_);
@@ -207,19 +207,11 @@ class MatrixBinder {
   }
 
   void note_values() {
-    const TypeKind kind = part_kind(cut_->csr().value_kind);
     for (const Part& part : parts_) {
       const auto values = std::ranges::find(part.parts, MatrixPart::values);
-      if (values == part.parts.end() || (kind != TypeKind::f32 && kind != TypeKind::f64)) continue;
-      launch_.matrix_values = {
-          part.array, part.record.fields[values - part.parts.begin()], part.record.size_bytes,
-          [layout = set_.layouts[layout_for(MatrixAxis::nonzeros)]](const Interval& positions) {
-            const PackedStrips packed = layout.pack(positions);
-            std::vector<Interval> places(packed.parts.size());
-            for (std::size_t strip = 0; strip < places.size(); ++strip)
-              places[strip] = packed.place_of(strip);
-            return places;
-          }};
+      if (values == part.parts.end()) continue;
+      set_.matrix_values = {{{part.array, part.record.size_bytes}},
+                            part.record.fields[values - part.parts.begin()]};
     }
   }
 
@@ -315,6 +307,22 @@ void add_matrix_strips(BoundLaunch& launch, detail::KernelState& kernel, StripSe
 }
 
 void check_matrix_tables(const BoundLaunch& launch, const detail::KernelState& kernel, const StripSet& set) {
+  const bool tells_row_ends = std::ranges::any_of(launch.sources, [](const ArraySource& source) {
+    return source.argument->kind == ArgumentKind::matrix_part &&
+           axis_of(source.argument->strips->parts.front()) != MatrixAxis::nonzeros;
+  });
+  if (!set.tables.empty() && !tells_row_ends && std::ranges::all_of(set.tables, [](const StripTable& table) {
+        return table.form == TableForm::begins;
+      })) {
+    refuse(
+        FindingId::strip_table_mismatch,
+        fmt::format("{} says where the matrix's strips begin, but nothing says where they end. They differ "
+                    "in length, and get neither padding nor a terminator.",
+                    kernel.descriptions[set.tables.front().parameter]),
+        {"with {}, state bases if the logic takes N + 1 offsets, or total for a number that ends the last "
+         "strip. If it needs padding or terminators, make the strips yourself, and pass them as plain ones.",
+         {{Option::strip_table}}});
+  }
   const ArraySource* local = source_with(launch, MatrixPart::local_rows);
   if (local == nullptr || set.layouts.front().strip_count == 1 ||
       std::ranges::any_of(set.tables, [&](const StripTable& table) {

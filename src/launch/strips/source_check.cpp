@@ -25,6 +25,7 @@ struct Coverage {
   bool reaches_all = false;
   /// All accesses are known, and no array is touched so.
   bool falls_short = false;
+  bool touches_any = false;
   /// All accesses are known, and the last strip is left alone, though others are not.
   bool skips_last_strip = false;
 };
@@ -47,7 +48,6 @@ Coverage find_coverage(const BoundLaunch& launch, const StripSet& set, std::size
   }
   Coverage found;
   bool is_complete = accesses.is_exhaustive && !accesses.skipped_code && !places.empty();
-  bool touches_any = false;
   bool touches_last = places.empty();
   for (const StripArray& strips : set.arrays) {
     if (strips.layout != layout) continue;
@@ -71,11 +71,11 @@ Coverage find_coverage(const BoundLaunch& launch, const StripSet& set, std::size
       found.touches_padding |= touches({place.end, is_last ? packed.padded_records : places[at + 1].begin});
     }
     found.reaches_all |= reaches_all;
-    touches_any = true;
+    found.touches_any = true;
     touches_last = touches_last || touches(places.back());
   }
   found.falls_short = is_complete && !found.reaches_all;
-  found.skips_last_strip = is_complete && touches_any && !touches_last;
+  found.skips_last_strip = is_complete && found.touches_any && !touches_last;
   return found;
 }
 
@@ -151,6 +151,7 @@ class TableChecker {
     }
     for (std::size_t index = 0; index < outcomes.size(); ++index) {
       if (set_.tables[index].is_stated) check_overrun(set_.tables[index], outcomes[index]);
+      if (set_.is_matrix()) check_all_nonzeros(set_.tables[index], outcomes[index]);
     }
   }
 
@@ -338,6 +339,15 @@ class TableChecker {
          "make those one record.",
          {{Option::strip_table}}},
         tracer_.where(outcome.overrun->first));
+  }
+
+  /// The caller cannot choose the lengths of a matrix's strips, so the kernel must take any.
+  void check_all_nonzeros(const StripTable& table, const TableOutcome& outcome) const {
+    if (set_.layout_of(table) != 0 || !outcome.falls_short || !outcome.touches_any) return;
+    refuse(FindingId::strip_table_mismatch,
+           fmt::format("with \"{}\" as a table of {}, the kernel leaves out nonzeros at an end of a strip.",
+                       kernel_.facts.parameters[table.parameter].name, describe(table)),
+           "if it needs padding, make the strips yourself, and pass them as plain ones.", where(outcome));
   }
 
   const BoundLaunch& launch_;

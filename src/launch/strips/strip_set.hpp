@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -43,6 +44,8 @@ struct StripSet {
   /// Given a step's packing of each layout, it names an integer of a matrix that overflows, or returns an
   /// empty string. It is null for other strips.
   std::function<std::string(std::span<const PackedStrips>)> find_overflow;
+  /// It is set if a matrix's values are passed. Its `places_in` is not.
+  std::optional<ProbedStrips> matrix_values;
 
   [[nodiscard]] bool is_matrix() const { return static_cast<bool>(find_overflow); }
   [[nodiscard]] std::size_t layout_of(const StripTable& table) const {

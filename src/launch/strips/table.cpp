@@ -28,7 +28,8 @@ std::string_view name_of(TableUnit unit) {
 std::vector<std::uint64_t> StripTable::numbers(const PackedStrips& packed, std::size_t field) const {
   const std::size_t strip_count = packed.parts.size();
   const bool holds_ends = form == TableForm::ends || field == 1;
-  std::vector<std::uint64_t> found(row_count(strip_count), packed.end_record() * record_units);
+  std::vector<std::uint64_t> found(row_count(strip_count) + (has_spare_end ? 1 : 0),
+                                   packed.end_record() * record_units);
   for (std::size_t strip = 0; strip < strip_count && form != TableForm::total; ++strip) {
     const Interval place = packed.place_of(strip);
     found[strip] = record_units * (holds_lengths(field) ? place.size()
@@ -39,7 +40,7 @@ std::vector<std::uint64_t> StripTable::numbers(const PackedStrips& packed, std::
 }
 
 std::vector<std::byte> StripTable::bytes(const PackedStrips& packed) const {
-  std::vector<std::byte> rows(row_count(packed.parts.size()) * row.size_bytes);
+  std::vector<std::byte> rows((row_count(packed.parts.size()) + (has_spare_end ? 1 : 0)) * row.size_bytes);
   for (std::size_t field = 0; field < row.fields.size(); ++field)
     store_field(row.fields[field], row.size_bytes, numbers(packed, field), rows);
   return rows;

@@ -37,6 +37,8 @@ struct StripTable {
   std::size_t described = 0;
   /// How many of its units one record of that array has.
   std::uint64_t record_units = 1;
+  /// The end of the last strip follows its rows, though the form has no such entry.
+  bool has_spare_end = false;
 
   [[nodiscard]] std::uint64_t row_count(std::size_t strip_count) const {
     return form == TableForm::total ? 1 : form == TableForm::bases ? strip_count + 1 : strip_count;

@@ -1,4 +1,4 @@
-// Tries whether a binary without its source reads the tables of a matrix as they are stated.
+// Tries whether a binary without its source reads the tables of its strips as they are stated.
 #pragma once
 
 #include <cstddef>
@@ -10,32 +10,35 @@
 
 namespace clfit::launch {
 
-/// The first rows of the strips run with ones for all floats. A NaN among the first strip's values then shows
-/// in the result, and so must one among the last strip's. Nothing from around the windows may show.
+/// The first records of the strips run, made all alike. If other data in the first strip then changes the
+/// result, so must the same in the last. Nothing from around the windows may change it.
 class ChannelTrial {
  public:
-  /// The launch has `matrix_values`. It reads the caller's arrays, and makes no call to the device.
+  /// The launch has `probed_strips`. It reads the caller's arrays, and makes no call to the device.
   explicit ChannelTrial(std::shared_ptr<DeviceLaunch> launch);
 
-  /// Refuses a launch that fails. It does nothing if no row fits. The caller holds the device's
+  /// Refuses a launch that fails. It does nothing if no record fits. The caller holds the device's
   /// mutex.
   void run() const;
 
  private:
   using Windows = std::vector<std::vector<std::byte>>;
 
-  /// One step, which has the first rows of the first strips, or of the last.
+  /// One step, which has the first records of the first strips, or of the last.
   struct Part {
     plan::LaunchPlan plan;
     Windows windows;
-    /// The records of the first or of the last strip that has any.
-    Interval outer_strip;
+    /// These two replace some of `windows`, and have empty entries for the rest. The first has other data in
+    /// the first or in the last strip that has any records. The second has plain strips as the caller gave
+    /// them.
+    Windows probed;
+    Windows own;
   };
 
   [[nodiscard]] std::optional<Part> make_part(bool is_at_end) const;
-  void set_values(Windows& windows, const Interval& records, double value) const;
-  [[nodiscard]] RunOutcome run_on(const Part& part, const Windows& windows, Poison margins) const;
-  [[nodiscard]] bool shows(const RunOutcome& truth, const RunOutcome& outcome) const;
+  [[nodiscard]] RunOutcome run_on(const Part& part, const Windows& replaced, Poison margins) const;
+  [[nodiscard]] bool reads_margins(const Part& part, const RunOutcome& truth) const;
+  void try_alike_records() const;
 
   std::shared_ptr<DeviceLaunch> launch_;
   std::uint64_t margin_bytes_ = 0;

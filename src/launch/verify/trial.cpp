@@ -168,8 +168,9 @@ Finding changed_result(const DeviceLaunch& launch, std::size_t array, const plan
   const bool is_shared = is_shared_output(bound, array);
   Fix fix(is_shared
               ? "make the kernel add to what this output holds, since each slice is a launch of its own; "
-          : bound.lockstep.empty() ? ""
-                                   : "make the kernel treat each record alike, wherever a launch starts; ");
+          : bound.lockstep.empty()
+              ? ""
+              : "check the tables, and that the kernel treats each record alike wherever a launch starts; ");
   if (bound.lockstep.empty()) {
     fix = fix + Fix("pass start(x) and count(x) where the kernel needs its place, and give a window to each "
                     "array that it indexes by ids; ");

@@ -1,6 +1,7 @@
 // When a launch tries its cuts, and what it does if one fails.
 #include <algorithm>
 
+#include "exec/schedule/budget_search.hpp"
 #include "exec/threads.hpp"
 #include "launch/prepared_launch.hpp"
 #include "launch/verify/channel_trial.hpp"
@@ -17,6 +18,14 @@ auto within_timeout_of_trial(const Engine& engine, Run run) {
   const double seconds = device.options.timeout_seconds;
   return exec::within_timeout(seconds > 0 ? std::max(seconds, least_timeout_seconds) : 0,
                               "finish the trial of a cut", std::move(run), [&] { device.mutex.abandon(); });
+}
+
+[[noreturn]] void refuse_dependent_rows(const Finding& found) {
+  refuse(FindingId::strip_table_mismatch,
+         "the result for a row depends on what else its launch has: " + found.message,
+         {"check each {}, and pass a length as count(x) or as a total. A strip may have any number of "
+          "nonzeros. If the kernel needs the matrix's own row numbers, pass y without {}.",
+          {{Option::strip_table}, {Option::along_rows}}});
 }
 
 }  // namespace
@@ -41,18 +50,25 @@ std::optional<Finding> PreparedLaunch::try_cuts(unsigned sides) {
 }
 
 void PreparedLaunch::try_channels() {
-  if (!on_first_device().bound().matrix_values || has_tried_channels_) return;
+  const launch::BoundLaunch& bound = on_first_device().bound();
+  if (has_tried_channels_) return;
   try {
-    has_tried_channels_ = within_timeout_of_trial(
-        engine(), [trial = std::make_shared<launch::ChannelTrial>(launches_.front())] {
-          trial->run();
-          return true;
-        });
+    if (bound.probed_strips) {
+      within_timeout_of_trial(engine(), [trial = std::make_shared<launch::ChannelTrial>(launches_.front())] {
+        trial->run();
+        return true;
+      });
+    }
+    if (bound.writes_only_rows && whole_plan_->plan.step_count() == 1) {
+      // A trial that cannot judge is no obstacle to a job that needs no cut.
+      const std::optional<Finding> found = try_cuts(1);
+      if (found && found->id != FindingId::does_not_fit && found->id != FindingId::verify_incomplete)
+        refuse_dependent_rows(*found);
+    }
+    has_tried_channels_ = true;
   } catch (const Error& error) {
-    // Another device may take over from one that fails, but not from a kernel that strays.
-    const bool has_strayed =
-        error.finding().id == FindingId::window_too_narrow || error.finding().id == FindingId::buffer_overrun;
-    if (launches_.size() == 1 || error.stage() != Error::Stage::running || has_strayed) throw;
+    // Another device may take over from one that fails.
+    if (launches_.size() == 1 || error.stage() != Error::Stage::running) throw;
   }
 }
 
@@ -102,6 +118,23 @@ void PreparedLaunch::settle_cuts(const exec::JobContext& context) {
     found->severity = Severity::warning;
     found->message += " The job is not cut in that way.";
     warn(std::move(*found));
+  }
+}
+
+void PreparedLaunch::run_trials(const exec::JobContext& context) {
+  exec::BudgetSearch search(device_state(engine()));
+  for (;;) {
+    try {
+      try_channels();
+      if (!purpose_.is_verified) settle_cuts(context);
+      return;
+    } catch (const Error& error) {
+      const std::string& id = error.finding().id;
+      const bool goes_on = id == FindingId::device_out_of_memory
+                               ? search.after_failure()
+                               : id == FindingId::does_not_fit && search.after_refusal();
+      if (!goes_on) throw;
+    }
   }
 }
 
