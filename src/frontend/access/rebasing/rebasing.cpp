@@ -4,6 +4,7 @@
 
 #include "frontend/access/rebasing/slice_values.hpp"
 #include "frontend/access/symbolic/executor.hpp"
+#include "frontend/access/walk.hpp"
 #include "model/index.hpp"
 
 namespace clfit::frontend {
@@ -12,6 +13,17 @@ namespace {
 
 bool is_within(const tree::Span& inner, const tree::Span& outer) {
   return outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
+/// Returns a compound literal outside `except` whose address is taken, so that it is a variable with no name.
+const tree::Node* addressed_literal_in(const tree::Node& root, const tree::Span& except) {
+  for (const tree::Node* node : post_order(root)) {
+    if (node->kind != tree::Node::Kind::address_of || is_within(node->span, except)) continue;
+    for (const tree::Node* part : post_order(*node)) {
+      if (part->kind == tree::Node::Kind::compound_literal) return part;
+    }
+  }
+  return nullptr;
 }
 
 /// The id's term, if the subscript is factor * id plus a constant at each end.
@@ -197,7 +209,19 @@ class RebasingProof {
                 fmt::format("does not do its work in one loop from 0 up to count({})", name));
     }
     const tree::Node& loop = *graph_.loops[loops[0]].statement;
-    // Integers and pointers that are carried show in the values. Other state must be the trip's own.
+    if (auto obstacle = check_task_state(loop)) return obstacle;
+    for (std::size_t parameter = 0; parameter < graph_.parameter_count; ++parameter) {
+      if (auto obstacle = check_task_output(parameter, dimension, loops[0])) return obstacle;
+    }
+    return std::nullopt;
+  }
+
+  /// Integers and pointers that are carried show in the values. Other state must be the trip's own.
+  [[nodiscard]] std::optional<Obstacle> check_task_state(const tree::Node& loop) const {
+    const tree::Function& kernel = *sites_.kernel;
+    // What the head of a for loop declares lasts for all its trips.
+    const tree::Span& body =
+        (loop.kind == tree::Node::Kind::do_loop ? loop.children.front() : loop.children.back())->span;
     std::vector<const tree::Variable*> changing = variable_uses(loop).assigned;
     const std::unordered_set<const tree::Variable*> escaping = variable_uses(*kernel.body).escaping;
     changing.insert(changing.end(), escaping.begin(), escaping.end());
@@ -214,14 +238,13 @@ class RebasingProof {
           is_private && !variable->is_volatile && !escaping.contains(variable) &&
           (type.kind == tree::Type::Kind::integer || type.kind == tree::Type::Kind::boolean ||
            (type.kind == tree::Type::Kind::pointer && type.space != AddressSpace::local));
-      const bool is_own = is_private && is_within(variable->name_span, loop.span);
+      const bool is_own = is_private && is_within(variable->name_span, body);
       if (is_followed || is_own || variable->space == AddressSpace::constant) continue;
       return at(loop.location,
                 fmt::format("may carry {} from one trip of its loop to the next", variable->name));
     }
-    for (std::size_t parameter = 0; parameter < graph_.parameter_count; ++parameter) {
-      if (auto obstacle = check_task_output(parameter, dimension, loops[0])) return obstacle;
-    }
+    if (const tree::Node* literal = addressed_literal_in(*kernel.body, body))
+      return at(literal->location, "may carry a compound literal from one trip of its loop to the next");
     return std::nullopt;
   }
 

@@ -188,8 +188,8 @@ Executor::Place Executor::element_of(Place whole, const Type& type, Id index) {
   if (whole.pointer.array != 0 && whole.whole_vector == nullptr) {
     whole.pointer = advanced(whole.pointer, index, type.size_bytes);
   }
-  if (!whole.value) return part_of(std::move(whole), type, {});
   if (whole.pointer.array == 0 || whole.whole_vector != nullptr) escape({index});
+  if (!whole.value) return part_of(std::move(whole), type, {});
   const std::vector<Cell>& cells = layouts_.of(type);
   const std::size_t count = cells.empty() ? 0 : whole.value->size() / cells.size();
   const std::optional<Wide> known = build_.constant_of(index);
