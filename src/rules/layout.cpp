@@ -247,8 +247,7 @@ std::optional<Finding> check_layout_is_known(const KernelFacts& kernel, std::siz
   const bool is_struct = host.kind == TypeKind::record || (host.kind == TypeKind::opaque && !needs_repacking);
   if (!is_struct || device.size_bytes > 0 || kernel.from_source) return std::nullopt;
   return make_finding(
-      needs_repacking ? FindingId::arg_type_mismatch : FindingId::layout_unchecked,
-      needs_repacking ? Severity::error : Severity::warning,
+      FindingId::layout_unchecked, Severity::error,
       fmt::format(
           "{} is given a struct of {} bytes, but the binary does not tell its own layout, so {}.",
           describe_parameter(kernel, index), host.size_bytes,

@@ -40,8 +40,8 @@ std::optional<Finding> check_layout(const KernelFacts& kernel, std::size_t index
 std::optional<Finding> check_elements(const KernelFacts& kernel, std::size_t index, const Field& host,
                                       const ElementType& device);
 
-/// The host passes a struct, and nothing tells the kernel's layout of it. That is layout-unchecked (warning)
-/// for a C++ struct. It is arg-type-mismatch (error) if `needs_repacking`, as the struct of a file does.
+/// layout-unchecked (error): the host passes a struct, and nothing tells the kernel's layout of it. The
+/// struct of a file `needs_repacking`, and its raw bytes are no struct.
 std::optional<Finding> check_layout_is_known(const KernelFacts& kernel, std::size_t index,
                                              const ElementType& host, const ElementType& device,
                                              bool needs_repacking);

@@ -148,6 +148,7 @@ def test_the_trial_finds_a_wrong_cut_whatever_the_data(run, make):
     run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel stores {sums}")
     run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel peak {sums}")
     run.refuses("does-not-fit", ["no room"], None, f"{CUT} --kernel stores {sums} --local 2000")
+    run.refuses("does-not-fit", ["no room", "--source"], None, f"{CUT} --kernel numbered {WINDOWS} --local 2000")
     run(None, f"{CUT} --kernel adds {sums}")
     assert run.slices > 2 and np.allclose(run.load(), run.load("a")[:COUNT].sum(), atol=1e-3)
 
@@ -180,7 +181,7 @@ def test_a_signature_gives_layouts_and_proves_nothing(run, tmp_path, ending):
     items = np.zeros(COUNT, [("weight", "f8"), ("tag", "i1")])
     items["weight"], items["tag"] = rng.random(COUNT), rng.integers(-9, 9, COUNT)
     line = f"{CUT} --kernel weights {WINDOWS}"
-    run.refuses("arg-type-mismatch", ["--source"], None, line, a=items)
+    run.refuses("layout-unchecked", ["--source"], None, line, a=items)
     (tmp_path / "s.cl").write_text(
         "typedef struct { char tag; REAL weight; } Item;\n"
         f"kernel void weights(global const Item* a, global REAL* o){ending}\n"

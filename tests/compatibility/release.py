@@ -21,6 +21,7 @@ BREAKS = {
     ),
     "halo-in-place error": ("halo-in-place both", "and `halo-in-place` are then warnings"),
     "window-too-narrow error": ("window-too-narrow both", "To have a narrow window refused, add `--verify`"),
+    "verify-incomplete warning": ("verify-incomplete both", "is refused with `verify-incomplete`"),
     "7 clfit accel board units.json -- sh -c 'exit 7'": (
         upgraded("7 clfit accel board units.json -- sh -c 'exit 7'"),
         "add `--rtl examples/accel/verilog`",

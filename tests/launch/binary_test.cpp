@@ -23,6 +23,7 @@ constexpr const char* logic_source = R"(
   kernel void steps(global const Setup* setups, global int* o) { o[get_global_id(0)] = setups[0].steps; }
   kernel void count_odd(global const int* a, global int* odd) { atomic_add(odd, a[get_global_id(0)] & 1); }
   kernel void previous(global const int* a, global int* o) { int i = get_global_id(0); o[i] = a[max(i - 1, 0)]; }
+  kernel void tickets(global const int* next, global int* o) { o[get_global_id(0)] = atomic_inc((global int*)next); }
   kernel void totals(global const int* data, global const uint2* spans, global int* sums, int keeps) {
     for (int s = 0; s < 2; ++s) {
       int sum = keeps * sums[s];
@@ -37,7 +38,7 @@ class Binaries : public testing::Test {
   const KernelSource source{.text = logic_source};
 };
 
-TEST_F(Binaries, AStructIsComparedWithItsSourceOrElseWarnedOf) {
+TEST_F(Binaries, AStructIsComparedWithItsSourceOrElseRefused) {
   const std::vector<ShortSetup> setups(4);
   std::vector<int> result(4);
   const auto bind = [&](const Kernel& kernel) {
@@ -45,8 +46,8 @@ TEST_F(Binaries, AStructIsComparedWithItsSourceOrElseWarnedOf) {
   };
   expect_finding("layout-mismatch", {"12 bytes", "16"},
                  [&] { return bind(binary_kernel(engine, logic_source, "steps", source)); });
-  EXPECT_THAT(bind(binary_kernel(engine, logic_source, "steps")).warnings(),
-              testing::ElementsAre(testing::Field(&Finding::id, "layout-unchecked")));
+  expect_finding("layout-unchecked", {"12 bytes", "signature"},
+                 [&] { return bind(binary_kernel(engine, logic_source, "steps")); });
 }
 
 TEST_F(Binaries, AnInputThatIsAlsoTheOutputKeepsItsHalo) {
@@ -65,6 +66,16 @@ TEST_F(Binaries, ATrialLeavesADeviceArrayAsItWas) {
   binary_kernel(engine, logic_source, "count_odd")
       .run({.global = {ones.size()}}, in(ones, ids::x), inout(odd));
   EXPECT_EQ(odd.read(), std::vector{9005});
+}
+
+TEST_F(Binaries, ACutIsRefusedIfResultsDifferFromRunToRun) {
+  // The kernel declares it const, so that the trial does not put it back between its runs.
+  const DeviceArray<int> next(engine, std::vector{0});
+  std::vector<int> tickets(9000);
+  const Launch launch = binary_kernel(engine, logic_source, "tickets")
+                            .bind({.global = {tickets.size()}}, in(next), out(tickets, ids::x));
+  expect_finding("verify-incomplete", {"\"o\"", "run to run"}, [&] { return launch.run(); });
+  EXPECT_GT(launch.verify().slices, 4);
 }
 
 TEST_F(Binaries, ATaskThatStoresItsSumsIsNotCutInLockstep) {

@@ -184,6 +184,12 @@ Finding changed_result(const DeviceLaunch& launch, std::size_t array, const plan
       fix);
 }
 
+/// The start of a fix, or nothing where a source would prove no more.
+Fix way_to_a_proof(const DeviceLaunch& launch) {
+  if (launch.kernel().analysis || !launch.bound().lockstep.empty()) return Fix("");
+  return {"add {} with the kernel's body, which may prove the cut; or ", {{Option::source}}};
+}
+
 }  // namespace
 
 Trial::Trial(std::shared_ptr<DeviceLaunch> launch, unsigned sides)
@@ -239,27 +245,25 @@ std::string Trial::cache_key() const {
   return key;
 }
 
-Finding Trial::incomplete(const std::string& cause) const {
+Finding Trial::unrepeatable(std::size_t output) const {
+  const detail::KernelState& kernel = launch_->kernel();
   return make_finding(
-      FindingId::verify_incomplete, Severity::warning,
-      fmt::format("the cut of kernel \"{}\" is not proved, and its trial tells little, since {}.",
-                  launch_->kernel().facts.name, cause),
-      {"check the result once against an uncut run, or add {} for a proof.", {{Option::source}}});
+      FindingId::verify_incomplete, Severity::error,
+      fmt::format("the cut is not proved, and no trial can judge it, since {} differs from run to run.",
+                  rules::describe_parameter(kernel.facts, launch_->bound().sources[output].parameter)),
+      way_to_a_proof(*launch_) + Fix("raise {} and {}, so that the job runs uncut; or, if you know the cut "
+                                     "to be right, run it with {}.",
+                                     {{Option::memory}, {Option::max_alloc}, {Option::verify}}));
 }
 
 Finding Trial::without_room() const {
-  const BoundLaunch& bound = launch_->bound();
-  for (std::size_t array = 0; array < bound.sources.size(); ++array) {
-    if ((!bound.spec.is_task && bound.lockstep.empty()) || !is_shared_output(bound, array)) continue;
-    return make_finding(
-        FindingId::does_not_fit, Severity::error,
-        fmt::format(
-            "every slice writes {}, and the limits leave no room to try whether the kernel adds to it.",
-            rules::describe_parameter(launch_->kernel().facts, bound.sources[array].parameter)),
-        {"raise {} and {}, so that a slice of twice the smallest size fits.",
-         {{Option::memory}, {Option::max_alloc}}});
-  }
-  return incomplete("the limits leave no room for two different cuts");
+  return make_finding(
+      FindingId::does_not_fit, Severity::error,
+      fmt::format("the cut of kernel \"{}\" is not proved, and the limits leave no room to try it.",
+                  launch_->kernel().facts.name),
+      way_to_a_proof(*launch_) +
+          Fix("raise {} and {}, so that twice the smallest slice fits along each dimension that is cut.",
+              {{Option::memory}, {Option::max_alloc}}));
 }
 
 std::optional<Finding> Trial::judge(const Part& part) {
@@ -271,7 +275,7 @@ std::optional<Finding> Trial::judge(const Part& part) {
   Runs runs(*launch_, part, guarded_);
   const Runs::Results uncut = runs.run(0, low);
   const Runs::Results cut = runs.run(1, poisoned);
-  std::optional<Finding> warning;
+  std::optional<Finding> doubt;
   for (std::size_t output = 0; output < uncut.size(); ++output) {
     if (runs.agree_in(output, uncut, cut)) continue;
     bool repeats_itself = true;
@@ -279,7 +283,7 @@ std::optional<Finding> Trial::judge(const Part& part) {
       repeats_itself =
           runs.agree_in(output, uncut, runs.run(0, low)) && runs.agree_in(output, cut, runs.run(1, poisoned));
     if (!repeats_itself) {
-      warning = incomplete("its results differ from run to run");
+      doubt = unrepeatable(output);
       continue;
     }
     const Runs::Results unpoisoned = runs.run(1, low);
@@ -293,7 +297,7 @@ std::optional<Finding> Trial::judge(const Part& part) {
     }
     return changed_result(*launch_, output, part.plans.cuts[0].plan);
   }
-  return warning;
+  return doubt;
 }
 
 /// The value is lowered to the part's end. It bounds the ids if that changes the uncut part, but not the cut
@@ -351,22 +355,20 @@ std::optional<Finding> Trial::run() {
     if (plan::is_uploaded(described.access) && !source.is_offset_table && !is_shared_output(bound, array))
       parts_.front().arrays[array].vary(source.type);
   }
-  std::optional<Finding> warning;
   for (const Part& part : parts_) {
     try {
       std::optional<Finding> found = judge(part);
       if (!found && &part == &parts_.front()) found = find_fixed_bound(part);
-      if (found) warning = std::move(found);
+      if (found) return found;
     } catch (const Error& error) {
       if (!is_stray_access(error.finding())) throw;
       // Varied data may select more than a whole output was sized for.
       if (error.finding().id == FindingId::window_too_narrow || &part == &parts_.back())
         return error.finding();
     }
-    if (warning && warning->severity == Severity::error) break;
   }
-  if (!warning && !folder.empty()) cache.store(key, "agrees");
-  return warning;
+  if (!folder.empty()) cache.store(key, "agrees");
+  return std::nullopt;
 }
 
 }  // namespace clfit::launch

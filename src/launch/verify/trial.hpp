@@ -12,7 +12,7 @@
 namespace clfit::launch {
 
 /// The entry of LaunchSpec::uncuttable for a dimension whose cut has failed its trial.
-inline constexpr const char* failed_trial_reason = "a trial gave another result when it was cut";
+inline constexpr const char* failed_trial_reason = "a trial of its cut has failed";
 
 /// Has a bit for each side of a step's box along which the plan is cut.
 unsigned cut_sides_of(const BoundLaunch& launch, const plan::Plan& plan);
@@ -36,8 +36,8 @@ class Trial {
   /// It reads the caller's arrays, and makes no call to the device.
   Trial(std::shared_ptr<DeviceLaunch> launch, unsigned sides);
 
-  /// Returns an error if the cut is wrong, and a warning if that could not be told. It touches no array in
-  /// the host's memory, and leaves device arrays as they were.
+  /// Returns an error if the cut is wrong, or if that cannot be told. It touches no array in the host's
+  /// memory, and leaves device arrays as they were.
   std::optional<Finding> run();
 
  private:
@@ -49,7 +49,8 @@ class Trial {
   class Runs;
 
   [[nodiscard]] std::string cache_key() const;
-  [[nodiscard]] Finding incomplete(const std::string& cause) const;
+  /// What to say if an output differs between two runs of the same cut.
+  [[nodiscard]] Finding unrepeatable(std::size_t output) const;
   /// What to say if the limits allow no two cuts.
   [[nodiscard]] Finding without_room() const;
   std::optional<Finding> judge(const Part& part);

@@ -45,7 +45,7 @@ std::optional<Finding> PreparedLaunch::try_cuts(unsigned sides) {
   if (!needs_trial(on_first_device(), sides)) return std::nullopt;
   std::optional<Finding> found = within_timeout_of_trial(
       engine(), [trial = std::make_shared<launch::Trial>(launches_.front(), sides)] { return trial->run(); });
-  if (!found || found->severity != Severity::error) tried_sides_ |= sides;
+  if (!found) tried_sides_ |= sides;
   return found;
 }
 
@@ -80,10 +80,6 @@ void PreparedLaunch::settle_cuts(const exec::JobContext& context) {
     return launch::cut_sides_of(launch.bound(), whole_plan_->plan) |
            (has_pieces ? launch::cuttable_sides_of(launch.bound()) : 0);
   };
-  const auto warn = [&](Finding warning) {
-    const std::lock_guard lock(trial_mutex_);
-    trial_warnings_.push_back(std::move(warning));
-  };
   const auto try_next = [&]() -> std::optional<Finding> {
     try {
       return try_cuts(sides_to_try());
@@ -96,16 +92,13 @@ void PreparedLaunch::settle_cuts(const exec::JobContext& context) {
     }
   };
   while (std::optional<Finding> found = try_next()) {
-    if (found->severity != Severity::error) return warn(std::move(*found));
     const unsigned sides = sides_to_try();
     const bool is_needed = whole_plan_->plan.step_count() > 1;
     if (!launch.bound().lockstep.empty() || (found->id != FindingId::cut_changes_result && is_needed))
       refuse(*found);
     unsigned failed = 0;
     for (const unsigned side : {1U, 2U, 4U}) {
-      const std::optional<Finding> alone =
-          (sides & side) != 0 && sides != side ? try_cuts(side) : std::nullopt;
-      if (alone && alone->severity == Severity::error) failed |= side;
+      if ((sides & side) != 0 && sides != side && try_cuts(side)) failed |= side;
     }
     failed_sides_ |= failed != 0 ? failed : sides;
     launch.keep_whole(failed_sides_, launch::failed_trial_reason);
@@ -117,7 +110,8 @@ void PreparedLaunch::settle_cuts(const exec::JobContext& context) {
     std::ranges::move(check_further_plan(launch, whole_plan_->plan), std::back_inserter(later_warnings_));
     found->severity = Severity::warning;
     found->message += " The job is not cut in that way.";
-    warn(std::move(*found));
+    const std::lock_guard lock(trial_mutex_);
+    trial_warnings_.push_back(std::move(*found));
   }
 }
 
@@ -147,10 +141,7 @@ void PreparedLaunch::add_late_trial(const std::shared_ptr<launch::DeviceLaunch>&
                    trial = std::make_shared<launch::Trial>(launch, sides)](Report& report) {
     build(report);
     if ((sides & ~tried_sides_) == 0) return;
-    if (std::optional<Finding> found = trial->run()) {
-      if (found->severity == Severity::error) throw Error(std::move(*found), Error::Stage::running);
-      report.warnings.push_back(std::move(*found));
-    }
+    if (std::optional<Finding> found = trial->run()) throw Error(std::move(*found), Error::Stage::running);
     tried_sides_ |= sides;
   };
 }
