@@ -222,7 +222,7 @@ VENDORS = """#include <clc.h>
 #pragma OPENCL EXTENSION cl_intel_channels : enable
 channel float4 lanes[2] __attribute__((depth(8)));
 pipe int queue __attribute__((xcl_reqd_pipe_depth(32)));
-float library(float);
+float library(float swap_int);
 __attribute__((max_global_work_dim(0), autorun)) kernel void relay() {
   bool is_valid;
   int channel = 1;

@@ -88,6 +88,19 @@ TEST(Rebasing, AcceptsKernelsThatMoveWithTheirWindows) {
       false);
 }
 
+TEST(Rebasing, FollowsIntegerArithmeticOfAnyLength) {
+  std::string sum = "0";
+  std::string product = "1";
+  for (int tap = 0; tap < 100; ++tap) {
+    sum += fmt::format(" + a[x] * whole[{}]", tap);
+    product += fmt::format(" * (a[x] - whole[{}])", tap);
+  }
+  expect_obstacles({{"o[x] = " + sum + ";", ""},
+                    {"o[x] = " + product + ";", ""},
+                    {"o[x] = x + " + sum + ";", "depends on where"}},
+                   false);
+}
+
 TEST(Rebasing, FindsEachWayInWhichAPositionShows) {
   std::vector<RebasingCase> cases{
       {"o[x] = whole[x];", "whole in each slice"},

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <sstream>
 
@@ -80,12 +81,19 @@ bool is_bare_signature(const KernelAnalysis& analysis) {
          std::ranges::none_of(analysis.parameters, &ParameterAccesses::writes);
 }
 
-bool mentions(const tree::Unit& unit, std::initializer_list<std::string_view> words) {
+/// Whether the text has a word with one of these beginnings.
+bool mentions(const tree::Unit& unit, std::initializer_list<std::string_view> beginnings) {
   std::istringstream lines(unit.text);
   for (std::string line; std::getline(lines, line);) {
     // A directive may hold the name of a file.
-    const auto is_in_line = [&](std::string_view word) { return line.find(word) != std::string::npos; };
-    if (!line.starts_with('#') && std::ranges::any_of(words, is_in_line)) return true;
+    if (line.starts_with('#')) continue;
+    std::ranges::replace_if(
+        line, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
+    std::istringstream words(line);
+    for (std::string word; words >> word;) {
+      if (std::ranges::any_of(beginnings, [&](std::string_view start) { return word.starts_with(start); }))
+        return true;
+    }
   }
   return false;
 }
@@ -94,7 +102,7 @@ bool mentions(const tree::Unit& unit, std::initializer_list<std::string_view> wo
 std::string what_is_hidden(const frontend::KernelSites& sites) {
   const tree::Unit& unit = *sites.unit;
   if (!unit.parse_error.empty()) return "clfit cannot read all of its source: " + unit.parse_error;
-  if (mentions(unit, {"ap_int", "ap_uint"}))
+  if (mentions(unit, {"__ap_int", "ap_int", "ap_uint"}))
     return "its source has integers of arbitrary width, whose arithmetic clfit does not follow";
   for (const tree::Function* function : sites.functions) {
     for (const tree::Node* node : frontend::post_order(*function->body)) {

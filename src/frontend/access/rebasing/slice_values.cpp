@@ -107,6 +107,11 @@ SliceValues::Value SliceValues::evaluate(Id id) const {
     return known_bits == 0 && uncut(difference) == difference ? Value{a.polynomial + invariant.polynomial}
                                                               : Value{};
   };
+  // A long sum of values that are the same in both runs is so too, though no polynomial can hold it.
+  const auto combined = [&](Polynomial result) {
+    return !result.is_valid() && a.is_invariant && b.is_invariant ? invariant
+                                                                  : Value{std::move(result), known_bits};
+  };
   switch (expression.op) {
     case Op::constant:
       return {Polynomial(expression.value)};
@@ -137,11 +142,11 @@ SliceValues::Value SliceValues::evaluate(Id id) const {
     case Op::load:
       return a.is_invariant ? invariant : a;
     case Op::add:
-      return {a.polynomial + b.polynomial, known_bits};
+      return combined(a.polynomial + b.polynomial);
     case Op::subtract:
-      return {a.polynomial - b.polynomial, known_bits};
+      return combined(a.polynomial - b.polynomial);
     case Op::multiply:
-      return {a.polynomial * b.polynomial, known_bits};
+      return combined(a.polynomial * b.polynomial);
     case Op::divide_down:
       if (has_right && right > 0 && known_bits == 0 && !a.is_invariant)
         return {a.polynomial.divided_by(right)};
