@@ -29,12 +29,18 @@ std::string_view word_at(const PrintedText& printed, std::size_t index) {
   return index < printed.tokens.size() ? printed.text_of(printed.tokens[index]) : "";
 }
 
-/// Both words are ordinary names too, and no type follows them then.
+bool is_name(std::string_view word) {
+  return !word.empty() && (llvm::isAlpha(word.front()) || word.front() == '_');
+}
+
+/// Both words are ordinary names too, even of types. They are then not followed by both a type and a name.
 bool declares_stream(const PrintedText& printed, std::size_t index) {
   const std::string_view word = word_at(printed, index);
   const std::string_view next = word_at(printed, index + 1);
-  return (word == "channel" || word == "pipe") && !next.empty() &&
-         (llvm::isAlpha(next.front()) || next.front() == '_') && next != "__attribute__";
+  if ((word != "channel" && word != "pipe") || !is_name(next) || next == "__attribute__") return false;
+  const std::string_view third = word_at(printed, index + 2);
+  // The parameter of a prototype needs no name.
+  return is_name(third) || third == "<" || word_at(printed, index - 1).ends_with("_only");
 }
 
 bool is_hint(std::string_view attribute) {

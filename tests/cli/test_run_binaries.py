@@ -148,7 +148,8 @@ def test_the_trial_finds_a_wrong_cut_whatever_the_data(run, make):
     run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel stores {sums}")
     run.refuses("cut-changes-result", ["add to"], None, f"{CUT} --kernel peak {sums}")
     run.refuses("does-not-fit", ["no room"], None, f"{CUT} --kernel stores {sums} --local 2000")
-    run.refuses("does-not-fit", ["no room", "--source"], None, f"{CUT} --kernel numbered {WINDOWS} --local 2000")
+    one_group_fits = f"{CUT} --kernel numbered {WINDOWS} --local 2000"
+    run.refuses("does-not-fit", ["no room", "--source"], None, one_group_fits)
     run(None, f"{CUT} --kernel adds {sums}")
     assert run.slices > 2 and np.allclose(run.load(), run.load("a")[:COUNT].sum(), atol=1e-3)
 
@@ -222,7 +223,7 @@ VENDORS = """#include <clc.h>
 #pragma OPENCL EXTENSION cl_intel_channels : enable
 channel float4 lanes[2] __attribute__((depth(8)));
 pipe int queue __attribute__((xcl_reqd_pipe_depth(32)));
-float library(float swap_int);
+float library(float swap_int); enum channel { red }; void paint(enum channel which);
 __attribute__((max_global_work_dim(0), autorun)) kernel void relay() {
   bool is_valid;
   int channel = 1;
