@@ -20,6 +20,8 @@ std::span<const std::size_t> KernelSummary::tables_of(std::size_t parameter) con
   return graph_->arrays.at(parameter).tables;
 }
 
+std::size_t KernelSummary::expression_count() const { return graph_->expressions.size(); }
+
 struct LaunchSummary::State {
   State(const symbolic::Graph& kernel, const LaunchShape& launch,
         std::span<const std::span<const std::byte>> values)

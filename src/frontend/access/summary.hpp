@@ -74,6 +74,8 @@ class KernelSummary {
   [[nodiscard]] unsigned dimensions_of(std::size_t parameter) const;
   /// The parameters whose values may bound this parameter's footprint.
   [[nodiscard]] std::span<const std::size_t> tables_of(std::size_t parameter) const;
+  /// Measures the kernel, with its calls inlined.
+  [[nodiscard]] std::size_t expression_count() const;
 
   struct Graph;
   [[nodiscard]] const Graph& graph() const { return *graph_; }

@@ -122,7 +122,10 @@ class WindowSearch {
  private:
   /// The first `most_ends` values that are nearest to the range's end, and within a factor of two of it.
   [[nodiscard]] std::vector<RangeEnd> range_ends_near(std::uint64_t end) const {
-    constexpr std::size_t most_ends = 4;
+    // Each subset of them costs a proof, whose time grows with the kernel.
+    constexpr std::size_t large_kernel_expressions = 2000;
+    const std::size_t most_ends =
+        kernel_.analysis->summary.expression_count() < large_kernel_expressions ? 4 : 2;
     std::vector<RangeEnd> ends = range_ends_in(kernel_.facts, best_);
     std::erase_if(ends, [&](const RangeEnd& range_end) {
       return range_end.value > 2 * end + 1024 || 2 * range_end.value + 1024 < end;

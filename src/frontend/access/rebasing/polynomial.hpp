@@ -14,7 +14,9 @@ class Polynomial {
   /// Lists the variables that are multiplied, in ascending order.
   using Monomial = std::vector<std::uint32_t>;
 
-  explicit Polynomial(Wide constant = 0) { add({}, constant); }
+  explicit Polynomial(Wide constant = 0) {
+    if (constant != 0) add({}, constant);
+  }
   static Polynomial of(std::uint32_t variable) {
     Polynomial polynomial;
     polynomial.add({variable}, 1);

@@ -363,9 +363,13 @@ Polynomial SliceValues::uncut(const Polynomial& polynomial) const {
   };
   Polynomial result = polynomial.is_valid() ? Polynomial() : polynomial;
   for (const auto& [monomial, coefficient] : polynomial.terms()) {
+    if (monomial.empty() || monomial.front() >= first_invariant) {
+      result.add(monomial, coefficient);
+      continue;
+    }
     Polynomial term(coefficient);
     for (const std::uint32_t variable : monomial) term = term * replacement(variable);
-    result = result + term;
+    result = std::move(result) + term;
   }
   return result;
 }
