@@ -19,6 +19,7 @@ def arrays(files):
 def test_commands_work_as_on_any_device(on_board, host, case):
     result, report = on_board(host, case)
     assert result.stdout == "right\n" and report["packets"] > 0
+    assert ("warning[accel-memory-full]" in result.stderr) == (case == "transfers")
 
 
 def test_arguments_take_slots_as_later_drivers_have_them(on_board, host):

@@ -237,6 +237,7 @@ def test_a_binary_alone_is_tried_with_integer_values(run):
 
 def test_a_binary_alone_is_tried_with_its_own_records_of_plain_strips(run):
     a = rng.random(4000, np.float32)
+    a[:2] = 0.1, 0.2  # The kernel counts these in one bin.
     line = "--kernel counts --in a[strips]=a.npy --out o=o.npy --shape o=4 --transfer copy"
     for flags in ["--strips 16 --table base=bases", "--strips 8 --table base=begins_and_ends"]:
         assert "never uses the last strip" in run_binary(run, LOGIC, f"{line} {flags}", 2, a=a).stderr

@@ -29,7 +29,7 @@ class Launcher:
             table = folder / "units.json"
             script = ROOT / "examples" / "accel" / "make-table.sh"
             subprocess.run([script, table], env=os.environ | {"CLFIT": str(check.clfit)}, check=True)
-            self.words = [check.clfit, "accel", "board", table]
+            self.words = [check.clfit, "accel", "board", table, "--source", script.with_name("kernels.cl")]
             self.report_flag = "--report"
         options = check.simulated["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
         self.env = check.simulated | {"TMPDIR": str(folder), "ASAN_OPTIONS": options}

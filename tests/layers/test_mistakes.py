@@ -43,11 +43,12 @@ def test_every_twin_is_silent(runs):
 
 
 def test_every_id_of_the_layer_has_a_case():
+    """Those of the board's layer are in tests/accel."""
     code = "".join(
         path.read_text()
         for folder in ("layers", "rules")
         for path in (ROOT / "src" / folder).rglob("*.cpp")
-        if path.stem != "slicing" and "launcher" not in path.parts
+        if path.stem != "slicing" and not {"launcher", "board"} & set(path.parts)
     )
     documented = re.findall(r"^\| `([a-z0-9-]+)`", (ROOT / "docs" / "findings.md").read_text(), re.MULTILINE)
     raised = {name for name in documented if re.search(rf"FindingId::{name.replace('-', '_')}\b", code)}

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <functional>
 #include <limits>
@@ -36,22 +35,24 @@ void set_records(std::span<std::byte> window, std::uint64_t record_bytes, std::s
   }
 }
 
-/// Returns the first record of a window, and then the first that differs from it. Only the caller's own
-/// records are sure to be valid, since any number in plain strips may be an index or a length.
-std::array<std::vector<std::byte>, 2> two_records(std::span<const std::byte> window,
-                                                  std::uint64_t record_bytes,
-                                                  std::span<const Interval> places) {
-  const auto record_at = [&](std::uint64_t record) {
-    const std::span<const std::byte> bytes = window.subspan(record * record_bytes, record_bytes);
-    return std::vector(bytes.begin(), bytes.end());
-  };
-  const std::vector<std::byte> first = record_at(places.front().begin);
+/// Returns the first record of a window, and then up to `most_others` that differ from it, or else
+/// the first again. Only the caller's own records are sure to be valid, since any number in plain strips may
+/// be an index or a length.
+std::vector<std::vector<std::byte>> unlike_records(std::span<const std::byte> window,
+                                                   std::uint64_t record_bytes,
+                                                   std::span<const Interval> places,
+                                                   std::uint64_t most_others) {
+  std::vector<std::vector<std::byte>> found;
   for (const Interval& records : places) {
-    for (std::uint64_t record = records.begin; record < records.end; ++record) {
-      if (record_at(record) != first) return {first, record_at(record)};
+    for (std::uint64_t record = records.begin; record < records.end && found.size() <= most_others;
+         ++record) {
+      const std::span<const std::byte> bytes = window.subspan(record * record_bytes, record_bytes);
+      if (found.empty() || !std::ranges::equal(bytes, found.front()))
+        found.emplace_back(bytes.begin(), bytes.end());
     }
   }
-  return {first, first};
+  if (found.size() == 1) found.push_back(found.front());
+  return found;
 }
 
 /// The lengths of a step to try, longest first.
@@ -134,15 +135,21 @@ std::optional<ChannelTrial::Part> ChannelTrial::make_part(bool is_at_end) const 
   const Interval outer = is_at_end ? places.back() : places.front();
   for (const auto& [array, record_bytes] : strips.inputs) {
     const std::optional<Field>& value = strips.matrix_value;
-    const auto [usual, other] =
-        value ? std::array{bytes_of_number(value->type.kind, 1, 1),
-                           bytes_of_number(value->type.kind, std::numeric_limits<double>::quiet_NaN(), 2)}
-              : two_records(part.windows[array], record_bytes, places);
+    // Two records may be alike to the kernel, so it gets as many as both outer strips hold.
+    const std::vector<std::vector<std::byte>> records =
+        value ? std::vector{bytes_of_number(value->type.kind, 1, 1),
+                            bytes_of_number(value->type.kind, std::numeric_limits<double>::quiet_NaN(), 2)}
+              : unlike_records(part.windows[array], record_bytes, places,
+                               std::min(places.front().size(), places.back().size()));
     const std::uint64_t offset_bytes = value ? value->offset_bytes : 0;
     if (!value) part.own[array] = part.windows[array];
-    set_records(part.windows[array], record_bytes, places, offset_bytes, usual);
+    set_records(part.windows[array], record_bytes, places, offset_bytes, records.front());
     part.probed[array] = part.windows[array];
-    set_records(part.probed[array], record_bytes, {&outer, 1}, offset_bytes, other);
+    for (std::uint64_t at = 0; at < outer.size(); ++at) {
+      const Interval record{outer.begin + at, outer.begin + at + 1};
+      set_records(part.probed[array], record_bytes, {&record, 1}, offset_bytes,
+                  records[1 + at % (records.size() - 1)]);
+    }
   }
   return part;
 }

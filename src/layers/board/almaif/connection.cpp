@@ -137,7 +137,7 @@ std::byte* Connection::map(std::uint64_t address, std::uint64_t bytes) const {
   if (start != MAP_FAILED) return static_cast<std::byte*>(start) + skipped;
   const std::string cause = std::strerror(errno);
   ::close(file_);
-  refuse_connection(cause, "give the board less --memory.");
+  refuse_connection(cause, "give the board less memory.");
 }
 
 std::optional<Block> Connection::allocate_buffer(std::uint64_t bytes) {

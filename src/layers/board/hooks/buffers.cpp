@@ -50,7 +50,7 @@ Block allocate_block(std::size_t bytes) {
   report(make_finding(FindingId::accel_memory_full, Severity::warning,
                       fmt::format("a buffer of {} did not fit what is free of the board's {}.",
                                   format_bytes(bytes), format_bytes(state().board.buffer_bytes())),
-                      "raise --memory, and see that the board's file has space."));
+                      "give the board more memory, and see that its file has space."));
   throw Refusal{bytes > state().board.buffer_bytes() ? CL_INVALID_BUFFER_SIZE
                                                      : CL_MEM_OBJECT_ALLOCATION_FAILURE};
 }
