@@ -51,7 +51,7 @@ class RebasingProof {
     std::optional<Obstacle> first;
     for (const Escape& escape : graph_.escapes) {
       if (values_.is_invariant(escape.value)) continue;
-      const Obstacle obstacle =
+      Obstacle obstacle =
           at(escape.node->location, "stores or tests a value that depends on where a slice starts or ends",
              values_.surely_varies(escape.value));
       if (obstacle.is_certain) return obstacle;
