@@ -52,6 +52,7 @@ def test_every_id_of_the_layer_has_a_case():
     )
     documented = re.findall(r"^\| `([a-z0-9-]+)`", (ROOT / "docs" / "findings.md").read_text(), re.MULTILINE)
     raised = {name for name in documented if re.search(rf"FindingId::{name.replace('-', '_')}\b", code)}
+    raised.remove("layout-unchecked")  # Only clfit's own launches know a struct of the host.
     of_the_command = Path(__file__).with_name("test_check.py").read_text()
     untested = {name for name in raised - {case[1] for case in CASES.values()} if name not in of_the_command}
     assert len(raised) > 35
