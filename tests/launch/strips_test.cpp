@@ -66,8 +66,9 @@ TEST(Strips, SomeGoInEachLaunch) {
 }
 
 TEST(Strips, InLockstepEveryLaunchGetsWholeRecordsOfEach) {
-  const Engine engine({.max_alloc_bytes = 8_KiB});
-  const Arrays strips = random_strips(7, 900);
+  // Verifying needs 9 KiB where buffers are aligned to 512 bytes.
+  const Engine engine({.max_alloc_bytes = 16_KiB});
+  const Arrays strips = random_strips(7, 1800);
   Arrays results = strips;
   const Launch launch = Kernel(engine, strips_source, "every")
                             .bind({.global = {1}}, in(Strips(strips), Lockstep{3}),
