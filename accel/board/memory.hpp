@@ -34,7 +34,7 @@ class BoardMemory {
   void share_through(const std::filesystem::path& path);
 
   [[nodiscard]] std::span<std::byte> bytes() const { return main_.bytes; }
-  /// See buffer_memory_of().
+  /// Buffers lie here: in external memory if the board has any, and otherwise in data memory.
   [[nodiscard]] std::span<std::byte> buffers() const { return buffers_; }
 
   /// An aligned word, which another process may be using.

@@ -43,7 +43,7 @@ struct NamedText {
   std::string bytes;
 };
 
-/// Reads x<kernel>_hw.h.
+/// Reads the registers from x<kernel>_hw.h, the header that an HLS tool writes for its driver.
 HlsKernel parse_hls_header(std::string_view bytes, const std::string& source_name);
 
 /// Reads the modules <kernel>_<bundle>_s_axi.v of one kernel, of which it has one for each control interface.

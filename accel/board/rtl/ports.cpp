@@ -39,7 +39,7 @@ constexpr std::array<AxiRole, 29> axi_roles{{
     {"rlast", &Axi::rlast, false, false},
 }};
 
-/// These may stay 0.
+/// Whether this is an optional AXI signal, which the board may leave at 0.
 bool is_axi_side_signal(std::string_view role) {
   constexpr std::array ends{"user", "prot", "cache", "lock", "qos", "region", "wid"};
   return std::ranges::any_of(ends, [&](std::string_view end) { return role.ends_with(end); });

@@ -71,7 +71,7 @@ struct UnitPorts {
 /// Refuses a module with an input that the board has nothing for, or without what a unit must have.
 UnitPorts identify_ports(const Signals& signals, std::string_view module_name);
 
-/// Throws "bad-rtl".
+/// Refuses a Verilog module with the finding "bad-rtl".
 [[noreturn]] void refuse_rtl(std::string_view module_name, std::string_view cause, std::string fix);
 
 }  // namespace clfit::accel

@@ -39,7 +39,7 @@ class MatrixCut {
   [[nodiscard]] std::size_t strip_count() const { return first_rows_.size() - 1; }
   [[nodiscard]] std::uint64_t position_count() const;
   [[nodiscard]] std::uint64_t position_of_longest_row() const;
-  /// See plan::LockstepSpec::granules.
+  /// Returns lengths of a step, longest first, at which a cut near the start leaves nonzeros on both sides.
   [[nodiscard]] std::vector<std::uint64_t> granules() const;
   [[nodiscard]] Interval records_of(MatrixAxis axis, std::size_t strip, const Interval& positions) const;
 

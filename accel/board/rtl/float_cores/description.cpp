@@ -209,7 +209,7 @@ FloatCore core_of_generics(CoreSettings settings) {
                  settings.take_number("c_result_fraction_width", 80)};
   core.has_clock_enable = settings.take_flag("c_has_aclken");
   if (settings.take("c_throttle_scheme") != "3") CoreSettings::refuse_value("flow_control", "blocking");
-  // The operation implies these.
+  // The operation decides which input channels exist, so their settings are accepted and not used.
   for (const char* channel : {"c_has_b", "c_has_c", "c_has_operation"}) settings.take_flag(channel);
   const bool is_unsigned = settings.take_flag("c_fixed_data_unsigned");
   if (cores.size() == 1) return finished_core(core, is_unsigned, settings);

@@ -23,7 +23,7 @@ struct UncoveredFloatCore : std::runtime_error {
 bool is_float_core_wrapper(std::string_view text);
 
 /// Returns nothing unless the file describes a Floating-Point Operator of that name. Throws
-/// UncoveredFloatCore.
+/// UncoveredFloatCore if it has a setting that no model covers.
 std::optional<FloatCore> read_float_core(const std::filesystem::path& file_name, std::string_view text,
                                          std::string_view module_name);
 

@@ -92,7 +92,7 @@ class SliceValues {
   [[nodiscard]] Ranges ranges_of(const Polynomial& polynomial) const;
   /// The expression has its value already.
   [[nodiscard]] Ranges find_ranges(Id id) const;
-  /// Bounds a - b.
+  /// Returns the ranges within which the value `a` less the value `b` lies.
   [[nodiscard]] Ranges ranges_of_difference(Id a, Id b) const;
   /// Returns the value of a comparison, a least or a greatest that has the same outcome in all of both runs.
   [[nodiscard]] std::optional<Value> decided(const Expression& expression) const;
